@@ -1,0 +1,69 @@
+//! Times contenders in turn, so that a host whose speed drifts treats them all alike.
+
+use std::time::{Duration, Instant};
+
+/// Long enough to hide the clock and the start of a sample, short enough to interleave finely.
+const SAMPLE: Duration = Duration::from_millis(8);
+const ROUNDS: usize = 61;
+/// Lets the previous contender's threads stop spinning.
+const PAUSE: Duration = Duration::from_millis(2);
+
+pub struct Contender<'a> {
+    name: &'static str,
+    /// Repeats the operation so many times, and says how long that took.
+    time: Box<dyn FnMut(u64) -> Duration + 'a>,
+}
+
+impl<'a> Contender<'a> {
+    pub fn new(name: &'static str, time: impl FnMut(u64) -> Duration + 'a) -> Self {
+        Self { name, time: Box::new(time) }
+    }
+
+    fn repeats_per_sample(&mut self) -> u64 {
+        let mut repeats = 1;
+        loop {
+            let taken = (self.time)(repeats).min((self.time)(repeats));
+            if taken >= SAMPLE / 4 {
+                return (repeats as f64 * SAMPLE.div_duration_f64(taken)).ceil() as u64;
+            }
+            repeats *= 4;
+        }
+    }
+}
+
+pub fn timed(repeats: u64, mut operation: impl FnMut()) -> Duration {
+    let start = Instant::now();
+    for _ in 0..repeats {
+        operation();
+    }
+    start.elapsed()
+}
+
+/// Prints each contender's median time, its quartiles, and its ratio to the first contender's.
+///
+/// Words after `cargo bench --` select the contests whose title contains one of them.
+pub fn contest<const N: usize>(title: &str, mut contenders: [Contender<'_>; N]) {
+    let filters: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    if !filters.is_empty() && !filters.iter().any(|word| title.contains(word)) {
+        return;
+    }
+    println!("{title}");
+    let repeats = contenders.each_mut().map(Contender::repeats_per_sample);
+    let mut samples = [const { Vec::new() }; N];
+    for round in 0..ROUNDS {
+        for index in (0..N).map(|turn| (round + turn) % N) {
+            std::thread::sleep(PAUSE);
+            let taken = (contenders[index].time)(repeats[index]);
+            samples[index].push(taken.as_secs_f64() * 1e9 / repeats[index] as f64);
+        }
+    }
+    let quartiles = samples.map(|mut times| {
+        times.sort_by(f64::total_cmp);
+        [1, 2, 3].map(|quarter| times[ROUNDS * quarter / 4])
+    });
+    for (contender, [low, median, high]) in contenders.iter().zip(quartiles) {
+        let ratio = median / quartiles[0][1];
+        let spread = format!("({low:.0} to {high:.0})");
+        println!("  {:<28}{median:>11.0} ns {spread:<24}{ratio:>7.2}×", contender.name);
+    }
+}

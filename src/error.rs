@@ -1,0 +1,113 @@
+//! The error that a machine reports.
+
+use std::any::Any;
+use std::fmt;
+
+use crate::call::Call;
+
+/// Why a machine could not be built, or why a run stopped.
+///
+/// The message names the PEs involved, and the calls that they were in by file and line.
+///
+/// ```
+/// let machine = cenju::Machine::new(2)?;
+/// let error = machine.run(|pe| if pe.id() == 0 { pe.barrier() }).unwrap_err();
+/// assert_eq!(error.kind(), cenju::ErrorKind::Deadlock);
+/// assert!(error.to_string().contains("PE 1 has returned"));
+/// # Ok::<(), cenju::Error>(())
+/// ```
+pub struct Error(Box<Details>);
+
+struct Details {
+    kind: ErrorKind,
+    message: String,
+    /// The lock is never taken: it only makes the error `Sync`.
+    panic: Option<std::sync::Mutex<Payload>>,
+}
+
+/// What a panic carries.
+pub(crate) type Payload = Box<dyn Any + Send>;
+
+/// The class of an [`Error`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A setting or an environment variable has a value that cannot be used.
+    Setting,
+    /// The operating system refused a thread.
+    Spawn,
+    /// A PE panicked.
+    Panic,
+    /// Every PE that had not returned was waiting.
+    Deadlock,
+    /// Two PEs made calls that do not fit each other.
+    Mismatch,
+    /// A primitive was given an argument out of range, or was called where it cannot work.
+    Misuse,
+}
+
+impl Error {
+    /// The class of the error.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The payload of the PE's panic, for [`std::panic::resume_unwind`].
+    ///
+    /// # Errors
+    ///
+    /// Returns `self` if its kind is not [`ErrorKind::Panic`].
+    pub fn into_panic(mut self) -> Result<Box<dyn Any + Send>, Self> {
+        let payload = self.0.panic.take().and_then(|lock| lock.into_inner().ok());
+        payload.ok_or(self)
+    }
+
+    #[cold]
+    pub(crate) fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
+        Self(Box::new(Details { kind, message: message.to_string(), panic: None }))
+    }
+
+    #[cold]
+    pub(crate) fn misuse(pe: usize, call: Call, cause: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::Misuse, format_args!("PE {pe} called {call}, but {cause}"))
+    }
+
+    #[cold]
+    pub(crate) fn mismatch(mut calls: [(usize, Call); 2]) -> Self {
+        calls.sort_by_key(|&(pe, _)| pe);
+        let [(first, first_call), (second, second_call)] = calls;
+        let message = format!(
+            "mismatched collectives: PE {first} called {first_call}, but PE {second} called {second_call}"
+        );
+        Self::new(ErrorKind::Mismatch, message)
+    }
+
+    #[cold]
+    pub(crate) fn panic(pe: usize, payload: Payload) -> Self {
+        let literal = payload.downcast_ref::<&str>().copied();
+        let text = literal.or_else(|| payload.downcast_ref::<String>().map(String::as_str));
+        let text = text.unwrap_or("the payload is not a string");
+        let mut error = Self::new(ErrorKind::Panic, format_args!("PE {pe} panicked: {text}"));
+        error.0.panic = Some(payload.into());
+        error
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.message)
+    }
+}
+
+/// The same text as `Display`, since `unwrap` and `main` print this one.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// The run has failed. Its [`Error`] is on record, and the PE must leave the job.
+#[derive(Debug)]
+pub struct Stopped;

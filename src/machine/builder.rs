@@ -1,0 +1,79 @@
+//! The settings of a machine.
+
+use super::crew::Crew;
+use super::{Machine, Turn, pin};
+use crate::barrier::BarrierKind;
+use crate::error::{Error, ErrorKind};
+use crate::node::Fabric;
+use crate::sync::{Arc, Mutex};
+
+/// Settings for a [`Machine`].
+///
+/// ```
+/// let machine = cenju::Machine::builder().pes(2).stack_size(1 << 20).build()?;
+/// assert_eq!(machine.pes(), 2);
+/// # Ok::<(), cenju::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Builder {
+    pes: Option<usize>,
+    barrier: BarrierKind,
+    pin: bool,
+    stack_size: usize,
+}
+
+impl Default for Builder {
+    fn default() -> Self {
+        Self { pes: None, barrier: BarrierKind::default(), pin: false, stack_size: 8 << 20 }
+    }
+}
+
+impl Builder {
+    /// The number of PEs, from 1 to [`Machine::MAX_PES`]. The default is one for each core that
+    /// the process may use.
+    pub fn pes(self, pes: usize) -> Self {
+        Self { pes: Some(pes), ..self }
+    }
+
+    /// The kind of barrier, for the machine and for its groups.
+    pub fn barrier(self, barrier: BarrierKind) -> Self {
+        Self { barrier, ..self }
+    }
+
+    /// Whether to bind each PE to one of the cores that the building thread may use. The default
+    /// is not to.
+    ///
+    /// On Linux, PE 0 is bound for the length of each run. Elsewhere it is not bound.
+    pub fn pin(self, pin: bool) -> Self {
+        Self { pin, ..self }
+    }
+
+    /// The stack, in bytes, of each PE but PE 0, which uses its caller's. The default is 8 MiB.
+    pub fn stack_size(self, stack_size: usize) -> Self {
+        Self { stack_size, ..self }
+    }
+
+    /// Starts the machine's threads.
+    ///
+    /// # Errors
+    ///
+    /// If a setting is out of range, or the system refuses a thread.
+    pub fn build(self) -> Result<Machine, Error> {
+        let available = available_cores();
+        let pes = self.pes.unwrap_or(available);
+        if !(1..=Machine::MAX_PES).contains(&pes) {
+            let message = format!("a machine has from 1 to {} PEs, not {pes}", Machine::MAX_PES);
+            return Err(Error::new(ErrorKind::Setting, message));
+        }
+        let cores = self.pin.then(pin::Cores::allowed).transpose()?;
+        let fabric = Arc::new(Fabric::new(pes, self.barrier, pes > available));
+        let crew = Crew::new(&fabric, self.stack_size, cores.as_ref())?;
+        Ok(Machine { turn: Mutex::new(Turn { crew, teams: Vec::new() }), fabric, cores })
+    }
+}
+
+/// Follows the affinity mask and the CPU quota.
+pub(crate) fn available_cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from).min(Machine::MAX_PES)
+}

@@ -1,0 +1,142 @@
+//! A set of persistent threads that run one job at a time.
+
+mod builder;
+mod crew;
+mod pin;
+mod results;
+
+use std::fmt;
+
+pub use builder::Builder;
+pub(crate) use builder::available_cores;
+pub(crate) use crew::is_pe;
+
+use crate::barrier::{Member, Team};
+use crate::call::{Call, Operation};
+use crate::error::{Error, ErrorKind};
+use crate::node::Fabric;
+use crate::pe::Pe;
+use crate::sync::{Arc, Mutex};
+use crew::Crew;
+use results::Results;
+
+/// Threads that act as processing elements (PEs), and all run the same job.
+///
+/// The thread that calls [`run`](Self::run) is PE 0. The others last as long as the machine, and
+/// sleep while it is idle.
+///
+/// ```
+/// let machine = cenju::Machine::new(4)?;
+/// let squares = [1.0, 4.0, 9.0, 16.0];
+/// let shares = machine.run(|pe| {
+///     let own = squares[pe.id()];
+///     own / pe.all_reduce(own, f64::max)
+/// })?;
+/// assert_eq!(shares, [0.0625, 0.25, 0.5625, 1.0]);
+/// # Ok::<(), cenju::Error>(())
+/// ```
+pub struct Machine {
+    turn: Mutex<Turn>,
+    fabric: Arc<Fabric>,
+    cores: Option<pin::Cores>,
+}
+
+/// What only the caller of the current run may use.
+struct Turn {
+    crew: Crew,
+    /// `teams[n]` is the first `n` PEs, made on first use.
+    teams: Vec<Option<Team>>,
+}
+
+impl Machine {
+    /// The most PEs that a machine can have.
+    pub const MAX_PES: usize = 4096;
+
+    /// Starts a machine of `pes` PEs, with default settings.
+    ///
+    /// # Errors
+    ///
+    /// If `pes` is 0 or above [`MAX_PES`](Self::MAX_PES), or the system refuses a thread.
+    pub fn new(pes: usize) -> Result<Self, Error> {
+        Self::builder().pes(pes).build()
+    }
+
+    /// The default settings, to be changed.
+    pub fn builder() -> Builder {
+        Builder::default()
+    }
+
+    /// The number of PEs.
+    pub fn pes(&self) -> usize {
+        self.fabric.world.members().len()
+    }
+
+    /// Runs `job` on every PE, and returns the results in order of PE number.
+    ///
+    /// Calls from several threads take turns.
+    ///
+    /// # Errors
+    ///
+    /// The first failure of any PE: a panic, a deadlock, or a misused primitive. It stops the
+    /// other PEs at their next primitive, and the machine is ready for another job afterwards.
+    #[track_caller]
+    pub fn run<R: Send>(&self, job: impl Fn(&Pe) -> R + Sync) -> Result<Vec<R>, Error> {
+        let results = Results::new(self.pes());
+        let call = Call::here(&const { Operation::plain("run") });
+        let mut turn = match self.turn.try_lock() {
+            Some(turn) => turn,
+            None if crew::is_pe_of(&self.fabric) => {
+                let message =
+                    format!("a PE called {call}, but its machine is busy with that PE's own job");
+                return Err(Error::new(ErrorKind::Misuse, message));
+            }
+            None => self.turn.lock(),
+        };
+        let failures = self.launch(&mut turn.crew, &self.fabric.world, &|pe| {
+            // SAFETY: the crew calls this once for each PE.
+            unsafe { results.fill(pe.id(), || job(pe)) }
+        });
+        // The results' and the payloads' destructors are the user's code, and may call `run`.
+        drop(turn);
+        // SAFETY: the crew has called the closure above on every PE.
+        let results = unsafe { results.finish() };
+        failures.into_iter().next().map_or(Ok(results), Err)
+    }
+
+    /// Runs `job` on a team of the first `pes` PEs, or gives `None` if the machine is busy.
+    #[inline]
+    pub(crate) fn try_run_on(
+        &self,
+        pes: usize,
+        job: impl Fn(Member<'_>) + Sync,
+    ) -> Option<Result<(), Error>> {
+        let mut turn = self.turn.try_lock()?;
+        let Turn { crew, teams } = &mut *turn;
+        if teams.len() <= pes {
+            teams.resize_with(pes + 1, || None);
+        }
+        let team = &*teams[pes].get_or_insert_with(|| self.fabric.team((0..pes).collect(), 0));
+        let body = move |pe: &Pe| job(Member { team, rank: pe.id(), waiter: &pe.node.waiter });
+        let failures = self.launch(crew, team, &body);
+        drop(turn);
+        Some(failures.into_iter().next().map_or(Ok(()), Err))
+    }
+
+    /// Runs `body` on the PEs of `team`, and returns their failures in order of arrival.
+    #[inline]
+    fn launch(&self, crew: &mut Crew, team: &Team, body: &(dyn Fn(&Pe) + Sync)) -> Vec<Error> {
+        let _pinned = self.cores.as_ref().and_then(|cores| pin::Pinned::to(cores.of(0)));
+        crew.run(team.members().len(), body);
+        if self.fabric.hall.check().is_ok() {
+            return Vec::new();
+        }
+        team.reset();
+        self.fabric.hall.take_failures()
+    }
+}
+
+impl fmt::Debug for Machine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Machine").field("pes", &self.pes()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,82 @@
+//! Chooses between the real primitives and loom's. No other module imports an atomic, a lock or
+//! a thread, so the loom models run the code that ships.
+
+pub(crate) use crossbeam_utils::CachePadded;
+pub(crate) use std::sync::Arc;
+pub(crate) use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
+
+/// Holds a `&'static T` that only describes a call. It orders nothing, so loom need not see it.
+pub(crate) type StaticRef<T> = crossbeam_utils::atomic::AtomicCell<&'static T>;
+
+pub(crate) use chosen::*;
+
+#[cfg(not(loom))]
+mod chosen {
+    pub(crate) use parking_lot::{Condvar, Mutex, MutexGuard};
+    pub(crate) use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, fence};
+    pub(crate) use std::thread::{self, panicking};
+    pub(crate) use std::thread_local;
+
+    pub(crate) fn sleep_on<'a, T>(
+        bell: &Condvar,
+        mut guard: MutexGuard<'a, T>,
+    ) -> MutexGuard<'a, T> {
+        bell.wait(&mut guard);
+        guard
+    }
+
+    /// [`std::cell::UnsafeCell`] with loom's interface.
+    #[derive(Default)]
+    pub(crate) struct UnsafeCell<T>(std::cell::UnsafeCell<T>);
+
+    impl<T> UnsafeCell<T> {
+        #[inline]
+        pub(crate) fn with<R>(&self, read: impl FnOnce(*const T) -> R) -> R {
+            read(self.0.get())
+        }
+
+        #[inline]
+        pub(crate) fn with_mut<R>(&self, write: impl FnOnce(*mut T) -> R) -> R {
+            write(self.0.get())
+        }
+    }
+}
+
+#[cfg(loom)]
+mod chosen {
+    pub(crate) use loom::cell::UnsafeCell;
+    pub(crate) use loom::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, fence};
+    pub(crate) use loom::sync::{Condvar, MutexGuard};
+    pub(crate) use loom::{thread, thread_local};
+
+    /// loom's threads share one OS thread, so the real answer would be true for innocent ones.
+    pub(crate) fn panicking() -> bool {
+        false
+    }
+
+    pub(crate) fn sleep_on<'a, T>(bell: &Condvar, guard: MutexGuard<'a, T>) -> MutexGuard<'a, T> {
+        bell.wait(guard).unwrap_or_else(std::sync::PoisonError::into_inner)
+    }
+
+    /// loom's mutex with parking_lot's interface.
+    #[derive(Default)]
+    pub(crate) struct Mutex<T>(loom::sync::Mutex<T>);
+
+    impl<T> Mutex<T> {
+        pub(crate) fn new(value: T) -> Self {
+            Self(loom::sync::Mutex::new(value))
+        }
+
+        pub(crate) fn lock(&self) -> MutexGuard<'_, T> {
+            self.0.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+        }
+
+        pub(crate) fn into_inner(self) -> T {
+            self.0.into_inner().unwrap_or_else(std::sync::PoisonError::into_inner)
+        }
+
+        pub(crate) fn try_lock(&self) -> Option<MutexGuard<'_, T>> {
+            self.0.try_lock().ok()
+        }
+    }
+}

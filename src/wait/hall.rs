@@ -1,0 +1,158 @@
+//! Where the PEs of one machine sleep, and where its first failure is kept.
+
+use super::deadlock::{self, Blocked};
+use crate::error::{Error, ErrorKind, Stopped};
+use crate::sync::{AtomicBool, CachePadded, Condvar, Mutex, Relaxed, SeqCst, fence, sleep_on};
+
+pub(crate) struct Hall {
+    beds: Box<[CachePadded<Bed>]>,
+    /// Whether `ledger` holds a failure. Written under its lock.
+    stopped: CachePadded<AtomicBool>,
+    ledger: CachePadded<Mutex<Ledger>>,
+    crowded: bool,
+}
+
+#[derive(Default)]
+struct Bed {
+    /// Set by the owner before its last look at the condition; cleared by whoever rouses it.
+    drowsy: AtomicBool,
+    bell: Condvar,
+}
+
+struct Ledger {
+    states: Box<[State]>,
+    /// How many of `states` are `Awake`.
+    awake: usize,
+    /// In order of arrival. The later ones are kept so that no PE runs a payload's destructor.
+    failures: Vec<Error>,
+}
+
+enum State {
+    Awake,
+    /// In a primitive, or outside any job.
+    Asleep(Option<Blocked>),
+}
+
+impl Hall {
+    /// `crowded` says that there are more PEs than cores.
+    pub(crate) fn new(pes: usize, crowded: bool) -> Self {
+        let states = (0..pes).map(|_| State::Awake).collect();
+        Self {
+            beds: (0..pes).map(|_| CachePadded::default()).collect(),
+            stopped: CachePadded::default(),
+            ledger: Mutex::new(Ledger { states, awake: pes, failures: Vec::new() }).into(),
+            crowded,
+        }
+    }
+
+    pub(crate) fn is_crowded(&self) -> bool {
+        self.crowded
+    }
+
+    /// Fails if the run has.
+    #[inline]
+    pub(crate) fn check(&self) -> Result<(), Stopped> {
+        if self.stopped.load(Relaxed) { Err(Stopped) } else { Ok(()) }
+    }
+
+    /// Makes sure that `pes` see the stores that this thread has made so far, even if they sleep.
+    #[inline]
+    pub(crate) fn wake(&self, pes: impl IntoIterator<Item = usize>) {
+        // Pairs with the fence in `sleep`: we see `drowsy`, or the sleeper sees our stores.
+        fence(SeqCst);
+        for pe in pes {
+            if self.beds[pe].drowsy.load(Relaxed) {
+                self.wake_drowsy(pe);
+            }
+        }
+    }
+
+    #[cold]
+    fn wake_drowsy(&self, pe: usize) {
+        let was_asleep = self.rouse(&mut self.ledger.lock(), pe);
+        if was_asleep {
+            self.beds[pe].bell.notify_one();
+        }
+    }
+
+    /// Counts `pe` as awake from now on, before its thread has noticed.
+    fn rouse(&self, ledger: &mut Ledger, pe: usize) -> bool {
+        self.beds[pe].drowsy.store(false, Relaxed);
+        let state = std::mem::replace(&mut ledger.states[pe], State::Awake);
+        let was_asleep = matches!(state, State::Asleep(_));
+        ledger.awake += usize::from(was_asleep);
+        was_asleep
+    }
+
+    /// Sleeps until roused, unless `ready`. The last PE to lie down reports the deadlock.
+    #[cold]
+    pub(super) fn sleep(
+        &self,
+        pe: usize,
+        ready: &dyn Fn() -> bool,
+        blocked: &dyn Fn() -> Option<Blocked>,
+    ) {
+        let bed = &self.beds[pe];
+        bed.drowsy.store(true, Relaxed);
+        fence(SeqCst);
+        if ready() {
+            bed.drowsy.store(false, Relaxed);
+            return;
+        }
+
+        let blocked = blocked();
+        let mut ledger = self.ledger.lock();
+        let interrupted = blocked.is_some() && !ledger.failures.is_empty();
+        if interrupted || !bed.drowsy.load(Relaxed) {
+            bed.drowsy.store(false, Relaxed);
+            return;
+        }
+        ledger.states[pe] = State::Asleep(blocked);
+        ledger.awake -= 1;
+        if ledger.awake == 0 {
+            let report =
+                deadlock::report(&ledger.states.iter().map(State::blocked).collect::<Vec<_>>());
+            self.record(&mut ledger, Error::new(ErrorKind::Deadlock, report));
+        }
+        while matches!(ledger.states[pe], State::Asleep(_)) {
+            ledger = sleep_on(&bed.bell, ledger);
+        }
+    }
+
+    pub(super) fn fail(&self, error: Error) -> Stopped {
+        self.record(&mut self.ledger.lock(), error);
+        Stopped
+    }
+
+    fn record(&self, ledger: &mut Ledger, error: Error) {
+        if cfg!(panic = "abort") {
+            // No PE can unwind out of its job, so `run` would never return the report.
+            eprintln!("cenju: {error}");
+            std::process::abort();
+        }
+        ledger.failures.push(error);
+        self.stopped.store(true, Relaxed);
+        for (pe, bed) in self.beds.iter().enumerate() {
+            if ledger.states[pe].blocked().is_some() {
+                self.rouse(ledger, pe);
+                bed.bell.notify_one();
+            }
+        }
+    }
+
+    /// Takes the failures of a run that every PE has left, first one first.
+    pub(crate) fn take_failures(&self) -> Vec<Error> {
+        let mut ledger = self.ledger.lock();
+        self.stopped.store(false, Relaxed);
+        std::mem::take(&mut ledger.failures)
+    }
+}
+
+impl State {
+    fn blocked(&self) -> Option<&Blocked> {
+        match self {
+            Self::Asleep(blocked) => blocked.as_ref(),
+            Self::Awake => None,
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! The one routine in which a PE blocks: spin, yield, then sleep. `README.md` in this folder has
+//! the protocol and its proof.
+
+mod deadlock;
+mod hall;
+#[cfg(not(loom))]
+mod patience;
+
+pub(crate) use deadlock::{Awaited, Blocked};
+pub(crate) use hall::Hall;
+
+use crate::error::{Error, Stopped};
+use crate::sync::Arc;
+
+/// One PE's means of waiting, and of ending the waits of others.
+pub(crate) struct Waiter {
+    pe: usize,
+    hall: Arc<Hall>,
+    #[cfg(not(loom))]
+    patience: patience::Patience,
+}
+
+impl Waiter {
+    pub(crate) fn new(pe: usize, hall: Arc<Hall>) -> Self {
+        Self {
+            pe,
+            #[cfg(not(loom))]
+            patience: patience::Patience::new(hall.is_crowded()),
+            hall,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn pe(&self) -> usize {
+        self.pe
+    }
+
+    #[inline]
+    pub(crate) fn hall(&self) -> &Hall {
+        &self.hall
+    }
+
+    /// Blocks a primitive until `ready`, or until the run fails.
+    ///
+    /// Whoever makes `ready` true must then call [`Hall::wake`] for this PE.
+    #[inline]
+    pub(crate) fn wait(
+        &self,
+        ready: impl Fn() -> bool,
+        blocked: impl Fn() -> Blocked,
+    ) -> Result<(), Stopped> {
+        while !ready() {
+            self.hall.check()?;
+            self.block(|| ready() || self.hall.check().is_err(), || Some(blocked()));
+        }
+        Ok(())
+    }
+
+    /// Blocks a PE that is outside any job until `ready`. A failure does not end this wait.
+    #[inline]
+    pub(crate) fn idle(&self, ready: impl Fn() -> bool) {
+        while !ready() {
+            self.block(&ready, || None);
+        }
+    }
+
+    /// Stops the run, with `error` as the reason unless there already is one.
+    #[cold]
+    pub(crate) fn fail(&self, error: Error) -> Stopped {
+        self.hall.fail(error)
+    }
+
+    /// Returns when `ready` may have become true.
+    #[inline]
+    fn block(&self, ready: impl Fn() -> bool, blocked: impl Fn() -> Option<Blocked>) {
+        #[cfg(not(loom))]
+        if self.patience.spin(&ready) || self.patience.give_way(&ready) {
+            return;
+        }
+        self.hall.sleep(self.pe, &ready, &blocked);
+    }
+}
