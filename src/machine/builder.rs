@@ -1,7 +1,7 @@
 //! The settings of a machine.
 
 use super::crew::Crew;
-use super::{Machine, Turn, pin};
+use super::{Machine, State, pin};
 use crate::barrier::BarrierKind;
 use crate::error::{Error, ErrorKind};
 use crate::node::Fabric;
@@ -69,7 +69,11 @@ impl Builder {
         let cores = self.pin.then(pin::Cores::allowed).transpose()?;
         let fabric = Arc::new(Fabric::new(pes, self.barrier, pes > available));
         let crew = Crew::new(&fabric, self.stack_size, cores.as_ref())?;
-        Ok(Machine { turn: Mutex::new(Turn { crew, teams: Vec::new() }), fabric, cores })
+        Ok(Machine {
+            state: Mutex::new(State { crew, teams: Vec::new(), forgone: 0.0 }),
+            fabric,
+            cores,
+        })
     }
 }
 

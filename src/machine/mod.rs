@@ -16,7 +16,7 @@ use crate::call::{Call, Operation};
 use crate::error::{Error, ErrorKind};
 use crate::node::Fabric;
 use crate::pe::Pe;
-use crate::sync::{Arc, Mutex};
+use crate::sync::{Arc, Mutex, MutexGuard};
 use crew::Crew;
 use results::Results;
 
@@ -36,17 +36,22 @@ use results::Results;
 /// # Ok::<(), cenju::Error>(())
 /// ```
 pub struct Machine {
-    turn: Mutex<Turn>,
+    state: Mutex<State>,
     fabric: Arc<Fabric>,
     cores: Option<pin::Cores>,
 }
 
 /// What only the caller of the current run may use.
-struct Turn {
+struct State {
     crew: Crew,
     /// `teams[n]` is the first `n` PEs, made on first use.
     teams: Vec<Option<Team>>,
+    /// Nanoseconds that jobs could have saved since the PEs fell asleep.
+    forgone: f64,
 }
+
+/// Several times the nanoseconds that a sleeping thread takes to start work.
+const WORTH_WAKING: f64 = 100_000.0;
 
 impl Machine {
     /// The most PEs that a machine can have.
@@ -83,43 +88,40 @@ impl Machine {
     pub fn run<R: Send>(&self, job: impl Fn(&Pe) -> R + Sync) -> Result<Vec<R>, Error> {
         let results = Results::new(self.pes());
         let call = Call::here(&const { Operation::plain("run") });
-        let mut turn = match self.turn.try_lock() {
-            Some(turn) => turn,
+        let mut state = match self.state.try_lock() {
+            Some(state) => state,
             None if crew::is_pe_of(&self.fabric) => {
                 let message =
                     format!("a PE called {call}, but its machine is busy with that PE's own job");
                 return Err(Error::new(ErrorKind::Misuse, message));
             }
-            None => self.turn.lock(),
+            None => self.state.lock(),
         };
-        let failures = self.launch(&mut turn.crew, &self.fabric.world, &|pe| {
+        let failures = self.launch(&mut state.crew, &self.fabric.world, &|pe| {
             // SAFETY: the crew calls this once for each PE.
             unsafe { results.fill(pe.id(), || job(pe)) }
         });
         // The results' and the payloads' destructors are the user's code, and may call `run`.
-        drop(turn);
+        drop(state);
         // SAFETY: the crew has called the closure above on every PE.
         let results = unsafe { results.finish() };
         failures.into_iter().next().map_or(Ok(results), Err)
     }
 
-    /// Runs `job` on a team of the first `pes` PEs, or gives `None` if the machine is busy.
+    /// Takes the machine for a job that more PEs would shorten by `saved` nanoseconds, unless it is
+    /// busy, or asleep and not worth waking.
     #[inline]
-    pub(crate) fn try_run_on(
-        &self,
-        pes: usize,
-        job: impl Fn(Member<'_>) + Sync,
-    ) -> Option<Result<(), Error>> {
-        let mut turn = self.turn.try_lock()?;
-        let Turn { crew, teams } = &mut *turn;
-        if teams.len() <= pes {
-            teams.resize_with(pes + 1, || None);
+    pub(crate) fn try_turn(&self, saved: f64) -> Option<Turn<'_>> {
+        let mut state = self.state.try_lock()?;
+        if self.fabric.hall.is_drowsy(1) {
+            // One short job cannot pay for a wake-up, but a stream of them keeps the PEs awake.
+            state.forgone += saved;
+            if state.forgone < WORTH_WAKING {
+                return None;
+            }
         }
-        let team = &*teams[pes].get_or_insert_with(|| self.fabric.team((0..pes).collect(), 0));
-        let body = move |pe: &Pe| job(Member { team, rank: pe.id(), waiter: &pe.node.waiter });
-        let failures = self.launch(crew, team, &body);
-        drop(turn);
-        Some(failures.into_iter().next().map_or(Ok(()), Err))
+        state.forgone = 0.0;
+        Some(Turn { machine: self, state })
     }
 
     /// Runs `body` on the PEs of `team`, and returns their failures in order of arrival.
@@ -138,5 +140,32 @@ impl Machine {
 impl fmt::Debug for Machine {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Machine").field("pes", &self.pes()).finish_non_exhaustive()
+    }
+}
+
+/// The sole use of a machine of two or more PEs, for compiled regions.
+pub(crate) struct Turn<'a> {
+    machine: &'a Machine,
+    state: MutexGuard<'a, State>,
+}
+
+impl Turn<'_> {
+    /// Runs `job` on a team of the first `pes` PEs.
+    #[inline]
+    pub(crate) fn run_on(
+        mut self,
+        pes: usize,
+        job: impl Fn(Member<'_>) + Sync,
+    ) -> Result<(), Error> {
+        let State { crew, teams, .. } = &mut *self.state;
+        if teams.len() <= pes {
+            teams.resize_with(pes + 1, || None);
+        }
+        let team =
+            &*teams[pes].get_or_insert_with(|| self.machine.fabric.team((0..pes).collect(), 0));
+        let body = move |pe: &Pe| job(Member { team, rank: pe.id(), waiter: &pe.node.waiter });
+        let failures = self.machine.launch(crew, team, &body);
+        drop(self);
+        failures.into_iter().next().map_or(Ok(()), Err)
     }
 }

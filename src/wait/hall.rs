@@ -49,6 +49,12 @@ impl Hall {
         self.crowded
     }
 
+    /// Whether `pe` seems to be asleep. The answer is only a hint.
+    #[inline]
+    pub(crate) fn is_drowsy(&self, pe: usize) -> bool {
+        self.beds[pe].drowsy.load(Relaxed)
+    }
+
     /// Fails if the run has.
     #[inline]
     pub(crate) fn check(&self) -> Result<(), Stopped> {

@@ -1,0 +1,250 @@
+//! What is known of the function's locals at the start of a region.
+//!
+//! Declaring a name that is not really in scope only hides facts, so it is always safe.
+
+use proc_macro2::{Span, TokenStream, TokenTree};
+use quote::ToTokens;
+use syn::visit::Visit;
+use syn::{BinOp, Expr, FnArg, Ident, Lit, Pat, Signature, Stmt, Type, UnOp};
+
+use super::unbracketed;
+
+pub(crate) struct Scope {
+    /// Oldest first.
+    bindings: Vec<Binding>,
+    /// Here a name might be a `static mut`.
+    pub(crate) is_unsafe: bool,
+}
+
+pub(super) struct Binding {
+    pub(super) name: Ident,
+    /// Its value, spelt with literals alone, if it can never change.
+    pub(super) constant: Option<Expr>,
+    /// Whether it might hold a borrow of another local.
+    pub(super) may_borrow: bool,
+    /// Whether all that it owns or points to can be borrowed mutably, if any part can.
+    pub(super) is_mutable: bool,
+}
+
+/// These declare nothing.
+const PLAIN_MACROS: &[&str] = &[
+    "assert",
+    "assert_eq",
+    "assert_ne",
+    "debug_assert",
+    "debug_assert_eq",
+    "debug_assert_ne",
+    "dbg",
+    "eprint",
+    "eprintln",
+    "print",
+    "println",
+];
+const LONGEST_CONSTANT: usize = 200;
+
+impl Scope {
+    pub(crate) fn of(signature: &Signature) -> Self {
+        let mut scope = Self {
+            bindings: Vec::new(),
+            is_unsafe: matches!(signature.safety, syn::Safety::Unsafe(_)),
+        };
+        for input in &signature.inputs {
+            match input {
+                FnArg::Receiver(receiver) => {
+                    let is_mutable = receiver.mutability.is_some()
+                        || matches!(receiver.kind, syn::ReceiverKind::Reference(_, _, Some(_)));
+                    scope.bindings.push(Binding {
+                        is_mutable,
+                        ..Binding::unknown(receiver.self_token.into())
+                    });
+                }
+                FnArg::Typed(typed) => scope.declare(&typed.pat, Some(&typed.ty), None),
+            }
+        }
+        // Whatever a parameter borrows outlives the call.
+        scope.bindings.iter_mut().for_each(|binding| binding.may_borrow = false);
+        scope
+    }
+
+    pub(crate) fn mark(&self) -> usize {
+        self.bindings.len()
+    }
+
+    pub(crate) fn restore(&mut self, mark: usize) {
+        self.bindings.truncate(mark);
+    }
+
+    pub(super) fn find(&self, name: &Ident) -> Option<&Binding> {
+        self.bindings.iter().rev().find(|binding| is_spelt_alike(&binding.name, name))
+    }
+
+    /// An item hides a local of an outer block throughout its own.
+    pub(crate) fn declare_items(&mut self, stmts: &[Stmt]) {
+        for stmt in stmts {
+            match stmt {
+                Stmt::Item(
+                    syn::Item::Const(syn::ItemConst { ident, .. })
+                    | syn::Item::Static(syn::ItemStatic { ident, .. }),
+                ) => {
+                    self.forget(ident.to_token_stream());
+                }
+                Stmt::Item(syn::Item::Use(import)) => self.forget(import.tree.to_token_stream()),
+                _ => {}
+            }
+        }
+    }
+
+    pub(crate) fn declare_stmt(&mut self, stmt: &Stmt) {
+        match stmt {
+            Stmt::Local(local)
+                if local.attrs.iter().all(|attr| {
+                    !attr.path().is_ident("cfg") && !attr.path().is_ident("cfg_attr")
+                }) =>
+            {
+                self.declare(&local.pat, None, local.init.as_ref().map(|init| &*init.expr));
+            }
+            Stmt::Local(local) => self.declare_pattern(&local.pat),
+            Stmt::Macro(call) if !PLAIN_MACROS.iter().any(|name| call.mac.path.is_ident(name)) => {
+                self.forget(call.mac.tokens.clone());
+            }
+            _ => {}
+        }
+    }
+
+    pub(crate) fn declare_counter(&mut self, for_loop: &syn::ExprForLoop) {
+        let first = self.mark();
+        self.declare_pattern(&for_loop.pat);
+        let may_borrow = !matches!(unbracketed(&for_loop.expr), Expr::Range(_));
+        self.bindings[first..].iter_mut().for_each(|binding| binding.may_borrow = may_borrow);
+    }
+
+    pub(crate) fn declare_pattern(&mut self, pattern: &Pat) {
+        struct Names<'a>(&'a mut Scope);
+
+        impl Visit<'_> for Names<'_> {
+            fn visit_pat_ident(&mut self, pattern: &syn::PatIdent) {
+                if !is_camel_case(&pattern.ident) {
+                    let is_mutable = pattern.mutability.is_some();
+                    self.0
+                        .bindings
+                        .push(Binding { is_mutable, ..Binding::unknown(pattern.ident.clone()) });
+                }
+                syn::visit::visit_pat_ident(self, pattern);
+            }
+
+            fn visit_macro(&mut self, call: &syn::Macro) {
+                self.0.forget(call.tokens.clone());
+            }
+        }
+
+        Names(self).visit_pat(pattern);
+    }
+
+    fn declare(&mut self, pattern: &Pat, ty: Option<&Type>, value: Option<&Expr>) {
+        match pattern {
+            Pat::Type(typed) => self.declare(&typed.pat, Some(&typed.ty), value),
+            Pat::Ident(simple) if simple.by_ref.is_none() && simple.subpat.is_none() => {
+                let value = value.map(unbracketed);
+                let is_exclusive_reference = ty.is_some_and(is_exclusive_reference)
+                    || matches!(value, Some(Expr::Reference(reference)) if reference.mutability.is_some());
+                let constant = value
+                    .filter(|_| simple.mutability.is_none())
+                    .and_then(|value| self.constant(value));
+                self.bindings.push(Binding {
+                    name: simple.ident.clone(),
+                    constant: constant.filter(|value| {
+                        value.to_token_stream().to_string().len() <= LONGEST_CONSTANT
+                    }),
+                    may_borrow: !value.is_some_and(is_plainly_owned),
+                    is_mutable: simple.mutability.is_some() || is_exclusive_reference,
+                });
+            }
+            _ => self.declare_pattern(pattern),
+        }
+    }
+
+    /// Drops the facts about each local that `tokens` name, since they may declare it again.
+    fn forget(&mut self, tokens: TokenStream) {
+        for tree in tokens {
+            match tree {
+                TokenTree::Group(group) => self.forget(group.stream()),
+                TokenTree::Ident(name) if self.find(&name).is_some() => {
+                    self.bindings.push(Binding::unknown(name))
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Only arithmetic is followed, since there every literal has the type of the result.
+    fn constant(&self, value: &Expr) -> Option<Expr> {
+        Some(match unbracketed(value) {
+            Expr::Lit(literal) if matches!(literal.lit, Lit::Int(_) | Lit::Float(_)) => {
+                Expr::Lit(literal.clone())
+            }
+            Expr::Path(path) => {
+                let name = path.path.get_ident()?;
+                self.find(name)
+                    .filter(|binding| is_same_hygiene(&binding.name, name))?
+                    .constant
+                    .clone()?
+            }
+            Expr::Unary(syn::ExprUnary { op: op @ UnOp::Neg(_), expr, .. }) => {
+                let operand = self.constant(expr)?;
+                syn::parse_quote!((#op #operand))
+            }
+            Expr::Binary(syn::ExprBinary { left, op, right, .. })
+                if matches!(op, BinOp::Add(_) | BinOp::Sub(_) | BinOp::Mul(_) | BinOp::Div(_)) =>
+            {
+                let (left, right) = (self.constant(left)?, self.constant(right)?);
+                syn::parse_quote!((#left #op #right))
+            }
+            _ => return None,
+        })
+    }
+}
+
+impl Binding {
+    fn unknown(name: Ident) -> Self {
+        Self { name, constant: None, may_borrow: true, is_mutable: false }
+    }
+}
+
+fn is_exclusive_reference(ty: &Type) -> bool {
+    match ty {
+        Type::Group(group) => is_exclusive_reference(&group.elem),
+        Type::Reference(reference) => reference.mutability.is_some(),
+        _ => false,
+    }
+}
+
+fn is_plainly_owned(value: &Expr) -> bool {
+    match unbracketed(value) {
+        Expr::Lit(_) | Expr::Cast(_) => true,
+        Expr::Binary(binary) => is_plainly_owned(&binary.left) && is_plainly_owned(&binary.right),
+        Expr::Repeat(repeat) => is_plainly_owned(&repeat.expr),
+        Expr::Macro(call) if call.mac.path.is_ident("vec") => {
+            let items = &call.mac.tokens;
+            syn::parse2(quote::quote!([#items])).is_ok_and(|items| is_plainly_owned(&items))
+        }
+        _ => false,
+    }
+}
+
+/// Such a name is a variant or a unit struct, whose type only its context may tell.
+pub(super) fn is_camel_case(name: &Ident) -> bool {
+    let name = name.to_string();
+    name.starts_with(char::is_uppercase) && name.contains(char::is_lowercase)
+}
+
+pub(super) fn is_spelt_alike(left: &Ident, right: &Ident) -> bool {
+    use syn::ext::IdentExt;
+    left.unraw() == right.unraw()
+}
+
+/// In the output of `macro_rules!`, two names that are spelt alike may be different variables.
+/// Stable Rust shows a span's hygiene only through `Debug`.
+pub(super) fn is_same_hygiene(left: &Ident, right: &Ident) -> bool {
+    let hygiene = |name: &Ident| format!("{:?}", name.span().located_at(Span::call_site()));
+    hygiene(left) == hygiene(right)
+}

@@ -1,0 +1,109 @@
+//! Takes flat subscripts apart: `i * n + j` becomes the coordinates `i` and `j`.
+//!
+//! If `q * s + r == q' * s + r'`, and both remainders are in `0..s`, then `q == q'` and `r == r'`.
+//! That range is an obligation, so the choice of strides here is only a guess, and a bad guess
+//! costs speed and nothing else.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use super::{Bounds, Hazard, Model, Obligation, Touch};
+use crate::ir::{ArrayId, Region, VariableId};
+use crate::poly::Poly;
+
+pub(super) fn written_arrays(region: &Region, model: &mut Model) {
+    let Model { accesses, bounds, obligations, .. } = model;
+    for (index, array) in region.arrays.iter().enumerate().filter(|(_, array)| array.is_written) {
+        let id = ArrayId(index);
+        let mut touches: Vec<_> = accesses.values_mut().filter(|touch| touch.array == id).collect();
+        touches.iter_mut().for_each(|touch| touch.coordinates.clear());
+        for dimension in 0..array.depth {
+            let strides = strides(&touches, dimension);
+            for touch in &mut touches {
+                let mut rest = touch.subscripts[dimension].clone();
+                for stride in &strides {
+                    let parts =
+                        rest.and_then(|rest| split(&rest, stride, &touch.domain.counters, bounds));
+                    let coordinate;
+                    (coordinate, rest) = parts.unzip();
+                    touch.coordinates.push(coordinate);
+                    if let Some(rest) = &rest {
+                        let (last, hazard) = (stride + -1, Hazard::OutOfRow(id));
+                        obligations.extend(Obligation::between(
+                            &0.into(),
+                            rest,
+                            &last,
+                            &touch.domain,
+                            hazard,
+                        ));
+                    }
+                }
+                touch.coordinates.push(rest);
+            }
+        }
+    }
+}
+
+/// What the counters are multiplied by, largest first as far as one can tell.
+fn strides(touches: &[&mut Touch], dimension: usize) -> Vec<Poly> {
+    let mut strides: Vec<Poly> = Vec::new();
+    for touch in touches {
+        let Some(subscript) = &touch.subscripts[dimension] else { continue };
+        let steps: Vec<_> = (touch.domain.counters.iter())
+            .map(|&counter| subscript.coefficient(counter))
+            .map(|step| if step.leading_coefficient() < 0 { -&step } else { step })
+            .collect();
+        let least_constant =
+            steps.iter().filter_map(Poly::as_constant).filter(|&step| step > 0).min();
+        for step in steps {
+            match step.as_constant() {
+                // A literal is a stride only beside a smaller step, as in `i * 64 + j`.
+                Some(literal) if least_constant.is_none_or(|least| literal <= least) => {}
+                Some(_) if strides.contains(&step) => {}
+                Some(_) => strides.push(step),
+                // Of `n` and `2 * n`, the row is `n`.
+                None => match strides
+                    .iter_mut()
+                    .find(|known| is_multiple(known, &step) || is_multiple(&step, known))
+                {
+                    Some(known) if is_multiple(known, &step) => *known = step,
+                    Some(_) => {}
+                    None => strides.push(step),
+                },
+            }
+        }
+    }
+    // The sort is stable, so among equals the outer loop's stride comes first.
+    strides.sort_by_key(|stride| Reverse((stride.degree(), stride.as_constant())));
+    strides
+}
+
+fn is_multiple(large: &Poly, small: &Poly) -> bool {
+    let (factor, remainder) = large.divide(small);
+    large.degree() > 0 && factor.as_constant().is_some() && remainder.as_constant() == Some(0)
+}
+
+/// A quotient, and a remainder that is likely to be in `0..stride`.
+fn split(
+    subscript: &Poly,
+    stride: &Poly,
+    counters: &[VariableId],
+    bounds: &BTreeMap<VariableId, Bounds>,
+) -> Option<(Poly, Poly)> {
+    let (quotient, remainder) = subscript.divide(stride);
+    // The sum of the remainder's values in the first and the last iteration.
+    let at = |end: fn(&Bounds) -> Poly| {
+        let substitute =
+            |value: Poly, counter: &VariableId| value.substitute(*counter, &end(&bounds[counter]));
+        counters.iter().rev().fold(remainder.clone(), substitute)
+    };
+    let twice_typical = &at(|bounds| bounds.start.clone()) + &at(|bounds| &bounds.end + -1);
+    let carry = match (stride.as_constant(), twice_typical.as_constant()) {
+        (Some(stride), Some(twice_typical)) => (twice_typical / 2).div_euclid(stride),
+        (Some(stride), None) => (remainder.constant_term() + stride / 2).div_euclid(stride),
+        // `i * n + n - 1` divides into `i + 1` and -1, but is the end of row `i`.
+        (None, _) => -i64::from(twice_typical.leading_coefficient() < 0),
+    };
+    let parts = (&quotient + carry, &remainder - &(stride * &carry.into()));
+    (parts.0.is_affine() && parts.1.is_affine()).then_some(parts)
+}

@@ -1,0 +1,154 @@
+//! Turns the model's obligations, which are about every iteration, into tests of the parameters.
+//!
+//! An affine value is least where each counter is at one of its bounds, so the bounds are
+//! substituted, innermost loop first. Whatever is dropped on the way makes a guard stricter.
+
+use std::collections::BTreeMap;
+
+use crate::ir::{Refusal, VariableId, refuse};
+use crate::model::{Hazard, Model};
+use crate::poly::{Poly, Symbol, tighten};
+
+/// Passes if one of `reached` is negative, or if nothing in one of `alternatives` is.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Guard {
+    pub(crate) hazard: Hazard,
+    /// None of these is negative if the guarded code runs at all.
+    pub(crate) reached: Vec<Poly>,
+    pub(crate) alternatives: Vec<Vec<Poly>>,
+}
+
+const MOST_ALTERNATIVES: usize = 8;
+const MOST_CONSTRAINTS: usize = 64;
+
+pub(super) fn of(model: &Model) -> Result<Vec<Guard>, Refusal> {
+    // Stencils repeat one value with many constants, and only the tightest matters.
+    let mut wanted = BTreeMap::<_, Vec<Poly>>::new();
+    for obligation in &model.obligations {
+        tighten(
+            wanted.entry((&*obligation.domain, obligation.otherwise)).or_default(),
+            obligation.natural.clone(),
+        );
+    }
+
+    let mut plain = BTreeMap::<(Hazard, Vec<Poly>), Vec<Poly>>::new();
+    let mut guards = Vec::new();
+    for ((domain, hazard), naturals) in wanted {
+        for case in &domain.cases {
+            let shadows = Shadows::of(case, &domain.counters);
+            for natural in &naturals {
+                let mut alternatives = shadows.sufficient_for(natural);
+                let reached = shadows.reached.clone();
+                match alternatives.len() {
+                    0 => refuse!("a subscript or a loop bound is too complex to check in advance"),
+                    _ if alternatives.iter().any(Vec::is_empty) => {}
+                    1 => {
+                        let conjunction = plain.entry((hazard, reached)).or_default();
+                        alternatives
+                            .remove(0)
+                            .into_iter()
+                            .for_each(|natural| tighten(conjunction, natural));
+                    }
+                    _ => guards.push(Guard { hazard, reached, alternatives }),
+                }
+            }
+        }
+    }
+    guards.extend(plain.into_iter().map(|((hazard, reached), all)| Guard {
+        hazard,
+        reached,
+        alternatives: vec![all],
+    }));
+    guards.sort_unstable();
+    guards.dedup();
+    Ok(guards)
+}
+
+/// One case of a domain, projected onto fewer and fewer of its loops.
+struct Shadows {
+    /// Innermost first.
+    limits: Vec<Limits>,
+    reached: Vec<Poly>,
+}
+
+/// A counter is at least each of `lower`, and at most each of `upper`. They name outer counters only.
+struct Limits {
+    counter: VariableId,
+    lower: Vec<Poly>,
+    upper: Vec<Poly>,
+}
+
+impl Shadows {
+    fn of(case: &[Poly], counters: &[VariableId]) -> Self {
+        let mut naturals = case.to_vec();
+        let mut limits = Vec::new();
+        for &counter in counters.iter().rev() {
+            let (mut lower, mut upper, mut rest) = (Vec::new(), Vec::new(), Vec::new());
+            for natural in naturals {
+                match natural.coefficient(counter).as_constant() {
+                    Some(0) => rest.push(natural),
+                    Some(1) => lower.push(&Poly::counter(counter) - &natural),
+                    Some(-1) => upper.push(&Poly::counter(counter) + &natural),
+                    _ => {}
+                }
+            }
+            for gap in lower.iter().flat_map(|lower| upper.iter().map(move |upper| upper - lower)) {
+                if !gap.is_lost() && rest.len() < MOST_CONSTRAINTS {
+                    tighten(&mut rest, gap);
+                }
+            }
+            naturals = rest;
+            limits.push(Limits { counter, lower, upper });
+        }
+        naturals.sort_unstable();
+        Self { limits, reached: naturals }
+    }
+
+    /// Conjunctions on the parameters, any of which shows that `natural` is never negative.
+    fn sufficient_for(&self, natural: &Poly) -> Vec<Vec<Poly>> {
+        let mut attempts = vec![(natural.clone(), Vec::new())];
+        for Limits { counter, lower, upper } in &self.limits {
+            let mut next = Vec::new();
+            for (least, mut assumed) in attempts {
+                let slope = least.coefficient(*counter);
+                let (limits, steepness) = match slope.leading_coefficient() {
+                    0 => {
+                        next.push((least, assumed));
+                        continue;
+                    }
+                    1.. => (lower, slope),
+                    _ => (upper, -&slope),
+                };
+                // The sign of a slope such as `n - 2` is a guess, to be checked with the rest.
+                assumed.push(steepness);
+                next.extend(
+                    limits.iter().map(|limit| (least.substitute(*counter, limit), assumed.clone())),
+                );
+            }
+            next.truncate(MOST_ALTERNATIVES);
+            attempts = next;
+        }
+        let conjunction = |(least, assumed): (Poly, Vec<Poly>)| {
+            let mut conjunction = Vec::new();
+            for natural in
+                assumed.into_iter().chain([least]).filter(|natural| !self.implies(natural))
+            {
+                tighten(&mut conjunction, natural);
+            }
+            conjunction.iter().all(Poly::is_invariant).then_some(conjunction)
+        };
+        attempts.into_iter().filter_map(conjunction).collect()
+    }
+
+    /// Whether `natural` is plainly not negative wherever the code is reached.
+    fn implies(&self, natural: &Poly) -> bool {
+        // Every integer type has room for 0 to 127.
+        let worst = natural.symbols().fold(natural.clone(), |worst, symbol| match symbol {
+            Symbol::Least(_) => &worst + &symbol.into(),
+            Symbol::Greatest(_) => &(&worst - &symbol.into()) + i64::from(i8::MAX),
+            _ => worst,
+        });
+        let is_natural = |value: &Poly| value.as_constant().is_some_and(|constant| constant >= 0);
+        is_natural(&worst) || self.reached.iter().any(|known| is_natural(&(&worst - known)))
+    }
+}

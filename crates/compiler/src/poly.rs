@@ -1,0 +1,286 @@
+//! Polynomials with integer coefficients. A flat subscript such as `i * n + j` is one.
+
+use std::cmp::Ordering;
+use std::collections::BTreeMap;
+use std::ops::{Add, Mul, Neg, Sub};
+
+use crate::ir::{ArrayId, TypeId, VariableId};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Symbol {
+    Counter(VariableId),
+    /// The same counter in the second of two iterations that are being compared.
+    OtherCounter(VariableId),
+    /// An integer that the region does not change.
+    Parameter(VariableId),
+    /// An index into the model's quotients of parameters.
+    Quotient(usize),
+    Extent(ArrayId, usize),
+    Least(TypeId),
+    Greatest(TypeId),
+}
+
+/// A product of symbols, in rising order. Monomials sort by degree first, as division needs.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Monomial(pub(crate) Vec<Symbol>);
+
+impl Ord for Monomial {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.0.len().cmp(&other.0.len()).then_with(|| other.0.cmp(&self.0))
+    }
+}
+
+impl PartialOrd for Monomial {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Monomial {
+    fn divided_by(&self, divisor: &Self) -> Option<Self> {
+        let mut rest = self.0.clone();
+        for symbol in &divisor.0 {
+            rest.remove(rest.iter().position(|own| own == symbol)?);
+        }
+        Some(Self(rest))
+    }
+}
+
+/// A polynomial that outgrows the limits becomes *lost*, and, like NaN, spreads through arithmetic.
+/// Whoever draws a conclusion from one must ask [`Poly::is_lost`] first.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Poly {
+    /// No coefficient is 0.
+    terms: BTreeMap<Monomial, i64>,
+    is_lost: bool,
+}
+
+const MOST_TERMS: usize = 64;
+const GREATEST_DEGREE: usize = 8;
+const GREATEST_COEFFICIENT: i128 = 1 << 62;
+
+impl Poly {
+    const LOST: Self = Self { terms: BTreeMap::new(), is_lost: true };
+
+    fn sum(terms: impl IntoIterator<Item = (Monomial, i128)>) -> Self {
+        let mut sums = BTreeMap::<Monomial, i128>::new();
+        for (monomial, coefficient) in terms {
+            if coefficient.abs() > GREATEST_COEFFICIENT || monomial.0.len() > GREATEST_DEGREE {
+                return Self::LOST;
+            }
+            *sums.entry(monomial).or_default() += coefficient;
+        }
+        sums.retain(|_, sum| *sum != 0);
+        if sums.len() > MOST_TERMS || sums.values().any(|sum| sum.abs() > GREATEST_COEFFICIENT) {
+            return Self::LOST;
+        }
+        Self {
+            terms: sums.into_iter().map(|(monomial, sum)| (monomial, sum as i64)).collect(),
+            is_lost: false,
+        }
+    }
+
+    /// Rewrites or drops each term.
+    fn map_terms(&self, map: impl Fn(&Monomial, i64) -> Option<(Monomial, i64)>) -> Self {
+        if self.is_lost {
+            return Self::LOST;
+        }
+        let terms = self.terms().filter_map(|(monomial, coefficient)| map(monomial, coefficient));
+        Self::sum(terms.map(|(monomial, coefficient)| (monomial, coefficient.into())))
+    }
+
+    pub(crate) fn is_lost(&self) -> bool {
+        self.is_lost
+    }
+
+    /// Highest degree first, and so the constant last.
+    pub(crate) fn terms(&self) -> impl Iterator<Item = (&Monomial, i64)> {
+        self.terms.iter().rev().map(|(monomial, &coefficient)| (monomial, coefficient))
+    }
+
+    pub(crate) fn symbols(&self) -> impl Iterator<Item = Symbol> {
+        self.terms.keys().flat_map(|monomial| monomial.0.iter().copied())
+    }
+
+    pub(crate) fn degree(&self) -> usize {
+        self.terms().next().map_or(0, |(monomial, _)| monomial.0.len())
+    }
+
+    pub(crate) fn leading_coefficient(&self) -> i64 {
+        self.terms().next().map_or(0, |(_, coefficient)| coefficient)
+    }
+
+    pub(crate) fn constant_term(&self) -> i64 {
+        self.terms.get(&Monomial::default()).copied().unwrap_or(0)
+    }
+
+    pub(crate) fn as_constant(&self) -> Option<i64> {
+        (!self.is_lost && self.degree() == 0).then(|| self.constant_term())
+    }
+
+    /// Whether the value is the same throughout the region.
+    pub(crate) fn is_invariant(&self) -> bool {
+        !self.is_lost && !self.symbols().any(Symbol::is_counter)
+    }
+
+    /// Whether no term multiplies two counters.
+    pub(crate) fn is_affine(&self) -> bool {
+        let counters =
+            |monomial: &Monomial| monomial.0.iter().filter(|symbol| symbol.is_counter()).count();
+        !self.is_lost && self.terms.keys().all(|monomial| counters(monomial) <= 1)
+    }
+
+    /// What multiplies `counter` in an affine polynomial.
+    pub(crate) fn coefficient(&self, counter: VariableId) -> Self {
+        let counter = Monomial(vec![Symbol::Counter(counter)]);
+        self.map_terms(|monomial, coefficient| Some((monomial.divided_by(&counter)?, coefficient)))
+    }
+
+    /// An affine polynomial with `value` in place of `counter`.
+    pub(crate) fn substitute(&self, counter: VariableId, value: &Self) -> Self {
+        self + &(&self.coefficient(counter) * &(value - &Self::counter(counter)))
+    }
+
+    pub(crate) fn rename(&self, rename: impl Fn(Symbol) -> Symbol) -> Self {
+        self.map_terms(|monomial, coefficient| {
+            let mut symbols: Vec<_> = monomial.0.iter().map(|&symbol| rename(symbol)).collect();
+            symbols.sort_unstable();
+            Some((Monomial(symbols), coefficient))
+        })
+    }
+
+    /// Some `q` and `r` with `self == q * divisor + r`, moving into `q` the terms that are
+    /// multiples of the divisor's leading term.
+    pub(crate) fn divide(&self, divisor: &Self) -> (Self, Self) {
+        let (mut quotient, mut remainder) = (Self::default(), self.clone());
+        let Some((leading, scale)) = divisor.terms().next() else { return (quotient, remainder) };
+        // Each step trades terms for lower ones, so this ends.
+        loop {
+            let step = remainder.map_terms(|monomial, coefficient| {
+                let monomial = monomial.divided_by(leading).filter(|_| coefficient % scale == 0)?;
+                Some((monomial, coefficient / scale))
+            });
+            if step.terms.is_empty() {
+                return (quotient, remainder);
+            }
+            remainder = &remainder - &(&step * divisor);
+            quotient = &quotient + &step;
+        }
+    }
+
+    pub(crate) fn counter(counter: VariableId) -> Self {
+        Symbol::Counter(counter).into()
+    }
+
+    /// Spells the polynomial, given a name for each symbol.
+    #[cfg(test)]
+    pub(crate) fn spell(&self, name: impl Fn(Symbol) -> String) -> String {
+        let mut text = String::new();
+        for (monomial, coefficient) in self.terms() {
+            text += match (text.is_empty(), coefficient < 0) {
+                (true, false) => "",
+                (true, true) => "-",
+                (false, false) => " + ",
+                (false, true) => " - ",
+            };
+            let scale = (coefficient.abs() != 1 || monomial.0.is_empty())
+                .then(|| coefficient.abs().to_string());
+            text += &scale
+                .into_iter()
+                .chain(monomial.0.iter().map(|&symbol| name(symbol)))
+                .collect::<Vec<_>>()
+                .join("*");
+        }
+        if text.is_empty() { "0".to_owned() } else { text }
+    }
+}
+
+impl Symbol {
+    fn is_counter(self) -> bool {
+        matches!(self, Self::Counter(_) | Self::OtherCounter(_))
+    }
+}
+
+impl From<i64> for Poly {
+    fn from(constant: i64) -> Self {
+        Self::sum([(Monomial::default(), constant.into())])
+    }
+}
+
+impl From<Symbol> for Poly {
+    fn from(symbol: Symbol) -> Self {
+        Self::sum([(Monomial(vec![symbol]), 1)])
+    }
+}
+
+impl Add for &Poly {
+    type Output = Poly;
+
+    fn add(self, other: Self) -> Poly {
+        if self.is_lost || other.is_lost {
+            return Poly::LOST;
+        }
+        let terms = self.terms().chain(other.terms());
+        Poly::sum(terms.map(|(monomial, coefficient)| (monomial.clone(), coefficient.into())))
+    }
+}
+
+impl Add<i64> for &Poly {
+    type Output = Poly;
+
+    fn add(self, constant: i64) -> Poly {
+        self + &Poly::from(constant)
+    }
+}
+
+impl Neg for &Poly {
+    type Output = Poly;
+
+    fn neg(self) -> Poly {
+        let mut negated = self.clone();
+        negated.terms.values_mut().for_each(|coefficient| *coefficient = -*coefficient);
+        negated
+    }
+}
+
+impl Sub for &Poly {
+    type Output = Poly;
+
+    fn sub(self, other: Self) -> Poly {
+        self + &-other
+    }
+}
+
+impl Mul for &Poly {
+    type Output = Poly;
+
+    fn mul(self, other: Self) -> Poly {
+        if self.is_lost || other.is_lost {
+            return Poly::LOST;
+        }
+        Poly::sum(self.terms().flat_map(|(left, left_coefficient)| {
+            other.terms().map(move |(right, right_coefficient)| {
+                let mut symbols = [&left.0[..], &right.0].concat();
+                symbols.sort_unstable();
+                (Monomial(symbols), i128::from(left_coefficient) * i128::from(right_coefficient))
+            })
+        }))
+    }
+}
+
+/// Adds `constraint >= 0` to a conjunction, unless one that differs only by a constant implies it.
+pub(crate) fn tighten(conjunction: &mut Vec<Poly>, constraint: Poly) {
+    if constraint.as_constant().is_some_and(|constant| constant >= 0) {
+        return;
+    }
+    let is_parallel = |known: &&mut Poly| {
+        let varying = |(monomial, _): &(&Monomial, i64)| !monomial.0.is_empty();
+        known.is_lost == constraint.is_lost
+            && known.terms().filter(varying).eq(constraint.terms().filter(varying))
+    };
+    match conjunction.iter_mut().find(is_parallel) {
+        Some(known) if known.constant_term() <= constraint.constant_term() => {}
+        Some(known) => *known = constraint,
+        None => conjunction.push(constraint),
+    }
+}

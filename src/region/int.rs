@@ -1,0 +1,123 @@
+//! The arithmetic of subscripts and loop bounds, whatever their types in the source.
+
+use std::ops::{Add, Mul, Neg, Sub};
+
+use super::Reason;
+
+/// No parameter is larger, so a small linear form of parameters cannot overflow.
+const LARGEST_PARAMETER: u64 = 1 << 48;
+
+/// Arithmetic on the fast path. It wraps, and so is exact whenever the guards have shown that the
+/// final value fits, whatever the terms do on the way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Int(pub i64);
+
+impl Int {
+    /// The guards keep every counter and subscript within this magnitude.
+    pub(super) const LIMIT: i64 = 1 << 62;
+
+    #[inline(always)]
+    pub(super) fn parameter(value: Option<i64>, what: &'static str) -> Result<Self, Reason> {
+        match value {
+            Some(value) if value.unsigned_abs() <= LARGEST_PARAMETER => Ok(Self(value)),
+            _ => Err(Reason::TooLarge(what)),
+        }
+    }
+
+    #[inline(always)]
+    pub fn checked(self) -> Checked {
+        Checked { value: self.0, overflowed: false }
+    }
+}
+
+/// Arithmetic in guards. It remembers an overflow, and then proves nothing.
+#[derive(Clone, Copy, Debug)]
+pub struct Checked {
+    value: i64,
+    overflowed: bool,
+}
+
+impl Checked {
+    #[inline(always)]
+    pub fn is_negative(self) -> bool {
+        !self.overflowed & (self.value < 0)
+    }
+
+    #[inline(always)]
+    pub fn is_natural(self) -> bool {
+        !self.overflowed & (self.value >= 0)
+    }
+
+    /// Divides as Rust does, to make a new parameter.
+    #[inline(always)]
+    pub fn quotient(self, divisor: Self) -> Result<Int, Reason> {
+        let exact = !(self.overflowed | divisor.overflowed);
+        super::guard(divisor.value != 0, "a subscript or a loop bound may divide by zero")?;
+        Int::parameter(self.value.checked_div(divisor.value).filter(|_| exact), "a quotient")
+    }
+}
+
+macro_rules! operators {
+    ($($operator:ident $method:ident $wrapping:ident $overflowing:ident,)*) => {$(
+        impl $operator for Int {
+            type Output = Self;
+
+            #[inline(always)]
+            fn $method(self, other: Self) -> Self {
+                Self(self.0.$wrapping(other.0))
+            }
+        }
+
+        impl $operator<i64> for Int {
+            type Output = Self;
+
+            #[inline(always)]
+            fn $method(self, other: i64) -> Self {
+                Self(self.0.$wrapping(other))
+            }
+        }
+
+        impl $operator for Checked {
+            type Output = Self;
+
+            #[inline(always)]
+            fn $method(self, other: Self) -> Self {
+                let (value, overflowed) = self.value.$overflowing(other.value);
+                Self { value, overflowed: overflowed | self.overflowed | other.overflowed }
+            }
+        }
+
+        impl $operator<i64> for Checked {
+            type Output = Self;
+
+            #[inline(always)]
+            fn $method(self, other: i64) -> Self {
+                self.$method(Int(other).checked())
+            }
+        }
+    )*};
+}
+
+operators! {
+    Add add wrapping_add overflowing_add,
+    Sub sub wrapping_sub overflowing_sub,
+    Mul mul wrapping_mul overflowing_mul,
+}
+
+impl Neg for Int {
+    type Output = Self;
+
+    #[inline(always)]
+    fn neg(self) -> Self {
+        self * -1
+    }
+}
+
+impl Neg for Checked {
+    type Output = Self;
+
+    #[inline(always)]
+    fn neg(self) -> Self {
+        self * -1
+    }
+}

@@ -1,0 +1,41 @@
+//! Why a region runs as it was written.
+
+use std::fmt;
+
+/// The `&str`s are fragments of the user's source, or descriptions of them.
+#[derive(Clone, Copy, Debug)]
+pub enum Reason {
+    /// Worded by the compiler.
+    Stated(&'static str),
+    TooLittleWork,
+    NotPrimitive(&'static str),
+    NotInteger(&'static str),
+    TooLarge(&'static str),
+    ForeignMethod(&'static str),
+    ForeignArray(&'static str),
+    Ragged(&'static str),
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Stated(text) => f.write_str(text),
+            Self::TooLittleWork => f.write_str("too little work"),
+            Self::NotPrimitive(what) => write!(f, "{what} is not a primitive number or a `bool`"),
+            Self::NotInteger(what) => write!(f, "{what} is not a primitive integer"),
+            Self::TooLarge(what) => {
+                write!(f, "{what} is too large for a subscript or a loop bound")
+            }
+            Self::ForeignMethod(what) => write!(f, "{what} may not be the standard library's"),
+            Self::ForeignArray(what) => {
+                write!(f, "{what} is not a slice, array or `Vec` of primitive numbers or `bool`s")
+            }
+            Self::Ragged(what) => write!(f, "the rows of {what} differ in length"),
+        }
+    }
+}
+
+#[inline(always)]
+pub fn guard(holds: bool, otherwise: &'static str) -> Result<(), Reason> {
+    if holds { Ok(()) } else { Err(Reason::Stated(otherwise)) }
+}

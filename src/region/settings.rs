@@ -1,0 +1,36 @@
+//! The environment variables, read once.
+
+use std::ops::RangeInclusive;
+use std::sync::LazyLock;
+
+use crate::Machine;
+use crate::machine::available_cores;
+
+pub(super) static SETTINGS: LazyLock<Settings> = LazyLock::new(|| Settings {
+    pes: variable("CENJU_PES", 1..=Machine::MAX_PES).unwrap_or_else(available_cores),
+    grain: variable("CENJU_GRAIN", 0..=1_000_000_000).unwrap_or(DEFAULT_GRAIN) as f64,
+    trace: variable("CENJU_TRACE", 0..=1) == Some(1),
+});
+
+const DEFAULT_GRAIN: usize = 600;
+
+pub(super) struct Settings {
+    pub(super) pes: usize,
+    /// What one synchronisation is taken to cost, in nanoseconds.
+    pub(super) grain: f64,
+    pub(super) trace: bool,
+}
+
+/// No setting changes a result, so a bad one is reported and ignored, and the program goes on.
+fn variable(name: &str, range: RangeInclusive<usize>) -> Option<usize> {
+    let text = std::env::var_os(name)?;
+    let text = text.to_string_lossy();
+    let value = text.trim().parse().ok().filter(|value| range.contains(value));
+    if value.is_none() && !text.trim().is_empty() {
+        let (least, greatest) = range.into_inner();
+        eprintln!(
+            "cenju: ignoring {name}={text:?}: expected a whole number from {least} to {greatest}"
+        );
+    }
+    value
+}

@@ -1,0 +1,66 @@
+//! One PE's part in a region.
+
+use super::Int;
+use crate::barrier::Member;
+use crate::call::{Call, Operation};
+use crate::error::Stopped;
+
+#[derive(Clone, Copy)]
+pub struct Share<'a>(pub(super) Option<Member<'a>>);
+
+impl Share<'_> {
+    /// This PE's part of `start..end`, cut into equal blocks.
+    ///
+    /// The first block reaches down, and the last reaches up, without end. Every position thus has
+    /// exactly one owner, and the range affects nothing but the balance.
+    #[inline]
+    pub fn block(self, start: Int, end: Int) -> Block {
+        let Some(member) = self.0 else { return Block { start: i64::MIN, end: i64::MAX } };
+        let (rank, count) = (member.rank as i64, member.team.members().len() as i64);
+        let length = end.0.saturating_sub(start.0).max(0);
+        let boundary = |rank: i64| start.0 + length / count * rank + rank.min(length % count);
+        Block {
+            start: if rank == 0 { i64::MIN } else { boundary(rank) },
+            end: if rank + 1 == count { i64::MAX } else { boundary(rank + 1) },
+        }
+    }
+
+    #[inline(always)]
+    pub fn is_first(self) -> bool {
+        self.0.is_none_or(|member| member.rank == 0)
+    }
+
+    #[inline(always)]
+    pub fn barrier(&self) -> Result<(), Stopped> {
+        self.0.as_ref().map_or(Ok(()), barrier)
+    }
+}
+
+#[inline(never)]
+fn barrier(member: &Member<'_>) -> Result<(), Stopped> {
+    member.barrier(Call::here(&const { Operation::plain("barrier") }))
+}
+
+/// The positions that one PE owns.
+#[derive(Clone, Copy)]
+pub struct Block {
+    start: i64,
+    end: i64,
+}
+
+impl Block {
+    #[inline(always)]
+    pub fn owns(self, position: Int) -> bool {
+        (self.start..self.end).contains(&position.0)
+    }
+
+    /// Those iterations `i` of `start..end` for which the block has position `i + offset`.
+    #[inline(always)]
+    pub fn clip(self, start: Int, end: Int, offset: Int) -> (Int, Int) {
+        let shifted = |bound: i64| match bound {
+            i64::MIN | i64::MAX => Int(bound),
+            _ => Int(bound.saturating_sub(offset.0)),
+        };
+        (start.max(shifted(self.start)), end.min(shifted(self.end)))
+    }
+}
