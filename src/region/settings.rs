@@ -12,7 +12,7 @@ pub(super) static SETTINGS: LazyLock<Settings> = LazyLock::new(|| Settings {
     trace: variable("CENJU_TRACE", 0..=1) == Some(1),
 });
 
-const DEFAULT_GRAIN: usize = 600;
+const DEFAULT_GRAIN: usize = 400;
 
 pub(super) struct Settings {
     pub(super) pes: usize,

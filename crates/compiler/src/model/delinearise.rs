@@ -46,41 +46,40 @@ pub(super) fn written_arrays(region: &Region, model: &mut Model) {
 
 /// What the counters are multiplied by, largest first as far as one can tell.
 fn strides(touches: &[&mut Touch], dimension: usize) -> Vec<Poly> {
-    let mut strides: Vec<Poly> = Vec::new();
+    let mut candidates = Vec::new();
     for touch in touches {
         let Some(subscript) = &touch.subscripts[dimension] else { continue };
         let steps: Vec<_> = (touch.domain.counters.iter())
             .map(|&counter| subscript.coefficient(counter))
+            .filter(|step| step.leading_coefficient() != 0)
             .map(|step| if step.leading_coefficient() < 0 { -&step } else { step })
             .collect();
-        let least_constant =
-            steps.iter().filter_map(Poly::as_constant).filter(|&step| step > 0).min();
-        for step in steps {
-            match step.as_constant() {
-                // A literal is a stride only beside a smaller step, as in `i * 64 + j`.
-                Some(literal) if least_constant.is_none_or(|least| literal <= least) => {}
-                Some(_) if strides.contains(&step) => {}
-                Some(_) => strides.push(step),
-                // Of `n` and `2 * n`, the row is `n`.
-                None => match strides
-                    .iter_mut()
-                    .find(|known| is_multiple(known, &step) || is_multiple(&step, known))
-                {
-                    Some(known) if is_multiple(known, &step) => *known = step,
-                    Some(_) => {}
-                    None => strides.push(step),
-                },
-            }
+        // A literal is a stride only beside a smaller step, as in `i * 64 + j`.
+        let least = steps.iter().filter_map(Poly::as_constant).min();
+        let strides = steps
+            .iter()
+            .filter(|step| step.as_constant().is_none_or(|literal| Some(literal) > least));
+        candidates.extend(strides.map(|stride| (stride.clone(), steps.len())));
+    }
+    // Of `n`, `2 * n` and the diagonal's `n + 1`, the row is `n`.
+    candidates.sort_by_key(|(stride, counters)| (stride.leading_coefficient(), *counters == 1));
+    let mut strides: Vec<Poly> = Vec::new();
+    for (candidate, _) in candidates {
+        if !strides
+            .iter()
+            .any(|stride| *stride == candidate || is_about_a_multiple(&candidate, stride))
+        {
+            strides.push(candidate);
         }
     }
-    // The sort is stable, so among equals the outer loop's stride comes first.
+    // The sorts are stable, so among equals the outer loop's stride comes first.
     strides.sort_by_key(|stride| Reverse((stride.degree(), stride.as_constant())));
     strides
 }
 
-fn is_multiple(large: &Poly, small: &Poly) -> bool {
+fn is_about_a_multiple(large: &Poly, small: &Poly) -> bool {
     let (factor, remainder) = large.divide(small);
-    large.degree() > 0 && factor.as_constant().is_some() && remainder.as_constant() == Some(0)
+    large.degree() > 0 && factor.as_constant().is_some() && remainder.as_constant().is_some()
 }
 
 /// A quotient, and a remainder that is likely to be in `0..stride`.

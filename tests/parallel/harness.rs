@@ -1,0 +1,111 @@
+//! The settings are read once for each process, so a test runs its body in child processes.
+
+use std::fmt::Debug;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::process::Command;
+
+/// Builds the same functions in a module `plain` and, with the attribute, in a module `parallel`.
+macro_rules! twins {
+    ($($function:item)*) => {
+        mod plain {
+            #[allow(unused_imports)]
+            use super::*;
+            $(#[cenju::parallel(off)] $function)*
+        }
+        mod parallel {
+            #[allow(unused_imports)]
+            use super::*;
+            $(#[cenju::parallel] $function)*
+        }
+    };
+}
+
+/// Calls both builds of a function on copies of some state, and compares all that can be seen.
+macro_rules! same {
+    ($start:expr, |$state:pat_param| $function:ident($($argument:expr),*)) => {
+        crate::harness::same(
+            $start,
+            |$state| plain::$function($($argument),*),
+            |$state| parallel::$function($($argument),*),
+        )
+    };
+}
+
+/// Returns the message of the panic, if both panic.
+pub fn same<S: Clone + Debug, R: Debug>(
+    start: S,
+    plain: impl Fn(&mut S) -> R,
+    parallel: impl Fn(&mut S) -> R,
+) -> Option<String> {
+    let outcome = |function: &dyn Fn(&mut S) -> R| {
+        let mut state = start.clone();
+        let result = catch_unwind(AssertUnwindSafe(|| function(&mut state)));
+        // `Debug` prints enough digits to tell any two floats apart.
+        (result.map(|result| format!("{result:?}")).map_err(message), format!("{state:?}"))
+    };
+    let expected = outcome(&plain);
+    assert_eq!(outcome(&parallel), expected);
+    expected.0.err()
+}
+
+pub fn message(payload: Box<dyn std::any::Any + Send>) -> String {
+    let literal = payload.downcast_ref::<&str>().map(|text| text.to_string());
+    literal.or(payload.downcast_ref::<String>().cloned()).expect("the payload is text")
+}
+
+/// Checks that on 1, 2, 3 and 7 PEs, `body` enters regions, and that all of them run in parallel.
+pub fn in_parallel(body: impl Fn()) {
+    for (pes, expected) in [("1", ": 1 PE"), ("2", ": 2 PEs"), ("3", ": 3 PEs"), ("7", ": 7 PEs")] {
+        let Some(trace) = traced(&[("CENJU_PES", pes), ("CENJU_GRAIN", "0")], &body) else {
+            return;
+        };
+        assert!(
+            !trace.is_empty() && trace.iter().all(|line| line.ends_with(expected)),
+            "{trace:#?}"
+        );
+    }
+}
+
+/// Checks that the distinct lines of the trace, on 3 PEs, are `expected`.
+pub fn with_trace(expected: &[&str], body: impl Fn()) {
+    if let Some(mut trace) = traced(&[("CENJU_PES", "3"), ("CENJU_GRAIN", "0")], body) {
+        trace.dedup();
+        assert_eq!(trace, expected);
+    }
+}
+
+/// Runs the current test again with some variables set, and returns cenju's lines without their
+/// prefix. In that child it runs `body` and returns `None`.
+pub fn traced(variables: &[(&str, &str)], body: impl Fn()) -> Option<Vec<String>> {
+    if std::env::var_os("CENJU_TEST_CHILD").is_some() {
+        body();
+        return None;
+    }
+    let output = Command::new(std::env::current_exe().unwrap())
+        .args(["--exact", "--nocapture", std::thread::current().name().unwrap()])
+        .env_remove("CENJU_PES")
+        .env_remove("CENJU_GRAIN")
+        .envs([("CENJU_TEST_CHILD", "1"), ("CENJU_TRACE", "1"), ("RUST_BACKTRACE", "0")])
+        .envs(variables.iter().copied())
+        .output()
+        .unwrap();
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    assert!(output.status.success(), "with {variables:?}:\n{stderr}");
+    Some(
+        stderr.lines().filter_map(|line| line.strip_prefix("cenju: ")).map(str::to_owned).collect(),
+    )
+}
+
+/// Values with no pattern and no exact sums, so that a wrong order shows.
+pub fn noise(length: usize, seed: u64) -> Vec<f64> {
+    let mut random = fastrand::Rng::with_seed(seed);
+    (0..length).map(|_| random.f64() + 0.1).collect()
+}
+
+pub fn grid(rows: usize, columns: usize, seed: u64) -> Vec<Vec<f64>> {
+    (0..rows).map(|row| noise(columns, seed * 1000 + row as u64)).collect()
+}
+
+pub fn pair(length: usize) -> (Vec<f64>, Vec<f64>) {
+    (noise(length, 1), noise(length, 2))
+}

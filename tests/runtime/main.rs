@@ -1,0 +1,21 @@
+//! The machine and its primitives.
+
+#![cfg(not(loom))]
+
+mod barriers;
+mod collectives;
+mod failures;
+mod machine;
+
+use cenju::{BarrierKind, Machine};
+
+const KINDS: [BarrierKind; 4] =
+    [BarrierKind::Auto, BarrierKind::MasterSlave, BarrierKind::Tree, BarrierKind::Dissemination];
+
+/// Machines of awkward sizes, with each kind of barrier.
+fn machines() -> impl Iterator<Item = Machine> {
+    let of_kind = |kind| {
+        [1, 2, 3, 5, 7, 22].map(|pes| Machine::builder().pes(pes).barrier(kind).build().unwrap())
+    };
+    KINDS.into_iter().flat_map(of_kind)
+}
