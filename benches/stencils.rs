@@ -103,9 +103,8 @@ twins! {
     }
 }
 
-fn rayon_jacobi(steps: usize, n: usize, a: &mut [f64], b: &mut [f64]) {
-    // One task a thread is rayon's fastest division of rows that cost the same.
-    let rows = (n - 2).div_ceil(rayon::current_num_threads());
+/// No task gets fewer than `rows` rows.
+fn rayon_jacobi(steps: usize, n: usize, rows: usize, a: &mut [f64], b: &mut [f64]) {
     let inside = n..n * (n - 1);
     for _ in 0..steps {
         let old = &*a;
@@ -165,11 +164,14 @@ macro_rules! race {
 fn main() -> Result<(), rayon::ThreadPoolBuildError> {
     let pool = rayon::ThreadPoolBuilder::new().build()?;
     for n in [16, 64, 128, 256, 1024].map(black_box) {
+        let share = (n - 2) / pool.current_num_threads();
         race!(
             format!("Jacobi 2-D, n = {n}"),
             (field(n * n), field(n * n)),
             |steps, (a, b), build| build::jacobi(steps, n, a, b),
-            ("rayon", &|steps, (a, b)| pool.install(|| rayon_jacobi(steps, n, a, b)))
+            ("rayon", &|steps, (a, b)| pool.install(|| rayon_jacobi(steps, n, 1, a, b))),
+            ("rayon, one task a thread", &|steps, (a, b)| pool
+                .install(|| rayon_jacobi(steps, n, share, a, b)))
         );
     }
     for n in [4, 16, 256].map(black_box) {

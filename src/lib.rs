@@ -1,4 +1,11 @@
 //! Parallel loops for numerical code whose steps are too short for a fork/join pool.
+//!
+//! There are two ways in, and one runtime under both:
+//!
+//! - Put [`#[cenju::parallel]`](macro@parallel) on a sequential function. Its independent loops
+//!   are divided among the cores, and its result stays the same, bit for bit.
+//! - Build a [`Machine`], and write one job that every [`Pe`] runs. A panic or a deadlock comes
+//!   back as an [`Error`].
 
 mod barrier;
 mod call;
@@ -17,8 +24,17 @@ pub use machine::{Builder, Machine};
 pub use pe::{Group, Pe};
 pub use value::Value;
 
+///
+#[doc = include_str!("../docs/attribute.md")]
 #[cfg(feature = "macros")]
-pub use cenju_macros::{parallel, sequential};
+pub use cenju_macros::parallel;
+#[cfg(feature = "macros")]
+pub use cenju_macros::sequential;
+
+#[cfg(all(doctest, feature = "macros"))]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/runtime.md")]
+struct Manual;
 
 /// For generated code only. It may change in any release.
 #[doc(hidden)]

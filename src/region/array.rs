@@ -300,8 +300,7 @@ impl<T> Window<'_, T> {
     }
 }
 
-/// The methods of a lender, a loan, a view and a window.
-#[expect(clippy::missing_safety_doc, reason = "no value exists to call them on")]
+/// The methods of a lender, a loan, a view and a window. No value exists to call them on.
 impl<T: ?Sized> Absent<T> {
     pub fn lend<C>(self, _: C, _: usize) -> Result<Self, Reason> {
         Ok(self)

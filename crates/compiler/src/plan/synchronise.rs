@@ -37,9 +37,9 @@ fn sequence(
     let count = steps.len();
     let mut before = vec![false; count + 1];
     let mut unordered = 0;
-    for second in 0..count {
+    for (second, barrier) in before[..count].iter_mut().enumerate() {
         if (unordered..second).any(|first| crosses(first, second, &Pairing::within(outer))) {
-            before[second] = true;
+            *barrier = true;
             unordered = second;
         }
     }
