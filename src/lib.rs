@@ -9,6 +9,7 @@
 
 mod barrier;
 mod call;
+mod current;
 mod error;
 mod machine;
 mod node;
@@ -22,7 +23,7 @@ pub use barrier::BarrierKind;
 pub use error::{Error, ErrorKind};
 pub use machine::{Builder, Machine};
 pub use pe::{Group, Pe};
-pub use value::Value;
+pub use value::{Packer, Unpacker, Value};
 
 ///
 #[doc = include_str!("../docs/attribute.md")]

@@ -15,6 +15,8 @@ pub(crate) struct Fabric {
     pub(crate) hall: Arc<Hall>,
     pub(crate) world: Team,
     barrier: BarrierKind,
+    /// The machines whose jobs are waiting for the current run, if a PE called it.
+    pub(crate) callers: Mutex<Vec<Arc<Fabric>>>,
     /// Where each master leaves the team of its newest group for the other members.
     shelves: Box<[Mutex<Option<Arc<Team>>>]>,
 }
@@ -25,6 +27,7 @@ impl Fabric {
             hall: Arc::new(Hall::new(pes, crowded)),
             world: Team::new((0..pes).collect(), 0, barrier, crowded),
             barrier,
+            callers: Mutex::default(),
             shelves: (0..pes).map(|_| Mutex::default()).collect(),
         }
     }
@@ -37,7 +40,7 @@ impl Fabric {
 /// One PE's own state. It lasts as long as the machine.
 pub(crate) struct Node {
     pub(crate) waiter: Waiter,
-    fabric: Arc<Fabric>,
+    pub(crate) fabric: Arc<Fabric>,
     /// Names the user's callback that the PE is in, if that callback must not block.
     callback: Cell<Option<&'static str>>,
 }
@@ -55,12 +58,6 @@ impl Node {
     #[inline]
     pub(crate) fn count(&self) -> usize {
         self.fabric.world.members().len()
-    }
-
-    /// Identifies the machine.
-    #[inline]
-    pub(crate) fn fabric_address(&self) -> usize {
-        Arc::as_ptr(&self.fabric).addr()
     }
 
     #[inline]

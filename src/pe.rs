@@ -30,12 +30,19 @@ pub struct Pe {
     pub(crate) node: Node,
     /// Whether a destructor started this job during a panic. Such a job can still be unwound.
     pub(crate) began_in_panic: Cell<bool>,
+    /// Whether a primitive has failed in a destructor, while this job was unwinding.
+    pub(crate) failed_in_panic: Cell<bool>,
     stays_on_its_thread: PhantomData<*const ()>,
 }
 
 impl Pe {
     pub(crate) fn new(node: Node) -> Self {
-        Self { node, began_in_panic: Cell::new(false), stays_on_its_thread: PhantomData }
+        Self {
+            node,
+            began_in_panic: Cell::new(false),
+            failed_in_panic: Cell::new(false),
+            stays_on_its_thread: PhantomData,
+        }
     }
 
     /// This PE's number, from 0 to `count() - 1`. The caller of `run` is PE 0.
@@ -102,7 +109,10 @@ impl Pe {
     #[track_caller]
     pub fn group(&self, master: usize) -> Group<'_> {
         let call = Call::here(&const { Operation::plain("group") });
-        let (team, rank) = self.node.group(master, call).unwrap_or_else(|stopped| unwind(stopped));
+        let (team, rank) = self.node.group(master, call).unwrap_or_else(|stopped| {
+            self.leave(stopped);
+            (Arc::new(self.node.fabric.team([self.id()].into(), 0)), 0)
+        });
         Group { pe: self, team, rank }
     }
 
@@ -134,6 +144,7 @@ impl Pe {
         if !panicking() || self.began_in_panic.get() {
             unwind(stopped);
         }
+        self.failed_in_panic.set(true);
     }
 }
 

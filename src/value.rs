@@ -1,11 +1,15 @@
 //! The values that collectives carry.
 
-/// A value that can travel between PEs as 64-bit words.
+use crate::sync::{AtomicU64, Relaxed};
+
+/// A value that can travel between PEs.
 ///
 /// Numbers, `bool`, `char` and `String` are values, and so are tuples, arrays, `Option`s and
 /// `Vec`s of values. A type of your own packs its fields in turn:
 ///
 /// ```
+/// use cenju::{Packer, Unpacker};
+///
 /// #[derive(Debug, PartialEq)]
 /// struct Peak {
 ///     height: f64,
@@ -13,13 +17,13 @@
 /// }
 ///
 /// impl cenju::Value for Peak {
-///     fn pack(&self, put: &mut impl FnMut(u64)) {
-///         self.height.pack(put);
-///         self.place.pack(put);
+///     fn pack(&self, packer: &mut Packer<'_>) {
+///         self.height.pack(packer);
+///         self.place.pack(packer);
 ///     }
 ///
-///     fn unpack(take: &mut impl FnMut() -> u64) -> Self {
-///         Peak { height: f64::unpack(take), place: usize::unpack(take) }
+///     fn unpack(unpacker: &mut Unpacker<'_>) -> Self {
+///         Peak { height: f64::unpack(unpacker), place: usize::unpack(unpacker) }
 ///     }
 /// }
 ///
@@ -31,24 +35,83 @@
 /// # Ok::<(), cenju::Error>(())
 /// ```
 pub trait Value: Sized + 'static {
-    /// Hands the value to `put`, a word at a time.
-    fn pack(&self, put: &mut impl FnMut(u64));
+    /// Packs each part of the value.
+    fn pack(&self, packer: &mut Packer<'_>);
 
-    /// Rebuilds a value from exactly the words that [`pack`](Self::pack) gave.
-    fn unpack(take: &mut impl FnMut() -> u64) -> Self;
+    /// Unpacks the parts that [`pack`](Self::pack) packed, in the same order.
+    fn unpack(unpacker: &mut Unpacker<'_>) -> Self;
+}
+
+/// What [`Value::pack`] writes to. Pass it on to the `pack` of each part.
+#[derive(Debug)]
+pub struct Packer<'a> {
+    slots: std::slice::Iter<'a, AtomicU64>,
+    spill: Vec<u64>,
+}
+
+impl<'a> Packer<'a> {
+    /// Packs `value` into `slots`, and returns the words for which they have no room.
+    #[inline]
+    pub(crate) fn pack(value: &impl Value, slots: &'a [AtomicU64]) -> Vec<u64> {
+        let mut packer = Self { slots: slots.iter(), spill: Vec::new() };
+        value.pack(&mut packer);
+        packer.spill
+    }
+
+    #[inline]
+    fn put(&mut self, word: u64) {
+        match self.slots.next() {
+            Some(slot) => slot.store(word, Relaxed),
+            None => self.spill.push(word),
+        }
+    }
+}
+
+/// What [`Value::unpack`] reads from. Pass it on to the `unpack` of each part.
+pub struct Unpacker<'a> {
+    slots: std::slice::Iter<'a, AtomicU64>,
+    spill: Option<std::slice::Iter<'a, u64>>,
+    find_spill: &'a dyn Fn() -> &'a [u64],
+}
+
+impl<'a> Unpacker<'a> {
+    /// `find_spill` gives what [`Packer::pack`] returned. It is not called for a small value.
+    #[inline]
+    pub(crate) fn unpack<T: Value>(
+        slots: &'a [AtomicU64],
+        find_spill: &'a dyn Fn() -> &'a [u64],
+    ) -> T {
+        T::unpack(&mut Self { slots: slots.iter(), spill: None, find_spill })
+    }
+
+    #[inline]
+    fn take(&mut self) -> u64 {
+        if let Some(slot) = self.slots.next() {
+            return slot.load(Relaxed);
+        }
+        let find_spill = self.find_spill;
+        let word = self.spill.get_or_insert_with(|| find_spill().iter()).next();
+        *word.expect("`Value::unpack` read more than `pack` wrote")
+    }
+}
+
+impl std::fmt::Debug for Unpacker<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Unpacker").finish_non_exhaustive()
+    }
 }
 
 macro_rules! one_word {
     ($($ty:ty: $to_word:expr, $from_word:expr;)*) => {$(
         impl Value for $ty {
             #[inline]
-            fn pack(&self, put: &mut impl FnMut(u64)) {
-                put($to_word(*self));
+            fn pack(&self, packer: &mut Packer<'_>) {
+                packer.put($to_word(*self));
             }
 
             #[inline]
-            fn unpack(take: &mut impl FnMut() -> u64) -> Self {
-                $from_word(take())
+            fn unpack(unpacker: &mut Unpacker<'_>) -> Self {
+                $from_word(unpacker.take())
             }
         }
     )*};
@@ -69,13 +132,13 @@ macro_rules! two_words {
     ($($integer:ty)*) => {$(
         impl Value for $integer {
             #[inline]
-            fn pack(&self, put: &mut impl FnMut(u64)) {
-                (*self as u64, (*self >> 64) as u64).pack(put);
+            fn pack(&self, packer: &mut Packer<'_>) {
+                (*self as u64, (*self >> 64) as u64).pack(packer);
             }
 
             #[inline]
-            fn unpack(take: &mut impl FnMut() -> u64) -> Self {
-                Self::from(take()) | Self::from(take()) << 64
+            fn unpack(unpacker: &mut Unpacker<'_>) -> Self {
+                Self::from(unpacker.take()) | Self::from(unpacker.take()) << 64
             }
         }
     )*};
@@ -84,22 +147,22 @@ macro_rules! two_words {
 two_words!(u128 i128);
 
 impl Value for () {
-    fn pack(&self, _: &mut impl FnMut(u64)) {}
+    fn pack(&self, _: &mut Packer<'_>) {}
 
-    fn unpack(_: &mut impl FnMut() -> u64) -> Self {}
+    fn unpack(_: &mut Unpacker<'_>) -> Self {}
 }
 
 macro_rules! tuples {
     ($(($($field:tt $ty:ident),+))*) => {$(
         impl<$($ty: Value),+> Value for ($($ty,)+) {
             #[inline]
-            fn pack(&self, put: &mut impl FnMut(u64)) {
-                $(self.$field.pack(put);)+
+            fn pack(&self, packer: &mut Packer<'_>) {
+                $(self.$field.pack(packer);)+
             }
 
             #[inline]
-            fn unpack(take: &mut impl FnMut() -> u64) -> Self {
-                ($($ty::unpack(take),)+)
+            fn unpack(unpacker: &mut Unpacker<'_>) -> Self {
+                ($($ty::unpack(unpacker),)+)
             }
         }
     )*};
@@ -118,47 +181,47 @@ tuples! {
 
 impl<T: Value, const N: usize> Value for [T; N] {
     #[inline]
-    fn pack(&self, put: &mut impl FnMut(u64)) {
-        self.iter().for_each(|item| item.pack(put));
+    fn pack(&self, packer: &mut Packer<'_>) {
+        self.iter().for_each(|item| item.pack(packer));
     }
 
     #[inline]
-    fn unpack(take: &mut impl FnMut() -> u64) -> Self {
-        std::array::from_fn(|_| T::unpack(take))
+    fn unpack(unpacker: &mut Unpacker<'_>) -> Self {
+        std::array::from_fn(|_| T::unpack(unpacker))
     }
 }
 
 impl<T: Value> Value for Option<T> {
     #[inline]
-    fn pack(&self, put: &mut impl FnMut(u64)) {
-        self.is_some().pack(put);
-        self.iter().for_each(|item| item.pack(put));
+    fn pack(&self, packer: &mut Packer<'_>) {
+        self.is_some().pack(packer);
+        self.iter().for_each(|item| item.pack(packer));
     }
 
     #[inline]
-    fn unpack(take: &mut impl FnMut() -> u64) -> Self {
-        bool::unpack(take).then(|| T::unpack(take))
+    fn unpack(unpacker: &mut Unpacker<'_>) -> Self {
+        bool::unpack(unpacker).then(|| T::unpack(unpacker))
     }
 }
 
 impl<T: Value> Value for Vec<T> {
-    fn pack(&self, put: &mut impl FnMut(u64)) {
-        self.len().pack(put);
-        self.iter().for_each(|item| item.pack(put));
+    fn pack(&self, packer: &mut Packer<'_>) {
+        self.len().pack(packer);
+        self.iter().for_each(|item| item.pack(packer));
     }
 
-    fn unpack(take: &mut impl FnMut() -> u64) -> Self {
-        (0..usize::unpack(take)).map(|_| T::unpack(take)).collect()
+    fn unpack(unpacker: &mut Unpacker<'_>) -> Self {
+        (0..usize::unpack(unpacker)).map(|_| T::unpack(unpacker)).collect()
     }
 }
 
 impl Value for String {
-    fn pack(&self, put: &mut impl FnMut(u64)) {
-        self.chars().count().pack(put);
-        self.chars().for_each(|character| character.pack(put));
+    fn pack(&self, packer: &mut Packer<'_>) {
+        self.chars().count().pack(packer);
+        self.chars().for_each(|character| character.pack(packer));
     }
 
-    fn unpack(take: &mut impl FnMut() -> u64) -> Self {
-        (0..usize::unpack(take)).map(|_| char::unpack(take)).collect()
+    fn unpack(unpacker: &mut Unpacker<'_>) -> Self {
+        (0..usize::unpack(unpacker)).map(|_| char::unpack(unpacker)).collect()
     }
 }

@@ -7,7 +7,7 @@ use crate::sync::{Acquire, AtomicU32, AtomicU64, Relaxed, Release, StaticRef};
 pub(super) type Episode = u32;
 
 /// How many words of a collective's value travel with the flag.
-pub(super) const WORDS: usize = 12;
+const WORDS: usize = 12;
 
 /// Written by one PE. The fields are in order of use, so that a small value shares the first
 /// 64 bytes with `episode`.

@@ -1,11 +1,13 @@
 //! A set of PEs that meet at barriers, and pass values to each other as they do.
 
-use super::flag::{Episode, Flag, WORDS};
+use std::cell::OnceCell;
+
+use super::flag::{Episode, Flag};
 use super::{BarrierKind, Stage};
 use crate::call::Call;
 use crate::error::{Error, Stopped};
 use crate::sync::{Arc, AtomicU32, CachePadded, Mutex, Relaxed};
-use crate::value::Value;
+use crate::value::{Packer, Unpacker, Value};
 use crate::wait::{Awaited, Blocked, Waiter};
 
 /// The count starts just below its maximum, so that every test and every program sees it wrap.
@@ -25,7 +27,7 @@ struct Seat {
     /// The first flag that the member raises. Its value travels there.
     home: usize,
     /// The words of that value which the flag has no room for.
-    spill: [Mutex<Vec<u64>>; 2],
+    spill: [Mutex<Arc<Vec<u64>>>; 2],
     /// The last episode that the member entered. No other PE uses it during a run.
     episode: CachePadded<AtomicU32>,
 }
@@ -107,14 +109,9 @@ impl<'a> Member<'a> {
     pub(crate) fn exchange<T: Value>(self, value: &T, call: Call) -> Result<Offers<'a>, Stopped> {
         let episode = self.enter()?;
         let seat = &self.team.seats[self.rank];
-        let mut slots = self.team.flag(seat.home, episode).words.iter();
-        let mut spilt = Vec::new();
-        value.pack(&mut |word| match slots.next() {
-            Some(slot) => slot.store(word, Relaxed),
-            None => spilt.push(word),
-        });
-        if !spilt.is_empty() {
-            *seat.spill[parity(episode)].lock() = spilt;
+        let spill = Packer::pack(value, &self.team.flag(seat.home, episode).words);
+        if !spill.is_empty() {
+            *seat.spill[parity(episode)].lock() = Arc::new(spill);
         }
         self.meet(episode, call)?;
         Ok(Offers { team: self.team, episode })
@@ -162,22 +159,10 @@ impl Offers<'_> {
     #[inline]
     pub(crate) fn of<T: Value>(&self, rank: usize) -> T {
         let seat = &self.team.seats[rank];
-        let slots = &self.team.flag(seat.home, self.episode).words;
-        let mut spill = None;
-        let mut taken = 0;
-        T::unpack(&mut || {
-            taken += 1;
-            match slots.get(taken - 1) {
-                Some(slot) => slot.load(Relaxed),
-                None => {
-                    let spill =
-                        spill.get_or_insert_with(|| seat.spill[parity(self.episode)].lock());
-                    *spill
-                        .get(taken - 1 - WORDS)
-                        .expect("`Value::unpack` read more than `pack` wrote")
-                }
-            }
-        })
+        let spill = OnceCell::new();
+        let find_spill =
+            || &spill.get_or_init(|| seat.spill[parity(self.episode)].lock().clone())[..];
+        Unpacker::unpack(&self.team.flag(seat.home, self.episode).words, &find_spill)
     }
 
     /// Every member's value, in order of rank.

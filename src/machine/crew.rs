@@ -9,18 +9,18 @@
 //! 3. A PE stores `done`, and [`Crew::run`] returns, only after its children have stored theirs.
 //!    Nothing on that path unwinds.
 
-use std::cell::Cell;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::pin;
+use crate::current;
 use crate::error::{Error, ErrorKind, Stopped};
 use crate::node::{Fabric, Node};
 use crate::pe::Pe;
 use crate::sync::{
     Acquire, Arc, AtomicU32, CachePadded, Relaxed, Release, UnsafeCell, panicking, thread,
-    thread_local,
 };
+use crate::wait::Rank;
 
 /// Wide enough that 64 PEs are two levels deep, narrow enough that they wake in parallel.
 const CHILDREN: usize = 8;
@@ -63,22 +63,6 @@ struct Job {
     pes: usize,
 }
 
-thread_local! {
-    /// The address of the fabric of the innermost machine that this thread works for, or 0.
-    #[allow(clippy::missing_const_for_thread_local, reason = "loom's macro has no `const` form")]
-    static EMPLOYER: Cell<usize> = Cell::new(0);
-}
-
-/// Whether the calling thread is a PE of any machine.
-#[inline]
-pub(crate) fn is_pe() -> bool {
-    EMPLOYER.with(Cell::get) != 0
-}
-
-pub(super) fn is_pe_of(fabric: &Fabric) -> bool {
-    EMPLOYER.with(Cell::get) == std::ptr::from_ref(fabric).addr()
-}
-
 impl Crew {
     pub(super) fn new(
         fabric: &Arc<Fabric>,
@@ -119,9 +103,8 @@ impl Crew {
             std::mem::transmute::<&(dyn Fn(&Pe) + Sync), *const (dyn Fn(&Pe) + Sync)>(body)
         };
         self.first.began_in_panic.set(panicking());
-        let outer = EMPLOYER.with(|employer| employer.replace(self.first.node.fabric_address()));
+
         take_part(&self.first, &self.posts, Job { body, pes });
-        EMPLOYER.with(|employer| employer.set(outer));
     }
 }
 
@@ -136,7 +119,6 @@ impl Drop for Crew {
 }
 
 fn work(pe: &Pe, posts: &[Post]) {
-    EMPLOYER.with(|employer| employer.set(pe.node.fabric_address()));
     let Post { order, done } = &posts[pe.id()];
     let mut finished = 0;
     loop {
@@ -158,12 +140,18 @@ fn take_part(pe: &Pe, posts: &[Post], job: Job) {
         issue(pe, posts, children.clone(), Some(job));
     }
 
+    pe.failed_in_panic.set(false);
     // SAFETY: by rules 2 and 3, `Crew::run` still borrows the closure.
     let body = unsafe { &*job.body };
-    if let Err(payload) = catch_unwind(AssertUnwindSafe(|| body(pe))) {
+    if let Err(payload) = catch_unwind(AssertUnwindSafe(|| current::enter(&pe.node, || body(pe)))) {
         // A `Stopped` from another machine's PE is a failure of this one.
         if !payload.is::<Stopped>() || pe.node.waiter.hall().check().is_ok() {
-            pe.node.waiter.fail(Error::panic(pe.id(), payload));
+            let error = Error::panic(pe.id(), payload);
+            // Its destructors' calls may have raised a failure before the panic could be recorded.
+            pe.node
+                .waiter
+                .hall()
+                .fail(error, if pe.failed_in_panic.get() { Rank::First } else { Rank::Next });
         }
     }
 

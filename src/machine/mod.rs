@@ -9,10 +9,10 @@ use std::fmt;
 
 pub use builder::Builder;
 pub(crate) use builder::available_cores;
-pub(crate) use crew::is_pe;
 
 use crate::barrier::{Member, Team};
 use crate::call::{Call, Operation};
+use crate::current;
 use crate::error::{Error, ErrorKind};
 use crate::node::Fabric;
 use crate::pe::Pe;
@@ -88,19 +88,26 @@ impl Machine {
     pub fn run<R: Send>(&self, job: impl Fn(&Pe) -> R + Sync) -> Result<Vec<R>, Error> {
         let results = Results::new(self.pes());
         let call = Call::here(&const { Operation::plain("run") });
-        let mut state = match self.state.try_lock() {
-            Some(state) => state,
-            None if crew::is_pe_of(&self.fabric) => {
-                let message =
-                    format!("a PE called {call}, but its machine is busy with that PE's own job");
-                return Err(Error::new(ErrorKind::Misuse, message));
-            }
-            None => self.state.lock(),
-        };
+        let callers = current::with(|node| {
+            node.map(|node| {
+                [&node.fabric.callers.lock()[..], std::slice::from_ref(&node.fabric)].concat()
+            })
+        });
+        if callers.iter().flatten().any(|caller| Arc::ptr_eq(caller, &self.fabric)) {
+            let message =
+                format!("a PE called {call}, but that machine is waiting for the PE to return");
+            return Err(Error::new(ErrorKind::Misuse, message));
+        }
+
+        let mut state = self.state.lock();
+        let is_nested = callers.map(|callers| *self.fabric.callers.lock() = callers).is_some();
         let failures = self.launch(&mut state.crew, &self.fabric.world, &|pe| {
             // SAFETY: the crew calls this once for each PE.
             unsafe { results.fill(pe.id(), || job(pe)) }
         });
+        if is_nested {
+            self.fabric.callers.lock().clear();
+        }
         // The results' and the payloads' destructors are the user's code, and may call `run`.
         drop(state);
         // SAFETY: the crew has called the closure above on every PE.

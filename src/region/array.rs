@@ -6,10 +6,11 @@
 //! 2. While the result is in use, no other PE writes those elements, nor reads them if they are
 //!    being written. This PE reaches the elements of a [`Window`] through the window alone.
 
+use std::convert::Infallible;
 use std::marker::PhantomData;
 
-use super::storage::{Grid, Row};
-use super::witness::{Absent, Primitive};
+use super::storage::Grid;
+use super::witness::always_copy;
 use super::{Int, Reason, Type};
 
 /// The type of a container that is indexed `DEPTH` deep to reach a `T`.
@@ -24,9 +25,10 @@ impl<C: ?Sized, T: ?Sized, const DEPTH: usize, const WRITE: bool> ArrayType<C, T
     }
 }
 
-pub trait KnownArray<C: ?Sized, const DEPTH: usize, const WRITE: bool> {
+pub trait KnownArray<C: Grid<DEPTH, WRITE> + ?Sized, const DEPTH: usize, const WRITE: bool> {
     #[inline(always)]
     fn __cenju_lender(&self, what: &'static str) -> Result<Lender<C, DEPTH, WRITE>, Reason> {
+        Type::<C::Element>::UNKNOWN.primitive(what).map_err(|_| Reason::ForeignArray(what))?;
         Ok(Lender { what, container: PhantomData })
     }
 }
@@ -35,7 +37,6 @@ impl<C, T, const DEPTH: usize, const WRITE: bool> KnownArray<C, DEPTH, WRITE>
     for ArrayType<C, T, DEPTH, WRITE>
 where
     C: Grid<DEPTH, WRITE, Element = T> + ?Sized,
-    T: Primitive,
 {
 }
 
@@ -50,25 +51,6 @@ impl<C: ?Sized, T: ?Sized, const DEPTH: usize, const WRITE: bool> ForeignArray<T
     for &ArrayType<C, T, DEPTH, WRITE>
 {
 }
-
-/// Confirms that `len` on a value of this type has no effects, and cannot change in a region.
-pub trait KnownLength {
-    #[inline(always)]
-    fn __cenju_length(&self, _: &'static str) -> Result<(), Reason> {
-        Ok(())
-    }
-}
-
-impl<R: Row<false>> KnownLength for Type<R> {}
-
-pub trait ForeignLength {
-    #[inline(always)]
-    fn __cenju_length(&self, what: &'static str) -> Result<(), Reason> {
-        Err(Reason::ForeignMethod(what))
-    }
-}
-
-impl<R: ?Sized> ForeignLength for &Type<R> {}
 
 /// Proof that `C` is a known container of primitives.
 pub struct Lender<C: ?Sized, const DEPTH: usize, const WRITE: bool> {
@@ -117,7 +99,7 @@ impl<C: Grid<DEPTH, WRITE> + ?Sized, const DEPTH: usize, const WRITE: bool>
     ///
     /// # Safety
     ///
-    /// As for [`Row::items`], for as long as the loan lives.
+    /// As for [`Row::items`](super::storage::Row::items), for as long as the loan lives.
     #[inline(always)]
     unsafe fn new(container: *mut C, most_rows: usize, what: &'static str) -> Result<Self, Reason> {
         let (mut extents, mut rows) = ([0; DEPTH], Vec::new());
@@ -150,7 +132,7 @@ impl<C: Grid<DEPTH, WRITE> + ?Sized, const DEPTH: usize, const WRITE: bool>
     }
 
     #[inline(always)]
-    pub fn view(&self) -> View<'_, C, DEPTH, WRITE> {
+    pub fn __cenju_view(&self) -> View<'_, C, DEPTH, WRITE> {
         View { extents: self.extents, first: self.first, rows: &self.rows }
     }
 }
@@ -162,10 +144,10 @@ pub struct View<'a, C: Grid<DEPTH, WRITE> + ?Sized, const DEPTH: usize, const WR
     rows: &'a [*mut C::Element],
 }
 
-// SAFETY: a view reaches nothing but elements, which are `Send + Sync`, and those only through
+// SAFETY: a view reaches nothing but elements, which the lender has found to be primitive, and those only through
 // functions that put rule 2 on the caller.
 unsafe impl<C, const DEPTH: usize, const WRITE: bool> Sync for View<'_, C, DEPTH, WRITE> where
-    C: Grid<DEPTH, WRITE, Element: Primitive> + ?Sized
+    C: Grid<DEPTH, WRITE> + ?Sized
 {
 }
 
@@ -285,28 +267,33 @@ impl<T> Window<'_, T> {
     ///
     /// `offset` is less than the window's length, and is not negative.
     #[inline(always)]
-    pub unsafe fn at_mut(&mut self, offset: Int) -> &mut T {
+    pub unsafe fn __cenju_at_mut(&mut self, offset: Int) -> &mut T {
         // SAFETY: the contract is the same.
         unsafe { self.0.get_unchecked_mut(offset.0 as usize) }
     }
 
     /// # Safety
     ///
-    /// As for [`at_mut`](Self::at_mut).
+    /// As for [`Self::__cenju_at_mut`].
     #[inline(always)]
-    pub unsafe fn at(&self, offset: Int) -> &T {
+    pub unsafe fn __cenju_at(&self, offset: Int) -> &T {
         // SAFETY: the contract is the same.
         unsafe { self.0.get_unchecked(offset.0 as usize) }
     }
 }
 
-/// The methods of a lender, a loan, a view and a window. No value exists to call them on.
+/// What a failed probe would have returned. It has no values, but it has the methods of a lender,
+/// a loan, a view and a window, so that the fast path compiles whenever the original does.
+pub struct Absent<T: ?Sized>(Infallible, PhantomData<Type<T>>);
+
+always_copy!(Absent);
+
 impl<T: ?Sized> Absent<T> {
     pub fn lend<C>(self, _: C, _: usize) -> Result<Self, Reason> {
         Ok(self)
     }
 
-    pub fn view(self) -> Self {
+    pub fn __cenju_view(self) -> Self {
         self
     }
 
@@ -323,6 +310,14 @@ impl<T: ?Sized> Absent<T> {
     }
 
     pub unsafe fn at_mut<'a, S>(self, _: S) -> &'a mut T {
+        match self.0 {}
+    }
+
+    pub unsafe fn __cenju_at<'a>(self, _: Int) -> &'a mut T {
+        match self.0 {}
+    }
+
+    pub unsafe fn __cenju_at_mut<'a>(self, _: Int) -> &'a mut T {
         match self.0 {}
     }
 

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use super::settings::SETTINGS;
 use super::{Reason, Share, Work, simd};
 use crate::error::Stopped;
-use crate::machine::{Machine, is_pe};
+use crate::{Machine, current};
 
 /// Below this many nanoseconds, vectors cannot win back the time that the guards take.
 const LEAST_WORK: f64 = 25.0;
@@ -49,17 +49,18 @@ fn run(function: &str, work: &Work, body: &(dyn Fn(Share<'_>) + Sync)) {
         }
     };
     let (pes, saved) = match SETTINGS.grain {
-        0.0 => (SETTINGS.pes, f64::INFINITY),
-        grain => work.best_team(SETTINGS.pes, grain),
+        // A PE's machine already has the cores, and a loom model cannot use threads that outlive it.
+        _ if cfg!(loom) || current::with(|node| node.is_some()) => (1, 0.0),
+        0.0 => (SETTINGS.pes(), f64::INFINITY),
+        grain => work.best_team(SETTINGS.pes(), grain),
     };
-    // A PE's machine already has the cores, and a loom model cannot use threads that outlive it.
-    let machine = if pes == 1 || cfg!(loom) || is_pe() { None } else { GLOBAL.as_ref() };
+    let machine = if pes == 1 { None } else { GLOBAL.as_ref() };
     let Some(turn) = machine.and_then(|machine| machine.try_turn(saved)) else {
         trace(1);
         return body(Share(None));
     };
     trace(pes);
-    if let Err(error) = turn.run_on(pes, move |member| body(Share(Some(member)))) {
+    if let Err(error) = turn.run_on(pes, move |member| body(Share(Some(&member)))) {
         resume_unwind(
             error.into_panic().unwrap_or_else(|error| panic!("cenju: {function}: {error}")),
         );
@@ -67,5 +68,5 @@ fn run(function: &str, work: &Work, body: &(dyn Fn(Share<'_>) + Sync)) {
 }
 
 static GLOBAL: LazyLock<Option<Machine>> = LazyLock::new(|| {
-    Machine::new(SETTINGS.pes).inspect_err(|error| eprintln!("cenju: using one PE: {error}")).ok()
+    Machine::new(SETTINGS.pes()).inspect_err(|error| eprintln!("cenju: using one PE: {error}")).ok()
 });

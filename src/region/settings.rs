@@ -7,7 +7,7 @@ use crate::Machine;
 use crate::machine::available_cores;
 
 pub(super) static SETTINGS: LazyLock<Settings> = LazyLock::new(|| Settings {
-    pes: variable("CENJU_PES", 1..=Machine::MAX_PES).unwrap_or_else(available_cores),
+    pes: variable("CENJU_PES", 1..=Machine::MAX_PES),
     grain: variable("CENJU_GRAIN", 0..=1_000_000_000).unwrap_or(DEFAULT_GRAIN) as f64,
     trace: variable("CENJU_TRACE", 0..=1) == Some(1),
 });
@@ -15,10 +15,18 @@ pub(super) static SETTINGS: LazyLock<Settings> = LazyLock::new(|| Settings {
 const DEFAULT_GRAIN: usize = 400;
 
 pub(super) struct Settings {
-    pub(super) pes: usize,
+    pes: Option<usize>,
     /// What one synchronisation is taken to cost, in nanoseconds.
     pub(super) grain: f64,
     pub(super) trace: bool,
+}
+
+impl Settings {
+    /// A PE must not ask: it may be pinned, and would count one core for ever after.
+    pub(super) fn pes(&self) -> usize {
+        static CORES: LazyLock<usize> = LazyLock::new(available_cores);
+        self.pes.unwrap_or_else(|| *CORES)
+    }
 }
 
 /// No setting changes a result, so a bad one is reported and ignored, and the program goes on.

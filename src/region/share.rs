@@ -6,7 +6,7 @@ use crate::call::{Call, Operation};
 use crate::error::Stopped;
 
 #[derive(Clone, Copy)]
-pub struct Share<'a>(pub(super) Option<Member<'a>>);
+pub struct Share<'a>(pub(super) Option<&'a Member<'a>>);
 
 impl Share<'_> {
     /// This PE's part of `start..end`, cut into equal blocks.
@@ -31,8 +31,14 @@ impl Share<'_> {
     }
 
     #[inline(always)]
-    pub fn barrier(&self) -> Result<(), Stopped> {
-        self.0.as_ref().map_or(Ok(()), barrier)
+    pub fn barrier(self) -> Result<(), Stopped> {
+        self.0.map_or(Ok(()), barrier)
+    }
+
+    /// Lets a loop that has no barrier notice another PE's panic.
+    #[inline(always)]
+    pub fn go_on(self) -> Result<(), Stopped> {
+        self.0.map_or(Ok(()), |member| member.waiter.hall().check())
     }
 }
 

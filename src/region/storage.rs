@@ -97,7 +97,11 @@ pointers! {
 }
 
 /// Rows nested `DEPTH` deep.
-pub trait Grid<const DEPTH: usize, const WRITE: bool>: Row<WRITE> {
+///
+/// # Safety
+///
+/// Each item does what it says: views compute addresses from them.
+pub unsafe trait Grid<const DEPTH: usize, const WRITE: bool>: Row<WRITE> {
     type Element;
     /// Whether every level below this one is an array, so that all elements lie side by side.
     const DENSE: bool;
@@ -120,7 +124,8 @@ pub trait Grid<const DEPTH: usize, const WRITE: bool>: Row<WRITE> {
     ) -> Result<(), E>;
 }
 
-impl<R: Row<WRITE> + ?Sized, const WRITE: bool> Grid<1, WRITE> for R {
+// SAFETY: a row's items lie side by side.
+unsafe impl<R: Row<WRITE> + ?Sized, const WRITE: bool> Grid<1, WRITE> for R {
     type Element = R::Item;
     const DENSE: bool = true;
 
@@ -145,7 +150,8 @@ impl<R: Row<WRITE> + ?Sized, const WRITE: bool> Grid<1, WRITE> for R {
 
 macro_rules! grids {
     ($($depth:literal over $below:literal),*) => {$(
-        impl<R, const WRITE: bool> Grid<$depth, WRITE> for R
+        // SAFETY: by `Row`'s contract, rows of a fixed length are arrays, and lie side by side.
+        unsafe impl<R, const WRITE: bool> Grid<$depth, WRITE> for R
         where
             R: Row<WRITE, Item: Grid<$below, WRITE>> + ?Sized,
         {

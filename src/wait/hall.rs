@@ -27,6 +27,12 @@ struct Ledger {
     failures: Vec<Error>,
 }
 
+/// Where a failure goes among those of its run. The first is the one reported.
+pub(crate) enum Rank {
+    First,
+    Next,
+}
+
 enum State {
     Awake,
     /// In a primitive, or outside any job.
@@ -125,8 +131,12 @@ impl Hall {
         }
     }
 
-    pub(super) fn fail(&self, error: Error) -> Stopped {
-        self.record(&mut self.ledger.lock(), error);
+    pub(crate) fn fail(&self, error: Error, rank: Rank) -> Stopped {
+        let mut ledger = self.ledger.lock();
+        self.record(&mut ledger, error);
+        if matches!(rank, Rank::First) {
+            ledger.failures.rotate_right(1);
+        }
         Stopped
     }
 

@@ -7,7 +7,7 @@ mod hall;
 mod patience;
 
 pub(crate) use deadlock::{Awaited, Blocked};
-pub(crate) use hall::Hall;
+pub(crate) use hall::{Hall, Rank};
 
 use crate::error::{Error, Stopped};
 use crate::sync::Arc;
@@ -67,7 +67,7 @@ impl Waiter {
     /// Stops the run, with `error` as the reason unless there already is one.
     #[cold]
     pub(crate) fn fail(&self, error: Error) -> Stopped {
-        self.hall.fail(error)
+        self.hall.fail(error, Rank::Next)
     }
 
     /// Returns when `ready` may have become true.

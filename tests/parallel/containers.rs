@@ -52,7 +52,7 @@ twins! {
     }
 
     pub fn reborrowed(n: usize, a: &mut [f64], b: &mut [f64]) {
-        let tail = &mut a[1..];
+        let tail = &mut a[1..] as &mut [f64];
         for i in 0..n - 1 { tail[i] = i as f64; }
         for i in 0..n { b[i] = a[i]; }
         let first = &b[..];

@@ -41,6 +41,10 @@ twins! {
         for i in 0..places.len() { to[i] = from[places[i]]; }
     }
 
+    pub fn for_ever(a: &mut [i32], divisors: &[i32]) {
+        for _ in 0..1_000_000_000_000_u64 { for i in 0..a.len() { a[i] /= divisors[i]; } }
+    }
+
     pub fn reciprocals(steps: usize, a: &mut [i32], b: &mut [i32]) {
         for _ in 0..steps {
             for i in 1..a.len() { b[i] = 100 / a[i - 1]; }
@@ -113,6 +117,11 @@ fn division_by_zero_in_a_bound() {
         assert!(same!(noise(9, 1), |a| parts(3, 0, a)).is_some());
         assert_eq!(same!(noise(9, 1), |a| parts(0, 0, a)), None);
     });
+}
+
+#[test]
+fn a_panic_ends_a_time_loop_that_has_no_barrier() {
+    in_parallel(|| assert!(same!([0; 8], |a| for_ever(a, &[0, 1, 1, 1, 1, 1, 1, 1])).is_some()));
 }
 
 #[test]

@@ -74,7 +74,41 @@ impl Root for u32 {
     }
 }
 
+trait Impostor: Sized {
+    fn pow(self, _: u32) -> Self {
+        self
+    }
+}
+
+impl Impostor for i32 {}
+
+trait ShortLength {
+    fn len(&self) -> usize {
+        3
+    }
+}
+
+impl ShortLength for [f64; 16] {}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Custom;
+
 twins! {
+    pub fn unsettled_receiver(a: &mut [i32]) {
+        for i in 0..16 { let square = i.pow(2); a[i as usize] = square; }
+    }
+
+    pub fn len_from_a_trait(a: &mut [f64; 16]) {
+        for i in 0..a.len() { a[i] = 0.0; }
+    }
+
+    pub fn inferred_afterwards(n: usize) -> Vec<Custom> {
+        let zero = Default::default();
+        let mut a = vec![zero; n];
+        for i in 0..n { a[i] = zero; }
+        a
+    }
+
     pub fn own_index(n: usize, a: &mut [f64], b: &Backwards) {
         for i in 0..n { a[i] = b[i]; }
     }
@@ -125,6 +159,7 @@ fn containers() {
         refusal("own_index", "b"),
         refusal("own_key", "sink"),
         refusal("other_crate", "queue"),
+        "generic: 3 PEs".to_owned(),
         refusal("generic", "a"),
     ];
     with_trace(&expected.each_ref().map(String::as_str), || {
@@ -132,6 +167,7 @@ fn containers() {
         same!(Sink(0.5), |sink| own_key(20, sink));
         same!(VecDeque::from(noise(20, 1)), |queue| other_crate(20, queue));
         same!(pair(20), |(a, b)| generic(20, a, b));
+        same!([std::num::Wrapping(1); 20], |a| generic(20, a, &[std::num::Wrapping(2); 20]));
     });
 }
 
@@ -150,13 +186,59 @@ fn operators_and_methods() {
 }
 
 #[test]
+fn traits_that_beat_the_standard_methods() {
+    let expected = [
+        "unsettled_receiver: sequential: the method `pow` may not be the standard library's",
+        "len_from_a_trait: sequential: `a.len()` may not be the standard library's",
+    ];
+    with_trace(&expected, || {
+        same!([0; 16], |a| unsettled_receiver(a));
+        same!([1.0; 16], |a| len_from_a_trait(a));
+    });
+}
+
+mod blanket_trait {
+    #[allow(dead_code)]
+    trait Hijack: Sized {
+        fn view(self) {}
+        fn barrier(self) {}
+        fn at(self) {}
+        fn at_mut(self) {}
+        fn get(self) {}
+    }
+
+    impl<T> Hijack for T {}
+
+    #[cenju::parallel]
+    fn reverse_twice(n: usize, a: &mut [usize], b: &mut [usize]) {
+        for i in 0..n {
+            b[i] += a[n - 1 - i];
+        }
+        for i in 0..n {
+            a[i] += b[n - 1 - i];
+        }
+    }
+
+    #[test]
+    fn cannot_replace_a_generated_call() {
+        crate::harness::in_parallel(|| {
+            let mut a = [1, 2, 3];
+            reverse_twice(3, &mut a, &mut [0; 3]);
+            assert_eq!(a, [2, 4, 6]);
+        });
+    }
+}
+
+#[test]
 fn values_that_are_not_numbers() {
     let expected = [
         "not_copied: sequential: `word` is not a primitive number or a `bool`",
         "variants: sequential: `None` is neither a local variable nor spelt like a constant",
+        "inferred_afterwards: sequential: `zero` is not a primitive number or a `bool`",
     ];
     with_trace(&expected, || {
         same!([false; 2], |a| not_copied(2, a, &["x".into(), "y".into()], "y".into()));
         same!([Some(String::new())], |a| variants(1, a));
+        same!((), |_| inferred_afterwards(2));
     });
 }

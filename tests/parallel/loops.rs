@@ -83,6 +83,17 @@ twins! {
         } } }
     }
 
+    #[allow(non_snake_case, unused_variables)]
+    pub fn hidden_constants(n: usize, a: &mut [f64]) {
+        let Re = 100.0;
+        let PI = 3.0;
+        for Re in [400.0, 1000.0] { for i in 0..n { a[i] += Re; } }
+        {
+            use std::f64::consts::*;
+            for i in 0..n { a[i] *= PI; }
+        }
+    }
+
     pub fn literal_rows(a: &mut [f64]) {
         for i in 0..10 { for j in 1..12 { a[i * 12 + j] += a[i * 12 + j - 1]; } }
     }
@@ -190,6 +201,11 @@ fn constants_and_literal_strides() {
         same!(pair(120), |(a, b)| constants(a, b));
         same!(noise(120, 1), |a| literal_rows(a));
     });
+}
+
+#[test]
+fn constants_that_are_shadowed() {
+    in_parallel(|| _ = same!(noise(20, 1), |a| hidden_constants(20, a)));
 }
 
 #[test]

@@ -142,6 +142,7 @@ fn a_barrier_in_a_destructor_does_not_abort() {
     impl Drop for Meets<'_> {
         fn drop(&mut self) {
             self.0.barrier();
+            self.0.group(0).barrier();
         }
     }
 
@@ -150,6 +151,12 @@ fn a_barrier_in_a_destructor_does_not_abort() {
         let _meets = Meets(pe);
         pe.barrier();
     });
+    // The destructor's barrier meets a reduction, but the panic is the cause.
+    failure(&Machine::new(2).unwrap(), ErrorKind::Panic, |pe| {
+        let _meets = Meets(pe);
+        assert_ne!(pe.id(), 1);
+        pe.all_reduce(1, i32::max)
+    });
 }
 
 #[test]
@@ -157,6 +164,10 @@ fn a_run_inside_a_run() {
     let (outer, inner) = (Machine::new(2).unwrap(), Machine::new(3).unwrap());
     let job = |_: &Pe| {
         assert_eq!(inner.run(|pe| pe.all_reduce(1, |a, b| a + b)).unwrap(), [3; 3]);
+        assert_eq!(
+            inner.run(|_| outer.run(|_| ()).unwrap_err().kind()).unwrap(),
+            [ErrorKind::Misuse; 3]
+        );
         outer.run(|_| ()).unwrap_err().kind()
     };
     assert_eq!(outer.run(job).unwrap(), [ErrorKind::Misuse; 2]);

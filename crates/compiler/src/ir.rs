@@ -154,6 +154,8 @@ pub(crate) struct Operator {
 pub(crate) struct MethodCall {
     pub(crate) receiver: Expr,
     pub(crate) receiver_type: TypeId,
+    /// Tells whether inference had settled the receiver's type when it met the call.
+    pub(crate) settled_type: TypeId,
     pub(crate) method: Method,
     pub(crate) name: Token,
     pub(crate) arguments: Vec<Expr>,

@@ -152,7 +152,7 @@ impl VisitMut for Carver {
         visit_mut::visit_expr_mut(self, expr);
         match expr {
             // Its names last to the end of the enclosing `if`, `while` or `match`.
-            Expr::Let(binding) => self.scope.declare_pattern(&binding.pat),
+            Expr::Let(binding) => self.scope.declare_refutable(&binding.pat),
             Expr::If(_) | Expr::While(_) | Expr::ForLoop(_) => self.scope.restore(outer),
             _ => self.scope.is_unsafe = was_unsafe,
         }
@@ -160,7 +160,7 @@ impl VisitMut for Carver {
 
     fn visit_arm_mut(&mut self, arm: &mut syn::Arm) {
         let outer = self.scope.mark();
-        self.scope.declare_pattern(&arm.pat);
+        self.scope.declare_refutable(&arm.pat);
         self.visit_expr_mut(&mut arm.body);
         self.scope.restore(outer);
     }

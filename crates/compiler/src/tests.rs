@@ -143,6 +143,10 @@ fn one_pe_cannot_change_a_local_of_all() {
 #[test]
 fn limits() {
     check(
+        "for i in 0..=0x4000_0000_0000_0000_u64 { a[0] = 1; }",
+        "the bounds of the loop over `i` are not affine",
+    );
+    check(
         &format!("for i in 0..n {{ a[i] = {}1; }}", "1 + ".repeat(300)),
         "the code is nested more than 256 deep",
     );

@@ -6,7 +6,7 @@ use proc_macro2::{Literal, TokenStream};
 use quote::ToTokens;
 
 use super::dialect::Dialect;
-use super::names::{known, numbered};
+use super::names::{integer, numbered};
 use super::{Emitter, code};
 use crate::ir::{Access, AccessId, Loop, VariableId, VariableKind};
 use crate::poly::Symbol;
@@ -63,11 +63,11 @@ impl<'a> Fast<'a> {
     ) -> TokenStream {
         let (int, value) =
             (self.emitter.symbol(Symbol::Counter(counter)), self.emitter.value(counter));
-        let known = known(self.emitter.region[counter].ty);
+        let integer = integer(self.emitter.region[counter].ty);
         code! {
             for #int in (#start).0..(#end).0 {
                 let #int = __cenju::Int(#int);
-                let #value = #known.to_value(#int);
+                let #value = #integer.to_value(#int);
                 #body
             }
         }
@@ -87,10 +87,11 @@ impl Dialect for Fast<'_> {
 
     fn element(&self, access: &Access, is_write: bool) -> TokenStream {
         let emitter = self.emitter;
-        let at = if is_write { code!(at_mut) } else { code!(at) };
+
         if let Some(&(counter, number)) = self.windowed.get(&access.id) {
             let (window, counter) =
                 (numbered("window", number), emitter.symbol(Symbol::Counter(counter)));
+            let at = if is_write { code!(__cenju_at_mut) } else { code!(__cenju_at) };
             return code!((*unsafe { #window.#at(#counter - __start) }));
         }
 
@@ -108,6 +109,7 @@ impl Dialect for Fast<'_> {
                 |affine| emitter.int(affine),
             ));
         }
+        let at = if is_write { code!(at_mut) } else { code!(at) };
         let element = code!(unsafe { #view.#at([#(#subscripts),*]) });
         if checks.is_empty() { code!((*#element)) } else { code!((*{ #checks #element })) }
     }

@@ -24,6 +24,11 @@ pub(super) fn known(ty: TypeId) -> Ident {
     numbered("known", ty.0)
 }
 
+/// Holds the proof that the type is an integer.
+pub(super) fn integer(ty: TypeId) -> Ident {
+    numbered("integer", ty.0)
+}
+
 /// How a polynomial is evaluated.
 #[derive(Clone, Copy)]
 pub(super) enum Arithmetic {

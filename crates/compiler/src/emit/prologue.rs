@@ -1,12 +1,14 @@
 //! Everything that is checked before a region runs. Any `?` here leaves the work to the original.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use proc_macro2::{Ident, Literal, Span, TokenStream};
 
-use super::names::{Arithmetic, known, numbered, witness};
+use super::dialect::Dialect;
+use super::fast::Fast;
+use super::names::{Arithmetic, integer, known, numbered, witness};
 use super::{Emitter, code};
-use crate::ir::{ArrayId, Expr, Node, Stmt, TypeId, VariableId, VariableKind};
+use crate::ir::{ArrayId, Expr, MethodCall, Node, Stmt, TypeId, VariableId, VariableKind};
 use crate::model::Hazard;
 use crate::plan::{Costs, Guard, Placement, Step};
 use crate::poly::{Poly, Symbol};
@@ -29,40 +31,64 @@ impl Emitter<'_> {
 
     /// With primitive leaves, casts and receivers, every operator in the region is the language's own.
     fn probes(&self) -> TokenStream {
-        let mut receivers = BTreeMap::new();
-        for stmt in &self.region.body {
-            Node::Stmt(stmt).walk(&mut |node| {
-                if let Node::Expr(Expr::Method(call)) = node {
-                    receivers.insert(call.receiver_type, call.method.classes);
-                }
-            });
-        }
         let leaves = self
             .region
             .variables
             .iter()
             .filter(|variable| !matches!(variable.kind, VariableKind::Local { .. }));
         let casts = self.source.casts.iter().map(|&(ty, _)| ty);
-        let types: BTreeSet<TypeId> = (leaves.map(|variable| variable.ty).chain(casts))
-            .chain(self.model.integers.iter().chain(receivers.keys()).copied())
+        let integers = self
+            .model
+            .integers
+            .iter()
+            .copied()
+            .chain(self.model.parameters.iter().map(|&id| self.region[id].ty));
+        let integers: BTreeSet<TypeId> = integers.collect();
+        let types: BTreeSet<TypeId> = leaves
+            .map(|variable| variable.ty)
+            .chain(casts)
+            .chain(integers.iter().copied())
             .collect();
 
-        let probe = |ty: TypeId| {
+        let mut tokens = TokenStream::new();
+        for ty in types {
             let (witness, known, what) = (witness(ty), known(ty), &self.region.types[ty.0]);
-            let Some(classes) = receivers.get(&ty) else {
-                let range = self.model.integers.contains(&ty).then(|| {
-                    let (least, greatest) =
-                        (self.symbol(Symbol::Least(ty)), self.symbol(Symbol::Greatest(ty)));
-                    code!(let (#least, #greatest) = #known.range(#what)?;)
+            tokens.extend(code!(let #known = #witness.primitive(#what)?;));
+            if integers.contains(&ty) {
+                let (integer, least, greatest) = (
+                    integer(ty),
+                    self.symbol(Symbol::Least(ty)),
+                    self.symbol(Symbol::Greatest(ty)),
+                );
+                tokens.extend(code! {
+                    let #integer = #known.integer(#what)?;
+                    let (#least, #greatest) = #integer.range();
                 });
-                return code!(let #known = (&#witness).__cenju_primitive(#what)?; #range);
-            };
-            let classes =
-                classes.iter().map(|class| Ident::new(&format!("{class:?}"), Span::mixed_site()));
-            let receiver = format!("the receiver of {what}");
-            code!((&#witness).__cenju_primitive(#receiver)?.is_among(&[#(__cenju::Class::#classes),*], #what)?;)
-        };
-        types.into_iter().map(probe).collect()
+            }
+        }
+        for stmt in &self.region.body {
+            Node::Stmt(stmt).walk(&mut |node| {
+                if let Node::Expr(Expr::Method(call)) = node {
+                    tokens.extend(self.method_probe(call));
+                }
+            });
+        }
+        tokens
+    }
+
+    fn method_probe(&self, call: &MethodCall) -> TokenStream {
+        let (receiver, settled) = (witness(call.receiver_type), witness(call.settled_type));
+        let classes = call
+            .method
+            .classes
+            .iter()
+            .map(|class| Ident::new(&format!("{class:?}"), Span::mixed_site()));
+        let what = &self.region.types[call.receiver_type.0];
+        let whose = format!("the receiver of {what}");
+        code! {
+            #receiver.primitive(#whose)?.is_among(&[#(__cenju::Class::#classes),*], #what)?;
+            #settled.is_bytes(#what)?;
+        }
     }
 
     /// Reads each value from outside the region, once.
@@ -73,14 +99,27 @@ impl Emitter<'_> {
             let Some(written) = self.as_written(id) else { continue };
             let (value, known, what) =
                 (self.value(id), known(variable.ty), &self.region.types[variable.ty.0]);
-            if let VariableKind::Length { name, .. } = variable.kind {
-                let name = &self.source[name];
-                tokens.extend(code!((&__cenju::Type::of(&#name)).__cenju_length(#what)?;));
-            }
-            tokens.extend(code!(let #value = #known.copy(&#written);));
+            let ty = witness(variable.ty);
+            tokens.extend(match &variable.kind {
+                VariableKind::Length { name, .. } => {
+                    let name = &self.source[*name];
+                    let (integer, reason) = (integer(variable.ty), format!("{what} may not be the standard library's"));
+                    code! {
+                        let __length = (&__cenju::Type::of(&#name)).__cenju_length(&#name, #what)?;
+                        let #value = #known.copy(&#written);
+                        let #integer = #known.integer(#what)?;
+                        __cenju::guard(#integer.parameter(&#value, #what)?.0 as ::core::primitive::usize == __length, #reason)?;
+                    }
+                }
+                VariableKind::Captured { constant: Some(constant), .. } => {
+                    let constant = Fast::new(self).expr(constant);
+                    code!(#known.is_same(&#written, #ty.pass(#constant))?; let #value = #known.copy(&#written);)
+                }
+                _ => code!(let #value = #known.copy(&#written);),
+            });
             if self.model.is_parameter(id) {
-                let int = self.symbol(Symbol::Parameter(id));
-                tokens.extend(code!(let #int = #known.parameter(#value, #what)?;));
+                let (int, integer) = (self.symbol(Symbol::Parameter(id)), integer(variable.ty));
+                tokens.extend(code!(let #int = #integer.parameter(&#value, #what)?;));
             }
         }
         for (index, (dividend, divisor)) in &self.model.quotients {
@@ -171,7 +210,7 @@ impl Emitter<'_> {
             #container
             let __array_type = __cenju::ArrayType::<_, _, #depth, #is_written>::of(__container, #element);
             let #loan = (&__array_type).__cenju_lender(#what)?.lend(__container, __most_rows)?;
-            let #view = #loan.view();
+            let #view = #loan.__cenju_view();
             #(#extents)*
         }
     }

@@ -4,7 +4,7 @@ use proc_macro2::TokenStream;
 
 use super::dialect::Dialect;
 use super::fast::Fast;
-use super::names::{known, numbered, witness};
+use super::names::{integer, numbered, witness};
 use super::{Emitter, code};
 use crate::ir::{Stmt, VariableId, VariableKind};
 use crate::plan::{Placement, Step};
@@ -14,26 +14,26 @@ impl Emitter<'_> {
     pub(super) fn body(&self) -> TokenStream {
         let fast = Fast::new(self);
         // Constants are spelt again, not captured, so that they fold as they do in the original.
-        // A parameter is not: it must be the very value that the guards saw.
         let values = self.region.variables.iter().enumerate().map(|(index, variable)| {
             let (name, ty) = (self.value(VariableId(index)), witness(variable.ty));
             match &variable.kind {
-                VariableKind::Captured { constant: Some(constant), .. }
-                    if !self.model.is_parameter(VariableId(index)) =>
-                {
+                VariableKind::Captured { constant: Some(constant), .. } => {
                     let constant = fast.expr(constant);
                     code!(let mut #name = #ty.pass(#constant);)
                 }
                 VariableKind::Captured { .. } | VariableKind::Length { .. } => {
-                    code!(let mut #name = #name.get();)
+                    code!(let mut #name = __cenju::Copied::get(&#name);)
                 }
                 _ => TokenStream::new(),
             }
         });
         let parameters = self.model.parameters.iter().map(|&id| {
-            let (int, known, value) =
-                (self.symbol(Symbol::Parameter(id)), known(self.region[id].ty), fast.variable(id));
-            code!(let #int = #known.to_int(&#value);)
+            let (int, integer, value) = (
+                self.symbol(Symbol::Parameter(id)),
+                integer(self.region[id].ty),
+                fast.variable(id),
+            );
+            code!(let #int = #integer.to_int(&#value);)
         });
         let blocks = self.plan.spaces.iter().enumerate().map(|(index, space)| {
             let (block, start, end) =
@@ -48,11 +48,14 @@ impl Emitter<'_> {
         let step = |step: &Step<'_>| match step {
             Step::Repeat(inner, body) => {
                 let bounds = &self.model.bounds[&inner.counter];
+                let has_barrier = body.iter().any(|step| matches!(step, Step::Barrier));
+                let (go_on, body) =
+                    ((!has_barrier).then(|| code!(__share.go_on()?;)), self.steps(body, fast));
                 fast.counted(
                     inner.counter,
                     &self.int(&bounds.start),
                     &self.int(&bounds.end),
-                    self.steps(body, fast),
+                    code!(#go_on #body),
                 )
             }
             Step::Branch { condition, then, otherwise } => {

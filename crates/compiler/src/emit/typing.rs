@@ -72,7 +72,10 @@ impl Typing<'_> {
         match node {
             Node::Expr(Expr::Block(..)) => return,
             Node::Expr(Expr::Method(call)) => {
-                hints.extend(Self::hint(call.receiver_type, plain.expr(&call.receiver)))
+                hints.extend(Self::hint(call.receiver_type, plain.expr(&call.receiver)));
+                let receiver = witness(call.receiver_type);
+                let bytes = code!({ use __cenju::Unsettled as _; #receiver.__cenju_sample().to_ne_bytes() });
+                hints.extend(Self::hint(call.settled_type, bytes));
             }
             Node::Expr(Expr::Element(access))
             | Node::Stmt(Stmt::Assign { place: Place::Element(access), .. }) => {

@@ -112,6 +112,7 @@ impl Lowerer<'_> {
         Ok(Expr::Method(Box::new(MethodCall {
             receiver: self.expr(&call.receiver)?,
             receiver_type: self.new_type(format!("the method `{name}`")),
+            settled_type: self.new_type(String::new()),
             method,
             name: self.keep(&call.method),
             arguments: call

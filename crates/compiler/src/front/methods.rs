@@ -1,7 +1,8 @@
 //! The methods of the primitive types that a region may call.
 //!
 //! Each takes `self` by value and is inherent, or comes from `Ord` in the prelude. On the classes
-//! listed, a user's trait with the same name would lose, or would make the call ambiguous.
+//! listed, and once the receiver's type is settled, a user's trait with the same name would lose,
+//! or would make the call ambiguous.
 
 use crate::ir::Class::{Float, Signed, Unsigned};
 use crate::ir::{Method, Speed};

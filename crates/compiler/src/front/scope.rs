@@ -40,6 +40,7 @@ const PLAIN_MACROS: &[&str] = &[
     "print",
     "println",
 ];
+const NUMBERS: &[&str] = &["f32", "f64", "i32", "i64", "isize", "u32", "u64", "usize"];
 const LONGEST_CONSTANT: usize = 200;
 
 impl Scope {
@@ -88,6 +89,16 @@ impl Scope {
                 ) => {
                     self.forget(ident.to_token_stream());
                 }
+                Stmt::Item(syn::Item::Use(import))
+                    if import.tree.to_token_stream().to_string().contains('*') =>
+                {
+                    let names = self
+                        .bindings
+                        .iter()
+                        .filter(|binding| binding.constant.is_some())
+                        .map(|binding| &binding.name);
+                    self.forget(quote::quote!(#(#names)*));
+                }
                 Stmt::Item(syn::Item::Use(import)) => self.forget(import.tree.to_token_stream()),
                 _ => {}
             }
@@ -96,6 +107,11 @@ impl Scope {
 
     pub(crate) fn declare_stmt(&mut self, stmt: &Stmt) {
         match stmt {
+            Stmt::Local(local)
+                if local.init.as_ref().is_some_and(|init| init.diverge.is_some()) =>
+            {
+                self.declare_refutable(&local.pat)
+            }
             Stmt::Local(local)
                 if local.attrs.iter().all(|attr| {
                     !attr.path().is_ident("cfg") && !attr.path().is_ident("cfg_attr")
@@ -118,17 +134,26 @@ impl Scope {
         self.bindings[first..].iter_mut().for_each(|binding| binding.may_borrow = may_borrow);
     }
 
-    pub(crate) fn declare_pattern(&mut self, pattern: &Pat) {
+    /// For the pattern of a `match` or an `if let`, in which a name such as `None` binds nothing.
+    pub(crate) fn declare_refutable(&mut self, pattern: &Pat) {
+        let first = self.mark();
+        self.declare_pattern(pattern);
+        for binding in self.bindings.split_off(first) {
+            if !is_camel_case(&binding.name) || self.find(&binding.name).is_some() {
+                self.bindings.push(binding);
+            }
+        }
+    }
+
+    fn declare_pattern(&mut self, pattern: &Pat) {
         struct Names<'a>(&'a mut Scope);
 
         impl Visit<'_> for Names<'_> {
             fn visit_pat_ident(&mut self, pattern: &syn::PatIdent) {
-                if !is_camel_case(&pattern.ident) {
-                    let is_mutable = pattern.mutability.is_some();
-                    self.0
-                        .bindings
-                        .push(Binding { is_mutable, ..Binding::unknown(pattern.ident.clone()) });
-                }
+                let is_mutable = pattern.mutability.is_some();
+                self.0
+                    .bindings
+                    .push(Binding { is_mutable, ..Binding::unknown(pattern.ident.clone()) });
                 syn::visit::visit_pat_ident(self, pattern);
             }
 
@@ -220,7 +245,10 @@ fn is_exclusive_reference(ty: &Type) -> bool {
 
 fn is_plainly_owned(value: &Expr) -> bool {
     match unbracketed(value) {
-        Expr::Lit(_) | Expr::Cast(_) => true,
+        Expr::Lit(_) => true,
+        Expr::Cast(cast) => {
+            matches!(&*cast.ty, Type::Path(path) if NUMBERS.iter().any(|name| path.path.is_ident(name)))
+        }
         Expr::Binary(binary) => is_plainly_owned(&binary.left) && is_plainly_owned(&binary.right),
         Expr::Repeat(repeat) => is_plainly_owned(&repeat.expr),
         Expr::Macro(call) if call.mac.path.is_ident("vec") => {
@@ -232,7 +260,7 @@ fn is_plainly_owned(value: &Expr) -> bool {
 }
 
 /// Such a name is a variant or a unit struct, whose type only its context may tell.
-pub(super) fn is_camel_case(name: &Ident) -> bool {
+fn is_camel_case(name: &Ident) -> bool {
     let name = name.to_string();
     name.starts_with(char::is_uppercase) && name.contains(char::is_lowercase)
 }

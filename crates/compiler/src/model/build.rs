@@ -56,6 +56,9 @@ impl Builder<'_> {
         else {
             return self.stmts(body, outer);
         };
+        if (&end.value + 1).is_lost() {
+            return self.stmts(body, outer);
+        }
         let start = self.reader.rely_on(start, &mut self.model);
         let end = &self.reader.rely_on(end, &mut self.model) + i64::from(*is_inclusive);
         let value = Poly::counter(*counter);

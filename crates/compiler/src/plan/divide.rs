@@ -2,7 +2,7 @@
 
 use super::{Placement, Step};
 use crate::dependence::carried_by;
-use crate::ir::{Loop, Node, Refusal, Region, Stmt, refuse};
+use crate::ir::{Expr, Loop, Node, Refusal, Region, Stmt, VariableKind, refuse};
 use crate::model::Model;
 
 /// A loop that is known to be shorter cannot occupy a machine, and is better unrolled.
@@ -58,9 +58,7 @@ impl<'r> Divider<'r, '_> {
             Stmt::If { condition, then, otherwise } => {
                 let (then, otherwise) = (self.stmts(then)?, self.stmts(otherwise)?);
                 if divides(&then) || divides(&otherwise) {
-                    if !Node::Expr(condition).accesses().is_empty() {
-                        refuse!("the condition around a parallel loop reads an array");
-                    }
+                    self.check_uniform(condition)?;
                     self.check_locals(&then)?;
                     self.check_locals(&otherwise)?;
                     return Ok(Step::Branch { condition, then, otherwise });
@@ -100,6 +98,24 @@ impl<'r> Divider<'r, '_> {
             .is_some_and(|trips| trips < FEWEST_ITERATIONS)
         {
             refuse!("the loop over `{name}` has too few iterations");
+        }
+        Ok(())
+    }
+
+    /// PEs that took different branches would race, so the condition is kept to plain arithmetic.
+    fn check_uniform(&self, condition: &Expr) -> Result<(), Refusal> {
+        let mut is_plain = true;
+        Node::Expr(condition).walk(&mut |node| match node {
+            Node::Expr(Expr::Element(_) | Expr::Method(_)) => is_plain = false,
+            Node::Expr(Expr::Variable(id)) => {
+                is_plain &= !matches!(self.region[*id].kind, VariableKind::Local { .. })
+            }
+            _ => {}
+        });
+        if !is_plain {
+            refuse!(
+                "the condition around a parallel loop uses an element, a method or a `let` of the loop"
+            );
         }
         Ok(())
     }

@@ -53,7 +53,7 @@ pub(crate) fn check_divisible(region: &Region, model: &Model) -> Result<(), Refu
 pub(crate) enum Step<'r> {
     /// A loop whose every iteration every PE goes through.
     Repeat(&'r Loop, Vec<Step<'r>>),
-    /// The condition reads no array, so all PEs take the same way.
+    /// The condition is arithmetic on counters and parameters, so all PEs go the same way.
     Branch {
         condition: &'r Expr,
         then: Vec<Step<'r>>,
