@@ -48,12 +48,32 @@ impl Checked {
         !self.overflowed & (self.value >= 0)
     }
 
-    /// Divides as Rust does, to make a new parameter.
+    /// Divides as Rust does.
     #[inline(always)]
     pub fn quotient(self, divisor: Self) -> Result<Int, Reason> {
-        let exact = !(self.overflowed | divisor.overflowed);
         super::guard(divisor.value != 0, "a subscript or a loop bound may divide by zero")?;
-        Int::parameter(self.value.checked_div(divisor.value).filter(|_| exact), "a quotient")
+        self.derive(divisor, i64::checked_div)
+    }
+
+    #[inline(always)]
+    pub fn least(self, other: Self) -> Result<Int, Reason> {
+        self.derive(other, |left, right| Some(left.min(right)))
+    }
+
+    #[inline(always)]
+    pub fn greatest(self, other: Self) -> Result<Int, Reason> {
+        self.derive(other, |left, right| Some(left.max(right)))
+    }
+
+    /// Makes a new parameter.
+    #[inline(always)]
+    fn derive(
+        self,
+        other: Self,
+        function: impl FnOnce(i64, i64) -> Option<i64>,
+    ) -> Result<Int, Reason> {
+        let is_exact = !(self.overflowed | other.overflowed);
+        Int::parameter(function(self.value, other.value).filter(|_| is_exact), "a value")
     }
 }
 

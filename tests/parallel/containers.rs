@@ -60,6 +60,16 @@ twins! {
         for i in 0..n { b[i] = 0.0; }
     }
 
+    pub fn bound_from_a_borrow(a: &mut [Vec<f64>]) {
+        let top = &a[0];
+        for j in 0..top.len() { a[1][j] = 0.0; }
+        let width = a[0].len();
+        match a.len() {
+            0 => {}
+            rows => for j in 0..width - 1 { a[rows - 1][j] += 1.0; },
+        }
+    }
+
     pub fn inferred_later(n: usize) -> Vec<f32> {
         let mut a = vec![Default::default(); n];
         let third = 1.0 / 3.0;
@@ -100,6 +110,17 @@ fn a_borrow_and_its_owner_in_neighbouring_loops() {
         same!(noise(100, 1), |a| borrowed_rows(10, a));
         same!(pair(20), |(a, b)| reborrowed(20, a, b));
     });
+}
+
+#[test]
+fn a_borrow_that_ends_with_the_range() {
+    let why = "`top` may borrow from `a`: put the loop's bound in a `let` of its own";
+    with_trace(
+        &[&format!("bound_from_a_borrow: sequential: {why}"), "bound_from_a_borrow: 3 PEs"],
+        || {
+            same!(grid(3, 10, 1), |a| bound_from_a_borrow(a));
+        },
+    );
 }
 
 #[test]

@@ -53,6 +53,17 @@ twins! {
         }
     }
 
+    pub fn flat_copy(steps: usize, n: usize, source: usize, a: &mut [f64], b: &mut [f64]) {
+        for c in 0..n * n { b[c] = 0.0; }
+        for _ in 0..steps {
+            for i in 1..n.saturating_sub(1) { for j in 1..n.saturating_sub(1) {
+                b[i * n + j] = 0.5 * (a[(i - 1) * n + j] + a[(i + 1) * n + j]);
+            } }
+            b[source] += 1.0;
+            for c in 0..a.len().min(b.len()) { a[c] = b[c]; }
+        }
+    }
+
     pub fn along_depth(nx: usize, ny: usize, nz: usize, a: &mut [f64]) {
         for k in 0..nz { for j in 0..ny { for i in 1..nx {
             a[(k * ny + j) * nx + i] += a[(k * ny + j) * nx + i - 1] * a[(k * ny + ny - 1) * nx];
@@ -138,6 +149,15 @@ fn three_flat_dimensions() {
     in_parallel(|| {
         same!(pair(5 * 6 * 13), |(a, b)| flat_cube(10, 5, 6, 13, a, b));
         same!(noise(5 * 6 * 13, 1), |a| along_depth(5, 6, 13, a));
+    });
+}
+
+#[test]
+fn flat_loops_beside_nests() {
+    in_parallel(|| {
+        [1, 2, 13]
+            .into_iter()
+            .for_each(|n| _ = same!(pair(n * n), |(a, b)| flat_copy(15, n, n * n / 2, a, b)))
     });
 }
 

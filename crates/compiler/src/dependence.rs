@@ -51,7 +51,14 @@ impl<'a> Pairing<'a> {
         if first.array != second.array {
             return false;
         }
-        let pairs = first.coordinates.iter().zip(&second.coordinates);
+        // A flat subscript that could not be taken apart is still compared whole.
+        let is_split = |touch: &Touch| touch.coordinates.iter().all(Option::is_some);
+        let wholes = first
+            .subscripts
+            .iter()
+            .zip(&second.subscripts)
+            .filter(|_| !is_split(first) || !is_split(second));
+        let pairs = first.coordinates.iter().zip(&second.coordinates).chain(wholes);
         let zeros: Vec<_> = pairs
             .filter_map(|(first, second)| Some(first.as_ref()? - &self.other(second.as_ref()?)))
             .collect();

@@ -158,6 +158,7 @@ pub(crate) struct MethodCall {
     pub(crate) settled_type: TypeId,
     pub(crate) method: Method,
     pub(crate) name: Token,
+    pub(crate) spelling: String,
     pub(crate) arguments: Vec<Expr>,
 }
 

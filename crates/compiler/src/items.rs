@@ -15,6 +15,8 @@ pub(crate) fn rewrite(item: &mut Item, options: &Options) -> Vec<syn::Error> {
             finder.function(&function.attrs, &function.sig, &mut function.block, true)
         }
         Item::Impl(_) | Item::Mod(syn::ItemMod { content: Some(_), .. }) => finder.members(item),
+        // A trait's method without a body.
+        Item::Verbatim(_) => {}
         _ => {
             let message = "`#[cenju::parallel]` goes on a `fn`, an `impl` or an inline `mod`";
             return vec![syn::Error::new(proc_macro2::Span::call_site(), message)];

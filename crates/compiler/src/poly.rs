@@ -13,8 +13,8 @@ pub(crate) enum Symbol {
     OtherCounter(VariableId),
     /// An integer that the region does not change.
     Parameter(VariableId),
-    /// An index into the model's quotients of parameters.
-    Quotient(usize),
+    /// An index into the model's functions of parameters.
+    Derived(usize),
     Extent(ArrayId, usize),
     Least(TypeId),
     Greatest(TypeId),

@@ -68,6 +68,7 @@ impl Carver {
             refuse!("it is not a `for` loop");
         }
         let lowered = front::lower(std::slice::from_ref(stmt), &self.scope)?;
+        lowered.uses.check_ranges()?;
         plan::check_divisible(&lowered.region, &Model::of(&lowered.region))?;
         Ok(lowered.uses)
     }
@@ -77,6 +78,19 @@ impl Carver {
         let model = Model::of(&lowered.region);
         let plan = Plan::of(&lowered.region, &model)?;
         Ok(verbatim(emit::region(&self.function, &lowered, &model, &plan, stmts)))
+    }
+
+    fn choice(&mut self, syn::ExprMatch { expr, arms, .. }: &mut syn::ExprMatch) {
+        self.visit_expr_mut(expr);
+        for syn::Arm { pat, body, .. } in arms {
+            let outer = self.scope.mark();
+            self.scope.made_from(Some(expr), |scope| scope.declare_refutable(pat));
+            if matches!(**body, Expr::ForLoop(_)) {
+                *body = syn::parse_quote_spanned!(Span::mixed_site()=> { #body });
+            }
+            self.visit_expr_mut(body);
+            self.scope.restore(outer);
+        }
     }
 
     /// Looks inside a loop that stays as written. Returns a line for the trace if it holds no region.
@@ -137,6 +151,7 @@ impl VisitMut for Carver {
         match expr {
             // These run at another time, or on another thread.
             Expr::Closure(_) | Expr::Async(_) | Expr::Const(_) => return,
+            Expr::Match(choice) => return self.choice(choice),
             Expr::Repeat(repeat) => return self.visit_expr_mut(&mut repeat.expr),
             Expr::ForLoop(syn::ExprForLoop { attrs, .. })
             | Expr::While(syn::ExprWhile { attrs, .. })
@@ -152,17 +167,12 @@ impl VisitMut for Carver {
         visit_mut::visit_expr_mut(self, expr);
         match expr {
             // Its names last to the end of the enclosing `if`, `while` or `match`.
-            Expr::Let(binding) => self.scope.declare_refutable(&binding.pat),
+            Expr::Let(binding) => self
+                .scope
+                .made_from(Some(&binding.expr), |scope| scope.declare_refutable(&binding.pat)),
             Expr::If(_) | Expr::While(_) | Expr::ForLoop(_) => self.scope.restore(outer),
             _ => self.scope.is_unsafe = was_unsafe,
         }
-    }
-
-    fn visit_arm_mut(&mut self, arm: &mut syn::Arm) {
-        let outer = self.scope.mark();
-        self.scope.declare_refutable(&arm.pat);
-        self.visit_expr_mut(&mut arm.body);
-        self.scope.restore(outer);
     }
 
     // Nested items have scopes of their own, and a block in a type is a constant.

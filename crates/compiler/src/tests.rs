@@ -141,6 +141,14 @@ fn one_pe_cannot_change_a_local_of_all() {
 }
 
 #[test]
+fn the_reason_skips_inner_sums() {
+    check(
+        "for i in 1..n { let mut s = 0.0; for k in 0..2 { s += a[i - k]; } a[i] = s; }",
+        "one iteration of the loop over `i` may write an element of `a` that another uses",
+    );
+}
+
+#[test]
 fn limits() {
     check(
         "for i in 0..=0x4000_0000_0000_0000_u64 { a[0] = 1; }",

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use proc_macro2::{Literal, TokenStream};
+use proc_macro2::{Ident, Literal, TokenStream};
 use quote::ToTokens;
+use syn::spanned::Spanned;
 
 use super::dialect::Dialect;
 use super::names::{integer, numbered};
@@ -103,7 +104,12 @@ impl Dialect for Fast<'_> {
                 || {
                     let (name, written) = (numbered("subscript", dimension), self.expr(written));
                     let dimension = Literal::usize_unsuffixed(dimension);
-                    checks.extend(code!(let #name = #view.within(#dimension, #written);));
+                    // A panic then names the user's line.
+                    let within = Ident::new(
+                        "within",
+                        emitter.source[emitter.region[access.array].path].span(),
+                    );
+                    checks.extend(code!(let #name = #view.#within(#dimension, #written);));
                     name.into_token_stream()
                 },
                 |affine| emitter.int(affine),

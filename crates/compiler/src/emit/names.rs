@@ -53,7 +53,7 @@ impl Emitter<'_> {
                 numbered(&format!("int {}", self.region[id].name), id.0)
             }
             Symbol::OtherCounter(_) => unreachable!("only dependence tests compare two iterations"),
-            Symbol::Quotient(index) => numbered("quotient", index),
+            Symbol::Derived(index) => numbered("derived", index),
             Symbol::Extent(array, dimension) => {
                 numbered(&format!("extent {} {}", self.region[array].name, array.0), dimension)
             }

@@ -9,7 +9,7 @@ use super::fast::Fast;
 use super::names::{Arithmetic, integer, known, numbered, witness};
 use super::{Emitter, code};
 use crate::ir::{ArrayId, Expr, MethodCall, Node, Stmt, TypeId, VariableId, VariableKind};
-use crate::model::Hazard;
+use crate::model::{Derived, Function, Hazard};
 use crate::plan::{Costs, Guard, Placement, Step};
 use crate::poly::{Poly, Symbol};
 
@@ -122,11 +122,16 @@ impl Emitter<'_> {
                 tokens.extend(code!(let #int = #integer.parameter(&#value, #what)?;));
             }
         }
-        for (index, (dividend, divisor)) in &self.model.quotients {
-            let name = self.symbol(Symbol::Quotient(*index));
-            let [dividend, divisor] =
-                [dividend, divisor].map(|part| self.poly(part, Arithmetic::Checked));
-            tokens.extend(code!(let #name = (#dividend).quotient(#divisor)?;));
+        for (&index, Derived { function, operands }) in &self.model.derived {
+            let name = self.symbol(Symbol::Derived(index));
+            let [left, right] =
+                operands.each_ref().map(|operand| self.poly(operand, Arithmetic::Checked));
+            let function = match function {
+                Function::Quotient => code!(quotient),
+                Function::Least => code!(least),
+                Function::Greatest => code!(greatest),
+            };
+            tokens.extend(code!(let #name = (#left).#function(#right)?;));
         }
         tokens
     }

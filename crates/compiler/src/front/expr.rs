@@ -106,6 +106,9 @@ impl Lowerer<'_> {
         {
             return self.length(receiver, &call.method).map(Expr::Variable);
         }
+        if name == "len" {
+            refuse!("`{}` is not the length of a plain variable", quoted(call));
+        }
         let Some(method) = methods::named(&name).filter(|_| call.turbofish.is_none()) else {
             refuse!("the loop calls the method `{name}`");
         };
@@ -115,6 +118,7 @@ impl Lowerer<'_> {
             settled_type: self.new_type(String::new()),
             method,
             name: self.keep(&call.method),
+            spelling: name,
             arguments: call
                 .args
                 .iter()

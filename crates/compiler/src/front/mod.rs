@@ -146,6 +146,9 @@ fn quoted(tokens: &impl ToTokens) -> String {
     const LONGEST: usize = 40;
     let mut text =
         tokens.to_token_stream().to_string().split_whitespace().collect::<Vec<_>>().join(" ");
+    for (loose, tight) in [(" [", "["), (" :: ", "::"), (" .. ", ".."), (" . ", ".")] {
+        text = text.replace(loose, tight);
+    }
     if let Some((cut, _)) = text.char_indices().nth(LONGEST) {
         text.replace_range(cut.., "...");
     }

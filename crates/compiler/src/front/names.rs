@@ -34,13 +34,15 @@ impl<'a> Lowerer<'a> {
         if self.lowered.region.arrays.iter().any(|array| array.name == name) {
             refuse!("`{name}` is used both whole and by element");
         }
+        if let Meaning::Captured(binding) = meaning {
+            self.note_use(&name, binding, false);
+        }
         if let Some(id) = self.outer_variable(&name) {
             return Ok(id);
         }
         let token = self.keep(path);
         let kind = match meaning {
             Meaning::Captured(binding) => {
-                self.lowered.uses.add(&name, false, binding.may_borrow);
                 let constant =
                     binding.constant.as_ref().map(|value| self.expr(value)).transpose()?;
                 VariableKind::Captured { name: token, constant }
@@ -61,7 +63,7 @@ impl<'a> Lowerer<'a> {
     ) -> Result<VariableId, Refusal> {
         let (meaning, name) = self.resolve(receiver)?;
         match meaning {
-            Meaning::Captured(binding) => self.lowered.uses.add(&name, false, binding.may_borrow),
+            Meaning::Captured(binding) => self.note_use(&name, binding, false),
             Meaning::Item { is_associated: false } => {}
             _ => refuse!("the loop calls `{name}.len()`"),
         }
@@ -137,9 +139,7 @@ impl<'a> Lowerer<'a> {
                     "`{name}` may not be mutable as a whole: declare it `mut`, or with a `&mut` type"
                 )
             }
-            Meaning::Captured(binding) => {
-                self.lowered.uses.add(&name, is_write, binding.may_borrow)
-            }
+            Meaning::Captured(binding) => self.note_use(&name, binding, is_write),
         }
         if self.outer_variable(&name).is_some() {
             refuse!("`{name}` is used both whole and by element");
@@ -195,6 +195,10 @@ impl<'a> Lowerer<'a> {
         let is_associated = path.qself.is_some()
             || segments.next().is_some_and(|owner| owner.starts_with(char::is_uppercase));
         Ok((Meaning::Item { is_associated }, name))
+    }
+
+    fn note_use(&mut self, name: &str, binding: &Binding, is_write: bool) {
+        self.lowered.uses.add(name, binding, is_write, self.loop_depth > 0);
     }
 
     fn outer_variable(&self, name: &str) -> Option<VariableId> {

@@ -2,8 +2,11 @@
 //!
 //! Declaring a name that is not really in scope only hides facts, so it is always safe.
 
+use std::collections::BTreeSet;
+
 use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::ToTokens;
+use syn::ext::IdentExt;
 use syn::visit::Visit;
 use syn::{BinOp, Expr, FnArg, Ident, Lit, Pat, Signature, Stmt, Type, UnOp};
 
@@ -22,6 +25,8 @@ pub(super) struct Binding {
     pub(super) constant: Option<Expr>,
     /// Whether it might hold a borrow of another local.
     pub(super) may_borrow: bool,
+    /// The locals that its value was made from, at first or second hand.
+    pub(super) origins: BTreeSet<String>,
     /// Whether all that it owns or points to can be borrowed mutably, if any part can.
     pub(super) is_mutable: bool,
 }
@@ -106,6 +111,27 @@ impl Scope {
     }
 
     pub(crate) fn declare_stmt(&mut self, stmt: &Stmt) {
+        let value = if let Stmt::Local(local) = stmt {
+            local.init.as_ref().map(|init| &*init.expr)
+        } else {
+            None
+        };
+        self.made_from(value, |scope| scope.declare_names_of(stmt));
+    }
+
+    /// Notes the origins of all that `declare` declares.
+    pub(crate) fn made_from(&mut self, value: Option<&Expr>, declare: impl FnOnce(&mut Self)) {
+        let mut origins = BTreeSet::new();
+        for binding in names_in(value.to_token_stream()).iter().filter_map(|name| self.find(name)) {
+            origins.insert(binding.name.unraw().to_string());
+            origins.extend(binding.origins.iter().filter(|_| binding.may_borrow).cloned());
+        }
+        let first = self.mark();
+        declare(self);
+        self.bindings[first..].iter_mut().for_each(|binding| binding.origins = origins.clone());
+    }
+
+    fn declare_names_of(&mut self, stmt: &Stmt) {
         match stmt {
             Stmt::Local(local)
                 if local.init.as_ref().is_some_and(|init| init.diverge.is_some()) =>
@@ -129,7 +155,7 @@ impl Scope {
 
     pub(crate) fn declare_counter(&mut self, for_loop: &syn::ExprForLoop) {
         let first = self.mark();
-        self.declare_pattern(&for_loop.pat);
+        self.made_from(Some(&for_loop.expr), |scope| scope.declare_pattern(&for_loop.pat));
         let may_borrow = !matches!(unbracketed(&for_loop.expr), Expr::Range(_));
         self.bindings[first..].iter_mut().for_each(|binding| binding.may_borrow = may_borrow);
     }
@@ -181,6 +207,7 @@ impl Scope {
                         value.to_token_stream().to_string().len() <= LONGEST_CONSTANT
                     }),
                     may_borrow: !value.is_some_and(is_plainly_owned),
+                    origins: BTreeSet::new(),
                     is_mutable: simple.mutability.is_some() || is_exclusive_reference,
                 });
             }
@@ -190,13 +217,9 @@ impl Scope {
 
     /// Drops the facts about each local that `tokens` name, since they may declare it again.
     fn forget(&mut self, tokens: TokenStream) {
-        for tree in tokens {
-            match tree {
-                TokenTree::Group(group) => self.forget(group.stream()),
-                TokenTree::Ident(name) if self.find(&name).is_some() => {
-                    self.bindings.push(Binding::unknown(name))
-                }
-                _ => {}
+        for name in names_in(tokens) {
+            if self.find(&name).is_some() {
+                self.bindings.push(Binding::unknown(name));
             }
         }
     }
@@ -231,8 +254,17 @@ impl Scope {
 
 impl Binding {
     fn unknown(name: Ident) -> Self {
-        Self { name, constant: None, may_borrow: true, is_mutable: false }
+        Self { name, constant: None, may_borrow: true, origins: BTreeSet::new(), is_mutable: false }
     }
+}
+
+fn names_in(tokens: TokenStream) -> Vec<Ident> {
+    let names = |tree| match tree {
+        TokenTree::Group(group) => names_in(group.stream()),
+        TokenTree::Ident(name) => vec![name],
+        TokenTree::Punct(_) | TokenTree::Literal(_) => Vec::new(),
+    };
+    tokens.into_iter().flat_map(names).collect()
 }
 
 fn is_exclusive_reference(ty: &Type) -> bool {
@@ -246,6 +278,7 @@ fn is_exclusive_reference(ty: &Type) -> bool {
 fn is_plainly_owned(value: &Expr) -> bool {
     match unbracketed(value) {
         Expr::Lit(_) => true,
+        Expr::MethodCall(call) => call.method == "len",
         Expr::Cast(cast) => {
             matches!(&*cast.ty, Type::Path(path) if NUMBERS.iter().any(|name| path.path.is_ident(name)))
         }
@@ -266,7 +299,6 @@ fn is_camel_case(name: &Ident) -> bool {
 }
 
 pub(super) fn is_spelt_alike(left: &Ident, right: &Ident) -> bool {
-    use syn::ext::IdentExt;
     left.unraw() == right.unraw()
 }
 

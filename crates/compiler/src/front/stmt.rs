@@ -4,7 +4,7 @@ use syn::{Expr, Ident, Pat, RangeLimits};
 
 use super::expr::assignment_symbol;
 use super::{DEEPEST_LOOP, Lowerer, check_attributes, quoted, unbracketed, ungrouped};
-use crate::ir::{Let, Loop, Operator, Place, Refusal, Stmt, VariableKind, refuse};
+use crate::ir::{self, Let, Loop, Operator, Place, Refusal, Stmt, VariableKind, refuse};
 
 impl Lowerer<'_> {
     /// Blocks are flattened, since every variable has an identity of its own.
@@ -82,6 +82,11 @@ impl Lowerer<'_> {
             refuse!("the loops are nested more than {DEEPEST_LOOP} deep");
         }
         let (start, end) = (self.expr(start)?, self.expr(end)?);
+        for bound in [&start, &end] {
+            if let ir::Expr::Variable(id) = bound {
+                self.lowered.uses.owns_its_value(&self.lowered.region[*id].name);
+            }
+        }
         let counter = self.declare(name_in(&for_loop.pat)?, VariableKind::Counter);
         self.loop_depth += 1;
         let body = self.stmts(&for_loop.body.stmts)?;

@@ -1,23 +1,60 @@
-//! Decides whether neighbouring loops can share a region without upsetting the borrow checker.
+//! Keeps a region from upsetting the borrow checker.
 //!
-//! A region borrows everything that it uses, all at once. Within one loop the original code does
-//! too. But of two loops, the first may use a borrow of something that the second uses directly.
+//! A region borrows all that it uses at once, and the original code follows it. Within a loop's
+//! body that is no more than the original does. But a borrow may have ended by the time that the
+//! body starts, or the next loop does, and its lender may be in use again.
 
 use std::collections::BTreeSet;
+
+use super::scope::Binding;
+use crate::ir::{Refusal, refuse};
 
 /// The locals of the function that some loops use.
 #[derive(Default)]
 pub(crate) struct Uses {
     all: BTreeSet<String>,
     written: BTreeSet<String>,
+    in_bodies: BTreeSet<String>,
     borrowers: BTreeSet<String>,
+    /// Borrowers in the ranges of outermost loops, each with what it may have borrowed from.
+    in_ranges: Vec<(String, BTreeSet<String>)>,
 }
 
 impl Uses {
-    pub(super) fn add(&mut self, name: &str, is_written: bool, may_borrow: bool) {
+    pub(super) fn add(
+        &mut self,
+        name: &str,
+        binding: &Binding,
+        is_written: bool,
+        is_in_body: bool,
+    ) {
+        let name_if = |condition: bool| condition.then(|| name.to_owned());
         self.all.insert(name.to_owned());
-        self.written.extend(is_written.then(|| name.to_owned()));
-        self.borrowers.extend(may_borrow.then(|| name.to_owned()));
+        self.written.extend(name_if(is_written));
+        self.in_bodies.extend(name_if(is_in_body));
+        self.borrowers.extend(name_if(binding.may_borrow));
+        self.in_ranges.extend(
+            name_if(binding.may_borrow && !is_in_body).map(|name| (name, binding.origins.clone())),
+        );
+    }
+
+    /// For a variable that is a whole bound, and so is no reference.
+    pub(super) fn owns_its_value(&mut self, name: &str) {
+        self.in_ranges.retain(|(borrower, _)| borrower != name);
+    }
+
+    /// For the uses of one loop.
+    pub(crate) fn check_ranges(&self) -> Result<(), Refusal> {
+        for (borrower, origins) in
+            self.in_ranges.iter().filter(|(name, _)| !self.in_bodies.contains(name))
+        {
+            if let Some(lender) = origins.intersection(&self.in_bodies).next() {
+                refuse!(
+                    "`{borrower}` may borrow from `{lender}`: put the loop's bound in a `let` of its own"
+                );
+            }
+        }
+        Ok(())
     }
 
     /// Adds the next loop's uses, unless it might need what an earlier borrow has let go of.

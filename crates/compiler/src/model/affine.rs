@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::{Domain, Hazard, Model, Obligation};
-use crate::ir::{Expr, Region, TypeId, VariableId, VariableKind};
+use super::{Derived, Domain, Function, Hazard, Model, Obligation};
+use crate::ir::{Expr, MethodCall, Region, TypeId, VariableId, VariableKind};
 use crate::poly::{Poly, Symbol};
 
 /// An expression's value, provided that no step on the way to it overflows.
@@ -35,12 +35,12 @@ pub(super) struct Reader<'a> {
     /// The counters of affine loops, and the locals that name an affine value.
     known: BTreeMap<VariableId, Affine>,
     /// Including those of floats, which nothing will rely on.
-    quotients: Vec<(Poly, Poly)>,
+    derived: Vec<Derived>,
 }
 
 impl<'a> Reader<'a> {
     pub(super) fn new(region: &'a Region) -> Self {
-        Self { region, known: BTreeMap::new(), quotients: Vec::new() }
+        Self { region, known: BTreeMap::new(), derived: Vec::new() }
     }
 
     pub(super) fn define_counter(&mut self, counter: VariableId) {
@@ -93,16 +93,17 @@ impl<'a> Reader<'a> {
                     "+" => left + right,
                     "-" => left - right,
                     "*" => left * right,
-                    "/" => self.quotient(left, right)?,
+                    "/" => self.derive(Function::Quotient, left, right)?,
                     _ => {
                         // `MIN % -1` overflows because its quotient does.
-                        let quotient = self.quotient(left, right)?;
+                        let quotient = self.derive(Function::Quotient, left, right)?;
                         steps.push(Step { value: quotient.clone(), ty, domain: domain.clone() });
                         left - &(&quotient * right)
                     }
                 };
                 Affine { value, steps }
             }
+            Expr::Method(call) => self.method(call, ty, domain)?,
             _ => return None,
         };
         steps.push(Step { value: value.clone(), ty, domain: domain.clone() });
@@ -131,11 +132,10 @@ impl<'a> Reader<'a> {
         for symbol in poly.symbols() {
             match symbol {
                 Symbol::Parameter(variable) => _ = model.parameters.insert(variable),
-                Symbol::Quotient(index) if !model.quotients.contains_key(&index) => {
-                    let (dividend, divisor) = &self.quotients[index];
-                    self.need_symbols(dividend, model);
-                    self.need_symbols(divisor, model);
-                    model.quotients.insert(index, (dividend.clone(), divisor.clone()));
+                Symbol::Derived(index) if !model.derived.contains_key(&index) => {
+                    let derived = &self.derived[index];
+                    derived.operands.iter().for_each(|operand| self.need_symbols(operand, model));
+                    model.derived.insert(index, derived.clone());
                 }
                 _ => {}
             }
@@ -153,18 +153,38 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn quotient(&mut self, dividend: &Poly, divisor: &Poly) -> Option<Poly> {
-        if !dividend.is_invariant() || !divisor.is_invariant() {
+    fn method(&mut self, call: &MethodCall, ty: TypeId, domain: &Rc<Domain>) -> Option<Affine> {
+        let [argument] = &call.arguments[..] else { return None };
+        let (left, right) =
+            (self.read(&call.receiver, ty, domain)?, self.read(argument, ty, domain)?);
+        let value = match &*call.spelling {
+            "min" => self.derive(Function::Least, &left.value, &right.value)?,
+            "max" => self.derive(Function::Greatest, &left.value, &right.value)?,
+            // Saturation at the top fails the guard against overflow.
+            "saturating_sub" => self.derive(
+                Function::Greatest,
+                &(&left.value - &right.value),
+                &Symbol::Least(ty).into(),
+            )?,
+            _ => return None,
+        };
+        Some(Affine { value, steps: [left.steps, right.steps].concat() })
+    }
+
+    fn derive(&mut self, function: Function, left: &Poly, right: &Poly) -> Option<Poly> {
+        if !left.is_invariant() || !right.is_invariant() {
             return None;
         }
-        if let (Some(dividend), Some(divisor)) = (dividend.as_constant(), divisor.as_constant()) {
+        if let (Function::Quotient, Some(dividend), Some(divisor)) =
+            (function, left.as_constant(), right.as_constant())
+        {
             return dividend.checked_div(divisor).map(Poly::from);
         }
-        let pair = (dividend.clone(), divisor.clone());
-        let index = self.quotients.iter().position(|known| *known == pair).unwrap_or_else(|| {
-            self.quotients.push(pair);
-            self.quotients.len() - 1
+        let derived = Derived { function, operands: [left.clone(), right.clone()] };
+        let index = self.derived.iter().position(|known| *known == derived).unwrap_or_else(|| {
+            self.derived.push(derived);
+            self.derived.len() - 1
         });
-        Some(Symbol::Quotient(index).into())
+        Some(Symbol::Derived(index).into())
     }
 }

@@ -5,11 +5,11 @@
 //! costs speed and nothing else.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Bounds, Hazard, Model, Obligation, Touch};
 use crate::ir::{ArrayId, Region, VariableId};
-use crate::poly::Poly;
+use crate::poly::{Poly, Symbol};
 
 pub(super) fn written_arrays(region: &Region, model: &mut Model) {
     let Model { accesses, bounds, obligations, .. } = model;
@@ -18,17 +18,27 @@ pub(super) fn written_arrays(region: &Region, model: &mut Model) {
         let mut touches: Vec<_> = accesses.values_mut().filter(|touch| touch.array == id).collect();
         touches.iter_mut().for_each(|touch| touch.coordinates.clear());
         for dimension in 0..array.depth {
-            let strides = strides(&touches, dimension);
-            for touch in &mut touches {
-                let mut rest = touch.subscripts[dimension].clone();
-                for stride in &strides {
-                    let parts =
-                        rest.and_then(|rest| split(&rest, stride, &touch.domain.counters, bounds));
+            let mut rests: Vec<_> =
+                touches.iter().map(|touch| touch.subscripts[dimension].clone()).collect();
+            for stride in strides(&touches, dimension) {
+                let splits: Vec<_> = (touches.iter().zip(&rests))
+                    .map(|(touch, rest)| {
+                        Split::of(rest.as_ref()?, &stride, &touch.domain.counters, bounds)
+                    })
+                    .collect();
+                let rows = splits.iter().flatten().filter(|split| split.names_a_row());
+                let of_rows: BTreeSet<_> =
+                    rows.flat_map(Split::symbols).chain(stride.symbols()).collect();
+                for ((touch, rest), split) in touches.iter_mut().zip(&mut rests).zip(splits) {
+                    let split = split.filter(|split| {
+                        split.names_a_row() || split.stays_in_first_row(&stride, &of_rows)
+                    });
                     let coordinate;
-                    (coordinate, rest) = parts.unzip();
+                    (coordinate, *rest) =
+                        split.map(|split| (split.quotient, split.remainder)).unzip();
                     touch.coordinates.push(coordinate);
-                    if let Some(rest) = &rest {
-                        let (last, hazard) = (stride + -1, Hazard::OutOfRow(id));
+                    if let Some(rest) = rest {
+                        let (last, hazard) = (&stride + -1, Hazard::OutOfRow(id));
                         obligations.extend(Obligation::between(
                             &0.into(),
                             rest,
@@ -38,8 +48,8 @@ pub(super) fn written_arrays(region: &Region, model: &mut Model) {
                         ));
                     }
                 }
-                touch.coordinates.push(rest);
             }
+            touches.iter_mut().zip(rests).for_each(|(touch, rest)| touch.coordinates.push(rest));
         }
     }
 }
@@ -82,27 +92,59 @@ fn is_about_a_multiple(large: &Poly, small: &Poly) -> bool {
     large.degree() > 0 && factor.as_constant().is_some() && remainder.as_constant().is_some()
 }
 
-/// A quotient, and a remainder that is likely to be in `0..stride`.
-fn split(
-    subscript: &Poly,
-    stride: &Poly,
-    counters: &[VariableId],
-    bounds: &BTreeMap<VariableId, Bounds>,
-) -> Option<(Poly, Poly)> {
-    let (quotient, remainder) = subscript.divide(stride);
-    // The sum of the remainder's values in the first and the last iteration.
-    let at = |end: fn(&Bounds) -> Poly| {
-        let substitute =
-            |value: Poly, counter: &VariableId| value.substitute(*counter, &end(&bounds[counter]));
-        counters.iter().rev().fold(remainder.clone(), substitute)
-    };
-    let twice_typical = &at(|bounds| bounds.start.clone()) + &at(|bounds| &bounds.end + -1);
-    let carry = match (stride.as_constant(), twice_typical.as_constant()) {
-        (Some(stride), Some(twice_typical)) => (twice_typical / 2).div_euclid(stride),
-        (Some(stride), None) => (remainder.constant_term() + stride / 2).div_euclid(stride),
-        // `i * n + n - 1` divides into `i + 1` and -1, but is the end of row `i`.
-        (None, _) => -i64::from(twice_typical.leading_coefficient() < 0),
-    };
-    let parts = (&quotient + carry, &remainder - &(stride * &carry.into()));
-    (parts.0.is_affine() && parts.1.is_affine()).then_some(parts)
+/// A subscript as `quotient * stride + remainder`, with the remainder likely to be in `0..stride`.
+struct Split {
+    quotient: Poly,
+    remainder: Poly,
+    /// The remainder in the first iteration and in the last.
+    ends: [Poly; 2],
+}
+
+impl Split {
+    fn of(
+        subscript: &Poly,
+        stride: &Poly,
+        counters: &[VariableId],
+        bounds: &BTreeMap<VariableId, Bounds>,
+    ) -> Option<Self> {
+        let (quotient, remainder) = subscript.divide(stride);
+        let at = |end: fn(&Bounds) -> Poly| {
+            let substitute = |value: Poly, counter: &VariableId| {
+                value.substitute(*counter, &end(&bounds[counter]))
+            };
+            counters.iter().rev().fold(remainder.clone(), substitute)
+        };
+        let ends = [at(|bounds| bounds.start.clone()), at(|bounds| &bounds.end + -1)];
+        let twice_typical = &ends[0] + &ends[1];
+        let carry = match (stride.as_constant(), twice_typical.as_constant()) {
+            (Some(stride), Some(twice_typical)) => (twice_typical / 2).div_euclid(stride),
+            (Some(stride), None) => (remainder.constant_term() + stride / 2).div_euclid(stride),
+            // `i * n + n - 1` divides into `i + 1` and -1, but is the end of row `i`.
+            (None, _) => -i64::from(twice_typical.leading_coefficient() < 0),
+        };
+        let (quotient, remainder) = (&quotient + carry, &remainder - &(stride * &carry.into()));
+        let width = (&ends[1] - &ends[0]).as_constant();
+        let spans_rows =
+            width.zip(stride.as_constant()).is_some_and(|(width, stride)| width.abs() >= stride);
+        (quotient.is_affine() && remainder.is_affine() && !spans_rows).then_some(Self {
+            quotient,
+            remainder,
+            ends,
+        })
+    }
+
+    fn names_a_row(&self) -> bool {
+        self.quotient.as_constant() != Some(0)
+    }
+
+    /// `a[j]` may be the first row, but it may as well run through them all. It is taken for a
+    /// row only if its range is spelt with the symbols that rows are.
+    fn stays_in_first_row(&self, stride: &Poly, of_rows: &BTreeSet<Symbol>) -> bool {
+        self.ends.iter().all(|end| end.degree() <= stride.degree().max(1))
+            && self.symbols().all(|symbol| of_rows.contains(&symbol))
+    }
+
+    fn symbols(&self) -> impl Iterator<Item = Symbol> {
+        self.ends.iter().flat_map(Poly::symbols)
+    }
 }

@@ -21,8 +21,8 @@ pub(crate) struct Model {
     pub(crate) obligations: Vec<Obligation>,
     /// The types that it takes to be integers.
     pub(crate) integers: BTreeSet<TypeId>,
-    /// Dividend and divisor of each [`Symbol::Quotient`](crate::poly::Symbol::Quotient).
-    pub(crate) quotients: BTreeMap<usize, (Poly, Poly)>,
+    /// The meaning of each [`Symbol::Derived`](crate::poly::Symbol::Derived).
+    pub(crate) derived: BTreeMap<usize, Derived>,
     /// The variables from outside the region that subscripts, bounds and conditions depend on.
     pub(crate) parameters: BTreeSet<VariableId>,
 }
@@ -43,6 +43,20 @@ impl Model {
         let counters = &self.bounds[&counter].domain.counters;
         &counters[..counters.len() - 1]
     }
+}
+
+/// A function of two invariants, which is computed before the region.
+#[derive(Clone, PartialEq, Eq)]
+pub(crate) struct Derived {
+    pub(crate) function: Function,
+    pub(crate) operands: [Poly; 2],
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Function {
+    Quotient,
+    Least,
+    Greatest,
 }
 
 /// A loop runs over `start..end`.

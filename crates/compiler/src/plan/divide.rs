@@ -27,7 +27,7 @@ fn divides(steps: &[Step<'_>]) -> bool {
 struct Divider<'r, 'm> {
     region: &'r Region,
     model: &'m Model,
-    /// Of the first innermost loop, since an outer loop over time is expected to be sequential.
+    /// Inner loops come first.
     first_obstacle: Option<Refusal>,
 }
 
@@ -48,7 +48,11 @@ impl<'r> Divider<'r, '_> {
                 };
                 let body = self.stmts(&inner.body)?;
                 if !divides(&body) {
-                    self.first_obstacle.get_or_insert(obstacle);
+                    // A loop over time is expected to be sequential, and so is a sum into a local.
+                    let is_sum = Node::Stmt(stmt).assigned_outer_local().is_some();
+                    if !is_sum {
+                        self.first_obstacle.get_or_insert(obstacle);
+                    }
                 } else if self.model.bounds.contains_key(&inner.counter) {
                     return Ok(Step::Repeat(inner, body));
                 } else {
