@@ -23,6 +23,11 @@ impl Call {
     pub(crate) fn matches(&self, other: &Self) -> bool {
         self.operation.is(other.operation)
     }
+
+    #[inline]
+    pub(crate) fn carries_the_same_as(&self, other: &Self) -> bool {
+        self.operation.type_id() == other.operation.type_id()
+    }
 }
 
 impl fmt::Display for Call {
@@ -38,6 +43,9 @@ pub(crate) struct Operation {
 }
 
 impl Operation {
+    /// What a PE is in while it waits for the others to finish their requests.
+    pub(crate) const RETURN: Self = Self::plain("return");
+
     pub(crate) const fn plain(name: &'static str) -> Self {
         Self { name, carries: None }
     }
@@ -47,10 +55,14 @@ impl Operation {
     }
 
     #[inline]
-    fn is(&self, other: &Self) -> bool {
+    pub(crate) fn is(&self, other: &Self) -> bool {
         // The linker may or may not merge equal constants, so an address proves equality only.
-        let type_id = |operation: &Self| operation.carries.as_ref().map(|carried| carried.id);
-        std::ptr::eq(self, other) || (self.name == other.name && type_id(self) == type_id(other))
+        std::ptr::eq(self, other) || (self.name == other.name && self.type_id() == other.type_id())
+    }
+
+    #[inline]
+    fn type_id(&self) -> Option<TypeId> {
+        self.carries.as_ref().map(|carried| carried.id)
     }
 }
 

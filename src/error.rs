@@ -3,8 +3,6 @@
 use std::any::Any;
 use std::fmt;
 
-use crate::call::Call;
-
 /// Why a machine could not be built, or why a run stopped.
 ///
 /// The message names the PEs involved, and the calls that they were in by file and line.
@@ -44,6 +42,10 @@ pub enum ErrorKind {
     Mismatch,
     /// A primitive was given an argument out of range, or was called where it cannot work.
     Misuse,
+    /// A run ended with a message that nobody had received.
+    Unreceived,
+    /// A queue was full where its sender could not wait, or memory could not be had.
+    Limit,
 }
 
 impl Error {
@@ -65,21 +67,6 @@ impl Error {
     #[cold]
     pub(crate) fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
         Self(Box::new(Details { kind, message: message.to_string(), panic: None }))
-    }
-
-    #[cold]
-    pub(crate) fn misuse(pe: usize, call: Call, cause: impl fmt::Display) -> Self {
-        Self::new(ErrorKind::Misuse, format_args!("PE {pe} called {call}, but {cause}"))
-    }
-
-    #[cold]
-    pub(crate) fn mismatch(mut calls: [(usize, Call); 2]) -> Self {
-        calls.sort_by_key(|&(pe, _)| pe);
-        let [(first, first_call), (second, second_call)] = calls;
-        let message = format!(
-            "mismatched collectives: PE {first} called {first_call}, but PE {second} called {second_call}"
-        );
-        Self::new(ErrorKind::Mismatch, message)
     }
 
     #[cold]

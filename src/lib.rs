@@ -7,22 +7,27 @@
 //! - Build a [`Machine`], and write one job that every [`Pe`] runs. A panic or a deadlock comes
 //!   back as an [`Error`].
 
+mod arena;
 mod barrier;
 mod call;
-mod current;
 mod error;
+mod loan;
 mod machine;
 mod node;
 mod pe;
+mod queue;
 mod region;
+mod strided;
 mod sync;
 mod value;
 mod wait;
 
 pub use barrier::BarrierKind;
+/// Plain data, which messages and blocks carry. Derive it with the `bytemuck` crate.
+pub use bytemuck::Pod;
 pub use error::{Error, ErrorKind};
 pub use machine::{Builder, Machine};
-pub use pe::{Group, Pe};
+pub use pe::{Block, Chunks, Group, Handle, Object, Pe, Pending, Procedure, Signal, Ticket};
 pub use value::{Packer, Unpacker, Value};
 
 ///

@@ -10,6 +10,12 @@ pub(crate) type StaticRef<T> = crossbeam_utils::atomic::AtomicCell<&'static T>;
 
 pub(crate) use chosen::*;
 
+/// A number that no other call gives. It orders nothing, so loom need not see it.
+pub(crate) fn unique_number() -> u64 {
+    static NEXT: std::sync::atomic::AtomicU64 = std::sync::atomic::AtomicU64::new(0);
+    NEXT.fetch_add(1, Relaxed)
+}
+
 #[cfg(not(loom))]
 mod chosen {
     pub(crate) use parking_lot::{Condvar, Mutex, MutexGuard};
@@ -25,11 +31,19 @@ mod chosen {
         guard
     }
 
+    pub(crate) fn zeroed_words(count: usize) -> Option<Box<[AtomicU64]>> {
+        bytemuck::try_zeroed_slice_box(count).ok()
+    }
+
     /// [`std::cell::UnsafeCell`] with loom's interface.
     #[derive(Default)]
     pub(crate) struct UnsafeCell<T>(std::cell::UnsafeCell<T>);
 
     impl<T> UnsafeCell<T> {
+        pub(crate) fn new(value: T) -> Self {
+            Self(value.into())
+        }
+
         #[inline]
         pub(crate) fn with<R>(&self, read: impl FnOnce(*const T) -> R) -> R {
             read(self.0.get())
@@ -56,6 +70,10 @@ mod chosen {
 
     pub(crate) fn sleep_on<'a, T>(bell: &Condvar, guard: MutexGuard<'a, T>) -> MutexGuard<'a, T> {
         bell.wait(guard).unwrap_or_else(std::sync::PoisonError::into_inner)
+    }
+
+    pub(crate) fn zeroed_words(count: usize) -> Option<Box<[AtomicU64]>> {
+        Some((0..count).map(|_| AtomicU64::new(0)).collect())
     }
 
     /// loom's mutex with parking_lot's interface.

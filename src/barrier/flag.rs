@@ -6,8 +6,12 @@ use crate::sync::{Acquire, AtomicU32, AtomicU64, Relaxed, Release, StaticRef};
 /// Counts a team's barriers. It wraps, and is only ever compared for equality.
 pub(super) type Episode = u32;
 
+/// The values on which the members of a collective must agree, with their names.
+pub(crate) type Arguments = [(&'static str, usize)];
+
 /// How many words of a collective's value travel with the flag.
-const WORDS: usize = 12;
+const WORDS: usize = 10;
+const MOST_ARGUMENTS: usize = 3;
 
 /// Written by one PE. The fields are in order of use, so that a small value shares the first
 /// 64 bytes with `episode`.
@@ -16,6 +20,7 @@ pub(super) struct Flag {
     episode: AtomicU32,
     operation: StaticRef<Operation>,
     site: StaticRef<std::panic::Location<'static>>,
+    arguments: [AtomicU64; MOST_ARGUMENTS],
     pub(super) words: [AtomicU64; WORDS],
 }
 
@@ -26,13 +31,18 @@ impl Flag {
             episode: AtomicU32::new(episode),
             operation: StaticRef::new(call.operation),
             site: StaticRef::new(call.site),
+            arguments: Default::default(),
             words: Default::default(),
         }
     }
 
     /// Publishes all that the writer has done, or has heard of, so far.
     #[inline]
-    pub(super) fn raise(&self, episode: Episode, call: Call) {
+    pub(super) fn raise(&self, episode: Episode, call: Call, arguments: &Arguments) {
+        debug_assert!(arguments.len() <= MOST_ARGUMENTS);
+        for (slot, &(_, value)) in self.arguments.iter().zip(arguments) {
+            slot.store(value as u64, Relaxed);
+        }
         self.operation.store(call.operation);
         self.site.store(call.site);
         self.episode.store(episode, Release);
@@ -47,6 +57,18 @@ impl Flag {
     #[inline]
     pub(super) fn call(&self) -> Call {
         Call { operation: self.operation.load(), site: self.site.load() }
+    }
+
+    /// The values that were given for `arguments`, if the call was the same.
+    #[inline]
+    pub(super) fn arguments(
+        &self,
+        arguments: &Arguments,
+    ) -> impl Iterator<Item = (&'static str, usize)> {
+        arguments
+            .iter()
+            .zip(&self.arguments)
+            .map(|(&(name, _), slot)| (name, slot.load(Relaxed) as usize))
     }
 
     /// For a flag that no PE is using.

@@ -3,10 +3,13 @@
 
 mod dissemination;
 mod flag;
+mod member;
 mod team;
 mod tree;
 
-pub(crate) use team::{Member, Team};
+pub(crate) use flag::Arguments;
+pub(crate) use member::{Member, Offers};
+pub(crate) use team::Team;
 
 /// How the PEs of a barrier tell each other that they have arrived.
 ///

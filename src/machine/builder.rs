@@ -21,11 +21,18 @@ pub struct Builder {
     barrier: BarrierKind,
     pin: bool,
     stack_size: usize,
+    buffer_limit: usize,
 }
 
 impl Default for Builder {
     fn default() -> Self {
-        Self { pes: None, barrier: BarrierKind::default(), pin: false, stack_size: 8 << 20 }
+        Self {
+            pes: None,
+            barrier: BarrierKind::default(),
+            pin: false,
+            stack_size: 8 << 20,
+            buffer_limit: 64 << 20,
+        }
     }
 }
 
@@ -54,6 +61,14 @@ impl Builder {
         Self { stack_size, ..self }
     }
 
+    /// The bytes that may wait in one queue, from one PE to another. The default is 64 MiB.
+    ///
+    /// Messages and RPCs have separate queues. A queue below the limit accepts one more item of any
+    /// size. At the limit, the sender waits for room.
+    pub fn buffer_limit(self, buffer_limit: usize) -> Self {
+        Self { buffer_limit, ..self }
+    }
+
     /// Starts the machine's threads.
     ///
     /// # Errors
@@ -67,7 +82,7 @@ impl Builder {
             return Err(Error::new(ErrorKind::Setting, message));
         }
         let cores = self.pin.then(pin::Cores::allowed).transpose()?;
-        let fabric = Arc::new(Fabric::new(pes, self.barrier, pes > available));
+        let fabric = Arc::new(Fabric::new(pes, self.barrier, pes > available, self.buffer_limit));
         let crew = Crew::new(&fabric, self.stack_size, cores.as_ref())?;
         Ok(Machine {
             state: Mutex::new(State { crew, teams: Vec::new(), forgone: 0.0 }),

@@ -10,17 +10,12 @@
 //!    Nothing on that path unwinds.
 
 use std::ops::Range;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::pin;
-use crate::current;
-use crate::error::{Error, ErrorKind, Stopped};
+use crate::error::{Error, ErrorKind};
 use crate::node::{Fabric, Node};
 use crate::pe::Pe;
-use crate::sync::{
-    Acquire, Arc, AtomicU32, CachePadded, Relaxed, Release, UnsafeCell, panicking, thread,
-};
-use crate::wait::Rank;
+use crate::sync::{Acquire, Arc, AtomicU32, CachePadded, Relaxed, Release, UnsafeCell, thread};
 
 /// Wide enough that 64 PEs are two levels deep, narrow enough that they wake in parallel.
 const CHILDREN: usize = 8;
@@ -102,8 +97,6 @@ impl Crew {
         let body = unsafe {
             std::mem::transmute::<&(dyn Fn(&Pe) + Sync), *const (dyn Fn(&Pe) + Sync)>(body)
         };
-        self.first.began_in_panic.set(panicking());
-
         take_part(&self.first, &self.posts, Job { body, pes });
     }
 }
@@ -140,20 +133,8 @@ fn take_part(pe: &Pe, posts: &[Post], job: Job) {
         issue(pe, posts, children.clone(), Some(job));
     }
 
-    pe.failed_in_panic.set(false);
     // SAFETY: by rules 2 and 3, `Crew::run` still borrows the closure.
-    let body = unsafe { &*job.body };
-    if let Err(payload) = catch_unwind(AssertUnwindSafe(|| current::enter(&pe.node, || body(pe)))) {
-        // A `Stopped` from another machine's PE is a failure of this one.
-        if !payload.is::<Stopped>() || pe.node.waiter.hall().check().is_ok() {
-            let error = Error::panic(pe.id(), payload);
-            // Its destructors' calls may have raised a failure before the panic could be recorded.
-            pe.node
-                .waiter
-                .hall()
-                .fail(error, if pe.failed_in_panic.get() { Rank::First } else { Rank::Next });
-        }
-    }
+    pe.run_job(unsafe { &*job.body });
 
     for child in children {
         let Post { order, done } = &posts[child];

@@ -12,10 +12,9 @@ pub(crate) use builder::available_cores;
 
 use crate::barrier::{Member, Team};
 use crate::call::{Call, Operation};
-use crate::current;
 use crate::error::{Error, ErrorKind};
 use crate::node::Fabric;
-use crate::pe::Pe;
+use crate::pe::{Pe, current};
 use crate::sync::{Arc, Mutex, MutexGuard};
 use crew::Crew;
 use results::Results;
@@ -88,10 +87,9 @@ impl Machine {
     pub fn run<R: Send>(&self, job: impl Fn(&Pe) -> R + Sync) -> Result<Vec<R>, Error> {
         let results = Results::new(self.pes());
         let call = Call::here(&const { Operation::plain("run") });
-        let callers = current::with(|node| {
-            node.map(|node| {
-                [&node.fabric.callers.lock()[..], std::slice::from_ref(&node.fabric)].concat()
-            })
+        let callers = current::with(|pe| {
+            let fabric = &pe?.node.fabric;
+            Some([&fabric.callers.lock()[..], std::slice::from_ref(fabric)].concat())
         });
         if callers.iter().flatten().any(|caller| Arc::ptr_eq(caller, &self.fabric)) {
             let message =
@@ -101,9 +99,11 @@ impl Machine {
 
         let mut state = self.state.lock();
         let is_nested = callers.map(|callers| *self.fabric.callers.lock() = callers).is_some();
-        let failures = self.launch(&mut state.crew, &self.fabric.world, &|pe| {
+        let failures = self.launch(&mut state.crew, &|pe| {
             // SAFETY: the crew calls this once for each PE.
-            unsafe { results.fill(pe.id(), || job(pe)) }
+            unsafe { results.fill(pe.id(), || job(pe)) };
+            // If this fails, the failure is on record.
+            let _ = pe.node.finish();
         });
         if is_nested {
             self.fabric.callers.lock().clear();
@@ -131,16 +131,22 @@ impl Machine {
         Some(Turn { machine: self, state })
     }
 
-    /// Runs `body` on the PEs of `team`, and returns their failures in order of arrival.
+    /// Runs `body` on every PE, and returns their failures in order of arrival.
     #[inline]
-    fn launch(&self, crew: &mut Crew, team: &Team, body: &(dyn Fn(&Pe) + Sync)) -> Vec<Error> {
+    fn launch(&self, crew: &mut Crew, body: &(dyn Fn(&Pe) + Sync)) -> Vec<Error> {
         let _pinned = self.cores.as_ref().and_then(|cores| pin::Pinned::to(cores.of(0)));
-        crew.run(team.members().len(), body);
-        if self.fabric.hall.check().is_ok() {
-            return Vec::new();
+        let (fabric, pes) = (&self.fabric, self.pes());
+        fabric.begin_run();
+        crew.run(pes, body);
+        if fabric.hall.check().is_ok() {
+            if !fabric.has_unreceived() {
+                return Vec::new();
+            }
+            crew.run(pes, &|pe| pe.node.report_unreceived());
         }
-        team.reset();
-        self.fabric.hall.take_failures()
+        crew.run(pes, &|pe| pe.node.clear());
+        fabric.reset();
+        fabric.hall.take_failures()
     }
 }
 
@@ -150,7 +156,7 @@ impl fmt::Debug for Machine {
     }
 }
 
-/// The sole use of a machine of two or more PEs, for compiled regions.
+/// The sole use of an unpinned machine of two or more PEs, for compiled regions.
 pub(crate) struct Turn<'a> {
     machine: &'a Machine,
     state: MutexGuard<'a, State>,
@@ -170,8 +176,13 @@ impl Turn<'_> {
         }
         let team =
             &*teams[pes].get_or_insert_with(|| self.machine.fabric.team((0..pes).collect(), 0));
-        let body = move |pe: &Pe| job(Member { team, rank: pe.id(), waiter: &pe.node.waiter });
-        let failures = self.machine.launch(crew, team, &body);
+        crew.run(pes, &move |pe: &Pe| job(pe.node.member(team, pe.id())));
+        let hall = &self.machine.fabric.hall;
+        if hall.check().is_ok() {
+            return Ok(());
+        }
+        team.reset();
+        let failures = hall.take_failures();
         drop(self);
         failures.into_iter().next().map_or(Ok(()), Err)
     }

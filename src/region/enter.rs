@@ -6,7 +6,8 @@ use std::sync::LazyLock;
 use super::settings::SETTINGS;
 use super::{Reason, Share, Work, simd};
 use crate::error::Stopped;
-use crate::{Machine, current};
+use crate::machine::Machine;
+use crate::pe::current;
 
 /// Below this many nanoseconds, vectors cannot win back the time that the guards take.
 const LEAST_WORK: f64 = 25.0;
@@ -50,7 +51,7 @@ fn run(function: &str, work: &Work, body: &(dyn Fn(Share<'_>) + Sync)) {
     };
     let (pes, saved) = match SETTINGS.grain {
         // A PE's machine already has the cores, and a loom model cannot use threads that outlive it.
-        _ if cfg!(loom) || current::with(|node| node.is_some()) => (1, 0.0),
+        _ if cfg!(loom) || current::with(|pe| pe.is_some()) => (1, 0.0),
         0.0 => (SETTINGS.pes(), f64::INFINITY),
         grain => work.best_team(SETTINGS.pes(), grain),
     };

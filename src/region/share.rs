@@ -44,7 +44,8 @@ impl Share<'_> {
 
 #[inline(never)]
 fn barrier(member: &Member<'_>) -> Result<(), Stopped> {
-    member.barrier(Call::here(&const { Operation::plain("barrier") }))
+    let call = Call::here(&const { Operation::plain("barrier") });
+    member.exchange(None::<&()>, call, &[]).map(drop)
 }
 
 /// The positions that one PE owns.

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use crate::call::Call;
+use crate::call::{Call, Operation};
 use crate::sync::Arc;
 
 /// Why a PE sleeps in a primitive.
@@ -11,7 +11,15 @@ pub(crate) struct Blocked {
     pub(crate) awaited: Awaited,
 }
 
+#[derive(Clone)]
 pub(crate) enum Awaited {
+    Pe(usize),
+    AnyPe,
+    /// Room in the queue to a PE, which has reached `limit` bytes.
+    Room {
+        pe: usize,
+        limit: usize,
+    },
     /// Those members of a team that have not arrived. The allocation identifies the team.
     Team(Arc<[usize]>),
 }
@@ -21,11 +29,16 @@ pub(super) fn report(pes: &[Option<&Blocked>]) -> String {
     let mut waits: Vec<(String, Vec<usize>)> = Vec::new();
     let mut returned = Vec::new();
     for (pe, blocked) in pes.iter().enumerate() {
-        let Some(blocked) = blocked else {
+        let Some(blocked) =
+            blocked.filter(|blocked| !blocked.call.operation.is(&Operation::RETURN))
+        else {
             returned.push(pe);
             continue;
         };
-        let wait = format!("for {} in {}", awaited(blocked, pes), blocked.call);
+        let mut wait = format!("for {} in {}", awaited(blocked, pes), blocked.call);
+        if let Awaited::Room { limit, .. } = blocked.awaited {
+            let _ = write!(wait, ", having reached the buffer limit of {limit} bytes");
+        }
         match waits.iter_mut().find(|(known, _)| *known == wait) {
             Some((_, waiters)) => waiters.push(pe),
             None => waits.push((wait, vec![pe])),
@@ -46,6 +59,8 @@ pub(super) fn report(pes: &[Option<&Blocked>]) -> String {
 
 fn awaited(blocked: &Blocked, pes: &[Option<&Blocked>]) -> String {
     match &blocked.awaited {
+        Awaited::Pe(pe) | Awaited::Room { pe, .. } => list(&[*pe]),
+        Awaited::AnyPe => "any PE".to_owned(),
         Awaited::Team(members) => {
             let has_arrived = |pe: usize| {
                 let awaited = pes[pe].map(|other| &other.awaited);

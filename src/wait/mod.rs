@@ -10,7 +10,15 @@ pub(crate) use deadlock::{Awaited, Blocked};
 pub(crate) use hall::{Hall, Rank};
 
 use crate::error::{Error, Stopped};
-use crate::sync::Arc;
+use crate::sync::{Arc, thread};
+
+/// What a PE does for the others while it waits.
+pub(crate) trait Chores {
+    /// Whoever makes this true must then call [`Hall::wake`].
+    fn are_due(&self) -> bool;
+
+    fn run(&self) -> Result<(), Stopped>;
+}
 
 /// One PE's means of waiting, and of ending the waits of others.
 pub(crate) struct Waiter {
@@ -46,12 +54,20 @@ impl Waiter {
     #[inline]
     pub(crate) fn wait(
         &self,
+        chores: Option<&dyn Chores>,
         ready: impl Fn() -> bool,
         blocked: impl Fn() -> Blocked,
     ) -> Result<(), Stopped> {
         while !ready() {
             self.hall.check()?;
-            self.block(|| ready() || self.hall.check().is_err(), || Some(blocked()));
+            let is_over = || ready() || self.hall.check().is_err();
+            match chores {
+                None => self.block(is_over, || Some(blocked())),
+                Some(chores) => {
+                    self.block(|| chores.are_due() || is_over(), || Some(blocked()));
+                    chores.run()?;
+                }
+            }
         }
         Ok(())
     }
@@ -61,6 +77,14 @@ impl Waiter {
     pub(crate) fn idle(&self, ready: impl Fn() -> bool) {
         while !ready() {
             self.block(&ready, || None);
+        }
+    }
+
+    /// Keeps a user's polling loop from starving a PE that shares the core.
+    #[inline]
+    pub(crate) fn polled_in_vain(&self) {
+        if cfg!(loom) || self.hall.is_crowded() {
+            thread::yield_now();
         }
     }
 

@@ -33,13 +33,19 @@ impl Patience {
     #[inline]
     pub(super) fn spin(&self, ready: impl Fn() -> bool) -> bool {
         (0..self.spins).any(|_| {
-            spin_loop();
-            ready()
+            let is_ready = ready();
+            if !is_ready {
+                spin_loop();
+            }
+            is_ready
         })
     }
 
     #[cold]
     pub(super) fn give_way(&self, ready: &dyn Fn() -> bool) -> bool {
+        if ready() {
+            return true;
+        }
         let start = Instant::now();
         if start < self.shun_yields_until.get() {
             return false;

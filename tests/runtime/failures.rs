@@ -14,8 +14,16 @@ pub fn failure<R: Send>(
 ) -> Error {
     let error = machine.run(job).err().expect("the job should fail");
     assert_eq!(error.kind(), kind, "{error}");
-    let counts = machine.run(|pe| [(); 3].map(|()| pe.all_reduce(1, |a, b| a + b))).unwrap();
-    assert_eq!(counts, vec![[machine.pes(); 3]; machine.pes()]);
+    let afterwards = machine.run(|pe| {
+        let (own, posts) = (pe.id(), pe.object(0));
+        for to in 0..pe.count() {
+            pe.send_async(to, &[own]);
+            posts.post(to, |count| *count += 1);
+        }
+        assert!((0..pe.count()).all(|from| crate::messages::take(pe, from) == from));
+        [pe.all_reduce(1, |a, b| a + b), pe.all_reduce(1, |a, b| a + b), posts.with(|count| *count)]
+    });
+    assert_eq!(afterwards.unwrap(), vec![[machine.pes(); 3]; machine.pes()]);
     error
 }
 

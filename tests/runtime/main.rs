@@ -2,10 +2,14 @@
 
 #![cfg(not(loom))]
 
+mod arena;
 mod barriers;
 mod collectives;
 mod failures;
 mod machine;
+mod messages;
+mod rpc;
+mod stress;
 
 use cenju::{BarrierKind, Machine};
 

@@ -1,0 +1,177 @@
+//! One PE's way through a team's barrier, and the values that it passes on the way.
+
+use std::any::Any;
+use std::cell::OnceCell;
+
+use super::flag::{Arguments, Episode, Flag};
+use super::team::{Parcel, Team};
+use crate::call::Call;
+use crate::error::{Error, ErrorKind, Stopped};
+use crate::sync::{Arc, Relaxed};
+use crate::value::{Packer, Unpacker, Value};
+use crate::wait::{Awaited, Blocked, Chores, Waiter};
+
+/// One PE's place in a team.
+#[derive(Clone, Copy)]
+pub(crate) struct Member<'a> {
+    pub(crate) team: &'a Team,
+    pub(crate) rank: usize,
+    pub(crate) waiter: &'a Waiter,
+    pub(crate) chores: Option<&'a dyn Chores>,
+}
+
+impl<'a> Member<'a> {
+    /// Returns once every member has arrived with the same call and arguments.
+    #[inline]
+    pub(crate) fn exchange<T: Value>(
+        self,
+        offer: Option<&T>,
+        call: Call,
+        arguments: &Arguments,
+    ) -> Result<Offers<'a>, Stopped> {
+        let episode = self.enter()?;
+        if let Some(value) = offer {
+            let home = self.team.flag(self.team.seats[self.rank].home, episode);
+            let spill = Packer::pack(value, &home.words);
+            if !spill.is_empty() {
+                self.leave_parcel(episode, spill, None);
+            }
+        }
+        self.meet(episode, call, arguments)?;
+        Ok(Offers { team: self.team, episode, rank: self.rank })
+    }
+
+    /// A barrier after which `takers` members, this one among them, have the `gift` of member `giver`.
+    pub(crate) fn share<T: Any + Send + Sync>(
+        self,
+        giver: usize,
+        gift: Option<T>,
+        takers: usize,
+        call: Call,
+        arguments: &Arguments,
+    ) -> Result<Arc<T>, Stopped> {
+        let episode = self.enter()?;
+        if let Some(gift) = gift {
+            self.leave_parcel(episode, gift, Some(takers));
+        }
+        self.meet(episode, call, arguments)?;
+        Ok(take_parcel(self.team, giver, episode).expect("the giver made the same call"))
+    }
+
+    #[inline]
+    fn enter(self) -> Result<Episode, Stopped> {
+        self.waiter.hall().check()?;
+        Ok(self.team.seats[self.rank].episode.load(Relaxed).wrapping_add(1))
+    }
+
+    #[cold]
+    fn leave_parcel(
+        self,
+        episode: Episode,
+        contents: impl Any + Send + Sync,
+        takers: Option<usize>,
+    ) {
+        *self.team.parcel(self.rank, episode).lock() =
+            Some(Parcel { contents: Arc::new(contents), takers });
+    }
+
+    #[inline]
+    fn meet(self, episode: Episode, call: Call, arguments: &Arguments) -> Result<(), Stopped> {
+        let Self { team, waiter, .. } = self;
+        let seat = &team.seats[self.rank];
+        seat.episode.store(episode, Relaxed);
+        for stage in &seat.stages {
+            for link in &stage.raises {
+                team.flag(link.flag, episode).raise(episode, call, arguments);
+            }
+            waiter.hall().wake(stage.raises.iter().map(|link| link.peer));
+            for link in &stage.awaits {
+                let flag = team.flag(link.flag, episode);
+                let blocked = || Blocked { call, awaited: Awaited::Team(team.members.clone()) };
+                waiter.wait(self.chores, || flag.is_raised(episode), blocked)?;
+                if !call.matches(&flag.call())
+                    || !flag.arguments(arguments).eq(arguments.iter().copied())
+                {
+                    return Err(waiter.fail(mismatch(
+                        waiter.pe(),
+                        call,
+                        arguments,
+                        link.peer,
+                        flag,
+                    )));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn take_parcel<T: Any + Send + Sync>(
+    team: &Team,
+    giver: usize,
+    episode: Episode,
+) -> Option<Arc<T>> {
+    let mut place = team.parcel(giver, episode).lock();
+    let Parcel { contents, takers } = place.as_mut()?;
+    let contents = contents.clone();
+    *takers = takers.map(|takers| takers - 1);
+    if *takers == Some(0) {
+        *place = None;
+    }
+    contents.downcast().ok()
+}
+
+#[cold]
+fn mismatch(pe: usize, call: Call, arguments: &Arguments, peer: usize, flag: &Flag) -> Error {
+    // Arguments can be compared only between calls of the same operation.
+    let arguments = if call.matches(&flag.call()) { arguments } else { &[] };
+    let differing = || {
+        arguments.iter().copied().zip(flag.arguments(arguments)).filter(|(own, other)| own != other)
+    };
+    let describe = |pe: usize, call: Call, arguments: Vec<(&str, usize)>| {
+        let arguments: Vec<_> =
+            arguments.iter().map(|(name, value)| format!("{name} {value}")).collect();
+        let with = if arguments.is_empty() { "" } else { " with " };
+        (pe, format!("PE {pe} called {call}{with}{}", arguments.join(" and ")))
+    };
+    let (own, other) = differing().unzip();
+    let mut sides = [describe(pe, call, own), describe(peer, flag.call(), other)];
+    sides.sort();
+    Error::new(
+        ErrorKind::Mismatch,
+        format_args!("mismatched collectives: {}, but {}", sides[0].1, sides[1].1),
+    )
+}
+
+/// The values of one exchange. They stand until the reader enters the team's next barrier.
+#[derive(Clone, Copy)]
+pub(crate) struct Offers<'a> {
+    team: &'a Team,
+    episode: Episode,
+    /// The reader's.
+    rank: usize,
+}
+
+impl Offers<'_> {
+    #[inline]
+    pub(crate) fn of<T: Value>(self, rank: usize) -> T {
+        let spill = OnceCell::new();
+        let find_spill = || {
+            let words =
+                spill.get_or_init(|| take_parcel::<Vec<u64>>(self.team, rank, self.episode));
+            words.as_deref().map_or(&[][..], Vec::as_slice)
+        };
+        Unpacker::unpack(
+            &self.team.flag(self.team.seats[rank].home, self.episode).words,
+            &find_spill,
+        )
+    }
+
+    /// Every member's value, in order of rank. The reader brings its `own`, because the line that
+    /// holds its flag has just moved to another core.
+    #[inline]
+    pub(crate) fn all<T: Value>(self, mut own: Option<T>) -> impl Iterator<Item = T> {
+        (0..self.team.seats.len())
+            .map(move |rank| own.take_if(|_| rank == self.rank).unwrap_or_else(|| self.of(rank)))
+    }
+}

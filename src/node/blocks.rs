@@ -1,0 +1,104 @@
+//! The shared arena: any PE writes a block directly, and only its owner reads it.
+
+use super::Node;
+use crate::arena::{Arena, Place};
+use crate::call::Call;
+use crate::error::{ErrorKind, Stopped};
+use crate::strided::{Layout, Packed, Shape, Source, Target};
+use crate::sync::Arc;
+
+/// A block of `len` elements on every PE.
+pub(crate) struct Blocks {
+    arena: Arc<Arena>,
+    pub(crate) len: usize,
+}
+
+/// Where in a block a transfer starts, and how far apart its elements are, as the user gave them.
+#[derive(Clone, Copy)]
+pub(crate) struct Span {
+    pub(crate) offset: usize,
+    pub(crate) stride: usize,
+}
+
+impl Node {
+    pub(crate) fn alloc<T>(&self, len: usize, call: Call) -> Result<Blocks, Stopped> {
+        self.may_block(call)?;
+        self.open_service();
+        let arena = self.share(self.world(), 0, call, &[("length", len)], || {
+            let arena =
+                len.checked_mul(size_of::<T>()).and_then(|bytes| Arena::new(self.count(), bytes));
+            let cause = format_args!(
+                "there is no memory for {len} elements on each of {} PEs",
+                self.count()
+            );
+            arena.ok_or_else(|| self.refuse(ErrorKind::Limit, call, cause))
+        })?;
+        Ok(Blocks { arena, len })
+    }
+
+    #[inline]
+    pub(crate) fn put<T>(
+        &self,
+        blocks: &Blocks,
+        to: usize,
+        span: Span,
+        source: Source<'_>,
+        call: Call,
+    ) -> Result<(), Stopped> {
+        let place = self.place::<T>(blocks, to, span, source.shape.count, call)?;
+        blocks.arena.write(to, place, source);
+        Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn read<T>(
+        &self,
+        blocks: &Blocks,
+        span: Span,
+        target: Target<'_>,
+        call: Call,
+    ) -> Result<(), Stopped> {
+        let place = self.place::<T>(blocks, self.id(), span, target.shape.count, call)?;
+        blocks.arena.read(self.id(), place, target);
+        Ok(())
+    }
+
+    pub(crate) fn get<T: 'static>(
+        &self,
+        blocks: &Blocks,
+        from: usize,
+        span: Span,
+        mut target: Target<'_>,
+        call: Call,
+    ) -> Result<(), Stopped> {
+        let Place { start, shape: Shape { count, step, .. } } =
+            self.place::<T>(blocks, from, span, target.shape.count, call)?;
+        let arena = blocks.arena.clone();
+        let packed = self.call(from, call, move |owner| {
+            let shape = Shape { count, size: size_of::<T>(), step };
+            Packed::filled_by(shape, |target| {
+                arena.read(owner.id(), Place { start, shape }, target)
+            })
+        })?;
+        target.unpack(&packed);
+        Ok(())
+    }
+
+    #[inline]
+    fn place<T>(
+        &self,
+        blocks: &Blocks,
+        pe: usize,
+        Span { offset, stride }: Span,
+        count: usize,
+        call: Call,
+    ) -> Result<Place, Stopped> {
+        self.hall().check()?;
+        self.check_pe(pe, call)?;
+        let layout = Layout { count, stride };
+        match blocks.len.checked_sub(offset).and_then(|available| layout.span(available)) {
+            Some(_) => Ok(Place { start: offset * size_of::<T>(), shape: Shape::of::<T>(layout) }),
+            None => Err(self.misfit(layout, offset, "block", blocks.len, call)),
+        }
+    }
+}

@@ -1,0 +1,194 @@
+//! Operations in which every member of a team takes part. Each is one barrier, or two for a group.
+
+use std::any::Any;
+
+use bytemuck::Pod;
+
+use super::Node;
+use crate::barrier::{Arguments, Member, Offers, Team};
+use crate::call::Call;
+use crate::error::Stopped;
+use crate::sync::Arc;
+use crate::value::{Packer, Unpacker, Value};
+
+impl Node {
+    #[inline]
+    pub(crate) fn barrier(&self, member: Member<'_>, call: Call) -> Result<(), Stopped> {
+        self.meet(member, call, &[])
+    }
+
+    pub(crate) fn broadcast<T: Value>(
+        &self,
+        member: Member<'_>,
+        root: usize,
+        value: &T,
+        call: Call,
+    ) -> Result<T, Stopped> {
+        let root_rank = self.rank_of(root, member, call)?;
+        let offer = (member.rank == root_rank).then_some(value);
+        Ok(self.exchange(member, offer, call, &[("root", root)])?.of(root_rank))
+    }
+
+    pub(crate) fn broadcast_slice<T: Pod>(
+        &self,
+        member: Member<'_>,
+        root: usize,
+        buffer: &mut [T],
+        call: Call,
+    ) -> Result<(), Stopped> {
+        let root_rank = self.rank_of(root, member, call)?;
+        let arguments = [("root", root), ("length", buffer.len())];
+        let copy = self.share(member, root_rank, call, &arguments, || {
+            Ok(bytemuck::cast_slice::<T, u8>(buffer).to_vec())
+        })?;
+        if member.rank != root_rank {
+            bytemuck::cast_slice_mut(buffer).copy_from_slice(&copy);
+        }
+        Ok(())
+    }
+
+    /// Takes `value` only if it succeeds.
+    #[inline]
+    pub(crate) fn all_reduce<T: Value>(
+        &self,
+        member: Member<'_>,
+        value: &mut Option<T>,
+        combine: impl FnMut(T, T) -> T,
+        call: Call,
+    ) -> Result<T, Stopped> {
+        let offers = self.exchange(member, value.as_ref(), call, &[])?;
+        Ok(self.fold(offers.all(value.take()), combine))
+    }
+
+    pub(crate) fn reduce<T: Value>(
+        &self,
+        member: Member<'_>,
+        root: usize,
+        value: T,
+        combine: impl FnMut(T, T) -> T,
+        call: Call,
+    ) -> Result<Option<T>, Stopped> {
+        Ok(self.gather(member, root, value, call)?.map(|values| self.fold(values, combine)))
+    }
+
+    pub(crate) fn scan<T: Value>(
+        &self,
+        member: Member<'_>,
+        value: T,
+        combine: impl FnMut(T, T) -> T,
+        call: Call,
+    ) -> Result<T, Stopped> {
+        Ok(self.fold(self.all_gather(member, value, call)?.take(member.rank + 1), combine))
+    }
+
+    /// The values must be used before the team's next collective.
+    pub(crate) fn all_gather<T: Value>(
+        &self,
+        member: Member<'_>,
+        value: T,
+        call: Call,
+    ) -> Result<impl Iterator<Item = T>, Stopped> {
+        Ok(self.exchange(member, Some(&value), call, &[])?.all(Some(value)))
+    }
+
+    /// As [`all_gather`](Self::all_gather), for the root alone.
+    pub(crate) fn gather<T: Value>(
+        &self,
+        member: Member<'_>,
+        root: usize,
+        value: T,
+        call: Call,
+    ) -> Result<Option<impl Iterator<Item = T>>, Stopped> {
+        let is_root = self.rank_of(root, member, call)? == member.rank;
+        let offers = self.exchange(member, Some(&value), call, &[("root", root)])?;
+        Ok(is_root.then(|| offers.all(Some(value))))
+    }
+
+    pub(crate) fn scatter<T: Value>(
+        &self,
+        member: Member<'_>,
+        root: usize,
+        values: &[T],
+        call: Call,
+    ) -> Result<T, Stopped> {
+        let (root_rank, size) = (self.rank_of(root, member, call)?, member.team.members().len());
+        let packed = self.share(member, root_rank, call, &[("root", root)], || {
+            if values.len() != size {
+                return Err(self.misuse(
+                    call,
+                    format_args!("the root has {} values for {size} PEs", values.len()),
+                ));
+            }
+            Ok(values.iter().map(|value| Packer::pack(value, &[])).collect::<Vec<_>>())
+        })?;
+        Ok(Unpacker::unpack(&[], &|| &packed[member.rank]))
+    }
+
+    /// Forms the team of the PEs that name `master`, and gives this PE's rank in it.
+    pub(crate) fn group(&self, master: usize, call: Call) -> Result<(Arc<Team>, usize), Stopped> {
+        self.check_pe(master, call)?;
+        let masters = self.all_gather(self.world(), master, call)?.enumerate();
+        let members: Arc<[usize]> =
+            masters.filter(|&(_, named)| named == master).map(|(pe, _)| pe).collect();
+        let rank = members.partition_point(|&pe| pe < self.id());
+        let master_rank = members.binary_search(&master).unwrap_or(0);
+        let (giver, takers) = (members[master_rank], members.len());
+        let team = (rank == master_rank).then(|| self.fabric.team(members, master_rank));
+        let team = self.world().share(giver, team, takers, call, &[])?;
+        self.catch_up()?;
+        Ok((team, rank))
+    }
+
+    /// A barrier after which every member has what the one of rank `giver` made.
+    pub(super) fn share<T: Any + Send + Sync>(
+        &self,
+        member: Member<'_>,
+        giver: usize,
+        call: Call,
+        arguments: &Arguments,
+        make: impl FnOnce() -> Result<T, Stopped>,
+    ) -> Result<Arc<T>, Stopped> {
+        self.may_block(call)?;
+        let gift = (member.rank == giver).then(make).transpose()?;
+        let shared = member.share(giver, gift, member.team.members().len(), call, arguments)?;
+        self.catch_up()?;
+        Ok(shared)
+    }
+
+    #[inline]
+    pub(super) fn meet(
+        &self,
+        member: Member<'_>,
+        call: Call,
+        arguments: &Arguments,
+    ) -> Result<(), Stopped> {
+        self.exchange(member, None::<&()>, call, arguments).map(drop)
+    }
+
+    #[inline]
+    fn exchange<'a, T: Value>(
+        &self,
+        member: Member<'a>,
+        offer: Option<&T>,
+        call: Call,
+        arguments: &Arguments,
+    ) -> Result<Offers<'a>, Stopped> {
+        self.may_block(call)?;
+        let offers = member.exchange(offer, call, arguments)?;
+        self.catch_up()?;
+        Ok(offers)
+    }
+
+    #[inline]
+    fn fold<T>(&self, values: impl Iterator<Item = T>, combine: impl FnMut(T, T) -> T) -> T {
+        let result =
+            self.in_callback("the combining function of a reduction", || values.reduce(combine));
+        result.expect("a team has a member")
+    }
+
+    fn rank_of(&self, pe: usize, member: Member<'_>, call: Call) -> Result<usize, Stopped> {
+        self.check_pe(pe, call)?;
+        let rank = member.team.members().binary_search(&pe);
+        rank.map_err(|_| self.misuse(call, format_args!("PE {pe} is not in the group")))
+    }
+}

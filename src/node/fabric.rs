@@ -1,0 +1,87 @@
+//! What the PEs of one machine share.
+
+use super::messages::Message;
+use super::requests::Request;
+use crate::barrier::{BarrierKind, Team};
+use crate::loan::Loan;
+use crate::queue::Docks;
+use crate::sync::{Arc, AtomicU64, CachePadded, Mutex, Relaxed, unique_number};
+use crate::wait::Hall;
+
+pub(crate) struct Fabric {
+    pub(crate) hall: Arc<Hall>,
+    pub(crate) world: Team,
+    /// Where PEs that have returned wait, and go on serving, until every post has run.
+    pub(crate) exit: Team,
+    /// The machines whose jobs are waiting for the current run, if a PE called it.
+    pub(crate) callers: Mutex<Vec<Arc<Fabric>>>,
+    pub(super) buffer_limit: usize,
+    pub(super) messages: Arc<Docks<Message>>,
+    pub(super) requests: Arc<Docks<Request>>,
+    pub(super) loans: Box<[CachePadded<Loan>]>,
+    /// Messages sent less messages received, summed over the PEs that have returned. It wraps.
+    pub(super) unreceived: CachePadded<AtomicU64>,
+    barrier: BarrierKind,
+    machine: u64,
+    runs: CachePadded<AtomicU64>,
+}
+
+/// Tells one run from every other, on any machine.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct RunId {
+    machine: u64,
+    run: u64,
+}
+
+impl Fabric {
+    pub(crate) fn new(
+        pes: usize,
+        barrier: BarrierKind,
+        crowded: bool,
+        buffer_limit: usize,
+    ) -> Self {
+        let everyone = || Team::new((0..pes).collect(), 0, barrier, crowded);
+        Self {
+            hall: Arc::new(Hall::new(pes, crowded)),
+            world: everyone(),
+            exit: everyone(),
+            callers: Mutex::default(),
+            buffer_limit,
+            messages: Docks::new(pes),
+            requests: Docks::new(pes),
+            loans: (0..pes).map(|_| CachePadded::default()).collect(),
+            unreceived: CachePadded::default(),
+            barrier,
+            machine: unique_number(),
+            runs: CachePadded::default(),
+        }
+    }
+
+    pub(crate) fn team(&self, members: Arc<[usize]>, master: usize) -> Team {
+        Team::new(members, master, self.barrier, self.hall.is_crowded())
+    }
+
+    /// For the caller of a run, before any PE has started.
+    #[inline]
+    pub(crate) fn begin_run(&self) {
+        self.runs.store(self.runs.load(Relaxed) + 1, Relaxed);
+    }
+
+    /// For the caller of a run, once every PE has returned.
+    #[inline]
+    pub(crate) fn has_unreceived(&self) -> bool {
+        self.unreceived.load(Relaxed) != 0
+    }
+
+    /// Forgets what a failed run left half done. No PE may be in a job.
+    pub(crate) fn reset(&self) {
+        self.world.reset();
+        self.exit.reset();
+        self.unreceived.store(0, Relaxed);
+    }
+
+    #[inline]
+    pub(super) fn run_id(&self) -> RunId {
+        RunId { machine: self.machine, run: self.runs.load(Relaxed) }
+    }
+}

@@ -1,0 +1,235 @@
+//! The core of a PE. Its operations return `Result`, and leave unwinding to the facade.
+
+mod blocks;
+mod collectives;
+mod dealer;
+mod fabric;
+mod lifecycle;
+mod messages;
+mod objects;
+mod requests;
+mod signals;
+
+use std::cell::{Cell, RefCell};
+use std::fmt;
+
+pub(crate) use blocks::{Blocks, Span};
+pub(crate) use dealer::{Dealer, Hand};
+pub(crate) use fabric::Fabric;
+pub(crate) use objects::ObjectId;
+pub(crate) use requests::Receipt;
+pub(crate) use signals::Signals;
+
+use crate::barrier::{Member, Team};
+use crate::call::Call;
+use crate::error::{Error, ErrorKind, Payload, Stopped};
+use crate::queue::{Cargo, Port};
+use crate::strided::{Layout, Source, Target};
+use crate::sync::Arc;
+use crate::wait::{Awaited, Blocked, Chores, Hall, Rank, Waiter};
+
+/// One PE's own state. It lasts as long as the machine.
+pub(crate) struct Node {
+    pub(crate) waiter: Waiter,
+    pub(crate) fabric: Arc<Fabric>,
+    /// Names the user's callback that the PE is in. A callback must not block.
+    callback: Cell<Option<&'static str>>,
+    /// Whether the PE may have anything to do for others while it waits, in this run.
+    has_chores: Cell<bool>,
+    mail: messages::Mail,
+    service: requests::Service,
+    objects: RefCell<Vec<Option<objects::Object>>>,
+}
+
+impl Node {
+    pub(crate) fn new(id: usize, fabric: Arc<Fabric>) -> Self {
+        Self {
+            waiter: Waiter::new(id, fabric.hall.clone()),
+            callback: Cell::new(None),
+            has_chores: Cell::new(false),
+            mail: messages::Mail::new(Port::new(id, fabric.messages.clone())),
+            service: requests::Service::new(Port::new(id, fabric.requests.clone())),
+            objects: RefCell::default(),
+            fabric,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn id(&self) -> usize {
+        self.waiter.pe()
+    }
+
+    #[inline]
+    pub(crate) fn count(&self) -> usize {
+        self.fabric.world.members().len()
+    }
+
+    #[inline]
+    pub(crate) fn hall(&self) -> &Hall {
+        self.waiter.hall()
+    }
+
+    #[inline]
+    pub(crate) fn world(&self) -> Member<'_> {
+        self.member(&self.fabric.world, self.id())
+    }
+
+    #[inline]
+    pub(crate) fn member<'a>(&'a self, team: &'a Team, rank: usize) -> Member<'a> {
+        Member { team, rank, waiter: &self.waiter, chores: self.chores() }
+    }
+
+    /// Does what others have asked of this PE so far, unless it is in a callback.
+    #[inline]
+    pub(crate) fn poll(&self) -> Result<(), Stopped> {
+        self.hall().check()?;
+        self.catch_up()
+    }
+
+    /// Records a panic of the job or of a handler, unless it is only the run being stopped.
+    #[cold]
+    pub(crate) fn caught(&self, payload: Payload, rank: Rank) -> Stopped {
+        // A `Stopped` from another machine's PE is a failure of this one.
+        if payload.is::<Stopped>() && self.hall().check().is_err() {
+            return Stopped;
+        }
+        self.hall().fail(Error::panic(self.id(), payload), rank)
+    }
+
+    #[inline]
+    pub(crate) fn source<'a, T: bytemuck::Pod>(
+        &self,
+        buffer: &'a [T],
+        layout: Layout,
+        call: Call,
+    ) -> Result<Source<'a>, Stopped> {
+        Source::of(buffer, layout)
+            .ok_or_else(|| self.misfit(layout, 0, "buffer", buffer.len(), call))
+    }
+
+    #[inline]
+    pub(crate) fn target<'a, T: bytemuck::Pod>(
+        &self,
+        buffer: &'a mut [T],
+        layout: Layout,
+        call: Call,
+    ) -> Result<Target<'a>, Stopped> {
+        let length = buffer.len();
+        Target::of_mut(buffer, layout).ok_or_else(|| self.misfit(layout, 0, "buffer", length, call))
+    }
+
+    #[cold]
+    fn misfit(
+        &self,
+        Layout { count, stride }: Layout,
+        offset: usize,
+        what: &str,
+        length: usize,
+        call: Call,
+    ) -> Stopped {
+        let apart = match stride {
+            0 => return self.misuse(call, "the stride is 0"),
+            1 => String::new(),
+            _ => format!(", {stride} apart,"),
+        };
+        self.misuse(
+            call,
+            format_args!(
+                "{count} elements{apart} from offset {offset} do not fit in a {what} of {length}"
+            ),
+        )
+    }
+
+    #[inline]
+    fn chores(&self) -> Option<&dyn Chores> {
+        self.has_chores.get().then_some(self)
+    }
+
+    /// Ends each blocking call, so that what was posted before the awaited event has run.
+    #[inline]
+    fn catch_up(&self) -> Result<(), Stopped> {
+        if self.has_chores.get() && self.callback.get().is_none() { self.run() } else { Ok(()) }
+    }
+
+    #[inline]
+    fn wait(&self, call: Call, awaited: Awaited, ready: impl Fn() -> bool) -> Result<(), Stopped> {
+        self.waiter.wait(self.chores(), ready, || Blocked { call, awaited: awaited.clone() })
+    }
+
+    /// Waits until the queue to `to` is under the buffer limit.
+    #[inline]
+    fn make_room<T: Cargo>(&self, port: &Port<T>, to: usize, call: Call) -> Result<(), Stopped> {
+        let limit = self.fabric.buffer_limit;
+        self.hall().check()?;
+        self.check_pe(to, call)?;
+        if port.has_room(to, limit) {
+            return Ok(());
+        }
+        if let Some(callback) = self.callback.get() {
+            let cause = format_args!(
+                "its queue to PE {to} has reached the buffer limit of {limit} bytes, and {callback} must not block"
+            );
+            return Err(self.refuse(ErrorKind::Limit, call, cause));
+        }
+        port.awaiting_room(to, || {
+            self.wait(call, Awaited::Room { pe: to, limit }, || port.has_room(to, limit))
+        })
+    }
+
+    /// Begins each blocking call. It fails in a callback even if it would not have had to wait.
+    #[inline]
+    fn may_block(&self, call: Call) -> Result<(), Stopped> {
+        self.hall().check()?;
+        match self.callback.get() {
+            None => Ok(()),
+            Some(callback) => Err(self.misuse(call, format_args!("{callback} must not block"))),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn check_pe(&self, pe: usize, call: Call) -> Result<(), Stopped> {
+        if pe < self.count() {
+            return Ok(());
+        }
+        let last = self.count() - 1;
+        Err(self.misuse(call, format_args!("there is no PE {pe}: the last is PE {last}")))
+    }
+
+    #[cold]
+    fn misuse(&self, call: Call, cause: impl fmt::Display) -> Stopped {
+        self.refuse(ErrorKind::Misuse, call, cause)
+    }
+
+    #[cold]
+    fn refuse(&self, kind: ErrorKind, call: Call, cause: impl fmt::Display) -> Stopped {
+        self.waiter
+            .fail(Error::new(kind, format_args!("PE {} called {call}, but {cause}", self.id())))
+    }
+
+    /// Runs some of the user's code that must not block. `name` says what it is.
+    #[inline]
+    pub(crate) fn in_callback<R>(&self, name: &'static str, body: impl FnOnce() -> R) -> R {
+        struct Restore<'a>(&'a Node, Option<&'static str>);
+
+        impl Drop for Restore<'_> {
+            #[inline]
+            fn drop(&mut self) {
+                self.0.callback.set(self.1);
+            }
+        }
+
+        let _restore = Restore(self, self.callback.replace(Some(name)));
+        body()
+    }
+}
+
+impl Chores for Node {
+    fn are_due(&self) -> bool {
+        self.has_requests() || self.can_fill_a_ticket()
+    }
+
+    fn run(&self) -> Result<(), Stopped> {
+        self.fill_tickets()?;
+        self.serve()
+    }
+}

@@ -1,0 +1,206 @@
+//! Remote procedure calls: closures that another PE runs whenever it waits or polls.
+
+use std::any::Any;
+use std::cell::{Cell, RefCell};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use smallbox::{SmallBox, smallbox};
+
+use super::Node;
+use super::fabric::RunId;
+use crate::call::Call;
+use crate::error::Stopped;
+use crate::queue::{Cargo, Port};
+use crate::sync::{Acquire, Arc, AtomicBool, Mutex, Release};
+use crate::wait::{Awaited, Rank};
+
+/// Room for 32 bytes of the user's and a word of ours. With it, a request fills one cache line.
+type Space = [usize; 5];
+/// It is given the PE that runs it, and the number of the PE that sent it.
+type Handler = dyn FnMut(&Node, usize) + Send;
+
+pub(super) struct Request(SmallBox<Handler, Space>);
+
+impl Request {
+    #[inline]
+    fn new(handler: impl FnOnce(&Node, usize) + Send + 'static) -> Self {
+        let mut handler = Some(handler);
+        let once = move |node: &Node, from: usize| {
+            handler.take().map_or((), |handler| handler(node, from))
+        };
+        Self(smallbox!(once))
+    }
+}
+
+impl Cargo for Request {
+    #[inline]
+    fn heap_bytes(&self) -> usize {
+        /// A typical post's, which is not worth carrying exactly.
+        const ANSWER: usize = 64;
+        ANSWER + if self.0.is_heap() { size_of_val(&*self.0) } else { 0 }
+    }
+}
+
+pub(super) struct Service {
+    port: Port<Request>,
+    /// Whether this run has made anything that a request can name. All PEs agree on it.
+    pub(super) is_open: Cell<bool>,
+    /// Whether this PE has sent a request since it last settled.
+    pub(super) has_sent: Cell<bool>,
+    /// A PE can be in only one blocking call.
+    reply: RefCell<Option<SmallBox<dyn Any + Send, Space>>>,
+}
+
+impl Service {
+    pub(super) fn new(port: Port<Request>) -> Self {
+        Self {
+            port,
+            is_open: Cell::new(false),
+            has_sent: Cell::new(false),
+            reply: RefCell::default(),
+        }
+    }
+
+    pub(super) fn clear(&self) -> impl Sized {
+        self.is_open.set(false);
+        self.has_sent.set(false);
+        (self.port.clear(), self.reply.take())
+    }
+}
+
+/// The right to the result of a post.
+pub(crate) struct Receipt<R> {
+    answer: Arc<Answer<R>>,
+    run: RunId,
+    poster: usize,
+    target: usize,
+}
+
+struct Answer<R> {
+    is_ready: AtomicBool,
+    value: Mutex<Option<R>>,
+}
+
+impl<R> Receipt<R> {
+    #[inline]
+    pub(crate) fn is_ready(&self) -> bool {
+        self.answer.is_ready.load(Acquire)
+    }
+
+    pub(crate) fn take(self) -> Option<R> {
+        self.answer.value.lock().take()
+    }
+}
+
+impl Node {
+    /// Must come before the collective that makes the first thing for a request to name.
+    pub(super) fn open_service(&self) {
+        self.service.is_open.set(true);
+        self.has_chores.set(true);
+    }
+
+    #[inline]
+    pub(crate) fn call<R: Send + 'static>(
+        &self,
+        to: usize,
+        call: Call,
+        body: impl FnOnce(&Node) -> R + Send + 'static,
+    ) -> Result<R, Stopped> {
+        self.may_block(call)?;
+        self.request(to, call, move |node, from| {
+            let result = body(node);
+            // A reply is never held back: its PE is waiting for it, and has asked for only one.
+            let reply = Request::new(move |node, _| {
+                *node.service.reply.borrow_mut() = Some(smallbox!(result))
+            });
+            node.service.port.push(from, reply, node.hall());
+        })?;
+        self.wait(call, Awaited::Pe(to), || self.service.reply.borrow().is_some())?;
+        let reply = self.service.reply.take().and_then(|reply| reply.downcast::<R>().ok());
+        Ok(reply.expect("the reply is to the only call under way").into_inner())
+    }
+
+    pub(crate) fn post<R: Send + 'static>(
+        &self,
+        to: usize,
+        call: Call,
+        body: impl FnOnce(&Node) -> R + Send + 'static,
+    ) -> Result<Receipt<R>, Stopped> {
+        let answer = Arc::new(Answer { is_ready: AtomicBool::new(false), value: Mutex::default() });
+        let receipt = Receipt {
+            answer: answer.clone(),
+            run: self.fabric.run_id(),
+            poster: self.id(),
+            target: to,
+        };
+        self.request(to, call, move |node, from| {
+            let result = body(node);
+            // Nobody can get a receipt back once it has been dropped.
+            if Arc::strong_count(&answer) > 1 {
+                *answer.value.lock() = Some(result);
+                answer.is_ready.store(true, Release);
+                node.hall().wake([from]);
+            }
+        })?;
+        Ok(receipt)
+    }
+
+    /// A receipt for a post that a failed run never made.
+    pub(crate) fn void_receipt<R>(&self) -> Receipt<R> {
+        let answer = Arc::new(Answer { is_ready: AtomicBool::new(false), value: Mutex::default() });
+        Receipt { answer, run: self.fabric.run_id(), poster: self.id(), target: self.id() }
+    }
+
+    pub(crate) fn await_answer<R>(&self, receipt: &Receipt<R>, call: Call) -> Result<(), Stopped> {
+        self.may_block(call)?;
+        // A run that succeeds answers every post, so its receipts can be redeemed anywhere.
+        if receipt.run != self.fabric.run_id() {
+            return if receipt.is_ready() {
+                Ok(())
+            } else {
+                Err(self.misuse(call, "the post belongs to another run"))
+            };
+        }
+        if receipt.poster != self.id() {
+            return Err(self.misuse(
+                call,
+                format_args!("only PE {}, which made the post, can wait for it", receipt.poster),
+            ));
+        }
+        self.wait(call, Awaited::Pe(receipt.target), || receipt.is_ready())?;
+        self.catch_up()
+    }
+
+    #[inline]
+    fn request(
+        &self,
+        to: usize,
+        call: Call,
+        handler: impl FnOnce(&Node, usize) + Send + 'static,
+    ) -> Result<(), Stopped> {
+        self.make_room(&self.service.port, to, call)?;
+        self.service.has_sent.set(true);
+        self.service.port.push(to, Request::new(handler), self.hall());
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn has_requests(&self) -> bool {
+        self.service.port.ready_sources(0).next().is_some()
+    }
+
+    /// Runs every request that has arrived. It ends even if they keep coming.
+    pub(super) fn serve(&self) -> Result<(), Stopped> {
+        let port = &self.service.port;
+        for from in port.ready_sources(0) {
+            for _ in 0..port.backlog(from) {
+                self.hall().check()?;
+                let Some(mut request) = port.pop(from, self.hall()) else { break };
+                let handle = AssertUnwindSafe(move || (request.0)(self, from));
+                let outcome = self.in_callback("an RPC handler", || catch_unwind(handle));
+                outcome.map_err(|payload| self.caught(payload, Rank::Next))?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,152 @@
+//! The collectives, which a machine and its groups have alike.
+
+use std::ops::Range;
+
+use bytemuck::Pod;
+
+use super::{Chunks, Group, Pe};
+use crate::barrier::Member;
+use crate::node::Hand;
+use crate::value::Value;
+
+impl Pe {
+    #[inline]
+    fn seat(&self) -> (&Pe, Member<'_>) {
+        (self, self.node.world())
+    }
+}
+
+impl<'pe> Group<'pe> {
+    #[inline]
+    fn seat(&self) -> (&'pe Pe, Member<'_>) {
+        (self.pe, self.pe.node.member(&self.team, self.rank))
+    }
+}
+
+/// `$pe` is the lifetime of the PE.
+macro_rules! collectives {
+    ($pe:lifetime) => {
+        /// Waits until every member has arrived. What any did before it, all see after it.
+        ///
+        /// That includes puts, and posts between members have run. Every other collective is a
+        /// barrier too.
+        #[inline]
+        #[track_caller]
+        pub fn barrier(&self) {
+            let ((pe, member), call) = (self.seat(), call!("barrier"));
+            pe.perform(|node| node.barrier(member, call));
+        }
+
+        /// Gives every member the `value` of PE `root`. The others' values are ignored.
+        #[track_caller]
+        pub fn broadcast<T: Value>(&self, root: usize, value: T) -> T {
+            let ((pe, member), call) = (self.seat(), call!("broadcast", T));
+            pe.attempt_or(|| None, |node| node.broadcast(member, root, &value, call).map(Some))
+                .unwrap_or(value)
+        }
+
+        /// Copies the `buffer` of PE `root` into the others', which must be as long.
+        #[track_caller]
+        pub fn broadcast_slice<T: Pod>(&self, root: usize, buffer: &mut [T]) {
+            let ((pe, member), call) = (self.seat(), call!("broadcast_slice", T));
+            pe.perform(|node| node.broadcast_slice(member, root, buffer, call));
+        }
+
+        /// Combines one value from each member, and gives them all the result.
+        ///
+        /// The result is `combine(combine(x0, x1), x2)` and so on, in order of PE number, so
+        /// `combine` need be neither commutative nor associative.
+        #[inline]
+        #[track_caller]
+        pub fn all_reduce<T: Value>(&self, value: T, combine: impl FnMut(T, T) -> T) -> T {
+            let ((pe, member), call) = (self.seat(), call!("all_reduce", T));
+            let mut value = Some(value);
+            let result = pe.attempt_or(
+                || None,
+                |node| node.all_reduce(member, &mut value, combine, call).map(Some),
+            );
+            result.or(value).expect("a reduction that fails leaves its value")
+        }
+
+        /// As [`all_reduce`](Self::all_reduce), but only PE `root` gets the result.
+        #[track_caller]
+        pub fn reduce<T: Value>(
+            &self,
+            root: usize,
+            value: T,
+            combine: impl FnMut(T, T) -> T,
+        ) -> Option<T> {
+            let ((pe, member), call) = (self.seat(), call!("reduce", T));
+            pe.attempt_or(|| None, |node| node.reduce(member, root, value, combine, call))
+        }
+
+        /// As [`all_reduce`](Self::all_reduce), over the members up to and including this one.
+        #[track_caller]
+        pub fn scan<T: Value>(&self, value: T, combine: impl FnMut(T, T) -> T) -> T {
+            let ((pe, member), call) = (self.seat(), call!("scan", T));
+            pe.attempt(|node| node.scan(member, value, combine, call))
+        }
+
+        /// Gives PE `root` every member's value, in order of PE number.
+        #[track_caller]
+        pub fn gather<T: Value>(&self, root: usize, value: T) -> Option<Vec<T>> {
+            let ((pe, member), call) = (self.seat(), call!("gather", T));
+            pe.attempt_or(
+                || None,
+                |node| Ok(node.gather(member, root, value, call)?.map(Iterator::collect)),
+            )
+        }
+
+        /// Gives each member every member's value, in order of PE number.
+        #[track_caller]
+        pub fn all_gather<T: Value>(&self, value: T) -> Vec<T> {
+            let ((pe, member), call) = (self.seat(), call!("all_gather", T));
+            pe.attempt_or(Vec::new, |node| Ok(node.all_gather(member, value, call)?.collect()))
+        }
+
+        /// Deals out the `values` of PE `root`, one to each member in order of PE number. The
+        /// others' `values` are ignored, and may be empty.
+        #[track_caller]
+        pub fn scatter<T: Value>(&self, root: usize, values: &[T]) -> T {
+            let ((pe, member), call) = (self.seat(), call!("scatter", T));
+            pe.attempt(|node| node.scatter(member, root, values, call))
+        }
+
+        /// Shares out `range` in chunks of `size`: each goes to whichever member asks next.
+        ///
+        /// Every member must make this call, with the same arguments. It is a barrier, and the end
+        /// of the iteration is not.
+        #[track_caller]
+        pub fn chunks(&self, range: Range<usize>, size: usize) -> Chunks<$pe> {
+            let ((pe, member), call) = (self.seat(), call!("chunks"));
+            Chunks::new(pe, member, range, Hand::Fixed(size), call)
+        }
+
+        /// As [`chunks`](Self::chunks), with chunks that start large and shrink to `least`.
+        #[track_caller]
+        pub fn guided_chunks(&self, range: Range<usize>, least: usize) -> Chunks<$pe> {
+            let ((pe, member), call) = (self.seat(), call!("guided_chunks"));
+            Chunks::new(pe, member, range, Hand::Guided(least), call)
+        }
+    };
+}
+
+/// Collectives, whose members are all the PEs of the machine.
+///
+/// ```
+/// cenju::Machine::new(3)?.run(|pe| {
+///     let own = pe.scatter(0, &[10, 20, 30]);
+///     assert_eq!(pe.all_reduce(own, |a, b| a + b), 60);
+///     assert_eq!(pe.scan(own, |a, b| a + b), [10, 30, 60][pe.id()]);
+///     assert_eq!(pe.broadcast(2, own), 30);
+///     assert_eq!(pe.gather(1, own), (pe.id() == 1).then(|| vec![10, 20, 30]));
+/// })?;
+/// # Ok::<(), cenju::Error>(())
+/// ```
+impl Pe {
+    collectives!('_);
+}
+
+impl<'pe> Group<'pe> {
+    collectives!('pe);
+}

@@ -1,0 +1,57 @@
+//! Subsets of a machine's PEs.
+
+use std::fmt;
+
+use super::Pe;
+use crate::barrier::Team;
+use crate::sync::Arc;
+
+/// Some of a machine's PEs, with barriers and collectives of their own. See [`Pe::group`].
+///
+/// A root is named by its PE number, as everywhere, and must be a member.
+pub struct Group<'pe> {
+    pub(super) pe: &'pe Pe,
+    pub(super) team: Arc<Team>,
+    pub(super) rank: usize,
+}
+
+impl Pe {
+    /// Divides the machine into groups: PEs that name the same `master` belong together.
+    ///
+    /// Every PE must call this, and it is a barrier for them all. If the master itself names
+    /// another PE, the group's lowest PE stands in for it.
+    ///
+    /// ```
+    /// let sums = cenju::Machine::new(4)?.run(|pe| {
+    ///     let same_parity = pe.group(pe.id() % 2);
+    ///     same_parity.all_reduce(pe.id(), |a, b| a + b)
+    /// })?;
+    /// assert_eq!(sums, [2, 4, 2, 4]);
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn group(&self, master: usize) -> Group<'_> {
+        let call = call!("group");
+        let alone = || (Arc::new(self.node.fabric.team([self.id()].into(), 0)), 0);
+        let (team, rank) = self.attempt_or(alone, |node| node.group(master, call));
+        Group { pe: self, team, rank }
+    }
+}
+
+impl Group<'_> {
+    /// The numbers of the group's PEs, in rising order.
+    pub fn members(&self) -> &[usize] {
+        self.team.members()
+    }
+
+    /// This PE's index in [`members`](Self::members).
+    pub fn rank(&self) -> usize {
+        self.rank
+    }
+}
+
+impl fmt::Debug for Group<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Group").field("members", &self.members()).field("rank", &self.rank).finish()
+    }
+}

@@ -1,0 +1,208 @@
+//! Send and receive.
+
+use std::marker::PhantomData;
+
+use bytemuck::Pod;
+
+use super::Pe;
+use crate::call::Call;
+use crate::strided::Layout;
+
+/// Messages. Those from one PE to another arrive in the order in which they were sent, however they
+/// were sent, and each must be received with the same element type and number of elements.
+///
+/// A strided form uses `count` elements of its buffer, `stride` apart, starting with the first. The
+/// two ends may have different strides.
+///
+/// ```
+/// let columns = cenju::Machine::new(2)?.run(|pe| {
+///     let matrix = [1, 2, 3, 4, 5, 6].map(|x| x + 10 * pe.id());
+///     pe.send_async_strided(1 - pe.id(), &matrix[2..], 2, 3);
+///     let mut column = [0_usize; 2];
+///     pe.recv(1 - pe.id(), &mut column);
+///     column
+/// })?;
+/// assert_eq!(columns, [[13, 16], [3, 6]]);
+/// # Ok::<(), cenju::Error>(())
+/// ```
+impl Pe {
+    /// Returns once PE `to` has the data, which it copies straight from `data`.
+    #[inline]
+    #[track_caller]
+    pub fn send<T: Pod>(&self, to: usize, data: &[T]) {
+        self.send_as(to, data, Layout::whole(data), call!("send", T));
+    }
+
+    /// The strided form of [`send`](Self::send).
+    #[inline]
+    #[track_caller]
+    pub fn send_strided<T: Pod>(&self, to: usize, data: &[T], count: usize, stride: usize) {
+        self.send_as(to, data, Layout { count, stride }, call!("send_strided", T));
+    }
+
+    /// Copies `data` into the queue to PE `to`, and returns.
+    ///
+    /// It waits only if that queue has reached the [buffer limit](crate::Builder::buffer_limit).
+    #[inline]
+    #[track_caller]
+    pub fn send_async<T: Pod>(&self, to: usize, data: &[T]) {
+        self.send_async_as(to, data, Layout::whole(data), call!("send_async", T));
+    }
+
+    /// The strided form of [`send_async`](Self::send_async).
+    #[inline]
+    #[track_caller]
+    pub fn send_async_strided<T: Pod>(&self, to: usize, data: &[T], count: usize, stride: usize) {
+        self.send_async_as(to, data, Layout { count, stride }, call!("send_async_strided", T));
+    }
+
+    /// Waits for the next message from PE `from`, and copies it into `buffer`.
+    #[inline]
+    #[track_caller]
+    pub fn recv<T: Pod>(&self, from: usize, buffer: &mut [T]) {
+        self.recv_as(from, Layout::whole(buffer), buffer, call!("recv", T));
+    }
+
+    /// The strided form of [`recv`](Self::recv).
+    #[inline]
+    #[track_caller]
+    pub fn recv_strided<T: Pod>(&self, from: usize, buffer: &mut [T], count: usize, stride: usize) {
+        self.recv_as(from, Layout { count, stride }, buffer, call!("recv_strided", T));
+    }
+
+    /// Receives the next message from PE `from` if it has arrived, and says whether it had.
+    #[track_caller]
+    #[must_use = "the buffer is unchanged if there was no message"]
+    pub fn try_recv<T: Pod>(&self, from: usize, buffer: &mut [T]) -> bool {
+        self.try_recv_as(from, Layout::whole(buffer), buffer, call!("try_recv", T))
+    }
+
+    /// The strided form of [`try_recv`](Self::try_recv).
+    #[track_caller]
+    #[must_use = "the buffer is unchanged if there was no message"]
+    pub fn try_recv_strided<T: Pod>(
+        &self,
+        from: usize,
+        buffer: &mut [T],
+        count: usize,
+        stride: usize,
+    ) -> bool {
+        self.try_recv_as(from, Layout { count, stride }, buffer, call!("try_recv_strided", T))
+    }
+
+    /// Waits for a message from any PE, and returns that PE's number. No sender is starved.
+    #[track_caller]
+    pub fn recv_any<T: Pod>(&self, buffer: &mut [T]) -> usize {
+        self.recv_any_as(Layout::whole(buffer), buffer, call!("recv_any", T))
+    }
+
+    /// The strided form of [`recv_any`](Self::recv_any).
+    #[track_caller]
+    pub fn recv_any_strided<T: Pod>(&self, buffer: &mut [T], count: usize, stride: usize) -> usize {
+        self.recv_any_as(Layout { count, stride }, buffer, call!("recv_any_strided", T))
+    }
+
+    /// Reserves the next message from PE `from`. Later receives take the messages after it.
+    ///
+    /// The message is accepted whenever this PE waits or polls, so a blocking
+    /// [`send`](Self::send) to a ticket does not need the ticket to be waited for.
+    #[track_caller]
+    pub fn recv_async<T: Pod>(&self, from: usize) -> Ticket<'_, T> {
+        let call = call!("recv_async", T);
+        let number = self.attempt_or(|| 0, |node| node.issue_ticket(from, call));
+        Ticket { pe: self, from, number, element: PhantomData }
+    }
+
+    #[inline]
+    fn send_as<T: Pod>(&self, to: usize, data: &[T], layout: Layout, call: Call) {
+        self.perform(|node| node.send(to, node.source(data, layout, call)?, call));
+    }
+
+    #[inline]
+    fn send_async_as<T: Pod>(&self, to: usize, data: &[T], layout: Layout, call: Call) {
+        self.perform(|node| node.send_async(to, node.source(data, layout, call)?, call));
+    }
+
+    #[inline]
+    fn recv_as<T: Pod>(&self, from: usize, layout: Layout, buffer: &mut [T], call: Call) {
+        self.perform(|node| node.recv(from, node.target(buffer, layout, call)?, call));
+    }
+
+    fn try_recv_as<T: Pod>(
+        &self,
+        from: usize,
+        layout: Layout,
+        buffer: &mut [T],
+        call: Call,
+    ) -> bool {
+        self.attempt_or(
+            || false,
+            |node| node.try_recv(from, node.target(buffer, layout, call)?, call),
+        )
+    }
+
+    fn recv_any_as<T: Pod>(&self, layout: Layout, buffer: &mut [T], call: Call) -> usize {
+        self.attempt(|node| node.recv_any(node.target(buffer, layout, call)?, call))
+    }
+}
+
+/// The right to one message. See [`Pe::recv_async`].
+///
+/// If a ticket is dropped and its message comes, the run fails as for any message not received.
+///
+/// ```
+/// let seen = cenju::Machine::new(2)?.run(|pe| {
+///     let ticket = pe.recv_async(1 - pe.id());
+///     pe.send(1 - pe.id(), &[pe.id()]);
+///     let mut other = [0_usize];
+///     ticket.wait(&mut other);
+///     other[0]
+/// })?;
+/// assert_eq!(seen, [1, 0]);
+/// # Ok::<(), cenju::Error>(())
+/// ```
+///
+/// A ticket is good for one wait:
+///
+/// ```compile_fail,E0382
+/// cenju::Machine::new(1).unwrap().run(|pe| {
+///     let ticket = pe.recv_async(0);
+///     ticket.wait(&mut [0]);
+///     ticket.wait(&mut [0]);
+/// });
+/// ```
+#[must_use = "only `wait` gives the message"]
+pub struct Ticket<'pe, T> {
+    pe: &'pe Pe,
+    from: usize,
+    number: u64,
+    element: PhantomData<fn() -> T>,
+}
+
+impl<T: Pod> Ticket<'_, T> {
+    /// Polls, and says whether [`wait`](Self::wait) would return at once.
+    pub fn is_ready(&self) -> bool {
+        self.pe.poll();
+        self.pe.node.is_filled(self.number)
+    }
+
+    /// Waits for the message, and copies it into `buffer`.
+    #[track_caller]
+    pub fn wait(self, buffer: &mut [T]) {
+        self.wait_as(Layout::whole(buffer), buffer, call!("Ticket::wait", T));
+    }
+
+    /// The strided form of [`wait`](Self::wait).
+    #[track_caller]
+    pub fn wait_strided(self, buffer: &mut [T], count: usize, stride: usize) {
+        self.wait_as(Layout { count, stride }, buffer, call!("Ticket::wait_strided", T));
+    }
+
+    fn wait_as(self, layout: Layout, buffer: &mut [T], call: Call) {
+        self.pe.perform(|node| {
+            node.redeem(self.from, self.number, node.target(buffer, layout, call)?, call)
+        });
+    }
+}
+
+opaque_debug!("Ticket", impl<T> std::fmt::Debug for Ticket<'_, T>);

@@ -1,0 +1,156 @@
+//! The public face of a PE. It names each call, and turns a failure into an unwind.
+
+/// The call that the enclosing `#[track_caller]` function is, with the type that it carries.
+macro_rules! call {
+    ($name:literal) => {
+        $crate::call::Call::here(&const { $crate::call::Operation::plain($name) })
+    };
+    ($name:literal, $carried:ty) => {
+        $crate::call::Call::here(&const { $crate::call::Operation::on::<$carried>($name) })
+    };
+}
+
+/// Implements `Debug` for a handle that has nothing to show.
+macro_rules! opaque_debug {
+    ($name:literal, $($header:tt)*) => {
+        $($header)* {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.debug_struct($name).finish_non_exhaustive()
+            }
+        }
+    };
+}
+
+mod block;
+mod chunks;
+mod collectives;
+pub(crate) mod current;
+mod group;
+mod messages;
+mod object;
+mod pending;
+mod procedure;
+mod signal;
+
+use std::cell::Cell;
+use std::fmt;
+use std::marker::PhantomData;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+
+pub use block::Block;
+pub use chunks::Chunks;
+pub use group::Group;
+pub use messages::Ticket;
+pub use object::{Handle, Object};
+pub use pending::Pending;
+pub use procedure::Procedure;
+pub use signal::Signal;
+
+use crate::error::Stopped;
+use crate::node::Node;
+use crate::sync::panicking;
+use crate::wait::Rank;
+
+/// A processing element: one thread's view of a [`Machine::run`](crate::Machine::run).
+///
+/// Primitives return no `Result`. When any PE fails, the others unwind out of their next
+/// primitive, and `run` returns the error.
+///
+/// A `Pe` stays on its thread:
+///
+/// ```compile_fail,E0277
+/// cenju::Machine::new(2).unwrap().run(|pe| {
+///     std::thread::scope(|scope| {
+///         scope.spawn(|| pe.barrier());
+///     });
+/// });
+/// ```
+pub struct Pe {
+    pub(crate) node: Node,
+    /// Whether a destructor started this job during a panic. Such a job can still be unwound.
+    began_in_panic: Cell<bool>,
+    /// Whether a primitive has failed in a destructor, while this job was unwinding.
+    failed_in_panic: Cell<bool>,
+    stays_on_its_thread: PhantomData<*const ()>,
+}
+
+impl Pe {
+    pub(crate) fn new(node: Node) -> Self {
+        Self {
+            node,
+            began_in_panic: Cell::new(false),
+            failed_in_panic: Cell::new(false),
+            stays_on_its_thread: PhantomData,
+        }
+    }
+
+    /// This PE's number, from 0 to `count() - 1`. The caller of `run` is PE 0.
+    #[inline]
+    pub fn id(&self) -> usize {
+        self.node.id()
+    }
+
+    /// How many PEs the machine has.
+    #[inline]
+    pub fn count(&self) -> usize {
+        self.node.count()
+    }
+
+    /// Never unwinds: a panic becomes a failure of the run.
+    #[inline]
+    pub(crate) fn run_job(&self, job: &dyn Fn(&Self)) {
+        self.began_in_panic.set(panicking());
+        self.failed_in_panic.set(false);
+        if let Err(payload) = catch_unwind(AssertUnwindSafe(|| current::enter(self, || job(self))))
+        {
+            // Its destructors' calls may have raised a failure before the panic could be recorded.
+            self.node
+                .caught(payload, if self.failed_in_panic.get() { Rank::First } else { Rank::Next });
+        }
+    }
+
+    /// Runs a primitive, and unwinds out of the job if it fails.
+    #[inline]
+    fn attempt<R>(&self, primitive: impl FnOnce(&Node) -> Result<R, Stopped>) -> R {
+        primitive(&self.node).unwrap_or_else(|stopped| unwind(stopped))
+    }
+
+    /// As `attempt`, but a destructor that is already on the way out gets `instead`, since a second
+    /// unwind would abort the process.
+    #[inline]
+    fn attempt_or<R>(
+        &self,
+        instead: impl FnOnce() -> R,
+        primitive: impl FnOnce(&Node) -> Result<R, Stopped>,
+    ) -> R {
+        primitive(&self.node).unwrap_or_else(|stopped| {
+            self.leave(stopped);
+            instead()
+        })
+    }
+
+    #[inline]
+    fn perform(&self, primitive: impl FnOnce(&Node) -> Result<(), Stopped>) {
+        self.attempt_or(|| (), primitive);
+    }
+
+    #[cold]
+    fn leave(&self, stopped: Stopped) {
+        if !panicking() || self.began_in_panic.get() {
+            unwind(stopped);
+        }
+        self.failed_in_panic.set(true);
+    }
+}
+
+/// Unlike `panic!`, this does not call the hook: only the first failure is worth printing.
+#[cold]
+fn unwind(stopped: Stopped) -> ! {
+    resume_unwind(Box::new(stopped))
+}
+
+impl fmt::Debug for Pe {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Pe").field("id", &self.id()).field("count", &self.count()).finish()
+    }
+}

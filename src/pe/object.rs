@@ -1,0 +1,178 @@
+//! Remote procedure calls by closure.
+
+use std::marker::PhantomData;
+
+use super::{Pe, Pending, current};
+use crate::call::Call;
+use crate::node::ObjectId;
+
+/// A value on every PE, on which any PE can run closures. See [`Pe::object`].
+///
+/// The owner runs such a *handler* whenever it waits or polls, one at a time, and those from one PE
+/// in the order in which they were sent. A handler must not block, but it can post onward through a
+/// [`Handle`]. A PE that has returned goes on serving, and the run ends only when every post has run.
+///
+/// ```
+/// let totals = cenju::Machine::new(3)?.run(|pe| {
+///     let total = pe.object(0);
+///     let own = pe.id() + 1;
+///     total.post(0, move |total| *total += own);
+///     pe.barrier();
+///     total.call(0, |total| *total)
+/// })?;
+/// assert_eq!(totals, [6, 6, 6]);
+/// # Ok::<(), cenju::Error>(())
+/// ```
+///
+/// A handler runs on another thread, and perhaps after the sender has returned, so it cannot borrow:
+///
+/// ```compile_fail,E0373
+/// cenju::Machine::new(2).unwrap().run(|pe| {
+///     let own = pe.id();
+///     pe.object(0).post(0, |total| *total += own);
+/// });
+/// ```
+pub struct Object<'pe, T> {
+    pub(super) pe: &'pe Pe,
+    pub(super) handle: Handle<T>,
+}
+
+impl Pe {
+    /// Makes an object from one `value` on each PE. It lives until the run ends.
+    ///
+    /// Every PE must call this, with the same type, and it is a barrier for them all.
+    #[track_caller]
+    pub fn object<T: Send + 'static>(&self, value: T) -> Object<'_, T> {
+        let call = call!("object", T);
+        let id = self.attempt(|node| node.next_object(call));
+        self.perform(|node| node.add_object(value, call, &[]));
+        Object { pe: self, handle: Handle { id, value: PhantomData } }
+    }
+
+    /// Runs the RPCs that have arrived. Call it now and then in a long computation that others
+    /// may be waiting on. Inside a handler or [`with`](Object::with) it runs none.
+    #[inline]
+    pub fn poll(&self) {
+        self.perform(|node| node.poll());
+        self.node.waiter.polled_in_vain();
+    }
+
+    /// Waits until every post of every PE has run, with all that their handlers posted in turn.
+    ///
+    /// Every PE must call this, and it is a barrier for them all.
+    #[track_caller]
+    pub fn settle(&self) {
+        let call = call!("settle");
+        self.perform(|node| node.settle(node.world(), call));
+    }
+}
+
+impl<T: Send + 'static> Object<'_, T> {
+    /// Runs `handler` on PE `to`, with that PE's value, and waits for the result.
+    ///
+    /// A handler and a result of up to 32 bytes each need no allocation.
+    #[inline]
+    #[track_caller]
+    pub fn call<R: Send + 'static>(
+        &self,
+        to: usize,
+        handler: impl FnOnce(&mut T) -> R + Send + 'static,
+    ) -> R {
+        let (call, number) = (call!("call"), self.handle.id.number);
+        self.pe.attempt(|node| node.call(to, call, move |owner| owner.lend_object(number, handler)))
+    }
+
+    /// Has PE `to` run `handler` with its value, and returns without waiting.
+    ///
+    /// It waits only if the queue to that PE has reached the
+    /// [buffer limit](crate::Builder::buffer_limit).
+    #[track_caller]
+    pub fn post<R: Send + 'static>(
+        &self,
+        to: usize,
+        handler: impl FnOnce(&mut T) -> R + Send + 'static,
+    ) -> Pending<R> {
+        self.handle.post_from(self.pe, to, call!("post"), handler)
+    }
+
+    /// Runs `use_it` with this PE's own value. It must not block, nor use the same object again.
+    #[inline]
+    #[track_caller]
+    pub fn with<R>(&self, use_it: impl FnOnce(&mut T) -> R) -> R {
+        let call = call!("with");
+        self.pe.perform(|node| node.hall().check());
+        self.pe.attempt(|node| node.with_object(self.handle.id, call, use_it))
+    }
+
+    /// A name for the object that a handler can capture.
+    pub fn handle(&self) -> Handle<T> {
+        self.handle
+    }
+}
+
+/// Names an [`Object`] on any PE of its run, so that a handler can post onward.
+///
+/// ```
+/// fn relay(hops: cenju::Handle<u32>, to: usize) {
+///     hops.post(to, move |count| {
+///         *count += 1;
+///         if to < 2 {
+///             relay(hops, to + 1);
+///         }
+///     });
+/// }
+///
+/// let counts = cenju::Machine::new(3)?.run(|pe| {
+///     let hops = pe.object(0);
+///     relay(hops.handle(), pe.id());
+///     pe.settle();
+///     hops.with(|count| *count)
+/// })?;
+/// assert_eq!(counts, [1, 2, 3]);
+/// # Ok::<(), cenju::Error>(())
+/// ```
+pub struct Handle<T> {
+    pub(super) id: ObjectId,
+    value: PhantomData<fn(T) -> T>,
+}
+
+impl<T: Send + 'static> Handle<T> {
+    /// [`Object::post`], from whichever PE this is called on.
+    ///
+    /// A handler cannot wait for room, so there a full queue fails the run.
+    ///
+    /// # Panics
+    ///
+    /// If the calling thread is not a PE.
+    #[track_caller]
+    pub fn post<R: Send + 'static>(
+        self,
+        to: usize,
+        handler: impl FnOnce(&mut T) -> R + Send + 'static,
+    ) -> Pending<R> {
+        let call = call!("post");
+        current::require(call, |pe| self.post_from(pe, to, call, handler))
+    }
+
+    fn post_from<R: Send + 'static>(
+        self,
+        pe: &Pe,
+        to: usize,
+        call: Call,
+        handler: impl FnOnce(&mut T) -> R + Send + 'static,
+    ) -> Pending<R> {
+        let number = self.id.number;
+        Pending::post(pe, self.id, to, call, move |owner| owner.lend_object(number, handler))
+    }
+}
+
+impl<T> Copy for Handle<T> {}
+
+impl<T> Clone for Handle<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+opaque_debug!("Object", impl<T> std::fmt::Debug for Object<'_, T>);
+opaque_debug!("Handle", impl<T> std::fmt::Debug for Handle<T>);

@@ -1,0 +1,54 @@
+//! The result of a post.
+
+use super::{Pe, current};
+use crate::call::Call;
+use crate::node::{Node, ObjectId, Receipt};
+
+/// The result of a post, which may not have run yet. Dropping it does not cancel the post.
+///
+/// ```
+/// let squares = cenju::Machine::new(2)?.run(|pe| {
+///     let number = pe.object(pe.id() + 3);
+///     let square = number.post(1 - pe.id(), |n| *n * *n);
+///     square.wait()
+/// })?;
+/// assert_eq!(squares, [16, 9]);
+/// # Ok::<(), cenju::Error>(())
+/// ```
+pub struct Pending<R>(Receipt<R>);
+
+impl<R: Send + 'static> Pending<R> {
+    pub(super) fn post(
+        pe: &Pe,
+        id: ObjectId,
+        to: usize,
+        call: Call,
+        body: impl FnOnce(&Node) -> R + Send + 'static,
+    ) -> Self {
+        let post =
+            |node: &Node| node.check_object(id, call).and_then(|()| node.post(to, call, body));
+        Self(pe.attempt_or(|| pe.node.void_receipt(), post))
+    }
+
+    /// Polls, and says whether [`wait`](Self::wait) would return at once.
+    pub fn is_ready(&self) -> bool {
+        current::with(|pe| pe.map(Pe::poll));
+        self.0.is_ready()
+    }
+
+    /// Waits for the result. While the run lasts, only the PE that made the post may call this.
+    ///
+    /// # Panics
+    ///
+    /// If the post has not run, and the calling thread is not a PE.
+    #[track_caller]
+    pub fn wait(self) -> R {
+        let call = call!("Pending::wait");
+        if !self.0.is_ready() || current::with(|pe| pe.is_some()) {
+            current::require(call, |pe| pe.attempt(|node| node.await_answer(&self.0, call)));
+        }
+        self.0.take().expect("an answer that is ready has a value")
+    }
+}
+
+opaque_debug!("Pending", impl<R> std::fmt::Debug for Pending<R>);

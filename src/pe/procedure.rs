@@ -1,0 +1,117 @@
+//! Remote procedure calls by name: the code stays on each PE, and only values travel.
+
+use std::marker::PhantomData;
+
+use super::{Object, Pending, current};
+use crate::node::{Node, ObjectId};
+use crate::value::Value;
+
+/// What each PE keeps for a procedure.
+type Body<A, R> = Box<dyn FnMut(&Node, A) -> R + Send>;
+
+/// A procedure that every PE has registered on an [`Object`], taking an `A` and giving an `R`.
+///
+/// Its calls are handlers like any other. It is `Copy + Send`, and can be used on any PE of its run.
+///
+/// ```
+/// let balances = cenju::Machine::new(2)?.run(|pe| {
+///     let account = pe.object(100);
+///     let deposit = account.register(|balance, amount: i64| {
+///         *balance += amount;
+///         *balance
+///     });
+///     deposit.call(1 - pe.id(), pe.id() as i64 + 1)
+/// })?;
+/// assert_eq!(balances, [101, 102]);
+/// # Ok::<(), cenju::Error>(())
+/// ```
+pub struct Procedure<A, R> {
+    id: ObjectId,
+    signature: PhantomData<fn(A, R) -> (A, R)>,
+}
+
+impl<T: Send + 'static> Object<'_, T> {
+    /// Registers a procedure on the object. Each PE runs the `body` that it gave itself.
+    ///
+    /// Every PE must call this, on the same object, and it is a barrier for them all.
+    #[track_caller]
+    pub fn register<A, R>(
+        &self,
+        body: impl FnMut(&mut T, A) -> R + Send + 'static,
+    ) -> Procedure<A, R>
+    where
+        A: Value + Send,
+        R: Value + Send,
+    {
+        self.register_cyclic(|_| body)
+    }
+
+    /// As [`register`](Self::register), for a procedure that posts to itself. `make_body` is given
+    /// the procedure to capture, and must not use it.
+    #[track_caller]
+    pub fn register_cyclic<A, R, F>(
+        &self,
+        make_body: impl FnOnce(Procedure<A, R>) -> F,
+    ) -> Procedure<A, R>
+    where
+        A: Value + Send,
+        R: Value + Send,
+        F: FnMut(&mut T, A) -> R + Send + 'static,
+    {
+        let (call, object) = (call!("register", fn(A) -> R), self.handle.id.number);
+        let procedure = Procedure {
+            id: self.pe.attempt(|node| node.next_object(call)),
+            signature: PhantomData,
+        };
+        let mut body =
+            self.pe.node.in_callback("the closure of `register_cyclic`", || make_body(procedure));
+        let body: Body<A, R> =
+            Box::new(move |node, argument| node.lend_object(object, |value| body(value, argument)));
+        self.pe.perform(|node| node.add_object(body, call, &[("object", object.get() as usize)]));
+        procedure
+    }
+}
+
+impl<A: Value + Send, R: Value + Send> Procedure<A, R> {
+    /// Runs the procedure on PE `to`, and waits for the result.
+    ///
+    /// # Panics
+    ///
+    /// If the calling thread is not a PE.
+    #[track_caller]
+    pub fn call(self, to: usize, argument: A) -> R {
+        let call = call!("call");
+        current::require(call, |pe| {
+            pe.attempt(|node| {
+                node.check_object(self.id, call)
+                    .and_then(|()| node.call(to, call, self.bind(argument)))
+            })
+        })
+    }
+
+    /// Has PE `to` run the procedure, and returns without waiting.
+    ///
+    /// # Panics
+    ///
+    /// If the calling thread is not a PE.
+    #[track_caller]
+    pub fn post(self, to: usize, argument: A) -> Pending<R> {
+        let call = call!("post");
+        current::require(call, |pe| Pending::post(pe, self.id, to, call, self.bind(argument)))
+    }
+
+    fn bind(self, argument: A) -> impl FnOnce(&Node) -> R + Send + 'static {
+        let number = self.id.number;
+        move |owner| owner.lend_object(number, |body: &mut Body<A, R>| body(owner, argument))
+    }
+}
+
+impl<A, R> Copy for Procedure<A, R> {}
+
+impl<A, R> Clone for Procedure<A, R> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+opaque_debug!("Procedure", impl<A, R> std::fmt::Debug for Procedure<A, R>);

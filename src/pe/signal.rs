@@ -1,0 +1,62 @@
+//! Synchronisation between two PEs, with no barrier.
+
+use super::Pe;
+use crate::node::Signals;
+
+/// A counter on every PE, which others add to and its owner waits on. See [`Pe::signal`].
+///
+/// A PE that has seen an addition also sees all that the adder did before it.
+///
+/// ```
+/// let received = cenju::Machine::new(2)?.run(|pe| {
+///     let (inbox, arrivals) = (pe.alloc::<f64>(1), pe.signal());
+///     inbox.put_signal(1 - pe.id(), 0, &[pe.id() as f64], &arrivals);
+///     arrivals.wait_until(|count| count >= 1);
+///     let mut value = [0.0];
+///     inbox.read(0, &mut value);
+///     value[0]
+/// })?;
+/// assert_eq!(received, [1.0, 0.0]);
+/// # Ok::<(), cenju::Error>(())
+/// ```
+pub struct Signal<'pe> {
+    pe: &'pe Pe,
+    signals: Signals,
+}
+
+impl Pe {
+    /// Makes a counter, at 0, on every PE. Every PE must call this, and it is a barrier for them all.
+    #[track_caller]
+    pub fn signal(&self) -> Signal<'_> {
+        let call = call!("signal");
+        Signal { pe: self, signals: self.attempt(|node| node.signals(call)) }
+    }
+}
+
+impl Signal<'_> {
+    /// Adds `amount` to the counter of PE `to`. The counter wraps.
+    #[inline]
+    #[track_caller]
+    pub fn add(&self, to: usize, amount: u64) {
+        let call = call!("Signal::add");
+        self.pe.perform(|node| node.advance(&self.signals, to, amount, call));
+    }
+
+    /// Polls, and returns this PE's counter.
+    pub fn count(&self) -> u64 {
+        self.pe.poll();
+        self.pe.node.count_of(&self.signals)
+    }
+
+    /// Waits until this PE's counter `is_enough`, and returns it.
+    ///
+    /// Several additions may be seen at once, so test with `>=` and not with `==`.
+    #[inline]
+    #[track_caller]
+    pub fn wait_until(&self, is_enough: impl FnMut(u64) -> bool) -> u64 {
+        let call = call!("wait_until");
+        self.pe.attempt_or(|| 0, |node| node.wait_until(&self.signals, is_enough, call))
+    }
+}
+
+opaque_debug!("Signal", impl std::fmt::Debug for Signal<'_>);
