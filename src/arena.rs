@@ -67,10 +67,37 @@ fn write(block: &[AtomicU64], start: usize, bytes: &[u8]) {
     let (head, rest) = bytes.split_at(head_length(start, bytes.len()));
     let (words, tail) = rest.as_chunks::<WORD>();
     write_part(block, start, head);
-    for (cell, word) in block[start.div_ceil(WORD)..][..words.len()].iter().zip(words) {
-        cell.store(u64::from_ne_bytes(*word), Relaxed);
-    }
+    write_words(&block[start.div_ceil(WORD)..][..words.len()], words);
     write_part(block, start + bytes.len() - tail.len(), tail);
+}
+
+/// Atomic stores are never merged into vectors, so the loop is at least unrolled by hand.
+#[inline]
+fn write_words(cells: &[AtomicU64], words: &[[u8; WORD]]) {
+    let store = |cells: &[AtomicU64], words: &[[u8; WORD]]| {
+        cells.iter().zip(words).for_each(|(cell, word)| cell.store(u64::from_ne_bytes(*word), Relaxed));
+    };
+    let ((cell_lines, last_cells), (lines, last_words)) = (cells.as_chunks::<8>(), words.as_chunks::<8>());
+    for (cells, line) in cell_lines.iter().zip(lines) {
+        prefetch_ahead_of(line);
+        prefetch_ahead_of(cells);
+        store(cells, line);
+    }
+    store(last_cells, last_words);
+}
+
+/// With eight loads and stores to a line, the processor by itself fetches too few lines at once.
+#[inline]
+fn prefetch_ahead_of<T>(_line: &T) {
+    #[cfg(target_arch = "x86_64")]
+    {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+
+        const LINES_AHEAD: usize = 48;
+        let ahead = std::ptr::from_ref(_line).wrapping_add(LINES_AHEAD);
+        // SAFETY: every x86-64 has SSE, and a prefetch accesses nothing, whatever its address.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(ahead.cast()) };
+    }
 }
 
 /// The rest of the word may be another PE's to write, so it is updated in one step.
