@@ -75,9 +75,13 @@ fn write(block: &[AtomicU64], start: usize, bytes: &[u8]) {
 #[inline]
 fn write_words(cells: &[AtomicU64], words: &[[u8; WORD]]) {
     let store = |cells: &[AtomicU64], words: &[[u8; WORD]]| {
-        cells.iter().zip(words).for_each(|(cell, word)| cell.store(u64::from_ne_bytes(*word), Relaxed));
+        cells
+            .iter()
+            .zip(words)
+            .for_each(|(cell, word)| cell.store(u64::from_ne_bytes(*word), Relaxed));
     };
-    let ((cell_lines, last_cells), (lines, last_words)) = (cells.as_chunks::<8>(), words.as_chunks::<8>());
+    let ((cell_lines, last_cells), (lines, last_words)) =
+        (cells.as_chunks::<8>(), words.as_chunks::<8>());
     for (cells, line) in cell_lines.iter().zip(lines) {
         prefetch_ahead_of(line);
         prefetch_ahead_of(cells);

@@ -6,6 +6,8 @@
 //!   are divided among the cores, and its result stays the same, bit for bit.
 //! - Build a [`Machine`], and write one job that every [`Pe`] runs. A panic or a deadlock comes
 //!   back as an [`Error`].
+//!
+#![doc = include_str!("../docs/runtime.md")]
 
 mod arena;
 mod barrier;
@@ -39,7 +41,6 @@ pub use cenju_macros::sequential;
 
 #[cfg(all(doctest, feature = "macros"))]
 #[doc = include_str!("../README.md")]
-#[doc = include_str!("../docs/runtime.md")]
 struct Manual;
 
 /// For generated code only. It may change in any release.

@@ -38,7 +38,8 @@ pub enum BarrierKind {
 
 /// Above this size, dissemination's n log n stores are taken to outweigh its shorter chain.
 const LARGEST_DISSEMINATION: usize = 64;
-const TREE_SLAVES: usize = 4;
+/// One under loom, so that a model of three PEs has a master in the middle.
+const TREE_SLAVES: usize = if cfg!(loom) { 1 } else { 4 };
 
 impl BarrierKind {
     /// Resolves `Auto` for a team of `size`, on a machine that may have more PEs than cores.

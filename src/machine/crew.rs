@@ -18,7 +18,8 @@ use crate::pe::Pe;
 use crate::sync::{Acquire, Arc, AtomicU32, CachePadded, Relaxed, Release, UnsafeCell, thread};
 
 /// Wide enough that 64 PEs are two levels deep, narrow enough that they wake in parallel.
-const CHILDREN: usize = 8;
+/// One under loom, so that a model of three PEs has a parent in the middle.
+const CHILDREN: usize = if cfg!(loom) { 1 } else { 8 };
 
 pub(crate) struct Crew {
     /// PE 0, lent to whichever thread calls `run`.

@@ -1,0 +1,33 @@
+//! What a user's own model can show.
+
+use cenju::Machine;
+
+/// As in the manual.
+fn check(synchronise: fn(&cenju::Pe)) {
+    let mut checker = loom::model::Builder::new();
+    checker.preemption_bound = Some(2);
+    checker.check(move || {
+        let machine = Machine::new(2).unwrap();
+        let seen = machine.run(|pe| {
+            let inbox = pe.alloc::<u64>(1);
+            inbox.put(1 - pe.id(), 0, &[7]);
+            synchronise(pe);
+            let mut value = [0];
+            inbox.read(0, &mut value);
+            value
+        });
+        drop(machine);
+        assert_eq!(seen.unwrap(), [[7], [7]]);
+    });
+}
+
+#[test]
+fn a_correct_program_passes() {
+    check(|pe| pe.barrier());
+}
+
+#[test]
+#[should_panic = "left == right"]
+fn a_missing_barrier_is_found() {
+    check(|_| ());
+}
