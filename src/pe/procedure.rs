@@ -9,6 +9,8 @@ use crate::value::Value;
 /// What each PE keeps for a procedure.
 type Body<A, R> = Box<dyn FnMut(&Node, A) -> R + Send>;
 
+type Invariant<T> = fn(T) -> T;
+
 /// A procedure that every PE has registered on an [`Object`], taking an `A` and giving an `R`.
 ///
 /// Its calls are handlers like any other. It is `Copy + Send`, and can be used on any PE of its run.
@@ -27,7 +29,7 @@ type Body<A, R> = Box<dyn FnMut(&Node, A) -> R + Send>;
 /// ```
 pub struct Procedure<A, R> {
     id: ObjectId,
-    signature: PhantomData<fn(A, R) -> (A, R)>,
+    signature: PhantomData<(Invariant<A>, Invariant<R>)>,
 }
 
 impl<T: Send + 'static> Object<'_, T> {

@@ -84,6 +84,23 @@ fn no_wake_up_is_lost_and_no_slow_pe_is_reported() {
     }
 }
 
+/// `cargo bench` has the times. A time slice for each barrier would make this take minutes.
+#[test]
+fn barriers_go_on_when_cores_are_scarce() {
+    let meet = |machine: Machine| {
+        let (all, progress) = (Vec::from_iter(0..machine.pes()), counters(&machine));
+        machine.run(|pe| keep_in_step(10_000, pe.id(), &all, &progress, || pe.barrier())).unwrap();
+    };
+    meet(Machine::new(16).unwrap());
+
+    let one_for_each_core = || meet(Machine::builder().build().unwrap());
+    std::thread::scope(|scope| {
+        let machines = [scope.spawn(one_for_each_core), scope.spawn(one_for_each_core)];
+        // This thread is the busy loop.
+        while !machines.iter().all(|machine| machine.is_finished()) {}
+    });
+}
+
 #[test]
 fn a_thousand_pes() {
     let sums = Machine::new(1024).unwrap().run(|pe| {
