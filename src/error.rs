@@ -70,11 +70,13 @@ impl Error {
     }
 
     #[cold]
-    pub(crate) fn panic(pe: usize, payload: Payload) -> Self {
+    pub(crate) fn panic(pe: usize, sender: Option<usize>, payload: Payload) -> Self {
         let literal = payload.downcast_ref::<&str>().copied();
         let text = literal.or_else(|| payload.downcast_ref::<String>().map(String::as_str));
         let text = text.unwrap_or("the payload is not a string");
-        let mut error = Self::new(ErrorKind::Panic, format_args!("PE {pe} panicked: {text}"));
+        let place = sender.map(|sender| format!(" in an RPC from PE {sender}")).unwrap_or_default();
+        let mut error =
+            Self::new(ErrorKind::Panic, format_args!("PE {pe} panicked{place}: {text}"));
         error.0.panic = Some(payload.into());
         error
     }

@@ -54,6 +54,11 @@ fn runs_leave_nothing_behind() {
             let _block = pe.alloc::<u8>(large.len());
             pe.object(large.clone());
             pe.broadcast_slice(0, &mut large);
+            let words = || vec![0_u64; 1 << 16];
+            pe.all_gather(words());
+            pe.gather(1, words());
+            pe.broadcast(0, words());
+            pe.scan(words(), |a, _| a);
             (0..50_000).for_each(|_| pe.send_async(other, &[0_u8; 100]));
             pe.barrier();
             (0..50_000).filter(|_| !fails).for_each(|_| pe.recv(other, &mut [0_u8; 100]));

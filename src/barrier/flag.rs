@@ -1,7 +1,7 @@
 //! The cache line through which one PE signals another.
 
 use crate::call::{Call, Operation};
-use crate::sync::{Acquire, AtomicU32, AtomicU64, Relaxed, Release, StaticRef};
+use crate::sync::{Acquire, AtomicBool, AtomicU32, AtomicU64, Relaxed, Release, StaticRef};
 
 /// Counts a team's barriers. It wraps, and is only ever compared for equality.
 pub(super) type Episode = u32;
@@ -18,6 +18,8 @@ const MOST_ARGUMENTS: usize = 3;
 #[repr(C)]
 pub(super) struct Flag {
     episode: AtomicU32,
+    /// Whether the writer, or a member that it has heard from, has news.
+    has_news: AtomicBool,
     operation: StaticRef<Operation>,
     site: StaticRef<std::panic::Location<'static>>,
     arguments: [AtomicU64; MOST_ARGUMENTS],
@@ -29,6 +31,7 @@ impl Flag {
         let call = Call::here(&const { Operation::plain("") });
         Self {
             episode: AtomicU32::new(episode),
+            has_news: AtomicBool::new(false),
             operation: StaticRef::new(call.operation),
             site: StaticRef::new(call.site),
             arguments: Default::default(),
@@ -38,11 +41,18 @@ impl Flag {
 
     /// Publishes all that the writer has done, or has heard of, so far.
     #[inline]
-    pub(super) fn raise(&self, episode: Episode, call: Call, arguments: &Arguments) {
+    pub(super) fn raise(
+        &self,
+        episode: Episode,
+        call: Call,
+        arguments: &Arguments,
+        has_news: bool,
+    ) {
         debug_assert!(arguments.len() <= MOST_ARGUMENTS);
         for (slot, &(_, value)) in self.arguments.iter().zip(arguments) {
             slot.store(value as u64, Relaxed);
         }
+        self.has_news.store(has_news, Relaxed);
         self.operation.store(call.operation);
         self.site.store(call.site);
         self.episode.store(episode, Release);
@@ -51,6 +61,11 @@ impl Flag {
     #[inline]
     pub(super) fn is_raised(&self, episode: Episode) -> bool {
         self.episode.load(Acquire) == episode
+    }
+
+    #[inline]
+    pub(super) fn has_news(&self) -> bool {
+        self.has_news.load(Relaxed)
     }
 
     /// The call that raised the flag.

@@ -1,7 +1,7 @@
 //! One PE's way through a team's barrier, and the values that it passes on the way.
 
 use std::any::Any;
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 
 use super::flag::{Arguments, Episode, Flag};
 use super::team::{Parcel, Team};
@@ -18,27 +18,55 @@ pub(crate) struct Member<'a> {
     pub(crate) rank: usize,
     pub(crate) waiter: &'a Waiter,
     pub(crate) chores: Option<&'a dyn Chores>,
+    /// How many posts the PE has ever made.
+    pub(crate) posts: &'a Cell<u64>,
+}
+
+/// A value for `takers` members to read with [`Offers`].
+pub(crate) struct Offer<'v, T> {
+    pub(crate) value: &'v T,
+    pub(crate) takers: usize,
 }
 
 impl<'a> Member<'a> {
-    /// Returns once every member has arrived with the same call and arguments.
+    #[inline]
+    pub(crate) fn size(self) -> usize {
+        self.team.members.len()
+    }
+
+    /// Returns once every member has arrived with the same call and arguments, and has run what
+    /// was posted to it before that.
+    #[inline]
+    pub(crate) fn barrier(self, call: Call, arguments: &Arguments) -> Result<(), Stopped> {
+        self.exchange(None::<Offer<'_, ()>>, call, arguments).map(drop)
+    }
+
+    /// A barrier at which each member may make an offer.
     #[inline]
     pub(crate) fn exchange<T: Value>(
         self,
-        offer: Option<&T>,
+        offer: Option<Offer<'_, T>>,
         call: Call,
         arguments: &Arguments,
     ) -> Result<Offers<'a>, Stopped> {
-        let episode = self.enter()?;
-        if let Some(value) = offer {
-            let home = self.team.flag(self.team.seats[self.rank].home, episode);
-            let spill = Packer::pack(value, &home.words);
-            if !spill.is_empty() {
-                self.leave_parcel(episode, spill, None);
+        let mut has_news = self.has_posted();
+        loop {
+            let episode = self.enter()?;
+            if let Some(Offer { value, takers }) = offer {
+                let home = self.team.flag(self.team.seats[self.rank].home, episode);
+                let spill = Packer::pack(value, &home.words);
+                if !spill.is_empty() {
+                    self.leave_parcel(episode, spill, takers);
+                }
             }
+            if !self.meet(episode, call, arguments, has_news)? {
+                return Ok(Offers { team: self.team, episode, rank: self.rank });
+            }
+            // The offers are made again, in the episode that ends the call.
+            *self.team.parcel(self.rank, episode).lock() = None;
+            self.run_posts()?;
+            has_news = false;
         }
-        self.meet(episode, call, arguments)?;
-        Ok(Offers { team: self.team, episode, rank: self.rank })
     }
 
     /// A barrier after which `takers` members, this one among them, have the `gift` of member `giver`.
@@ -52,37 +80,59 @@ impl<'a> Member<'a> {
     ) -> Result<Arc<T>, Stopped> {
         let episode = self.enter()?;
         if let Some(gift) = gift {
-            self.leave_parcel(episode, gift, Some(takers));
+            self.leave_parcel(episode, gift, takers);
         }
-        self.meet(episode, call, arguments)?;
-        Ok(take_parcel(self.team, giver, episode).expect("the giver made the same call"))
+        let is_news = self.meet(episode, call, arguments, self.has_posted())?;
+        let shared = take_parcel(self.team, giver, episode).expect("the giver made the same call");
+        if is_news {
+            self.run_posts()?;
+            self.meet(self.enter()?, call, arguments, false)?;
+        }
+        Ok(shared)
+    }
+
+    /// Whether the PE has made a post since it last asked this of the team.
+    #[inline]
+    fn has_posted(self) -> bool {
+        let last = &self.team.seats[self.rank].last.posts;
+        let has_posted = last.load(Relaxed) != self.posts.get();
+        if has_posted {
+            last.store(self.posts.get(), Relaxed);
+        }
+        has_posted
+    }
+
+    fn run_posts(self) -> Result<(), Stopped> {
+        self.chores.map_or(Ok(()), Chores::run)
     }
 
     #[inline]
     fn enter(self) -> Result<Episode, Stopped> {
         self.waiter.hall().check()?;
-        Ok(self.team.seats[self.rank].episode.load(Relaxed).wrapping_add(1))
+        Ok(self.team.seats[self.rank].last.episode.load(Relaxed).wrapping_add(1))
     }
 
     #[cold]
-    fn leave_parcel(
-        self,
-        episode: Episode,
-        contents: impl Any + Send + Sync,
-        takers: Option<usize>,
-    ) {
+    fn leave_parcel(self, episode: Episode, contents: impl Any + Send + Sync, takers: usize) {
         *self.team.parcel(self.rank, episode).lock() =
-            Some(Parcel { contents: Arc::new(contents), takers });
+            (takers > 0).then(|| Parcel { contents: Arc::new(contents), takers });
     }
 
+    /// One episode. Every member learns whether any of them `has_news`.
     #[inline]
-    fn meet(self, episode: Episode, call: Call, arguments: &Arguments) -> Result<(), Stopped> {
+    fn meet(
+        self,
+        episode: Episode,
+        call: Call,
+        arguments: &Arguments,
+        mut has_news: bool,
+    ) -> Result<bool, Stopped> {
         let Self { team, waiter, .. } = self;
         let seat = &team.seats[self.rank];
-        seat.episode.store(episode, Relaxed);
+        seat.last.episode.store(episode, Relaxed);
         for stage in &seat.stages {
             for link in &stage.raises {
-                team.flag(link.flag, episode).raise(episode, call, arguments);
+                team.flag(link.flag, episode).raise(episode, call, arguments, has_news);
             }
             waiter.hall().wake(stage.raises.iter().map(|link| link.peer));
             for link in &stage.awaits {
@@ -100,9 +150,10 @@ impl<'a> Member<'a> {
                         flag,
                     )));
                 }
+                has_news |= flag.has_news();
             }
         }
-        Ok(())
+        Ok(has_news)
     }
 }
 
@@ -114,8 +165,8 @@ fn take_parcel<T: Any + Send + Sync>(
     let mut place = team.parcel(giver, episode).lock();
     let Parcel { contents, takers } = place.as_mut()?;
     let contents = contents.clone();
-    *takers = takers.map(|takers| takers - 1);
-    if *takers == Some(0) {
+    *takers -= 1;
+    if *takers == 0 {
         *place = None;
     }
     contents.downcast().ok()

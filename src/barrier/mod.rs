@@ -8,7 +8,7 @@ mod team;
 mod tree;
 
 pub(crate) use flag::Arguments;
-pub(crate) use member::{Member, Offers};
+pub(crate) use member::{Member, Offer, Offers};
 pub(crate) use team::Team;
 
 /// How the PEs of a barrier tell each other that they have arrived.

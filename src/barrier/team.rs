@@ -4,7 +4,7 @@ use std::any::Any;
 
 use super::flag::{Episode, Flag};
 use super::{BarrierKind, Stage};
-use crate::sync::{Arc, AtomicU32, CachePadded, Mutex, Relaxed};
+use crate::sync::{Arc, AtomicU32, AtomicU64, CachePadded, Mutex, Relaxed};
 
 /// The count starts just below its maximum, so that every test and every program sees it wrap.
 const BEFORE_FIRST: Episode = Episode::MAX - 1;
@@ -24,15 +24,20 @@ pub(super) struct Seat {
     pub(super) home: usize,
     /// For even and odd episodes, as flags are.
     parcels: [Mutex<Option<Parcel>>; 2],
-    /// The last episode that the member entered. No other PE uses it during a run.
-    pub(super) episode: CachePadded<AtomicU32>,
+    pub(super) last: CachePadded<LastVisit>,
+}
+
+/// The member's latest arrival. No other PE uses it during a run.
+pub(super) struct LastVisit {
+    pub(super) episode: AtomicU32,
+    pub(super) posts: AtomicU64,
 }
 
 /// What a member offers that does not fit in its flag.
 pub(super) struct Parcel {
     pub(super) contents: Arc<dyn Any + Send + Sync>,
-    /// If known, how many members have yet to take it. The last one removes it.
-    pub(super) takers: Option<usize>,
+    /// How many members have yet to take it. The last one removes it.
+    pub(super) takers: usize,
 }
 
 impl Team {
@@ -58,7 +63,8 @@ impl Team {
                 stages: stages.into(),
                 home,
                 parcels: Default::default(),
-                episode: AtomicU32::new(BEFORE_FIRST).into(),
+                last: LastVisit { episode: AtomicU32::new(BEFORE_FIRST), posts: AtomicU64::new(0) }
+                    .into(),
             }
         };
         let pair = |_| std::array::from_fn(|_| Flag::new(BEFORE_FIRST).into());
@@ -78,7 +84,7 @@ impl Team {
     pub(crate) fn reset(&self) {
         self.flags.iter().flatten().for_each(|flag| flag.reset(BEFORE_FIRST));
         for seat in &self.seats {
-            seat.episode.store(BEFORE_FIRST, Relaxed);
+            seat.last.episode.store(BEFORE_FIRST, Relaxed);
             seat.parcels.iter().for_each(|parcel| *parcel.lock() = None);
         }
     }

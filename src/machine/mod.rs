@@ -92,8 +92,9 @@ impl Machine {
             Some([&fabric.callers.lock()[..], std::slice::from_ref(fabric)].concat())
         });
         if callers.iter().flatten().any(|caller| Arc::ptr_eq(caller, &self.fabric)) {
+            let pe = current::with(|pe| pe.map_or(0, Pe::id));
             let message =
-                format!("a PE called {call}, but that machine is waiting for the PE to return");
+                format!("PE {pe} called {call}, but that machine is waiting for it to return");
             return Err(Error::new(ErrorKind::Misuse, message));
         }
 
@@ -144,7 +145,7 @@ impl Machine {
             }
             crew.run(pes, &|pe| pe.node.report_unreceived());
         }
-        crew.run(pes, &|pe| pe.node.clear());
+        crew.run(pes, &Pe::discard_run);
         fabric.reset();
         fabric.hall.take_failures()
     }

@@ -1,11 +1,11 @@
-//! Operations in which every member of a team takes part. Each is one barrier, or two for a group.
+//! Operations in which every member of a team takes part.
 
 use std::any::Any;
 
 use bytemuck::Pod;
 
 use super::Node;
-use crate::barrier::{Arguments, Member, Offers, Team};
+use crate::barrier::{Arguments, Member, Offer, Offers, Team};
 use crate::call::Call;
 use crate::error::Stopped;
 use crate::sync::Arc;
@@ -25,7 +25,7 @@ impl Node {
         call: Call,
     ) -> Result<T, Stopped> {
         let root_rank = self.rank_of(root, member, call)?;
-        let offer = (member.rank == root_rank).then_some(value);
+        let offer = (member.rank == root_rank).then_some(Offer { value, takers: member.size() });
         Ok(self.exchange(member, offer, call, &[("root", root)])?.of(root_rank))
     }
 
@@ -56,7 +56,8 @@ impl Node {
         combine: impl FnMut(T, T) -> T,
         call: Call,
     ) -> Result<T, Stopped> {
-        let offers = self.exchange(member, value.as_ref(), call, &[])?;
+        let offer = value.as_ref().map(|value| Offer { value, takers: member.size() - 1 });
+        let offers = self.exchange(member, offer, call, &[])?;
         Ok(self.fold(offers.all(value.take()), combine))
     }
 
@@ -78,7 +79,9 @@ impl Node {
         combine: impl FnMut(T, T) -> T,
         call: Call,
     ) -> Result<T, Stopped> {
-        Ok(self.fold(self.all_gather(member, value, call)?.take(member.rank + 1), combine))
+        let offer = Offer { value: &value, takers: member.size() - 1 - member.rank };
+        let offers = self.exchange(member, Some(offer), call, &[])?;
+        Ok(self.fold(offers.all(Some(value)).take(member.rank + 1), combine))
     }
 
     /// The values must be used before the team's next collective.
@@ -88,7 +91,8 @@ impl Node {
         value: T,
         call: Call,
     ) -> Result<impl Iterator<Item = T>, Stopped> {
-        Ok(self.exchange(member, Some(&value), call, &[])?.all(Some(value)))
+        let offer = Offer { value: &value, takers: member.size() - 1 };
+        Ok(self.exchange(member, Some(offer), call, &[])?.all(Some(value)))
     }
 
     /// As [`all_gather`](Self::all_gather), for the root alone.
@@ -100,7 +104,8 @@ impl Node {
         call: Call,
     ) -> Result<Option<impl Iterator<Item = T>>, Stopped> {
         let is_root = self.rank_of(root, member, call)? == member.rank;
-        let offers = self.exchange(member, Some(&value), call, &[("root", root)])?;
+        let offer = (!is_root).then_some(Offer { value: &value, takers: 1 });
+        let offers = self.exchange(member, offer, call, &[("root", root)])?;
         Ok(is_root.then(|| offers.all(Some(value))))
     }
 
@@ -111,7 +116,7 @@ impl Node {
         values: &[T],
         call: Call,
     ) -> Result<T, Stopped> {
-        let (root_rank, size) = (self.rank_of(root, member, call)?, member.team.members().len());
+        let (root_rank, size) = (self.rank_of(root, member, call)?, member.size());
         let packed = self.share(member, root_rank, call, &[("root", root)], || {
             if values.len() != size {
                 return Err(self.misuse(
@@ -134,9 +139,7 @@ impl Node {
         let master_rank = members.binary_search(&master).unwrap_or(0);
         let (giver, takers) = (members[master_rank], members.len());
         let team = (rank == master_rank).then(|| self.fabric.team(members, master_rank));
-        let team = self.world().share(giver, team, takers, call, &[])?;
-        self.catch_up()?;
-        Ok((team, rank))
+        Ok((self.world().share(giver, team, takers, call, &[])?, rank))
     }
 
     /// A barrier after which every member has what the one of rank `giver` made.
@@ -150,9 +153,7 @@ impl Node {
     ) -> Result<Arc<T>, Stopped> {
         self.may_block(call)?;
         let gift = (member.rank == giver).then(make).transpose()?;
-        let shared = member.share(giver, gift, member.team.members().len(), call, arguments)?;
-        self.catch_up()?;
-        Ok(shared)
+        member.share(giver, gift, member.size(), call, arguments)
     }
 
     #[inline]
@@ -162,21 +163,20 @@ impl Node {
         call: Call,
         arguments: &Arguments,
     ) -> Result<(), Stopped> {
-        self.exchange(member, None::<&()>, call, arguments).map(drop)
+        self.may_block(call)?;
+        member.barrier(call, arguments)
     }
 
     #[inline]
     fn exchange<'a, T: Value>(
         &self,
         member: Member<'a>,
-        offer: Option<&T>,
+        offer: Option<Offer<'_, T>>,
         call: Call,
         arguments: &Arguments,
     ) -> Result<Offers<'a>, Stopped> {
         self.may_block(call)?;
-        let offers = member.exchange(offer, call, arguments)?;
-        self.catch_up()?;
-        Ok(offers)
+        member.exchange(offer, call, arguments)
     }
 
     #[inline]

@@ -36,7 +36,7 @@ impl Node {
             return Err(self.misuse(call, "the size of a chunk is 0"));
         }
         let arguments = [("start", range.start), ("end", range.end), ("size", size)];
-        let players = member.team.members().len();
+        let players = member.size();
         self.share(member, 0, call, &arguments, || {
             Ok(Dealer { range, hand, players, dealt: CachePadded::default() })
         })

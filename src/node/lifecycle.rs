@@ -21,7 +21,7 @@ impl Node {
 
     /// Returns once every request of every PE has run, with all that they led to.
     ///
-    /// A request that precedes its sender's arrival at a barrier has run when its target leaves that
+    /// A request that precedes its sender's arrival at a barrier has run when anyone leaves that
     /// barrier. So if nobody has sent one since arriving at the last, none is left to cause another.
     pub(crate) fn settle(&self, everyone: Member<'_>, call: Call) -> Result<(), Stopped> {
         while self.all_reduce(

@@ -28,6 +28,9 @@ use crate::strided::{Layout, Source, Target};
 use crate::sync::Arc;
 use crate::wait::{Awaited, Blocked, Chores, Hall, Rank, Waiter};
 
+/// The bytes that a callback can queue, however small the buffer limit is.
+const LEAST_HEADROOM: usize = 1 << 20;
+
 /// One PE's own state. It lasts as long as the machine.
 pub(crate) struct Node {
     pub(crate) waiter: Waiter,
@@ -76,7 +79,13 @@ impl Node {
 
     #[inline]
     pub(crate) fn member<'a>(&'a self, team: &'a Team, rank: usize) -> Member<'a> {
-        Member { team, rank, waiter: &self.waiter, chores: self.chores() }
+        Member {
+            team,
+            rank,
+            waiter: &self.waiter,
+            chores: self.chores(),
+            posts: &self.service.posts,
+        }
     }
 
     /// Does what others have asked of this PE so far, unless it is in a callback.
@@ -87,13 +96,14 @@ impl Node {
     }
 
     /// Records a panic of the job or of a handler, unless it is only the run being stopped.
+    /// `sender` is the PE whose request it was.
     #[cold]
-    pub(crate) fn caught(&self, payload: Payload, rank: Rank) -> Stopped {
+    pub(crate) fn caught(&self, payload: Payload, sender: Option<usize>, rank: Rank) -> Stopped {
         // A `Stopped` from another machine's PE is a failure of this one.
         if payload.is::<Stopped>() && self.hall().check().is_err() {
             return Stopped;
         }
-        self.hall().fail(Error::panic(self.id(), payload), rank)
+        self.hall().fail(Error::panic(self.id(), sender, payload), rank)
     }
 
     #[inline]
@@ -166,8 +176,12 @@ impl Node {
             return Ok(());
         }
         if let Some(callback) = self.callback.get() {
+            // A job that waits for room serves handlers just when that queue is full.
+            if port.has_room(to, limit.saturating_mul(2).max(LEAST_HEADROOM)) {
+                return Ok(());
+            }
             let cause = format_args!(
-                "its queue to PE {to} has reached the buffer limit of {limit} bytes, and {callback} must not block"
+                "its queue to PE {to} is far past the buffer limit of {limit} bytes, and {callback} must not block"
             );
             return Err(self.refuse(ErrorKind::Limit, call, cause));
         }

@@ -8,6 +8,7 @@ use super::fabric::RunId;
 use crate::barrier::Arguments;
 use crate::call::Call;
 use crate::error::{ErrorKind, Stopped};
+use crate::wait::Awaited;
 
 /// A PE's table holds `None` in place of an object that is in use.
 pub(super) type Object = Box<dyn Any + Send>;
@@ -53,7 +54,7 @@ impl Node {
         {
             return Ok(());
         }
-        Err(self.misuse(call, "the handle names no object of this run"))
+        Err(self.misuse(call, "the handle is of another run, or this one has ended"))
     }
 
     /// For the PE's own job.
@@ -69,6 +70,20 @@ impl Node {
         outcome.ok_or_else(|| self.misuse(call, "the object is already borrowed"))
     }
 
+    pub(crate) fn await_object<T: Any>(
+        &self,
+        id: ObjectId,
+        call: Call,
+        mut is_ready: impl FnMut(&T) -> bool,
+    ) -> Result<(), Stopped> {
+        self.may_block(call)?;
+        while !self.with_object(id, call, |value| is_ready(value))? {
+            let served = self.service.served.get();
+            self.wait(call, Awaited::AnyPe, || self.service.served.get() != served)?;
+        }
+        Ok(())
+    }
+
     /// For a handler, which never runs while an object is in use.
     #[inline]
     pub(crate) fn lend_object<T: Any, R>(
@@ -76,7 +91,8 @@ impl Node {
         number: ObjectNumber,
         use_it: impl FnOnce(&mut T) -> R,
     ) -> R {
-        self.try_borrow(number, use_it).expect("handlers run only outside callbacks")
+        self.try_borrow(number, use_it)
+            .expect("a procedure was used before `register_cyclic` had returned")
     }
 
     #[inline]
@@ -95,7 +111,7 @@ impl Node {
         }
 
         let index = number.get() as usize - 1;
-        let object = self.objects.borrow_mut()[index].take()?;
+        let object = self.objects.borrow_mut().get_mut(index)?.take()?;
         let mut put_back = PutBack(self, index, Some(object));
         let value = put_back.2.as_mut()?.downcast_mut().expect("the collective compared the types");
         Some(use_it(value))

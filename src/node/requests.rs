@@ -47,6 +47,10 @@ pub(super) struct Service {
     pub(super) is_open: Cell<bool>,
     /// Whether this PE has sent a request since it last settled.
     pub(super) has_sent: Cell<bool>,
+    /// How many posts this PE has ever made.
+    pub(super) posts: Cell<u64>,
+    /// How many requests it has ever run.
+    pub(super) served: Cell<u64>,
     /// A PE can be in only one blocking call.
     reply: RefCell<Option<SmallBox<dyn Any + Send, Space>>>,
 }
@@ -57,6 +61,8 @@ impl Service {
             port,
             is_open: Cell::new(false),
             has_sent: Cell::new(false),
+            posts: Cell::new(0),
+            served: Cell::new(0),
             reply: RefCell::default(),
         }
     }
@@ -142,6 +148,7 @@ impl Node {
                 node.hall().wake([from]);
             }
         })?;
+        self.service.posts.set(self.service.posts.get() + 1);
         Ok(receipt)
     }
 
@@ -152,14 +159,12 @@ impl Node {
     }
 
     pub(crate) fn await_answer<R>(&self, receipt: &Receipt<R>, call: Call) -> Result<(), Stopped> {
+        if receipt.is_ready() {
+            return self.catch_up();
+        }
         self.may_block(call)?;
-        // A run that succeeds answers every post, so its receipts can be redeemed anywhere.
         if receipt.run != self.fabric.run_id() {
-            return if receipt.is_ready() {
-                Ok(())
-            } else {
-                Err(self.misuse(call, "the post belongs to another run"))
-            };
+            return Err(self.misuse(call, "the post belongs to another run"));
         }
         if receipt.poster != self.id() {
             return Err(self.misuse(
@@ -198,7 +203,8 @@ impl Node {
                 let Some(mut request) = port.pop(from, self.hall()) else { break };
                 let handle = AssertUnwindSafe(move || (request.0)(self, from));
                 let outcome = self.in_callback("an RPC handler", || catch_unwind(handle));
-                outcome.map_err(|payload| self.caught(payload, Rank::Next))?;
+                outcome.map_err(|payload| self.caught(payload, Some(from), Rank::Next))?;
+                self.service.served.set(self.service.served.get() + 1);
             }
         }
         Ok(())

@@ -46,7 +46,7 @@ impl Node {
         self.may_block(call)?;
         loop {
             let count = self.count_of(signals);
-            if is_enough(count) {
+            if self.in_callback("the test of `wait_until`", || is_enough(count)) {
                 return self.catch_up().map(|()| count);
             }
             self.wait(call, Awaited::AnyPe, || self.count_of(signals) != count)?;

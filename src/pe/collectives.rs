@@ -23,24 +23,24 @@ impl<'pe> Group<'pe> {
     }
 }
 
-/// `$pe` is the lifetime of the PE.
+/// `$owner` comes before each name in messages, and `$pe` is the lifetime of the PE.
 macro_rules! collectives {
-    ($pe:lifetime) => {
+    ($owner:literal, $pe:lifetime) => {
         /// Waits until every member has arrived. What any did before it, all see after it.
         ///
-        /// That includes puts, and posts between members have run. Every other collective is a
-        /// barrier too.
+        /// That includes puts, and the posts between members have all run. Every other collective
+        /// is a barrier too.
         #[inline]
         #[track_caller]
         pub fn barrier(&self) {
-            let ((pe, member), call) = (self.seat(), call!("barrier"));
+            let ((pe, member), call) = (self.seat(), call!(concat!($owner, "barrier")));
             pe.perform(|node| node.barrier(member, call));
         }
 
         /// Gives every member the `value` of PE `root`. The others' values are ignored.
         #[track_caller]
         pub fn broadcast<T: Value>(&self, root: usize, value: T) -> T {
-            let ((pe, member), call) = (self.seat(), call!("broadcast", T));
+            let ((pe, member), call) = (self.seat(), call!(concat!($owner, "broadcast"), T));
             pe.attempt_or(|| None, |node| node.broadcast(member, root, &value, call).map(Some))
                 .unwrap_or(value)
         }
@@ -48,7 +48,7 @@ macro_rules! collectives {
         /// Copies the `buffer` of PE `root` into the others', which must be as long.
         #[track_caller]
         pub fn broadcast_slice<T: Pod>(&self, root: usize, buffer: &mut [T]) {
-            let ((pe, member), call) = (self.seat(), call!("broadcast_slice", T));
+            let ((pe, member), call) = (self.seat(), call!(concat!($owner, "broadcast_slice"), T));
             pe.perform(|node| node.broadcast_slice(member, root, buffer, call));
         }
 
@@ -59,7 +59,7 @@ macro_rules! collectives {
         #[inline]
         #[track_caller]
         pub fn all_reduce<T: Value>(&self, value: T, combine: impl FnMut(T, T) -> T) -> T {
-            let ((pe, member), call) = (self.seat(), call!("all_reduce", T));
+            let ((pe, member), call) = (self.seat(), call!(concat!($owner, "all_reduce"), T));
             let mut value = Some(value);
             let result = pe.attempt_or(
                 || None,
@@ -76,21 +76,21 @@ macro_rules! collectives {
             value: T,
             combine: impl FnMut(T, T) -> T,
         ) -> Option<T> {
-            let ((pe, member), call) = (self.seat(), call!("reduce", T));
+            let ((pe, member), call) = (self.seat(), call!(concat!($owner, "reduce"), T));
             pe.attempt_or(|| None, |node| node.reduce(member, root, value, combine, call))
         }
 
         /// As [`all_reduce`](Self::all_reduce), over the members up to and including this one.
         #[track_caller]
         pub fn scan<T: Value>(&self, value: T, combine: impl FnMut(T, T) -> T) -> T {
-            let ((pe, member), call) = (self.seat(), call!("scan", T));
+            let ((pe, member), call) = (self.seat(), call!(concat!($owner, "scan"), T));
             pe.attempt(|node| node.scan(member, value, combine, call))
         }
 
         /// Gives PE `root` every member's value, in order of PE number.
         #[track_caller]
         pub fn gather<T: Value>(&self, root: usize, value: T) -> Option<Vec<T>> {
-            let ((pe, member), call) = (self.seat(), call!("gather", T));
+            let ((pe, member), call) = (self.seat(), call!(concat!($owner, "gather"), T));
             pe.attempt_or(
                 || None,
                 |node| Ok(node.gather(member, root, value, call)?.map(Iterator::collect)),
@@ -100,7 +100,7 @@ macro_rules! collectives {
         /// Gives each member every member's value, in order of PE number.
         #[track_caller]
         pub fn all_gather<T: Value>(&self, value: T) -> Vec<T> {
-            let ((pe, member), call) = (self.seat(), call!("all_gather", T));
+            let ((pe, member), call) = (self.seat(), call!(concat!($owner, "all_gather"), T));
             pe.attempt_or(Vec::new, |node| Ok(node.all_gather(member, value, call)?.collect()))
         }
 
@@ -108,7 +108,7 @@ macro_rules! collectives {
         /// others' `values` are ignored, and may be empty.
         #[track_caller]
         pub fn scatter<T: Value>(&self, root: usize, values: &[T]) -> T {
-            let ((pe, member), call) = (self.seat(), call!("scatter", T));
+            let ((pe, member), call) = (self.seat(), call!(concat!($owner, "scatter"), T));
             pe.attempt(|node| node.scatter(member, root, values, call))
         }
 
@@ -118,14 +118,14 @@ macro_rules! collectives {
         /// of the iteration is not.
         #[track_caller]
         pub fn chunks(&self, range: Range<usize>, size: usize) -> Chunks<$pe> {
-            let ((pe, member), call) = (self.seat(), call!("chunks"));
+            let ((pe, member), call) = (self.seat(), call!(concat!($owner, "chunks")));
             Chunks::new(pe, member, range, Hand::Fixed(size), call)
         }
 
         /// As [`chunks`](Self::chunks), with chunks that start large and shrink to `least`.
         #[track_caller]
         pub fn guided_chunks(&self, range: Range<usize>, least: usize) -> Chunks<$pe> {
-            let ((pe, member), call) = (self.seat(), call!("guided_chunks"));
+            let ((pe, member), call) = (self.seat(), call!(concat!($owner, "guided_chunks")));
             Chunks::new(pe, member, range, Hand::Guided(least), call)
         }
     };
@@ -144,9 +144,9 @@ macro_rules! collectives {
 /// # Ok::<(), cenju::Error>(())
 /// ```
 impl Pe {
-    collectives!('_);
+    collectives!("", '_);
 }
 
 impl<'pe> Group<'pe> {
-    collectives!('pe);
+    collectives!("Group::", 'pe);
 }

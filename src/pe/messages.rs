@@ -148,7 +148,8 @@ impl Pe {
 
 /// The right to one message. See [`Pe::recv_async`].
 ///
-/// If a ticket is dropped and its message comes, the run fails as for any message not received.
+/// A ticket that is dropped keeps its claim. If its message comes, nobody can receive it, and the
+/// run fails.
 ///
 /// ```
 /// let seen = cenju::Machine::new(2)?.run(|pe| {

@@ -2,10 +2,10 @@
 
 /// The call that the enclosing `#[track_caller]` function is, with the type that it carries.
 macro_rules! call {
-    ($name:literal) => {
+    ($name:expr) => {
         $crate::call::Call::here(&const { $crate::call::Operation::plain($name) })
     };
-    ($name:literal, $carried:ty) => {
+    ($name:expr, $carried:ty) => {
         $crate::call::Call::here(&const { $crate::call::Operation::on::<$carried>($name) })
     };
 }
@@ -71,6 +71,8 @@ pub struct Pe {
     began_in_panic: Cell<bool>,
     /// Whether a primitive has failed in a destructor, while this job was unwinding.
     failed_in_panic: Cell<bool>,
+    /// Whether destructors are being run on what a failed run left.
+    is_discarding: Cell<bool>,
     stays_on_its_thread: PhantomData<*const ()>,
 }
 
@@ -80,6 +82,7 @@ impl Pe {
             node,
             began_in_panic: Cell::new(false),
             failed_in_panic: Cell::new(false),
+            is_discarding: Cell::new(false),
             stays_on_its_thread: PhantomData,
         }
     }
@@ -96,23 +99,39 @@ impl Pe {
         self.node.count()
     }
 
+    /// Whether the run has failed. A destructor can ask this, since its primitives return quietly
+    /// after a failure, and a loop around one might never end.
+    pub fn has_failed(&self) -> bool {
+        self.node.hall().check().is_err()
+    }
+
     /// Never unwinds: a panic becomes a failure of the run.
     #[inline]
     pub(crate) fn run_job(&self, job: &dyn Fn(&Self)) {
         self.began_in_panic.set(panicking());
         self.failed_in_panic.set(false);
+        self.is_discarding.set(false);
         if let Err(payload) = catch_unwind(AssertUnwindSafe(|| current::enter(self, || job(self))))
         {
             // Its destructors' calls may have raised a failure before the panic could be recorded.
-            self.node
-                .caught(payload, if self.failed_in_panic.get() { Rank::First } else { Rank::Next });
+            self.node.caught(
+                payload,
+                None,
+                if self.failed_in_panic.get() { Rank::Cause } else { Rank::Next },
+            );
         }
+    }
+
+    /// The job that follows a failed one.
+    pub(crate) fn discard_run(&self) {
+        self.is_discarding.set(true);
+        self.node.clear();
     }
 
     /// Runs a primitive, and unwinds out of the job if it fails.
     #[inline]
     fn attempt<R>(&self, primitive: impl FnOnce(&Node) -> Result<R, Stopped>) -> R {
-        primitive(&self.node).unwrap_or_else(|stopped| unwind(stopped))
+        primitive(&self.node).unwrap_or_else(|stopped| self.leave_at_any_cost(stopped))
     }
 
     /// As `attempt`, but a destructor that is already on the way out gets `instead`, since a second
@@ -135,8 +154,18 @@ impl Pe {
     }
 
     #[cold]
+    fn leave_at_any_cost(&self, stopped: Stopped) -> ! {
+        if panicking() && !self.began_in_panic.take() {
+            // A second unwind aborts the process, so `run` will never return the report.
+            self.node.hall().print_failure();
+        }
+        unwind(stopped)
+    }
+
+    #[cold]
     fn leave(&self, stopped: Stopped) {
-        if !panicking() || self.began_in_panic.get() {
+        // Once this job has been unwound, `panicking` may be true on its account.
+        if !self.is_discarding.get() && (!panicking() || self.began_in_panic.take()) {
             unwind(stopped);
         }
         self.failed_in_panic.set(true);

@@ -104,6 +104,13 @@ impl<T: Send + 'static> Object<'_, T> {
         self.pe.attempt(|node| node.with_object(self.handle.id, call, use_it))
     }
 
+    /// Runs handlers until this PE's own value `is_ready`. The test must not block.
+    #[track_caller]
+    pub fn wait_until(&self, is_ready: impl FnMut(&T) -> bool) {
+        let call = call!("Object::wait_until");
+        self.pe.perform(|node| node.await_object(self.handle.id, call, is_ready));
+    }
+
     /// A name for the object that a handler can capture.
     pub fn handle(&self) -> Handle<T> {
         self.handle
@@ -139,7 +146,8 @@ pub struct Handle<T> {
 impl<T: Send + 'static> Handle<T> {
     /// [`Object::post`], from whichever PE this is called on.
     ///
-    /// A handler cannot wait for room, so there a full queue fails the run.
+    /// A handler cannot wait for room, so it may fill a queue to twice the buffer limit, and
+    /// fails the run beyond that.
     ///
     /// # Panics
     ///

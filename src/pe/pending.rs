@@ -36,7 +36,8 @@ impl<R: Send + 'static> Pending<R> {
         self.0.is_ready()
     }
 
-    /// Waits for the result. While the run lasts, only the PE that made the post may call this.
+    /// Waits for the result. Until it is ready, only the PE that made the post may call this, and
+    /// not in a callback.
     ///
     /// # Panics
     ///

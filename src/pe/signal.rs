@@ -44,13 +44,16 @@ impl Signal<'_> {
 
     /// Polls, and returns this PE's counter.
     pub fn count(&self) -> u64 {
+        // In this order, the posts that came before the additions have run.
+        let count = self.pe.node.count_of(&self.signals);
         self.pe.poll();
-        self.pe.node.count_of(&self.signals)
+        count
     }
 
     /// Waits until this PE's counter `is_enough`, and returns it.
     ///
-    /// Several additions may be seen at once, so test with `>=` and not with `==`.
+    /// Several additions may be seen at once, so test with `>=` and not with `==`. The test is
+    /// repeated only when the counter changes, and must not block.
     #[inline]
     #[track_caller]
     pub fn wait_until(&self, is_enough: impl FnMut(u64) -> bool) -> u64 {

@@ -16,7 +16,7 @@ impl Share<'_> {
     #[inline]
     pub fn block(self, start: Int, end: Int) -> Block {
         let Some(member) = self.0 else { return Block { start: i64::MIN, end: i64::MAX } };
-        let (rank, count) = (member.rank as i64, member.team.members().len() as i64);
+        let (rank, count) = (member.rank as i64, member.size() as i64);
         let length = end.0.saturating_sub(start.0).max(0);
         let boundary = |rank: i64| start.0 + length / count * rank + rank.min(length % count);
         Block {
@@ -44,8 +44,7 @@ impl Share<'_> {
 
 #[inline(never)]
 fn barrier(member: &Member<'_>) -> Result<(), Stopped> {
-    let call = Call::here(&const { Operation::plain("barrier") });
-    member.exchange(None::<&()>, call, &[]).map(drop)
+    member.barrier(Call::here(&const { Operation::plain("barrier") }), &[])
 }
 
 /// The positions that one PE owns.

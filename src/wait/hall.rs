@@ -29,7 +29,8 @@ struct Ledger {
 
 /// Where a failure goes among those of its run. The first is the one reported.
 pub(crate) enum Rank {
-    First,
+    /// It may have led to those before it, unless they are panics too.
+    Cause,
     Next,
 }
 
@@ -134,7 +135,7 @@ impl Hall {
     pub(crate) fn fail(&self, error: Error, rank: Rank) -> Stopped {
         let mut ledger = self.ledger.lock();
         self.record(&mut ledger, error);
-        if matches!(rank, Rank::First) {
+        if matches!(rank, Rank::Cause) && ledger.failures[0].kind() != ErrorKind::Panic {
             ledger.failures.rotate_right(1);
         }
         Stopped
@@ -154,6 +155,10 @@ impl Hall {
                 bed.bell.notify_one();
             }
         }
+    }
+
+    pub(crate) fn print_failure(&self) {
+        self.ledger.lock().failures.iter().take(1).for_each(|error| eprintln!("cenju: {error}"));
     }
 
     /// Takes the failures of a run that every PE has left, first one first.

@@ -6,6 +6,7 @@ use cenju::Machine;
 fn check(synchronise: fn(&cenju::Pe)) {
     let mut checker = loom::model::Builder::new();
     checker.preemption_bound = Some(2);
+    checker.max_branches = 10_000;
     checker.check(move || {
         let machine = Machine::new(2).unwrap();
         let seen = machine.run(|pe| {

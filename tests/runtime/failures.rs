@@ -80,7 +80,7 @@ fn a_group_barrier_meets_the_machines() {
         if pe.id() == 0 { group.barrier() } else { pe.barrier() }
     });
     let expected = "deadlock: no PE can go on
-  PE 0 waits for PE 1 to PE 11 in `barrier` at HERE
+  PE 0 waits for PE 1 to PE 11 in `Group::barrier` at HERE
   PE 1 to PE 11 wait for PE 0 in `barrier` at HERE";
     assert_eq!(text(&error), expected);
 }
@@ -151,20 +151,45 @@ fn a_barrier_in_a_destructor_does_not_abort() {
         fn drop(&mut self) {
             self.0.barrier();
             self.0.group(0).barrier();
+            while !self.0.has_failed() && !self.0.try_recv(0, &mut [0]) {}
         }
     }
 
-    failure(&Machine::new(3).unwrap(), ErrorKind::Panic, |pe| {
-        assert_ne!(pe.id(), 1);
-        let _meets = Meets(pe);
-        pe.barrier();
-    });
+    failure(&Machine::new(3).unwrap(), ErrorKind::Panic, job_with_a_guard);
     // The destructor's barrier meets a reduction, but the panic is the cause.
     failure(&Machine::new(2).unwrap(), ErrorKind::Panic, |pe| {
         let _meets = Meets(pe);
         assert_ne!(pe.id(), 1);
         pe.all_reduce(1, i32::max)
     });
+    // A later panic is not the cause of an earlier one.
+    let error = failure(&Machine::new(2).unwrap(), ErrorKind::Panic, |pe| {
+        assert_ne!(pe.id(), 1);
+        assert!(catch_unwind(AssertUnwindSafe(|| pe.barrier())).is_err());
+        let _meets = Meets(pe);
+        panic!("later");
+    });
+    assert!(error.to_string().starts_with("PE 1 panicked"));
+
+    struct RunsAJob;
+
+    impl Drop for RunsAJob {
+        fn drop(&mut self) {
+            failure(&Machine::new(2).unwrap(), ErrorKind::Panic, job_with_a_guard);
+        }
+    }
+
+    fn job_with_a_guard(pe: &Pe) {
+        assert_ne!(pe.id(), 1);
+        let _meets = Meets(pe);
+        pe.barrier();
+    }
+
+    let outcome = catch_unwind(|| {
+        let _runs = RunsAJob;
+        panic!("outside any run");
+    });
+    assert!(outcome.is_err());
 }
 
 #[test]

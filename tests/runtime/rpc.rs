@@ -61,6 +61,73 @@ fn posts_keep_their_order_with_messages_and_barriers() {
     Machine::new(2).unwrap().run(job).unwrap();
 }
 
+#[test]
+fn a_call_after_a_barrier_never_overtakes_a_post_before_it() {
+    let job = |pe: &Pe| {
+        let total = pe.object(0);
+        for round in 1..=300 {
+            total.post(0, |total| *total += 1);
+            match round % 3 {
+                0 => pe.barrier(),
+                1 => assert_eq!(pe.all_gather([round; 20]), vec![[round; 20]; pe.count()]),
+                _ => pe.broadcast_slice(0, &mut [0]),
+            }
+            assert_eq!(total.call(0, |total| *total), round * pe.count());
+            pe.barrier();
+        }
+    };
+    crate::machines()
+        .filter(|machine| machine.pes() < 10)
+        .for_each(|machine| _ = machine.run(job).unwrap());
+}
+
+#[test]
+fn a_polled_signal_follows_the_posts_before_it() {
+    let job = |pe: &Pe| {
+        let (latest, signal) = (pe.object(0), pe.signal());
+        for round in 1..=20_000 {
+            latest.post(1 - pe.id(), move |latest| *latest = round);
+            signal.add(1 - pe.id(), 1);
+            while signal.count() < round {}
+            assert!(latest.with(|latest| *latest) >= round);
+        }
+    };
+    Machine::new(2).unwrap().run(job).unwrap();
+}
+
+#[test]
+fn handlers_can_answer_while_their_job_waits_for_room() {
+    let counts = Machine::builder().pes(2).buffer_limit(4096).build().unwrap().run(|pe| {
+        let (count, own) = (pe.object(0), pe.id());
+        let handle = count.handle();
+        (0..2000).for_each(|_| {
+            _ = count.post(1 - own, move |_| _ = handle.post(own, |count| *count += 1))
+        });
+        pe.settle();
+        count.with(|count| *count)
+    });
+    assert_eq!(counts.unwrap(), [2000; 2]);
+}
+
+#[test]
+fn an_objects_destructor_runs_to_its_end_after_a_failure() {
+    struct Farewell(Handle<()>, Arc<AtomicUsize>);
+
+    impl Drop for Farewell {
+        fn drop(&mut self) {
+            self.0.post(0, |()| ());
+            self.1.fetch_add(1, SeqCst);
+        }
+    }
+
+    let farewells = Arc::new(AtomicUsize::new(0));
+    failure(&Machine::new(1).unwrap(), ErrorKind::Panic, |pe| {
+        pe.object(Farewell(pe.object(()).handle(), farewells.clone()));
+        panic!("on purpose");
+    });
+    assert_eq!(farewells.load(SeqCst), 1);
+}
+
 /// Each post makes two more, on the next PEs.
 fn spread(leaves: Handle<Arc<AtomicUsize>>, to: usize, depth: usize) {
     leaves.post(to % 3, move |count| match depth {
@@ -104,12 +171,27 @@ fn a_handler_that_always_posts_again_does_not_starve_its_pe() {
 }
 
 #[test]
+fn waiting_for_an_object_to_change() {
+    let job = |wanted: usize| {
+        move |pe: &Pe| {
+            let count = pe.object(0);
+            count.post(0, |count| *count += 1);
+            (pe.id() == 0).then(|| count.wait_until(|&count| count == wanted))
+        }
+    };
+    let machine = Machine::new(3).unwrap();
+    machine.run(job(3)).unwrap();
+    let error = failure(&machine, ErrorKind::Deadlock, job(4));
+    assert!(text(&error).contains("PE 0 waits for any PE in `Object::wait_until` at HERE"));
+}
+
+#[test]
 fn pending_results() {
     let pendings = Machine::new(2).unwrap().run(|pe| {
         let number = pe.object(pe.id());
         let (first, second) = (number.post(0, |n| *n + 10), number.post(1, |n| *n + 20));
         while !second.is_ready() {}
-        assert_eq!((second.wait(), first.wait()), (21, 10));
+        assert_eq!((number.with(|_| second.wait()), first.wait()), (21, 10));
         number.post(1 - pe.id(), |n| *n)
     });
     assert_eq!(Vec::from_iter(pendings.unwrap().into_iter().map(cenju::Pending::wait)), [1, 0]);
@@ -162,9 +244,9 @@ fn a_handler_cannot_wait_for_room() {
     let machine = Machine::builder().pes(1).buffer_limit(1000).build().unwrap();
     let error = failure(&machine, ErrorKind::Limit, |pe| {
         let handle = pe.object(()).handle();
-        handle.post(0, move |()| (0..100).for_each(|_| _ = handle.post(0, |()| ())));
+        handle.post(0, move |()| (0..100_000).for_each(|_| _ = handle.post(0, |()| ())));
     });
-    let cause = "its queue to PE 0 has reached the buffer limit of 1000 bytes, and an RPC handler must not block";
+    let cause = "its queue to PE 0 is far past the buffer limit of 1000 bytes, and an RPC handler must not block";
     assert_eq!(text(&error), format!("PE 0 called `post` at HERE, but {cause}"));
 }
 
@@ -201,14 +283,16 @@ fn a_panic_in_a_handler_is_its_pes_and_leaves_nothing_behind() {
     let token = Arc::new(());
     let error = failure(&Machine::new(2).unwrap(), ErrorKind::Panic, |pe| {
         let object = pe.object(token.clone());
-        object.post(1, |_| panic!("on purpose"));
+        if pe.id() == 0 {
+            object.post(1, |_| panic!("on purpose"));
+        }
         for held in std::iter::repeat_n(token.clone(), 100) {
             object.post(1, move |_| drop(held));
         }
     });
     assert_eq!(
         (error.to_string().as_str(), Arc::strong_count(&token)),
-        ("PE 1 panicked: on purpose", 1)
+        ("PE 1 panicked in an RPC from PE 0: on purpose", 1)
     );
 }
 
@@ -245,19 +329,25 @@ fn handles_out_of_their_place() {
             pe.object("another type");
             stale.post(0, |_| ());
         });
-        assert!(text(&error).ends_with("the handle names no object of this run"));
+        assert!(text(&error).ends_with("the handle is of another run, or this one has ended"));
     }
     let panic = std::panic::catch_unwind(|| _ = stale.post(0, |_| ())).unwrap_err();
     assert!(panic.downcast_ref::<String>().unwrap().ends_with("not a PE of a running job"));
 
     let passed = Mutex::new(None);
     let error = failure(&machine, ErrorKind::Misuse, |pe| {
-        let pending = pe.object(()).post(0, |()| ());
+        let (object, signal) = (pe.object(()), pe.signal());
         if pe.id() == 0 {
-            *passed.lock().unwrap() = Some(pending);
+            // PE 0 does not wait again, so the post cannot run until PE 1 has tried it.
+            *passed.lock().unwrap() = Some(object.post(0, |()| ()));
+            signal.add(1, 1);
+            loop {
+                object.with(|()| std::thread::yield_now());
+            }
         }
-        pe.barrier();
-        (pe.id() == 1).then(|| passed.lock().unwrap().take().unwrap().wait())
+        signal.wait_until(|count| count == 1);
+        let pending = passed.lock().unwrap().take().unwrap();
+        pending.wait();
     });
     assert!(text(&error).ends_with("only PE 0, which made the post, can wait for it"));
 }
