@@ -84,7 +84,6 @@ fn write_words(cells: &[AtomicU64], words: &[[u8; WORD]]) {
         (cells.as_chunks::<8>(), words.as_chunks::<8>());
     for (cells, line) in cell_lines.iter().zip(lines) {
         prefetch_ahead_of(line);
-        prefetch_ahead_of(cells);
         store(cells, line);
     }
     store(last_cells, last_words);
