@@ -72,7 +72,7 @@ struct Progress {
 impl<T> Ring<T> {
     #[inline]
     fn slot(&self, number: u64) -> &Slot<T> {
-        &self.slots[(number % SLOTS) as usize]
+        &self.slots[number as usize % self.slots.len()]
     }
 }
 
