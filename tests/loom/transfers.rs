@@ -90,7 +90,7 @@ fn put_with_signal() {
 fn a_failure_while_a_buffer_is_lent() {
     model(pes(3), 1, |machine| {
         let job = |pe: &Pe| match pe.id() {
-            0 => pe.send(1, &vec![7_u64; 4]),
+            0 => pe.send(1, &*Box::new([7_u64; 4])),
             1 => {
                 let mut message = [0_u64; 4];
                 pe.recv(0, &mut message);
