@@ -11,6 +11,7 @@
 
 mod array;
 mod enter;
+mod fields;
 mod int;
 mod length;
 mod reason;
@@ -23,6 +24,7 @@ mod work;
 
 pub use array::{ArrayType, Loan};
 pub use enter::{declined, enter, weigh};
+pub use fields::{field, field_mut};
 pub use int::{Checked, Int};
 pub use reason::{Reason, guard};
 pub use share::Share;
@@ -33,6 +35,7 @@ pub use work::Work;
 /// and one that it cannot. Method resolution tries the first of each pair before the second.
 pub mod probes {
     pub use super::array::{ForeignArray as _, KnownArray as _};
+    pub use super::fields::{NoPointer as _, Overloaded as _, Plain as _, Pointer as _};
     pub use super::length::{ForeignLength as _, KnownLength as _};
     pub use super::storage::{Indexed as _, IndexedMut as _};
 }

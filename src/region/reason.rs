@@ -14,6 +14,7 @@ pub enum Reason {
     ForeignMethod(&'static str),
     ForeignArray(&'static str),
     Ragged(&'static str),
+    Overloaded(&'static str),
 }
 
 impl fmt::Display for Reason {
@@ -29,6 +30,9 @@ impl fmt::Display for Reason {
             Self::ForeignMethod(what) => write!(f, "{what} may not be the standard library's"),
             Self::ForeignArray(what) => {
                 write!(f, "{what} is not a slice, array or `Vec` of primitive numbers or `bool`s")
+            }
+            Self::Overloaded(what) => {
+                write!(f, "{what} has a `Deref` of its own, so its fields may overlap")
             }
             Self::Ragged(what) => write!(f, "the rows of {what} differ in length"),
         }

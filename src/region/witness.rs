@@ -44,7 +44,7 @@ impl<T> Type<T> {
     }
 }
 
-/// Ends code that exists only for inference, so that its moves are not felt afterwards.
+/// Begins code that exists only for inference.
 pub fn never() -> ! {
     unreachable!("code that only names types was run")
 }

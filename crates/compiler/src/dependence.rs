@@ -32,8 +32,13 @@ impl<'a> Pairing<'a> {
     }
 
     /// Adds that the second access is in a later iteration of `counter`'s loop.
-    pub(crate) fn later_in(self, counter: VariableId) -> Self {
-        self.rising(&Poly::counter(counter), &Poly::counter(counter))
+    pub(crate) fn later_in(self, counter: VariableId, model: &Model) -> Self {
+        let value = &Poly::counter(counter);
+        if model.bounds[&counter].is_reversed {
+            self.falling(value, value)
+        } else {
+            self.rising(value, value)
+        }
     }
 
     /// An array in which one of `firsts` and one of `seconds` may meet, with either writing.
@@ -95,5 +100,7 @@ pub(crate) fn touches<'m>(model: &'m Model, accesses: &[AccessId]) -> Vec<&'m To
 /// An array through which one iteration of an affine loop may depend on another.
 pub(crate) fn carried_by(model: &Model, counter: VariableId, body: &[AccessId]) -> Option<ArrayId> {
     let touches = touches(model, body);
-    Pairing::within(model.outer_counters(counter)).later_in(counter).conflict(&touches, &touches)
+    Pairing::within(model.outer_counters(counter))
+        .later_in(counter, model)
+        .conflict(&touches, &touches)
 }

@@ -27,6 +27,8 @@ pub(crate) struct Region {
     pub(crate) body: Vec<Stmt>,
     pub(crate) variables: Vec<Variable>,
     pub(crate) arrays: Vec<Array>,
+    /// What the fields that the region uses are fields of.
+    pub(crate) bases: Vec<Base>,
     /// For messages: what has each type.
     pub(crate) types: Vec<String>,
 }
@@ -48,7 +50,7 @@ pub(crate) enum VariableKind {
     Local {
         is_assigned: bool,
     },
-    /// A local of the function. If its value is made of literals, that is `constant`.
+    /// A local of the function, or a field of anything. If its value is made of literals, that is `constant`.
     Captured {
         name: Token,
         constant: Option<Expr>,
@@ -65,8 +67,17 @@ pub(crate) enum VariableKind {
     },
 }
 
+pub(crate) struct Base {
+    /// The variable that it is, or is part of.
+    pub(crate) root: String,
+    pub(crate) place: Token,
+    pub(crate) ty: TypeId,
+}
+
 pub(crate) struct Array {
     pub(crate) name: String,
+    /// The variable that it is part of, unless it is one itself.
+    pub(crate) root: Option<String>,
     pub(crate) path: Token,
     /// How many subscripts reach an element.
     pub(crate) depth: usize,
@@ -98,7 +109,14 @@ pub(crate) struct Loop {
     pub(crate) start: Expr,
     pub(crate) end: Expr,
     pub(crate) is_inclusive: bool,
+    pub(crate) adaptors: Vec<Adaptor>,
     pub(crate) body: Vec<Stmt>,
+}
+
+/// A method that is called on a loop's range. Each occurs at most once.
+pub(crate) enum Adaptor {
+    Rev(Token),
+    StepBy(Token, Expr),
 }
 
 pub(crate) struct Let {
@@ -205,9 +223,12 @@ impl<'a> Node<'a> {
         let stmts = |stmts: &'a [Stmt]| stmts.iter().map(Node::Stmt);
         let exprs = |exprs: &'a [Expr]| exprs.iter().map(Node::Expr);
         match self {
-            Self::Stmt(Stmt::Loop(Loop { start, end, body, .. })) => {
-                [start, end].map(Node::Expr).into_iter().chain(stmts(body)).collect()
-            }
+            Self::Stmt(Stmt::Loop(inner)) => [&inner.start, &inner.end]
+                .into_iter()
+                .chain(inner.step())
+                .map(Node::Expr)
+                .chain(stmts(&inner.body))
+                .collect(),
             Self::Stmt(Stmt::If { condition, then, otherwise }) => [Node::Expr(condition)]
                 .into_iter()
                 .chain(stmts(then))
@@ -280,6 +301,12 @@ impl<'a> Node<'a> {
 }
 
 impl Loop {
+    pub(crate) fn step(&self) -> Option<&Expr> {
+        self.adaptors.iter().find_map(|adaptor| {
+            if let Adaptor::StepBy(_, step) = adaptor { Some(step) } else { None }
+        })
+    }
+
     pub(crate) fn is_innermost(&self) -> bool {
         self.body.iter().all(|stmt| Node::Stmt(stmt).loops().is_empty())
     }
@@ -287,6 +314,15 @@ impl Loop {
     /// Those of the body.
     pub(crate) fn accesses(&self) -> Vec<AccessId> {
         self.body.iter().flat_map(|stmt| Node::Stmt(stmt).accesses()).collect()
+    }
+}
+
+impl Region {
+    /// Whether the region writes a part of the variable `root`.
+    pub(crate) fn writes_part_of(&self, root: &str) -> bool {
+        self.arrays
+            .iter()
+            .any(|array| array.is_written && array.root.as_deref().unwrap_or(&array.name) == root)
     }
 }
 

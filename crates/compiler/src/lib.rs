@@ -6,6 +6,8 @@
 
 #![forbid(unsafe_code)]
 
+#[cfg(test)]
+mod checker;
 mod dependence;
 mod emit;
 mod front;

@@ -4,7 +4,7 @@ use proc_macro2::TokenStream;
 
 use super::names::witness;
 use super::{Emitter, code};
-use crate::ir::{Access, Expr, Let, Loop, Node, Place, Stmt, VariableId};
+use crate::ir::{Access, Adaptor, Expr, Let, Loop, Node, Place, Stmt, VariableId};
 
 /// What differs between the copies of the user's code.
 pub(super) trait Dialect: Sized {
@@ -56,7 +56,16 @@ pub(super) trait Dialect: Sized {
         let (start, end, body) =
             (self.expr(&inner.start), self.expr(&inner.end), self.stmts(&inner.body));
         let range = if inner.is_inclusive { code!(..=) } else { code!(..) };
-        code!(for #counter in #start #range #end { #ty.is(&#counter); #body })
+        let adapt = |range: TokenStream, adaptor: &Adaptor| {
+            let (name, argument) = match adaptor {
+                Adaptor::Rev(name) => (name, None),
+                Adaptor::StepBy(name, step) => (name, Some(self.expr(step))),
+            };
+            let name = &self.emitter().source[*name];
+            code!((#range).#name(#argument))
+        };
+        let range = inner.adaptors.iter().fold(code!(#start #range #end), adapt);
+        code!(for #counter in #range { #ty.is(&#counter); #body })
     }
 
     /// The witness gives a local the same type in each copy, even in one that has dropped its uses.

@@ -65,10 +65,14 @@ impl<'a> Fast<'a> {
         let (int, value) =
             (self.emitter.symbol(Symbol::Counter(counter)), self.emitter.value(counter));
         let integer = integer(self.emitter.region[counter].ty);
+        let bounds = &self.emitter.model.bounds[&counter];
+        let (range, users) = (code!((#start).0..(#end).0), self.emitter.int(&bounds.value));
+        let range =
+            if bounds.is_reversed { code!(::core::iter::Iterator::rev(#range)) } else { range };
         code! {
-            for #int in (#start).0..(#end).0 {
+            for #int in #range {
                 let #int = __cenju::Int(#int);
-                let #value = #integer.to_value(#int);
+                let #value = #integer.to_value(#users);
                 #body
             }
         }

@@ -66,6 +66,13 @@ impl Emitter<'_> {
                 });
             }
         }
+        for base in self.region.bases.iter().filter(|base| self.region.writes_part_of(&base.root)) {
+            const MOST_POINTERS: usize = 3;
+            let (ty, what) = (witness(base.ty), &self.region.types[base.ty.0]);
+            let target =
+                (0..MOST_POINTERS).fold(code!(#ty), |ty, _| code!((&#ty).__cenju_target()));
+            tokens.extend(code!((&#target).__cenju_plain(#what)?;));
+        }
         for stmt in &self.region.body {
             Node::Stmt(stmt).walk(&mut |node| {
                 if let Node::Expr(Expr::Method(call)) = node {
@@ -206,6 +213,12 @@ impl Emitter<'_> {
             // The borrow of its own keeps the value of a `const` alive.
             code!(let __container = &#path; let __container = __container.__cenju_indexed(#key);)
         };
+        // The probes have shown that the variable's fields are apart, and the closure borrows them.
+        let is_among_written =
+            array.root.as_ref().is_some_and(|root| self.region.writes_part_of(root));
+        let field = if is_written { code!(field_mut) } else { code!(field) };
+        let field = is_among_written
+            .then(|| code!(let __container = unsafe { __cenju::#field(__container) };));
         let extents = (0..array.depth).map(|dimension| {
             let (extent, dimension) =
                 (self.symbol(Symbol::Extent(id, dimension)), Literal::usize_unsuffixed(dimension));
@@ -213,6 +226,7 @@ impl Emitter<'_> {
         });
         code! {
             #container
+            #field
             let __array_type = __cenju::ArrayType::<_, _, #depth, #is_written>::of(__container, #element);
             let #loan = (&__array_type).__cenju_lender(#what)?.lend(__container, __most_rows)?;
             let #view = #loan.__cenju_view();

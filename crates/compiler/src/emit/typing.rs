@@ -27,10 +27,16 @@ impl Emitter<'_> {
                 let (ty, value) = (witness(self.region[variable].ty), self.as_written(variable)?);
                 Some(code!(#ty.is(&#value);))
             });
+        let bases = self.region.bases.iter().map(|base| {
+            let (ty, place) = (witness(base.ty), &self.source[base.place]);
+            code!(#ty.is(&#place);)
+        });
         let body = Typing { emitter: self, has_hints: true }.stmts(&self.region.body);
         code! {
             #(#witnesses)*
-            if false { #(#outer_variables)* #body __cenju::never() }
+            // rustc infers types in unreachable code, but checks neither borrows nor moves there.
+            #[allow(unreachable_code)]
+            if false { __cenju::never(); #(#bases)* #(#outer_variables)* #body }
         }
     }
 
@@ -61,10 +67,9 @@ struct Typing<'a> {
 }
 
 impl Typing<'_> {
-    /// Repeats an expression in a branch of its own, so that it moves nothing that the statement needs.
     fn hint(ty: TypeId, expr: TokenStream) -> TokenStream {
         let ty = witness(ty);
-        code!(if false { #ty.is(&(#expr)); __cenju::never() })
+        code!(#ty.is(&(#expr));)
     }
 
     fn hints(&self, node: Node<'_>, hints: &mut TokenStream) {

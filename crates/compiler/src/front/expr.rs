@@ -2,7 +2,8 @@
 
 use syn::{BinOp, Lit, UnOp};
 
-use super::{Lowerer, check_attributes, methods, quoted, unbracketed};
+use super::place::Place;
+use super::{Lowerer, check_attributes, methods, quoted};
 use crate::ir::{Expr, MethodCall, Operator, Refusal, refuse};
 
 impl Lowerer<'_> {
@@ -28,7 +29,11 @@ impl Lowerer<'_> {
                 };
                 Expr::Literal { token: self.keep(literal), integer }
             }
-            syn::Expr::Path(path) => Expr::Variable(self.variable(path)?),
+            syn::Expr::Path(_) | syn::Expr::Field(_) | syn::Expr::Unary(_)
+                if let Some(place) = Place::of(expr) =>
+            {
+                Expr::Variable(self.variable(&place)?)
+            }
             syn::Expr::Index(index) => Expr::Element(self.access(index, false)?),
             syn::Expr::Paren(syn::ExprParen { expr, .. })
             | syn::Expr::Group(syn::ExprGroup { expr, .. }) => Expr::Paren(self.boxed(expr)?),
@@ -70,11 +75,11 @@ impl Lowerer<'_> {
         };
         self.nested(|this| {
             let binding = |stmt: &syn::Stmt| match stmt {
-                syn::Stmt::Local(local) => this.binding(local),
+                syn::Stmt::Local(local) => this.bindings(local),
                 _ => Err(unsupported()),
             };
-            let bindings = stmts.iter().map(binding).collect::<Result<_, _>>()?;
-            Ok(Expr::Block(bindings, this.boxed(tail)?))
+            let bindings: Vec<_> = stmts.iter().map(binding).collect::<Result<_, _>>()?;
+            Ok(Expr::Block(bindings.into_iter().flatten().collect(), this.boxed(tail)?))
         })
     }
 
@@ -101,13 +106,13 @@ impl Lowerer<'_> {
     fn method_call(&mut self, call: &syn::ExprMethodCall) -> Result<Expr, Refusal> {
         check_attributes(&call.attrs)?;
         let name = call.method.to_string();
-        if let ("len", true, None, syn::Expr::Path(receiver)) =
-            (&*name, call.args.is_empty(), &call.turbofish, unbracketed(&call.receiver))
+        if let ("len", true, None, Some(receiver)) =
+            (&*name, call.args.is_empty(), &call.turbofish, Place::of(&call.receiver))
         {
-            return self.length(receiver, &call.method).map(Expr::Variable);
+            return self.length(&receiver, &call.method).map(Expr::Variable);
         }
         if name == "len" {
-            refuse!("`{}` is not the length of a plain variable", quoted(call));
+            refuse!("`{}` is not the length of a variable or a field", quoted(call));
         }
         let Some(method) = methods::named(&name).filter(|_| call.turbofish.is_none()) else {
             refuse!("the loop calls the method `{name}`");

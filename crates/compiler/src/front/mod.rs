@@ -3,6 +3,7 @@
 mod expr;
 mod methods;
 mod names;
+mod place;
 mod scope;
 mod stmt;
 mod uses;

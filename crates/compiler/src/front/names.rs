@@ -3,12 +3,15 @@
 use syn::ext::IdentExt;
 use syn::{Expr, ExprPath, Ident};
 
+use super::place::Place;
 use super::scope::{Binding, Scope, is_same_hygiene, is_spelt_alike};
 use super::{Lowerer, MOST_ACCESSES, MOST_SUBSCRIPTS, check_attributes, quoted, unbracketed};
 use crate::ir::{
-    Access, AccessId, Array, ArrayId, Refusal, Variable, VariableId, VariableKind, refuse,
+    Access, AccessId, Array, ArrayId, Base, Refusal, Region, Token, Variable, VariableId,
+    VariableKind, refuse,
 };
 
+#[derive(Clone, Copy)]
 enum Meaning<'a> {
     Declared(VariableId),
     Captured(&'a Binding),
@@ -26,31 +29,30 @@ impl<'a> Lowerer<'a> {
         id
     }
 
-    pub(super) fn variable(&mut self, path: &ExprPath) -> Result<VariableId, Refusal> {
-        let (meaning, name) = self.resolve(path)?;
+    pub(super) fn variable(&mut self, place: &Place<'_>) -> Result<VariableId, Refusal> {
+        let (meaning, name) = self.resolve_place(place, false)?;
         if let Meaning::Declared(id) = meaning {
             return Ok(id);
         }
         if self.lowered.region.arrays.iter().any(|array| array.name == name) {
             refuse!("`{name}` is used both whole and by element");
         }
-        if let Meaning::Captured(binding) = meaning {
-            self.note_use(&name, binding, false);
-        }
+        // `x` and `*x` have different types.
+        let name = if place.is_dereferenced { quoted_whole(place.whole) } else { name };
         if let Some(id) = self.outer_variable(&name) {
             return Ok(id);
         }
-        let token = self.keep(path);
+        let token = self.keep_place(place);
         let kind = match meaning {
-            Meaning::Captured(binding) => {
+            Meaning::Captured(binding) if place.bases.is_empty() => {
                 let constant =
                     binding.constant.as_ref().map(|value| self.expr(value)).transpose()?;
                 VariableKind::Captured { name: token, constant }
             }
-            _ => VariableKind::Item {
-                path: token,
-                is_associated: matches!(meaning, Meaning::Item { is_associated: true }),
-            },
+            Meaning::Item { is_associated } if place.bases.is_empty() => {
+                VariableKind::Item { path: token, is_associated }
+            }
+            _ => VariableKind::Captured { name: token, constant: None },
         };
         Ok(self.new_variable(name, kind))
     }
@@ -58,19 +60,24 @@ impl<'a> Lowerer<'a> {
     /// `receiver.len()`.
     pub(super) fn length(
         &mut self,
-        receiver: &ExprPath,
+        receiver: &Place<'_>,
         method: &Ident,
     ) -> Result<VariableId, Refusal> {
-        let (meaning, name) = self.resolve(receiver)?;
-        match meaning {
-            Meaning::Captured(binding) => self.note_use(&name, binding, false),
-            Meaning::Item { is_associated: false } => {}
-            _ => refuse!("the loop calls `{name}.len()`"),
+        let (meaning, name) = self.resolve_place(receiver, false)?;
+        if matches!(meaning, Meaning::Declared(_) | Meaning::Item { is_associated: true }) {
+            refuse!("the loop calls `{name}.len()`");
         }
-        let name = format!("{name}.len()");
+        let name = format!(
+            "{}.len()",
+            if receiver.is_dereferenced {
+                format!("({})", quoted_whole(receiver.whole))
+            } else {
+                name
+            }
+        );
         Ok(self.outer_variable(&name).unwrap_or_else(|| {
             let kind =
-                VariableKind::Length { name: self.keep(receiver), method: self.keep(method) };
+                VariableKind::Length { name: self.keep_place(receiver), method: self.keep(method) };
             self.new_variable(name, kind)
         }))
     }
@@ -97,18 +104,21 @@ impl<'a> Lowerer<'a> {
         while let Expr::Index(outer) = unbracketed(&levels[0].expr) {
             levels.insert(0, outer);
         }
-        let Expr::Path(path) = unbracketed(&levels[0].expr) else {
-            refuse!("`{}` is indexed, but is not a plain variable", quoted(&levels[0].expr));
+        let Some(place) = Place::of(&levels[0].expr).filter(|place| !place.is_dereferenced) else {
+            refuse!(
+                "`{}` is indexed, but is neither a variable nor a field",
+                quoted(&levels[0].expr)
+            );
         };
         if levels.len() > MOST_SUBSCRIPTS {
-            refuse!("`{}` has more than {MOST_SUBSCRIPTS} subscripts", quoted(path));
+            refuse!("`{}` has more than {MOST_SUBSCRIPTS} subscripts", quoted(place.whole));
         }
         if self.accesses == MOST_ACCESSES {
             refuse!("the loop has more than {MOST_ACCESSES} array accesses");
         }
         let id = AccessId(self.accesses);
         self.accesses += 1;
-        let array = self.array(path, levels.len(), is_write, id)?;
+        let array = self.array(&place, levels.len(), is_write, id)?;
         let subscript = |level: &&syn::ExprIndex| {
             check_attributes(&level.attrs).and_then(|()| self.expr(&level.index))
         };
@@ -121,25 +131,24 @@ impl<'a> Lowerer<'a> {
 
     fn array(
         &mut self,
-        path: &ExprPath,
+        place: &Place<'_>,
         depth: usize,
         is_write: bool,
         access: AccessId,
     ) -> Result<ArrayId, Refusal> {
-        let (meaning, name) = self.resolve(path)?;
+        let (meaning, name) = self.resolve_place(place, is_write)?;
         match meaning {
             Meaning::Declared(_) => {
                 refuse!("`{name}` is an array that is declared inside the loop")
             }
             Meaning::Item { .. } if is_write => refuse!("`{name}` is not a local variable"),
-            Meaning::Item { .. } => {}
             // An immutable `[&mut [T]; N]` lets its rows be written, but cannot be borrowed whole.
             Meaning::Captured(binding) if is_write && depth > 1 && !binding.is_mutable => {
                 refuse!(
                     "`{name}` may not be mutable as a whole: declare it `mut`, or with a `&mut` type"
                 )
             }
-            Meaning::Captured(binding) => self.note_use(&name, binding, is_write),
+            Meaning::Item { .. } | Meaning::Captured(_) => {}
         }
         if self.outer_variable(&name).is_some() {
             refuse!("`{name}` is used both whole and by element");
@@ -154,7 +163,11 @@ impl<'a> Lowerer<'a> {
             return Ok(ArrayId(index));
         }
         let array = Array {
-            path: self.keep(path),
+            root: name
+                .strip_suffix(&place.fields)
+                .filter(|_| !place.bases.is_empty())
+                .map(str::to_owned),
+            path: self.keep_place(place),
             depth,
             is_written: is_write,
             key: self.new_type(format!("a subscript of `{name}`")),
@@ -164,6 +177,52 @@ impl<'a> Lowerer<'a> {
         };
         self.lowered.region.arrays.push(array);
         Ok(ArrayId(self.lowered.region.arrays.len() - 1))
+    }
+
+    /// The meaning of the root, and the name of the whole. It notes the use.
+    fn resolve_place(
+        &mut self,
+        place: &Place<'_>,
+        is_write: bool,
+    ) -> Result<(Meaning<'a>, String), Refusal> {
+        let (meaning, root) = self.resolve(place.root)?;
+        let name = format!("{root}{}", place.fields);
+        if !place.bases.is_empty() {
+            if matches!(meaning, Meaning::Declared(_)) {
+                refuse!(
+                    "`{}` is part of a value that is declared inside the loop",
+                    quoted(place.whole)
+                );
+            }
+            if self.scope.is_unsafe {
+                refuse!(
+                    "in unsafe code, `{}` may be reached through a union or a raw pointer",
+                    quoted(place.whole)
+                );
+            }
+        }
+        for &base in &place.bases {
+            let what = format!("`{}`", quoted_whole(base));
+            let Region { bases, types, .. } = &self.lowered.region;
+            if !bases.iter().any(|known| types[known.ty.0] == what) {
+                let base =
+                    Base { root: root.clone(), place: self.keep(base), ty: self.new_type(what) };
+                self.lowered.region.bases.push(base);
+            }
+        }
+        if let Meaning::Captured(binding) = meaning {
+            self.lowered.uses.add(&root, &name, binding, is_write, self.loop_depth > 0);
+        }
+        Ok((meaning, name))
+    }
+
+    fn keep_place(&mut self, Place { whole, is_dereferenced, .. }: &Place<'_>) -> Token {
+        let span = proc_macro2::Span::mixed_site();
+        if *is_dereferenced {
+            self.keep(&quote::quote_spanned!(span=> (#whole)))
+        } else {
+            self.keep(whole)
+        }
     }
 
     /// Also gives the name, which is unique among those declared outside the region.
@@ -184,7 +243,7 @@ impl<'a> Lowerer<'a> {
             }
         }
 
-        let name = quote::quote!(#path).to_string().replace(' ', "");
+        let name = quoted_whole(path);
         let mut segments = path.path.segments.iter().rev().map(|segment| segment.ident.to_string());
         if segments.next().is_some_and(|last| last.contains(char::is_lowercase)) {
             refuse!("`{name}` is neither a local variable nor spelt like a constant");
@@ -195,10 +254,6 @@ impl<'a> Lowerer<'a> {
         let is_associated = path.qself.is_some()
             || segments.next().is_some_and(|owner| owner.starts_with(char::is_uppercase));
         Ok((Meaning::Item { is_associated }, name))
-    }
-
-    fn note_use(&mut self, name: &str, binding: &Binding, is_write: bool) {
-        self.lowered.uses.add(name, binding, is_write, self.loop_depth > 0);
     }
 
     fn outer_variable(&self, name: &str) -> Option<VariableId> {
@@ -216,4 +271,9 @@ impl<'a> Lowerer<'a> {
         self.lowered.region.variables.push(Variable { name, ty, kind });
         VariableId(self.lowered.region.variables.len() - 1)
     }
+}
+
+/// Unlike `quoted`, this is never cut short, and so can serve as a name.
+fn quoted_whole(tokens: &impl quote::ToTokens) -> String {
+    tokens.to_token_stream().to_string().split_whitespace().collect()
 }

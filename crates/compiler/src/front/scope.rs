@@ -10,6 +10,7 @@ use syn::ext::IdentExt;
 use syn::visit::Visit;
 use syn::{BinOp, Expr, FnArg, Ident, Lit, Pat, Signature, Stmt, Type, UnOp};
 
+use super::place::Place;
 use super::unbracketed;
 
 pub(crate) struct Scope {
@@ -206,13 +207,39 @@ impl Scope {
                     constant: constant.filter(|value| {
                         value.to_token_stream().to_string().len() <= LONGEST_CONSTANT
                     }),
-                    may_borrow: !value.is_some_and(is_plainly_owned),
+                    may_borrow: !value.is_some_and(|value| {
+                        is_plainly_owned(value)
+                            || (ty.is_none() && self.is_copied_from_owners(value))
+                    }),
                     origins: BTreeSet::new(),
                     is_mutable: simple.mutability.is_some() || is_exclusive_reference,
                 });
             }
+            Pat::Tuple(names)
+                if let (None, Some(Expr::Tuple(values))) = (ty, value.map(unbracketed))
+                    && names.elems.len() == values.elems.len() =>
+            {
+                // Every value is read before any of the names is in scope.
+                let (outer, mut declared) = (self.mark(), Vec::new());
+                for (name, value) in names.elems.iter().zip(&values.elems) {
+                    self.declare(name, None, Some(value));
+                    declared.append(&mut self.bindings.split_off(outer));
+                }
+                self.bindings.append(&mut declared);
+            }
             _ => self.declare_pattern(pattern),
         }
+    }
+
+    /// With no type to coerce it to, `let n = self.n - 1` copies or moves, and borrows nothing new.
+    fn is_copied_from_owners(&self, value: &Expr) -> bool {
+        if let Expr::Binary(binary) = unbracketed(value) {
+            return [&binary.left, &binary.right]
+                .iter()
+                .all(|part| is_plainly_owned(part) || self.is_copied_from_owners(part));
+        }
+        let root = Place::of(value).and_then(|place| self.find(place.root.path.get_ident()?));
+        root.is_some_and(|root| !root.may_borrow)
     }
 
     /// Drops the facts about each local that `tokens` name, since they may declare it again.

@@ -21,20 +21,22 @@ pub(crate) struct Uses {
 }
 
 impl Uses {
+    /// `place` is the variable `root`, or a field of it.
     pub(super) fn add(
         &mut self,
-        name: &str,
+        root: &str,
+        place: &str,
         binding: &Binding,
         is_written: bool,
         is_in_body: bool,
     ) {
-        let name_if = |condition: bool| condition.then(|| name.to_owned());
-        self.all.insert(name.to_owned());
-        self.written.extend(name_if(is_written));
-        self.in_bodies.extend(name_if(is_in_body));
-        self.borrowers.extend(name_if(binding.may_borrow));
+        let root_if = |condition: bool| condition.then(|| root.to_owned());
+        self.all.extend([root, place].map(str::to_owned));
+        self.written.extend(is_written.then(|| place.to_owned()));
+        self.in_bodies.extend(root_if(is_in_body));
+        self.borrowers.extend(root_if(binding.may_borrow));
         self.in_ranges.extend(
-            name_if(binding.may_borrow && !is_in_body).map(|name| (name, binding.origins.clone())),
+            root_if(binding.may_borrow && !is_in_body).map(|root| (root, binding.origins.clone())),
         );
     }
 

@@ -43,8 +43,8 @@ impl<'a> Reader<'a> {
         Self { region, known: BTreeMap::new(), derived: Vec::new() }
     }
 
-    pub(super) fn define_counter(&mut self, counter: VariableId) {
-        self.known.insert(counter, Affine::exact(Poly::counter(counter)));
+    pub(super) fn define_counter(&mut self, counter: VariableId, value: Poly) {
+        self.known.insert(counter, Affine::exact(value));
     }
 
     /// The local may well be a float. Nothing is assumed until a subscript or a bound uses it.
@@ -151,6 +151,10 @@ impl<'a> Reader<'a> {
             Expr::Binary(left, _, right) => self.type_of(left).or_else(|| self.type_of(right)),
             _ => None,
         }
+    }
+
+    pub(super) fn quotient(&mut self, dividend: &Poly, divisor: &Poly) -> Option<Affine> {
+        self.derive(Function::Quotient, dividend, divisor).map(Affine::exact)
     }
 
     fn method(&mut self, call: &MethodCall, ty: TypeId, domain: &Rc<Domain>) -> Option<Affine> {

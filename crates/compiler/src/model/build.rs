@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::affine::Reader;
 use super::{Bounds, Domain, Hazard, Model, Obligation, Touch};
-use crate::ir::{Access, Expr, Let, Loop, Node, Place, Region, Stmt, TypeId};
+use crate::ir::{Access, Adaptor, Expr, Let, Loop, Node, Place, Region, Stmt, TypeId};
 use crate::poly::{Poly, Symbol, tighten};
 use crate::solver::may_hold;
 
@@ -43,32 +43,47 @@ impl Builder<'_> {
         }
     }
 
-    fn for_loop(
-        &mut self,
-        Loop { counter, start, end, is_inclusive, body }: &Loop,
-        outer: &Rc<Domain>,
-    ) {
-        self.expr(start, outer);
-        self.expr(end, outer);
-        let ty = self.reader.region[*counter].ty;
-        let (Some(start), Some(end)) =
-            (self.reader.read(start, ty, outer), self.reader.read(end, ty, outer))
-        else {
-            return self.stmts(body, outer);
-        };
-        if (&end.value + 1).is_lost() {
-            return self.stmts(body, outer);
+    fn for_loop(&mut self, inner: &Loop, outer: &Rc<Domain>) {
+        [&inner.start, &inner.end]
+            .into_iter()
+            .chain(inner.step())
+            .for_each(|expr| self.expr(expr, outer));
+        let Some(bounds) = self.bounds(inner, outer) else { return self.stmts(&inner.body, outer) };
+        self.model.integers.insert(self.reader.region[inner.counter].ty);
+        self.reader.define_counter(inner.counter, bounds.value.clone());
+        self.stmts(&inner.body, &bounds.domain);
+        self.model.bounds.insert(inner.counter, bounds);
+    }
+
+    fn bounds(&mut self, inner: &Loop, outer: &Rc<Domain>) -> Option<Bounds> {
+        let (ty, counter) = (self.reader.region[inner.counter].ty, Poly::counter(inner.counter));
+        let mut parts = vec![
+            self.reader.read(&inner.start, ty, outer)?,
+            self.reader.read(&inner.end, ty, outer)?,
+        ];
+        let (mut start, mut end) =
+            (parts[0].value.clone(), &parts[1].value + i64::from(inner.is_inclusive));
+        let is_reversed = matches!(inner.adaptors.last(), Some(Adaptor::Rev(_)));
+        let mut value = counter.clone();
+        if let Some(step) = inner.step() {
+            // The counter numbers the steps. A step of 0 fails the guard on the quotient.
+            let step = self.reader.read(step, TypeId::USIZE, outer)?;
+            let trips =
+                self.reader.quotient(&(&(&(&end - &start) + &step.value) + -1), &step.value)?;
+            let travelled = &counter * &step.value;
+            let is_from_the_end = matches!(inner.adaptors.first(), Some(Adaptor::Rev(_)));
+            value = if is_from_the_end { &(&end + -1) - &travelled } else { &start + &travelled };
+            (start, end) = (0.into(), trips.value.clone());
+            parts.extend([step, trips]);
         }
-        let start = self.reader.rely_on(start, &mut self.model);
-        let end = &self.reader.rely_on(end, &mut self.model) + i64::from(*is_inclusive);
-        let value = Poly::counter(*counter);
-        let cases = restrict(&outer.cases, &[vec![&value - &start, &(&end - &value) + -1]]);
+        if end.is_lost() || !value.is_affine() {
+            return None;
+        }
+        parts.into_iter().for_each(|part| _ = self.reader.rely_on(part, &mut self.model));
+        let cases = restrict(&outer.cases, &[vec![&counter - &start, &(&end - &counter) + -1]]);
         let domain =
-            Rc::new(Domain { counters: [&outer.counters[..], &[*counter]].concat(), cases });
-        self.model.integers.insert(ty);
-        self.reader.define_counter(*counter);
-        self.stmts(body, &domain);
-        self.model.bounds.insert(*counter, Bounds { start, end, domain });
+            Rc::new(Domain { counters: [&outer.counters[..], &[inner.counter]].concat(), cases });
+        Some(Bounds { start, end, is_reversed, value, domain })
     }
 
     fn binding(&mut self, binding: &Let, domain: &Rc<Domain>) {

@@ -21,11 +21,12 @@ pub(super) fn written_arrays(region: &Region, model: &mut Model) {
             let mut rests: Vec<_> =
                 touches.iter().map(|touch| touch.subscripts[dimension].clone()).collect();
             for stride in strides(&touches, dimension) {
-                let splits: Vec<_> = (touches.iter().zip(&rests))
+                let mut splits: Vec<_> = (touches.iter().zip(&rests))
                     .map(|(touch, rest)| {
                         Split::of(rest.as_ref()?, &stride, &touch.domain.counters, bounds)
                     })
                     .collect();
+                drop_common_offset(&mut splits);
                 let rows = splits.iter().flatten().filter(|split| split.names_a_row());
                 let of_rows: BTreeSet<_> =
                     rows.flat_map(Split::symbols).chain(stride.symbols()).collect();
@@ -50,6 +51,21 @@ pub(super) fn written_arrays(region: &Region, model: &mut Model) {
                 }
             }
             touches.iter_mut().zip(rests).for_each(|(touch, rest)| touch.coordinates.push(rest));
+        }
+    }
+}
+
+/// In `a[offset + i * stride]` the offset need not be less than the stride, if all rows share it.
+fn drop_common_offset(splits: &mut [Option<Split>]) {
+    let mut offsets =
+        splits.iter().flatten().filter(|split| split.names_a_row()).map(|split| &split.remainder);
+    let Some(offset) = offsets.next().filter(|offset| offset.is_invariant()).cloned() else {
+        return;
+    };
+    if offsets.all(|other| *other == offset) {
+        for split in splits {
+            split.take_if(|split| split.remainder != offset);
+            split.iter_mut().for_each(|split| split.remainder = Poly::default());
         }
     }
 }

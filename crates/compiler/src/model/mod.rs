@@ -59,10 +59,13 @@ pub(crate) enum Function {
     Greatest,
 }
 
-/// A loop runs over `start..end`.
+/// A loop's counter runs over `start..end`.
 pub(crate) struct Bounds {
     pub(crate) start: Poly,
     pub(crate) end: Poly,
+    pub(crate) is_reversed: bool,
+    /// The user's variable. It is the counter itself, unless the loop has a step.
+    pub(crate) value: Poly,
     /// Of the loop's body.
     pub(crate) domain: Rc<Domain>,
 }

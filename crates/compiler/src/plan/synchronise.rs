@@ -44,7 +44,7 @@ fn sequence(
         }
     }
     if let Some(counter) = repeated {
-        let next_time = Pairing::within(&outer[..outer.len() - 1]).later_in(counter);
+        let next_time = Pairing::within(&outer[..outer.len() - 1]).later_in(counter, model);
         let first_barrier = before.iter().position(|&barrier| barrier).unwrap_or(count);
         before[count] = (unordered..count)
             .any(|first| (0..first_barrier).any(|second| crosses(first, second, &next_time)));

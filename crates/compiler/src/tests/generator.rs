@@ -1,0 +1,200 @@
+//! Random loop programs. They always compile, and at most sizes they stay in bounds.
+
+use fastrand::Rng;
+
+/// `a`, `b` and `state.c` have `n * m` elements. `p` and `q` have `n` rows of `m`.
+pub const PARAMETERS: &str = "steps: usize, n: usize, m: usize, k: usize, \
+    a: &mut [f64], b: &mut Vec<f64>, state: &mut State, p: &mut [Vec<f64>], q: &mut [Vec<f64>]";
+
+/// `steps`, `n`, `m` and `k`.
+pub const SIZES: [[usize; 4]; 6] =
+    [[2, 7, 7, 1], [3, 6, 9, 2], [2, 10, 5, 3], [1, 3, 3, 0], [2, 1, 2, 1], [2, 0, 0, 2]];
+
+/// The body of a function with those parameters: a run of `for` loops.
+pub fn program(seed: u64) -> String {
+    let mut writer = Writer { random: Rng::with_seed(seed), counters: Vec::new(), is_timed: false };
+    writer.is_timed = writer.chance(70);
+    let phases: String = (0..writer.random.usize(1..=4)).map(|_| writer.phase()).collect();
+    match (writer.is_timed, writer.chance(15)) {
+        (false, _) => phases,
+        (true, false) => format!("for t in 0..steps {{ {phases} }}"),
+        (true, true) => format!("for t in (0..steps).rev() {{ {phases} }}"),
+    }
+}
+
+struct Writer {
+    random: Rng,
+    counters: Vec<Counter>,
+    is_timed: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Counter {
+    name: &'static str,
+    /// `n` if it counts rows, `m` if columns, and `n * m` if elements.
+    extent: &'static str,
+    /// How far it stays from each end.
+    margins: [usize; 2],
+}
+
+impl Writer {
+    fn chance(&mut self, percent: u32) -> bool {
+        self.random.u32(..100) < percent
+    }
+
+    fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
+        choices[self.random.usize(..choices.len())].clone()
+    }
+
+    fn phase(&mut self) -> String {
+        const ROWS: (&str, &str) = ("i", "n");
+        const COLUMNS: (&str, &str) = ("j", "m");
+        let loops: &[_] = match self.random.usize(..14) {
+            0 if self.is_timed => return self.assignment(),
+            1 if self.is_timed => {
+                return format!("if t % 2 == {} {{ {} }}", self.random.usize(..2), self.phase());
+            }
+            2 if self.is_timed => {
+                return format!(
+                    "{{ let x = {}; {} }}",
+                    self.element(),
+                    self.phase().replacen("0.5", "x", 1)
+                );
+            }
+            3 => &[ROWS],
+            4 => &[COLUMNS],
+            5 => &[("c", "n * m")],
+            6 | 7 => &[COLUMNS, ROWS],
+            8 => &[("l", "n"), ROWS, COLUMNS],
+            _ => &[ROWS, COLUMNS],
+        };
+        self.nest(loops)
+    }
+
+    fn nest(&mut self, loops: &[(&'static str, &'static str)]) -> String {
+        let Some((&(name, extent), inner)) = loops.split_first() else {
+            return (0..self.pick(&[1, 1, 1, 2])).map(|_| self.statement()).collect();
+        };
+        let margins = [(); 2].map(|()| self.pick(&[0, 1, 1, 2]));
+        let range = self.range(extent, margins);
+        self.counters.push(Counter { name, extent, margins });
+        let before =
+            if !inner.is_empty() && self.chance(12) { self.assignment() } else { String::new() };
+        let body = self.nest(inner);
+        self.counters.pop();
+        format!("for {name} in {range} {{ {before} {body} }}\n")
+    }
+
+    fn range(&mut self, extent: &str, [low, high]: [usize; 2]) -> String {
+        let outer =
+            self.counters.last().filter(|outer| outer.extent == extent).map(|outer| outer.name);
+        let range = match (self.random.usize(..16), outer) {
+            (0..=7, Some(outer)) => format!("{outer} + {}..{extent} - {high}", low.max(1)),
+            (8..=11, Some(outer)) => format!("{low}..{outer}"),
+            (0, _) => format!("{low}..={extent} - {}", high + 1),
+            (1, _) => format!("{low}..({extent}).saturating_sub({high})"),
+            (2, _) => format!("{low}..{extent} / 2"),
+            (3, _) => format!("k.max({low})..{extent} - {high}"),
+            _ => format!("{low}..{extent} - {high}"),
+        };
+        let adaptors = [
+            ".rev()",
+            ".rev()",
+            ".step_by(2)",
+            ".step_by(k)",
+            ".rev().step_by(2)",
+            ".step_by(3).rev()",
+        ];
+        match adaptors.get(self.random.usize(..30)) {
+            // An inclusive range with a step cannot always be reversed.
+            Some(adaptor) if !range.contains('=') => format!("({range}){adaptor}"),
+            _ => range,
+        }
+    }
+
+    fn statement(&mut self) -> String {
+        match self.random.usize(..14) {
+            0 => format!("if {} {{ {} }}", self.condition(), self.assignment()),
+            1 => format!(
+                "if {} {{ {} }} else {{ {} }}",
+                self.condition(),
+                self.assignment(),
+                self.assignment()
+            ),
+            2 => format!("if {} {{ continue; }} {}", self.condition(), self.assignment()),
+            3 => {
+                let (term, target) = (self.element(), self.element());
+                format!(
+                    "let mut sum = 0.0; for z in 0..k {{ sum += {term} * z as f64; }} {target} = sum;"
+                )
+            }
+            4 => {
+                // The condition alone keeps this subscript in bounds.
+                let index = self.random.usize(..self.counters.len());
+                let counter @ Counter { name, extent, margins } = self.counters[index];
+                self.counters[index].margins = margins.map(|margin| margin + 1);
+                let assignment = self.assignment();
+                self.counters[index] = counter;
+                format!(
+                    "if {name} > {} && !({name} + {} >= {extent}) {{ {assignment} }}",
+                    margins[0],
+                    margins[1] + 1
+                )
+            }
+            _ => self.assignment(),
+        }
+    }
+
+    fn condition(&mut self) -> String {
+        let [left, right] = [(); 2].map(|()| self.pick(&self.counters.clone()).name);
+        let comparison = self.pick(&["<", "<=", "==", "!=", ">", ">="]);
+        match self.random.usize(..6) {
+            0 => format!("{} > 0.6", self.element()),
+            1 => format!("({left} + {right}) % 2 == 0"),
+            2 => format!("{} {} {}", self.condition(), self.pick(&["&&", "||"]), self.condition()),
+            3 => format!("{left} {comparison} {right} + 1"),
+            _ => format!("{left} {comparison} {}", self.pick(&["k", "2", "m / 2"])),
+        }
+    }
+
+    fn assignment(&mut self) -> String {
+        let (target, operator) = (self.element(), self.pick(&["=", "=", "+=", "-="]));
+        let terms: Vec<_> = (0..self.random.usize(1..=3)).map(|_| self.element()).collect();
+        format!("{target} {operator} 0.5 * ({});", terms.join(" + "))
+    }
+
+    fn element(&mut self) -> String {
+        let flat = self.pick(&["a", "b", "state.c"]);
+        if self.counters.iter().any(|counter| counter.extent == "n * m") {
+            return format!("{flat}[{}]", self.coordinate("n * m"));
+        }
+        let (row, column) = (self.coordinate("n"), self.coordinate("m"));
+        match self.random.usize(..20) {
+            0..=7 => format!("{}[{row}][{column}]", self.pick(&["p", "q"])),
+            8 if self.chance(30) => format!("{flat}[({column}) * n + ({row})]"),
+            9 if self.chance(30) => format!("{flat}[({row}) + ({column})]"),
+            _ => format!("{flat}[({row}) * m + ({column})]"),
+        }
+    }
+
+    fn coordinate(&mut self, extent: &str) -> String {
+        let counters: Vec<_> =
+            self.counters.iter().copied().filter(|counter| counter.extent == extent).collect();
+        if counters.is_empty() || self.chance(4) {
+            let time = if self.is_timed { "t" } else { "1" };
+            return self
+                .pick(&["0", "k", time, &format!("{extent} - 1"), &format!("{extent} / 2")])
+                .to_owned();
+        }
+        let Counter { name, margins, .. } = self.pick(&counters);
+        // Now and then it goes one too far.
+        let excess = usize::from(self.chance(1));
+        match self.random.usize(..24) {
+            0..=3 => format!("{name} - {}", self.random.usize(..=margins[0]) + excess),
+            4..=7 => format!("{name} + {}", self.random.usize(..=margins[1]) + excess),
+            8 => format!("{extent} - 1 - {name}"),
+            9 if self.chance(40) => format!("({name} + 1) % ({extent})"),
+            _ => name.to_owned(),
+        }
+    }
+}

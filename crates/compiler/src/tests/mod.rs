@@ -1,0 +1,3 @@
+mod generator;
+mod plans;
+mod random;

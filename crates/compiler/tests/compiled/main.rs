@@ -1,0 +1,75 @@
+//! Random programs, really compiled, against their twins without the attribute.
+
+#[path = "../../src/tests/generator.rs"]
+mod generator;
+
+use std::collections::BTreeSet;
+use std::fmt::Write;
+use std::path::Path;
+use std::process::Command;
+
+use generator::{PARAMETERS, SIZES, program};
+
+/// `CENJU_TEST_PROGRAMS` sets how many programs to try, and `CENJU_TEST_SEED` the first.
+#[test]
+#[ignore = "it takes minutes, so `.ci/run` runs it"]
+fn twins_agree() {
+    let setting =
+        |name, default: u64| std::env::var(name).map_or(default, |value| value.parse().unwrap());
+    let (first, count) = (setting("CENJU_TEST_SEED", 0), setting("CENJU_TEST_PROGRAMS", 200));
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("twins");
+    std::fs::create_dir_all(folder.join("src")).unwrap();
+    std::fs::copy(root.join("Cargo.lock"), folder.join("Cargo.lock")).unwrap();
+    std::fs::write(folder.join("src/main.rs"), source(first..first + count)).unwrap();
+
+    for (profile, edition) in [("dev", 2021), ("release", 2024)] {
+        let package = format!("name = \"twins\"\nedition = \"{edition}\"");
+        let manifest = format!(
+            "[package]\n{package}\n[dependencies]\ncenju.path = {root:?}\n[profile.dev]\ndebug = false\nincremental = false\n[workspace]\n"
+        );
+        std::fs::write(folder.join("Cargo.toml"), manifest).unwrap();
+        for pes in ["1", "2", "3", "7"] {
+            let output = Command::new(env!("CARGO"))
+                .args(["run", "--quiet", "--profile", profile])
+                .current_dir(&folder)
+                .envs([
+                    ("CENJU_PES", pes),
+                    ("CENJU_GRAIN", "0"),
+                    ("CENJU_TRACE", "1"),
+                    ("CARGO_TARGET_DIR", "target"),
+                ])
+                .output()
+                .unwrap();
+            let stderr = String::from_utf8_lossy(&output.stderr);
+            let (trace, other): (Vec<_>, Vec<_>) =
+                stderr.lines().partition(|line| line.starts_with("cenju: "));
+            assert!(
+                output.status.success() && other.is_empty(),
+                "{profile}, {pes} PEs:\n{}",
+                other.join("\n")
+            );
+            // The original code would pass any comparison.
+            let parallel: BTreeSet<_> =
+                trace.into_iter().filter(|line| line.contains(&format!(": {pes} PE"))).collect();
+            assert!(parallel.len() as u64 * 2 > count, "only {} ran in parallel", parallel.len());
+        }
+    }
+}
+
+fn source(seeds: std::ops::Range<u64>) -> String {
+    let (mut functions, mut table) = (String::new(), String::new());
+    for seed in seeds {
+        let body = program(seed);
+        // Only a checked subscript may panic in a region, and then the arrays are unspecified.
+        let is_affine = !body.contains("% (") && !body.contains("step_by");
+        writeln!(functions, "fn plain_{seed}({PARAMETERS}) {{ {body} }}").unwrap();
+        writeln!(functions, "#[cenju::parallel] fn parallel_{seed}({PARAMETERS}) {{ {body} }}")
+            .unwrap();
+        write!(table, "({seed}, {is_affine}, [plain_{seed}, parallel_{seed}]),").unwrap();
+    }
+    let driver = include_str!("driver.rs");
+    format!(
+        "{driver}\nconst SIZES: &[[usize; 4]] = &{SIZES:?};\nconst TWINS: &[(u64, bool, [Program; 2])] = &[{table}];\n{functions}"
+    )
+}
