@@ -124,6 +124,30 @@ twins! {
         last
     }
 
+    pub fn sums(a: &[f64]) -> [f64; 3] {
+        let (mut from_one, mut falling, mut either) = (1.0, 0.0, 0.0);
+        for i in 0..a.len() {
+            from_one += a[i];
+            falling -= a[i];
+            if a[i] > 0.5 { either += a[i]; } else { either += 2.0; }
+        }
+        [from_one, falling, either]
+    }
+
+    pub fn total(a: &[i32]) -> i32 {
+        let mut total = 0;
+        for i in 0..a.len() { total += a[i]; }
+        total
+    }
+
+    pub fn own_buffer(a: &mut [f64]) {
+        for i in 0..a.len() {
+            let mut buffer = [1.0; 3];
+            buffer[i % 3] += a[i];
+            a[i] = buffer[0] + buffer[1];
+        }
+    }
+
     pub fn printing(steps: usize, a: &mut Vec<f64>, b: &mut Vec<f64>) {
         for step in 0..steps {
             for i in 1..a.len() { b[i] = a[i - 1] + step as f64; }
@@ -230,6 +254,14 @@ fn dependent_loops_say_why() {
         same!(noise(30, 1), |a| last_value(a));
         same!(noise(0, 1), |a| last_value(a));
     });
+}
+
+#[test]
+fn sums_and_buffers_keep_their_meaning() {
+    same!(noise(100, 1), |a| sums(a));
+    same!(noise(100, 1), |a| own_buffer(a));
+    // The second half alone would overflow.
+    assert_eq!(parallel::total(&[-5, 0, i32::MAX, 1]), plain::total(&[-5, 0, i32::MAX, 1]));
 }
 
 #[test]

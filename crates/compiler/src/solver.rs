@@ -1,8 +1,8 @@
 //! Decides whether linear constraints can have an integer solution.
 //!
-//! Equalities are solved exactly, which includes the GCD test. Inequalities go through
-//! Fourier-Motzkin elimination, rounded to integers at each step, which includes Banerjee's.
-//! "No" is a proof. "Maybe" is also the answer on overflow and past the budget.
+//! This is Pugh's Omega test. Equalities are solved first, which includes the GCD test. Then
+//! unknowns are eliminated from the inequalities, which includes Banerjee's. The answer is exact,
+//! except that it is "maybe" on overflow and past the budget.
 
 use std::collections::BTreeMap;
 
@@ -12,6 +12,8 @@ use crate::poly::{Monomial, Poly};
 type Row = Vec<i128>;
 
 const MOST_ROWS: usize = 400;
+/// How many systems one question may split into.
+const BUDGET: usize = 200;
 
 /// Whether some integers might make each of `zeros` zero and none of `naturals` negative.
 ///
@@ -34,11 +36,12 @@ pub(crate) fn may_hold(zeros: &[Poly], naturals: &[Poly]) -> bool {
         };
         polys.iter().filter(|poly| !poly.is_lost()).map(row).collect()
     };
-    solve(rows(zeros), rows(naturals)).unwrap_or(true)
+    solve(rows(zeros), rows(naturals), &mut { BUDGET }).unwrap_or(true)
 }
 
 /// `None` if it gave up.
-fn solve(mut zeros: Vec<Row>, mut naturals: Vec<Row>) -> Option<bool> {
+fn solve(mut zeros: Vec<Row>, mut naturals: Vec<Row>, budget: &mut usize) -> Option<bool> {
+    *budget = budget.checked_sub(1)?;
     while let Some(mut zero) = zeros.pop() {
         // Euclid's algorithm on the columns: each step is an invertible change of variables.
         loop {
@@ -62,10 +65,10 @@ fn solve(mut zeros: Vec<Row>, mut naturals: Vec<Row>) -> Option<bool> {
             }
         }
     }
-    eliminate(naturals)
+    eliminate(naturals, budget)
 }
 
-fn eliminate(mut rows: Vec<Row>) -> Option<bool> {
+fn eliminate(mut rows: Vec<Row>, budget: &mut usize) -> Option<bool> {
     loop {
         let mut tightest = BTreeMap::<Row, i128>::new();
         for mut row in rows {
@@ -83,25 +86,83 @@ fn eliminate(mut rows: Vec<Row>) -> Option<bool> {
         rows = tightest.into_iter().map(|(row, constant)| [row, vec![constant]].concat()).collect();
 
         let Some(first) = rows.first() else { return Some(true) };
-        let count =
-            |column: usize, sign| rows.iter().filter(|row| row[column].signum() == sign).count();
-        let (growth, column) = (0..first.len() - 1)
-            .map(|column| (count(column, 1), count(column, -1), column))
-            .filter(|(lower, upper, _)| lower + upper > 0)
-            .map(|(lower, upper, column)| (lower * upper, column))
-            .min()?;
-        if rows.len() + growth > MOST_ROWS {
+        let all_bounds = (0..first.len() - 1).map(|column| Bounds::of(column, &rows));
+        let bounds = all_bounds
+            .filter(|bounds| !bounds.lower.is_empty() || !bounds.upper.is_empty())
+            .min_by_key(|bounds| (!bounds.is_exact(), bounds.lower.len() * bounds.upper.len()))?;
+        if rows.len() + bounds.lower.len() * bounds.upper.len() > MOST_ROWS {
             return None;
         }
-        let (bounds, mut rest): (Vec<_>, Vec<_>) =
-            rows.into_iter().partition(|row| row[column] != 0);
-        for lower in bounds.iter().filter(|row| row[column] > 0) {
-            for upper in bounds.iter().filter(|row| row[column] < 0) {
-                rest.push(combine(-upper[column], lower, lower[column], upper)?);
+        if !bounds.is_exact() {
+            return bounds.split(budget);
+        }
+        rows = bounds.shadow(false)?;
+    }
+}
+
+/// A system as seen from one unknown.
+struct Bounds<'a> {
+    column: usize,
+    rows: &'a [Row],
+    lower: Vec<&'a Row>,
+    upper: Vec<&'a Row>,
+}
+
+impl<'a> Bounds<'a> {
+    fn of(column: usize, rows: &'a [Row]) -> Self {
+        let with_sign = |sign| rows.iter().filter(|row| row[column].signum() == sign).collect();
+        Self { column, rows, lower: with_sign(1), upper: with_sign(-1) }
+    }
+
+    /// Whether a real value between the bounds implies an integer between them.
+    fn is_exact(&self) -> bool {
+        [&self.lower, &self.upper]
+            .iter()
+            .any(|side| side.iter().all(|row| row[self.column].abs() == 1))
+    }
+
+    /// The system without the unknown. The real shadow holds if it has a real value. The dark one
+    /// holds if the bounds are so far apart that it surely has an integer.
+    fn shadow(&self, is_dark: bool) -> Option<Vec<Row>> {
+        let mut rows: Vec<_> =
+            self.rows.iter().filter(|row| row[self.column] == 0).cloned().collect();
+        for (lower, upper) in
+            self.lower.iter().flat_map(|lower| self.upper.iter().map(move |upper| (lower, upper)))
+        {
+            let (a, b) = (lower[self.column], -upper[self.column]);
+            let margin = if is_dark { (a - 1).checked_mul(b - 1)? } else { 0 };
+            rows.push(lowered(&combine(b, lower, a, upper)?, margin)?);
+        }
+        Some(rows)
+    }
+
+    fn split(&self, budget: &mut usize) -> Option<bool> {
+        if !solve(Vec::new(), self.shadow(false)?, budget)? {
+            return Some(false);
+        }
+        if solve(Vec::new(), self.shadow(true)?, budget)? {
+            return Some(true);
+        }
+        // A solution outside the dark shadow lies close to one of the lower bounds.
+        let steepest = self.upper.iter().map(|upper| -upper[self.column]).max()?;
+        for lower in &self.lower {
+            let a = lower[self.column];
+            for distance in 0..=(a.checked_mul(steepest - 1)? - steepest).div_euclid(steepest) {
+                if solve(vec![lowered(lower, distance)?], self.rows.to_vec(), budget)? {
+                    return Some(true);
+                }
             }
         }
-        rows = rest;
+        Some(false)
     }
+}
+
+/// `row` with `amount` taken from its constant.
+fn lowered(row: &Row, amount: i128) -> Option<Row> {
+    let (constant, coefficients) = row.split_last()?;
+    Some(
+        [coefficients, &[constant.checked_sub(amount).filter(|&rest| rest != i128::MIN)?]].concat(),
+    )
 }
 
 /// `a * left + b * right`. No entry of the result is `i128::MIN`, so negation is safe.
@@ -135,11 +196,11 @@ mod tests {
     #[test]
     fn agrees_with_brute_force() {
         let mut random = fastrand::Rng::with_seed(1);
-        let (mut unsolvable, mut proved) = (0, 0);
-        for _ in 0..3000 {
+        let mut solvable = 0;
+        for _ in 0..5000 {
             let mut rows = |most: usize| -> Vec<Row> {
                 (0..random.usize(0..=most))
-                    .map(|_| [3, 3, 3, 9].map(|reach| random.i128(-reach..=reach)).into())
+                    .map(|_| [7, 7, 7, 15].map(|reach| random.i128(-reach..=reach)).into())
                     .collect()
             };
             let (zeros, mut naturals) = (rows(2), rows(4));
@@ -148,23 +209,30 @@ mod tests {
                 wall[column] = sign;
                 naturals.push(wall);
             }
-            let answer = solve(zeros.clone(), naturals.clone());
-            if has_solution(&zeros, &naturals) {
-                assert_eq!(answer, Some(true), "{zeros:?} {naturals:?}");
-            } else {
-                unsolvable += 1;
-                proved += usize::from(answer == Some(false));
-            }
+            let expected = has_solution(&zeros, &naturals);
+            let answer = solve(zeros.clone(), naturals.clone(), &mut { usize::MAX });
+            assert_eq!(answer, Some(expected), "{zeros:?} {naturals:?}");
+            solvable += usize::from(expected);
         }
-        assert!(
-            unsolvable > 500 && proved * 100 > unsolvable * 97,
-            "proved {proved} of {unsolvable}"
-        );
+        assert!((1000..4000).contains(&solvable));
+    }
+
+    /// This has real solutions, and no integer one.
+    #[test]
+    fn looks_between_the_shadows() {
+        let rows = || vec![vec![11, 13, -27], vec![-11, -13, 45], vec![7, -9, 10], vec![-7, 9, 4]];
+        assert_eq!(solve(Vec::new(), rows(), &mut { BUDGET }), Some(false));
+        assert_eq!(solve(Vec::new(), rows(), &mut 2), None);
     }
 
     #[test]
     fn gives_up_on_overflow() {
         let huge = i128::MAX / 2;
-        assert_eq!(eliminate(vec![vec![huge, huge - 1, 0], vec![-huge + 2, -huge + 5, -1]]), None);
+        assert_eq!(
+            eliminate(vec![vec![huge, huge - 1, 0], vec![-huge + 2, -huge + 5, -1]], &mut {
+                BUDGET
+            }),
+            None
+        );
     }
 }
