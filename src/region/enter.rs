@@ -1,13 +1,10 @@
 //! Runs a region on the global machine, or on the calling thread alone.
 
 use std::panic::resume_unwind;
-use std::sync::LazyLock;
 
 use super::settings::SETTINGS;
-use super::{Reason, Share, Work, simd};
+use super::{Reason, Share, Work, simd, team};
 use crate::error::Stopped;
-use crate::machine::Machine;
-use crate::pe::current;
 
 /// Below this many nanoseconds, vectors cannot win back the time that the guards take.
 const LEAST_WORK: f64 = 25.0;
@@ -18,7 +15,7 @@ const ROW_COST: f64 = 2.0;
 #[inline(always)]
 pub fn weigh(work: &Work) -> Result<usize, Reason> {
     match work.total() {
-        _ if SETTINGS.grain == 0.0 => Ok(usize::MAX),
+        _ if SETTINGS.grain == Some(0.0) => Ok(usize::MAX),
         time if time < LEAST_WORK => Err(Reason::TooLittleWork),
         time => Ok((time / ROW_COST) as usize),
     }
@@ -49,14 +46,7 @@ fn run(function: &str, work: &Work, body: &(dyn Fn(Share<'_>) + Sync)) {
             eprintln!("cenju: {function}: {pes} {}", if pes == 1 { "PE" } else { "PEs" });
         }
     };
-    let (pes, saved) = match SETTINGS.grain {
-        // A PE's machine already has the cores, and a loom model cannot use threads that outlive it.
-        _ if cfg!(loom) || current::with(|pe| pe.is_some()) => (1, 0.0),
-        0.0 => (SETTINGS.pes(), f64::INFINITY),
-        grain => work.best_team(SETTINGS.pes(), grain),
-    };
-    let machine = if pes == 1 { None } else { GLOBAL.as_ref() };
-    let Some(turn) = machine.and_then(|machine| machine.try_turn(saved)) else {
+    let Some((turn, pes)) = team::choose(work) else {
         trace(1);
         return body(Share(None));
     };
@@ -67,7 +57,3 @@ fn run(function: &str, work: &Work, body: &(dyn Fn(Share<'_>) + Sync)) {
         );
     }
 }
-
-static GLOBAL: LazyLock<Option<Machine>> = LazyLock::new(|| {
-    Machine::new(SETTINGS.pes()).inspect_err(|error| eprintln!("cenju: using one PE: {error}")).ok()
-});

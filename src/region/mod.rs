@@ -19,6 +19,7 @@ mod settings;
 mod share;
 mod simd;
 mod storage;
+mod team;
 mod witness;
 mod work;
 

@@ -8,16 +8,14 @@ use crate::machine::available_cores;
 
 pub(super) static SETTINGS: LazyLock<Settings> = LazyLock::new(|| Settings {
     pes: variable("CENJU_PES", 1..=Machine::MAX_PES),
-    grain: variable("CENJU_GRAIN", 0..=1_000_000_000).unwrap_or(DEFAULT_GRAIN) as f64,
+    grain: variable("CENJU_GRAIN", 0..=1_000_000_000).map(|grain| grain as f64),
     trace: variable("CENJU_TRACE", 0..=1) == Some(1),
 });
-
-const DEFAULT_GRAIN: usize = 400;
 
 pub(super) struct Settings {
     pes: Option<usize>,
     /// What one synchronisation is taken to cost, in nanoseconds.
-    pub(super) grain: f64,
+    pub(super) grain: Option<f64>,
     pub(super) trace: bool,
 }
 
