@@ -1,22 +1,25 @@
 //! Solves the heat equation on a square plate, with and without `#[cenju::parallel]`.
 
+mod common;
+
 use std::error::Error;
 use std::path::Path;
-use std::time::{Duration, Instant};
 
 const SIDE: usize = 256;
 const STEPS: usize = 6000;
 
-/// Defines the solver twice, so that both versions surely have the same source.
-macro_rules! solver {
-    ($(#[$attribute:meta])? $name:ident) => {
-        $(#[$attribute])?
-        fn $name(steps: usize, n: usize, a: &mut [f64], b: &mut [f64]) {
+common::with_plain_twin!(
+    #[cenju::parallel]
+    mod solver {
+        pub fn heat(steps: usize, n: usize, a: &mut [f64], b: &mut [f64]) {
             for _ in 0..steps {
                 for i in 1..n - 1 {
                     for j in 1..n - 1 {
                         b[i * n + j] = 0.25
-                            * (a[i * n + j - 1] + a[i * n + j + 1] + a[(i - 1) * n + j] + a[(i + 1) * n + j]);
+                            * (a[i * n + j - 1]
+                                + a[i * n + j + 1]
+                                + a[(i - 1) * n + j]
+                                + a[(i + 1) * n + j]);
                     }
                 }
                 for i in 1..n - 1 {
@@ -26,25 +29,12 @@ macro_rules! solver {
                 }
             }
         }
-    };
-}
-
-solver!(plain_heat);
-solver!(
-    #[cenju::parallel]
-    heat
+    }
 );
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("{SIDE}×{SIDE} plate, {STEPS} steps");
-    let (expected, plain_time) = solve(plain_heat);
-    println!("plain:               {plain_time:>8.1?}");
-    let (plate, time) = solve(heat);
-    println!(
-        "#[cenju::parallel]:  {time:>8.1?}  ({:.1}× as fast)",
-        plain_time.div_duration_f64(time)
-    );
-
+    let [expected, plate] = common::race(|| solve(plain::heat), || solve(solver::heat));
     if !plate.iter().map(|t| t.to_bits()).eq(expected.iter().map(|t| t.to_bits())) {
         return Err("the results differ".into());
     }
@@ -59,16 +49,16 @@ fn main() -> Result<(), Box<dyn Error>> {
 }
 
 /// The plate starts cold, with a heater along the middle of its top edge and of its left edge.
-fn solve(solver: fn(usize, usize, &mut [f64], &mut [f64])) -> (Vec<f64>, Duration) {
+fn solve(solver: fn(usize, usize, &mut [f64], &mut [f64])) -> Vec<f64> {
     let mut plate = vec![0.0; SIDE * SIDE];
     for k in SIDE / 4..SIDE * 3 / 4 {
         plate[k] = 1.0;
         plate[k * SIDE] = 0.7;
     }
     let mut scratch = plate.clone();
-    let start = Instant::now();
+
     solver(STEPS, std::hint::black_box(SIDE), &mut plate, &mut scratch);
-    (plate, start.elapsed())
+    plate
 }
 
 fn draw(plate: &[f64], path: &Path) -> Result<(), Box<dyn Error>> {

@@ -37,7 +37,7 @@ pub use value::{Packer, Unpacker, Value};
 #[cfg(feature = "macros")]
 pub use cenju_macros::parallel;
 #[cfg(feature = "macros")]
-pub use cenju_macros::sequential;
+pub use cenju_macros::{Array, sequential};
 
 #[cfg(all(doctest, feature = "macros"))]
 #[doc = include_str!("../README.md")]

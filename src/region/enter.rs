@@ -1,6 +1,7 @@
 //! Runs a region on the global machine, or on the calling thread alone.
 
 use std::panic::resume_unwind;
+use std::sync::PoisonError;
 
 use super::settings::SETTINGS;
 use super::{Reason, Share, Work, simd, team};
@@ -11,14 +12,17 @@ const LEAST_WORK: f64 = 25.0;
 /// Nanoseconds to list one row of a nested `Vec`, with a margin.
 const ROW_COST: f64 = 2.0;
 
-/// Refuses work that is too small to check, or gives the most rows that it is worth listing.
+/// Refuses work that is too small to check.
 #[inline(always)]
-pub fn weigh(work: &Work) -> Result<usize, Reason> {
-    match work.total() {
-        _ if SETTINGS.grain == Some(0.0) => Ok(usize::MAX),
-        time if time < LEAST_WORK => Err(Reason::TooLittleWork),
-        time => Ok((time / ROW_COST) as usize),
-    }
+pub fn weigh(work: &Work) -> Result<(), Reason> {
+    let is_enough = work.total() >= LEAST_WORK || SETTINGS.grain == Some(0.0);
+    if is_enough { Ok(()) } else { Err(Reason::TooLittleWork) }
+}
+
+/// The most rows that it is worth listing.
+#[inline(always)]
+pub fn most_rows(work: &Work) -> usize {
+    if SETTINGS.grain == Some(0.0) { usize::MAX } else { (work.total() / ROW_COST) as usize }
 }
 
 /// Reports that the original code is about to run.
@@ -33,11 +37,25 @@ pub fn declined(function: &str, reason: Reason) {
     }
 }
 
-/// Calls `body` on as many PEs as `work` deserves. A panic on any of them goes on in the caller.
+/// Calls `body` on as many PEs as `work` deserves, and returns the first one's result unless that
+/// is empty. A panic on any of them goes on in the caller.
 #[inline(always)]
-pub fn enter(function: &str, work: &Work, body: impl Fn(Share<'_>) -> Result<(), Stopped> + Sync) {
-    // `Stopped` needs no handling: the failure that caused it comes back from the machine.
-    run(function, work, &|share| _ = simd::widest(&body, share));
+pub fn enter<R: Send>(
+    function: &str,
+    work: &Work,
+    body: impl Fn(Share<'_>) -> Result<R, Stopped> + Sync,
+) -> Option<R> {
+    let result = std::sync::Mutex::new(None);
+    run(function, work, &|share| {
+        // `Stopped` needs no handling: the failure that caused it comes back from the machine.
+        if let Ok(own) = simd::widest(&body, share)
+            && size_of::<R>() > 0
+            && share.is_first()
+        {
+            *result.lock().unwrap_or_else(PoisonError::into_inner) = Some(own);
+        }
+    });
+    result.into_inner().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn run(function: &str, work: &Work, body: &(dyn Fn(Share<'_>) + Sync)) {

@@ -3,11 +3,11 @@
 //! They are, unless a user's `Deref` lies on the way to them. The borrow checker cannot be left to
 //! say so, because for a `RefMut` its answer would be a compile error.
 
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::{Reason, Type};
+use super::Type;
 
 /// Takes one standard pointer off a type.
 pub trait Pointer<Target: ?Sized> {
@@ -34,8 +34,8 @@ impl<T: ?Sized> NoPointer<T> for &Type<T> {}
 
 pub trait Overloaded {
     #[inline(always)]
-    fn __cenju_plain(&self, what: &'static str) -> Result<(), Reason> {
-        Err(Reason::Overloaded(what))
+    fn __cenju_has_own_fields(&self) -> bool {
+        false
     }
 }
 
@@ -43,12 +43,39 @@ impl<T: Deref + ?Sized> Overloaded for Type<T> {}
 
 pub trait Plain {
     #[inline(always)]
-    fn __cenju_plain(&self, _: &'static str) -> Result<(), Reason> {
-        Ok(())
+    fn __cenju_has_own_fields(&self) -> bool {
+        true
     }
 }
 
 impl<T: ?Sized> Plain for &Type<T> {}
+
+/// The bytes of an element that one of its fields takes up, and the alignment that it needs.
+pub struct Field(Range<usize>, usize);
+
+impl Field {
+    #[inline(always)]
+    pub fn at<T>(field: *const T) -> Self {
+        Self(field.addr()..field.addr() + size_of::<T>(), align_of::<T>())
+    }
+
+    /// False for the fields of a union, or of a packed struct.
+    #[inline(always)]
+    pub(super) fn are_ordinary<Element>(fields: &[Self]) -> bool {
+        fields.iter().enumerate().all(|(index, Self(bytes, alignment))| {
+            let is_apart =
+                |Self(other, _): &Self| bytes.end <= other.start || other.end <= bytes.start;
+            *alignment <= align_of::<Element>() && fields[..index].iter().all(is_apart)
+        })
+    }
+}
+
+/// False for two fields of a union.
+#[inline(always)]
+pub fn are_apart<T: ?Sized, U: ?Sized>(left: &T, right: &U) -> bool {
+    let (start, other) = (std::ptr::from_ref(left).addr(), std::ptr::from_ref(right).addr());
+    start + size_of_val(left) <= other || other + size_of_val(right) <= start
+}
 
 /// Lets other fields of the same variable be borrowed meanwhile.
 ///

@@ -48,6 +48,11 @@ impl Checked {
         !self.overflowed & (self.value >= 0)
     }
 
+    #[inline(always)]
+    pub fn count(self) -> Result<usize, Reason> {
+        Ok(self.greatest(Int(0).checked())?.0 as usize)
+    }
+
     /// Divides as Rust does.
     #[inline(always)]
     pub fn quotient(self, divisor: Self) -> Result<Int, Reason> {

@@ -1,42 +1,63 @@
 //! What `#[parallel]` expands to. Nothing here is part of the public interface.
 //!
 //! A region is entered in four steps, any of which may refuse with a [`Reason`] and leave the
-//! work to the original code: learn the types ([`Type`]), weigh the work ([`Work`]), borrow the
-//! arrays ([`Loan`]) and check the guards ([`Checked`]). Then [`enter`] runs it.
+//! work to the original code: learn the types ([`Type`]), borrow the arrays ([`Loan`]), weigh the
+//! work ([`Work`]) and check the guards ([`Checked`]). Then [`enter`] runs it.
 //!
 //! Each method that generated code calls takes `self` by value, or has a name that begins with
 //! `__cenju`, so that no trait of the user's can take its place.
 
 #![expect(missing_docs, reason = "hidden from the documentation")]
 
-mod array;
+mod combine;
 mod enter;
 mod fields;
 mod int;
-mod length;
+mod lend;
+#[cfg(feature = "ndarray")]
+mod ndarray;
+mod nested;
+mod number;
 mod reason;
+mod regroup;
 mod settings;
 mod share;
+mod sharing;
 mod simd;
+mod standard;
 mod storage;
 mod team;
+mod view;
 mod witness;
 mod work;
+mod wrapper;
 
-pub use array::{ArrayType, Loan};
-pub use enter::{declined, enter, weigh};
-pub use fields::{field, field_mut};
+pub use combine::{Rule, Tally};
+pub use enter::{declined, enter, most_rows, weigh};
+pub use fields::{Field, are_apart, field, field_mut};
 pub use int::{Checked, Int};
+pub use lend::{ArrayType, Loan};
+pub use number::{Bits, Class};
 pub use reason::{Reason, guard};
+pub use regroup::{Chunks, Forest};
 pub use share::Share;
-pub use witness::{Class, Copied, Type, Unsettled, never};
+pub use sharing::{Copied, ReadOnly, Shared};
+pub use standard::{bad_index, bad_range, spare};
+pub use witness::{Decoy, Type, Unsettled, never, swap};
 pub use work::Work;
+pub use wrapper::{Elements, Wrapper};
 
 /// Traits whose methods choose, without a compile error, between a type that a region can use
-/// and one that it cannot. Method resolution tries the first of each pair before the second.
+/// and one that it cannot. Method resolution tries the one for the fewest references first.
 pub mod probes {
-    pub use super::array::{ForeignArray as _, KnownArray as _};
     pub use super::fields::{NoPointer as _, Overloaded as _, Plain as _, Pointer as _};
-    pub use super::length::{ForeignLength as _, KnownLength as _};
-    pub use super::storage::{Indexed as _, IndexedMut as _};
+    pub use super::lend::ForeignArray as _;
+    pub use super::nested::NestedArray as _;
+    pub use super::sharing::{IsCopy as _, IsSync as _, Unbounded as _};
+    pub use super::standard::{
+        Foreign as _, KnownContainer as _, KnownItems as _, KnownItemsMut as _, KnownLength as _,
+        KnownSource as _, KnownVec as _, Measured as _,
+    };
+    pub use super::storage::{Indexed as _, IndexedMut as _, Whole as _};
+    pub use super::wrapper::WrapperArray as _;
 }

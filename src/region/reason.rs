@@ -14,7 +14,9 @@ pub enum Reason {
     ForeignMethod(&'static str),
     ForeignArray(&'static str),
     Ragged(&'static str),
-    Overloaded(&'static str),
+    Irregular(&'static str),
+    NotCopy(&'static str),
+    NotSync(&'static str),
 }
 
 impl fmt::Display for Reason {
@@ -22,18 +24,23 @@ impl fmt::Display for Reason {
         match self {
             Self::Stated(text) => f.write_str(text),
             Self::TooLittleWork => f.write_str("too little work"),
-            Self::NotPrimitive(what) => write!(f, "{what} is not a primitive number or a `bool`"),
+            Self::NotPrimitive(what) => write!(f, "{what} is not a number or a `bool`"),
             Self::NotInteger(what) => write!(f, "{what} is not a primitive integer"),
             Self::TooLarge(what) => {
                 write!(f, "{what} is too large for a subscript or a loop bound")
             }
             Self::ForeignMethod(what) => write!(f, "{what} may not be the standard library's"),
             Self::ForeignArray(what) => {
-                write!(f, "{what} is not a slice, array or `Vec` of primitive numbers or `bool`s")
+                write!(
+                    f,
+                    "{what} is not a slice, an array or a `Vec`, and does not derive `cenju::Array`"
+                )
             }
-            Self::Overloaded(what) => {
-                write!(f, "{what} has a `Deref` of its own, so its fields may overlap")
+            Self::Irregular(what) => {
+                write!(f, "{what} does not lie in one slice with even strides")
             }
+            Self::NotCopy(what) => write!(f, "{what} is not known to be `Copy` and `Sync`"),
+            Self::NotSync(what) => write!(f, "{what} is not known to be `Send` and `Sync`"),
             Self::Ragged(what) => write!(f, "the rows of {what} differ in length"),
         }
     }

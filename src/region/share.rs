@@ -1,9 +1,10 @@
 //! One PE's part in a region.
 
 use super::Int;
-use crate::barrier::Member;
+use crate::barrier::{Member, Offer};
 use crate::call::{Call, Operation};
 use crate::error::Stopped;
+use crate::value::Value;
 
 #[derive(Clone, Copy)]
 pub struct Share<'a>(pub(super) Option<&'a Member<'a>>);
@@ -33,6 +34,30 @@ impl Share<'_> {
     #[inline(always)]
     pub fn barrier(self) -> Result<(), Stopped> {
         self.0.map_or(Ok(()), barrier)
+    }
+
+    #[inline(always)]
+    pub(super) fn rank_and_size(self) -> (usize, usize) {
+        self.0.map_or((0, 1), |member| (member.rank, member.size()))
+    }
+
+    /// Joins every PE's value, in the order of their iterations. It is also a barrier.
+    #[inline]
+    pub(super) fn reduce<T: Value>(
+        self,
+        own: T,
+        is_reversed: bool,
+        mut join: impl FnMut(T, T) -> T,
+    ) -> Result<T, Stopped> {
+        let Some(member) = self.0 else { return Ok(own) };
+        let offer = Offer { value: &own, takers: member.size() - 1 };
+        let offers = member.exchange(
+            Some(offer),
+            Call::here(&const { Operation::plain("reduction") }),
+            &[],
+        )?;
+        let in_order = |low, high| if is_reversed { join(high, low) } else { join(low, high) };
+        Ok(offers.all(Some(own)).reduce(in_order).expect("a team has a member"))
     }
 
     /// Lets a loop that has no barrier notice another PE's panic.

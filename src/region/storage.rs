@@ -28,6 +28,16 @@ pub trait IndexedMut<Key> {
 
 impl<Key, C: IndexMut<Key> + ?Sized> IndexedMut<Key> for C {}
 
+/// Borrows a container that the user's code does not index, or reborrows a `&mut` to one.
+pub trait Whole {
+    #[inline(always)]
+    fn __cenju_whole_mut(&mut self) -> &mut Self {
+        self
+    }
+}
+
+impl<C: ?Sized> Whole for C {}
+
 /// One level of a container.
 ///
 /// # Safety

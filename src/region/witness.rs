@@ -1,10 +1,13 @@
-//! A macro sees no types. These values let inference find them, and say whether they are primitive.
+//! A macro sees no types. These values let inference find them, and answer questions about them.
+//!
+//! A bound would be a compile error for the wrong type. These tests fold to constants instead.
 
-use std::any::TypeId;
 use std::marker::PhantomData;
 use std::mem::{ManuallyDrop, transmute_copy};
+use std::ptr::from_mut;
 
-use super::{Int, Reason};
+use super::Reason;
+use super::number::{Class, Known, class_behind_exclusive, class_behind_shared, class_of};
 
 /// Stands for a type, which inference learns from calls of [`Type::is`].
 pub struct Type<T: ?Sized>(PhantomData<fn() -> *const T>);
@@ -20,10 +23,73 @@ impl<T: ?Sized> Type<T> {
     #[inline(always)]
     pub fn is(self, _: &T) {}
 
-    /// A bound would be a compile error for other types. This test folds to a constant instead.
+    /// Needs no reference, which a field of a packed struct cannot have.
+    #[inline(always)]
+    pub fn is_at(self, _: *const T) {}
+
+    #[inline(always)]
+    pub fn equals(self, _: Self) {}
+
+    /// Lifetimes aside.
+    #[inline(always)]
+    pub fn is_same<U: ?Sized>(self, _: Type<U>) -> bool {
+        typeid::of::<T>() == typeid::of::<U>()
+    }
+
+    #[inline(always)]
+    pub fn is_or_refers_to<U: ?Sized>(self, other: Type<U>) -> bool {
+        self.is_same(other)
+            || self.is_same(Type::<&U>::UNKNOWN)
+            || self.is_same(Type::<&mut U>::UNKNOWN)
+    }
+
     #[inline(always)]
     pub fn primitive(self, what: &'static str) -> Result<Known<T>, Reason> {
         class_of(typeid::of::<T>()).map(|_| Known(self)).ok_or(Reason::NotPrimitive(what))
+    }
+
+    #[inline(always)]
+    pub fn is_among(self, classes: &[Class]) -> bool {
+        class_of(typeid::of::<T>()).is_some_and(|class| classes.contains(&class))
+    }
+
+    #[inline(always)]
+    pub fn refers_to_any_of(self, classes: &[Class]) -> bool {
+        let ty = typeid::of::<T>();
+        let class = class_behind_shared(ty).or(class_behind_exclusive(ty));
+        class.is_some_and(|class| classes.contains(&class))
+    }
+
+    /// A number, or a `&` to one.
+    #[inline(always)]
+    pub fn is_shared_number(self) -> bool {
+        let ty = typeid::of::<T>();
+        class_of(ty).is_some() || class_behind_shared(ty).is_some()
+    }
+
+    /// Whether its operators are the standard ones.
+    #[inline(always)]
+    pub fn is_arithmetic(self) -> bool {
+        self.is_shared_number() || class_behind_exclusive(typeid::of::<T>()).is_some()
+    }
+
+    #[inline(always)]
+    pub fn has_no_destructor(self) -> bool {
+        !std::mem::needs_drop::<T>()
+    }
+
+    /// # Safety
+    ///
+    /// `T` is sized.
+    #[inline(always)]
+    pub unsafe fn cast(self, pointer: *const ()) -> *const T {
+        // SAFETY: both pointers are thin.
+        unsafe { transmute_copy(&pointer) }
+    }
+
+    /// A receiver for a [`Decoy`].
+    pub fn __cenju_exclusive<'a>(self) -> &'a mut T {
+        never()
     }
 }
 
@@ -33,14 +99,49 @@ impl<T> Type<T> {
         value
     }
 
+    pub fn slice(self) -> Type<[T]> {
+        Type::UNKNOWN
+    }
+
     pub fn __cenju_sample(self) -> T {
         never()
     }
 
-    /// For the type of `sample.to_ne_bytes()`: see [`Unsettled`].
+    /// For the type of a call of a method of [`Unsettled`].
     #[inline(always)]
-    pub fn is_bytes(self, what: &'static str) -> Result<(), Reason> {
-        if size_of::<T>() > 0 { Ok(()) } else { Err(Reason::ForeignMethod(what)) }
+    pub fn is_inherent(self) -> bool {
+        size_of::<T>() > 0
+    }
+
+    /// # Safety
+    ///
+    /// The types are the same, and the value lives as long as the user's code needs it to.
+    #[inline(always)]
+    pub unsafe fn to<U>(self, _: Type<U>) -> Converter<T, U> {
+        Converter(PhantomData)
+    }
+}
+
+/// Joins what the compiler has made to what the user's code expects, so that it always compiles.
+pub struct Converter<T, U>(PhantomData<fn(T) -> U>);
+
+impl<T, U> Converter<T, U> {
+    #[inline(always)]
+    pub fn convert(self, value: T) -> U {
+        // SAFETY: the types are the same.
+        unsafe { transmute_copy(&ManuallyDrop::new(value)) }
+    }
+}
+
+/// # Safety
+///
+/// The types are the same, and sized.
+#[inline(always)]
+pub unsafe fn swap<T: ?Sized, U: ?Sized>(left: &mut T, right: &mut U) {
+    let size = size_of_val(left);
+    // SAFETY: both are exclusive references to a `T`, and the swap is untyped.
+    unsafe {
+        std::ptr::swap_nonoverlapping(from_mut(left).cast::<u8>(), from_mut(right).cast(), size)
     }
 }
 
@@ -54,148 +155,18 @@ pub fn never() -> ! {
 pub trait Unsettled: Sized {
     fn to_ne_bytes(self) {}
 
+    /// On a generic that is bound by num-traits' `Float`, that trait's methods win in the same way.
+    fn integer_decode(&self) {}
+
     /// For a `Type` of something unsized.
     fn __cenju_sample(self) {}
 }
 
 impl<T> Unsettled for T {}
 
-/// Sets of primitive types that have methods in common.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Class {
-    Float,
-    Signed,
-    Unsigned,
-    Bool,
-}
-
-#[inline(always)]
-fn class_of(ty: TypeId) -> Option<Class> {
-    macro_rules! classes {
-        ($($class:ident: $($ty:ty)+;)*) => {
-            $(if $(ty == TypeId::of::<$ty>())||+ { return Some(Class::$class) })*
-        };
-    }
-    classes! {
-        Float: f64 f32;
-        Unsigned: usize u8 u16 u32 u64 u128;
-        Signed: i32 i8 i16 i64 i128 isize;
-        Bool: bool;
-    }
-    None
-}
-
-/// Proof that `T` is a primitive number or `bool`. No user can define an operator between such
-/// types, and their values are nothing but their bytes.
-pub struct Known<T: ?Sized>(Type<T>);
-
-impl<T: ?Sized> Known<T> {
-    /// Makes sure that a method is the standard library's, which it is for these classes.
-    #[inline(always)]
-    pub fn is_among(self, classes: &[Class], what: &'static str) -> Result<(), Reason> {
-        let class = class_of(typeid::of::<T>());
-        class.filter(|class| classes.contains(class)).map(drop).ok_or(Reason::ForeignMethod(what))
-    }
-}
-
-impl<T> Known<T> {
-    #[inline(always)]
-    pub fn integer(self, what: &'static str) -> Result<Integer<T>, Reason> {
-        match class_of(typeid::of::<T>()) {
-            Some(Class::Signed | Class::Unsigned) => Ok(Integer(self)),
-            _ => Err(Reason::NotInteger(what)),
-        }
-    }
-
-    #[inline(always)]
-    pub fn copy(self, value: &T) -> Copied<T> {
-        // SAFETY: `T` is `Copy`.
-        Copied(ManuallyDrop::new(unsafe { std::ptr::read(value) }))
-    }
-
-    /// Checks that a constant which the compiler has spelt again really is the variable's value.
-    #[inline(always)]
-    pub fn is_same(self, value: &T, spelt: T) -> Result<(), Reason> {
-        // SAFETY: a primitive has no padding.
-        let bytes = |value: &T| unsafe {
-            std::slice::from_raw_parts(std::ptr::from_ref(value).cast::<u8>(), size_of::<T>())
-        };
-        super::guard(bytes(value) == bytes(&spelt), "a macro has hidden a constant")
-    }
-}
-
-/// Proof that `T` is a primitive integer.
-pub struct Integer<T: ?Sized>(Known<T>);
-
-impl<T> Integer<T> {
-    /// The least and greatest values, cut down to [`Int::LIMIT`].
-    #[inline(always)]
-    pub fn range(self) -> (Int, Int) {
-        let bits = 8 * size_of::<T>() - usize::from(self.is_signed());
-        let greatest = if bits < 62 { (1 << bits) - 1 } else { Int::LIMIT };
-        (Int(if self.is_signed() { (-greatest - 1).max(-Int::LIMIT) } else { 0 }), Int(greatest))
-    }
-
-    #[inline(always)]
-    pub fn parameter(self, value: &Copied<T>, what: &'static str) -> Result<Int, Reason> {
-        Int::parameter(self.to_i64(&value.0), what)
-    }
-
-    /// For a value that [`parameter`](Self::parameter) has accepted.
-    #[inline(always)]
-    pub fn to_int(self, value: &T) -> Int {
-        Int(self.to_i64(value).unwrap_or_default())
-    }
-
-    #[inline(always)]
-    pub fn to_value(self, Int(value): Int) -> T {
-        // SAFETY: each source is of the size of `T`, in which every bit pattern is a value.
-        unsafe {
-            match size_of::<T>() {
-                1 => transmute_copy(&(value as i8)),
-                2 => transmute_copy(&(value as i16)),
-                4 => transmute_copy(&(value as i32)),
-                8 => transmute_copy(&value),
-                _ => transmute_copy(&i128::from(value)),
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn to_i64(self, value: &T) -> Option<i64> {
-        macro_rules! by_size {
-            ($($signed:ty, $unsigned:ty;)*) => {$(
-                if size_of::<T>() == size_of::<$signed>() {
-                    // SAFETY: `T` is an integer of this size.
-                    let value: $signed = unsafe { transmute_copy(value) };
-                    let unsigned = u128::from(value as $unsigned).try_into().ok();
-                    return if self.is_signed() { i128::from(value).try_into().ok() } else { unsigned };
-                }
-            )*};
-        }
-        by_size!(i64, u64; i32, u32; i16, u16; i8, u8; i128, u128;);
-        None
-    }
-
-    #[inline(always)]
-    fn is_signed(self) -> bool {
-        class_of(typeid::of::<T>()) == Some(Class::Signed)
-    }
-}
-
-/// A primitive value on its way to the PEs.
-pub struct Copied<T>(ManuallyDrop<T>);
-
-// SAFETY: only a `Known<T>` makes one, and primitives are `Sync`.
-unsafe impl<T> Sync for Copied<T> {}
-
-impl<T> Copied<T> {
-    #[inline(always)]
-    pub fn get(this: &Self) -> T {
-        // SAFETY: `T` is `Copy`.
-        unsafe { std::ptr::read(&*this.0) }
-    }
-}
+/// What a decoy returns. A decoy is a method on references that has the name of one that the user
+/// calls. It is chosen unless some method takes the reference just as it is.
+pub struct Decoy;
 
 /// `derive` would ask for `T: Copy`.
 macro_rules! always_copy {
@@ -211,4 +182,4 @@ macro_rules! always_copy {
 }
 pub(super) use always_copy;
 
-always_copy!(Type Known Integer);
+always_copy!(Type);

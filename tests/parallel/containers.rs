@@ -114,13 +114,7 @@ fn a_borrow_and_its_owner_in_neighbouring_loops() {
 
 #[test]
 fn a_borrow_that_ends_with_the_range() {
-    let why = "`top` may borrow from `a`: put the loop's bound in a `let` of its own";
-    with_trace(
-        &[&format!("bound_from_a_borrow: sequential: {why}"), "bound_from_a_borrow: 3 PEs"],
-        || {
-            same!(grid(3, 10, 1), |a| bound_from_a_borrow(a));
-        },
-    );
+    in_parallel(|| _ = same!(grid(3, 10, 1), |a| bound_from_a_borrow(a)));
 }
 
 #[test]
@@ -130,7 +124,7 @@ fn types_that_inference_settles_late() {
 
 #[test]
 fn rows_of_an_immutable_array() {
-    let why = "`buffers` may not be mutable as a whole: declare it `mut`, or with a `&mut` type";
+    let why = "`buffers` may not be mutable as a whole";
     with_trace(&[&format!("immutable_rows: sequential: {why}")], || {
         same!(pair(20), |(a, b)| immutable_rows(20, [a, b]));
     });

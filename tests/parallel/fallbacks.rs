@@ -29,6 +29,10 @@ twins! {
         for i in 0..n { a[i * stride] += i as f64; }
     }
 
+    pub fn from_a_base(n: usize, base: usize, a: &mut [f64]) {
+        for i in 0..n { for j in 1..n { a[base + i * n + j] += a[base + i * n + j - 1]; } }
+    }
+
     pub fn scale(n: usize, a: &mut [Vec<f64>]) {
         for i in 0..n { for j in 0..n { a[i][j] *= 2.0; } }
     }
@@ -144,4 +148,9 @@ fn other_panics_reach_the_caller_from_any_pe() {
             same!(pair(20), |(a, b)| gather(&[3; 20], a, b));
         }
     });
+}
+
+#[test]
+fn rows_may_begin_anywhere() {
+    in_parallel(|| _ = same!(noise(120, 1), |a| from_a_base(10, 13, a)));
 }

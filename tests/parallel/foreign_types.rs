@@ -152,7 +152,7 @@ twins! {
 fn containers() {
     let refusal = |function, name| {
         format!(
-            "{function}: sequential: `{name}` is not a slice, array or `Vec` of primitive numbers or `bool`s"
+            "{function}: sequential: `{name}` is not a slice, an array or a `Vec`, and does not derive `cenju::Array`"
         )
     };
     let expected = [
@@ -160,7 +160,8 @@ fn containers() {
         refusal("own_key", "sink"),
         refusal("other_crate", "queue"),
         "generic: 3 PEs".to_owned(),
-        refusal("generic", "a"),
+        "generic: sequential: `a[i]` is not a number or a `bool`, nor named in `pure(impl ..)`"
+            .to_owned(),
     ];
     with_trace(&expected.each_ref().map(String::as_str), || {
         same!(noise(20, 1), |a| own_index(20, a, &Backwards(noise(20, 2))));
@@ -174,7 +175,7 @@ fn containers() {
 #[test]
 fn operators_and_methods() {
     let expected = [
-        "own_operator: sequential: `stride` is not a primitive number or a `bool`",
+        "own_operator: sequential: `stride` is not a number or a `bool`, nor named in `pure(impl ..)`",
         "own_len: sequential: `tally.len()` may not be the standard library's",
         "own_method: sequential: the method `sqrt` may not be the standard library's",
     ];
@@ -232,9 +233,9 @@ mod blanket_trait {
 #[test]
 fn values_that_are_not_numbers() {
     let expected = [
-        "not_copied: sequential: `word` is not a primitive number or a `bool`",
-        "variants: sequential: `None` is neither a local variable nor spelt like a constant",
-        "inferred_afterwards: sequential: `zero` is not a primitive number or a `bool`",
+        "not_copied: sequential: `words[i]` is not a number or a `bool`, nor named in `pure(impl ..)`",
+        "variants: sequential: `a[i]` has a destructor",
+        "inferred_afterwards: 3 PEs",
     ];
     with_trace(&expected, || {
         same!([false; 2], |a| not_copied(2, a, &["x".into(), "y".into()], "y".into()));

@@ -5,8 +5,12 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::Command;
 
 /// Builds the same functions in a module `plain` and, with the attribute, in a module `parallel`.
+/// The attribute's options may come first, in square brackets.
 macro_rules! twins {
-    ($($function:item)*) => {
+    ([$($option:tt)*] $($function:item)*) => {
+        twins!(@both ($($option)*) $($function)*);
+    };
+    (@both $options:tt $($function:item)*) => {
         mod plain {
             #[allow(unused_imports)]
             use super::*;
@@ -15,33 +19,36 @@ macro_rules! twins {
         mod parallel {
             #[allow(unused_imports)]
             use super::*;
-            $(#[cenju::parallel] $function)*
+            $(#[cenju::parallel $options] $function)*
         }
+    };
+    ($($function:item)*) => {
+        twins!([quiet] $($function)*);
     };
 }
 
 /// Calls both builds of a function on copies of some state, and compares all that can be seen.
 macro_rules! same {
-    ($start:expr, |$state:pat_param| $function:ident($($argument:expr),*)) => {
+    ($start:expr, |$state:pat_param| $($path:ident)::+($($argument:expr),*)) => {
         crate::harness::same(
             $start,
-            |$state| plain::$function($($argument),*),
-            |$state| parallel::$function($($argument),*),
+            |$state| format!("{:?}", plain::$($path)::+($($argument),*)),
+            |$state| format!("{:?}", parallel::$($path)::+($($argument),*)),
         )
     };
 }
 
 /// Returns the message of the panic, if both panic.
-pub fn same<S: Clone + Debug, R: Debug>(
+pub fn same<S: Clone + Debug>(
     start: S,
-    plain: impl Fn(&mut S) -> R,
-    parallel: impl Fn(&mut S) -> R,
+    plain: impl Fn(&mut S) -> String,
+    parallel: impl Fn(&mut S) -> String,
 ) -> Option<String> {
-    let outcome = |function: &dyn Fn(&mut S) -> R| {
+    let outcome = |function: &dyn Fn(&mut S) -> String| {
         let mut state = start.clone();
         let result = catch_unwind(AssertUnwindSafe(|| function(&mut state)));
         // `Debug` prints enough digits to tell any two floats apart.
-        (result.map(|result| format!("{result:?}")).map_err(message), format!("{state:?}"))
+        (result.map_err(message), format!("{state:?}"))
     };
     let expected = outcome(&plain);
     assert_eq!(outcome(&parallel), expected);
@@ -70,7 +77,20 @@ pub fn in_parallel(body: impl Fn()) {
 pub fn with_trace(expected: &[&str], body: impl Fn()) {
     if let Some(mut trace) = traced(&[("CENJU_PES", "3"), ("CENJU_GRAIN", "0")], body) {
         trace.dedup();
-        assert_eq!(trace, expected);
+        let lines = |lines: &[&str], others: &[&str]| -> Vec<String> {
+            lines
+                .iter()
+                .filter(|line| !others.contains(line))
+                .map(|line| line.to_string())
+                .collect()
+        };
+        let trace: Vec<_> = trace.iter().map(String::as_str).collect();
+        assert!(
+            trace == expected,
+            "unexpected: {:#?}\nmissing: {:#?}",
+            lines(&trace, expected),
+            lines(expected, &trace)
+        );
     }
 }
 

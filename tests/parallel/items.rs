@@ -61,7 +61,7 @@ mod module {
 /// The `i` of the macro and the `i` of its caller are different variables.
 macro_rules! two_names_alike {
     ($i:ident) => {
-        #[cenju::parallel]
+        #[cenju::parallel(quiet)]
         fn hygiene($i: usize, a: &mut [f64]) {
             for i in 0..a.len() {
                 a[$i] += i as f64;
@@ -76,7 +76,7 @@ two_names_alike!(i);
 fn impls_and_modules() {
     let expected = [
         "fill: 3 PEs",
-        "partly_exempt: sequential: a loop is marked `#[cenju::sequential]`",
+        "partly_exempt: sequential: it is marked `#[cenju::sequential]`",
         "in_branches: 3 PEs",
     ];
     with_trace(&expected, || {

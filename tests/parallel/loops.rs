@@ -245,7 +245,7 @@ fn dependent_loops_say_why() {
         "prefix_sum: sequential: one iteration of the loop over `i` may write an element of `a` that another uses",
         "overwrite_from_itself: sequential: one iteration of the loop over `j` may write an element of `a` that another uses",
         "scatter: sequential: one iteration of the loop over `i` may write an element of `a` that another uses",
-        "last_value: sequential: the loop assigns `last`, which is not declared by a `let` inside it",
+        "last_value: 3 PEs",
     ];
     with_trace(&expected, || {
         same!(noise(30, 1), |a| prefix_sum(a));

@@ -12,12 +12,20 @@
 mod harness;
 
 mod callers;
+mod calls;
 mod containers;
+mod control;
+mod elements;
 mod fallbacks;
 mod fields;
 mod foreign_types;
 mod forms;
+mod inlining;
 mod items;
+mod iterators;
 mod loops;
+mod reassociate;
+mod scalars;
 mod settings;
 mod stencils;
+mod wrappers;

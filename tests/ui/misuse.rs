@@ -17,4 +17,25 @@ fn prefix_sum(a: &mut [f64]) {
 #[cenju::parallel(require)]
 fn no_loop() {}
 
+#[cenju::parallel(pure)]
+fn pure_without_a_list() {}
+
+#[derive(cenju::Array)]
+enum NotAStruct {}
+
+#[derive(cenju::Array)]
+struct NoShape(Vec<f64>);
+
+#[derive(cenju::Array)]
+#[array(size = 3)]
+struct UnknownKey(Vec<f64>);
+
+#[derive(cenju::Array)]
+#[array(elements = self.cells, shape = [3])]
+struct NoSuchField(Vec<f64>);
+
+#[derive(cenju::Array)]
+#[array(elements = self.0, shape = [3])]
+struct NotASlice(String);
+
 fn main() {}

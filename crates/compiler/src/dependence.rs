@@ -1,9 +1,15 @@
 //! Asks whether two accesses can touch the same element.
 
-use crate::ir::{AccessId, ArrayId, VariableId};
+use std::fmt;
+use std::rc::Rc;
+
+use crate::ir::{AccessId, VariableId};
 use crate::model::{Model, Touch};
 use crate::poly::{Poly, Symbol};
 use crate::solver::may_hold;
+
+/// Two accesses that may meet, the earlier one first. At least one of them writes.
+pub(crate) type Conflict<'m> = [&'m Touch; 2];
 
 /// Relates the iteration of one access to that of another.
 #[derive(Clone)]
@@ -12,11 +18,22 @@ pub(crate) struct Pairing<'a> {
     same: &'a [VariableId],
     /// Polynomials in both iterations' counters that are not negative.
     naturals: Vec<Poly>,
+    /// Whether arrays may have traded places between the two.
+    may_swap: bool,
 }
 
 impl<'a> Pairing<'a> {
     pub(crate) fn within(same: &'a [VariableId]) -> Self {
-        Self { same, naturals: Vec::new() }
+        Self { same, naturals: Vec::new(), may_swap: false }
+    }
+
+    /// Two iterations of an affine loop, in one run of it.
+    pub(crate) fn across(counter: VariableId, model: &'a Model) -> Self {
+        Self::within(model.outer_counters(counter)).later_in(counter, model)
+    }
+
+    pub(crate) fn with_swaps(self) -> Self {
+        Self { may_swap: true, ..self }
     }
 
     /// Adds that `first`, in the first access's iteration, is less than `second` in the other's.
@@ -41,19 +58,25 @@ impl<'a> Pairing<'a> {
         }
     }
 
-    /// An array in which one of `firsts` and one of `seconds` may meet, with either writing.
-    pub(crate) fn conflict(&self, firsts: &[&Touch], seconds: &[&Touch]) -> Option<ArrayId> {
-        let conflicts = |first: &Touch, second: &Touch| {
-            (first.is_write || second.is_write) && self.may_meet(first, second)
-        };
-        firsts
-            .iter()
-            .find(|first| seconds.iter().any(|second| conflicts(first, second)))
-            .map(|first| first.array)
+    pub(crate) fn conflicts<'m>(
+        &self,
+        firsts: &[&'m Touch],
+        seconds: &[&'m Touch],
+    ) -> impl Iterator<Item = Conflict<'m>> {
+        firsts.iter().flat_map(move |&first| {
+            let meets = move |second: &&&Touch| {
+                (first.is_write() || second.is_write()) && self.may_meet(first, second)
+            };
+            seconds.iter().filter(meets).map(move |&second| [first, second])
+        })
     }
 
     pub(crate) fn may_meet(&self, first: &Touch, second: &Touch) -> bool {
-        if first.array != second.array {
+        let is_same_array =
+            if self.may_swap { first.class == second.class } else { first.array == second.array };
+        if !is_same_array
+            || matches!((&first.field, &second.field), (Some(one), Some(other)) if one != other)
+        {
             return false;
         }
         // A flat subscript that could not be taken apart is still compared whole.
@@ -79,6 +102,35 @@ impl<'a> Pairing<'a> {
             })
     }
 
+    /// How many iterations of `counter`'s loop the second access comes after the first.
+    pub(crate) fn distance(
+        &self,
+        [first, second]: Conflict<'_>,
+        counter: VariableId,
+        model: &Model,
+    ) -> Distance {
+        let (here, sign) =
+            (Poly::counter(counter), if model.bounds[&counter].is_reversed { -1 } else { 1 });
+        let may_exceed =
+            |gap: i64| self.clone().rising(&(&here + gap), &here).may_meet(first, second);
+        let may_fall_short =
+            |gap: i64| self.clone().falling(&(&here + gap), &here).may_meet(first, second);
+        let guesses =
+            first.coordinates.iter().zip(&second.coordinates).filter_map(|(one, other)| {
+                let (one, other) = (one.as_ref()?, other.as_ref()?);
+                (one - other).as_constant()?.checked_div(one.coefficient(counter).as_constant()?)
+            });
+        if let Some(gap) = guesses.chain([0]).find(|&gap| !may_exceed(gap) && !may_fall_short(gap))
+        {
+            return Distance::Exactly(gap * sign);
+        }
+        match (may_fall_short(1), may_exceed(-1), sign) {
+            (false, _, 1) | (_, false, -1) => Distance::Later,
+            (false, _, _) | (_, false, _) => Distance::Earlier,
+            _ => Distance::Any,
+        }
+    }
+
     fn other(&self, poly: &Poly) -> Poly {
         poly.rename(|symbol| match symbol {
             Symbol::Counter(counter) if !self.same.contains(&counter) => {
@@ -89,18 +141,47 @@ impl<'a> Pairing<'a> {
     }
 }
 
+/// One entry of a distance or direction vector.
+#[derive(Clone, Copy)]
+pub(crate) enum Distance {
+    Exactly(i64),
+    Later,
+    Earlier,
+    Any,
+}
+
+impl fmt::Display for Distance {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Exactly(gap) => gap.fmt(f),
+            Self::Later => f.write_str("+"),
+            Self::Earlier => f.write_str("-"),
+            Self::Any => f.write_str("*"),
+        }
+    }
+}
+
+/// "flow", "anti" or "output".
+pub(crate) fn kind([first, second]: Conflict<'_>) -> &'static str {
+    use crate::ir::Usage::{Read, Write};
+    match (first.usage, second.usage) {
+        (Read, _) => "anti",
+        (_, Write) => "output",
+        _ => "flow",
+    }
+}
+
 /// What some accesses touch, with repeats left out.
 pub(crate) fn touches<'m>(model: &'m Model, accesses: &[AccessId]) -> Vec<&'m Touch> {
+    let key = |touch: &'m Touch| (touch.array, !touch.is_write(), &touch.field, &touch.subscripts);
     let mut touches: Vec<_> = accesses.iter().map(|access| &model.accesses[access]).collect();
-    touches.sort_unstable();
-    touches.dedup();
+    touches.sort_by_key(|touch| key(touch));
+    touches.dedup_by(|one, other| key(one) == key(other) && Rc::ptr_eq(&one.domain, &other.domain));
     touches
 }
 
-/// An array through which one iteration of an affine loop may depend on another.
-pub(crate) fn carried_by(model: &Model, counter: VariableId, body: &[AccessId]) -> Option<ArrayId> {
+/// Whether one iteration of an affine loop may depend on another through an array.
+pub(crate) fn is_carried(model: &Model, counter: VariableId, body: &[AccessId]) -> bool {
     let touches = touches(model, body);
-    Pairing::within(model.outer_counters(counter))
-        .later_in(counter, model)
-        .conflict(&touches, &touches)
+    Pairing::across(counter, model).conflicts(&touches, &touches).next().is_some()
 }

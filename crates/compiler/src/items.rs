@@ -1,92 +1,185 @@
 //! Finds the functions under the attribute.
 
+use std::rc::Rc;
+
+use proc_macro2::{Ident, Span};
 use syn::visit_mut::{self, VisitMut};
 use syn::{Attribute, Block, Expr, ImplItem, Item, Signature};
 
-use crate::front::is_attribute;
+use crate::carve;
+use crate::front::{Library, Owner, Scope, is_attribute};
 use crate::options::Options;
-use crate::regions;
+use crate::refusal::Refusal;
+use crate::report::Function;
 
-/// Returns the errors to report. The item is valid whether or not there are any.
-pub(crate) fn rewrite(item: &mut Item, options: &Options) -> Vec<syn::Error> {
-    let mut finder = Finder { options, errors: Vec::new() };
-    match item {
-        Item::Fn(function) => {
-            finder.function(&function.attrs, &function.sig, &mut function.block, true)
-        }
-        Item::Impl(_) | Item::Mod(syn::ItemMod { content: Some(_), .. }) => finder.members(item),
-        // A trait's method without a body.
-        Item::Verbatim(_) => {}
-        _ => {
-            let message = "`#[cenju::parallel]` goes on a `fn`, an `impl` or an inline `mod`";
-            return vec![syn::Error::new(proc_macro2::Span::call_site(), message)];
-        }
-    }
-    finder.errors
-}
-
-struct Finder<'a> {
+/// The work of one attribute.
+pub(crate) struct Finder<'a> {
     options: &'a Options,
-    errors: Vec<syn::Error>,
+    explains: bool,
+    pub(crate) functions: Vec<Function>,
+    /// The item is valid whether or not there are any.
+    pub(crate) errors: Vec<syn::Error>,
 }
 
-impl Finder<'_> {
-    fn members(&mut self, item: &mut Item) {
+impl<'a> Finder<'a> {
+    pub(crate) fn new(options: &'a Options, explains: bool) -> Self {
+        Self { options, explains, functions: Vec::new(), errors: Vec::new() }
+    }
+
+    /// For the item that has the attribute.
+    pub(crate) fn item(&mut self, item: &mut Item) {
         match item {
             Item::Fn(function) => {
-                self.function(&function.attrs, &function.sig, &mut function.block, false)
+                return self.lone_function(&function.attrs, &function.sig, &mut function.block);
             }
-            Item::Impl(block) if !has(&block.attrs, "parallel") => {
+            Item::Impl(_) | Item::Mod(syn::ItemMod { content: Some(_), .. }) => {
+                let library = Library::of([&*item]);
+                self.members(item, &library);
+            }
+            // A trait's method without a body.
+            Item::Verbatim(_) => {}
+            _ => {
+                let message = "`#[cenju::parallel]` goes on a `fn`, an `impl` or an inline `mod`";
+                self.errors.push(syn::Error::new(Span::call_site(), message));
+            }
+        }
+        if let Some(warning) = self.warning() {
+            AddToFirstFunction(Some(warning)).visit_item_mut(item);
+        }
+    }
+
+    /// For a function that has the attribute itself.
+    pub(crate) fn lone_function(
+        &mut self,
+        attrs: &[Attribute],
+        signature: &Signature,
+        body: &mut Block,
+    ) {
+        self.function(attrs, signature, body, &Rc::default(), None);
+        if let [Function { name, span, regions, obstacle: None, .. }] = &self.functions[..]
+            && regions.is_empty()
+            && self.options.require
+        {
+            self.errors
+                .push(syn::Error::new(*span, format!("`{name}` stays sequential: it has no loop")));
+        }
+        body.stmts.splice(..0, self.warning());
+    }
+
+    fn members(&mut self, item: &mut Item, library: &Rc<Library>) {
+        match item {
+            Item::Fn(function) => {
+                self.function(&function.attrs, &function.sig, &mut function.block, library, None)
+            }
+            Item::Impl(block) => {
+                let owner = Owner::of(block);
                 for member in &mut block.items {
                     if let ImplItem::Fn(function) = member {
                         let attrs = [&block.attrs[..], &function.attrs].concat();
-                        self.function(&attrs, &function.sig, &mut function.block, false);
+                        self.function(
+                            &attrs,
+                            &function.sig,
+                            &mut function.block,
+                            library,
+                            Some(owner.clone()),
+                        );
                     }
                 }
             }
-            Item::Mod(module)
-                if !has(&module.attrs, "parallel") && !has(&module.attrs, "sequential") =>
+            Item::Mod(syn::ItemMod { attrs, content: Some((_, items)), .. })
+                if !has(attrs, "parallel") && !has(attrs, "sequential") =>
             {
-                module
-                    .content
-                    .iter_mut()
-                    .flat_map(|(_, items)| items)
-                    .for_each(|item| self.members(item));
+                let library = Library::of(&*items);
+                items.iter_mut().for_each(|item| self.members(item, &library));
             }
             _ => {}
         }
     }
 
-    /// `require` asks nothing of a function without loops, unless it has the attribute `directly`.
-    fn function(
+    pub(crate) fn function(
         &mut self,
         attrs: &[Attribute],
         signature: &Signature,
         body: &mut Block,
-        directly: bool,
+        library: &Rc<Library>,
+        owner: Option<Owner>,
     ) {
         // That attribute expands next, with its own options.
         if has(attrs, "parallel") {
             return;
         }
         if !self.options.off && !has(attrs, "sequential") {
-            let outcome = regions::rewrite(signature, body);
-            if self.options.require && outcome.regions == 0 {
-                let name = &signature.ident;
-                let refusal = outcome.first_refusal.map(|(span, refusal)| (span, refusal.0));
-                let refusal = refusal
-                    .or_else(|| directly.then(|| (name.span(), "it has no `for` loop".to_owned())));
-                self.errors.extend(refusal.map(|(span, why)| {
-                    syn::Error::new(span, format!("`{name}` stays sequential: {why}"))
-                }));
+            let report = carve::rewrite(
+                signature,
+                body,
+                Scope::of(signature, library.clone(), owner),
+                self.options,
+                self.explains,
+            );
+            if let Some(refusal) = report
+                .obstacle
+                .as_ref()
+                .filter(|_| self.options.require && report.regions.is_empty())
+            {
+                self.errors
+                    .push(syn::Error::new(refusal.span(), stays_sequential(&report, refusal)));
             }
+            self.functions.push(report);
         }
         StripExemptions.visit_block_mut(body);
     }
+
+    /// Stable Rust lets a macro warn only through the use of something deprecated.
+    fn warning(&self) -> Option<syn::Stmt> {
+        let first =
+            self.functions.first().filter(|_| !self.options.quiet && self.errors.is_empty())?;
+        let is_futile = self.functions.iter().all(|function| function.regions.is_empty());
+        let limit =
+            self.functions.iter().find_map(|function| Some((function, function.limit.as_ref()?)));
+        let obstacle = || {
+            self.functions.iter().find_map(|function| Some((function, function.obstacle.as_ref()?)))
+        };
+        let (span, message) = match limit.or_else(|| obstacle().filter(|_| is_futile)) {
+            Some((function, refusal)) if function.regions.is_empty() => {
+                (refusal.span(), stays_sequential(function, refusal))
+            }
+            Some((Function { name, .. }, refusal)) => {
+                (refusal.span(), format!("a loop of `{name}` stays sequential: {}", refusal.reason))
+            }
+            None if is_futile => {
+                (first.span, "there is no loop under `#[cenju::parallel]`".to_owned())
+            }
+            None => return None,
+        };
+        let name = Ident::new("CENJU", Span::call_site().located_at(span));
+        Some(
+            syn::parse_quote!(const _: () = { #[deprecated = #message] const #name: () = (); #name };),
+        )
+    }
+}
+
+fn stays_sequential(
+    Function { name, .. }: &Function,
+    Refusal { reason, advice, .. }: &Refusal,
+) -> String {
+    let advice = advice.as_ref().map(|advice| format!("\nhelp: {advice}")).unwrap_or_default();
+    format!("`{name}` stays sequential: {reason}{advice}")
 }
 
 fn has(attrs: &[Attribute], name: &str) -> bool {
     attrs.iter().any(|attr| is_attribute(attr, name))
+}
+
+struct AddToFirstFunction(Option<syn::Stmt>);
+
+impl VisitMut for AddToFirstFunction {
+    fn visit_item_fn_mut(&mut self, function: &mut syn::ItemFn) {
+        function.block.stmts.splice(..0, self.0.take());
+    }
+
+    fn visit_impl_item_fn_mut(&mut self, function: &mut syn::ImplItemFn) {
+        function.block.stmts.splice(..0, self.0.take());
+    }
 }
 
 /// Stable Rust allows no attribute macro on a loop.

@@ -6,18 +6,23 @@
 
 #![forbid(unsafe_code)]
 
+mod carve;
 #[cfg(test)]
 mod checker;
 mod dependence;
+mod derive;
 mod emit;
+mod file;
 mod front;
 mod ir;
 mod items;
 mod model;
+mod names;
 mod options;
 mod plan;
 mod poly;
-mod regions;
+mod refusal;
+pub mod report;
 mod solver;
 #[cfg(test)]
 mod tests;
@@ -25,6 +30,8 @@ mod tests;
 use proc_macro2::TokenStream;
 use quote::ToTokens;
 
+pub use file::{expand, explain};
+use items::Finder;
 use options::Options;
 
 /// Expands `#[cenju::parallel(options)] item`.
@@ -35,10 +42,19 @@ pub fn parallel(options: TokenStream, item: TokenStream) -> TokenStream {
         Ok(options) => (options, Vec::new()),
         Err(error) => (Options { off: true, ..Options::default() }, vec![error]),
     };
-    errors.extend(items::rewrite(&mut parsed, &options));
+    let mut finder = Finder::new(&options, false);
+    finder.item(&mut parsed);
+    errors.extend(finder.errors);
     let mut output = parsed.into_token_stream();
     output.extend(errors.into_iter().map(syn::Error::into_compile_error));
     output
+}
+
+/// Expands `#[derive(cenju::Array)]`.
+pub fn derive_array(item: TokenStream) -> TokenStream {
+    syn::parse2(item)
+        .and_then(|item| derive::array(&item))
+        .unwrap_or_else(syn::Error::into_compile_error)
 }
 
 /// Expands a `#[cenju::sequential]` that no enclosing `#[cenju::parallel]` has taken away.

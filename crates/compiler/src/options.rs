@@ -1,34 +1,68 @@
 //! The options of the attribute.
 
 use proc_macro2::TokenStream;
-use syn::parse::Parser;
+use syn::parse::{ParseStream, Parser};
+use syn::{Ident, Token};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Options {
     /// Change nothing.
     pub(crate) off: bool,
     /// A function in which nothing is parallel is an error.
     pub(crate) require: bool,
+    pub(crate) quiet: bool,
+    pub(crate) reassociate: bool,
+    /// The last segments of the paths in `pure(..)`.
+    pub(crate) pure_functions: Vec<Ident>,
+    /// The types in `pure(impl ..)`.
+    pub(crate) pure_types: Vec<syn::Type>,
 }
 
 impl Options {
     pub(crate) fn parse(tokens: TokenStream) -> syn::Result<Self> {
         let mut options = Self::default();
         let parser = syn::meta::parser(|meta| {
-            match meta.path.get_ident().map(ToString::to_string).as_deref() {
-                Some("off") => options.off = true,
-                Some("require") => options.require = true,
-                // These give permissions, and no plan needs them.
-                Some("reassociate" | "quiet") => {}
-                Some("pure") => meta.parse_nested_meta(|_| Ok(()))?,
+            let flag = match meta.path.get_ident().map(ToString::to_string).as_deref() {
+                Some("off") => &mut options.off,
+                Some("require") => &mut options.require,
+                Some("quiet") => &mut options.quiet,
+                Some("reassociate") => &mut options.reassociate,
+                Some("pure") if meta.input.peek(syn::token::Paren) => {
+                    let list;
+                    syn::parenthesized!(list in meta.input);
+                    return options.parse_pure(&list);
+                }
+                Some("pure") => {
+                    return Err(meta.error("`pure` takes a list, as in `pure(f, g, impl Vec3)`"));
+                }
                 _ => {
                     let known = "`off`, `require`, `quiet`, `reassociate` or `pure(..)`";
                     return Err(meta.error(format_args!("unknown option: expected {known}")));
                 }
-            }
+            };
+            *flag = true;
             Ok(())
         });
         parser.parse2(tokens)?;
         Ok(options)
+    }
+
+    fn parse_pure(&mut self, list: ParseStream<'_>) -> syn::Result<()> {
+        while !list.is_empty() {
+            if list.parse::<Option<Token![impl]>>()?.is_some() {
+                self.pure_types.push(list.parse()?);
+            } else {
+                let path: syn::Path = list.parse()?;
+                self.pure_functions.extend(path.segments.last().map(|last| last.ident.clone()));
+            }
+            if !list.is_empty() {
+                list.parse::<Token![,]>()?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn is_pure(&self, name: &Ident) -> bool {
+        self.pure_functions.contains(name)
     }
 }

@@ -123,6 +123,10 @@ impl Poly {
         !self.is_lost && !self.symbols().any(Symbol::is_counter)
     }
 
+    pub(crate) fn has_counter(&self, counter: VariableId) -> bool {
+        self.symbols().any(|symbol| symbol == Symbol::Counter(counter))
+    }
+
     /// Whether no term multiplies two counters.
     pub(crate) fn is_affine(&self) -> bool {
         let counters =
@@ -139,6 +143,12 @@ impl Poly {
     /// An affine polynomial with `value` in place of `counter`.
     pub(crate) fn substitute(&self, counter: VariableId, value: &Self) -> Self {
         self + &(&self.coefficient(counter) * &(value - &Self::counter(counter)))
+    }
+
+    pub(crate) fn positive_terms(&self) -> Self {
+        self.map_terms(|monomial, coefficient| {
+            (coefficient > 0).then(|| (monomial.clone(), coefficient))
+        })
     }
 
     pub(crate) fn rename(&self, rename: impl Fn(Symbol) -> Symbol) -> Self {
@@ -173,7 +183,6 @@ impl Poly {
     }
 
     /// Spells the polynomial, given a name for each symbol.
-    #[cfg(test)]
     pub(crate) fn spell(&self, name: impl Fn(Symbol) -> String) -> String {
         let mut text = String::new();
         for (monomial, coefficient) in self.terms() {

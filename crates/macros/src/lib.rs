@@ -13,3 +13,10 @@ pub fn parallel(options: TokenStream, item: TokenStream) -> TokenStream {
 pub fn sequential(options: TokenStream, item: TokenStream) -> TokenStream {
     cenju_compiler::sequential(options.into(), item.into()).into()
 }
+
+/// Lets `#[cenju::parallel]` divide a struct that keeps its elements in one slice, and has an
+/// `Index` of its own.
+#[proc_macro_derive(Array, attributes(array))]
+pub fn derive_array(item: TokenStream) -> TokenStream {
+    cenju_compiler::derive_array(item.into()).into()
+}

@@ -1,134 +1,288 @@
-//! The user's statements on the fast path: no bounds checks, and windows in the innermost loops.
+//! The user's statements on the fast path.
 
-use std::collections::BTreeMap;
-
-use proc_macro2::{Ident, Literal, TokenStream};
+use proc_macro2::{Group, TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::spanned::Spanned;
 
-use super::dialect::Dialect;
-use super::names::{integer, numbered};
-use super::{Emitter, code};
-use crate::ir::{Access, AccessId, Loop, VariableId, VariableKind};
+use super::Emitter;
+use crate::ir::{
+    Adaptor, Apply, Arm, Expr, Loop, Node, Operator, Requirement, Stmt, VariableId, VariableKind,
+};
+use crate::names::{OPERAND, code, integer, known, witness};
+use crate::plan::{Increment, Phase, Role};
 use crate::poly::Symbol;
 
 pub(super) struct Fast<'a> {
-    emitter: &'a Emitter<'a>,
-    /// For each access that goes through a window: its loop, and the window's number there.
-    windowed: BTreeMap<AccessId, (VariableId, usize)>,
+    pub(super) emitter: &'a Emitter<'a>,
+    phase: Option<&'a Phase<'a>>,
 }
 
 impl<'a> Fast<'a> {
     pub(super) fn new(emitter: &'a Emitter<'a>) -> Self {
-        let mut windowed = BTreeMap::new();
-        for (&counter, windows) in &emitter.plan.windows {
-            for (number, window) in windows.iter().enumerate() {
-                windowed.extend(window.accesses.iter().map(|&access| (access, (counter, number))));
+        Self { emitter, phase: None }
+    }
+
+    pub(super) fn in_phase(emitter: &'a Emitter<'a>, phase: &'a Phase<'a>) -> Self {
+        Self { emitter, phase: Some(phase) }
+    }
+
+    pub(super) fn stmts(&self, stmts: &[Stmt]) -> TokenStream {
+        stmts.iter().map(|stmt| self.stmt(stmt)).collect()
+    }
+
+    pub(super) fn stmt(&self, stmt: &Stmt) -> TokenStream {
+        let emitter = self.emitter;
+        match stmt {
+            Stmt::Loop(inner) => self.any_loop(inner, self.stmts(&inner.body)),
+            Stmt::If { condition, then, otherwise } => {
+                let otherwise = (!otherwise.is_empty()).then(|| self.stmts(otherwise)).into_iter();
+                let (condition, then) = (self.expr(condition), self.stmts(then));
+                code!(if #condition { #then } #(else { #otherwise })*)
+            }
+            // The witness gives a local the type that it has in the original, which has more uses.
+            Stmt::Let { variable, annotation, value } => {
+                let (name, ty) = (emitter.value(*variable), emitter.region[*variable].ty);
+                let (witness, known, annotation) =
+                    (witness(ty), known(ty), annotation.iter().map(|&ty| &emitter.source[ty]));
+                let zeroed =
+                    || emitter.plan.numbers.contains(variable).then(|| code!(#known.zeroed()));
+                match value.as_ref().map(|value| self.expr(value)).or_else(zeroed) {
+                    Some(value) => {
+                        code!(let mut #name #(: #annotation)* = #value; #witness.is(&#name);)
+                    }
+                    None => {
+                        code!(let mut #name #(: #annotation)*; if false { __cenju::never(); #witness.is(&#name); })
+                    }
+                }
+            }
+            Stmt::Assign { place, operator, value } => {
+                self.tally(stmt, place).unwrap_or_else(|| self.assignment(place, *operator, value))
+            }
+            Stmt::Eval(value) => {
+                let value = self.expr(value);
+                code!(#value;)
+            }
+            Stmt::Break(counter) | Stmt::Continue(counter) => {
+                let label = emitter.label(*counter);
+                if matches!(stmt, Stmt::Break(_)) {
+                    code!(break #label;)
+                } else {
+                    code!(continue #label;)
+                }
+            }
+            Stmt::Require(required) => self.requirement(required),
+            Stmt::Swap(arrays) => {
+                let ([left, right], [one, other]) = (
+                    arrays.map(|id| emitter.view(id)),
+                    arrays.map(|id| emitter.beside_array("tag", id)),
+                );
+                code!(unsafe { __cenju::swap(&mut #left, &mut #right) }; (#one, #other) = (#other, #one);)
             }
         }
-        Self { emitter, windowed }
     }
 
-    /// `narrow` may redefine `__start` and `__end`.
-    pub(super) fn affine_loop(&self, inner: &Loop, narrow: TokenStream) -> TokenStream {
-        let emitter = self.emitter;
-        let mut run =
-            self.counted(inner.counter, &code!(__start), &code!(__end), self.stmts(&inner.body));
-        let windows = emitter.plan.windows.get(&inner.counter).map_or(&[][..], Vec::as_slice);
-        for (number, window) in windows.iter().enumerate().rev() {
-            let write = &emitter.model.accesses[&window.accesses[0]];
-            let (name, view) = (numbered("window", number), emitter.view(write.array));
-            let subscripts =
-                write.subscripts.iter().flatten().map(|subscript| emitter.int(subscript));
-            run = code! {
-                let #name = unsafe { #view.window([#(#subscripts),*], __end - __start) };
-                #name.apart(#[inline(always)] |mut #name| { #run });
+    fn assignment(&self, target: &Expr, operator: Operator, value: &Expr) -> TokenStream {
+        let (place, symbol, value) =
+            (self.expr(target), &self.emitter.source[operator.token], self.expr(value));
+        let flag = target
+            .root()
+            .filter(|id| self.emitter.flagged.contains(id))
+            .map(|id| self.emitter.flag(id))
+            .into_iter();
+        // On a generic type the place would be borrowed first, while the value may still read it.
+        match operator.symbol != "=" && target.root().is_none() {
+            true => code!(at symbol.span() => { let __value = #value; #place #symbol __value; }),
+            false => code!(#place #symbol #value; #(#flag = true;)*),
+        }
+    }
+
+    fn tally(&self, stmt: &Stmt, place: &Expr) -> Option<TokenStream> {
+        let (emitter, id) = (self.emitter, place.root()?);
+        let Role::Tally { only_rises } = self.phase?.scalars.get(&id)? else { return None };
+        let increment = Increment::of(stmt, id)?;
+        let (value, part, integer) =
+            (emitter.value(id), emitter.beside("part", id), integer(emitter.region[id].ty));
+        let (term, sign) =
+            (self.expr(increment.term), if increment.adds() { code!(1) } else { code!(-1) });
+        // The user's operator gives the term its type.
+        let typing = increment.operator.map(|operator| {
+            let symbol = &emitter.source[operator.token];
+            let sum = if increment.is_term_first {
+                code!(__term #symbol #value)
+            } else {
+                code!(#value #symbol __term)
             };
-        }
-        if !windows.is_empty() {
-            let counter = emitter.symbol(Symbol::Counter(inner.counter));
-            run = code!(if __start.0 < __end.0 { let #counter = __start; #run });
-        }
-        let bounds = &emitter.model.bounds[&inner.counter];
-        let (start, end) = (emitter.int(&bounds.start), emitter.int(&bounds.end));
-        code!({ let (__start, __end) = (#start, #end); #narrow #run })
+            code!(if false { __cenju::never(); let _ = #sum; })
+        });
+        Some(
+            code!({ let __term = #term; #typing #integer.tally::<#only_rises, _>(&mut #part, #sign, &__term); }),
+        )
     }
 
-    /// Gives `body` the counter both as an `Int` and in its own type.
-    pub(super) fn counted(
+    fn requirement(
         &self,
-        counter: VariableId,
-        start: &TokenStream,
-        end: &TokenStream,
-        body: TokenStream,
+        Requirement { id, condition, failure, is_for_debugging, .. }: &Requirement,
     ) -> TokenStream {
-        let (int, value) =
-            (self.emitter.symbol(Symbol::Counter(counter)), self.emitter.value(counter));
-        let integer = integer(self.emitter.region[counter].ty);
-        let bounds = &self.emitter.model.bounds[&counter];
-        let (range, users) = (code!((#start).0..(#end).0), self.emitter.int(&bounds.value));
+        let Some(failure) = failure.as_ref().filter(|_| !self.emitter.model.guarded.contains(id))
+        else {
+            return self.dropped(condition);
+        };
+        let (condition, failure) = (self.expr(condition), self.expr(failure));
+        let check = code!(if #condition {} else { #failure; });
+        if *is_for_debugging { code!(if ::core::cfg!(debug_assertions) { #check }) } else { check }
+    }
+
+    /// What is left of an expression whose value the model supplies.
+    pub(super) fn dropped(&self, expr: &Expr) -> TokenStream {
+        let has_statements = Node::Expr(expr).any(|node| matches!(node, Node::Stmt(_)));
+        // Some witnesses learn their types from nothing but the fast path.
+        if !has_statements && !Node::Expr(expr).has_form(|_| true) {
+            return TokenStream::new();
+        }
+        let expr = self.expr(expr);
+        if has_statements {
+            code!(let _ = #expr;)
+        } else {
+            code!(if false { __cenju::never(); let _ = #expr; })
+        }
+    }
+
+    pub(super) fn header(&self, inner: &Loop) -> TokenStream {
+        inner.header().map(|bound| self.dropped(bound)).collect()
+    }
+
+    pub(super) fn any_loop(&self, inner: &Loop, body: TokenStream) -> TokenStream {
+        let emitter = self.emitter;
+        if let Some(bounds) = emitter.model.bounds.get(&inner.counter) {
+            let (header, [start, end], iterations) =
+                (self.header(inner), emitter.range(bounds), self.iterations(inner, body));
+            return code!({ #header let (__start, __end) = (#start, #end); #iterations });
+        }
+        let label = self.label(inner);
+        let Some(range) = &inner.range else { return code!(#label loop { #body }) };
+        let (counter, ty) =
+            (emitter.value(inner.counter), witness(emitter.region[inner.counter].ty));
+        let (start, end) = (self.expr(&range.start), range.end.as_ref().map(|end| self.expr(end)));
+        let limits = if range.is_inclusive { code!(..=) } else { code!(..) };
+        let adapt = |range: TokenStream, adaptor: &Adaptor| {
+            let (name, argument) = match adaptor {
+                Adaptor::Rev(name) => (name, None),
+                Adaptor::StepBy(name, step) => (name, Some(self.expr(step))),
+            };
+            let name = &emitter.source[*name];
+            code!(#range.#name(#argument))
+        };
+        let range = range.adaptors.iter().fold(code!((#ty.pass(#start) #limits #end)), adapt);
+        code!(#label for #counter in #range { #body })
+    }
+
+    /// Those from `__start` to `__end`. `body` has the counter both as an `Int` and in its own type.
+    pub(super) fn iterations(&self, inner: &Loop, body: TokenStream) -> TokenStream {
+        let (emitter, counter) = (self.emitter, inner.counter);
+        let (int, value, integer) = (
+            emitter.symbol(Symbol::Counter(counter)),
+            emitter.value(counter),
+            integer(emitter.region[counter].ty),
+        );
+        let bounds = &emitter.model.bounds[&counter];
+        let (label, users, range) =
+            (self.label(inner), emitter.int(&bounds.value), code!(__start.0..__end.0));
         let range =
             if bounds.is_reversed { code!(::core::iter::Iterator::rev(#range)) } else { range };
-        code! {
-            for #int in #range {
-                let #int = __cenju::Int(#int);
-                let #value = #integer.to_value(#users);
-                #body
+        self.in_windows(
+            counter,
+            code! {
+                #label for #int in #range {
+                    let #int = __cenju::Int(#int);
+                    let #value = #integer.to_value(#users);
+                    #body
+                }
+            },
+        )
+    }
+
+    fn label(&self, inner: &Loop) -> Option<TokenStream> {
+        let is_target = inner.exits().iter().any(|exit| matches!(exit, Stmt::Break(target) | Stmt::Continue(target) if *target == inner.counter));
+        let label = self.emitter.label(inner.counter);
+        is_target.then(|| code!(#label:))
+    }
+
+    pub(super) fn variable(&self, id: VariableId) -> TokenStream {
+        let (emitter, value) = (self.emitter, self.emitter.value(id));
+        match emitter.region[id].kind {
+            VariableKind::Bound(token)
+            | VariableKind::Item { path: token, is_associated: false } => {
+                emitter.source[token].clone()
+            }
+            VariableKind::Item { path, .. } => {
+                let (ty, path) = (witness(emitter.region[id].ty), &emitter.source[path]);
+                code!(#ty.pass(#path))
+            }
+            VariableKind::Borrowed(_) => code!((*#value)),
+            _ => value.into_token_stream(),
+        }
+    }
+
+    /// It needs no brackets around it, wherever it stands.
+    pub(super) fn expr(&self, expr: &Expr) -> TokenStream {
+        let source = self.emitter.source;
+        match expr {
+            Expr::Literal { token, .. } => source[*token].clone(),
+            Expr::Variable(variable) => self.variable(*variable),
+            Expr::Extent(array, dimension) => {
+                let view = self.emitter.view(*array);
+                code!(#view.length(#dimension))
+            }
+            Expr::Element(access) => self.element(access),
+            Expr::Unary(operator, operand) => {
+                let (operator, operand) = (&source[operator.token], self.expr(operand));
+                code!((#operator #operand))
+            }
+            Expr::Binary(left, operator, right) => {
+                let (left, operator, right) =
+                    (self.expr(left), &source[operator.token], self.expr(right));
+                code!((#left #operator #right))
+            }
+            Expr::Apply(Apply { template, operands, .. }) => fill(
+                source[*template].clone(),
+                &mut operands.iter().map(|operand| self.expr(operand)),
+            ),
+            Expr::If { condition, then, otherwise } => {
+                let [condition, then, otherwise] =
+                    [condition, then, otherwise].map(|part| self.expr(part));
+                code!((if #condition { #then } else { #otherwise }))
+            }
+            Expr::Match(scrutinee, arms) => {
+                let arms = arms.iter().map(|Arm { pattern, guard, body, .. }| {
+                    let (pattern, guard, body) = (
+                        &source[*pattern],
+                        guard.iter().map(|guard| self.expr(guard)),
+                        self.expr(body),
+                    );
+                    code!(#pattern #(if #guard)* => #body,)
+                });
+                let scrutinee = self.expr(scrutinee);
+                code!((match #scrutinee { #(#arms)* }))
+            }
+            Expr::Block(stmts, tail) => {
+                let (stmts, tail) = (self.stmts(stmts), tail.as_ref().map(|tail| self.expr(tail)));
+                code!(({ #stmts #tail }))
             }
         }
     }
 }
 
-impl Dialect for Fast<'_> {
-    fn emitter(&self) -> &Emitter<'_> {
-        self.emitter
-    }
-
-    fn variable(&self, variable: VariableId) -> TokenStream {
-        let is_item = matches!(self.emitter.region[variable].kind, VariableKind::Item { .. });
-        let written = self.emitter.as_written(variable).filter(|_| is_item);
-        written.unwrap_or_else(|| self.emitter.value(variable).into_token_stream())
-    }
-
-    fn element(&self, access: &Access, is_write: bool) -> TokenStream {
-        let emitter = self.emitter;
-
-        if let Some(&(counter, number)) = self.windowed.get(&access.id) {
-            let (window, counter) =
-                (numbered("window", number), emitter.symbol(Symbol::Counter(counter)));
-            let at = if is_write { code!(__cenju_at_mut) } else { code!(__cenju_at) };
-            return code!((*unsafe { #window.#at(#counter - __start) }));
+fn fill(template: TokenStream, operands: &mut dyn Iterator<Item = TokenStream>) -> TokenStream {
+    let fill_tree = |tree| match tree {
+        TokenTree::Ident(name) if name == OPERAND => {
+            operands.next().expect("each placeholder has an operand")
         }
-
-        let view = emitter.view(access.array);
-        let affine = &emitter.model.accesses[&access.id].subscripts;
-        let (mut checks, mut subscripts) = (TokenStream::new(), Vec::new());
-        for (dimension, (affine, written)) in affine.iter().zip(&access.subscripts).enumerate() {
-            subscripts.push(affine.as_ref().map_or_else(
-                || {
-                    let (name, written) = (numbered("subscript", dimension), self.expr(written));
-                    let dimension = Literal::usize_unsuffixed(dimension);
-                    // A panic then names the user's line.
-                    let within = Ident::new(
-                        "within",
-                        emitter.source[emitter.region[access.array].path].span(),
-                    );
-                    checks.extend(code!(let #name = #view.#within(#dimension, #written);));
-                    name.into_token_stream()
-                },
-                |affine| emitter.int(affine),
-            ));
+        TokenTree::Group(group) => {
+            let mut filled = Group::new(group.delimiter(), fill(group.stream(), operands));
+            filled.set_span(group.span());
+            filled.into_token_stream()
         }
-        let at = if is_write { code!(at_mut) } else { code!(at) };
-        let element = code!(unsafe { #view.#at([#(#subscripts),*]) });
-        if checks.is_empty() { code!((*#element)) } else { code!((*{ #checks #element })) }
-    }
-
-    fn for_loop(&self, inner: &Loop) -> TokenStream {
-        if self.emitter.model.bounds.contains_key(&inner.counter) {
-            self.affine_loop(inner, TokenStream::new())
-        } else {
-            self.loop_as_written(inner)
-        }
-    }
+        tree => tree.into_token_stream(),
+    };
+    template.into_iter().map(fill_tree).collect()
 }

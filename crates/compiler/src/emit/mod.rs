@@ -3,73 +3,137 @@
 //! ```text
 //! {
 //!     let __type_1 = Type::UNKNOWN; ..
-//!     if false { the loops again, to teach inference those types }         typing.rs
+//!     if false { the user's code again, to teach inference those types }
 //!     let __outcome = (|| {
-//!         probes, parameters, work, loans and guards, each with `?`        prologue.rs
+//!         probes, scalars, work, loans and guards, each with `?`           prologue.rs, loans.rs
 //!         enter(.., move |__share| { the plan });                          steps.rs, fast.rs
-//!         Ok(())
+//!         swaps and pushes take effect                                     results.rs
+//!         Ok(the scalars that were assigned)
 //!     })();
-//!     if let Err(reason) = __outcome { the original loops }
+//!     match __outcome { Ok(..) => they are stored, Err(reason) => the original code }
 //! }
 //! ```
 //!
 //! The fast path computes every unchecked subscript from the model, never with the user's
-//! operators. No `unsafe` block encloses a token of the user's.
+//! operators. No `unsafe` block encloses an expression of the user's, unless the user's own did.
 
-mod dialect;
+mod elements;
 mod fast;
+mod loans;
 mod names;
 mod prologue;
+mod results;
+mod scalars;
 mod steps;
-mod typing;
+mod work;
+
+use std::collections::{BTreeMap, BTreeSet};
 
 use proc_macro2::TokenStream;
 
-use crate::front::{Lowered, Source};
-use crate::ir::{Refusal, Region};
+use crate::front::{Lowered, Output, Source};
+use crate::ir::{AccessId, Node, Region, Stmt, TypeId, VariableId};
 use crate::model::Model;
+use crate::names::{code, witness};
 use crate::plan::Plan;
-
-/// `quote!` with the hygiene of `macro_rules!`. Lints leave such tokens alone.
-macro_rules! code {
-    ($($tokens:tt)*) => {
-        quote::quote_spanned!(proc_macro2::Span::mixed_site()=> $($tokens)*)
-    };
-}
-use code;
+use crate::refusal::Refusal;
 
 struct Emitter<'a> {
     region: &'a Region,
     source: &'a Source,
     model: &'a Model,
     plan: &'a Plan<'a>,
+    /// The variables from outside that the region assigns.
+    assigned: BTreeSet<VariableId>,
+    /// Those of them whose old values it never reads, and which may have none.
+    unread: BTreeSet<VariableId>,
+    /// The variables beside which a flag says whether they have been assigned.
+    flagged: BTreeSet<VariableId>,
+    /// For each access that goes through a window: its loop, and the window's number there.
+    windowed: BTreeMap<AccessId, (VariableId, usize)>,
 }
 
+/// A block that does what `original` does.
 pub(crate) fn region(
     function: &str,
     lowered: &Lowered,
     model: &Model,
     plan: &Plan<'_>,
-    original: &[syn::Stmt],
+    original: TokenStream,
 ) -> TokenStream {
-    let emitter = Emitter { region: &lowered.region, source: &lowered.source, model, plan };
-    let (typing, prologue, body) = (emitter.typing(), emitter.prologue(), emitter.body());
+    let emitter = Emitter::new(lowered, model, plan);
+    let Source { outer_typing, typing, .. } = emitter.source;
+    let (witnesses, prologue, run) =
+        (emitter.witnesses(), emitter.prologue(), emitter.run(function));
+    let (results, stores, value) = (emitter.result_names(), emitter.stores(), emitter.output());
+    let collected = matches!(lowered.source.output, Some(Output::Collected(..)))
+        .then(|| code!(let mut __collected = ::std::vec::Vec::new();));
+    // The original code gets each of its warnings once.
+    let allow = code!(#[allow(unused, clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)]);
+    let keyword = lowered.source.has_unsafe_block.then(|| code!(unsafe));
+    let stores = (!stores.is_empty()).then(|| code!(#allow #keyword { #stores }));
     code! {{
         use ::cenju::__private::{self as __cenju, probes::*};
-        #typing
-        let __outcome = (|| {
-            #prologue
-            __cenju::enter(#function, &__work, #[inline(always)] move |__share| { #body });
-            ::core::result::Result::<(), __cenju::Reason>::Ok(())
-        })();
-        if let ::core::result::Result::Err(__reason) = __outcome {
-            __cenju::declined(#function, __reason);
-            #(#original)*
+        #witnesses
+        #collected
+        #allow
+        let __outcome = #keyword {
+            // rustc infers types in unreachable code, but checks neither borrows nor moves there.
+            if false { __cenju::never(); #outer_typing #typing }
+            (|| {
+                #prologue
+                #run
+                ::core::result::Result::<_, __cenju::Reason>::Ok((#(#results,)*))
+            })()
+        };
+        match __outcome {
+            ::core::result::Result::Ok((#(#results,)*)) => { #stores #value }
+            ::core::result::Result::Err(__reason) => {
+                __cenju::declined(#function, __reason);
+                #original
+            }
         }
     }}
 }
 
 /// A statement that tells the trace why the loop after it is sequential.
-pub(crate) fn declined(function: &str, Refusal(reason): &Refusal) -> TokenStream {
+pub(crate) fn declined(function: &str, Refusal { reason, .. }: &Refusal) -> TokenStream {
     code!(::cenju::__private::declined(#function, ::cenju::__private::Reason::Stated(#reason));)
+}
+
+impl<'a> Emitter<'a> {
+    fn new(
+        Lowered { region, source, .. }: &'a Lowered,
+        model: &'a Model,
+        plan: &'a Plan<'a>,
+    ) -> Self {
+        let assigned: BTreeSet<_> =
+            region.nodes().flat_map(Node::assigned).filter(|&id| region[id].is_outer()).collect();
+        let is_unread =
+            |&id: &VariableId| !model.is_parameter(id) && !Stmt::expose(&region.body, id);
+        let unread: BTreeSet<_> = assigned.iter().copied().filter(is_unread).collect();
+        let roles = plan.phases().into_iter().flat_map(|phase| &phase.scalars);
+        let flagged = roles
+            .filter(|(_, role)| role.needs_flag())
+            .map(|(&id, _)| id)
+            .chain(unread.iter().copied())
+            .collect();
+        let mut windowed = BTreeMap::new();
+        for (&counter, windows) in &plan.windows {
+            for (number, window) in windows.iter().enumerate() {
+                windowed.extend(window.accesses.iter().map(|&access| (access, (counter, number))));
+            }
+        }
+        Self { region, source, model, plan, assigned, unread, flagged, windowed }
+    }
+
+    fn witnesses(&self) -> TokenStream {
+        let declare = |ty| {
+            let spelt = self.source.spelt.iter().find(|(own, _)| *own == ty);
+            let (name, spelt) =
+                (witness(ty), spelt.map_or(code!(_), |&(_, token)| self.source[token].clone()));
+            code!(let #name = __cenju::Type::<#spelt>::UNKNOWN;)
+        };
+        (0..self.source.types.len()).map(TypeId).map(declare).collect()
+    }
 }

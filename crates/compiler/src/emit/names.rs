@@ -1,33 +1,13 @@
-//! The identifiers of generated code, and polynomials in terms of them.
-//!
-//! Each begins with `__` and ends with a number, so that even printed code needs no hygiene.
+//! The identifiers of variables and arrays, and polynomials in terms of them.
 
 use proc_macro2::{Ident, Literal, Span, TokenStream};
+use syn::Lifetime;
 
-use super::{Emitter, code};
-use crate::ir::{ArrayId, TypeId, VariableId};
+use super::Emitter;
+use crate::ir::{ArrayId, VariableId};
+use crate::model::Bounds;
+use crate::names::{code, numbered};
 use crate::poly::{Poly, Symbol};
-
-pub(super) fn numbered(stem: &str, number: usize) -> Ident {
-    let words: Vec<_> =
-        stem.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
-    Ident::new(&format!("__{}_{number}", words.join("_").to_lowercase()), Span::mixed_site())
-}
-
-/// Holds a `Type`.
-pub(super) fn witness(ty: TypeId) -> Ident {
-    numbered("type", ty.0)
-}
-
-/// Holds the proof that the type is primitive.
-pub(super) fn known(ty: TypeId) -> Ident {
-    numbered("known", ty.0)
-}
-
-/// Holds the proof that the type is an integer.
-pub(super) fn integer(ty: TypeId) -> Ident {
-    numbered("integer", ty.0)
-}
 
 /// How a polynomial is evaluated.
 #[derive(Clone, Copy)]
@@ -39,11 +19,39 @@ pub(super) enum Arithmetic {
 impl Emitter<'_> {
     /// Holds the variable, in its own type.
     pub(super) fn value(&self, variable: VariableId) -> Ident {
-        numbered(&format!("v {}", self.region[variable].name), variable.0)
+        let mut name = self.beside("v", variable);
+        name.set_span(name.span().located_at(self.region[variable].span));
+        name
+    }
+
+    /// Holds something that goes with the variable.
+    pub(super) fn beside(&self, stem: &str, variable: VariableId) -> Ident {
+        numbered(&format!("{stem} {}", self.region[variable].name), variable.0)
+    }
+
+    pub(super) fn flag(&self, variable: VariableId) -> Ident {
+        self.beside("has", variable)
+    }
+
+    pub(super) fn label(&self, counter: VariableId) -> Lifetime {
+        Lifetime { apostrophe: Span::mixed_site(), ident: self.beside("loop", counter) }
     }
 
     pub(super) fn view(&self, array: ArrayId) -> Ident {
-        numbered(&format!("view {}", self.region[array].name), array.0)
+        self.beside_array("view", array)
+    }
+
+    pub(super) fn beside_array(&self, stem: &str, array: ArrayId) -> Ident {
+        numbered(&format!("{stem} {}", self.region[array].name), array.0)
+    }
+
+    /// The start of a loop, and its end with the caps taken into account.
+    pub(super) fn range(&self, bounds: &Bounds) -> [TokenStream; 2] {
+        let caps = bounds.caps.iter().map(|cap| self.int(cap));
+        [
+            self.int(&bounds.start),
+            caps.fold(self.int(&bounds.end), |end, cap| code!(::core::cmp::min(#end, #cap))),
+        ]
     }
 
     /// Holds an `Int`.

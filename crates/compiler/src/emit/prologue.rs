@@ -2,134 +2,185 @@
 
 use std::collections::BTreeSet;
 
-use proc_macro2::{Ident, Literal, Span, TokenStream};
+use proc_macro2::TokenStream;
 
-use super::dialect::Dialect;
+use super::Emitter;
 use super::fast::Fast;
-use super::names::{Arithmetic, integer, known, numbered, witness};
-use super::{Emitter, code};
-use crate::ir::{ArrayId, Expr, MethodCall, Node, Stmt, TypeId, VariableId, VariableKind};
-use crate::model::{Derived, Function, Hazard};
-use crate::plan::{Costs, Guard, Placement, Step};
+use super::names::Arithmetic;
+use crate::front::Output;
+use crate::ir::{Node, TypeId, VariableId, VariableKind};
+use crate::model::{Derived, Function};
+use crate::names::{code, copyable, integer, known, witness};
+use crate::plan::{Guard, Placement, Role};
 use crate::poly::{Poly, Symbol};
 
 impl Emitter<'_> {
     pub(super) fn prologue(&self) -> TokenStream {
-        let (probes, scalars, work) =
-            (self.probes(), self.scalars(), self.work(&self.plan.steps, None));
-        let loans = (0..self.region.arrays.len()).map(|index| self.loan(ArrayId(index)));
+        let (probes, proofs, derived, work) =
+            (self.probes(), self.proofs(), self.derived(), self.work());
+        let scalars = self.region.variable_ids().map(|id| self.scalar(id));
+        // Listing the rows of an array takes time, so it waits for the work to be weighed if it can.
+        let measured = self.measured_arrays();
+        let [early, late] = [true, false].map(|is_early| {
+            let arrays = self.region.array_ids().filter(|id| measured.contains(id) == is_early);
+            arrays.map(|id| self.loan(id)).collect::<TokenStream>()
+        });
+        // Under `reassociate` the original code would give other bits, however little the work is.
+        let regroups = self.plan.phases().iter().any(|phase| phase.placement == Placement::Chunks);
+        let weigh = (!regroups).then(
+            || code!(__cenju::weigh(&__work)?; let __most_rows = __cenju::most_rows(&__work);),
+        );
+        let elements = self.region.array_ids().map(|id| self.element_probes(id));
         let guards = self.plan.guards.iter().map(|guard| self.guard(guard));
         code! {
             #probes
-            #scalars
+            #proofs
+            #(#scalars)*
+            let __most_rows = ::core::primitive::usize::MAX;
+            #early
+            #derived
             let __work = #work;
-            let __most_rows = __cenju::weigh(&__work)?;
-            #(#loans)*
+            #weigh
+            #late
+            #(#elements)*
             #(#guards)*
         }
     }
 
-    /// With primitive leaves, casts and receivers, every operator in the region is the language's own.
     fn probes(&self) -> TokenStream {
-        let leaves = self
-            .region
-            .variables
-            .iter()
-            .filter(|variable| !matches!(variable.kind, VariableKind::Local { .. }));
-        let casts = self.source.casts.iter().map(|&(ty, _)| ty);
-        let integers = self
-            .model
-            .integers
-            .iter()
-            .copied()
-            .chain(self.model.parameters.iter().map(|&id| self.region[id].ty));
-        let integers: BTreeSet<TypeId> = integers.collect();
-        let types: BTreeSet<TypeId> = leaves
-            .map(|variable| variable.ty)
-            .chain(casts)
-            .chain(integers.iter().copied())
-            .collect();
+        let mut seen = BTreeSet::new();
+        let probes = self.source.probes.iter().filter(|(test, _)| seen.insert(test.to_string()));
+        let probes = probes.map(|(test, complaint)| code!(__cenju::guard(#test, #complaint)?;));
+        let overlaps = self.source.maybe_overlapping.iter().map(|pair| {
+            let [left, right] = pair.map(|place| &self.source[place]);
+            code!(let __are_apart = __cenju::are_apart(&#left, &#right); __cenju::guard(__are_apart, "two fields of a union overlap")?;)
+        });
+        probes.chain(overlaps).collect()
+    }
 
-        let mut tokens = TokenStream::new();
-        for ty in types {
-            let (witness, known, what) = (witness(ty), known(ty), &self.region.types[ty.0]);
-            tokens.extend(code!(let #known = #witness.primitive(#what)?;));
-            if integers.contains(&ty) {
-                let (integer, least, greatest) = (
-                    integer(ty),
-                    self.symbol(Symbol::Least(ty)),
-                    self.symbol(Symbol::Greatest(ty)),
-                );
-                tokens.extend(code! {
-                    let #integer = #known.integer(#what)?;
-                    let (#least, #greatest) = #integer.range();
-                });
+    /// Shows that types are numbers, integers or copyable, wherever the code relies on that.
+    fn proofs(&self) -> TokenStream {
+        let Self { region, source, model, plan, .. } = self;
+        let (mut numbers, mut integers, mut copyables) =
+            (source.numbers.clone(), model.integers.clone(), source.copyables.clone());
+        let mut checks = TokenStream::new();
+        integers.extend(model.parameters.iter().map(|&id| region[id].ty));
+        numbers.extend(plan.numbers.iter().map(|&id| region[id].ty));
+        if let Some(Output::Variable(id)) = source.output {
+            numbers.insert(region[id].ty);
+        }
+        for (id, variable) in region.variable_ids().zip(&region.variables) {
+            match variable.kind {
+                VariableKind::Length { .. } => _ = integers.insert(variable.ty),
+                VariableKind::Captured { constant: Some(_), .. } => _ = numbers.insert(variable.ty),
+                VariableKind::Captured { .. }
+                    if !self.assigned.contains(&id) && !model.is_parameter(id) =>
+                {
+                    _ = copyables.insert(variable.ty)
+                }
+                _ => {}
             }
         }
-        for base in self.region.bases.iter().filter(|base| self.region.writes_part_of(&base.root)) {
-            const MOST_POINTERS: usize = 3;
-            let (ty, what) = (witness(base.ty), &self.region.types[base.ty.0]);
-            let target =
-                (0..MOST_POINTERS).fold(code!(#ty), |ty, _| code!((&#ty).__cenju_target()));
-            tokens.extend(code!((&#target).__cenju_plain(#what)?;));
-        }
-        for stmt in &self.region.body {
-            Node::Stmt(stmt).walk(&mut |node| {
-                if let Node::Expr(Expr::Method(call)) = node {
-                    tokens.extend(self.method_probe(call));
-                }
-            });
-        }
-        tokens
-    }
-
-    fn method_probe(&self, call: &MethodCall) -> TokenStream {
-        let (receiver, settled) = (witness(call.receiver_type), witness(call.settled_type));
-        let classes = call
-            .method
-            .classes
-            .iter()
-            .map(|class| Ident::new(&format!("{class:?}"), Span::mixed_site()));
-        let what = &self.region.types[call.receiver_type.0];
-        let whose = format!("the receiver of {what}");
-        code! {
-            #receiver.primitive(#whose)?.is_among(&[#(__cenju::Class::#classes),*], #what)?;
-            #settled.is_bytes(#what)?;
-        }
-    }
-
-    /// Reads each value from outside the region, once.
-    fn scalars(&self) -> TokenStream {
-        let mut tokens = TokenStream::new();
-        for (index, variable) in self.region.variables.iter().enumerate() {
-            let id = VariableId(index);
-            let Some(written) = self.as_written(id) else { continue };
-            let (value, known, what) =
-                (self.value(id), known(variable.ty), &self.region.types[variable.ty.0]);
-            let ty = witness(variable.ty);
-            tokens.extend(match &variable.kind {
-                VariableKind::Length { name, .. } => {
-                    let name = &self.source[*name];
-                    let (integer, reason) = (integer(variable.ty), format!("{what} may not be the standard library's"));
-                    code! {
-                        let __length = (&__cenju::Type::of(&#name)).__cenju_length(&#name, #what)?;
-                        let #value = #known.copy(&#written);
-                        let #integer = #known.integer(#what)?;
-                        __cenju::guard(#integer.parameter(&#value, #what)?.0 as ::core::primitive::usize == __length, #reason)?;
+        for phase in plan.phases() {
+            let elements = Node::Stmt(phase.stmt).elements().into_iter();
+            numbers.extend(
+                elements
+                    .filter(|access| phase.scratch.contains(&access.array))
+                    .map(|access| access.element),
+            );
+            for (&id, role) in &phase.scalars {
+                let (ty, name) = (region[id].ty, &region[id].name);
+                let (proof, witness) = (integer(ty), witness(ty));
+                let (test, complaint) = match role {
+                    Role::Tally { .. } => {
+                        (code!(#proof.can_tally()), format!("`{name}` has more than 64 bits"))
                     }
-                }
-                VariableKind::Captured { constant: Some(constant), .. } => {
-                    let constant = Fast::new(self).expr(constant);
-                    code!(#known.is_same(&#written, #ty.pass(#constant))?; let #value = #known.copy(&#written);)
-                }
-                _ => code!(let #value = #known.copy(&#written);),
-            });
-            if self.model.is_parameter(id) {
-                let (int, integer) = (self.symbol(Symbol::Parameter(id)), integer(variable.ty));
-                tokens.extend(code!(let #int = #integer.parameter(&#value, #what)?;));
+                    Role::Regrouped { .. } => (
+                        code!(#witness.is_among(&[__cenju::Class::Float, __cenju::Class::Complex])),
+                        format!("`{name}` is not a float"),
+                    ),
+                    _ => continue,
+                };
+                integers.extend(matches!(role, Role::Tally { .. }).then_some(ty));
+                checks.extend(code!(__cenju::guard(#test, #complaint)?;));
             }
         }
-        for (&index, Derived { function, operands }) in &self.model.derived {
+
+        let what = |ty: TypeId| &source.types[ty.0];
+        let numbers = numbers.union(&integers).map(|&ty| {
+            let (proof, witness, what) = (known(ty), witness(ty), what(ty));
+            code!(let #proof = #witness.primitive(#what)?;)
+        });
+        let ranges = integers.iter().map(|&ty| {
+            let (proof, known, what) = (integer(ty), known(ty), what(ty));
+            let [least, greatest] =
+                [Symbol::Least(ty), Symbol::Greatest(ty)].map(|symbol| self.symbol(symbol));
+            code!(let #proof = #known.integer(#what)?; let (#least, #greatest) = #proof.range();)
+        });
+        let copyables = copyables.into_iter().map(|ty| {
+            let (proof, witness, what) = (copyable(ty), witness(ty), what(ty));
+            match source.arithmetic.contains(&ty) && !region.has_pure_operators {
+                true => code!(let #proof = #witness.copyable_number(#what)?;),
+                false => code!(let #proof = (&#witness).__cenju_copyable(#what)?;),
+            }
+        });
+        numbers.chain(ranges).chain(copyables).chain([checks]).collect()
+    }
+
+    /// Reads a value from outside the region, once.
+    fn scalar(&self, id: VariableId) -> TokenStream {
+        let variable = &self.region[id];
+        let (value, ty, what) =
+            (self.value(id), witness(variable.ty), &self.source.types[variable.ty.0]);
+        let (known, integer, is_parameter) =
+            (known(variable.ty), integer(variable.ty), self.model.is_parameter(id));
+        let read = match &variable.kind {
+            _ if self.unread.contains(&id) => return TokenStream::new(),
+            VariableKind::Captured { name, constant } => {
+                let name = &self.source[*name];
+                let is_known = is_parameter || constant.is_some() || self.assigned.contains(&id);
+                let proof = if is_known { known.clone() } else { copyable(variable.ty) };
+                let constant = constant.iter().map(|constant| Fast::new(self).expr(constant));
+                code!(#(#known.is_same(&#name, #ty.pass(#constant))?;)* let #value = #proof.copy(&#name);)
+            }
+            VariableKind::Borrowed(name) => {
+                let name = &self.source[*name];
+                let field = self
+                    .source
+                    .among_written
+                    .contains(&id)
+                    .then(|| code!(let #value = unsafe { __cenju::field(#value) };));
+                code!(let #value = &#name; #field let #value = (&#ty).__cenju_shareable(#what)?.share(#value);)
+            }
+            VariableKind::Length { name, method } => {
+                let (name, method) = (&self.source[*name], &self.source[*method]);
+                let (is_len, reason) = (
+                    method.to_string() == "len",
+                    format!("{what} may not be the standard library's"),
+                );
+                code! {
+                    let __container = __cenju::Type::of(&#name);
+                    let __length = (&__container).__cenju_length(&#name).filter(|_| #is_len);
+                    __cenju::guard(__length.is_some() || (&(&__container).__cenju_target()).__cenju_is_measured(), #reason)?;
+                    let #value = #known.copy(&#name.#method());
+                    let __claimed = #integer.parameter(&#value, #what)?.0 as ::core::primitive::usize;
+                    __cenju::guard(__length.unwrap_or(__claimed) == __claimed, #reason)?;
+                }
+            }
+            VariableKind::Item { .. } if is_parameter => {
+                let item = Fast::new(self).variable(id);
+                code!(let #value = #known.copy(&#item);)
+            }
+            _ => return TokenStream::new(),
+        };
+        let int = self.symbol(Symbol::Parameter(id));
+        let parameter =
+            is_parameter.then(|| code!(let #int = #integer.parameter(&#value, #what)?;));
+        code!(#read #parameter)
+    }
+
+    fn derived(&self) -> TokenStream {
+        let define = |(&index, Derived { function, operands }): (&usize, &Derived)| {
             let name = self.symbol(Symbol::Derived(index));
             let [left, right] =
                 operands.each_ref().map(|operand| self.poly(operand, Arithmetic::Checked));
@@ -138,100 +189,9 @@ impl Emitter<'_> {
                 Function::Least => code!(least),
                 Function::Greatest => code!(greatest),
             };
-            tokens.extend(code!(let #name = (#left).#function(#right)?;));
-        }
-        tokens
-    }
-
-    fn work(&self, steps: &[Step<'_>], counter: Option<VariableId>) -> TokenStream {
-        let works = steps.iter().map(|step| match step {
-            Step::Repeat(inner, body) => {
-                self.loop_work(inner.counter, code!(repeated), self.work(body, Some(inner.counter)))
-            }
-            Step::Branch { then, otherwise, .. } => {
-                let (then, otherwise) = (self.work(then, counter), self.work(otherwise, counter));
-                code!(#then + #otherwise)
-            }
-            Step::Phase(Stmt::Loop(inner), Placement::Aligned { .. } | Placement::Blocks) => self
-                .loop_work(
-                    inner.counter,
-                    code!(divided),
-                    self.serial_work(&inner.body, Some(inner.counter)),
-                ),
-            Step::Phase(stmt, _) => self.serial_work(std::slice::from_ref(stmt), counter),
-            Step::Barrier => code!(__cenju::Work::BARRIER),
-        });
-        if steps.is_empty() { code!(__cenju::Work::serial(0.0)) } else { code!(#(#works)+*) }
-    }
-
-    fn serial_work(&self, stmts: &[Stmt], counter: Option<VariableId>) -> TokenStream {
-        let (mut time, mut nested) = (0.0, Vec::new());
-        for stmt in stmts {
-            match stmt {
-                Stmt::Loop(inner) => {
-                    nested.push(self.loop_work(
-                        inner.counter,
-                        code!(repeated),
-                        self.serial_work(&inner.body, Some(inner.counter)),
-                    ));
-                }
-                Stmt::If { then, otherwise, .. } if !Node::Stmt(stmt).loops().is_empty() => {
-                    nested
-                        .extend([then, otherwise].map(|branch| self.serial_work(branch, counter)));
-                }
-                _ => time += self.plan.costs.time(stmt, counter),
-            }
-        }
-        let time = Literal::f64_unsuffixed((time * 100.0_f64).round() / 100.0);
-        code!(__cenju::Work::serial(#time) #(+ #nested)*)
-    }
-
-    fn loop_work(
-        &self,
-        counter: VariableId,
-        combinator: TokenStream,
-        iteration: TokenStream,
-    ) -> TokenStream {
-        let (start, end) = match self.model.bounds.get(&counter) {
-            Some(bounds) => (self.int(&bounds.start), self.int(&bounds.end)),
-            None => (self.int(&0.into()), self.int(&Costs::UNKNOWN_TRIPS.into())),
+            code!(let #name = (#left).#function(#right)?;)
         };
-        let counter = self.symbol(Symbol::Counter(counter));
-        code!(__cenju::Work::#combinator(#start, #end, |#counter| #iteration))
-    }
-
-    fn loan(&self, id: ArrayId) -> TokenStream {
-        let array = &self.region[id];
-        let (path, key, element) =
-            (&self.source[array.path], witness(array.key), witness(array.element));
-        let (loan, view, what) =
-            (numbered("loan", id.0), self.view(id), format!("`{}`", array.name));
-        let (depth, is_written) = (Literal::usize_unsuffixed(array.depth), array.is_written);
-        let container = if is_written {
-            code!(let __container = #path.__cenju_indexed_mut(#key);)
-        } else {
-            // The borrow of its own keeps the value of a `const` alive.
-            code!(let __container = &#path; let __container = __container.__cenju_indexed(#key);)
-        };
-        // The probes have shown that the variable's fields are apart, and the closure borrows them.
-        let is_among_written =
-            array.root.as_ref().is_some_and(|root| self.region.writes_part_of(root));
-        let field = if is_written { code!(field_mut) } else { code!(field) };
-        let field = is_among_written
-            .then(|| code!(let __container = unsafe { __cenju::#field(__container) };));
-        let extents = (0..array.depth).map(|dimension| {
-            let (extent, dimension) =
-                (self.symbol(Symbol::Extent(id, dimension)), Literal::usize_unsuffixed(dimension));
-            code!(let #extent = #view.extent(#dimension);)
-        });
-        code! {
-            #container
-            #field
-            let __array_type = __cenju::ArrayType::<_, _, #depth, #is_written>::of(__container, #element);
-            let #loan = (&__array_type).__cenju_lender(#what)?.lend(__container, __most_rows)?;
-            let #view = #loan.__cenju_view();
-            #(#extents)*
-        }
+        self.model.derived.iter().map(define).collect()
     }
 
     fn guard(&self, guard: &Guard) -> TokenStream {
@@ -242,16 +202,7 @@ impl Emitter<'_> {
             let naturals = naturals.iter().map(checked);
             code!(#((#naturals).is_natural())&&*)
         });
-        let ways = alternatives.chain(unreached);
-        let reason = match guard.hazard {
-            Hazard::OutOfBounds(array) => {
-                format!("a subscript of `{}` may be out of bounds", self.region[array].name)
-            }
-            Hazard::OutOfRow(array) => {
-                format!("a flat subscript of `{}` may leave its row", self.region[array].name)
-            }
-            Hazard::Overflow => "a subscript, a loop bound or a condition may overflow".to_owned(),
-        };
+        let (ways, reason) = (alternatives.chain(unreached), guard.hazard.describe(self.region));
         code!(__cenju::guard(#(#ways)||*, #reason)?;)
     }
 }

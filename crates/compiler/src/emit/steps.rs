@@ -1,22 +1,26 @@
 //! The closure that every PE runs.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Literal, TokenStream};
 
-use super::dialect::Dialect;
+use super::Emitter;
 use super::fast::Fast;
-use super::names::{integer, numbered, witness};
-use super::{Emitter, code};
-use crate::ir::{Stmt, VariableId, VariableKind};
-use crate::plan::{Placement, Step};
+use crate::ir::{Loop, VariableKind};
+use crate::names::{code, integer, known, numbered, witness};
+use crate::plan::{Phase, Placement, Step};
 use crate::poly::Symbol;
+
+/// The fewest iterations in a chunk of a regrouped sum, if they have no loops in them and if they do.
+const LEAST_CHUNK: [u64; 2] = [128, 16];
 
 impl Emitter<'_> {
     pub(super) fn body(&self) -> TokenStream {
         let fast = Fast::new(self);
-        // Constants are spelt again, not captured, so that they fold as they do in the original.
-        let values = self.region.variables.iter().enumerate().map(|(index, variable)| {
-            let (name, ty) = (self.value(VariableId(index)), witness(variable.ty));
-            match &variable.kind {
+        let values = self.region.variable_ids().map(|id| {
+            let (name, ty, known) =
+                (self.value(id), witness(self.region[id].ty), known(self.region[id].ty));
+            match &self.region[id].kind {
+                _ if self.unread.contains(&id) => code!(let mut #name = #known.zeroed();),
+                // Constants are spelt again, not captured, so that they fold as they do in the original.
                 VariableKind::Captured { constant: Some(constant), .. } => {
                     let constant = fast.expr(constant);
                     code!(let mut #name = #ty.pass(#constant);)
@@ -24,9 +28,11 @@ impl Emitter<'_> {
                 VariableKind::Captured { .. } | VariableKind::Length { .. } => {
                     code!(let mut #name = __cenju::Copied::get(&#name);)
                 }
+                VariableKind::Borrowed(_) => code!(let #name = __cenju::Shared::get(&#name);),
                 _ => TokenStream::new(),
             }
         });
+        let flags = self.flagged.iter().map(|&id| self.flag(id));
         let parameters = self.model.parameters.iter().map(|&id| {
             let (int, integer, value) = (
                 self.symbol(Symbol::Parameter(id)),
@@ -35,64 +41,101 @@ impl Emitter<'_> {
             );
             code!(let #int = #integer.to_int(&#value);)
         });
+        let swapped = self.swapped_arrays().into_iter().map(|id| {
+            let (view, tag, own) =
+                (self.view(id), self.beside_array("tag", id), Literal::usize_suffixed(id.0));
+            code!(let (mut #view, mut #tag) = (#view, #own);)
+        });
         let blocks = self.plan.spaces.iter().enumerate().map(|(index, space)| {
             let (block, start, end) =
                 (numbered("block", index), self.int(&space.start), self.int(&space.end));
             code!(let #block = __share.block(#start, #end);)
         });
-        let steps = self.steps(&self.plan.steps, &fast);
-        code!(#(#values)* #(#parameters)* #(#blocks)* #steps ::core::result::Result::Ok(()))
+        let steps = self.steps(&self.plan.steps);
+        code!(#(#values)* #(let mut #flags = false;)* #(#parameters)* #(#swapped)* #(#blocks)* #steps)
     }
 
-    fn steps(&self, steps: &[Step<'_>], fast: &Fast<'_>) -> TokenStream {
+    fn steps(&self, steps: &[Step<'_>]) -> TokenStream {
+        let fast = Fast::new(self);
         let step = |step: &Step<'_>| match step {
             Step::Repeat(inner, body) => {
-                let bounds = &self.model.bounds[&inner.counter];
-                let has_barrier = body.iter().any(|step| matches!(step, Step::Barrier));
-                let (go_on, body) =
-                    ((!has_barrier).then(|| code!(__share.go_on()?;)), self.steps(body, fast));
-                fast.counted(
-                    inner.counter,
-                    &self.int(&bounds.start),
-                    &self.int(&bounds.end),
-                    code!(#go_on #body),
-                )
+                let go_on =
+                    (!body.iter().any(Step::synchronises)).then(|| code!(__share.go_on()?;));
+                let body = self.steps(body);
+                fast.any_loop(inner, code!(#go_on #body))
             }
-            Step::Branch { condition, then, otherwise } => {
+            Step::Branch { condition, is_agreed, then, otherwise } => {
                 let (condition, then, otherwise) =
-                    (fast.expr(condition), self.steps(then, fast), self.steps(otherwise, fast));
+                    (fast.expr(condition), self.steps(then), self.steps(otherwise));
+                let condition =
+                    if *is_agreed { code!(__share.agree(|| #condition)?) } else { condition };
                 code!(if #condition { #then } else { #otherwise })
             }
-            Step::Phase(stmt, placement) => self.phase(stmt, placement, fast),
-            Step::Barrier => code!(__share.barrier()?;),
+            Step::Break(counter) => {
+                let label = self.label(*counter);
+                code!(break #label;)
+            }
+            Step::Phase(phase) => self.phase(phase),
+            Step::Barrier(_) => code!(__share.barrier()?;),
         };
         steps.iter().map(step).collect()
     }
 
-    fn phase(&self, stmt: &Stmt, placement: &Placement, fast: &Fast<'_>) -> TokenStream {
+    fn phase(&self, phase: &Phase<'_>) -> TokenStream {
+        let fast = Fast::in_phase(self, phase);
         let only_if = |condition: TokenStream| {
-            let stmt = fast.stmt(stmt);
+            let stmt = fast.stmt(phase.stmt);
             code!(if #condition { #stmt })
         };
-        let divided = |block: TokenStream, offset: TokenStream| {
-            let Stmt::Loop(inner) = stmt else { unreachable!("only loops are divided") };
-            fast.affine_loop(
-                inner,
-                code!(let (__start, __end) = #block.clip(__start, __end, #offset);),
-            )
-        };
-        match placement {
-            Placement::Everywhere => fast.stmt(stmt),
-            Placement::First => only_if(code!(__share.is_first())),
-            Placement::Owner { space, position } => {
+        let run = match (&phase.placement, phase.divided()) {
+            (_, Some(inner)) => return self.divided(phase, inner, &fast),
+            (Placement::First, _) => only_if(code!(__share.is_first())),
+            (Placement::Owner { space, position }, _) => {
                 let (block, position) = (numbered("block", *space), self.int(position));
                 only_if(code!(#block.owns(#position)))
             }
+            _ => fast.stmt(phase.stmt),
+        };
+        let after = self.after(phase);
+        code!(#run #after)
+    }
+
+    fn divided(&self, phase: &Phase<'_>, inner: &Loop, fast: &Fast<'_>) -> TokenStream {
+        let bounds = &self.model.bounds[&inner.counter];
+        let has_last = if bounds.is_reversed {
+            code!(__start.0 == __first.0)
+        } else {
+            code!(__end.0 == __limit.0)
+        };
+        let scratch = phase.scratch.iter().map(|&id| {
+            let (view, scratch) = (self.view(id), self.beside_array("scratch", id));
+            code! {
+                let #scratch = (__start.0 < __end.0 && !(#has_last)).then(|| #view.scratch());
+                let #view = #scratch.as_ref().map_or(#view, |__scratch| unsafe { #view.onto(__scratch) });
+            }
+        });
+        let (inductions, body) = (self.inductions(phase, bounds), fast.stmts(&inner.body));
+        let iterations = fast.iterations(inner, code!(#inductions #body));
+        let run = code!({ #(#scratch)* #iterations });
+        let clipped = |block: TokenStream, offset: TokenStream| code!(let (__start, __end) = #block.clip(__first, __limit, #offset); #run);
+        let (chunks, run) = match &phase.placement {
             Placement::Aligned { space, offset } => {
                 let block = numbered("block", *space);
-                divided(code!(#block), self.int(offset))
+                (None, clipped(code!(#block), self.int(offset)))
             }
-            Placement::Blocks => divided(code!(__share.block(__start, __end)), self.int(&0.into())),
-        }
+            Placement::Chunks => {
+                let (least, [open, close]) =
+                    (LEAST_CHUNK[usize::from(!inner.is_innermost())], self.around_chunk(phase));
+                let chunks = code!(let __chunks = __cenju::Chunks::of(__first, __limit, #least); let __owned = __chunks.owned_by(__share););
+                (
+                    Some(chunks),
+                    code!(for __chunk in __owned { let (__start, __end) = __chunks.iterations(__chunk); #open #run #close }),
+                )
+            }
+            _ => (None, clipped(code!(__share.block(__first, __limit)), self.int(&0.into()))),
+        };
+        let (header, [start, end], before, after) =
+            (fast.header(inner), self.range(bounds), self.before(phase), self.after(phase));
+        code!({ #header let (__first, __limit) = (#start, #end); #chunks #before #run #after })
     }
 }

@@ -1,86 +1,209 @@
 //! Lowers expressions.
 
-use syn::{BinOp, Lit, UnOp};
+use proc_macro2::TokenStream;
+use quote::ToTokens;
+use syn::spanned::Spanned;
+use syn::{BinOp, Lit, Pat, UnOp};
 
-use super::place::Place;
-use super::{Lowerer, check_attributes, methods, quoted};
-use crate::ir::{Expr, MethodCall, Operator, Refusal, refuse};
+use super::patterns::binds_nothing;
+use super::place::is_place;
+use super::{Lowerer, MOST_OPERATIONS, check_attributes, quoted, quoted_whole, unbracketed};
+use crate::ir::{Apply, Arm, Expr, Form, Number, Operator, TypeId};
+use crate::names::code;
+use crate::refusal::{Refusal, refuse};
 
 impl Lowerer<'_> {
     pub(super) fn expr(&mut self, expr: &syn::Expr) -> Result<Expr, Refusal> {
-        self.nested(|this| this.expr_here(expr))
+        self.nested(|this| this.expr_here(unbracketed(expr)))
+            .map_err(|refusal| refusal.or_at(expr.span()))
     }
 
-    fn boxed(&mut self, expr: &syn::Expr) -> Result<Box<Expr>, Refusal> {
-        self.expr(expr).map(Box::new)
+    /// An expression that an operator is applied to.
+    pub(super) fn operand(&mut self, expr: &syn::Expr) -> Result<Expr, Refusal> {
+        let (value, ty) = if is_place(expr) {
+            let spot = self.spot(expr)?;
+            self.read(spot, expr).map_err(|refusal| refusal.or_at(expr.span()))?
+        } else {
+            let value = self.expr(expr)?;
+            if is_surely_arithmetic(&value) {
+                return Ok(value);
+            }
+            let ty = self.new_type(format!("`{}`", quoted(expr)));
+            (self.typed(value, ty), ty)
+        };
+        self.demand_arithmetic(ty);
+        Ok(value)
     }
 
     fn expr_here(&mut self, expr: &syn::Expr) -> Result<Expr, Refusal> {
         Ok(match expr {
-            syn::Expr::Lit(syn::ExprLit {
-                lit: literal @ (Lit::Int(_) | Lit::Float(_) | Lit::Bool(_)),
-                ..
-            }) => {
-                let integer = match literal {
+            _ if is_place(expr) => {
+                let spot = self.spot(expr)?;
+                self.read(spot, expr)?.0
+            }
+            syn::Expr::Lit(syn::ExprLit { lit, .. }) => {
+                let integer = match lit {
                     Lit::Int(integer) if !integer.suffix().starts_with('f') => {
                         integer.base10_parse().ok()
                     }
                     _ => None,
                 };
-                Expr::Literal { token: self.keep(literal), integer }
+                Expr::Literal { token: self.keep(lit), text: quoted_whole(lit), integer }
             }
-            syn::Expr::Path(_) | syn::Expr::Field(_) | syn::Expr::Unary(_)
-                if let Some(place) = Place::of(expr) =>
-            {
-                Expr::Variable(self.variable(&place)?)
+            syn::Expr::Path(variant) => {
+                self.apply(Form::Build, variant.to_token_stream(), Vec::new())
             }
-            syn::Expr::Index(index) => Expr::Element(self.access(index, false)?),
-            syn::Expr::Paren(syn::ExprParen { expr, .. })
-            | syn::Expr::Group(syn::ExprGroup { expr, .. }) => Expr::Paren(self.boxed(expr)?),
             syn::Expr::Unary(syn::ExprUnary {
                 op: op @ (UnOp::Neg(_) | UnOp::Not(_)),
                 expr,
                 ..
             }) => {
                 let symbol = if matches!(op, UnOp::Neg(_)) { "-" } else { "!" };
-                Expr::Unary(Operator { symbol, token: self.keep(op) }, self.boxed(expr)?)
+                Expr::Unary(
+                    Operator { symbol, token: self.keep(op) },
+                    Box::new(self.operand(expr)?),
+                )
             }
-            syn::Expr::Binary(binary) if let Some(symbol) = value_symbol(&binary.op) => {
-                let operator = Operator { symbol, token: self.keep(&binary.op) };
-                Expr::Binary(self.boxed(&binary.left)?, operator, self.boxed(&binary.right)?)
+            syn::Expr::Binary(binary) if value_symbol(&binary.op).is_some() => {
+                self.operations(expr)?
+            }
+            syn::Expr::Reference(reference) => {
+                let spot = self.spot(&reference.expr)?;
+                let is_slice = spot.slice.is_some();
+                if spot.reference.is_some() {
+                    let (inner, _) = self.read(spot, &reference.expr)?;
+                    let (mutability, is_mutable) = (&reference.mutability, false);
+                    return Ok(self.apply(
+                        Form::Borrow { is_mutable },
+                        code!((&#mutability __operand)),
+                        vec![inner],
+                    ));
+                }
+                let value = self.borrow(spot, reference.mutability.is_some(), &reference.expr)?;
+                if !is_slice {
+                    return Ok(value);
+                }
+                let ty = self.hinted(expr);
+                self.converted(value, ty)
             }
             syn::Expr::Cast(cast) => self.cast(cast)?,
             syn::Expr::MethodCall(call) => self.method_call(call)?,
+            syn::Expr::Call(call) => self.call(call)?,
+            syn::Expr::Macro(call) => self.macro_call(&call.mac)?,
+            syn::Expr::Tuple(tuple) => {
+                self.list(Form::Build, &tuple.elems, |holes| code!((#holes)))?
+            }
+            syn::Expr::Array(array) => {
+                self.list(Form::Build, &array.elems, |holes| code!([#holes]))?
+            }
+            syn::Expr::Repeat(syn::ExprRepeat { expr, len, .. }) => {
+                let item = self.expr(expr)?;
+                self.apply(Form::Build, code!([__operand; #len]), vec![item])
+            }
+            syn::Expr::Struct(literal) => self.structure(literal)?,
+            syn::Expr::If(branch) if let Some(choice) = as_match(branch) => {
+                self.choice(&choice, Self::expr)?
+            }
             syn::Expr::If(syn::ExprIf {
+                attrs,
                 cond,
                 then_branch,
                 else_branch: Some((_, otherwise)),
                 ..
-            }) => Expr::If {
-                condition: self.boxed(cond)?,
-                then: Box::new(self.block(then_branch)?),
-                otherwise: self.boxed(otherwise)?,
-            },
-            syn::Expr::Block(block) => self.block(&block.block)?,
-            syn::Expr::Call(call) => refuse!("the loop calls `{}`", quoted(&call.func)),
-            _ => refuse!("the loop contains `{}`", quoted(expr)),
+            }) => {
+                check_attributes(attrs)?;
+                let condition = Box::new(self.expr(cond)?);
+                let then = Box::new(self.block(then_branch)?);
+                Expr::If { condition, then, otherwise: Box::new(self.expr(otherwise)?) }
+            }
+            syn::Expr::Match(choice) => self.choice(choice, Self::expr)?,
+            syn::Expr::Block(block) if block.label.is_none() => {
+                check_attributes(&block.attrs)?;
+                self.block(&block.block)?
+            }
+            syn::Expr::Unsafe(block) => {
+                self.note_unsafe();
+                self.block(&block.block)?
+            }
+            _ => Expr::Block(self.unit(expr)?, None),
         })
     }
 
-    fn block(&mut self, block: &syn::Block) -> Result<Expr, Refusal> {
-        let unsupported =
-            || Refusal(format!("`{}` is more than `let`s and a value", quoted(block)));
-        let Some((syn::Stmt::Expr(tail, None), stmts)) = block.stmts.split_last() else {
-            return Err(unsupported());
-        };
-        self.nested(|this| {
-            let binding = |stmt: &syn::Stmt| match stmt {
-                syn::Stmt::Local(local) => this.bindings(local),
-                _ => Err(unsupported()),
+    /// `a + b + c` is as deep as it is long, so it is lowered without recursion.
+    fn operations(&mut self, mut first: &syn::Expr) -> Result<Expr, Refusal> {
+        let mut rest = Vec::new();
+        while let syn::Expr::Binary(binary) = unbracketed(first)
+            && let Some(symbol) = value_symbol(&binary.op)
+        {
+            rest.push((Operator { symbol, token: self.keep(&binary.op) }, &binary.right));
+            first = &binary.left;
+        }
+        self.open_operations += rest.len();
+        if self.open_operations > MOST_OPERATIONS {
+            return Err(Refusal::limit(format!(
+                "an expression has more than {MOST_OPERATIONS} operators in a row"
+            )));
+        }
+        let mut value = self.operand(first)?;
+        for &(operator, right) in rest.iter().rev() {
+            value = Expr::Binary(Box::new(value), operator, Box::new(self.operand(right)?));
+        }
+        self.open_operations -= rest.len();
+        Ok(value)
+    }
+
+    pub(super) fn note_unsafe(&mut self) {
+        self.source.is_unsafe = true;
+        self.source.has_unsafe_block = true;
+    }
+
+    pub(super) fn block(&mut self, block: &syn::Block) -> Result<Expr, Refusal> {
+        let (value, typing) = self.scoped(|this| {
+            let (stmts, tail) = match block.stmts.split_last() {
+                Some((syn::Stmt::Expr(tail, None), stmts)) => (stmts, Some(tail)),
+                _ => (&block.stmts[..], None),
             };
-            let bindings: Vec<_> = stmts.iter().map(binding).collect::<Result<_, _>>()?;
-            Ok(Expr::Block(bindings.into_iter().flatten().collect(), this.boxed(tail)?))
-        })
+            let stmts = this.sequence(stmts)?;
+            Ok(match tail.map(|tail| this.expr(tail)).transpose()? {
+                Some(tail) if stmts.is_empty() => tail,
+                tail => Expr::Block(stmts, tail.map(Box::new)),
+            })
+        })?;
+        self.typing.extend(code!({ #typing }));
+        Ok(value)
+    }
+
+    /// `template` is given the placeholders, each with a comma.
+    pub(super) fn list<'e>(
+        &mut self,
+        form: Form,
+        items: impl IntoIterator<Item = &'e syn::Expr>,
+        template: impl FnOnce(TokenStream) -> TokenStream,
+    ) -> Result<Expr, Refusal> {
+        let operands =
+            items.into_iter().map(|item| self.expr(item)).collect::<Result<Vec<_>, _>>()?;
+        let holes = operands.iter().map(|_| code!(__operand,)).collect();
+        Ok(self.apply(form, template(holes), operands))
+    }
+
+    fn structure(&mut self, literal: &syn::ExprStruct) -> Result<Expr, Refusal> {
+        if literal.qself.is_some() {
+            refuse!("the loop contains `{}`", quoted(literal));
+        }
+        literal.fields.iter().try_for_each(|field| check_attributes(&field.attrs))?;
+        let (path, members) = (&literal.path, literal.fields.iter().map(|field| &field.member));
+        let rest = literal.rest.as_ref().map(|_| code!(..__operand));
+        let template = code!((#path { #(#members: __operand,)* #rest }));
+        let values = literal.fields.iter().map(|field| &field.expr).chain(literal.rest.as_deref());
+        let value = self.list(Form::Build, values, |_| template)?;
+        Ok(self.without_destructor(value, path))
+    }
+
+    /// A destructor is the user's code, and could do anything.
+    pub(super) fn without_destructor(&mut self, value: Expr, name: &impl ToTokens) -> Expr {
+        let ty = self.new_type(format!("`{}`", quoted(name)));
+        self.demand_no_destructor(ty);
+        self.typed(value, ty)
     }
 
     fn cast(&mut self, cast: &syn::ExprCast) -> Result<Expr, Refusal> {
@@ -93,61 +216,116 @@ impl Lowerer<'_> {
         {
             refuse!("the loop casts to `{name}`");
         }
-        let (target, ty) = (self.keep(target), self.new_type(format!("`{name}`")));
-        self.lowered.source.casts.push((ty, target));
-        Ok(Expr::Cast {
-            operand: self.boxed(&cast.expr)?,
-            target,
-            ty,
-            is_to_float: name == "f32" || name == "f64",
-        })
+        let ty = self.spelt_type(target, &name);
+        let form = Form::Cast { ty, is_to_float: name == "f32" || name == "f64" };
+        let operand = self.expr(&cast.expr)?;
+        Ok(self.apply(form, code!((__operand as #target)), vec![operand]))
     }
 
-    fn method_call(&mut self, call: &syn::ExprMethodCall) -> Result<Expr, Refusal> {
-        check_attributes(&call.attrs)?;
-        let name = call.method.to_string();
-        if let ("len", true, None, Some(receiver)) =
-            (&*name, call.args.is_empty(), &call.turbofish, Place::of(&call.receiver))
-        {
-            return self.length(&receiver, &call.method).map(Expr::Variable);
+    fn spelt_type(&mut self, spelling: &syn::Type, name: &str) -> TypeId {
+        let key = format!("as {}", quoted_whole(spelling));
+        if let Some(&ty) = self.place_types.get(&key) {
+            return ty;
         }
-        if name == "len" {
-            refuse!("`{}` is not the length of a variable or a field", quoted(call));
-        }
-        let Some(method) = methods::named(&name).filter(|_| call.turbofish.is_none()) else {
-            refuse!("the loop calls the method `{name}`");
+        let (ty, token) = (self.new_type(format!("`{name}`")), self.keep(spelling));
+        self.source.spelt.push((ty, token));
+        self.place_types.insert(key, ty);
+        self.demand_arithmetic(ty);
+        ty
+    }
+
+    /// `body` lowers each arm's.
+    pub(super) fn choice(
+        &mut self,
+        choice: &syn::ExprMatch,
+        body: fn(&mut Self, &syn::Expr) -> Result<Expr, Refusal>,
+    ) -> Result<Expr, Refusal> {
+        check_attributes(&choice.attrs)?;
+        let unguarded = |arm: &syn::Arm| match &arm.pat {
+            Pat::Guard(guarded) => ((*guarded.pat).clone(), Some((*guarded.guard).clone())),
+            pattern => (pattern.clone(), None),
         };
-        Ok(Expr::Method(Box::new(MethodCall {
-            receiver: self.expr(&call.receiver)?,
-            receiver_type: self.new_type(format!("the method `{name}`")),
-            settled_type: self.new_type(String::new()),
-            method,
-            name: self.keep(&call.method),
-            spelling: name,
-            arguments: call
-                .args
-                .iter()
-                .map(|argument| self.expr(argument))
-                .collect::<Result<_, _>>()?,
-        })))
+        let patterns: Vec<_> = choice.arms.iter().map(unguarded).collect();
+        let scrutinee = match is_place(&choice.expr)
+            && patterns.iter().all(|(pattern, _)| binds_nothing(pattern))
+        {
+            true => match self.spot(&choice.expr)? {
+                spot if spot.reference.is_some() => self.read(spot, &choice.expr)?.0,
+                spot => self.in_place(spot, &choice.expr)?.0,
+            },
+            false => self.expr(&choice.expr)?,
+        };
+        let (mut arms, mut typings) = (Vec::new(), TokenStream::new());
+        for (arm, (pattern, guard)) in choice.arms.iter().zip(&patterns) {
+            check_attributes(&arm.attrs)?;
+            let (lowered, typing) = self.scoped(|this| {
+                let variables = this.bind_arm(pattern)?;
+                let guard = guard.as_ref().map(|guard| this.expr(guard)).transpose()?;
+                Ok(Arm {
+                    pattern: this.keep(pattern),
+                    variables,
+                    guard,
+                    body: body(this, &arm.body)?,
+                })
+            })?;
+            arms.push(lowered);
+            let guard = guard.iter();
+            typings.extend(code!(#pattern #(if #guard)* => { #typing }));
+        }
+        let value = &choice.expr;
+        self.typing.extend(code!(match #value { #typings }));
+        Ok(Expr::Match(Box::new(scrutinee), arms))
+    }
+
+    /// What is known of a variable's type also holds for the `sum` that gives it its value.
+    pub(super) fn guess_number(&mut self, value: &Expr, number: Option<Number>) {
+        match value.bare() {
+            Expr::Variable(id) => {
+                self.region.variables[id.0].number = self.region[*id].number.or(number)
+            }
+            Expr::Block(_, Some(tail)) => self.guess_number(tail, number),
+            _ => {}
+        }
+    }
+}
+
+/// An `if let`, as a `match`.
+pub(super) fn as_match(branch: &syn::ExprIf) -> Option<syn::ExprMatch> {
+    let syn::Expr::Let(syn::ExprLet { pat, expr, .. }) = unbracketed(&branch.cond) else {
+        return None;
+    };
+    let (attrs, then) = (&branch.attrs, &branch.then_branch);
+    let otherwise =
+        branch.else_branch.as_ref().map_or(code!({}), |(_, rest)| rest.to_token_stream());
+    syn::parse2(code!(#(#attrs)* match #expr { #pat => #then, _ => #otherwise })).ok()
+}
+
+/// Operators and standard methods give numbers when they are given numbers.
+fn is_surely_arithmetic(value: &Expr) -> bool {
+    match value {
+        Expr::Literal { text, .. } => !text.ends_with('"'),
+        Expr::Unary(..) | Expr::Binary(..) | Expr::Extent(..) => true,
+        Expr::Apply(Apply { form: Form::Method(name, _), .. }) => {
+            super::methods::named(name).is_none_or(|method| method.gives_number())
+        }
+        Expr::Apply(apply) => matches!(apply.form, Form::Cast { .. }),
+        Expr::If { then, otherwise, .. } => {
+            is_surely_arithmetic(then) || is_surely_arithmetic(otherwise)
+        }
+        Expr::Block(_, Some(tail)) => is_surely_arithmetic(tail),
+        _ => false,
     }
 }
 
 fn value_symbol(operator: &BinOp) -> Option<&'static str> {
-    spelt_among(
-        operator,
-        &[
-            "+", "-", "*", "/", "%", "&&", "||", "^", "&", "|", "<<", ">>", "==", "<", "<=", "!=",
-            ">=", ">",
-        ],
-    )
+    spelt_among(operator, "+ - * / % && || ^ & | << >> == < <= != >= >")
 }
 
 pub(super) fn assignment_symbol(operator: &BinOp) -> Option<&'static str> {
-    spelt_among(operator, &["+=", "-=", "*=", "/=", "%=", "^=", "&=", "|=", "<<=", ">>="])
+    spelt_among(operator, "+= -= *= /= %= ^= &= |= <<= >>=")
 }
 
-fn spelt_among(operator: &BinOp, symbols: &[&'static str]) -> Option<&'static str> {
-    let spelling = quoted(operator);
-    symbols.iter().copied().find(|&symbol| symbol == spelling)
+fn spelt_among(operator: &BinOp, symbols: &'static str) -> Option<&'static str> {
+    let spelling = quoted_whole(operator);
+    symbols.split(' ').find(|&symbol| symbol == spelling)
 }

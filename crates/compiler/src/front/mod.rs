@@ -1,90 +1,166 @@
-//! Turns loops into the IR, or says why it cannot.
+//! Turns statements into the IR, or says why it cannot.
+//!
+//! The front end sees no types, so beside the IR it writes the [`Source`] that finds them out.
 
+mod calls;
 mod expr;
+mod hoist;
+mod inline;
+mod iterators;
+mod library;
+mod macros;
 mod methods;
 mod names;
+mod outer;
+mod patterns;
 mod place;
+mod probes;
 mod scope;
+mod shape;
+mod slices;
+mod source;
 mod stmt;
+mod streams;
+mod syntax;
 mod uses;
 
-use std::ops::Index;
+use std::collections::BTreeMap;
 
 use proc_macro2::TokenStream;
 use quote::ToTokens;
 
+pub(crate) use iterators::is_consumer;
+pub(crate) use library::{Library, Owner};
 pub(crate) use scope::Scope;
+pub(crate) use shape::first_argument;
+pub(crate) use source::{Container, Output, Source};
+use syntax::{check_attributes, names_in, quoted, quoted_whole, vec_items};
+pub(crate) use syntax::{is_attribute, is_mentioned, unbracketed, ungrouped};
 pub(crate) use uses::Uses;
 
-use crate::ir::{Refusal, Region, Token, TypeId, VariableId, refuse};
+use crate::ir::{Region, Stmt, Token, TypeId, VariableId};
+use crate::options::Options;
+use crate::refusal::Refusal;
 
 /// Past these limits a loop stays sequential, so that compile time stays bounded.
-const DEEPEST_NESTING: usize = 256;
+const DEEPEST_NESTING: usize = 64;
+const MOST_OPERATIONS: usize = 256;
 const DEEPEST_LOOP: usize = 10;
+const DEEPEST_CALL: usize = 8;
 const MOST_ACCESSES: usize = 2000;
+const MOST_EXPRESSIONS: usize = 50_000;
 const MOST_SUBSCRIPTS: usize = 6;
 
 pub(crate) struct Lowered {
     pub(crate) region: Region,
     pub(crate) source: Source,
     pub(crate) uses: Uses,
+    /// A `pure` method was called on an element, which it was taken to change.
+    pub(crate) has_guessed_writes: bool,
 }
 
-/// The user's tokens that the IR refers to.
-#[derive(Default)]
-pub(crate) struct Source {
-    tokens: Vec<TokenStream>,
-    /// The types that are spelt out in casts.
-    pub(crate) casts: Vec<(TypeId, Token)>,
+/// What may become a region.
+#[derive(Clone, Copy)]
+pub(crate) enum Code<'a> {
+    Stmts(&'a [syn::Stmt]),
+    /// An iterator's `sum`, `collect` or the like, and the type that is expected of it.
+    Value(&'a syn::Expr, Option<&'a syn::Type>),
 }
 
-impl Index<Token> for Source {
-    type Output = TokenStream;
-
-    fn index(&self, token: Token) -> &TokenStream {
-        &self.tokens[token.0]
+/// `guesses_writes` is the guess for a `pure` method on an element that could be changed.
+pub(crate) fn lower(
+    code: Code<'_>,
+    scope: &Scope,
+    options: &Options,
+    guesses_writes: bool,
+) -> Result<Lowered, Refusal> {
+    // How deep an array is indexed shows only at the end. Each round makes some array shallower.
+    let mut depths = BTreeMap::new();
+    loop {
+        let mut lowerer = Lowerer::new(scope, options, &depths, guesses_writes);
+        let body = match code {
+            Code::Stmts(stmts) => lowerer.sequence(stmts)?,
+            Code::Value(value, expected) => lowerer.whole_value(value, expected)?,
+        };
+        let shallower = lowerer.settle_depths();
+        if shallower.is_empty() {
+            return lowerer.finish(body);
+        }
+        depths.extend(shallower);
     }
-}
-
-pub(crate) fn lower(stmts: &[syn::Stmt], scope: &Scope) -> Result<Lowered, Refusal> {
-    let mut lowerer = Lowerer {
-        scope,
-        lowered: Lowered {
-            region: Region::default(),
-            source: Source::default(),
-            uses: Uses::default(),
-        },
-        declared: Vec::new(),
-        accesses: 0,
-        nesting: 0,
-        loop_depth: 0,
-    };
-    let usize_type = lowerer.new_type("a subscript".to_owned());
-    debug_assert_eq!(usize_type, TypeId::USIZE);
-    lowerer.lowered.region.body = lowerer.stmts(stmts)?;
-    Ok(lowerer.lowered)
 }
 
 struct Lowerer<'a> {
     /// What is declared outside the region.
     scope: &'a Scope,
-    lowered: Lowered,
-    /// What is declared inside it and is still in scope, oldest first.
-    declared: Vec<(syn::Ident, VariableId)>,
-    accesses: usize,
+    options: &'a Options,
+    /// By array: subscripts past this many index what is inside an element.
+    depths: &'a BTreeMap<String, usize>,
+    guesses_writes: bool,
+
+    region: Region,
+    source: Source,
+    uses: Uses,
+    outer: outer::Outer,
+    has_guessed_writes: bool,
+
+    /// What is declared inside the region and is still in scope, oldest first.
+    declared: Vec<names::Declaration>,
+    frame: names::Frame,
+    /// The enclosing loops, with their labels.
+    loops: Vec<(Option<syn::Lifetime>, VariableId)>,
+    /// The typing code of the innermost scope so far.
+    typing: TokenStream,
+    /// By the spelling of a place without its subscripts.
+    place_types: BTreeMap<String, TypeId>,
     nesting: usize,
-    loop_depth: usize,
+    open_operations: usize,
+    expressions: usize,
 }
 
-impl Lowerer<'_> {
-    fn keep(&mut self, tokens: &impl ToTokens) -> Token {
-        self.lowered.source.tokens.push(tokens.to_token_stream());
-        Token(self.lowered.source.tokens.len() - 1)
+impl<'a> Lowerer<'a> {
+    fn new(
+        scope: &'a Scope,
+        options: &'a Options,
+        depths: &'a BTreeMap<String, usize>,
+        guesses_writes: bool,
+    ) -> Self {
+        Self {
+            scope,
+            options,
+            depths,
+            guesses_writes,
+            region: Region {
+                may_reassociate: options.reassociate,
+                has_pure_operators: !options.pure_types.is_empty(),
+                ..Region::default()
+            },
+            source: Source::new(scope.is_unsafe),
+            uses: Uses::default(),
+            outer: outer::Outer::default(),
+            has_guessed_writes: false,
+            declared: Vec::new(),
+            frame: names::Frame::of(scope),
+            loops: Vec::new(),
+            typing: TokenStream::new(),
+            place_types: BTreeMap::new(),
+            nesting: 0,
+            open_operations: 0,
+            expressions: 0,
+        }
     }
 
-    fn new_type(&mut self, description: String) -> TypeId {
-        self.lowered.region.types.push(description);
-        TypeId(self.lowered.region.types.len() - 1)
+    fn finish(mut self, body: Vec<Stmt>) -> Result<Lowered, Refusal> {
+        self.region.body = [self.push_counters(), hoist::blocks(body)].concat();
+        self.check_outer_places()?;
+        self.check_borrows()?;
+        self.source.typing = self.typing;
+        let Self { region, source, uses, has_guessed_writes, .. } = self;
+        Ok(Lowered { region, source, uses, has_guessed_writes })
+    }
+
+    fn keep(&mut self, tokens: &impl ToTokens) -> Token {
+        self.source.keep(tokens.to_token_stream())
     }
 
     /// Runs `lower` one level further down, in a scope of its own.
@@ -93,7 +169,15 @@ impl Lowerer<'_> {
         lower: impl FnOnce(&mut Self) -> Result<T, Refusal>,
     ) -> Result<T, Refusal> {
         if self.nesting == DEEPEST_NESTING {
-            refuse!("the code is nested more than {DEEPEST_NESTING} deep");
+            return Err(Refusal::limit(format!(
+                "the code is nested more than {DEEPEST_NESTING} deep"
+            )));
+        }
+        self.expressions += 1;
+        if self.expressions > MOST_EXPRESSIONS {
+            return Err(Refusal::limit(format!(
+                "the loop has more than {MOST_EXPRESSIONS} expressions"
+            )));
         }
         let outer = self.declared.len();
         self.nesting += 1;
@@ -102,56 +186,15 @@ impl Lowerer<'_> {
         self.declared.truncate(outer);
         lowered
     }
-}
 
-/// Whether `attr` is `#[cenju::name]`, or `#[name]` as it is written after a `use`.
-pub(crate) fn is_attribute(attr: &syn::Attribute, name: &str) -> bool {
-    let segments: Vec<_> =
-        attr.path().segments.iter().map(|segment| segment.ident.to_string()).collect();
-    segments == ["cenju", name] || segments == [name]
-}
-
-/// Looks through the invisible brackets around a macro's argument.
-pub(crate) fn ungrouped(mut expr: &syn::Expr) -> &syn::Expr {
-    while let syn::Expr::Group(group) = expr {
-        expr = &group.expr;
+    /// As [`Self::nested`], and also returns the typing code, for the caller to put in a scope.
+    fn scoped<T>(
+        &mut self,
+        lower: impl FnOnce(&mut Self) -> Result<T, Refusal>,
+    ) -> Result<(T, TokenStream), Refusal> {
+        let outer = std::mem::take(&mut self.typing);
+        let lowered = self.nested(lower);
+        let typing = std::mem::replace(&mut self.typing, outer);
+        Ok((lowered?, typing))
     }
-    expr
-}
-
-fn unbracketed(expr: &syn::Expr) -> &syn::Expr {
-    match ungrouped(expr) {
-        syn::Expr::Paren(paren) => unbracketed(&paren.expr),
-        expr => expr,
-    }
-}
-
-/// Attributes other than those of lints may change what code means, as `cfg` does.
-fn check_attributes(attrs: &[syn::Attribute]) -> Result<(), Refusal> {
-    for attr in attrs {
-        let first = attr.path().segments.first().map(|segment| segment.ident.to_string());
-        if is_attribute(attr, "sequential") {
-            refuse!("a loop is marked `#[cenju::sequential]`");
-        } else if !matches!(
-            first.as_deref(),
-            Some("allow" | "expect" | "warn" | "deny" | "rustfmt" | "doc")
-        ) {
-            refuse!("the loop contains `{}`", quoted(attr));
-        }
-    }
-    Ok(())
-}
-
-/// The start of some code, for a message.
-fn quoted(tokens: &impl ToTokens) -> String {
-    const LONGEST: usize = 40;
-    let mut text =
-        tokens.to_token_stream().to_string().split_whitespace().collect::<Vec<_>>().join(" ");
-    for (loose, tight) in [(" [", "["), (" :: ", "::"), (" .. ", ".."), (" . ", ".")] {
-        text = text.replace(loose, tight);
-    }
-    if let Some((cut, _)) = text.char_indices().nth(LONGEST) {
-        text.replace_range(cut.., "...");
-    }
-    text
 }

@@ -1,279 +1,199 @@
-//! Resolves names to the region's variables and arrays.
+//! Resolves names, inside the region and in the functions and closures that it inlines.
 
+use std::ops::Range;
+use std::rc::Rc;
+
+use proc_macro2::Span;
 use syn::ext::IdentExt;
-use syn::{Expr, ExprPath, Ident};
+use syn::{ExprClosure, Ident};
 
-use super::place::Place;
+use super::Lowerer;
+use super::library::Owner;
+use super::place::Spot;
 use super::scope::{Binding, Scope, is_same_hygiene, is_spelt_alike};
-use super::{Lowerer, MOST_ACCESSES, MOST_SUBSCRIPTS, check_attributes, quoted, unbracketed};
-use crate::ir::{
-    Access, AccessId, Array, ArrayId, Base, Refusal, Region, Token, Variable, VariableId,
-    VariableKind, refuse,
-};
+use super::shape::{Setting, Shape};
+use crate::ir::{Expr, Stmt, TypeId, Variable, VariableId, VariableKind};
+use crate::refusal::{Refusal, refuse};
 
-#[derive(Clone, Copy)]
-enum Meaning<'a> {
-    Declared(VariableId),
-    Captured(&'a Binding),
-    Item { is_associated: bool },
+#[derive(Clone)]
+pub(super) struct Declaration {
+    pub(super) name: Ident,
+    pub(super) meaning: Meaning,
+    pub(super) shape: Shape,
+    pub(super) is_mutable: bool,
+}
+
+#[derive(Clone)]
+pub(super) enum Meaning {
+    Variable(VariableId),
+    /// A reference, which is replaced by its target wherever it is used.
+    Alias(Rc<Spot>),
+    Closure(Rc<ExprClosure>),
+}
+
+pub(super) enum Resolved<'a> {
+    /// With its position among the declarations.
+    Inner(Declaration, usize),
+    Outer(&'a Binding, usize),
+    Item,
+}
+
+/// The function or closure whose code is being lowered.
+///
+/// Its code is spelt in the midst of its caller's, so a name that the caller has taken is refused.
+#[derive(Clone)]
+pub(super) struct Frame {
+    /// Of the declarations.
+    pub(super) hidden: Vec<Range<usize>>,
+    /// How many of the bindings outside the region it can see.
+    pub(super) bindings_in_sight: usize,
+    /// In a `move` closure, the declarations before this one, and all bindings, are copies.
+    pub(super) moved_before: Option<usize>,
+    /// Whether those copies were made some time before the call.
+    pub(super) was_moved_earlier: bool,
+    pub(super) owner: Option<Owner>,
+    pub(super) callers: Vec<Ident>,
+}
+
+impl Frame {
+    pub(super) fn of(scope: &Scope) -> Self {
+        Self {
+            hidden: Vec::new(),
+            bindings_in_sight: scope.bindings.len(),
+            moved_before: None,
+            was_moved_earlier: false,
+            owner: scope.owner.clone(),
+            callers: Vec::new(),
+        }
+    }
 }
 
 impl<'a> Lowerer<'a> {
-    /// `name` is `None` for `_`.
-    pub(super) fn declare(&mut self, name: Option<&Ident>, kind: VariableKind) -> VariableId {
-        let id = self.new_variable(
-            name.map_or_else(|| "_".to_owned(), |name| name.unraw().to_string()),
-            kind,
-        );
-        self.declared.extend(name.map(|name| (name.clone(), id)));
+    pub(super) fn resolve(&self, path: &syn::ExprPath) -> Result<Resolved<'a>, Refusal> {
+        super::check_attributes(&path.attrs)?;
+        let Some(name) = path.path.get_ident().filter(|_| path.qself.is_none()) else {
+            return Ok(Resolved::Item);
+        };
+        let scope: &'a Scope = self.scope;
+        let inner = self.declared.iter().rposition(|known| is_spelt_alike(&known.name, name));
+        let (resolved, known, is_hidden) = match (inner, scope.position(name)) {
+            (Some(position), _) => {
+                let known = &self.declared[position];
+                let is_hidden = self.frame.hidden.iter().any(|range| range.contains(&position));
+                (Resolved::Inner(known.clone(), position), &known.name, is_hidden)
+            }
+            (None, Some(position)) => {
+                let known = &scope.bindings[position];
+                (
+                    Resolved::Outer(known, position),
+                    &known.name,
+                    position >= self.frame.bindings_in_sight,
+                )
+            }
+            (None, None) => return Ok(Resolved::Item),
+        };
+        if is_hidden {
+            refuse!("`{name}` means one thing where it is used, and another in the caller"; "rename one of them");
+        }
+        if !is_same_hygiene(known, name) {
+            refuse!("a macro may have made two variables named `{name}`");
+        }
+        Ok(resolved)
+    }
+
+    pub(super) fn shape(&self, expr: &syn::Expr) -> Shape {
+        let local = |name: &Ident| {
+            let inner = self.declared.iter().rev().find(|known| is_spelt_alike(&known.name, name));
+            inner
+                .map(|known| known.shape.clone())
+                .or_else(|| Some(self.scope.find(name)?.shape.clone()))
+        };
+        Setting { library: &self.scope.library, owner: self.owner(), local: &local }.shape(expr)
+    }
+
+    pub(super) fn shape_of_type(&self, ty: &syn::Type) -> Shape {
+        Shape::of_type(ty, self.owner())
+    }
+
+    pub(super) fn owner(&self) -> Option<&syn::Type> {
+        self.frame.owner.as_ref().map(|owner| &owner.ty)
+    }
+
+    /// For a name that is in scope where the typing code now stands.
+    pub(super) fn declare(
+        &mut self,
+        pattern: &syn::PatIdent,
+        kind: VariableKind,
+        shape: Shape,
+    ) -> VariableId {
+        let name = &pattern.ident;
+        let id = self.new_variable(name.unraw().to_string(), kind, name.span());
+        self.region.variables[id.0].number = shape.number();
+        self.name(pattern, id, shape);
         id
     }
 
-    pub(super) fn variable(&mut self, place: &Place<'_>) -> Result<VariableId, Refusal> {
-        let (meaning, name) = self.resolve_place(place, false)?;
-        if let Meaning::Declared(id) = meaning {
-            return Ok(id);
-        }
-        if self.lowered.region.arrays.iter().any(|array| array.name == name) {
-            refuse!("`{name}` is used both whole and by element");
-        }
-        // `x` and `*x` have different types.
-        let name = if place.is_dereferenced { quoted_whole(place.whole) } else { name };
-        if let Some(id) = self.outer_variable(&name) {
-            return Ok(id);
-        }
-        let token = self.keep_place(place);
-        let kind = match meaning {
-            Meaning::Captured(binding) if place.bases.is_empty() => {
-                let constant =
-                    binding.constant.as_ref().map(|value| self.expr(value)).transpose()?;
-                VariableKind::Captured { name: token, constant }
-            }
-            Meaning::Item { is_associated } if place.bases.is_empty() => {
-                VariableKind::Item { path: token, is_associated }
-            }
-            _ => VariableKind::Captured { name: token, constant: None },
-        };
-        Ok(self.new_variable(name, kind))
+    /// Gives a variable a name, or one more.
+    pub(super) fn name(&mut self, pattern: &syn::PatIdent, id: VariableId, shape: Shape) {
+        self.hint(self.region[id].ty, &pattern.ident);
+        self.declared.push(Declaration {
+            name: pattern.ident.clone(),
+            meaning: Meaning::Variable(id),
+            shape,
+            is_mutable: pattern.mutability.is_some(),
+        });
     }
 
-    /// `receiver.len()`.
-    pub(super) fn length(
+    pub(super) fn new_variable(
         &mut self,
-        receiver: &Place<'_>,
-        method: &Ident,
-    ) -> Result<VariableId, Refusal> {
-        let (meaning, name) = self.resolve_place(receiver, false)?;
-        if matches!(meaning, Meaning::Declared(_) | Meaning::Item { is_associated: true }) {
-            refuse!("the loop calls `{name}.len()`");
-        }
-        let name = format!(
-            "{}.len()",
-            if receiver.is_dereferenced {
-                format!("({})", quoted_whole(receiver.whole))
-            } else {
-                name
-            }
-        );
-        Ok(self.outer_variable(&name).unwrap_or_else(|| {
-            let kind =
-                VariableKind::Length { name: self.keep_place(receiver), method: self.keep(method) };
-            self.new_variable(name, kind)
-        }))
-    }
-
-    /// The target of an assignment.
-    pub(super) fn assigned_local(&mut self, path: &ExprPath) -> Result<VariableId, Refusal> {
-        let (meaning, name) = self.resolve(path)?;
-        if let Meaning::Declared(id) = meaning
-            && let VariableKind::Local { is_assigned } =
-                &mut self.lowered.region.variables[id.0].kind
-        {
-            *is_assigned = true;
-            return Ok(id);
-        }
-        refuse!("the loop assigns `{name}`, which is not declared by a `let` inside it")
-    }
-
-    pub(super) fn access(
-        &mut self,
-        index: &syn::ExprIndex,
-        is_write: bool,
-    ) -> Result<Access, Refusal> {
-        let mut levels = vec![index];
-        while let Expr::Index(outer) = unbracketed(&levels[0].expr) {
-            levels.insert(0, outer);
-        }
-        let Some(place) = Place::of(&levels[0].expr).filter(|place| !place.is_dereferenced) else {
-            refuse!(
-                "`{}` is indexed, but is neither a variable nor a field",
-                quoted(&levels[0].expr)
-            );
-        };
-        if levels.len() > MOST_SUBSCRIPTS {
-            refuse!("`{}` has more than {MOST_SUBSCRIPTS} subscripts", quoted(place.whole));
-        }
-        if self.accesses == MOST_ACCESSES {
-            refuse!("the loop has more than {MOST_ACCESSES} array accesses");
-        }
-        let id = AccessId(self.accesses);
-        self.accesses += 1;
-        let array = self.array(&place, levels.len(), is_write, id)?;
-        let subscript = |level: &&syn::ExprIndex| {
-            check_attributes(&level.attrs).and_then(|()| self.expr(&level.index))
-        };
-        Ok(Access {
-            id,
-            array,
-            subscripts: levels.iter().map(subscript).collect::<Result<_, _>>()?,
-        })
-    }
-
-    fn array(
-        &mut self,
-        place: &Place<'_>,
-        depth: usize,
-        is_write: bool,
-        access: AccessId,
-    ) -> Result<ArrayId, Refusal> {
-        let (meaning, name) = self.resolve_place(place, is_write)?;
-        match meaning {
-            Meaning::Declared(_) => {
-                refuse!("`{name}` is an array that is declared inside the loop")
-            }
-            Meaning::Item { .. } if is_write => refuse!("`{name}` is not a local variable"),
-            // An immutable `[&mut [T]; N]` lets its rows be written, but cannot be borrowed whole.
-            Meaning::Captured(binding) if is_write && depth > 1 && !binding.is_mutable => {
-                refuse!(
-                    "`{name}` may not be mutable as a whole: declare it `mut`, or with a `&mut` type"
-                )
-            }
-            Meaning::Item { .. } | Meaning::Captured(_) => {}
-        }
-        if self.outer_variable(&name).is_some() {
-            refuse!("`{name}` is used both whole and by element");
-        }
-        if let Some(index) = self.lowered.region.arrays.iter().position(|array| array.name == name)
-        {
-            let array = &mut self.lowered.region.arrays[index];
-            if array.depth != depth {
-                refuse!("`{name}` is used with {} subscripts and with {depth}", array.depth);
-            }
-            array.is_written |= is_write;
-            return Ok(ArrayId(index));
-        }
-        let array = Array {
-            root: name
-                .strip_suffix(&place.fields)
-                .filter(|_| !place.bases.is_empty())
-                .map(str::to_owned),
-            path: self.keep_place(place),
-            depth,
-            is_written: is_write,
-            key: self.new_type(format!("a subscript of `{name}`")),
-            element: self.new_type(format!("an element of `{name}`")),
-            first_access: access,
-            name,
-        };
-        self.lowered.region.arrays.push(array);
-        Ok(ArrayId(self.lowered.region.arrays.len() - 1))
-    }
-
-    /// The meaning of the root, and the name of the whole. It notes the use.
-    fn resolve_place(
-        &mut self,
-        place: &Place<'_>,
-        is_write: bool,
-    ) -> Result<(Meaning<'a>, String), Refusal> {
-        let (meaning, root) = self.resolve(place.root)?;
-        let name = format!("{root}{}", place.fields);
-        if !place.bases.is_empty() {
-            if matches!(meaning, Meaning::Declared(_)) {
-                refuse!(
-                    "`{}` is part of a value that is declared inside the loop",
-                    quoted(place.whole)
-                );
-            }
-            if self.scope.is_unsafe {
-                refuse!(
-                    "in unsafe code, `{}` may be reached through a union or a raw pointer",
-                    quoted(place.whole)
-                );
-            }
-        }
-        for &base in &place.bases {
-            let what = format!("`{}`", quoted_whole(base));
-            let Region { bases, types, .. } = &self.lowered.region;
-            if !bases.iter().any(|known| types[known.ty.0] == what) {
-                let base =
-                    Base { root: root.clone(), place: self.keep(base), ty: self.new_type(what) };
-                self.lowered.region.bases.push(base);
-            }
-        }
-        if let Meaning::Captured(binding) = meaning {
-            self.lowered.uses.add(&root, &name, binding, is_write, self.loop_depth > 0);
-        }
-        Ok((meaning, name))
-    }
-
-    fn keep_place(&mut self, Place { whole, is_dereferenced, .. }: &Place<'_>) -> Token {
-        let span = proc_macro2::Span::mixed_site();
-        if *is_dereferenced {
-            self.keep(&quote::quote_spanned!(span=> (#whole)))
-        } else {
-            self.keep(whole)
-        }
-    }
-
-    /// Also gives the name, which is unique among those declared outside the region.
-    fn resolve(&self, path: &ExprPath) -> Result<(Meaning<'a>, String), Refusal> {
-        check_attributes(&path.attrs)?;
-        let scope: &'a Scope = self.scope;
-        if let Some(name) = path.path.get_ident().filter(|_| path.qself.is_none()) {
-            let declared =
-                self.declared.iter().rev().find(|(known, _)| is_spelt_alike(known, name));
-            let declared = declared.map(|(known, id)| (known, Meaning::Declared(*id)));
-            let captured =
-                || scope.find(name).map(|binding| (&binding.name, Meaning::Captured(binding)));
-            if let Some((known, meaning)) = declared.or_else(captured) {
-                if !is_same_hygiene(known, name) {
-                    refuse!("a macro may have made two variables named `{name}`");
-                }
-                return Ok((meaning, name.unraw().to_string()));
-            }
-        }
-
-        let name = quoted_whole(path);
-        let mut segments = path.path.segments.iter().rev().map(|segment| segment.ident.to_string());
-        if segments.next().is_some_and(|last| last.contains(char::is_lowercase)) {
-            refuse!("`{name}` is neither a local variable nor spelt like a constant");
-        }
-        if scope.is_unsafe {
-            refuse!("in unsafe code, `{name}` may be a `static mut`");
-        }
-        let is_associated = path.qself.is_some()
-            || segments.next().is_some_and(|owner| owner.starts_with(char::is_uppercase));
-        Ok((Meaning::Item { is_associated }, name))
-    }
-
-    fn outer_variable(&self, name: &str) -> Option<VariableId> {
-        let is_outer = |kind: &VariableKind| {
-            !matches!(kind, VariableKind::Counter | VariableKind::Local { .. })
-        };
-        let mut variables = self.lowered.region.variables.iter();
-        variables
-            .position(|variable| is_outer(&variable.kind) && variable.name == name)
-            .map(VariableId)
-    }
-
-    fn new_variable(&mut self, name: String, kind: VariableKind) -> VariableId {
+        name: String,
+        kind: VariableKind,
+        span: Span,
+    ) -> VariableId {
         let ty = self.new_type(format!("`{name}`"));
-        self.lowered.region.variables.push(Variable { name, ty, kind });
-        VariableId(self.lowered.region.variables.len() - 1)
+        self.new_variable_of(ty, name, kind, span)
     }
-}
 
-/// Unlike `quoted`, this is never cut short, and so can serve as a name.
-fn quoted_whole(tokens: &impl quote::ToTokens) -> String {
-    tokens.to_token_stream().to_string().split_whitespace().collect()
+    pub(super) fn new_variable_of(
+        &mut self,
+        ty: TypeId,
+        name: String,
+        kind: VariableKind,
+        span: Span,
+    ) -> VariableId {
+        self.region.variables.push(Variable { name, ty, kind, number: None, span });
+        VariableId(self.region.variables.len() - 1)
+    }
+
+    /// Evaluates `value` once, at the end of `out`.
+    pub(super) fn temporary(&mut self, name: &str, value: Expr, out: &mut Vec<Stmt>) -> VariableId {
+        let variable = self.new_variable(name.to_owned(), VariableKind::Local, Span::call_site());
+        out.push(Stmt::Let { variable, annotation: None, value: Some(value) });
+        variable
+    }
+
+    /// The same for a `usize`. The result can be cloned.
+    pub(super) fn pinned(&mut self, value: Expr, out: &mut Vec<Stmt>) -> Expr {
+        if let Expr::Extent(..) = value {
+            return value;
+        }
+        let variable = self.new_variable_of(
+            TypeId::USIZE,
+            "index".to_owned(),
+            VariableKind::Local,
+            Span::call_site(),
+        );
+        out.push(Stmt::Let { variable, annotation: None, value: Some(value) });
+        Expr::Variable(variable)
+    }
+
+    pub(super) fn pinned_usize(
+        &mut self,
+        value: &syn::Expr,
+        out: &mut Vec<Stmt>,
+    ) -> Result<Expr, Refusal> {
+        let value = self.expr(value)?;
+        let value = self.converted(value, TypeId::USIZE);
+        Ok(self.pinned(value, out))
+    }
 }

@@ -1,42 +1,624 @@
-//! The syntax of a variable, or of a part of one.
+//! Places, followed symbolically through references and sub-slices until something is done to them.
 
+use proc_macro2::TokenStream;
 use quote::ToTokens;
-use syn::{Expr, ExprPath, UnOp};
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
 
-use super::unbracketed;
+use super::names::{Meaning, Resolved};
+use super::outer::{Origin, Path};
+use super::shape::Shape;
+use super::{Lowerer, MOST_ACCESSES, check_attributes, quoted, quoted_whole, unbracketed};
+use crate::ir::{
+    Access, AccessId, Apply, Expr, Form, Loop, Node, Range, Stmt, TypeId, Usage, VariableKind,
+};
+use crate::names::{code, witness};
+use crate::refusal::{Refusal, refuse};
 
-/// A name followed by any number of fields and dereferences.
-pub(super) struct Place<'e> {
-    pub(super) root: &'e ExprPath,
-    pub(super) whole: &'e Expr,
-    /// What each of those is applied to, starting with the root.
-    pub(super) bases: Vec<&'e Expr>,
-    /// The fields alone. Places that differ only in dereferences are taken to overlap.
-    pub(super) fields: String,
-    pub(super) is_dereferenced: bool,
+#[derive(Clone)]
+pub(super) struct Spot {
+    pub(super) root: Root,
+    /// Of an array from outside the region.
+    pub(super) subscripts: Vec<Expr>,
+    /// How many of those are in variables, and known to be in bounds.
+    pinned: usize,
+    /// The type of the first of them, if the user wrote it.
+    key: Option<TypeId>,
+    /// No more subscripts belong to the array: the key was a tuple.
+    is_closed: bool,
+    /// The part of the next dimension that is in view.
+    pub(super) slice: Option<Slice>,
+    /// What lies inside the element, or inside a local. Each has the type that it applies to.
+    parts: Vec<(Part, Option<TypeId>)>,
+    /// `None` for a path from outside, which is typed by its own tokens.
+    pub(super) ty: Option<TypeId>,
+    /// Places that are spelt alike, subscripts aside, share a type.
+    spelling: String,
+    /// Set if the expression is a reference to the place, and not the place itself.
+    pub(super) reference: Option<Reference>,
+    /// What must run first.
+    pub(super) setup: Vec<Stmt>,
+    /// Whether the root is declared so that the place might be changed.
+    pub(super) is_mutable: bool,
+    /// The root is a reference, and what was borrowed is its target.
+    pub(super) is_reborrowed: bool,
+    /// A `move` closure has only a copy of the root.
+    is_moved: bool,
 }
 
-impl<'e> Place<'e> {
-    pub(super) fn of(whole: &'e Expr) -> Option<Self> {
-        let whole = unbracketed(whole);
-        let (base, field) = match whole {
-            Expr::Path(root) => {
-                return Some(Self {
-                    root,
-                    whole,
-                    bases: Vec::new(),
-                    fields: String::new(),
-                    is_dereferenced: false,
+#[derive(Clone)]
+pub(super) enum Root {
+    Outer(Path),
+    Value(Expr),
+}
+
+#[derive(Clone)]
+pub(super) struct Slice {
+    pub(super) start: Expr,
+    pub(super) length: Expr,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Reference {
+    pub(super) ty: TypeId,
+    pub(super) is_mutable: bool,
+    /// It comes from a method, which for a foreign container may return anything.
+    pub(super) is_foreign: bool,
+}
+
+#[derive(Clone)]
+enum Part {
+    Field(syn::Member),
+    /// A template for what is between the brackets.
+    Index(TokenStream, Vec<Expr>),
+    Target,
+}
+
+impl Spot {
+    pub(super) fn new(root: Root, ty: Option<TypeId>, spelling: String) -> Self {
+        Self {
+            root,
+            subscripts: Vec::new(),
+            pinned: 0,
+            key: None,
+            is_closed: false,
+            slice: None,
+            parts: Vec::new(),
+            ty,
+            spelling,
+            reference: None,
+            setup: Vec::new(),
+            is_mutable: false,
+            is_reborrowed: false,
+            is_moved: false,
+        }
+    }
+
+    /// If it is nothing more than a path from outside.
+    pub(super) fn path(&self) -> Option<&Path> {
+        let Root::Outer(path) = &self.root else { return None };
+        (self.subscripts.is_empty() && self.slice.is_none()).then_some(path)
+    }
+
+    pub(super) fn has_parts(&self) -> bool {
+        !self.parts.is_empty()
+    }
+
+    /// Whether a reference to it can be replaced by the place, wherever that is used.
+    pub(super) fn can_be_aliased(&self) -> bool {
+        matches!(self.root, Root::Outer(_))
+            && self.parts.iter().all(|(part, _)| matches!(part, Part::Field(_)))
+    }
+
+    /// Makes it the target of a reference.
+    pub(super) fn aliased(mut self, reference: Reference) -> Self {
+        if let Root::Outer(path) = &mut self.root {
+            path.is_aliased = true;
+        }
+        Self {
+            reference: Some(reference),
+            is_mutable: reference.is_mutable,
+            spelling: format!("#{}", reference.ty.0),
+            ..self
+        }
+    }
+
+    /// The element at a position that is in bounds, and can be cloned.
+    pub(super) fn element(mut self, position: Expr, ty: TypeId) -> Self {
+        match self.root {
+            Root::Outer(_) => self.subscripts.push(position),
+            Root::Value(_) => {
+                self.parts.push((Part::Index(code!(__operand), vec![position]), None))
+            }
+        }
+        Self { pinned: self.subscripts.len(), slice: None, reference: None, ty: Some(ty), ..self }
+    }
+}
+
+pub(super) fn is_place(expr: &syn::Expr) -> bool {
+    match unbracketed(expr) {
+        syn::Expr::Path(path) => path.qself.is_some() || !is_variant(&path.path),
+        syn::Expr::Field(_) | syn::Expr::Index(_) => true,
+        syn::Expr::Unary(unary) => matches!(unary.op, syn::UnOp::Deref(_)),
+        syn::Expr::MethodCall(call) => {
+            call.args.len() == 1
+                && (call.method == "get_unchecked" || call.method == "get_unchecked_mut")
+        }
+        _ => false,
+    }
+}
+
+/// Such a name is a variant or a unit struct, whose type only its context may tell.
+fn is_variant(path: &syn::Path) -> bool {
+    let name = path.segments.last().map(|last| last.ident.to_string()).unwrap_or_default();
+    (path.segments.len() > 1 || name == "None")
+        && name.starts_with(char::is_uppercase)
+        && name.contains(char::is_lowercase)
+}
+
+impl Lowerer<'_> {
+    pub(super) fn spot(&mut self, expr: &syn::Expr) -> Result<Spot, Refusal> {
+        self.nested(|this| this.spot_here(unbracketed(expr)))
+            .map_err(|refusal| refusal.or_at(expr.span()))
+    }
+
+    fn spot_here(&mut self, expr: &syn::Expr) -> Result<Spot, Refusal> {
+        match expr {
+            _ if !is_place(expr) => {
+                let (value, ty) = (self.expr(expr)?, self.hinted(expr));
+                let value = self.typed(value, ty);
+                Ok(Spot::new(Root::Value(value), Some(ty), format!("#{}", ty.0)))
+            }
+            syn::Expr::Path(path) => self.named(path),
+            syn::Expr::Field(field) => {
+                check_attributes(&field.attrs)?;
+                let mut spot = self.spot(&field.base)?;
+                let member = &field.member;
+                let name = format!(".{}", quoted_whole(member).trim_start_matches("r#"));
+                if let (Root::Outer(path), true) = (&mut spot.root, spot.subscripts.is_empty()) {
+                    let (base, dot) = (path.tokens.clone(), field.dot_token);
+                    path.tokens = quote::quote!(#base #dot #member);
+                    path.name += &name;
+                    path.bases.push((base, false));
+                    return Ok(Spot {
+                        spelling: spot.spelling + &name,
+                        reference: None,
+                        ty: None,
+                        is_reborrowed: false,
+                        ..spot
+                    });
+                }
+                spot.parts.push((Part::Field(member.clone()), spot.ty));
+                Ok(self.stepped(spot, &name, expr))
+            }
+            syn::Expr::Index(index) => {
+                check_attributes(&index.attrs)?;
+                let spot = self.spot(&index.expr)?;
+                self.indexed(spot, &index.expr, &index.index, expr, true)
+            }
+            syn::Expr::MethodCall(call) => {
+                let spot = self.spot(&call.receiver)?;
+                let receiver = self.hinted(&call.receiver);
+                self.demand_container(receiver);
+                if matches!(unbracketed(&call.args[0]), syn::Expr::Range(_))
+                    || !self.has_dimension(&spot)
+                {
+                    refuse!(
+                        "`{}` is not an element of an array from outside the loop",
+                        quoted(expr)
+                    );
+                }
+                let spot = self.indexed(
+                    spot,
+                    &call.receiver,
+                    &call.args[0],
+                    &syn::parse_quote!(()),
+                    false,
+                )?;
+                let (ty, is_mutable) = (self.hinted(expr), call.method != "get_unchecked");
+                let target = self.target_type(ty);
+                Ok(Spot {
+                    ty: Some(target),
+                    ..spot.aliased(Reference { ty, is_mutable, is_foreign: true })
+                })
+            }
+            syn::Expr::Unary(unary) => self.dereferenced(&unary.expr, expr),
+            _ => unreachable!("`is_place` has the same cases"),
+        }
+    }
+
+    fn named(&mut self, name: &syn::ExprPath) -> Result<Spot, Refusal> {
+        let outer = |root: String, origin| {
+            let (tokens, bases) = (name.to_token_stream(), Vec::new());
+            let path = Path {
+                tokens,
+                name: root.clone(),
+                root: root.clone(),
+                origin,
+                bases,
+                is_aliased: false,
+            };
+            Spot::new(Root::Outer(path), None, root)
+        };
+        let (mut spot, is_moved, is_fixed_number) = match self.resolve(name)? {
+            Resolved::Inner(known, position) => {
+                let spot = match known.meaning {
+                    Meaning::Variable(id) => {
+                        let spot = Spot::new(
+                            Root::Value(Expr::Variable(id)),
+                            Some(self.region[id].ty),
+                            format!("v{}", id.0),
+                        );
+                        Spot { is_mutable: known.is_mutable, ..spot }
+                    }
+                    Meaning::Alias(spot) => (*spot).clone(),
+                    Meaning::Closure(_) => refuse!("the closure `{}` is passed on", known.name),
+                };
+                let is_moved = self.frame.moved_before.is_some_and(|first| position < first);
+                (spot, is_moved, !known.is_mutable && known.shape.number().is_some())
+            }
+            Resolved::Outer(binding, position) => {
+                let spot = outer(binding.name.unraw().to_string(), Origin::Binding(position));
+                let is_fixed_number =
+                    !binding.can_be_assigned && matches!(binding.shape, Shape::Number(_));
+                (
+                    Spot { is_mutable: binding.is_mutable, ..spot },
+                    self.frame.moved_before.is_some(),
+                    is_fixed_number,
+                )
+            }
+            Resolved::Item => {
+                let mut segments =
+                    name.path.segments.iter().rev().map(|segment| segment.ident.to_string());
+                if segments.next().is_some_and(|last| last.contains(char::is_lowercase)) {
+                    refuse!(
+                        "`{}` is neither a local variable nor spelt like a constant",
+                        quoted(name)
+                    );
+                }
+                let is_associated = name.qself.is_some()
+                    || segments.next().is_some_and(|owner| owner.starts_with(char::is_uppercase));
+                (outer(quoted_whole(name), Origin::Item { is_associated }), false, true)
+            }
+        };
+        if is_moved && self.frame.was_moved_earlier && !is_fixed_number {
+            refuse!("a `move` closure has its own copy of `{}`", quoted(name); "remove `move`");
+        }
+        spot.is_moved = is_moved;
+        Ok(spot)
+    }
+
+    fn dereferenced(&mut self, pointer: &syn::Expr, whole: &syn::Expr) -> Result<Spot, Refusal> {
+        let mut spot = self.spot(pointer)?;
+        match (
+            spot.reference.take(),
+            &mut spot.root,
+            spot.subscripts.is_empty() && spot.slice.is_none(),
+        ) {
+            (Some(_), _, true) => {
+                return Ok(Spot {
+                    spelling: spot.spelling + "*",
+                    ty: Some(self.hinted(whole)),
+                    ..spot
                 });
             }
-            Expr::Field(field) => (&field.base, Some(field.member.to_token_stream().to_string())),
-            Expr::Unary(syn::ExprUnary { op: UnOp::Deref(_), expr, .. }) => (expr, None),
-            _ => return None,
+            (Some(_), ..) => {}
+            (None, Root::Outer(path), true) => {
+                let base = path.tokens.clone();
+                path.tokens = code!((*#base));
+                path.bases.push((base, true));
+                return Ok(Spot { spelling: spot.spelling + "*", ..spot });
+            }
+            (None, ..) => spot.parts.push((Part::Target, spot.ty)),
+        }
+        Ok(self.stepped(spot, "*", whole))
+    }
+
+    /// Whether the next subscript would be one of the array's own.
+    pub(super) fn has_dimension(&self, spot: &Spot) -> bool {
+        let Root::Outer(path) = &spot.root else { return false };
+        spot.parts.is_empty() && !spot.is_closed && spot.subscripts.len() < self.depth_limit(path)
+    }
+
+    fn indexed(
+        &mut self,
+        mut spot: Spot,
+        base: &syn::Expr,
+        index: &syn::Expr,
+        whole: &syn::Expr,
+        is_operator: bool,
+    ) -> Result<Spot, Refusal> {
+        let is_first = is_operator && spot.path().is_some();
+        match (unbracketed(index), self.has_dimension(&spot)) {
+            (syn::Expr::Range(range), true) => {
+                let base = self.hinted(base);
+                self.demand_container(base);
+                let spot = self.sliced(spot, range)?;
+                return Ok(self.stepped(spot, "[..]", whole));
+            }
+            (syn::Expr::Range(range), false) => {
+                let bounds = [&range.start, &range.end].map(Option::as_ref);
+                let [start, end] = bounds.map(|bound| bound.map(|_| code!(__operand)));
+                let operands = bounds.into_iter().flatten().map(|bound| self.operand(bound));
+                let limits = &range.limits;
+                let part =
+                    Part::Index(code!(#start #limits #end), operands.collect::<Result<_, _>>()?);
+                spot.parts.push((part, spot.ty));
+                return Ok(self.stepped(spot, "[..]", whole));
+            }
+            (
+                syn::Expr::Tuple(syn::ExprTuple { elems, .. })
+                | syn::Expr::Array(syn::ExprArray { elems, .. }),
+                true,
+            ) if is_first && (1..=super::MOST_SUBSCRIPTS).contains(&elems.len()) => {
+                spot.subscripts =
+                    elems.iter().map(|subscript| self.expr(subscript)).collect::<Result<_, _>>()?;
+                spot.is_closed = true;
+            }
+            (_, true) => {
+                let subscript = match spot.slice.take() {
+                    Some(Slice { start, length }) => {
+                        let mut checks = Vec::new();
+                        let offset = self.pinned_usize(index, &mut checks)?;
+                        checks.push(self.index_check(&spot, &offset, &length)?);
+                        Expr::Block(checks, Some(Box::new(self.sum(&start, &offset))))
+                    }
+                    None if is_operator => self.expr(index)?,
+                    None => self
+                        .expr(index)
+                        .map(|subscript| self.converted(subscript, TypeId::USIZE))?,
+                };
+                spot.subscripts.push(subscript);
+            }
+            (_, false) => {
+                let part = Part::Index(code!(__operand), vec![self.operand(index)?]);
+                spot.parts.push((part, spot.ty));
+            }
+        }
+        // One container may have several kinds of key, each with its own kind of element.
+        let step = match unbracketed(index) {
+            syn::Expr::Tuple(tuple) => format!("[({})]", tuple.elems.len()),
+            syn::Expr::Array(array) => format!("[[{}]]", array.elems.len()),
+            _ => "[]".to_owned(),
         };
-        let mut place = Self::of(base)?;
-        place.bases.push(place.whole);
-        place.is_dereferenced = field.is_none();
-        place.fields.extend(field.map(|field| format!(".{}", field.trim_start_matches("r#"))));
-        Some(Self { whole, ..place })
+        if is_first {
+            spot.key = Some(self.shared_type(format!("{}{step} key", spot.spelling), index));
+        }
+        Ok(if is_operator { self.stepped(spot, &step, whole) } else { spot })
+    }
+
+    /// `whole` is the expression for the place after the step.
+    fn stepped(&mut self, spot: Spot, step: &str, whole: &syn::Expr) -> Spot {
+        let spelling = spot.spelling.clone() + step;
+        let ty = self.shared_type(spelling.clone(), whole);
+        Spot { ty: Some(ty), spelling, reference: None, ..spot }
+    }
+
+    fn shared_type(&mut self, spelling: String, value: &syn::Expr) -> TypeId {
+        let ty = self.place_types.get(&spelling).copied().unwrap_or_else(|| {
+            let ty = self.new_type(format!("`{}`", quoted(value)));
+            *self.place_types.entry(spelling).or_insert(ty)
+        });
+        match value {
+            syn::Expr::Field(_) => {
+                let ty = witness(ty);
+                self.typing.extend(code!(#ty.is_at(&raw const #value);));
+            }
+            _ => self.hint(ty, value),
+        }
+        ty
+    }
+
+    /// Evaluates and checks the subscripts, as taking a reference does.
+    pub(super) fn pin(&mut self, spot: &mut Spot, out: &mut Vec<Stmt>) -> Result<(), Refusal> {
+        out.append(&mut spot.setup);
+        let Root::Outer(path) = spot.root.clone() else { return Ok(()) };
+        for dimension in spot.pinned..spot.subscripts.len() {
+            let subscript = std::mem::replace(&mut spot.subscripts[dimension], self.number(0));
+            let subscript = self.converted(subscript, TypeId::USIZE);
+            spot.subscripts[dimension] = self.pinned(subscript, out);
+            let array = self.array(&path, false)?;
+            self.source.containers[array.0].keys.extend(spot.key);
+            let extent = self.extent(array, dimension, true);
+            out.push(self.index_check(spot, &spot.subscripts[dimension], &extent)?);
+        }
+        spot.pinned = spot.subscripts.len();
+        Ok(())
+    }
+
+    /// A place expression, and its type. `site` is how the user spelt it.
+    pub(super) fn place(
+        &mut self,
+        spot: Spot,
+        usage: Usage,
+        site: &syn::Expr,
+    ) -> Result<(Expr, TypeId), Refusal> {
+        if usage != Usage::Read
+            && spot.is_moved
+            && !matches!(&spot.root, Root::Outer(path) if path.is_aliased)
+        {
+            refuse!("a `move` closure changes its own copy of `{}`", quoted(site); "remove `move`");
+        }
+        if spot.slice.is_some() || !spot.setup.is_empty() {
+            refuse!("the slice in `{}` is used in a way that is not understood", quoted(site); "give it a name with `let`");
+        }
+        let mut parts = spot.parts.clone().into_iter().peekable();
+        let mut place = match &spot.root {
+            Root::Value(value) => value.clone(),
+            Root::Outer(path) if spot.subscripts.is_empty() => {
+                if spot.ty.is_some() || spot.reference.is_some() {
+                    refuse!("all of `{}` is used through a reference", path.name);
+                }
+                let id = self.outer_value(path, usage, &self.shape(site))?;
+                return Ok((Expr::Variable(id), self.region[id].ty));
+            }
+            Root::Outer(_) => {
+                let element =
+                    parts.peek().map_or(spot.ty, |(_, base)| *base).expect("an element has a type");
+                let field = parts.next_if(|(part, _)| matches!(part, Part::Field(_)));
+                let usage = if usage == Usage::Write && parts.peek().is_some() {
+                    Usage::Update
+                } else {
+                    usage
+                };
+                let mut access = self.access(&spot, element, usage, site)?;
+                if let Some((Part::Field(member), _)) = field {
+                    self.demand_own_fields(element, false);
+                    access.field = Some((
+                        quoted_whole(&member).trim_start_matches("r#").to_owned(),
+                        self.keep(&member),
+                    ));
+                }
+                Expr::Element(access)
+            }
+        };
+        for (part, base) in parts {
+            let (name, template, mut operands) = match part {
+                Part::Field(member) => {
+                    base.inspect(|&base| self.demand_own_fields(base, true));
+                    (quoted_whole(&member), code!(__operand.#member), Vec::new())
+                }
+                Part::Index(key, operands) => {
+                    base.inspect(|&base| self.demand_container(base));
+                    (format!("[{key}]"), code!(__operand[#key]), operands)
+                }
+                Part::Target => {
+                    base.inspect(|&base| self.demand_pointer(base));
+                    ("*".to_owned(), code!((*__operand)), Vec::new())
+                }
+            };
+            operands.insert(0, place);
+            place = self.apply(Form::Part(name), template, operands);
+        }
+        Ok((place, spot.ty.expect("only a path from outside has no type")))
+    }
+
+    fn access(
+        &mut self,
+        spot: &Spot,
+        element: TypeId,
+        usage: Usage,
+        site: &syn::Expr,
+    ) -> Result<Access, Refusal> {
+        let Root::Outer(path) = &spot.root else {
+            unreachable!("only outer arrays have subscripts")
+        };
+        if self.region.sites.len() == MOST_ACCESSES {
+            return Err(Refusal::limit(format!(
+                "the loop has more than {MOST_ACCESSES} array accesses"
+            )));
+        }
+        let array = self.array(path, usage != Usage::Read)?;
+        self.note_depth(array, spot.subscripts.len());
+        let container = &mut self.source.containers[array.0];
+        container.keys.extend(spot.key);
+        let is_direct = spot.key.is_some() && !path.is_aliased;
+        container.is_indexed_mutably |= spot.key.is_some() && usage != Usage::Read;
+        self.region.sites.push((site.span(), quoted(site)));
+        Ok(Access {
+            id: AccessId(self.region.sites.len() - 1),
+            array,
+            subscripts: spot.subscripts.clone(),
+            element,
+            field: None,
+            usage,
+            run: None,
+            is_respelt: is_direct && !spot.is_closed && matches!(path.origin, Origin::Item { .. }),
+        })
+    }
+
+    /// A place that is only looked at, and so need not be `Copy`.
+    pub(super) fn in_place(
+        &mut self,
+        spot: Spot,
+        site: &syn::Expr,
+    ) -> Result<(Expr, TypeId), Refusal> {
+        match spot.path() {
+            Some(path) => {
+                self.outer_in_place(path).map(|id| (Expr::Variable(id), self.region[id].ty))
+            }
+            None => self.place(spot, Usage::Read, site),
+        }
+    }
+
+    /// A real reference to a place.
+    pub(super) fn borrow(
+        &mut self,
+        mut spot: Spot,
+        is_mutable: bool,
+        site: &syn::Expr,
+    ) -> Result<Expr, Refusal> {
+        let usage = if is_mutable { Usage::Update } else { Usage::Read };
+        let setup = std::mem::take(&mut spot.setup);
+        let form = Form::Borrow { is_mutable };
+        let reference = if let Some(Slice { start, length }) = spot.slice.take() {
+            let counter = self.new_variable_of(
+                TypeId::USIZE,
+                "offset".to_owned(),
+                VariableKind::Counter,
+                site.span(),
+            );
+            let (element, position) =
+                (self.item_type(site), self.sum(&start, &Expr::Variable(counter)));
+            let mut access = self.access(&spot.element(position, element), element, usage, site)?;
+            let range = Range {
+                start: self.number(0),
+                end: Some(length),
+                is_inclusive: false,
+                adaptors: Vec::new(),
+            };
+            access.run = Some(Box::new(Loop { counter, range: Some(range), body: Vec::new() }));
+            let slice = self.apply(form, code!(__operand), vec![Expr::Element(access)]);
+            return Ok(Expr::Block(setup, Some(Box::new(slice))));
+        } else if is_mutable {
+            let (place, _) = self.place(spot, usage, site)?;
+            self.apply(form, code!((&mut __operand)), vec![place])
+        } else {
+            let (place, _) = self.in_place(spot, site)?;
+            self.apply(form, code!((&__operand)), vec![place])
+        };
+        Ok(if setup.is_empty() { reference } else { Expr::Block(setup, Some(Box::new(reference))) })
+    }
+
+    /// rustc lets `a[i].f(a[i].x)` read an element that is about to be borrowed mutably. Through
+    /// pointers, the read would end that borrow.
+    pub(super) fn check_borrows(&self) -> Result<(), Refusal> {
+        let mut clash = None;
+        let mut check = |node| {
+            let Node::Expr(Expr::Apply(Apply { operands, .. })) = node else { return };
+            let Some((first, rest)) = operands.split_first() else { return };
+            let Some(borrowed) = first.element().filter(|access| access.usage != Usage::Read)
+            else {
+                return;
+            };
+            let may_overlap = |other: &&Access| {
+                other.array == borrowed.array
+                    && other
+                        .field
+                        .as_ref()
+                        .zip(borrowed.field.as_ref())
+                        .is_none_or(|(one, other)| one.0 == other.0)
+            };
+            clash = clash.or(rest
+                .iter()
+                .flat_map(|operand| Node::Expr(operand).elements())
+                .find(may_overlap));
+        };
+        self.region.nodes().for_each(|node| node.walk(&mut check));
+        let Some(access) = clash else { return Ok(()) };
+        let (span, name) = &self.region.sites[access.id.0];
+        Err(Refusal::new(format!("`{name}` is used while an element is borrowed to be changed"))
+            .or_at(*span)
+            .advise("give its value a name with `let`"))
+    }
+
+    /// The value of an expression that is a place, or a reference that stands for one.
+    pub(super) fn read(&mut self, spot: Spot, site: &syn::Expr) -> Result<(Expr, TypeId), Refusal> {
+        let Some(Reference { ty, is_mutable, is_foreign }) = spot.reference else {
+            return self.place(spot, Usage::Read, site);
+        };
+        let may_differ = is_foreign || spot.slice.is_some();
+        let reference = self.borrow(spot, is_mutable, site)?;
+        Ok((if may_differ { self.converted(reference, ty) } else { self.typed(reference, ty) }, ty))
     }
 }

@@ -3,33 +3,51 @@
 //! Declaring a name that is not really in scope only hides facts, so it is always safe.
 
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
-use proc_macro2::{Span, TokenStream, TokenTree};
+use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
 use syn::ext::IdentExt;
 use syn::visit::Visit;
-use syn::{BinOp, Expr, FnArg, Ident, Lit, Pat, Signature, Stmt, Type, UnOp};
+use syn::{BinOp, Expr, FnArg, Ident, Item, Lit, Pat, Signature, Stmt, Type, UnOp};
 
-use super::place::Place;
-use super::unbracketed;
+use super::library::{Library, Owner};
+use super::shape::{Setting, Shape, number_named};
+use super::{names_in, quoted_whole, unbracketed, vec_items};
 
 pub(crate) struct Scope {
     /// Oldest first.
-    bindings: Vec<Binding>,
-    /// Here a name might be a `static mut`.
+    pub(super) bindings: Vec<Binding>,
+    pub(super) library: Rc<Library>,
+    pub(super) owner: Option<Owner>,
+    /// The items of the enclosing blocks, which would hide those that an inlined function means.
+    pub(super) items: Vec<Ident>,
+    /// Here a field might be a union's, and a pointer might be raw.
     pub(crate) is_unsafe: bool,
+}
+
+/// What a block restores when it ends.
+pub(crate) struct Mark {
+    bindings: usize,
+    items: usize,
+    library: Rc<Library>,
 }
 
 pub(super) struct Binding {
     pub(super) name: Ident,
+    pub(super) shape: Shape,
     /// Its value, spelt with literals alone, if it can never change.
     pub(super) constant: Option<Expr>,
+    pub(super) closure: Option<Rc<syn::ExprClosure>>,
     /// Whether it might hold a borrow of another local.
     pub(super) may_borrow: bool,
     /// The locals that its value was made from, at first or second hand.
     pub(super) origins: BTreeSet<String>,
     /// Whether all that it owns or points to can be borrowed mutably, if any part can.
     pub(super) is_mutable: bool,
+    pub(super) can_be_assigned: bool,
+    /// Its `let` has no value.
+    pub(super) is_late: bool,
 }
 
 /// These declare nothing.
@@ -46,22 +64,30 @@ const PLAIN_MACROS: &[&str] = &[
     "print",
     "println",
 ];
-const NUMBERS: &[&str] = &["f32", "f64", "i32", "i64", "isize", "u32", "u64", "usize"];
 const LONGEST_CONSTANT: usize = 200;
 
 impl Scope {
-    pub(crate) fn of(signature: &Signature) -> Self {
-        let mut scope = Self {
-            bindings: Vec::new(),
-            is_unsafe: matches!(signature.safety, syn::Safety::Unsafe(_)),
-        };
+    pub(crate) fn of(signature: &Signature, library: Rc<Library>, owner: Option<Owner>) -> Self {
+        let is_unsafe = matches!(signature.safety, syn::Safety::Unsafe(_));
+        let items = signature.generics.type_params().map(|generic| generic.ident.clone());
+        let items =
+            items.chain(signature.generics.const_params().map(|generic| generic.ident.clone()));
+        let mut scope =
+            Self { bindings: Vec::new(), library, owner, items: items.collect(), is_unsafe };
         for input in &signature.inputs {
             match input {
                 FnArg::Receiver(receiver) => {
-                    let is_mutable = receiver.mutability.is_some()
-                        || matches!(receiver.kind, syn::ReceiverKind::Reference(_, _, Some(_)));
+                    let own = scope.shape_of_type(&syn::parse_quote!(Self));
+                    let (shape, is_exclusive) = match &receiver.kind {
+                        syn::ReceiverKind::Reference(_, _, mutability) => {
+                            (own.borrowed(mutability.is_some()), mutability.is_some())
+                        }
+                        syn::ReceiverKind::Value => (own, false),
+                        _ => (Shape::Unknown, false),
+                    };
                     scope.bindings.push(Binding {
-                        is_mutable,
+                        shape,
+                        is_mutable: receiver.mutability.is_some() || is_exclusive,
                         ..Binding::unknown(receiver.self_token.into())
                     });
                 }
@@ -73,42 +99,72 @@ impl Scope {
         scope
     }
 
-    pub(crate) fn mark(&self) -> usize {
-        self.bindings.len()
+    pub(crate) fn mark(&self) -> Mark {
+        Mark {
+            bindings: self.bindings.len(),
+            items: self.items.len(),
+            library: self.library.clone(),
+        }
     }
 
-    pub(crate) fn restore(&mut self, mark: usize) {
-        self.bindings.truncate(mark);
+    pub(crate) fn restore(&mut self, mark: Mark) {
+        self.bindings.truncate(mark.bindings);
+        self.items.truncate(mark.items);
+        self.library = mark.library;
+    }
+
+    pub(super) fn position(&self, name: &Ident) -> Option<usize> {
+        self.bindings.iter().rposition(|binding| is_spelt_alike(&binding.name, name))
     }
 
     pub(super) fn find(&self, name: &Ident) -> Option<&Binding> {
-        self.bindings.iter().rev().find(|binding| is_spelt_alike(&binding.name, name))
+        self.position(name).map(|position| &self.bindings[position])
     }
 
     /// An item hides a local of an outer block throughout its own.
     pub(crate) fn declare_items(&mut self, stmts: &[Stmt]) {
         for stmt in stmts {
-            match stmt {
-                Stmt::Item(
-                    syn::Item::Const(syn::ItemConst { ident, .. })
-                    | syn::Item::Static(syn::ItemStatic { ident, .. }),
-                ) => {
-                    self.forget(ident.to_token_stream());
-                }
-                Stmt::Item(syn::Item::Use(import))
-                    if import.tree.to_token_stream().to_string().contains('*') =>
-                {
-                    let names = self
-                        .bindings
+            let Stmt::Item(item) = stmt else { continue };
+            let names = match item {
+                Item::Use(import) if quoted_whole(&import.tree).contains('*') => {
+                    Rc::make_mut(&mut self.library).forget(None);
+                    let has_facts = |binding: &&Binding| {
+                        binding.constant.is_some() || binding.closure.is_some()
+                    };
+                    self.bindings
                         .iter()
-                        .filter(|binding| binding.constant.is_some())
-                        .map(|binding| &binding.name);
-                    self.forget(quote::quote!(#(#names)*));
+                        .filter(has_facts)
+                        .map(|binding| binding.name.clone())
+                        .collect()
                 }
-                Stmt::Item(syn::Item::Use(import)) => self.forget(import.tree.to_token_stream()),
-                _ => {}
+                Item::Use(import) => names_in(import.tree.to_token_stream()),
+                Item::Const(syn::ItemConst { ident, .. })
+                | Item::Static(syn::ItemStatic { ident, .. })
+                | Item::Struct(syn::ItemStruct { ident, .. })
+                | Item::Enum(syn::ItemEnum { ident, .. })
+                | Item::Type(syn::ItemType { ident, .. })
+                | Item::Fn(syn::ItemFn { sig: Signature { ident, .. }, .. }) => vec![ident.clone()],
+                _ => Vec::new(),
+            };
+            self.forget(quote::quote!(#(#names)*));
+            names.iter().for_each(|name| Rc::make_mut(&mut self.library).forget(Some(name)));
+            self.items.extend(names);
+        }
+        for stmt in stmts {
+            if let Stmt::Item(item) = stmt {
+                Rc::make_mut(&mut self.library).add_local(item, self.items.len());
             }
         }
+    }
+
+    fn shape_of_type(&self, ty: &Type) -> Shape {
+        Shape::of_type(ty, self.owner.as_ref().map(|owner| &owner.ty))
+    }
+
+    fn shape(&self, value: &Expr) -> Shape {
+        let local = |name: &Ident| self.find(name).map(|binding| binding.shape.clone());
+        let owner = self.owner.as_ref().map(|owner| &owner.ty);
+        Setting { library: &self.library, owner, local: &local }.shape(value)
     }
 
     pub(crate) fn declare_stmt(&mut self, stmt: &Stmt) {
@@ -117,7 +173,10 @@ impl Scope {
         } else {
             None
         };
+        let first = self.bindings.len();
         self.made_from(value, |scope| scope.declare_names_of(stmt));
+        let is_late = matches!(stmt, Stmt::Local(local) if local.init.is_none());
+        self.bindings[first..].iter_mut().for_each(|binding| binding.is_late = is_late);
     }
 
     /// Notes the origins of all that `declare` declares.
@@ -127,9 +186,13 @@ impl Scope {
             origins.insert(binding.name.unraw().to_string());
             origins.extend(binding.origins.iter().filter(|_| binding.may_borrow).cloned());
         }
-        let first = self.mark();
+        let first = self.bindings.len();
         declare(self);
-        self.bindings[first..].iter_mut().for_each(|binding| binding.origins = origins.clone());
+        let lends_mutably = value.is_some_and(lends_mutably);
+        for binding in &mut self.bindings[first..] {
+            binding.origins = origins.clone();
+            binding.is_mutable |= lends_mutably && binding.shape == Shape::Unknown;
+        }
     }
 
     fn declare_names_of(&mut self, stmt: &Stmt) {
@@ -155,7 +218,7 @@ impl Scope {
     }
 
     pub(crate) fn declare_counter(&mut self, for_loop: &syn::ExprForLoop) {
-        let first = self.mark();
+        let first = self.bindings.len();
         self.made_from(Some(&for_loop.expr), |scope| scope.declare_pattern(&for_loop.pat));
         let may_borrow = !matches!(unbracketed(&for_loop.expr), Expr::Range(_));
         self.bindings[first..].iter_mut().for_each(|binding| binding.may_borrow = may_borrow);
@@ -163,7 +226,7 @@ impl Scope {
 
     /// For the pattern of a `match` or an `if let`, in which a name such as `None` binds nothing.
     pub(crate) fn declare_refutable(&mut self, pattern: &Pat) {
-        let first = self.mark();
+        let first = self.bindings.len();
         self.declare_pattern(pattern);
         for binding in self.bindings.split_off(first) {
             if !is_camel_case(&binding.name) || self.find(&binding.name).is_some() {
@@ -178,9 +241,11 @@ impl Scope {
         impl Visit<'_> for Names<'_> {
             fn visit_pat_ident(&mut self, pattern: &syn::PatIdent) {
                 let is_mutable = pattern.mutability.is_some();
-                self.0
-                    .bindings
-                    .push(Binding { is_mutable, ..Binding::unknown(pattern.ident.clone()) });
+                self.0.bindings.push(Binding {
+                    is_mutable,
+                    can_be_assigned: is_mutable,
+                    ..Binding::unknown(pattern.ident.clone())
+                });
                 syn::visit::visit_pat_ident(self, pattern);
             }
 
@@ -202,15 +267,27 @@ impl Scope {
                 let constant = value
                     .filter(|_| simple.mutability.is_none())
                     .and_then(|value| self.constant(value));
+                let closure = match value {
+                    Some(Expr::Closure(closure)) if simple.mutability.is_none() && ty.is_none() => {
+                        Some(Rc::new(closure.clone()))
+                    }
+                    _ => None,
+                };
+                let written = ty.map(|ty| self.shape_of_type(ty)).unwrap_or_default();
                 self.bindings.push(Binding {
                     name: simple.ident.clone(),
+                    closure,
+                    shape: written.or(|| value.map(|value| self.shape(value)).unwrap_or_default()),
+                    can_be_assigned: simple.mutability.is_some(),
+                    is_late: false,
                     constant: constant.filter(|value| {
                         value.to_token_stream().to_string().len() <= LONGEST_CONSTANT
                     }),
-                    may_borrow: !value.is_some_and(|value| {
-                        is_plainly_owned(value)
-                            || (ty.is_none() && self.is_copied_from_owners(value))
-                    }),
+                    may_borrow: ty.is_none_or(|ty| number_named(&quoted_whole(ty)).is_none())
+                        && !value.is_some_and(|value| {
+                            is_plainly_owned(value)
+                                || (ty.is_none() && self.is_copied_from_owners(value))
+                        }),
                     origins: BTreeSet::new(),
                     is_mutable: simple.mutability.is_some() || is_exclusive_reference,
                 });
@@ -220,7 +297,7 @@ impl Scope {
                     && names.elems.len() == values.elems.len() =>
             {
                 // Every value is read before any of the names is in scope.
-                let (outer, mut declared) = (self.mark(), Vec::new());
+                let (outer, mut declared) = (self.bindings.len(), Vec::new());
                 for (name, value) in names.elems.iter().zip(&values.elems) {
                     self.declare(name, None, Some(value));
                     declared.append(&mut self.bindings.split_off(outer));
@@ -238,8 +315,16 @@ impl Scope {
                 .iter()
                 .all(|part| is_plainly_owned(part) || self.is_copied_from_owners(part));
         }
-        let root = Place::of(value).and_then(|place| self.find(place.root.path.get_ident()?));
-        root.is_some_and(|root| !root.may_borrow)
+        match unbracketed(value) {
+            Expr::Field(syn::ExprField { base, .. })
+            | Expr::Unary(syn::ExprUnary { expr: base, .. }) => self.is_copied_from_owners(base),
+            Expr::Path(path) => path
+                .path
+                .get_ident()
+                .and_then(|name| self.find(name))
+                .is_some_and(|root| !root.may_borrow),
+            _ => false,
+        }
     }
 
     /// Drops the facts about each local that `tokens` name, since they may declare it again.
@@ -281,17 +366,32 @@ impl Scope {
 
 impl Binding {
     fn unknown(name: Ident) -> Self {
-        Self { name, constant: None, may_borrow: true, origins: BTreeSet::new(), is_mutable: false }
+        Self {
+            name,
+            shape: Shape::Unknown,
+            constant: None,
+            closure: None,
+            may_borrow: true,
+            origins: BTreeSet::new(),
+            is_mutable: false,
+            can_be_assigned: true,
+            is_late: false,
+        }
     }
 }
 
-fn names_in(tokens: TokenStream) -> Vec<Ident> {
-    let names = |tree| match tree {
-        TokenTree::Group(group) => names_in(group.stream()),
-        TokenTree::Ident(name) => vec![name],
-        TokenTree::Punct(_) | TokenTree::Literal(_) => Vec::new(),
-    };
-    tokens.into_iter().flat_map(names).collect()
+/// For `a.iter_mut().enumerate()` and `a.split_at_mut(n)`, but not if it is zipped with a shared one.
+fn lends_mutably(value: &Expr) -> bool {
+    match unbracketed(value) {
+        Expr::Reference(reference) => reference.mutability.is_some(),
+        Expr::MethodCall(call) => match call.method.to_string().as_str() {
+            "zip" => lends_mutably(&call.receiver) && call.args.iter().all(lends_mutably),
+            "enumerate" | "skip" | "take" | "rev" | "step_by" => lends_mutably(&call.receiver),
+            name => ["iter_mut", "chunks_mut", "chunks_exact_mut", "split_at_mut", "as_mut_slice"]
+                .contains(&name),
+        },
+        _ => false,
+    }
 }
 
 fn is_exclusive_reference(ty: &Type) -> bool {
@@ -306,15 +406,10 @@ fn is_plainly_owned(value: &Expr) -> bool {
     match unbracketed(value) {
         Expr::Lit(_) => true,
         Expr::MethodCall(call) => call.method == "len",
-        Expr::Cast(cast) => {
-            matches!(&*cast.ty, Type::Path(path) if NUMBERS.iter().any(|name| path.path.is_ident(name)))
-        }
+        Expr::Cast(cast) => number_named(&quoted_whole(&cast.ty)).is_some(),
         Expr::Binary(binary) => is_plainly_owned(&binary.left) && is_plainly_owned(&binary.right),
         Expr::Repeat(repeat) => is_plainly_owned(&repeat.expr),
-        Expr::Macro(call) if call.mac.path.is_ident("vec") => {
-            let items = &call.mac.tokens;
-            syn::parse2(quote::quote!([#items])).is_ok_and(|items| is_plainly_owned(&items))
-        }
+        Expr::Macro(call) => vec_items(&call.mac).is_some_and(|items| is_plainly_owned(&items)),
         _ => false,
     }
 }

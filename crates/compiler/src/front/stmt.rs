@@ -1,183 +1,381 @@
 //! Lowers statements.
 
-use syn::{Expr, Ident, Pat, RangeLimits};
+use std::rc::Rc;
 
-use super::expr::assignment_symbol;
+use proc_macro2::TokenStream;
+use quote::ToTokens;
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+use syn::{Lifetime, Pat};
+
+use super::expr::{as_match, assignment_symbol};
+use super::names::{Declaration, Meaning};
+use super::shape::Shape;
 use super::{DEEPEST_LOOP, Lowerer, check_attributes, quoted, unbracketed, ungrouped};
-use crate::ir::{self, Adaptor, Let, Loop, Operator, Place, Refusal, Stmt, VariableKind, refuse};
+use crate::ir::{Expr, Loop, Node, Number, Operator, Range, Stmt, Usage, VariableId, VariableKind};
+use crate::names::code;
+use crate::refusal::{Refusal, refuse};
 
 impl Lowerer<'_> {
+    /// Their names stay in scope.
+    pub(super) fn sequence(&mut self, stmts: &[syn::Stmt]) -> Result<Vec<Stmt>, Refusal> {
+        let mut out = Vec::new();
+        for stmt in stmts {
+            self.stmt(stmt, &mut out).map_err(|refusal| refusal.or_at(stmt.span()))?;
+        }
+        Ok(out)
+    }
+
     /// Blocks are flattened, since every variable has an identity of its own.
     pub(super) fn stmts(&mut self, stmts: &[syn::Stmt]) -> Result<Vec<Stmt>, Refusal> {
-        self.nested(|this| {
-            let lowered: Result<Vec<_>, _> = stmts.iter().map(|stmt| this.stmt(stmt)).collect();
-            Ok(lowered?.into_iter().flatten().collect())
-        })
+        let (lowered, typing) = self.scoped(|this| this.sequence(stmts))?;
+        self.typing.extend(code!({ #typing }));
+        Ok(lowered)
     }
 
     /// In a loop's body, `if c { ..; continue } rest` is `if c { .. } else { rest }`.
-    fn loop_body(&mut self, stmts: &[syn::Stmt]) -> Result<Vec<Stmt>, Refusal> {
-        self.nested(|this| {
-            let mut lowered = Vec::new();
-            for (index, stmt) in stmts.iter().enumerate() {
-                if let Some((branch, before_continue)) = as_skip(stmt) {
-                    check_attributes(&branch.attrs)?;
-                    let (condition, then) =
-                        (this.expr(&branch.cond)?, this.loop_body(before_continue)?);
-                    lowered.push(Stmt::If {
-                        condition,
-                        then,
-                        otherwise: this.loop_body(&stmts[index + 1..])?,
-                    });
-                    break;
-                }
-                lowered.extend(this.stmt(stmt)?);
-            }
-            Ok(lowered)
-        })
+    pub(super) fn loop_body(&mut self, stmts: &[syn::Stmt]) -> Result<Vec<Stmt>, Refusal> {
+        let Some((index, (branch, before))) =
+            stmts.iter().enumerate().find_map(|(index, stmt)| Some((index, as_skip(stmt)?)))
+        else {
+            return self.sequence(stmts);
+        };
+        let mut out = self.sequence(&stmts[..index])?;
+        check_attributes(&branch.attrs)?;
+        let condition = self.condition(&branch.cond)?;
+        let (then, typing) = self.scoped(|this| this.loop_body(before))?;
+        let (otherwise, rest) = self.scoped(|this| this.loop_body(&stmts[index + 1..]))?;
+        self.typing.extend(code!({ #typing } #rest));
+        out.push(Stmt::If { condition, then, otherwise });
+        Ok(out)
     }
 
-    fn stmt(&mut self, stmt: &syn::Stmt) -> Result<Vec<Stmt>, Refusal> {
+    fn stmt(&mut self, stmt: &syn::Stmt, out: &mut Vec<Stmt>) -> Result<(), Refusal> {
         match stmt {
-            syn::Stmt::Local(local) => {
-                Ok(self.bindings(local)?.into_iter().map(Stmt::Let).collect())
+            syn::Stmt::Local(local) => return self.local(local, out),
+            syn::Stmt::Expr(expr, _) => out.extend(self.effect(expr)?),
+            syn::Stmt::Macro(call) => {
+                check_attributes(&call.attrs)?;
+                out.push(Stmt::Eval(self.macro_call(&call.mac)?));
             }
-            syn::Stmt::Expr(expr, _) => self.effect(expr),
-            syn::Stmt::Macro(call) => refuse!("the loop calls `{}!`", quoted(&call.mac.path)),
-            syn::Stmt::Item(_) => refuse!("the loop declares an item"),
+            syn::Stmt::Item(_) => {
+                refuse!("the loop declares an item"; "declare it before the loop")
+            }
         }
+        Ok(())
     }
 
-    /// One for a plain `let`, and several for `let (a, b) = (x, y)`.
-    pub(super) fn bindings(&mut self, local: &syn::Local) -> Result<Vec<Let>, Refusal> {
+    fn local(&mut self, local: &syn::Local, out: &mut Vec<Stmt>) -> Result<(), Refusal> {
         check_attributes(&local.attrs)?;
-        let Some(syn::LocalInit { expr, diverge: None, .. }) = &local.init else {
-            refuse!("`{}` is not a plain `let` with a value", quoted(local));
+        let (pattern, ty) = match &local.pat {
+            Pat::Type(typed) => (&*typed.pat, Some(&*typed.ty)),
+            pattern => (pattern, None),
         };
-        let (parts, annotation): (Vec<_>, _) = match (&local.pat, unbracketed(expr)) {
-            (Pat::Type(typed), _) => (vec![(&*typed.pat, &**expr)], Some(self.keep(&typed.ty))),
-            (Pat::Tuple(names), Expr::Tuple(values)) if names.elems.len() == values.elems.len() => {
-                (names.elems.iter().zip(&values.elems).collect(), None)
+        let (annotation, written) =
+            (ty.map(|ty| self.keep(ty)), ty.map(|ty| self.shape_of_type(ty)).unwrap_or_default());
+        let verbatim = syn::Local { attrs: Vec::new(), ..local.clone() };
+        match (pattern, &local.init) {
+            (_, Some(syn::LocalInit { diverge: Some(_), .. })) => {
+                refuse!("the loop contains a `let` with an `else`")
             }
-            (pattern, _) => (vec![(pattern, &**expr)], None),
-        };
-        let values: Vec<_> =
-            parts.iter().map(|(_, value)| self.expr(value)).collect::<Result<_, _>>()?;
-        let binding = |((pattern, _), value)| {
-            let variable =
-                self.declare(name_in(pattern)?, VariableKind::Local { is_assigned: false });
-            Ok(Let { variable, annotation, value })
-        };
-        parts.into_iter().zip(values).map(binding).collect()
+            (Pat::Ident(name), None) => {
+                verbatim.to_tokens(&mut self.typing);
+                let variable = self.declare(name, VariableKind::Local, written);
+                out.push(Stmt::Let { variable, annotation, value: None });
+            }
+            (_, None) => refuse!("`{}` has no value", quoted(pattern)),
+            (Pat::Ident(name), Some(init))
+                if let syn::Expr::Closure(closure) = unbracketed(&init.expr) =>
+            {
+                if ty.is_some() || name.mutability.is_some() && closure.capture.is_some() {
+                    refuse!("the closure `{}` may keep a state of its own", name.ident);
+                }
+                verbatim.to_tokens(&mut self.typing);
+                let meaning = Meaning::Closure(Rc::new(closure.clone()));
+                self.declared.push(Declaration {
+                    name: name.ident.clone(),
+                    meaning,
+                    shape: Shape::Unknown,
+                    is_mutable: false,
+                });
+            }
+            (_, Some(init)) => {
+                let may_alias = !matches!(pattern, Pat::Ident(name) if name.mutability.is_some());
+                let item = match (ty, pattern) {
+                    (Some(_), Pat::Tuple(_)) => {
+                        super::patterns::Item::Value(self.expr(&init.expr)?)
+                    }
+                    _ => self.item(pattern, &init.expr, may_alias, out)?,
+                };
+                let shape = written.or(|| self.shape(&init.expr));
+                verbatim.to_tokens(&mut self.typing);
+                self.bind(pattern, item, shape, annotation, out)?;
+            }
+        }
+        Ok(())
     }
 
-    fn effect(&mut self, expr: &Expr) -> Result<Vec<Stmt>, Refusal> {
-        let stmt = match ungrouped(expr) {
-            Expr::Block(block) => {
+    /// An expression whose value is not used.
+    pub(super) fn effect(&mut self, expr: &syn::Expr) -> Result<Vec<Stmt>, Refusal> {
+        let effect_arm =
+            |this: &mut Self, body: &syn::Expr| Ok(Expr::Block(this.effect(body)?, None));
+        self.nested(|this| match ungrouped(expr) {
+            syn::Expr::Block(block) if block.label.is_none() => {
                 check_attributes(&block.attrs)?;
-                return self.stmts(&block.block.stmts);
+                this.stmts(&block.block.stmts)
             }
-            Expr::ForLoop(for_loop) => Stmt::Loop(self.nested(|this| this.for_loop(for_loop))?),
-            Expr::If(branch) => {
+            syn::Expr::Unsafe(block) => {
+                this.note_unsafe();
+                this.stmts(&block.block.stmts)
+            }
+            syn::Expr::If(branch) if let Some(choice) = as_match(branch) => {
+                Ok(vec![Stmt::Eval(this.choice(&choice, effect_arm)?)])
+            }
+            syn::Expr::Match(choice) => Ok(vec![Stmt::Eval(this.choice(choice, effect_arm)?)]),
+            syn::Expr::Call(_) | syn::Expr::MethodCall(_) => {
+                let value = this.expr(expr)?;
+                this.typing.extend(code!(let _ = #expr;));
+                Ok(vec![Stmt::Eval(value)])
+            }
+            syn::Expr::Macro(_) | syn::Expr::Tuple(_) | syn::Expr::Paren(_) => {
+                Ok(vec![Stmt::Eval(this.expr(expr)?)])
+            }
+            _ => this.unit(expr),
+        })
+        .map_err(|refusal| refusal.or_at(expr.span()))
+    }
+
+    /// An expression that has no value.
+    pub(super) fn unit(&mut self, expr: &syn::Expr) -> Result<Vec<Stmt>, Refusal> {
+        let stmt = match ungrouped(expr) {
+            syn::Expr::ForLoop(for_loop) => return self.for_loop(for_loop),
+            syn::Expr::While(syn::ExprWhile { attrs, label, while_token, cond, body, .. }) => {
+                check_attributes(attrs)?;
+                let inner = self.endless(label, while_token, Some(cond), body)?;
+                Stmt::Loop(self.counted(inner))
+            }
+            syn::Expr::Loop(syn::ExprLoop { attrs, label, loop_token, body, .. }) => {
+                check_attributes(attrs)?;
+                Stmt::Loop(self.endless(label, loop_token, None, body)?)
+            }
+            syn::Expr::If(branch) => {
                 check_attributes(&branch.attrs)?;
-                let condition = self.expr(&branch.cond)?;
+                let condition = self.condition(&branch.cond)?;
                 let then = self.stmts(&branch.then_branch.stmts)?;
-                let otherwise = branch
-                    .else_branch
-                    .as_ref()
-                    .map(|(_, rest)| self.nested(|this| this.effect(rest)));
+                let otherwise = branch.else_branch.as_ref().map(|(_, rest)| self.effect(rest));
                 Stmt::If { condition, then, otherwise: otherwise.transpose()?.unwrap_or_default() }
             }
-            Expr::Assign(assign) => {
+            syn::Expr::Assign(assign) => {
                 check_attributes(&assign.attrs)?;
                 let operator = Operator { symbol: "=", token: self.keep(&assign.eq_token) };
-                self.assignment(&assign.left, operator, &assign.right)?
+                self.assignment(&assign.left, operator, &assign.right, expr)?
             }
-            Expr::Binary(binary) if let Some(symbol) = assignment_symbol(&binary.op) => {
+            syn::Expr::Binary(binary) if let Some(symbol) = assignment_symbol(&binary.op) => {
                 check_attributes(&binary.attrs)?;
                 let operator = Operator { symbol, token: self.keep(&binary.op) };
-                self.assignment(&binary.left, operator, &binary.right)?
+                self.assignment(&binary.left, operator, &binary.right, expr)?
+            }
+            syn::Expr::Break(syn::ExprBreak { attrs, label, expr: None, .. }) => {
+                check_attributes(attrs)?;
+                self.jump(label.as_ref(), expr)?
+            }
+            syn::Expr::Continue(skip) => {
+                check_attributes(&skip.attrs)?;
+                self.jump(skip.label.as_ref(), expr)?
+            }
+            syn::Expr::Return(_) | syn::Expr::Try(_) => {
+                refuse!("the loop may return from the function"; "leave the loop with `break`, and return after it")
             }
             other => refuse!("the loop contains `{}`", quoted(other)),
         };
         Ok(vec![stmt])
     }
 
-    fn for_loop(&mut self, for_loop: &syn::ExprForLoop) -> Result<Loop, Refusal> {
-        check_attributes(&for_loop.attrs)?;
-        let (mut range, mut calls) = (unbracketed(&for_loop.expr), Vec::new());
-        while let Expr::MethodCall(call) = range {
-            calls.insert(0, call);
-            range = unbracketed(&call.receiver);
+    fn condition(&mut self, condition: &syn::Expr) -> Result<Expr, Refusal> {
+        let lowered = self.expr(condition)?;
+        self.typing.extend(code!(let _: ::core::primitive::bool = #condition;));
+        Ok(lowered)
+    }
+
+    fn jump(&mut self, label: Option<&Lifetime>, jump: &syn::Expr) -> Result<Stmt, Refusal> {
+        let (target, is_break) =
+            (self.target(label)?, matches!(ungrouped(jump), syn::Expr::Break(_)));
+        let left = self
+            .loops
+            .iter()
+            .rev()
+            .map(|&(_, counter)| counter)
+            .take_while(|&counter| counter != target);
+        self.region
+            .endings
+            .extend(left.chain(is_break.then_some(target)).map(|counter| (counter, jump.span())));
+        Ok(if is_break { Stmt::Break(target) } else { Stmt::Continue(target) })
+    }
+
+    fn target(&self, label: Option<&Lifetime>) -> Result<VariableId, Refusal> {
+        let is_meant = |own: &Option<Lifetime>| label.is_none() || own.as_ref() == label;
+        let (own, counter) = self
+            .loops
+            .iter()
+            .rev()
+            .find(|(own, _)| is_meant(own))
+            .ok_or_else(|| Refusal::new("the loop may jump to one around it"))?;
+        if label
+            .zip(own.as_ref())
+            .is_some_and(|(label, own)| !super::scope::is_same_hygiene(&label.ident, &own.ident))
+        {
+            refuse!("a macro may have made two labels of one name");
         }
-        let Expr::Range(syn::ExprRange { start: Some(start), limits, end: Some(end), .. }) = range
-        else {
-            refuse!("`{}` is not a plain range", quoted(&for_loop.expr));
+        Ok(*counter)
+    }
+
+    /// Lowers the body of a loop, in a scope of its own.
+    pub(super) fn in_loop<T>(
+        &mut self,
+        label: Option<&syn::Label>,
+        counter: VariableId,
+        lower: impl FnOnce(&mut Self) -> Result<T, Refusal>,
+    ) -> Result<T, Refusal> {
+        if self.loops.len() == DEEPEST_LOOP {
+            return Err(Refusal::limit(format!(
+                "the loops are nested more than {DEEPEST_LOOP} deep"
+            )));
+        }
+        self.loops.push((label.map(|label| label.name.clone()), counter));
+        let lowered = self.nested(lower);
+        self.loops.pop();
+        lowered
+    }
+
+    fn for_loop(&mut self, for_loop: &syn::ExprForLoop) -> Result<Vec<Stmt>, Refusal> {
+        let syn::ExprForLoop { attrs, label, for_token, pat, expr, body, .. } = for_loop;
+        check_attributes(attrs)?;
+        let name = match &**pat {
+            Pat::Ident(name) => name.ident.unraw().to_string(),
+            pattern => quoted(pattern),
         };
-        if self.loop_depth == DEEPEST_LOOP {
-            refuse!("the loops are nested more than {DEEPEST_LOOP} deep");
-        }
-        let (start, end) = (self.expr(start)?, self.expr(end)?);
-        let mut adaptors = Vec::new();
-        for (index, call) in calls.iter().enumerate() {
-            let is_plain = call.turbofish.is_none()
-                && calls[..index].iter().all(|earlier| earlier.method != call.method);
-            adaptors.push(match (call.method.to_string().as_str(), call.args.len()) {
-                ("rev", 0) if is_plain => Adaptor::Rev(self.keep(&call.method)),
-                ("step_by", 1) if is_plain => {
-                    Adaptor::StepBy(self.keep(&call.method), self.expr(&call.args[0])?)
-                }
-                _ => refuse!("`{}` is not a plain range", quoted(&for_loop.expr)),
-            });
-        }
-        for bound in [&start, &end] {
-            if let ir::Expr::Variable(id) = bound {
-                self.lowered.uses.owns_its_value(&self.lowered.region[*id].name);
-            }
-        }
-        let counter = self.declare(name_in(&for_loop.pat)?, VariableKind::Counter);
-        self.loop_depth += 1;
-        let body = self.loop_body(&for_loop.body.stmts)?;
-        self.loop_depth -= 1;
-        Ok(Loop {
-            counter,
-            start,
-            end,
-            is_inclusive: matches!(limits, RangeLimits::Closed(_)),
-            adaptors,
-            body,
+        self.each(expr, (name, for_token.span), label.as_ref(), |this, item, shape, iterator| {
+            let (stmts, typing) = this.scoped(|this| {
+                let mut out = Vec::new();
+                this.bind(pat, item, shape, None, &mut out)?;
+                out.extend(this.loop_body(&body.stmts)?);
+                Ok(out)
+            })?;
+            this.typing.extend(code!(#label for #pat in #iterator { #typing }));
+            Ok(stmts)
         })
+    }
+
+    /// `while c { .. }` is `loop { if c {} else { break } .. }`.
+    fn endless(
+        &mut self,
+        label: &Option<syn::Label>,
+        keyword: &impl ToTokens,
+        condition: Option<&syn::Expr>,
+        body: &syn::Block,
+    ) -> Result<Loop, Refusal> {
+        let counter = self.new_variable_of(
+            crate::ir::TypeId::USIZE,
+            quoted(keyword),
+            VariableKind::Counter,
+            keyword.span(),
+        );
+        let (body, typing): (_, TokenStream) = self.scoped(|this| {
+            this.in_loop(label.as_ref(), counter, |this| {
+                let test = condition.map(|condition| this.condition(condition)).transpose()?;
+                let test = test.map(|condition| Stmt::If {
+                    condition,
+                    then: Vec::new(),
+                    otherwise: vec![Stmt::Break(counter)],
+                });
+                Ok(test.into_iter().chain(this.loop_body(&body.stmts)?).collect())
+            })
+        })?;
+        self.typing.extend(code!(#label while false { #typing }));
+        Ok(Loop { counter, range: None, body })
+    }
+
+    /// `while i < n { ..; i += 1 }` is `for counter in i..n { i = counter; ..; i += 1 }`.
+    fn counted(&mut self, mut inner: Loop) -> Loop {
+        let [
+            Stmt::If { condition: Expr::Binary(left, comparison, end), .. },
+            middle @ ..,
+            Stmt::Assign {
+                place: Expr::Variable(index),
+                operator,
+                value: Expr::Literal { integer: Some(1), .. },
+            },
+        ] = &inner.body[..]
+        else {
+            return inner;
+        };
+        let assigned = inner.assigned();
+        let is_counted = left.is_variable(*index)
+            && (comparison.symbol, operator.symbol) == ("<", "+=")
+            && self.region[*index].number == Some(Number::Integer)
+            && middle.iter().map(Node::Stmt).all(|node| {
+                !node.assigned().contains(index)
+                    && !node.exits().iter().any(|exit| matches!(exit, Stmt::Continue(_)))
+            })
+            && !Node::Expr(end).any(|node| match node {
+                Node::Expr(Expr::Variable(variable)) => assigned.contains(variable),
+                _ => !matches!(node, Node::Expr(Expr::Literal { .. } | Expr::Binary(..))),
+            });
+        if is_counted {
+            let (index, end) = (*index, Some((**end).clone()));
+            let (name, ty) = (self.region[index].name.clone(), self.region[index].ty);
+            let counter = &mut self.region.variables[inner.counter.0];
+            (counter.name, counter.ty) = (name, ty);
+            inner.range = Some(Range {
+                start: Expr::Variable(index),
+                end,
+                is_inclusive: false,
+                adaptors: Vec::new(),
+            });
+            let (place, value) = (Expr::Variable(index), Expr::Variable(inner.counter));
+            inner.body[0] = Stmt::Assign { place, operator: self.operator("="), value };
+        }
+        inner
     }
 
     fn assignment(
         &mut self,
-        target: &Expr,
+        target: &syn::Expr,
         operator: Operator,
-        value: &Expr,
+        value: &syn::Expr,
+        whole: &syn::Expr,
     ) -> Result<Stmt, Refusal> {
-        let place = match unbracketed(target) {
-            Expr::Index(index) => Place::Element(self.access(index, true)?),
-            Expr::Path(path) => Place::Local(self.assigned_local(path)?),
-            other => refuse!("the loop assigns `{}`", quoted(other)),
-        };
-        Ok(Stmt::Assign { place, operator, value: self.expr(value)? })
+        if !super::place::is_place(target) {
+            refuse!("the loop assigns `{}`", quoted(target));
+        }
+        let is_plain = operator.symbol == "=";
+        let lowered = if is_plain { self.expr(value)? } else { self.operand(value)? };
+        let spot = self.spot(target)?;
+        if spot.reference.is_some() {
+            refuse!("the loop assigns the reference `{}`", quoted(target));
+        }
+        let (place, ty) =
+            self.place(spot, if is_plain { Usage::Write } else { Usage::Update }, target)?;
+        if !is_plain {
+            self.demand_arithmetic(ty);
+        } else if !matches!(place, Expr::Variable(_)) {
+            self.demand_no_destructor(ty);
+        }
+        self.guess_number(&place, self.shape(value).number());
+        self.guess_number(&lowered, self.shape(target).number().filter(|_| is_plain));
+        self.typing.extend(code!(#whole;));
+        Ok(Stmt::Assign { place, operator, value: lowered })
     }
 }
 
 /// An `if` with no `else` that ends in a plain `continue`, and its statements before that.
 fn as_skip(stmt: &syn::Stmt) -> Option<(&syn::ExprIf, &[syn::Stmt])> {
-    let syn::Stmt::Expr(Expr::If(branch @ syn::ExprIf { else_branch: None, .. }), _) = stmt else {
+    let syn::Stmt::Expr(syn::Expr::If(branch @ syn::ExprIf { else_branch: None, .. }), _) = stmt
+    else {
         return None;
     };
     let (last, before) = branch.then_branch.stmts.split_last()?;
-    let syn::Stmt::Expr(Expr::Continue(skip), _) = last else { return None };
-    (skip.label.is_none() && skip.attrs.is_empty()).then_some((branch, before))
-}
-
-fn name_in(pattern: &Pat) -> Result<Option<&Ident>, Refusal> {
-    match pattern {
-        Pat::Wild(_) => Ok(None),
-        Pat::Ident(syn::PatIdent { by_ref: None, ident, subpat: None, .. }) => Ok(Some(ident)),
-        _ => refuse!("the pattern `{}` is not a plain name", quoted(pattern)),
-    }
+    let syn::Stmt::Expr(syn::Expr::Continue(skip), _) = last else { return None };
+    (skip.label.is_none() && skip.attrs.is_empty() && as_match(branch).is_none())
+        .then_some((branch, before))
 }

@@ -7,10 +7,10 @@
 use std::collections::BTreeSet;
 
 use super::scope::Binding;
-use crate::ir::{Refusal, refuse};
+use crate::refusal::{Refusal, refuse};
 
 /// The locals of the function that some loops use.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Uses {
     all: BTreeSet<String>,
     written: BTreeSet<String>,
@@ -52,7 +52,7 @@ impl Uses {
         {
             if let Some(lender) = origins.intersection(&self.in_bodies).next() {
                 refuse!(
-                    "`{borrower}` may borrow from `{lender}`: put the loop's bound in a `let` of its own"
+                    "`{borrower}` may borrow from `{lender}`"; "put the loop's bound in a `let` of its own"
                 );
             }
         }

@@ -1,137 +1,250 @@
 //! Reads integer expressions as polynomials that are affine in the loop counters.
 
-use std::collections::BTreeMap;
+use std::cell::Cell;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use super::{Derived, Domain, Function, Hazard, Model, Obligation};
-use crate::ir::{Expr, MethodCall, Region, TypeId, VariableId, VariableKind};
+use crate::ir::{Apply, Expr, Form, Node, Number, Region, Stmt, TypeId, VariableId, VariableKind};
 use crate::poly::{Poly, Symbol};
 
 /// An expression's value, provided that no step on the way to it overflows.
 #[derive(Clone)]
 pub(super) struct Affine {
     pub(super) value: Poly,
-    steps: Vec<Step>,
+    /// If there are any, the expression is the least of these and `value`.
+    pub(super) caps: Vec<Poly>,
+    steps: Vec<Rc<Step>>,
 }
 
-#[derive(Clone)]
 struct Step {
     value: Poly,
     ty: TypeId,
     /// Where it is computed, which for a `let` is not where it is used.
     domain: Rc<Domain>,
+    is_relied_on: Cell<bool>,
 }
 
 const MOST_STEPS: usize = 256;
+const MOST_CAPS: usize = 4;
 
 impl Affine {
-    fn exact(value: impl Into<Poly>) -> Self {
-        Self { value: value.into(), steps: Vec::new() }
+    pub(super) fn exact(value: impl Into<Poly>) -> Self {
+        Self { value: value.into(), caps: Vec::new(), steps: Vec::new() }
+    }
+
+    /// A value that is right only if `parts` are.
+    pub(super) fn made_of(value: Poly, parts: &[&Self]) -> Self {
+        let mut steps: Vec<Rc<Step>> = Vec::new();
+        for step in parts.iter().flat_map(|part| &part.steps) {
+            if !step.is_relied_on.get() && !steps.iter().any(|known| Rc::ptr_eq(known, step)) {
+                steps.push(step.clone());
+            }
+        }
+        Self { value, caps: Vec::new(), steps }
+    }
+
+    /// Adds that `value` must fit in `ty`.
+    pub(super) fn through(mut self, value: &Poly, ty: TypeId, domain: &Rc<Domain>) -> Self {
+        let (value, domain) = (value.clone(), domain.clone());
+        self.steps.push(Rc::new(Step { value, ty, domain, is_relied_on: Cell::new(false) }));
+        self
+    }
+
+    /// Adds that it must fit in `ty` itself.
+    pub(super) fn fitting(self, ty: TypeId, domain: &Rc<Domain>) -> Option<Self> {
+        let values: Vec<_> = self.values().cloned().collect();
+        let is_small = self.steps.len() < MOST_STEPS && self.caps.len() <= MOST_CAPS;
+        (is_small && values.iter().all(Poly::is_affine))
+            .then(|| values.iter().fold(self, |affine, value| affine.through(value, ty, domain)))
+    }
+
+    pub(super) fn values(&self) -> impl Iterator<Item = &Poly> {
+        [&self.value].into_iter().chain(&self.caps)
     }
 }
 
 pub(super) struct Reader<'a> {
     pub(super) region: &'a Region,
-    /// The counters of affine loops, and the locals that name an affine value.
+    /// The variables that have an affine value at this point of the region.
     known: BTreeMap<VariableId, Affine>,
+    /// Those that may change in the midst of an expression, and so are never known.
+    restless: BTreeSet<VariableId>,
     /// Including those of floats, which nothing will rely on.
     derived: Vec<Derived>,
 }
 
 impl<'a> Reader<'a> {
     pub(super) fn new(region: &'a Region) -> Self {
-        Self { region, known: BTreeMap::new(), derived: Vec::new() }
-    }
-
-    pub(super) fn define_counter(&mut self, counter: VariableId, value: Poly) {
-        self.known.insert(counter, Affine::exact(value));
-    }
-
-    /// The local may well be a float. Nothing is assumed until a subscript or a bound uses it.
-    pub(super) fn define_local(&mut self, local: VariableId, value: &Expr, domain: &Rc<Domain>) {
-        if matches!(self.region[local].kind, VariableKind::Local { is_assigned: false })
-            && let Some(affine) = self.read(value, self.region[local].ty, domain)
-        {
-            self.known.insert(local, affine);
+        let mut reader = Self {
+            region,
+            known: BTreeMap::new(),
+            restless: restless(region),
+            derived: Vec::new(),
+        };
+        for id in region.variable_ids() {
+            if region[id].is_outer() && !matches!(region[id].kind, VariableKind::Borrowed(_)) {
+                reader.define(id, Some(Affine::exact(Symbol::Parameter(id))));
+            }
         }
+        reader
+    }
+
+    /// The variable may well be a float. Nothing is assumed until something relies on it.
+    pub(super) fn define(&mut self, variable: VariableId, value: Option<Affine>) {
+        let may_be_known = !self.restless.contains(&variable)
+            && self.region[variable].number != Some(Number::Float);
+        match value.filter(|_| may_be_known) {
+            Some(value) => self.known.insert(variable, value),
+            None => self.known.remove(&variable),
+        };
+    }
+
+    pub(super) fn value_of(&self, variable: VariableId) -> Option<Affine> {
+        self.known.get(&variable).cloned()
     }
 
     /// `ty` is the type of `expr`, and `domain` is where it is computed.
     pub(super) fn read(&mut self, expr: &Expr, ty: TypeId, domain: &Rc<Domain>) -> Option<Affine> {
-        let Affine { value, mut steps } = match expr {
-            Expr::Literal { integer, .. } => {
-                // A literal too large for its type wraps, if its lint has been allowed.
-                let literal = Affine::exact((*integer)?);
-                if literal.value.as_constant()? <= i8::MAX.into() {
-                    return Some(literal);
-                }
-                literal
+        self.read_capped(expr, ty, domain).filter(|affine| affine.caps.is_empty())
+    }
+
+    /// Also reads the least of several values. The statements in `expr` must have been walked.
+    pub(super) fn read_capped(
+        &mut self,
+        expr: &Expr,
+        ty: TypeId,
+        domain: &Rc<Domain>,
+    ) -> Option<Affine> {
+        let affine = match expr.bare() {
+            // A literal too large for its type wraps, if its lint has been allowed.
+            Expr::Literal { integer: Some(small @ ..=127), .. } => {
+                return Some(Affine::exact(*small));
             }
-            Expr::Variable(variable) => {
-                return match self.region[*variable].kind {
-                    VariableKind::Counter | VariableKind::Local { .. } => {
-                        self.known.get(variable).cloned()
-                    }
-                    _ => Some(Affine::exact(Symbol::Parameter(*variable))),
-                };
+            Expr::Literal { integer, .. } => Affine::exact((*integer)?),
+            Expr::Variable(variable) => return self.value_of(*variable),
+            Expr::Extent(array, dimension) => {
+                // A length that is too large for an `Int` is cut down, and must not pass.
+                let extent = Poly::from(Symbol::Extent(*array, *dimension));
+                return Some(Affine::exact(extent.clone()).through(
+                    &(&extent + 1),
+                    TypeId::USIZE,
+                    domain,
+                ));
             }
-            Expr::Paren(inner) => return self.read(inner, ty, domain),
+            Expr::Block(_, Some(tail)) => return self.read_capped(tail, ty, domain),
             Expr::Unary(operator, operand) if operator.symbol == "-" => {
                 let operand = self.read(operand, ty, domain)?;
                 Affine { value: -&operand.value, ..operand }
             }
-            Expr::Cast { operand, is_to_float: false, .. } => {
-                self.read(operand, self.type_of(operand)?, domain)?
+            Expr::Binary(left, operator, right) => {
+                return self.operation(operator.symbol, [left, right], ty, domain);
             }
-            Expr::Binary(left, operator, right)
-                if ["+", "-", "*", "/", "%"].contains(&operator.symbol) =>
-            {
-                let (left, right) = (self.read(left, ty, domain)?, self.read(right, ty, domain)?);
-                let mut steps = [left.steps, right.steps].concat();
-                let (left, right) = (&left.value, &right.value);
-                let value = match operator.symbol {
-                    "+" => left + right,
-                    "-" => left - right,
-                    "*" => left * right,
-                    "/" => self.derive(Function::Quotient, left, right)?,
-                    _ => {
-                        // `MIN % -1` overflows because its quotient does.
-                        let quotient = self.derive(Function::Quotient, left, right)?;
-                        steps.push(Step { value: quotient.clone(), ty, domain: domain.clone() });
-                        left - &(&quotient * right)
-                    }
-                };
-                Affine { value, steps }
-            }
-            Expr::Method(call) => self.method(call, ty, domain)?,
+            Expr::Apply(Apply { form, operands, .. }) => match (form, &operands[..]) {
+                (Form::Cast { is_to_float: false, .. }, [operand]) => {
+                    self.read_capped(operand, self.type_of(operand)?, domain)?
+                }
+                (Form::Method(name, _), [left, right]) => {
+                    return self.operation(name, [left, right], ty, domain);
+                }
+                _ => return None,
+            },
             _ => return None,
         };
-        steps.push(Step { value: value.clone(), ty, domain: domain.clone() });
-        (value.is_affine() && steps.len() <= MOST_STEPS).then_some(Affine { value, steps })
+        affine.fitting(ty, domain)
+    }
+
+    /// `name` is an operator's symbol, or a method's name.
+    pub(super) fn operation(
+        &mut self,
+        name: &str,
+        [left, right]: [&Expr; 2],
+        ty: TypeId,
+        domain: &Rc<Domain>,
+    ) -> Option<Affine> {
+        let (first, second) =
+            (self.read_capped(left, ty, domain)?, self.read_capped(right, ty, domain)?);
+        let (left, right) = (&first.value, &second.value);
+        let joined = |value| Affine::made_of(value, &[&first, &second]);
+        let power = || {
+            right
+                .as_constant()
+                .filter(|bits| (0..62).contains(bits))
+                .map(|bits| Poly::from(1_i64 << bits))
+        };
+        let affine = match (name, &first.caps[..], &second.caps[..]) {
+            ("+", caps, []) => Affine {
+                caps: caps.iter().map(|cap| cap + right).collect(),
+                ..joined(left + right)
+            },
+            ("+", [], caps) => {
+                Affine { caps: caps.iter().map(|cap| cap + left).collect(), ..joined(left + right) }
+            }
+            ("-" | "excess", caps, []) => Affine {
+                caps: caps.iter().map(|cap| cap - right).collect(),
+                ..joined(left - right)
+            },
+            ("min", [], []) if let Some(least) = self.derive(Function::Least, left, right) => {
+                joined(least)
+            }
+            ("min", caps, _) => Affine {
+                caps: caps.iter().chain(second.values()).cloned().collect(),
+                ..joined(left.clone())
+            },
+            (_, [_, ..], _) | (_, _, [_, ..]) => return None,
+            ("*", ..) => joined(left * right),
+            ("pow", ..) => {
+                let exponent = right.as_constant().filter(|exponent| (1..=4).contains(exponent))?;
+                joined((1..exponent).fold(left.clone(), |power, _| &power * left))
+            }
+            ("/", ..) => joined(self.derive(Function::Quotient, left, right)?),
+            ("%", ..) => {
+                // `MIN % -1` overflows because its quotient does.
+                let quotient = self.derive(Function::Quotient, left, right)?;
+                joined(left - &(&quotient * right)).through(&quotient, ty, domain)
+            }
+            ("<<", ..) => joined(left * &power()?).through(&power()?, ty, domain),
+            (">>", ..) => joined(self.derive(Function::Quotient, left, &power()?)?)
+                .through(&power()?, ty, domain)
+                .through(left, TypeId::USIZE, domain),
+            ("div_ceil", ..) => {
+                joined(self.derive(Function::Quotient, &(&(left + right) + -1), right)?)
+            }
+            ("max", ..) => joined(self.derive(Function::Greatest, left, right)?),
+            // Saturation at the top fails the guard against overflow.
+            ("saturating_sub", ..) => joined(self.derive(
+                Function::Greatest,
+                &(left - right),
+                &Symbol::Least(ty).into(),
+            )?),
+            _ => return None,
+        };
+        affine.fitting(ty, domain)
     }
 
     /// Takes on the obligations that make the value right.
-    pub(super) fn rely_on(&self, Affine { value, steps }: Affine, model: &mut Model) -> Poly {
-        for Step { value, ty, domain } in steps {
-            self.need_symbols(&value, model);
-            model.integers.insert(ty);
-            let (least, greatest) = (Symbol::Least(ty).into(), Symbol::Greatest(ty).into());
+    pub(super) fn rely_on(&self, affine: &Affine, model: &mut Model) {
+        for step in affine.steps.iter().filter(|step| !step.is_relied_on.replace(true)) {
+            let Step { value, ty, domain, .. } = &**step;
+            self.need_symbols(value, model);
+            model.integers.insert(*ty);
+            let (least, greatest) = (Symbol::Least(*ty).into(), Symbol::Greatest(*ty).into());
             model.obligations.extend(Obligation::between(
                 &least,
-                &value,
+                value,
                 &greatest,
-                &domain,
+                domain,
                 Hazard::Overflow,
             ));
         }
-        self.need_symbols(&value, model);
-        value
+        affine.values().for_each(|value| self.need_symbols(value, model));
     }
 
     fn need_symbols(&self, poly: &Poly, model: &mut Model) {
         for symbol in poly.symbols() {
             match symbol {
                 Symbol::Parameter(variable) => _ = model.parameters.insert(variable),
+                Symbol::Least(ty) => _ = model.integers.insert(ty),
                 Symbol::Derived(index) if !model.derived.contains_key(&index) => {
                     let derived = &self.derived[index];
                     derived.operands.iter().for_each(|operand| self.need_symbols(operand, model));
@@ -146,43 +259,36 @@ impl<'a> Reader<'a> {
     pub(super) fn type_of(&self, expr: &Expr) -> Option<TypeId> {
         match expr {
             Expr::Variable(variable) => Some(self.region[*variable].ty),
-            Expr::Cast { ty, .. } => Some(*ty),
-            Expr::Paren(inner) | Expr::Unary(_, inner) => self.type_of(inner),
+            Expr::Extent(..) => Some(TypeId::USIZE),
+            Expr::Apply(Apply { form: Form::Cast { ty, .. } | Form::Identity(ty), .. }) => {
+                Some(*ty)
+            }
+            Expr::Apply(Apply { form: Form::Method(..), operands, .. }) => {
+                operands.iter().find_map(|operand| self.type_of(operand))
+            }
+            Expr::Unary(_, inner) | Expr::Block(_, Some(inner)) => self.type_of(inner),
+            Expr::Binary(left, operator, _) if matches!(operator.symbol, "<<" | ">>") => {
+                self.type_of(left)
+            }
             Expr::Binary(left, _, right) => self.type_of(left).or_else(|| self.type_of(right)),
             _ => None,
         }
     }
 
-    pub(super) fn quotient(&mut self, dividend: &Poly, divisor: &Poly) -> Option<Affine> {
-        self.derive(Function::Quotient, dividend, divisor).map(Affine::exact)
-    }
-
-    fn method(&mut self, call: &MethodCall, ty: TypeId, domain: &Rc<Domain>) -> Option<Affine> {
-        let [argument] = &call.arguments[..] else { return None };
-        let (left, right) =
-            (self.read(&call.receiver, ty, domain)?, self.read(argument, ty, domain)?);
-        let value = match &*call.spelling {
-            "min" => self.derive(Function::Least, &left.value, &right.value)?,
-            "max" => self.derive(Function::Greatest, &left.value, &right.value)?,
-            // Saturation at the top fails the guard against overflow.
-            "saturating_sub" => self.derive(
-                Function::Greatest,
-                &(&left.value - &right.value),
-                &Symbol::Least(ty).into(),
-            )?,
-            _ => return None,
-        };
-        Some(Affine { value, steps: [left.steps, right.steps].concat() })
-    }
-
-    fn derive(&mut self, function: Function, left: &Poly, right: &Poly) -> Option<Poly> {
+    pub(super) fn derive(&mut self, function: Function, left: &Poly, right: &Poly) -> Option<Poly> {
         if !left.is_invariant() || !right.is_invariant() {
             return None;
         }
-        if let (Function::Quotient, Some(dividend), Some(divisor)) =
-            (function, left.as_constant(), right.as_constant())
-        {
-            return dividend.checked_div(divisor).map(Poly::from);
+        match (function, left.as_constant(), right.as_constant()) {
+            (Function::Quotient, Some(left), Some(right)) => {
+                return left.checked_div(right).map(Poly::from);
+            }
+            (Function::Least, Some(left), Some(right)) => return Some(left.min(right).into()),
+            (Function::Greatest, Some(left), Some(right)) => return Some(left.max(right).into()),
+            (Function::Least | Function::Greatest, ..) if left == right => {
+                return Some(left.clone());
+            }
+            _ => {}
         }
         let derived = Derived { function, operands: [left.clone(), right.clone()] };
         let index = self.derived.iter().position(|known| *known == derived).unwrap_or_else(|| {
@@ -190,5 +296,37 @@ impl<'a> Reader<'a> {
             self.derived.len() - 1
         });
         Some(Symbol::Derived(index).into())
+    }
+}
+
+fn restless(region: &Region) -> BTreeSet<VariableId> {
+    let mut restless = BTreeSet::new();
+    for node in region.nodes() {
+        node.walk(&mut |node| {
+            restless.extend(node.changed_in_place());
+            if let Node::Stmt(_) | Node::Expr(Expr::Block(..)) = node {
+                node.each_child(&mut |child| {
+                    if let Node::Expr(_) = child {
+                        restless.extend(child.assigned());
+                    }
+                });
+            }
+        });
+    }
+    restless
+}
+
+/// The operator and the operand of `variable += operand`, or of `variable = variable + operand`.
+pub(super) fn increment(stmt: &Stmt, variable: VariableId) -> Option<(&'static str, &Expr)> {
+    let Stmt::Assign { place: Expr::Variable(own), operator, value } = stmt else { return None };
+    match (operator.symbol, value.bare()) {
+        _ if *own != variable => None,
+        ("+=" | "-=", _) => Some((&operator.symbol[..1], value)),
+        ("=", Expr::Binary(left, operator, right))
+            if left.is_variable(variable) && matches!(operator.symbol, "+" | "-") =>
+        {
+            Some((operator.symbol, right))
+        }
+        _ => None,
     }
 }

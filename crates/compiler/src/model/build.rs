@@ -3,231 +3,181 @@
 use std::rc::Rc;
 
 use super::affine::Reader;
-use super::{Bounds, Domain, Hazard, Model, Obligation, Touch};
-use crate::ir::{Access, Adaptor, Expr, Let, Loop, Node, Place, Region, Stmt, TypeId};
-use crate::poly::{Poly, Symbol, tighten};
-use crate::solver::may_hold;
+use super::{Domain, Hazard, Model, Obligation, Touch};
+use crate::ir::{Access, Expr, Node, Region, Stmt, TypeId};
+use crate::poly::{Poly, Symbol};
+use crate::refusal::{Refusal, refuse};
 
-/// A condition that would split a domain further is ignored, which only makes the domain larger.
-const MOST_CASES: usize = 16;
-
-pub(super) fn model(region: &Region) -> Model {
-    let mut builder = Builder { reader: Reader::new(region), model: Model::default() };
-    builder.stmts(&region.body, &Rc::new(Domain { counters: Vec::new(), cases: vec![Vec::new()] }));
-    builder.model
+pub(super) fn model(region: &Region) -> Result<Model, Refusal> {
+    let mut builder = Builder {
+        reader: Reader::new(region),
+        model: Model::default(),
+        conditions: 0,
+        has_loose_assertion: false,
+    };
+    let once = Rc::new(Domain { counters: Vec::new(), cases: vec![Vec::new()] });
+    builder.stmts(&region.body, &once);
+    let Builder { reader, mut model, has_loose_assertion, .. } = builder;
+    if has_loose_assertion {
+        refuse!("an assertion in the loop formats its message"; "use `assert!` with a plain message, or none");
+    }
+    for (id, array) in region.array_ids().zip(&region.arrays) {
+        if let Some(counter) = array.pushes {
+            let Some(count) = reader.value_of(counter) else {
+                refuse!("the number of elements that `{}` gains is not known in advance", array.name; "push exactly once in each iteration");
+            };
+            reader.rely_on(&count, &mut model);
+            model.pushed.insert(id, count.value);
+        }
+        // An extent then means the same, whichever array has the name.
+        for dimension in (0..array.depth).filter(|_| array.class != id) {
+            let [own, other] =
+                [id, array.class].map(|id| Poly::from(Symbol::Extent(id, dimension)));
+            model.obligations.extend(Obligation::between(
+                &other,
+                &own,
+                &other,
+                &once,
+                Hazard::UnequalSwap(id),
+            ));
+        }
+    }
+    Ok(model)
 }
 
-struct Builder<'a> {
-    reader: Reader<'a>,
-    model: Model,
+pub(super) struct Builder<'a> {
+    pub(super) reader: Reader<'a>,
+    pub(super) model: Model,
+    /// As for [`Touch::conditions`].
+    pub(super) conditions: usize,
+    /// One that can neither be guarded nor be run.
+    has_loose_assertion: bool,
 }
 
 impl Builder<'_> {
+    pub(super) fn conditionally<T>(&mut self, walk: impl FnOnce(&mut Self) -> T) -> T {
+        self.conditions += 1;
+        let result = walk(self);
+        self.conditions -= 1;
+        result
+    }
+
     fn stmts(&mut self, stmts: &[Stmt], domain: &Rc<Domain>) {
+        let mut domain = domain.clone();
         for stmt in stmts {
             match stmt {
-                Stmt::Loop(inner) => self.for_loop(inner, domain),
-                Stmt::If { condition, then, otherwise } => {
-                    let [when_true, when_false] = self.condition(condition, domain);
-                    self.stmts(then, &when_true);
-                    self.stmts(otherwise, &when_false);
+                Stmt::Loop(inner) => {
+                    self.any_loop(inner, &domain, |this, domain| this.stmts(&inner.body, domain))
                 }
-                Stmt::Let(binding) => self.binding(binding, domain),
-                Stmt::Assign { place, value, .. } => {
-                    self.expr(value, domain);
-                    if let Place::Element(access) = place {
-                        self.access(access, true, domain);
+                Stmt::If { condition, then, otherwise } => {
+                    let [when_true, when_false] = self.condition(condition, &domain);
+                    let assigned = Node::Stmt(stmt).assigned();
+                    let before: Vec<_> =
+                        assigned.iter().map(|&id| (id, self.reader.value_of(id))).collect();
+                    self.conditionally(|this| this.stmts(then, &when_true));
+                    before.into_iter().for_each(|(id, value)| self.reader.define(id, value));
+                    self.conditionally(|this| this.stmts(otherwise, &when_false));
+                    assigned.into_iter().for_each(|id| self.reader.define(id, None));
+                    let jumps = |branch: &[Stmt]| {
+                        matches!(branch.last(), Some(Stmt::Break(_) | Stmt::Continue(_)))
+                    };
+                    if jumps(then) {
+                        domain = when_false;
+                    } else if jumps(otherwise) {
+                        domain = when_true;
                     }
                 }
+                Stmt::Let { variable, value, .. } => {
+                    self.operands(Node::Stmt(stmt), &domain);
+                    let ty = self.reader.region[*variable].ty;
+                    let value = value
+                        .as_ref()
+                        .and_then(|value| self.reader.read_capped(value, ty, &domain));
+                    self.reader.define(*variable, value);
+                }
+                Stmt::Assign { place: place @ Expr::Variable(variable), operator, value } => {
+                    self.expr(value, &domain);
+                    let ty = self.reader.region[*variable].ty;
+                    let value = match operator.symbol.trim_end_matches('=') {
+                        "" => self.reader.read_capped(value, ty, &domain),
+                        symbol => self.reader.operation(symbol, [place, value], ty, &domain),
+                    };
+                    self.reader.define(*variable, value);
+                }
+                Stmt::Require(required) => {
+                    // A `debug_assert!` may not run at all.
+                    self.conditionally(|this| this.operands(Node::Stmt(stmt), &domain));
+                    self.has_loose_assertion |=
+                        self.guard(required, &domain).is_none() && required.failure.is_none();
+                }
+                _ => self.operands(Node::Stmt(stmt), &domain),
             }
         }
     }
 
-    fn for_loop(&mut self, inner: &Loop, outer: &Rc<Domain>) {
-        [&inner.start, &inner.end]
-            .into_iter()
-            .chain(inner.step())
-            .for_each(|expr| self.expr(expr, outer));
-        let Some(bounds) = self.bounds(inner, outer) else { return self.stmts(&inner.body, outer) };
-        self.model.integers.insert(self.reader.region[inner.counter].ty);
-        self.reader.define_counter(inner.counter, bounds.value.clone());
-        self.stmts(&inner.body, &bounds.domain);
-        self.model.bounds.insert(inner.counter, bounds);
-    }
-
-    fn bounds(&mut self, inner: &Loop, outer: &Rc<Domain>) -> Option<Bounds> {
-        let (ty, counter) = (self.reader.region[inner.counter].ty, Poly::counter(inner.counter));
-        let mut parts = vec![
-            self.reader.read(&inner.start, ty, outer)?,
-            self.reader.read(&inner.end, ty, outer)?,
-        ];
-        let (mut start, mut end) =
-            (parts[0].value.clone(), &parts[1].value + i64::from(inner.is_inclusive));
-        let is_reversed = matches!(inner.adaptors.last(), Some(Adaptor::Rev(_)));
-        let mut value = counter.clone();
-        if let Some(step) = inner.step() {
-            // The counter numbers the steps. A step of 0 fails the guard on the quotient.
-            let step = self.reader.read(step, TypeId::USIZE, outer)?;
-            let trips =
-                self.reader.quotient(&(&(&(&end - &start) + &step.value) + -1), &step.value)?;
-            let travelled = &counter * &step.value;
-            let is_from_the_end = matches!(inner.adaptors.first(), Some(Adaptor::Rev(_)));
-            value = if is_from_the_end { &(&end + -1) - &travelled } else { &start + &travelled };
-            (start, end) = (0.into(), trips.value.clone());
-            parts.extend([step, trips]);
-        }
-        if end.is_lost() || !value.is_affine() {
-            return None;
-        }
-        parts.into_iter().for_each(|part| _ = self.reader.rely_on(part, &mut self.model));
-        let cases = restrict(&outer.cases, &[vec![&counter - &start, &(&end - &counter) + -1]]);
-        let domain =
-            Rc::new(Domain { counters: [&outer.counters[..], &[inner.counter]].concat(), cases });
-        Some(Bounds { start, end, is_reversed, value, domain })
-    }
-
-    fn binding(&mut self, binding: &Let, domain: &Rc<Domain>) {
-        self.expr(&binding.value, domain);
-        self.reader.define_local(binding.variable, &binding.value, domain);
-    }
-
-    fn expr(&mut self, expr: &Expr, domain: &Rc<Domain>) {
+    pub(super) fn expr(&mut self, expr: &Expr, domain: &Rc<Domain>) {
         match expr {
-            Expr::Element(access) => self.access(access, false, domain),
+            Expr::Element(access) => match &access.run {
+                Some(run) => self.any_loop(run, domain, |this, domain| this.access(access, domain)),
+                None => self.access(access, domain),
+            },
             Expr::If { condition, then, otherwise } => {
                 let [when_true, when_false] = self.condition(condition, domain);
-                self.expr(then, &when_true);
-                self.expr(otherwise, &when_false);
+                self.conditionally(|this| this.expr(then, &when_true));
+                self.conditionally(|this| this.expr(otherwise, &when_false));
             }
             Expr::Binary(_, operator, _) if matches!(operator.symbol, "&&" | "||") => {
                 self.condition(expr, domain);
             }
-            Expr::Block(bindings, tail) => {
-                bindings.iter().for_each(|binding| self.binding(binding, domain));
-                self.expr(tail, domain);
+            Expr::Match(..) => self.conditionally(|this| this.operands(Node::Expr(expr), domain)),
+            Expr::Block(stmts, tail) => {
+                self.stmts(stmts, domain);
+                tail.iter().for_each(|tail| self.expr(tail, domain));
             }
-            _ => self.operands(expr, domain),
+            _ => self.operands(Node::Expr(expr), domain),
         }
     }
 
-    fn operands(&mut self, expr: &Expr, domain: &Rc<Domain>) {
-        for child in Node::Expr(expr).children() {
+    fn operands(&mut self, node: Node<'_>, domain: &Rc<Domain>) {
+        node.each_child(&mut |child| {
             if let Node::Expr(operand) = child {
                 self.expr(operand, domain);
             }
-        }
+        });
     }
 
-    fn access(&mut self, access: &Access, is_write: bool, domain: &Rc<Domain>) {
+    fn access(&mut self, access: &Access, domain: &Rc<Domain>) {
         let mut subscripts = Vec::new();
         for (dimension, subscript) in access.subscripts.iter().enumerate() {
             self.expr(subscript, domain);
             let affine = self.reader.read(subscript, TypeId::USIZE, domain);
-            let value = affine.map(|affine| self.reader.rely_on(affine, &mut self.model));
-            if let Some(value) = &value {
+            if let Some(affine) = &affine {
+                self.reader.rely_on(affine, &mut self.model);
                 let last = &Poly::from(Symbol::Extent(access.array, dimension)) + -1;
                 let hazard = Hazard::OutOfBounds(access.array);
                 self.model.obligations.extend(Obligation::between(
                     &0.into(),
-                    value,
+                    &affine.value,
                     &last,
                     domain,
                     hazard,
                 ));
             }
-            subscripts.push(value);
+            subscripts.push(affine.map(|affine| affine.value));
         }
-        let coordinates = subscripts.clone();
         let touch = Touch {
+            id: access.id,
             array: access.array,
-            is_write,
+            class: self.reader.region[access.array].class,
+            field: access.field.as_ref().map(|(name, _)| name.clone()),
+            usage: access.usage,
+            coordinates: subscripts.clone(),
             subscripts,
-            coordinates,
             domain: domain.clone(),
+            order: self.model.accesses.len(),
+            conditions: self.conditions,
         };
-        self.model.accesses.insert(access.id, touch);
+        let earlier = self.model.accesses.insert(access.id, touch);
+        assert!(earlier.is_none(), "no expression with an access in it is cloned");
     }
-
-    /// Where in `domain` the condition may be true, and where it may be false.
-    fn condition(&mut self, condition: &Expr, domain: &Rc<Domain>) -> [Rc<Domain>; 2] {
-        let narrowed = |cases: Vec<Vec<Poly>>| match cases.len() {
-            _ if cases.iter().any(|case| domain.cases == [case.clone()])
-                || cases == domain.cases =>
-            {
-                domain.clone()
-            }
-            0..=MOST_CASES => Rc::new(Domain { counters: domain.counters.clone(), cases }),
-            _ => domain.clone(),
-        };
-        let union =
-            |left: &Domain, right: &Domain| narrowed([&left.cases[..], &right.cases].concat());
-        match condition {
-            Expr::Paren(inner) => self.condition(inner, domain),
-            Expr::Unary(operator, inner) if operator.symbol == "!" => {
-                let [when_true, when_false] = self.condition(inner, domain);
-                [when_false, when_true]
-            }
-            Expr::Binary(left, operator, right) if operator.symbol == "&&" => {
-                let [left_true, left_false] = self.condition(left, domain);
-                let [both_true, right_false] = self.condition(right, &left_true);
-                [both_true, union(&left_false, &right_false)]
-            }
-            Expr::Binary(left, operator, right) if operator.symbol == "||" => {
-                let [left_true, left_false] = self.condition(left, domain);
-                let [right_true, both_false] = self.condition(right, &left_false);
-                [union(&left_true, &right_true), both_false]
-            }
-            _ => {
-                self.expr(condition, domain);
-                match self.comparison(condition, domain) {
-                    Some(outcomes) => {
-                        outcomes.map(|cases| narrowed(restrict(&domain.cases, &cases)))
-                    }
-                    None => [domain.clone(), domain.clone()],
-                }
-            }
-        }
-    }
-
-    /// The cases in which a comparison of counters is true, and those in which it is false.
-    fn comparison(&mut self, condition: &Expr, domain: &Rc<Domain>) -> Option<[Vec<Vec<Poly>>; 2]> {
-        let Expr::Binary(left, operator, right) = condition else { return None };
-        let ty = self.reader.type_of(left).or_else(|| self.reader.type_of(right))?;
-        let (left, right) =
-            (self.reader.read(left, ty, domain)?, self.reader.read(right, ty, domain)?);
-        let excess = &left.value - &right.value;
-        // Without a counter there is no telling that the operands are integers.
-        if excess.is_invariant() || excess.is_lost() {
-            return None;
-        }
-        let (at_least, at_most) = (vec![excess.clone()], vec![-&excess]);
-        let (above, below) = (vec![&excess + -1], vec![&-&excess + -1]);
-        let equal = [&at_least[..], &at_most].concat();
-        let outcomes = match operator.symbol {
-            "<" => [vec![below], vec![at_least]],
-            "<=" => [vec![at_most], vec![above]],
-            ">" => [vec![above], vec![at_most]],
-            ">=" => [vec![at_least], vec![below]],
-            "==" => [vec![equal], vec![below, above]],
-            "!=" => [vec![below, above], vec![equal]],
-            _ => return None,
-        };
-        self.reader.rely_on(left, &mut self.model);
-        self.reader.rely_on(right, &mut self.model);
-        Some(outcomes)
-    }
-}
-
-/// The intersection of two unions, without the cases that are surely empty.
-fn restrict(cases: &[Vec<Poly>], others: &[Vec<Poly>]) -> Vec<Vec<Poly>> {
-    let both = |case: &Vec<Poly>, other: &Vec<Poly>| {
-        let mut both = case.clone();
-        other
-            .iter()
-            .filter(|constraint| !constraint.is_lost())
-            .for_each(|constraint| tighten(&mut both, constraint.clone()));
-        both
-    };
-    let pairs = cases.iter().flat_map(|case| others.iter().map(move |other| both(case, other)));
-    pairs.filter(|case| may_hold(&[], case)).collect()
 }

@@ -8,14 +8,15 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Bounds, Hazard, Model, Obligation, Touch};
-use crate::ir::{ArrayId, Region, VariableId};
+use crate::ir::{Region, VariableId};
 use crate::poly::{Poly, Symbol};
 
 pub(super) fn written_arrays(region: &Region, model: &mut Model) {
     let Model { accesses, bounds, obligations, .. } = model;
-    for (index, array) in region.arrays.iter().enumerate().filter(|(_, array)| array.is_written) {
-        let id = ArrayId(index);
-        let mut touches: Vec<_> = accesses.values_mut().filter(|touch| touch.array == id).collect();
+    for (id, array) in region.array_ids().zip(&region.arrays).filter(|(_, array)| array.is_written)
+    {
+        // Arrays that trade places are compared with each other, and so are taken apart alike.
+        let mut touches: Vec<_> = accesses.values_mut().filter(|touch| touch.class == id).collect();
         touches.iter_mut().for_each(|touch| touch.coordinates.clear());
         for dimension in 0..array.depth {
             let mut rests: Vec<_> =
@@ -27,6 +28,7 @@ pub(super) fn written_arrays(region: &Region, model: &mut Model) {
                     })
                     .collect();
                 drop_common_offset(&mut splits);
+                shift_to_row_start(&mut splits);
                 let rows = splits.iter().flatten().filter(|split| split.names_a_row());
                 let of_rows: BTreeSet<_> =
                     rows.flat_map(Split::symbols).chain(stride.symbols()).collect();
@@ -67,6 +69,28 @@ fn drop_common_offset(splits: &mut [Option<Split>]) {
             split.take_if(|split| split.remainder != offset);
             split.iter_mut().for_each(|split| split.remainder = Poly::default());
         }
+    }
+}
+
+/// In `a[base + i * n + j]` a row may begin anywhere, so long as all accesses agree on where.
+fn shift_to_row_start(splits: &mut [Option<Split>]) {
+    let has_base = |split: &Split| {
+        let is_invariant = |symbols: &[Symbol]| {
+            !symbols.is_empty() && symbols.iter().all(|&symbol| Poly::from(symbol).is_invariant())
+        };
+        split.remainder.terms().any(|(monomial, _)| is_invariant(&monomial.0))
+    };
+    let lows: Option<Vec<_>> =
+        splits.iter().flatten().map(|split| has_base(split).then(|| split.low_end())).collect();
+    let Some(lows @ [first, ..]) = lows.as_deref() else { return };
+    let Some(gaps) =
+        lows.iter().map(|&low| (low - first).as_constant()).collect::<Option<Vec<_>>>()
+    else {
+        return;
+    };
+    let start = *first + gaps.into_iter().min().unwrap_or(0);
+    for Split { remainder, ends: [first, last], .. } in splits.iter_mut().flatten() {
+        [remainder, first, last].into_iter().for_each(|value| *value = &*value - &start);
     }
 }
 
@@ -147,6 +171,10 @@ impl Split {
             remainder,
             ends,
         })
+    }
+
+    fn low_end(&self) -> &Poly {
+        &self.ends[usize::from((&self.ends[1] - &self.ends[0]).leading_coefficient() < 0)]
     }
 
     fn names_a_row(&self) -> bool {

@@ -5,13 +5,16 @@
 
 mod affine;
 mod build;
+mod conditions;
 mod delinearise;
+mod loops;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use crate::ir::{AccessId, ArrayId, Region, TypeId, VariableId};
+use crate::ir::{AccessId, ArrayId, Region, Token, TypeId, Usage, VariableId};
 use crate::poly::Poly;
+use crate::refusal::Refusal;
 
 #[derive(Default)]
 pub(crate) struct Model {
@@ -25,13 +28,17 @@ pub(crate) struct Model {
     pub(crate) derived: BTreeMap<usize, Derived>,
     /// The variables from outside the region that subscripts, bounds and conditions depend on.
     pub(crate) parameters: BTreeSet<VariableId>,
+    /// The requirements that have become obligations.
+    pub(crate) guarded: BTreeSet<Token>,
+    /// How many elements the region pushes.
+    pub(crate) pushed: BTreeMap<ArrayId, Poly>,
 }
 
 impl Model {
-    pub(crate) fn of(region: &Region) -> Self {
-        let mut model = build::model(region);
+    pub(crate) fn of(region: &Region) -> Result<Self, Refusal> {
+        let mut model = build::model(region)?;
         delinearise::written_arrays(region, &mut model);
-        model
+        Ok(model)
     }
 
     pub(crate) fn is_parameter(&self, variable: VariableId) -> bool {
@@ -59,15 +66,28 @@ pub(crate) enum Function {
     Greatest,
 }
 
-/// A loop's counter runs over `start..end`.
+/// A loop's counter runs over `start..end`, and stays below each of `caps`.
 pub(crate) struct Bounds {
     pub(crate) start: Poly,
     pub(crate) end: Poly,
+    pub(crate) caps: Vec<Poly>,
     pub(crate) is_reversed: bool,
     /// The user's variable. It is the counter itself, unless the loop has a step.
     pub(crate) value: Poly,
     /// Of the loop's body.
     pub(crate) domain: Rc<Domain>,
+    /// As for [`Touch::conditions`].
+    pub(crate) conditions: usize,
+    pub(crate) inductions: BTreeMap<VariableId, Induction>,
+}
+
+/// A variable to which each iteration adds the same amount.
+pub(crate) struct Induction {
+    /// Before the loop.
+    pub(crate) first: Poly,
+    pub(crate) step: Poly,
+    /// As an iteration begins.
+    pub(crate) value: Poly,
 }
 
 /// A set that includes every iteration in which some piece of code runs.
@@ -80,19 +100,30 @@ pub(crate) struct Domain {
 }
 
 /// What one access touches.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Touch {
+    pub(crate) id: AccessId,
     pub(crate) array: ArrayId,
-    pub(crate) is_write: bool,
+    /// See [`Array::class`](crate::ir::Array::class).
+    pub(crate) class: ArrayId,
+    pub(crate) field: Option<String>,
+    pub(crate) usage: Usage,
     /// As written. `None` is not affine, and is checked when it is used.
     pub(crate) subscripts: Vec<Option<Poly>>,
     /// The subscripts with flat ones taken apart, so that `i * n + j` is `i` and `j`. Two accesses
     /// touch the same element only if all their coordinates agree.
     pub(crate) coordinates: Vec<Option<Poly>>,
     pub(crate) domain: Rc<Domain>,
+    /// Rises with the order of evaluation in one iteration.
+    pub(crate) order: usize,
+    /// How many branches, and loops that are not affine, are around it.
+    pub(crate) conditions: usize,
 }
 
 impl Touch {
+    pub(crate) fn is_write(&self) -> bool {
+        self.usage != Usage::Read
+    }
+
     /// How far each subscript moves from one iteration of a loop to the next, if that is constant.
     pub(crate) fn steps(
         &self,
@@ -115,8 +146,31 @@ pub(crate) struct Obligation {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Hazard {
     OutOfBounds(ArrayId),
+    Assertion,
     Overflow,
     OutOfRow(ArrayId),
+    UnequalSwap(ArrayId),
+    Overlap(ArrayId),
+}
+
+impl Hazard {
+    pub(crate) fn describe(self, region: &Region) -> String {
+        let name = |array: ArrayId| &region[array].name;
+        match self {
+            Self::OutOfBounds(array) => {
+                format!("a subscript of `{}` may be out of bounds", name(array))
+            }
+            Self::Assertion => "an assertion or a check of a length may fail".to_owned(),
+            Self::Overflow => "a subscript, a loop bound or a condition may overflow".to_owned(),
+            Self::OutOfRow(array) => {
+                format!("a flat subscript of `{}` may leave its row", name(array))
+            }
+            Self::UnequalSwap(array) => {
+                format!("`{}` is swapped with an array of another shape", name(array))
+            }
+            Self::Overlap(array) => format!("two parts of `{}` may overlap", name(array)),
+        }
+    }
 }
 
 impl Obligation {

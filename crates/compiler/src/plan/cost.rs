@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use crate::dependence::carried_by;
-use crate::ir::{Expr, Loop, Node, Region, Speed, Stmt, VariableId};
+use crate::dependence::is_carried;
+use crate::ir::{Apply, Expr, Form, Loop, Node, Region, Speed, Stmt, VariableId};
 use crate::model::Model;
 
 /// Nanoseconds for a load, a store or an addition, on a core of a few gigahertz.
@@ -19,7 +19,7 @@ impl Costs {
     pub(crate) const UNKNOWN_TRIPS: i64 = 8;
 
     pub(super) fn of(region: &Region, model: &Model) -> Self {
-        let loops = region.body.iter().flat_map(|stmt| Node::Stmt(stmt).loops());
+        let loops = region.nodes().flat_map(Node::loops);
         Self {
             vectorised: loops
                 .filter(|inner| is_vectorised(inner, model))
@@ -28,7 +28,7 @@ impl Costs {
         }
     }
 
-    /// Nanoseconds for a statement with no loop in it, directly inside the loop of `counter`.
+    /// Nanoseconds for a statement, less the loops in it, directly inside the loop of `counter`.
     pub(crate) fn time(&self, stmt: &Stmt, counter: Option<VariableId>) -> f64 {
         let is_vectorised = counter.is_some_and(|counter| self.vectorised.contains(&counter));
         operations(Node::Stmt(stmt))
@@ -37,42 +37,43 @@ impl Costs {
 }
 
 fn operations(node: Node<'_>) -> f64 {
-    let of_speed = |speed| match speed {
+    let own = match node {
+        Node::Stmt(Stmt::Loop(_) | Stmt::Require(_)) => return 0.0,
+        // The arithmetic of a subscript is hoisted, or folded into the load.
+        Node::Expr(Expr::Element(_)) => return node.accesses().len() as f64,
+        Node::Expr(Expr::Binary(_, operator, _)) | Node::Stmt(Stmt::Assign { operator, .. }) => {
+            match operator.symbol {
+                "=" => None,
+                "/" | "%" | "/=" | "%=" => Some(Speed::Slow),
+                _ => Some(Speed::Quick),
+            }
+        }
+        Node::Expr(Expr::Apply(Apply { form: Form::Method(_, speed), .. })) => Some(*speed),
+        Node::Expr(Expr::Apply(Apply { form: Form::Opaque, .. })) => Some(Speed::Call),
+        _ => None,
+    };
+    let mut total = own.map_or(0.0, |speed| match speed {
         Speed::Quick => 1.0,
         Speed::Slow => 6.0,
         Speed::Call => 30.0,
-    };
-    let below = || node.children().into_iter().map(operations).sum::<f64>();
-    match node {
-        // The arithmetic of a subscript is hoisted, or folded into the load.
-        Node::Expr(Expr::Element(_)) => node.accesses().len() as f64,
-        Node::Stmt(Stmt::Assign { value, .. }) => 1.0 + operations(Node::Expr(value)),
-        Node::Expr(Expr::Binary(_, operator, _)) => {
-            of_speed(if matches!(operator.symbol, "/" | "%") { Speed::Slow } else { Speed::Quick })
-                + below()
-        }
-        Node::Expr(Expr::Method(call)) => of_speed(call.method.speed) + below(),
-        _ => below(),
-    }
+    });
+    node.each_child(&mut |child| total += operations(child));
+    total
 }
 
 fn is_vectorised(inner: &Loop, model: &Model) -> bool {
-    if !inner.is_innermost() || !model.bounds.contains_key(&inner.counter) {
+    let Some(bounds) = model.bounds.get(&inner.counter).filter(|_| inner.is_innermost()) else {
         return false;
-    }
-    let mut has_obstacle = false;
-    for stmt in &inner.body {
-        has_obstacle |= Node::Stmt(stmt).assigned_outer_local().is_some();
-        Node::Stmt(stmt).walk(&mut |node| {
-            has_obstacle |= matches!(node, Node::Expr(Expr::Method(call)) if call.method.speed == Speed::Call);
-        });
-    }
+    };
     let accesses = inner.accesses();
     let is_contiguous = |access| {
         let mut steps = model.accesses[access].steps(inner.counter).rev();
         matches!(steps.next(), Some(Some(-1..=1))) && steps.all(|step| step == Some(0))
     };
-    !has_obstacle
+    inner.assigned().iter().all(|id| bounds.inductions.contains_key(id))
+        && !inner.nodes().any(|node| {
+            node.has_form(|form| matches!(form, Form::Opaque | Form::Method(_, Speed::Call)))
+        })
         && accesses.iter().all(is_contiguous)
-        && carried_by(model, inner.counter, &accesses).is_none()
+        && !is_carried(model, inner.counter, &accesses)
 }

@@ -5,9 +5,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::ir::{Refusal, VariableId, refuse};
-use crate::model::{Hazard, Model};
+use crate::ir::VariableId;
+use crate::model::{Function, Hazard, Model};
 use crate::poly::{Poly, Symbol, tighten};
+use crate::refusal::{Refusal, refuse};
 
 /// Passes if one of `reached` is negative, or if nothing in one of `alternatives` is.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -38,6 +39,9 @@ pub(super) fn of(model: &Model) -> Result<Vec<Guard>, Refusal> {
             let shadows = Shadows::of(case, &domain.counters);
             for natural in &naturals {
                 let mut alternatives = shadows.sufficient_for(natural);
+                alternatives
+                    .iter_mut()
+                    .for_each(|all| all.retain(|natural| !is_truism(natural, model)));
                 let reached = shadows.reached.clone();
                 match alternatives.len() {
                     0 => refuse!("a subscript or a loop bound is too complex to check in advance"),
@@ -62,6 +66,24 @@ pub(super) fn of(model: &Model) -> Result<Vec<Guard>, Refusal> {
     guards.sort_unstable();
     guards.dedup();
     Ok(guards)
+}
+
+/// As is `a.len() - min(a.len(), b.len())`.
+fn is_truism(natural: &Poly, model: &Model) -> bool {
+    natural.as_constant().is_some_and(|constant| constant >= 0)
+        || natural.terms().any(|(monomial, coefficient)| match monomial.0[..] {
+            [symbol @ Symbol::Derived(index)]
+                if coefficient == -1 && model.derived[&index].function == Function::Least =>
+            {
+                let rest = natural + &Poly::from(symbol);
+                rest.terms().count() <= 2
+                    && model.derived[&index]
+                        .operands
+                        .iter()
+                        .any(|operand| is_truism(&(&rest - operand), model))
+            }
+            _ => false,
+        })
 }
 
 /// One case of a domain, projected onto fewer and fewer of its loops.

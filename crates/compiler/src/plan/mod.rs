@@ -1,23 +1,28 @@
 //! Decides who runs what, and where the PEs meet.
 
+mod agreement;
 mod cost;
 mod divide;
 mod guards;
+mod independence;
 mod ownership;
-#[cfg(test)]
-mod print;
+mod scalars;
+mod scratch;
 mod synchronise;
 mod windows;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub(crate) use cost::Costs;
+pub(crate) use divide::Division;
 pub(crate) use guards::Guard;
+pub(crate) use scalars::{Increment, Role};
 pub(crate) use windows::Window;
 
-use crate::ir::{Expr, Loop, Refusal, Region, Stmt, VariableId};
+use crate::ir::{AccessId, ArrayId, Expr, Loop, Region, Stmt, VariableId};
 use crate::model::Model;
 use crate::poly::Poly;
+use crate::refusal::Refusal;
 
 pub(crate) struct Plan<'r> {
     /// Every PE takes these steps.
@@ -27,41 +32,60 @@ pub(crate) struct Plan<'r> {
     /// By innermost loop.
     pub(crate) windows: BTreeMap<VariableId, Vec<Window>>,
     pub(crate) costs: Costs,
+    /// The variables that must turn out to be numbers.
+    pub(crate) numbers: BTreeSet<VariableId>,
 }
 
 impl<'r> Plan<'r> {
-    /// The passes, in order.
-    pub(crate) fn of(region: &'r Region, model: &Model) -> Result<Self, Refusal> {
-        let mut steps = divide::steps(region, model)?;
+    /// The passes that follow the division, in order.
+    pub(crate) fn of(
+        region: &'r Region,
+        model: &Model,
+        division: Division<'r>,
+    ) -> Result<Self, Refusal> {
+        let Division { mut steps, numbers, mut guards, .. } = division;
         let spaces = ownership::assign(&mut steps, model);
         synchronise::insert_barriers(&mut steps, model);
+        guards.splice(..0, guards::of(model)?);
         Ok(Self {
             steps,
             spaces,
-            guards: guards::of(model)?,
+            guards,
             windows: windows::of(region, model),
             costs: Costs::of(region, model),
+            numbers,
         })
     }
-}
 
-/// Refuses a region in which nothing is parallel, at less cost than planning it.
-pub(crate) fn check_divisible(region: &Region, model: &Model) -> Result<(), Refusal> {
-    divide::steps(region, model).map(drop)
+    pub(crate) fn phases(&self) -> Vec<&Phase<'r>> {
+        self.steps.iter().flat_map(Step::phases).collect()
+    }
 }
 
 pub(crate) enum Step<'r> {
     /// A loop whose every iteration every PE goes through.
     Repeat(&'r Loop, Vec<Step<'r>>),
-    /// The condition is arithmetic on counters and parameters, so all PEs go the same way.
     Branch {
         condition: &'r Expr,
+        /// The first PE decides for all, which is also a barrier. Otherwise each decides alike.
+        is_agreed: bool,
         then: Vec<Step<'r>>,
         otherwise: Vec<Step<'r>>,
     },
-    /// A statement with no synchronisation inside it.
-    Phase(&'r Stmt, Placement),
-    Barrier,
+    Break(VariableId),
+    Phase(Phase<'r>),
+    /// With two accesses that it orders.
+    Barrier([AccessId; 2]),
+}
+
+/// A statement with no synchronisation inside it.
+pub(crate) struct Phase<'r> {
+    pub(crate) stmt: &'r Stmt,
+    pub(crate) placement: Placement,
+    /// What becomes of each variable that it changes, unless it runs everywhere.
+    pub(crate) scalars: BTreeMap<VariableId, Role>,
+    /// The PE with the last iteration uses these arrays, and each other PE one of its own.
+    pub(crate) scratch: Vec<ArrayId>,
 }
 
 /// Which PEs run a phase.
@@ -82,6 +106,8 @@ pub(crate) enum Placement {
     },
     /// The phase is a loop, which is cut into blocks anew each time that it runs.
     Blocks,
+    /// The same, but the cuts are at places that do not depend on the number of PEs.
+    Chunks,
 }
 
 pub(crate) type SpaceId = usize;
@@ -91,18 +117,52 @@ pub(crate) type SpaceId = usize;
 pub(crate) struct Space {
     pub(crate) start: Poly,
     pub(crate) end: Poly,
+    /// Each array that is divided so, and along which of its coordinates.
+    pub(crate) arrays: Vec<(ArrayId, usize)>,
+}
+
+impl<'r> Phase<'r> {
+    /// The loop whose iterations the PEs share.
+    pub(crate) fn divided(&self) -> Option<&'r Loop> {
+        match (self.stmt, &self.placement) {
+            (
+                Stmt::Loop(inner),
+                Placement::Aligned { .. } | Placement::Blocks | Placement::Chunks,
+            ) => Some(inner),
+            _ => None,
+        }
+    }
+
+    /// Whether it ends with an exchange of scalars, which is also a barrier.
+    pub(crate) fn combines(&self) -> bool {
+        self.scalars.values().any(|role| role.is_combined())
+    }
 }
 
 impl<'r> Step<'r> {
-    /// The phases at or below this step.
-    fn phases(&self) -> Vec<(&'r Stmt, &Placement)> {
+    /// This step and all below it, outer ones first.
+    pub(crate) fn all(&self) -> Vec<&Self> {
+        let below: [&[Self]; 2] = match self {
+            Self::Repeat(_, body) => [body, &[]],
+            Self::Branch { then, otherwise, .. } => [then, otherwise],
+            _ => [&[], &[]],
+        };
+        [self].into_iter().chain(below.into_iter().flatten().flat_map(Self::all)).collect()
+    }
+
+    pub(crate) fn phases(&self) -> Vec<&Phase<'r>> {
+        self.all()
+            .into_iter()
+            .filter_map(|step| if let Self::Phase(phase) = step { Some(phase) } else { None })
+            .collect()
+    }
+
+    /// Whether the PEs surely meet in it.
+    pub(crate) fn synchronises(&self) -> bool {
         match self {
-            Self::Repeat(_, body) => body.iter().flat_map(Self::phases).collect(),
-            Self::Branch { then, otherwise, .. } => {
-                then.iter().chain(otherwise).flat_map(Self::phases).collect()
-            }
-            Self::Phase(stmt, placement) => vec![(stmt, placement)],
-            Self::Barrier => Vec::new(),
+            Self::Barrier(_) | Self::Branch { is_agreed: true, .. } => true,
+            Self::Phase(phase) => phase.combines(),
+            _ => false,
         }
     }
 }

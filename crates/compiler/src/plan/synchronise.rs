@@ -2,7 +2,7 @@
 
 use super::{Placement, SpaceId, Step};
 use crate::dependence::{Pairing, touches};
-use crate::ir::{Node, Stmt, VariableId};
+use crate::ir::{AccessId, Node, VariableId};
 use crate::model::{Model, Touch};
 use crate::poly::Poly;
 
@@ -10,70 +10,84 @@ pub(super) fn insert_barriers(steps: &mut Vec<Step<'_>>, model: &Model) {
     sequence(steps, model, &[], None);
 }
 
-/// `outer` are the counters of the loops around `steps`, and `repeated` is set if they are the
-/// whole body of the last of those. A barrier inside a step counts for nothing here, since the
-/// step may run zero times.
+/// `outer` are the counters of the affine loops around `steps`. If they are the whole body of a
+/// loop, `next_time` pairs its iterations. A barrier inside a step counts for nothing here, since
+/// the step may run zero times.
 fn sequence(
     steps: &mut Vec<Step<'_>>,
     model: &Model,
     outer: &[VariableId],
-    repeated: Option<VariableId>,
+    next_time: Option<Pairing<'_>>,
 ) {
-    let footprints: Vec<Vec<_>> = (steps.iter())
-        .map(|step| {
-            step.phases()
-                .into_iter()
-                .map(|(stmt, placement)| Footprint::of(stmt, placement, model))
-                .collect()
-        })
-        .collect();
-    let crosses = |first: usize, second: usize, pairing: &Pairing<'_>| {
-        footprints[first]
+    let cause = |firsts: &[Footprint<'_>], seconds: &[Footprint<'_>], pairing: &Pairing<'_>| {
+        firsts
             .iter()
-            .any(|first| footprints[second].iter().any(|second| first.crosses(second, pairing)))
+            .find_map(|first| seconds.iter().find_map(|second| first.crosses(second, pairing)))
     };
-
-    // `before[k]` asks for a barrier before step `k`, or at the end. Each comes as late as it can.
-    let count = steps.len();
-    let mut before = vec![false; count + 1];
-    let mut unordered = 0;
-    for (second, barrier) in before[..count].iter_mut().enumerate() {
-        if (unordered..second).any(|first| crosses(first, second, &Pairing::within(outer))) {
-            *barrier = true;
-            unordered = second;
+    // What has run since the PEs last met, and what runs before they first do.
+    let (mut unordered, mut opening, mut has_met) = (Vec::new(), Vec::new(), false);
+    let this_time = Pairing::within(outer).with_swaps();
+    for mut step in std::mem::take(steps) {
+        let (before, after) = footprints(&step, model);
+        // Each barrier comes as late as it can.
+        if let Some(cause) = cause(&unordered, &before, &this_time) {
+            steps.push(Step::Barrier(cause));
+            (unordered, has_met) = (Vec::new(), true);
         }
-    }
-    if let Some(counter) = repeated {
-        let next_time = Pairing::within(&outer[..outer.len() - 1]).later_in(counter, model);
-        let first_barrier = before.iter().position(|&barrier| barrier).unwrap_or(count);
-        before[count] = (unordered..count)
-            .any(|first| (0..first_barrier).any(|second| crosses(first, second, &next_time)));
-    }
-
-    for step in steps.iter_mut() {
-        match step {
-            Step::Repeat(inner, body) => {
-                sequence(body, model, &[outer, &[inner.counter]].concat(), Some(inner.counter))
-            }
+        if !has_met {
+            opening.extend(before.iter().cloned());
+        }
+        if step.synchronises() {
+            (unordered, has_met) = (after, true);
+        } else {
+            unordered.extend(before);
+        }
+        match &mut step {
+            Step::Repeat(inner, body) => match model.bounds.get(&inner.counter) {
+                Some(bounds) => sequence(
+                    body,
+                    model,
+                    &bounds.domain.counters,
+                    Some(Pairing::across(inner.counter, model)),
+                ),
+                None => sequence(body, model, outer, Some(Pairing::within(outer))),
+            },
             Step::Branch { then, otherwise, .. } => {
                 sequence(then, model, outer, None);
                 sequence(otherwise, model, outer, None);
             }
-            Step::Phase(..) | Step::Barrier => {}
+            _ => {}
         }
+        steps.push(step);
     }
-    for place in (0..=count).rev().filter(|&place| before[place]) {
-        steps.insert(place, Step::Barrier);
-    }
+    steps.extend(
+        next_time
+            .and_then(|pairing| cause(&unordered, &opening, &pairing.with_swaps()))
+            .map(Step::Barrier),
+    );
 }
 
-/// What a phase touches, and from where.
+/// What a step does before the PEs meet in it, and what it does after.
+fn footprints<'m>(step: &Step<'_>, model: &'m Model) -> (Vec<Footprint<'m>>, Vec<Footprint<'m>>) {
+    let mut all: Vec<_> =
+        step.all().into_iter().filter_map(|step| Footprint::of(step, model)).collect();
+    let after = if matches!(step, Step::Branch { is_agreed: true, .. }) {
+        all.split_off(1)
+    } else {
+        Vec::new()
+    };
+    (all, after)
+}
+
+/// What a phase or a condition touches, and from where.
+#[derive(Clone)]
 struct Footprint<'m> {
     touches: Vec<&'m Touch>,
     runner: Runner,
 }
 
 /// The PE that runs one iteration of a phase.
+#[derive(Clone)]
 enum Runner {
     First,
     OwnerOf(SpaceId, Poly),
@@ -81,31 +95,43 @@ enum Runner {
 }
 
 impl<'m> Footprint<'m> {
-    fn of(stmt: &Stmt, placement: &Placement, model: &'m Model) -> Self {
-        let runner = match (placement, stmt) {
-            (Placement::First, _) => Runner::First,
-            (Placement::Owner { space, position }, _) => Runner::OwnerOf(*space, position.clone()),
-            (Placement::Aligned { space, offset }, Stmt::Loop(divided)) => {
-                Runner::OwnerOf(*space, &Poly::counter(divided.counter) + offset)
+    fn of(step: &Step<'_>, model: &'m Model) -> Option<Self> {
+        let (node, runner) = match step {
+            Step::Branch { condition, is_agreed: true, .. } => {
+                (Node::Expr(condition), Runner::First)
             }
-            _ => Runner::Any,
+            Step::Phase(phase) => {
+                let runner = match (&phase.placement, phase.divided()) {
+                    (Placement::First, _) => Runner::First,
+                    (Placement::Owner { space, position }, _) => {
+                        Runner::OwnerOf(*space, position.clone())
+                    }
+                    (Placement::Aligned { space, offset }, Some(divided)) => {
+                        Runner::OwnerOf(*space, &Poly::counter(divided.counter) + offset)
+                    }
+                    _ => Runner::Any,
+                };
+                (Node::Stmt(phase.stmt), runner)
+            }
+            _ => return None,
         };
-        Self { touches: touches(model, &Node::Stmt(stmt).accesses()), runner }
+        Some(Self { touches: touches(model, &node.accesses()), runner })
     }
 
-    /// Whether the two may conflict while on different PEs.
-    fn crosses(&self, other: &Self, pairing: &Pairing<'_>) -> bool {
-        let conflicts =
-            |pairing: &Pairing<'_>| pairing.conflict(&self.touches, &other.touches).is_some();
+    /// Two accesses that may conflict while on different PEs.
+    fn crosses(&self, other: &Self, pairing: &Pairing<'_>) -> Option<[AccessId; 2]> {
+        let conflict = |pairing: &Pairing<'_>| {
+            Some(pairing.conflicts(&self.touches, &other.touches).next()?.map(|touch| touch.id))
+        };
         match (&self.runner, &other.runner) {
-            (Runner::First, Runner::First) => false,
+            (Runner::First, Runner::First) => None,
             (Runner::OwnerOf(space, here), Runner::OwnerOf(other_space, there))
                 if space == other_space =>
             {
-                conflicts(&pairing.clone().rising(here, there))
-                    || conflicts(&pairing.clone().falling(here, there))
+                conflict(&pairing.clone().rising(here, there))
+                    .or_else(|| conflict(&pairing.clone().falling(here, there)))
             }
-            _ => conflicts(pairing),
+            _ => conflict(pairing),
         }
     }
 }

@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 
 use crate::dependence::Pairing;
-use crate::ir::{AccessId, Loop, Node, Region, VariableId};
+use crate::ir::{AccessId, Loop, Node, Region, Stmt, VariableId};
 use crate::model::{Model, Touch};
 
 /// The loop writes the next element of a row in each iteration.
@@ -18,22 +18,38 @@ pub(crate) struct Window {
 const MOST_WINDOWS: usize = 32;
 
 pub(super) fn of(region: &Region, model: &Model) -> BTreeMap<VariableId, Vec<Window>> {
-    let loops = region.body.iter().flat_map(|stmt| Node::Stmt(stmt).loops());
-    let innermost =
-        loops.filter(|inner| inner.is_innermost() && model.bounds.contains_key(&inner.counter));
+    let without_value = region.variables_without_value();
+    // The loop goes into a closure, which can neither jump out nor give a variable its first value.
+    let can_be_enclosed = |inner: &Loop| {
+        let is_own = |exit: &&Stmt| matches!(exit, Stmt::Break(target) | Stmt::Continue(target) if *target == inner.counter);
+        inner.exits().iter().all(is_own)
+            && inner.assigned().is_disjoint(&without_value)
+            && !inner.nodes().any(Node::swaps)
+    };
+    let loops = region.nodes().flat_map(Node::loops);
+    let innermost = loops.filter(|inner| {
+        inner.is_innermost() && model.bounds.contains_key(&inner.counter) && can_be_enclosed(inner)
+    });
     innermost.map(|inner| (inner.counter, windows(inner, model))).collect()
 }
 
 fn windows(inner: &Loop, model: &Model) -> Vec<Window> {
     let accesses = inner.accesses();
     let any_two_iterations = Pairing::within(model.outer_counters(inner.counter));
+    let parts = inner
+        .nodes()
+        .flat_map(Node::elements)
+        .filter(|access| access.field.is_some())
+        .map(|access| access.array);
+    let unsuitable: Vec<_> = inner.nodes().flat_map(Node::borrowed_arrays).chain(parts).collect();
     let mut windows: Vec<Window> = Vec::new();
     for &access in &accesses {
         let write = &model.accesses[&access];
         let is_taken = windows.iter().any(|window| window.accesses.contains(&access));
         // Under a condition, the elements of the other iterations might be another PE's, or none.
         let is_unconditional = write.domain == model.bounds[&inner.counter].domain;
-        if !write.is_write
+        if !write.is_write()
+            || unsuitable.contains(&write.array)
             || is_taken
             || !is_unconditional
             || !walks_along_row(write, inner.counter)

@@ -2,7 +2,8 @@
 
 use fastrand::Rng;
 
-/// `a`, `b` and `state.c` have `n * m` elements. `p` and `q` have `n` rows of `m`.
+/// `a`, `b`, `state.c` and `state.cells` have `n * m` elements, and `state.row` has `m`. `p` and
+/// `q` have `n` rows of `m`.
 pub const PARAMETERS: &str = "steps: usize, n: usize, m: usize, k: usize, \
     a: &mut [f64], b: &mut Vec<f64>, state: &mut State, p: &mut [Vec<f64>], q: &mut [Vec<f64>]";
 
@@ -10,15 +11,29 @@ pub const PARAMETERS: &str = "steps: usize, n: usize, m: usize, k: usize, \
 pub const SIZES: [[usize; 4]; 6] =
     [[2, 7, 7, 1], [3, 6, 9, 2], [2, 10, 5, 3], [1, 3, 3, 0], [2, 1, 2, 1], [2, 0, 0, 2]];
 
-/// The body of a function with those parameters: a run of `for` loops.
+/// The body of a function with those parameters: a run of loops.
 pub fn program(seed: u64) -> String {
-    let mut writer = Writer { random: Rng::with_seed(seed), counters: Vec::new(), is_timed: false };
+    let mut writer = Writer {
+        random: Rng::with_seed(seed),
+        counters: Vec::new(),
+        is_timed: false,
+        borrowed: None,
+    };
     writer.is_timed = writer.chance(70);
     let phases: String = (0..writer.random.usize(1..=4)).map(|_| writer.phase()).collect();
-    match (writer.is_timed, writer.chance(15)) {
-        (false, _) => phases,
-        (true, false) => format!("for t in 0..steps {{ {phases} }}"),
-        (true, true) => format!("for t in (0..steps).rev() {{ {phases} }}"),
+    let time = match writer.random.usize(..10) {
+        _ if !writer.is_timed => phases,
+        0 => format!("for t in (0..steps).rev() {{ {phases} }}"),
+        1 => format!("let mut t = 0; while t < steps {{ {phases} t += 1; }}"),
+        2 => format!(
+            "let mut t = 0; while state.top < 1.5 {{ {phases} t += 1; if t >= steps {{ break; }} }}"
+        ),
+        _ => format!("for t in 0..steps {{ {phases} }}"),
+    };
+    if time.contains("at(") {
+        format!("let at = |i: usize, j: usize| i * m + j; {time}")
+    } else {
+        time
     }
 }
 
@@ -26,6 +41,8 @@ struct Writer {
     random: Rng,
     counters: Vec<Counter>,
     is_timed: bool,
+    /// An array that is borrowed, and the element to use instead, with `#` for a column.
+    borrowed: Option<(&'static str, &'static str)>,
 }
 
 #[derive(Clone, Copy)]
@@ -49,7 +66,7 @@ impl Writer {
     fn phase(&mut self) -> String {
         const ROWS: (&str, &str) = ("i", "n");
         const COLUMNS: (&str, &str) = ("j", "m");
-        let loops: &[_] = match self.random.usize(..14) {
+        let loops: &[_] = match self.random.usize(..22) {
             0 if self.is_timed => return self.assignment(),
             1 if self.is_timed => {
                 return format!("if t % 2 == {} {{ {} }}", self.random.usize(..2), self.phase());
@@ -66,9 +83,96 @@ impl Writer {
             5 => &[("c", "n * m")],
             6 | 7 => &[COLUMNS, ROWS],
             8 => &[("l", "n"), ROWS, COLUMNS],
+            9 => return format!("{} std::mem::swap(b, &mut state.c);", self.phase()),
+            10 if self.is_timed => {
+                return format!("if {} > 0.9 {{ {} }}", self.element(), self.phase());
+            }
+            11 | 12 => return self.through_references(),
+            13 => return self.with_scratch(),
+            14 => return self.with_induction(),
             _ => &[ROWS, COLUMNS],
         };
         self.nest(loops)
+    }
+
+    /// Runs `write` inside a loop that the caller spells.
+    fn inside<T>(
+        &mut self,
+        name: &'static str,
+        extent: &'static str,
+        write: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        self.counters.push(Counter { name, extent, margins: [0, 0] });
+        let written = write(self);
+        self.counters.pop();
+        written
+    }
+
+    fn through_references(&mut self) -> String {
+        let (header, borrowed) = self.pick(&[
+            ("for (c, x) in a.iter_mut().enumerate() {", ("a", "*x")),
+            ("for (x, c) in b.iter_mut().zip(0..n * m).skip(k) {", ("b", "*x")),
+            ("for (i, row) in a.chunks_mut(m).enumerate() {", ("a", "row[#]")),
+            ("for (i, row) in p.iter_mut().enumerate().rev() {", ("p", "row[#]")),
+            ("for i in 0..n { let row = &mut q[i];", ("q", "row[#]")),
+            ("for i in 0..n { let row = &mut b[i * m..(i + 1) * m];", ("b", "row[#]")),
+        ]);
+        self.borrowed = Some(borrowed);
+        let body = match borrowed.1 {
+            "*x" => self.inside("c", "n * m", |this| this.nest(&[])),
+            _ => self.inside("i", "n", |this| this.nest(&[("j", "m")])),
+        };
+        self.borrowed = None;
+        format!("{header} {body} }}\n")
+    }
+
+    fn with_scratch(&mut self) -> String {
+        let fill = self.pick(&[
+            "for j in 0..m { state.row[j] = #; }",
+            "for j in (0..m).rev() { state.row[m - 1 - j] = #; }",
+            "state.row[0] = 0.5; for j in 1..m { state.row[j] = state.row[j - 1] + #; }",
+            "for j in 1..m { state.row[j] = state.row[j - 1] + #; }",
+            "for j in 0..m.min(i) { state.row[j] = #; }",
+            "for j in 0..m { if j != k { state.row[j] = #; } }",
+        ]);
+        let (term, target, column) = self.inside("i", "n", |this| {
+            this.inside("j", "m", |this| (this.element(), this.element(), this.coordinate("m")))
+        });
+        format!(
+            "for i in 0..n {{ {} for j in 0..m {{ {target} += state.row[{column}]; }} }}\n",
+            fill.replace('#', &term)
+        )
+    }
+
+    fn with_induction(&mut self) -> String {
+        let (target, step) = (
+            self.pick(&["a[next] =", "b[next] +=", "state.top ="]),
+            self.pick(&["", "", "if j != k"]),
+        );
+        let term = self.inside("i", "n", |this| this.inside("j", "m", Self::element));
+        let body = match self.chance(30) {
+            true => format!("{step} {{ state.log.push({term}); }}"),
+            false => format!("{target} {term}; {step} {{ next += 1; }}"),
+        };
+        format!(
+            "{{ let mut next = 0_usize; for i in 0..n {{ for j in 0..m {{ {body} }} }} state.count += next; }}\n"
+        )
+    }
+
+    fn scalar_update(&mut self) -> String {
+        let (element, counter) = (self.element(), self.pick(&self.counters.clone()).name);
+        match self.random.usize(..7) {
+            0 => format!("state.top = state.top.max({element});"),
+            1 => format!(
+                "if {element} {} state.top {{ state.place = {counter}; state.top = {element}; }}",
+                self.pick(&[">", ">=", "<"])
+            ),
+            2 => format!("if {element} > 0.6 {{ state.count += 1; }}"),
+            3 => format!("if {element} > 0.6 {{ state.place = {counter}; }}"),
+            4 => format!("state.top = {element}; {} += state.top;", self.element()),
+            5 => format!("state.count ^= {counter};"),
+            _ => format!("state.top += {element};"),
+        }
     }
 
     fn nest(&mut self, loops: &[(&'static str, &'static str)]) -> String {
@@ -113,7 +217,7 @@ impl Writer {
     }
 
     fn statement(&mut self) -> String {
-        match self.random.usize(..14) {
+        match self.random.usize(..20) {
             0 => format!("if {} {{ {} }}", self.condition(), self.assignment()),
             1 => format!(
                 "if {} {{ {} }} else {{ {} }}",
@@ -141,6 +245,16 @@ impl Writer {
                     margins[1] + 1
                 )
             }
+            5..=7 => self.scalar_update(),
+            8 if self.chance(40) => {
+                format!("if {} {{ break; }} {}", self.condition(), self.assignment())
+            }
+            9 => format!(
+                "match {} % 3 {{ 0 => {{ {} }} 1 => continue, _ => {{}} }}",
+                self.pick(&self.counters.clone()).name,
+                self.assignment()
+            ),
+            10 => format!("{} += state.top;", self.element()),
             _ => self.assignment(),
         }
     }
@@ -164,16 +278,24 @@ impl Writer {
     }
 
     fn element(&mut self) -> String {
-        let flat = self.pick(&["a", "b", "state.c"]);
-        if self.counters.iter().any(|counter| counter.extent == "n * m") {
-            return format!("{flat}[{}]", self.coordinate("n * m"));
+        let array = self.pick(&["a", "a", "b", "b", "state.c", "state.cells", "p", "p", "q"]);
+        let field = if array == "state.cells" { self.pick(&[".0", ".1"]) } else { "" };
+        let is_flat = self.counters.iter().any(|counter| counter.extent == "n * m");
+        match (self.borrowed, array) {
+            (Some((borrowed, element)), _) if borrowed == array => {
+                return element.replace('#', &self.coordinate("m"));
+            }
+            (_, "p" | "q") if is_flat => return self.element(),
+            _ if is_flat => return format!("{array}[{}]{field}", self.coordinate("n * m")),
+            _ => {}
         }
         let (row, column) = (self.coordinate("n"), self.coordinate("m"));
-        match self.random.usize(..20) {
-            0..=7 => format!("{}[{row}][{column}]", self.pick(&["p", "q"])),
-            8 if self.chance(30) => format!("{flat}[({column}) * n + ({row})]"),
-            9 if self.chance(30) => format!("{flat}[({row}) + ({column})]"),
-            _ => format!("{flat}[({row}) * m + ({column})]"),
+        match self.random.usize(..40) {
+            _ if matches!(array, "p" | "q") => format!("{array}[{row}][{column}]"),
+            0 => format!("{array}[({column}) * n + ({row})]{field}"),
+            1 => format!("{array}[({row}) + ({column})]{field}"),
+            2..=4 => format!("{array}[at({row}, {column})]{field}"),
+            _ => format!("{array}[({row}) * m + ({column})]{field}"),
         }
     }
 

@@ -1,3 +1,28 @@
 mod generator;
 mod plans;
+mod print;
 mod random;
+
+use crate::front::{Code, Scope, lower};
+use crate::ir::Region;
+use crate::model::Model;
+use crate::options::Options;
+use crate::plan::{Division, Plan};
+use crate::refusal::Refusal;
+
+/// Plans the whole body of a function as one region.
+fn with_plan<T>(
+    parameters: &str,
+    body: &str,
+    check: impl FnOnce(&Region, &Model, Plan<'_>) -> T,
+) -> Result<T, Refusal> {
+    let function: syn::ItemFn =
+        syn::parse_str(&format!("fn f({parameters}) {{ {body} }}")).unwrap();
+    let scope = Scope::of(&function.sig, Default::default(), None);
+    let region =
+        lower(Code::Stmts(&function.block.stmts), &scope, &Options::default(), true)?.region;
+    let model = Model::of(&region)?;
+    let mut division = Division::of(&region, &model);
+    division.failure.take().map_or(Ok(()), Err)?;
+    Ok(check(&region, &model, Plan::of(&region, &model, division)?))
+}

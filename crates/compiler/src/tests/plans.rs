@@ -1,20 +1,13 @@
 //! From source text to plan.
 
-use crate::front::{Scope, lower};
-use crate::model::Model;
-use crate::plan::Plan;
+use super::with_plan;
 
 /// `body` is one region. Its arrays are `a`, `b` and `c`, and its scalars `n`, `m` and `steps`.
 #[track_caller]
 fn check(body: &str, expected: &str) {
-    let source =
-        format!("fn f(a: &mut A, b: &mut A, c: &mut A, n: N, m: N, steps: N) {{ {body} }}");
-    let function: syn::ItemFn = syn::parse_str(&source).unwrap();
-    let printed = lower(&function.block.stmts, &Scope::of(&function.sig)).and_then(|lowered| {
-        let model = Model::of(&lowered.region);
-        Plan::of(&lowered.region, &model).map(|plan| plan.print(&lowered.region))
-    });
-    let printed = printed.unwrap_or_else(|refusal| refusal.0);
+    let parameters = "a: &mut A, b: &mut A, c: &mut A, n: N, m: N, steps: N";
+    let printed = with_plan(parameters, body, |region, _, plan| plan.print(region));
+    let printed = printed.unwrap_or_else(|refusal| refusal.reason);
     let expected = expected.trim_start_matches('\n');
     let margin = expected.len() - expected.trim_start().len();
     assert_eq!(
@@ -125,18 +118,73 @@ fn parity_separates_accesses() {
 }
 
 #[test]
-fn an_unknown_distance_is_a_dependence() {
+fn an_unknown_distance_is_guarded_unless_it_varies() {
+    check("for i in 0..n { a[i] = a[i + m]; }", "for i: at i of space 0");
     check(
-        "for i in 0..n { a[i] = a[i + m]; }",
+        "for i in 0..n { a[i] = a[2 * i + m]; }",
         "one iteration of the loop over `i` may write an element of `a` that another uses",
     );
 }
 
 #[test]
-fn one_pe_cannot_change_a_local_of_all() {
+fn one_pe_tells_the_others_what_it_has_assigned() {
     check(
         "for t in 0..steps { let mut s = 0.0; for i in 0..n { s += a[i]; a[i] = s; } for i in 0..n { b[i] = s; } }",
-        "a sequential statement writes both `s` and an array",
+        "
+        repeat t
+          statement: everywhere
+          for i: on the first PE, window, s Broadcast
+          for i: at i of space 0, window",
+    );
+}
+
+#[test]
+fn a_reduction_is_the_only_meeting_of_a_step() {
+    check(
+        "loop {
+            let mut change = 0.0;
+            for i in 1..n { b[i] = a[i - 1]; change = change.max(b[i]); }
+            std::mem::swap(a, b);
+            if change < 0.1 { break; }
+        }",
+        "
+        repeat loop
+          statement: everywhere
+          for i: at i of space 0, window, change Best { wins: [Greater], is_conditional: false }
+          statement: everywhere
+          if
+            break
+          else",
+    );
+}
+
+#[test]
+fn a_condition_that_could_differ_is_agreed() {
+    check(
+        "for t in 0..steps { let x = (t as f64).sin(); if x > 0.0 { for i in 0..n { a[i] = x; } } }",
+        "
+        repeat t
+          statement: everywhere
+          if agreed
+            for i: at i of space 0, window
+          else",
+    );
+}
+
+#[test]
+fn scratch_must_be_filled_before_it_is_read() {
+    let nest = |fill: &str| {
+        format!(
+            "for i in 0..n {{ for j in {fill} {{ c[j] = a[i][j]; }} for j in 0..m {{ b[i][j] = c[j]; }} }}"
+        )
+    };
+    check(&nest("0..m"), "for i j j: at i of space 0, window, window, c scratch");
+    check(
+        &nest("1..m"),
+        "
+        repeat i
+          for j: at j of space 0, window
+          for j: at j of space 0, window",
     );
 }
 
@@ -156,7 +204,15 @@ fn limits() {
     );
     check(
         &format!("for i in 0..n {{ a[i] = {}1; }}", "1 + ".repeat(300)),
-        "the code is nested more than 256 deep",
+        "an expression has more than 256 operators in a row",
+    );
+    check(
+        &format!("for i in 0..n {{ a[i] = {}1; }}", "1 + ".repeat(250)),
+        "for i: at i of space 0, window",
+    );
+    check(
+        &format!("for i in 0..n {{ a[i] = {}1; }}", "- ".repeat(70)),
+        "the code is nested more than 64 deep",
     );
     check(
         &format!("for i in 0..n {{ {} }}", "a[i] = 1;".repeat(2001)),

@@ -2,19 +2,20 @@
 
 use super::generator::{PARAMETERS, SIZES, program};
 use crate::checker::{Inputs, check};
-use crate::front::{Scope, lower};
+use crate::ir::Region;
 use crate::model::Model;
-use crate::plan::{Plan, Step};
+use crate::plan::{Plan, Role, Step};
 
 /// Plans a program, lets `damage` change the plan, and gives the checker's verdict at each size.
 fn verdicts(body: &str, damage: impl Fn(&mut Plan<'_>)) -> Vec<Result<bool, String>> {
-    let function: syn::ItemFn =
-        syn::parse_str(&format!("fn f({PARAMETERS}) {{ {body} }}")).unwrap();
-    let region = lower(&function.block.stmts, &Scope::of(&function.sig)).unwrap().region;
-    let model = Model::of(&region);
-    let Ok(mut plan) = Plan::of(&region, &model) else { return Vec::new() };
-    damage(&mut plan);
+    let verdicts = super::with_plan(PARAMETERS, body, |region, model, mut plan| {
+        damage(&mut plan);
+        verdicts_on(region, model, &plan)
+    });
+    verdicts.unwrap_or_default()
+}
 
+fn verdicts_on(region: &Region, model: &Model, plan: &Plan<'_>) -> Vec<Result<bool, String>> {
     let verdict = |(sizes, pes): ([usize; 4], i128)| {
         let [steps, n, m, k] = sizes.map(|size| size as i128);
         let scalar = |name: &str| {
@@ -23,10 +24,12 @@ fn verdicts(body: &str, damage: impl Fn(&mut Plan<'_>)) -> Vec<Result<bool, Stri
                 .position(|known| *known == name)
                 .map(|index| [steps, n, m, k][index])
         };
-        let extent = |name: &str, dimension: usize| {
-            if matches!(name, "p" | "q") { [n, m][dimension] } else { n * m }
+        let extent = |name: &str, dimension: usize| match name {
+            "p" | "q" => [n, m][dimension],
+            "state.row" => m,
+            _ => n * m,
         };
-        check(&region, &model, &plan, &Inputs { pes, scalar: &scalar, extent: &extent })
+        check(region, model, plan, &Inputs { pes, scalar: &scalar, extent: &extent })
             .map_err(|fault| format!("{fault}, at {sizes:?}"))
     };
     // With more PEs than iterations, every dependence crosses from one to another.
@@ -51,7 +54,7 @@ fn every_plan_passes_the_checker() {
 #[test]
 fn the_checker_finds_damage() {
     fn remove_barriers(steps: &mut Vec<Step<'_>>) {
-        steps.retain(|step| !matches!(step, Step::Barrier));
+        steps.retain(|step| !matches!(step, Step::Barrier(_)));
         for step in steps {
             if let Step::Repeat(_, body) = step {
                 remove_barriers(body);
@@ -78,4 +81,15 @@ fn the_checker_finds_damage() {
         plan.windows.values_mut().flatten().for_each(|window| window.accesses.truncate(1))
     };
     assert!(faults("for i in 0..n { a[i] = a[i] + 1.0; }", shrink).contains("window"));
+    let forget = |plan: &mut Plan<'_>| {
+        if let Step::Phase(phase) = &mut plan.steps[0] {
+            phase.scalars.values_mut().for_each(|role| *role = Role::Last);
+            phase.scratch.clear();
+        }
+    };
+    assert!(faults("for i in 0..n { state.top = state.top.max(a[i]); }", forget).contains("stale"));
+    assert!(
+        faults("for i in 0..n { state.row[0] = a[i]; a[i] = state.row[0]; }", forget)
+            .contains("race")
+    );
 }

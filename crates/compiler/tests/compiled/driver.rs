@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 // The random programs earn these themselves. Any other warning is cenju's, and fails the test.
 #![allow(unused_variables, unused_parens, unused_comparisons, unused_braces, dead_code)]
+#![allow(unused_mut, unused_assignments)]
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -10,8 +11,15 @@ type Rows = [Vec<f64>];
 type Program =
     fn(usize, usize, usize, usize, &mut [f64], &mut Vec<f64>, &mut State, &mut Rows, &mut Rows);
 
+#[derive(Default)]
 struct State {
     c: Vec<f64>,
+    cells: Vec<(f64, f64)>,
+    row: Vec<f64>,
+    log: Vec<f64>,
+    top: f64,
+    place: usize,
+    count: usize,
 }
 
 /// The message of the panic, if any, and the bits of every array.
@@ -20,17 +28,18 @@ fn outcome(program: Program, [steps, n, m, k]: [usize; 4]) -> (Option<String>, V
     let mut take = |count: usize| values.by_ref().take(count).collect::<Vec<_>>();
     let [mut a, mut b, c] = [(); 3].map(|()| take(n * m));
     let [mut p, mut q] = [(); 2].map(|()| (0..n).map(|_| take(m)).collect::<Vec<_>>());
-    let mut state = State { c };
+    let cells = take(n * m).into_iter().zip(take(n * m)).collect();
+let mut state = State { c, cells, row: take(m), top: 0.5, ..State::default() };
     let call =
         AssertUnwindSafe(|| program(steps, n, m, k, &mut a, &mut b, &mut state, &mut p, &mut q));
     let panic = catch_unwind(call).err().map(|payload| match payload.downcast::<String>() {
         Ok(message) => *message,
         Err(payload) => payload.downcast_ref::<&str>().unwrap().to_string(),
     });
-    (
-        panic,
-        [a, b, state.c, p.concat(), q.concat()].concat().into_iter().map(f64::to_bits).collect(),
-    )
+    let State { c, cells, row, log, top, place, count } = state;
+    let (left, right) = cells.into_iter().unzip();
+    let all = [a, b, c, left, right, row, log, p.concat(), q.concat(), vec![top, place as f64, count as f64]];
+    (panic, all.concat().into_iter().map(f64::to_bits).collect())
 }
 
 fn main() {

@@ -62,10 +62,14 @@ fn source(seeds: std::ops::Range<u64>) -> String {
     for seed in seeds {
         let body = program(seed);
         // Only a checked subscript may panic in a region, and then the arrays are unspecified.
-        let is_affine = !body.contains("% (") && !body.contains("step_by");
+        let is_affine =
+            !["% (", "step_by", "while", "next += 1"].iter().any(|form| body.contains(form));
         writeln!(functions, "fn plain_{seed}({PARAMETERS}) {{ {body} }}").unwrap();
-        writeln!(functions, "#[cenju::parallel] fn parallel_{seed}({PARAMETERS}) {{ {body} }}")
-            .unwrap();
+        writeln!(
+            functions,
+            "#[cenju::parallel(quiet)] fn parallel_{seed}({PARAMETERS}) {{ {body} }}"
+        )
+        .unwrap();
         write!(table, "({seed}, {is_affine}, [plain_{seed}, parallel_{seed}]),").unwrap();
     }
     let driver = include_str!("driver.rs");

@@ -2,8 +2,8 @@
 
 use std::fmt::Write;
 
-use super::{Placement, Plan, Step};
-use crate::ir::{Node, Region, Stmt};
+use crate::ir::{Node, Region};
+use crate::plan::{Phase, Placement, Plan, Step};
 use crate::poly::{Poly, Symbol};
 
 impl Plan<'_> {
@@ -28,19 +28,22 @@ impl Printer<'_> {
                     self.line(depth, &format!("repeat {}", self.region[inner.counter].name));
                     self.steps(body, depth + 1);
                 }
-                Step::Branch { then, otherwise, .. } => {
-                    for (word, branch) in [("if", then), ("else", otherwise)] {
+                Step::Branch { is_agreed, then, otherwise, .. } => {
+                    for (word, branch) in
+                        [(if *is_agreed { "if agreed" } else { "if" }, then), ("else", otherwise)]
+                    {
                         self.line(depth, word);
                         self.steps(branch, depth + 1);
                     }
                 }
-                Step::Phase(stmt, placement) => self.line(depth, &self.phase(stmt, placement)),
-                Step::Barrier => self.line(depth, "barrier"),
+                Step::Phase(phase) => self.line(depth, &self.phase(phase)),
+                Step::Break(_) => self.line(depth, "break"),
+                Step::Barrier(_) => self.line(depth, "barrier"),
             }
         }
     }
 
-    fn phase(&self, stmt: &Stmt, placement: &Placement) -> String {
+    fn phase(&self, Phase { stmt, placement, scalars, scratch }: &Phase<'_>) -> String {
         let loops = Node::Stmt(stmt).loops();
         let counters: Vec<_> =
             loops.iter().map(|inner| &*self.region[inner.counter].name).collect();
@@ -62,13 +65,21 @@ impl Printer<'_> {
                 )
             }
             Placement::Blocks => "in blocks".to_owned(),
+            Placement::Chunks => "in chunks".to_owned(),
         };
         let windows: usize = loops
             .iter()
             .filter_map(|inner| self.plan.windows.get(&inner.counter))
             .map(Vec::len)
             .sum();
-        format!("{what}: {place}{}", ", window".repeat(windows))
+        let scalars =
+            scalars.iter().map(|(&id, role)| format!(", {} {role:?}", self.region[id].name));
+        let scratch = scratch.iter().map(|&id| format!(", {} scratch", self.region[id].name));
+        format!(
+            "{what}: {place}{}{}",
+            ", window".repeat(windows),
+            scalars.chain(scratch).collect::<String>()
+        )
     }
 
     fn poly(&self, poly: &Poly) -> String {

@@ -1,0 +1,186 @@
+//! The compiler's report, with places in the file for its spans. This is the shape of `--json`.
+
+use cenju_compiler::report::{self, Attribute, Refusal};
+use proc_macro2::Span;
+use serde::Serialize;
+
+use crate::source::{Place, Problem, Source};
+
+#[derive(Default, Serialize)]
+pub struct Findings {
+    pub files: Vec<File>,
+}
+
+#[derive(Serialize)]
+pub struct File {
+    pub path: String,
+    pub error: Option<Problem>,
+    pub functions: Vec<Function>,
+}
+
+#[derive(Serialize)]
+pub struct Function {
+    pub name: String,
+    pub span: Place,
+    /// "present", or else where it would go: "fn", "impl" or "mod".
+    pub attribute: &'static str,
+    pub loops: Vec<Loop>,
+    pub regions: Vec<Region>,
+}
+
+#[derive(Serialize)]
+pub struct Loop {
+    pub span: Place,
+    pub verdict: Verdict,
+    pub notes: Vec<String>,
+    pub obstacle: Option<Obstacle>,
+}
+
+/// The best comes first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    Parallel,
+    Inside,
+    Around,
+    Sequential,
+}
+
+#[derive(Serialize)]
+pub struct Obstacle {
+    pub reason: String,
+    pub labels: Vec<Label>,
+    pub dependence: Option<Dependence>,
+    pub advice: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct Label {
+    pub span: Place,
+    pub text: String,
+}
+
+#[derive(Serialize)]
+pub struct Dependence {
+    pub kind: &'static str,
+    pub distances: Vec<Distance>,
+}
+
+#[derive(Serialize)]
+pub struct Distance {
+    pub counter: String,
+    pub distance: String,
+}
+
+#[derive(Serialize)]
+pub struct Region {
+    pub span: Place,
+    pub ownership: Vec<String>,
+    pub guards: Vec<Guard>,
+    pub synchronisations: Vec<Synchronisation>,
+}
+
+#[derive(Serialize)]
+pub struct Guard {
+    pub hazard: String,
+    pub conditions: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct Synchronisation {
+    pub kind: &'static str,
+    pub cause: String,
+    pub labels: Vec<Label>,
+}
+
+impl File {
+    pub fn new(path: String, functions: Result<Vec<Function>, Problem>) -> Self {
+        match functions {
+            Ok(functions) => Self { path, error: None, functions },
+            Err(problem) => Self { path, error: Some(problem), functions: Vec::new() },
+        }
+    }
+}
+
+/// Those that have loops, in the order of the source.
+pub fn of(functions: Vec<report::Function>, source: &Source) -> Vec<Function> {
+    let functions = functions.into_iter().filter_map(|function| source.function(function));
+    let mut functions: Vec<_> = functions.filter(|function| !function.loops.is_empty()).collect();
+    functions.sort_by_key(|function| function.span.bytes);
+    functions
+}
+
+impl Source {
+    fn function(&self, function: report::Function) -> Option<Function> {
+        let span = self.place(function.span)?;
+        let mut loops: Vec<_> =
+            function.loops.into_iter().filter_map(|inner| self.any_loop(inner)).collect();
+        // A function that is inlined twice has two verdicts on each loop.
+        loops.sort_by_key(|inner| (inner.span.bytes, inner.verdict));
+        loops.dedup_by_key(|inner| inner.span.bytes);
+        let attribute = match function.attribute {
+            Attribute::Present => "present",
+            Attribute::OnFunction => "fn",
+            Attribute::OnImpl => "impl",
+            Attribute::OnModule => "mod",
+        };
+        let regions =
+            function.regions.into_iter().map(|region| self.region(region, &span)).collect();
+        Some(Function { name: function.name, span, attribute, loops, regions })
+    }
+
+    fn any_loop(&self, report::Loop { span, verdict }: report::Loop) -> Option<Loop> {
+        let (verdict, notes, refusal) = match verdict {
+            report::Verdict::Parallel(notes) => (Verdict::Parallel, notes, None),
+            report::Verdict::Inside => (Verdict::Inside, Vec::new(), None),
+            report::Verdict::Around(refusal) => (Verdict::Around, Vec::new(), Some(refusal)),
+            report::Verdict::Sequential(refusal) => {
+                (Verdict::Sequential, Vec::new(), Some(refusal))
+            }
+        };
+        Some(Loop {
+            span: self.place(span)?,
+            verdict,
+            notes,
+            obstacle: refusal.map(|refusal| self.obstacle(refusal)),
+        })
+    }
+
+    fn obstacle(&self, Refusal { reason, labels, dependence, advice, .. }: Refusal) -> Obstacle {
+        let dependence = dependence.map(|dependence| Dependence {
+            kind: dependence.kind,
+            distances: dependence
+                .distances
+                .into_iter()
+                .map(|(counter, distance)| Distance { counter, distance })
+                .collect(),
+        });
+        Obstacle { reason, labels: self.labels(labels), dependence, advice }
+    }
+
+    fn region(
+        &self,
+        report::Region { span, ownership, guards, synchronisations }: report::Region,
+        function: &Place,
+    ) -> Region {
+        let guard = |report::Guard { hazard, conditions }| Guard { hazard, conditions };
+        let meeting = |report::Synchronisation { kind, cause, labels }| Synchronisation {
+            kind,
+            cause,
+            labels: self.labels(labels),
+        };
+        Region {
+            span: self.place(span).unwrap_or_else(|| function.clone()),
+            ownership,
+            guards: guards.into_iter().map(guard).collect(),
+            synchronisations: synchronisations.into_iter().map(meeting).collect(),
+        }
+    }
+
+    fn labels(&self, labels: Vec<(Span, String)>) -> Vec<Label> {
+        labels
+            .into_iter()
+            .filter_map(|(span, text)| Some(Label { span: self.place(span)?, text }))
+            .collect()
+    }
+}

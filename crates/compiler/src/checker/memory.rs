@@ -1,0 +1,103 @@
+//! Who has used each element, and whether they were allowed to.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::ir::{Access, AccessId, ArrayId, Usage};
+
+pub(super) type Element = (ArrayId, Vec<i128>);
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Use<'a> {
+    runner: Option<i128>,
+    is_write: bool,
+    field: Option<&'a str>,
+}
+
+#[derive(Default)]
+pub(super) struct Memory<'a> {
+    /// A PE, or `None` for all of them.
+    pub(super) runner: Option<i128>,
+    /// Those of the innermost loop: the accesses that may use each, and its elements.
+    pub(super) windows: Vec<(&'a [AccessId], BTreeSet<Element>)>,
+    /// Whose elements a name has, once it has been swapped.
+    holdings: BTreeMap<ArrayId, ArrayId>,
+    since_barrier: BTreeMap<Element, BTreeSet<Use<'a>>>,
+    scratch: Scratch<'a>,
+}
+
+#[derive(Default)]
+struct Scratch<'a> {
+    arrays: &'a [ArrayId],
+    /// The PE that uses the real arrays.
+    keeper: Option<i128>,
+    filled_now: BTreeSet<Element>,
+    filled_ever: BTreeSet<Element>,
+}
+
+impl<'a> Memory<'a> {
+    pub(super) fn barrier(&mut self) {
+        self.since_barrier.clear();
+    }
+
+    pub(super) fn swap(&mut self, arrays @ [left, right]: [ArrayId; 2]) {
+        let [first, second] = arrays.map(|array| self.holding(array));
+        self.holdings.extend([(left, second), (right, first)]);
+    }
+
+    fn holding(&self, array: ArrayId) -> ArrayId {
+        self.holdings.get(&array).copied().unwrap_or(array)
+    }
+
+    pub(super) fn begin_scratch(&mut self, arrays: &'a [ArrayId], keeper: Option<i128>) {
+        self.scratch = Scratch { arrays, keeper, ..Scratch::default() };
+    }
+
+    pub(super) fn begin_iteration(&mut self, runner: i128) {
+        self.runner = Some(runner);
+        self.scratch.filled_now.clear();
+    }
+
+    pub(super) fn end_scratch(&mut self) -> Result<(), String> {
+        let Scratch { filled_now, filled_ever, .. } = std::mem::take(&mut self.scratch);
+        filled_ever
+            .difference(&filled_now)
+            .next()
+            .map_or(Ok(()), |lost| Err(format!("the last value of {lost:?} is lost")))
+    }
+
+    pub(super) fn touch(&mut self, access: &'a Access, element: Element) -> Result<(), String> {
+        if self.windows.iter().any(|(accesses, elements)| {
+            accesses.contains(&access.id) != elements.contains(&element)
+        }) {
+            return Err(format!("{element:?} is on the wrong side of a window"));
+        }
+        if self.scratch.arrays.contains(&access.array) {
+            if self.scratch.filled_now.insert(element.clone())
+                && (access.usage != Usage::Write || access.field.is_some())
+            {
+                return Err(format!("{element:?} is scratch, but is read before it is written"));
+            }
+            self.scratch.filled_ever.insert(element.clone());
+            if self.runner != self.scratch.keeper {
+                return Ok(());
+            }
+        }
+
+        let (runner, is_write, field) = (
+            self.runner,
+            access.usage != Usage::Read,
+            access.field.as_ref().map(|(name, _)| &**name),
+        );
+        let uses =
+            self.since_barrier.entry((self.holding(element.0), element.1.clone())).or_default();
+        uses.insert(Use { runner, is_write, field });
+        let races = |other: &&Use<'_>| {
+            (is_write || other.is_write)
+                && (other.runner.is_none() || other.runner != runner)
+                && field.zip(other.field).is_none_or(|(own, other)| own == other)
+        };
+        uses.iter().find(races).map_or(Ok(()), |other| {
+            Err(format!("{:?} and {runner:?} race on {element:?}", other.runner))
+        })
+    }
+}

@@ -1,0 +1,248 @@
+//! Checks a plan by running its region on small numbers, one iteration at a time.
+//!
+//! It computes subscripts from the IR with an interpreter of its own, and shares nothing with the
+//! dependence tests. From the model it takes only what the generated code relies on, to compare it
+//! with what really happens. Every integer is a `usize`. Every other value is unknown, and a branch
+//! on one goes either way at random.
+
+mod interpreter;
+mod memory;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use memory::Memory;
+
+use crate::ir::{ArrayId, Loop, Node, Region, VariableId};
+use crate::model::{Function, Model};
+use crate::plan::{Phase, Placement, Plan, Role, Step};
+use crate::poly::{Poly, Symbol};
+
+/// The values of one call.
+pub(crate) struct Inputs<'a> {
+    pub(crate) pes: i128,
+    /// By name. `None` is not an integer.
+    pub(crate) scalar: &'a dyn Fn(&str) -> Option<i128>,
+    /// By name and dimension.
+    pub(crate) extent: &'a dyn Fn(&str, usize) -> i128,
+}
+
+/// Says whether the guards let the plan run, or else what is wrong with it.
+pub(crate) fn check(
+    region: &Region,
+    model: &Model,
+    plan: &Plan<'_>,
+    inputs: &Inputs<'_>,
+) -> Result<bool, String> {
+    let outer = region.variable_ids().filter(|&id| region[id].is_outer());
+    let mut run = Run {
+        region,
+        model,
+        plan,
+        inputs,
+        random: fastrand::Rng::with_seed(inputs.pes as u64),
+        values: outer.map(|id| (id, (inputs.scalar)(&region[id].name))).collect(),
+        counters: BTreeMap::new(),
+        unassigned: BTreeSet::new(),
+        memory: Memory::default(),
+    };
+    if !run.guards_pass() {
+        return Ok(false);
+    }
+    match run.steps(&plan.steps) {
+        Err(Stop::Fault(fault)) => Err(fault),
+        Err(Stop::Panic) => Ok(true),
+        _ => match model.pushed.iter().find(|&(&array, count)| {
+            region[array].pushes.and_then(|id| run.values[&id]) != Some(run.poly(count))
+        }) {
+            Some((&array, _)) => Err(format!(
+                "`{}` gains another number of elements than its model",
+                region[array].name
+            )),
+            None => Ok(true),
+        },
+    }
+}
+
+enum Stop {
+    Fault(String),
+    Panic,
+    Break(VariableId),
+    Continue(VariableId),
+}
+
+impl From<String> for Stop {
+    fn from(fault: String) -> Self {
+        Self::Fault(fault)
+    }
+}
+
+type Checked<T = ()> = Result<T, Stop>;
+
+struct Run<'a> {
+    region: &'a Region,
+    model: &'a Model,
+    plan: &'a Plan<'a>,
+    inputs: &'a Inputs<'a>,
+    random: fastrand::Rng,
+    /// The user's variables, as the source computes them.
+    values: BTreeMap<VariableId, Option<i128>>,
+    /// The model's counters, as the generated code does.
+    counters: BTreeMap<VariableId, i128>,
+    /// The variables of which this iteration's PE may have a stale copy.
+    unassigned: BTreeSet<VariableId>,
+    memory: Memory<'a>,
+}
+
+impl<'a> Run<'a> {
+    fn guards_pass(&self) -> bool {
+        let is_natural = |poly: &Poly| self.try_poly(poly).map(|value| value >= 0);
+        self.model.derived.keys().all(|&index| self.symbol(Symbol::Derived(index)).is_some())
+            && self.plan.guards.iter().all(|guard| {
+                guard.reached.iter().any(|poly| is_natural(poly) == Some(false))
+                    || guard
+                        .alternatives
+                        .iter()
+                        .any(|all| all.iter().all(|poly| is_natural(poly) == Some(true)))
+            })
+    }
+
+    fn steps(&mut self, steps: &'a [Step<'a>]) -> Checked {
+        for step in steps {
+            self.memory.runner = None;
+            match step {
+                Step::Barrier(_) => self.memory.barrier(),
+                Step::Break(counter) => return Err(Stop::Break(*counter)),
+                Step::Repeat(inner, body) => self.iterate(inner, &mut |run| run.steps(body))?,
+                Step::Branch { condition, is_agreed, then, otherwise } => {
+                    self.memory.runner = is_agreed.then_some(0);
+                    let holds = self.condition(condition)?;
+                    if *is_agreed {
+                        self.memory.barrier();
+                    }
+                    self.steps(if holds { then } else { otherwise })?;
+                }
+                Step::Phase(phase) => {
+                    self.phase(phase)?;
+                    if phase.combines() {
+                        self.memory.barrier();
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn phase(&mut self, phase: &'a Phase<'a>) -> Checked {
+        let assigned = Node::Stmt(phase.stmt).assigned();
+        if phase.placement != Placement::Everywhere && !assigned.iter().eq(phase.scalars.keys()) {
+            return Err("a phase leaves the PEs with different scalars".to_owned().into());
+        }
+        let range_of =
+            |space: &usize| [&self.plan.spaces[*space].start, &self.plan.spaces[*space].end];
+        self.memory.runner = match (&phase.placement, phase.divided()) {
+            (Placement::Aligned { space, offset }, Some(inner)) => {
+                return self.divided(phase, inner, range_of(space), self.poly(offset));
+            }
+            (_, Some(inner)) => {
+                let bounds = &self.model.bounds[&inner.counter];
+                return self.divided(phase, inner, [&bounds.start, &bounds.end], 0);
+            }
+            (Placement::Owner { space, position }, _) => {
+                Some(self.owner(range_of(space), self.poly(position)))
+            }
+            (placement, _) => (*placement == Placement::First).then_some(0),
+        };
+        self.stmt(phase.stmt)
+    }
+
+    fn divided(
+        &mut self,
+        phase: &'a Phase<'a>,
+        inner: &'a Loop,
+        range: [&Poly; 2],
+        offset: i128,
+    ) -> Checked {
+        let bounds = &self.model.bounds[&inner.counter];
+        let last = self.counter_values(inner).last().map(|last| self.owner(range, last + offset));
+        self.memory.begin_scratch(&phase.scratch, last);
+        self.iterate(inner, &mut |run| {
+            run.memory.begin_iteration(run.owner(range, run.counters[&inner.counter] + offset));
+            for (&id, role) in &phase.scalars {
+                match role {
+                    Role::Private | Role::Last | Role::Follows(_) => _ = run.unassigned.insert(id),
+                    Role::Induction
+                        if run.values[&id] != Some(run.poly(&bounds.inductions[&id].value)) =>
+                    {
+                        return Err(
+                            format!("`{}` differs from its model", run.region[id].name).into()
+                        );
+                    }
+                    _ => {}
+                }
+            }
+            match run.stmts(&inner.body) {
+                Err(Stop::Break(_)) => Err("an iteration leaves a divided loop".to_owned().into()),
+                outcome => outcome,
+            }
+        })?;
+        self.unassigned
+            .retain(|id| phase.scalars.get(id).is_none_or(|role| *role == Role::Private));
+        Ok(self.memory.end_scratch()?)
+    }
+
+    /// Any division into blocks must do, so this is not the runtime's.
+    fn owner(&self, [start, end]: [&Poly; 2], position: i128) -> i128 {
+        let (start, length) = (self.poly(start), self.poly(end) - self.poly(start));
+        ((position - start) * self.inputs.pes / length.max(1)).clamp(0, self.inputs.pes - 1)
+    }
+
+    /// Those that the generated code goes through, for an affine loop.
+    fn counter_values(&self, inner: &Loop) -> Vec<i128> {
+        let bounds = &self.model.bounds[&inner.counter];
+        let range = self.poly(&bounds.start)
+            ..bounds.caps.iter().fold(self.poly(&bounds.end), |end, cap| end.min(self.poly(cap)));
+        if bounds.is_reversed { range.rev().collect() } else { range.collect() }
+    }
+
+    fn poly(&self, poly: &Poly) -> i128 {
+        self.try_poly(poly).expect("the guards have passed")
+    }
+
+    fn try_poly(&self, poly: &Poly) -> Option<i128> {
+        let product = |symbols: &[Symbol]| {
+            symbols.iter().map(|&symbol| self.symbol(symbol)).product::<Option<i128>>()
+        };
+        poly.terms()
+            .map(|(monomial, coefficient)| Some(product(&monomial.0)? * i128::from(coefficient)))
+            .sum()
+    }
+
+    fn symbol(&self, symbol: Symbol) -> Option<i128> {
+        match symbol {
+            Symbol::Counter(counter) | Symbol::OtherCounter(counter) => {
+                self.counters.get(&counter).copied()
+            }
+            Symbol::Parameter(variable) => (self.inputs.scalar)(&self.region[variable].name),
+            Symbol::Extent(array, dimension) => Some(self.extent(array, dimension)),
+            Symbol::Least(_) => Some(0),
+            Symbol::Greatest(_) => Some(1 << 62),
+            Symbol::Derived(index) => {
+                let derived = &self.model.derived[&index];
+                let (left, right) =
+                    (self.try_poly(&derived.operands[0])?, self.try_poly(&derived.operands[1])?);
+                match derived.function {
+                    Function::Quotient => left.checked_div(right),
+                    Function::Least => Some(left.min(right)),
+                    Function::Greatest => Some(left.max(right)),
+                }
+            }
+        }
+    }
+
+    fn extent(&self, array: ArrayId, dimension: usize) -> i128 {
+        match self.model.pushed.get(&array) {
+            Some(count) => self.poly(count).max(0),
+            None => (self.inputs.extent)(&self.region[array].name, dimension),
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! Elements on the fast path: no bounds checks where a guard has made them, and windows.
+
+use proc_macro2::{Ident, Literal, TokenStream};
+use quote::ToTokens;
+
+use super::fast::Fast;
+use crate::ir::{Access, Loop, Usage, VariableId};
+use crate::names::{code, numbered, witness};
+use crate::poly::Symbol;
+
+impl Fast<'_> {
+    /// `run` is the loop of `counter`, from `__start` to `__end`.
+    pub(super) fn in_windows(&self, counter: VariableId, mut run: TokenStream) -> TokenStream {
+        let emitter = self.emitter;
+        let Some(windows) =
+            emitter.plan.windows.get(&counter).filter(|windows| !windows.is_empty())
+        else {
+            return run;
+        };
+        for (number, window) in windows.iter().enumerate().rev() {
+            let write = &emitter.model.accesses[&window.accesses[0]];
+            let (name, view) = (numbered("window", number), emitter.view(write.array));
+            let subscripts =
+                write.subscripts.iter().flatten().map(|subscript| emitter.int(subscript));
+            run = code! {
+                let #name = unsafe { #view.window([#(#subscripts),*], __end - __start) };
+                #name.apart(#[inline(always)] |mut #name| { #run });
+            };
+        }
+        let counter = emitter.symbol(Symbol::Counter(counter));
+        code!(if __start.0 < __end.0 { let #counter = __start; #run })
+    }
+
+    /// A place, or for a run a reference.
+    pub(super) fn element(&self, access: &Access) -> TokenStream {
+        let emitter = self.emitter;
+        let member = access.field.as_ref().map(|&(_, member)| &emitter.source[member]);
+        if let Some(run) = &access.run {
+            return self.run(access, run);
+        }
+        if access.is_respelt {
+            let (path, member) = (
+                &emitter.source[emitter.source.containers[access.array.0].path],
+                member.into_iter(),
+            );
+            let subscripts = access.subscripts.iter().map(|subscript| self.expr(subscript));
+            return code!(#path #([#subscripts])* #(.#member)*);
+        }
+
+        let (view, ty, is_write) =
+            (emitter.view(access.array), witness(access.element), access.usage != Usage::Read);
+        let site = emitter.region.sites[access.id.0].0;
+        let (mut before, mut subscripts) = (TokenStream::new(), Vec::new());
+        for (dimension, (affine, written)) in
+            emitter.model.accesses[&access.id].subscripts.iter().zip(&access.subscripts).enumerate()
+        {
+            if let Some(affine) = affine {
+                before.extend(self.dropped(written));
+                subscripts.push(emitter.int(affine));
+            } else {
+                let (name, written, dimension) = (
+                    numbered("subscript", dimension),
+                    self.expr(written),
+                    Literal::usize_unsuffixed(dimension),
+                );
+                // A panic then names the user's line.
+                let within = Ident::new("within", site);
+                before.extend(code!(let #name = #view.#within(#dimension, #written);));
+                subscripts.push(name.into_token_stream());
+            }
+        }
+        let subscripts = code!([#(#subscripts),*]);
+        let reference = match (emitter.windowed.get(&access.id), member, is_write) {
+            (Some(&(counter, number)), ..) => {
+                let (window, counter) =
+                    (numbered("window", number), emitter.symbol(Symbol::Counter(counter)));
+                let at = if is_write { code!(__cenju_at_mut) } else { code!(__cenju_at) };
+                code!(#window.#at(#ty, #counter - __start))
+            }
+            // Other PEs may be using the element's other fields.
+            (_, Some(member), true) => {
+                code!(&mut *(&raw const (*#view.pointer(#ty, #subscripts)).#member).cast_mut())
+            }
+            (_, Some(member), false) => {
+                code!(&*&raw const (*#view.pointer(#ty, #subscripts)).#member)
+            }
+            (_, None, true) => code!(#view.at_mut(#ty, #subscripts)),
+            (_, None, false) => code!(#view.at(#ty, #subscripts)),
+        };
+        if before.is_empty() {
+            code!(at site => (*unsafe { #reference }))
+        } else {
+            code!(at site => (*{ #before unsafe { #reference } }))
+        }
+    }
+
+    /// Its subscripts are `usize`s that have been checked, as slicing checks them.
+    fn run(&self, access: &Access, run: &Loop) -> TokenStream {
+        let (view, offset) = (self.emitter.view(access.array), self.emitter.value(run.counter));
+        let length = run.header().last().map(|end| self.expr(end));
+        let subscripts = access.subscripts.iter().map(|subscript| self.expr(subscript));
+        let method = if access.usage == Usage::Read { code!(run) } else { code!(run_mut) };
+        code!(({
+            let #offset = 0_usize;
+            let (__subscripts, __length) = ([#(__cenju::Int(#subscripts as ::core::primitive::i64)),*], #length);
+            unsafe { #view.#method(__subscripts, __length) }
+        }))
+    }
+}

@@ -1,0 +1,133 @@
+//! Borrows the arrays, and checks their elements' types.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use proc_macro2::{Literal, TokenStream};
+
+use super::Emitter;
+use super::names::Arithmetic;
+use crate::front::Container;
+use crate::ir::{ArrayId, Node, TypeId};
+use crate::names::{code, witness};
+use crate::poly::{Poly, Symbol};
+
+impl Emitter<'_> {
+    /// Those whose lengths the amount of work may depend on.
+    pub(super) fn measured_arrays(&self) -> BTreeSet<ArrayId> {
+        let bounds = self
+            .model
+            .bounds
+            .values()
+            .flat_map(|bounds| [&bounds.start, &bounds.end].into_iter().chain(&bounds.caps));
+        let derived = self.model.derived.values().flat_map(|derived| &derived.operands);
+        let symbols =
+            bounds.chain(derived).chain(self.model.pushed.values()).flat_map(Poly::symbols);
+        symbols
+            .filter_map(
+                |symbol| if let Symbol::Extent(array, _) = symbol { Some(array) } else { None },
+            )
+            .collect()
+    }
+
+    pub(super) fn loan(&self, id: ArrayId) -> TokenStream {
+        let (array, container) = (&self.region[id], &self.source.containers[id.0]);
+        let (path, key) = (
+            &self.source[container.path],
+            witness(container.keys.first().copied().unwrap_or(TypeId::USIZE)),
+        );
+        let (loan, view, what) =
+            (self.beside_array("loan", id), self.view(id), format!("`{}`", array.name));
+        let (depth, is_written) = (Literal::usize_unsuffixed(array.depth), array.is_written);
+        let borrow = match (container, is_written) {
+            (Container { is_indexed_mutably: true, swapped_as: None, .. }, _) => {
+                code!(let __container = #path.__cenju_indexed_mut(#key);)
+            }
+            (_, true) => code!(let __container = #path.__cenju_whole_mut();),
+            // The borrow of its own keeps the value of a `const` alive.
+            (Container { keys, .. }, _) if !keys.is_empty() => {
+                code!(let __container = &#path; let __container = __container.__cenju_indexed(#key);)
+            }
+            _ => code!(let __container = &#path;),
+        };
+        // The probes have shown that the variable's fields are apart, and the closure borrows them.
+        let field = if is_written { code!(field_mut) } else { code!(field) };
+        let field = container
+            .is_among_written
+            .then(|| code!(let __container = unsafe { __cenju::#field(__container) };));
+        let other_keys = container.keys.iter().skip(1).map(|&other| {
+    let (other, reason) = (witness(other), format!("{what} has subscripts of two types"));
+    code!(__cenju::guard(#key.is_same(#other) || (&__cenju::Type::of(__container)).__cenju_is_measured(), #reason)?;)
+});
+        let room = self.model.pushed.get(&id).map(|pushed| {
+            let (vec, count, pushed) = (
+                self.beside_array("vec", id),
+                self.beside_array("count", id),
+                self.poly(pushed, Arithmetic::Checked),
+            );
+            let what = format!("the `push` of {what}");
+            code! {
+                let #count = (#pushed).count()?;
+                let #vec = (&__cenju::Type::of(__container)).__cenju_vec(__container, #what)?;
+                let __container = __cenju::spare(#vec, #count)?;
+            }
+        });
+        let extents = (0..array.depth).map(|dimension| {
+            let (extent, dimension) =
+                (self.symbol(Symbol::Extent(id, dimension)), Literal::usize_unsuffixed(dimension));
+            code!(let #extent = #view.extent(#dimension);)
+        });
+        code! {
+            #borrow
+            #field
+            #(#other_keys)*
+            #room
+            let __array_type = __cenju::ArrayType::<_, _, #depth, #is_written>::of(__container, #key);
+            let #loan = (&&__array_type).__cenju_lender().lend(__container, __most_rows, #what)?;
+            let #view = #loan.__cenju_view();
+            #(#extents)*
+        }
+    }
+
+    pub(super) fn element_probes(&self, id: ArrayId) -> TokenStream {
+        let (array, view) = (&self.region[id], self.view(id));
+        let (what, element) =
+            (format!("`{}`", array.name), format!("an element of `{}`", array.name));
+        let accesses: Vec<_> = self.region.nodes().flat_map(Node::elements).collect();
+        let types: BTreeSet<_> = accesses
+            .iter()
+            .filter(|access| access.array == id)
+            .map(|access| access.element)
+            .collect();
+        let mut probes: TokenStream = (types.iter().map(|&ty| witness(ty)))
+            .map(|ty| code!(#view.holds(#ty, #what)?; (&#ty).__cenju_shareable(#element)?;))
+            .collect();
+
+        let of_class =
+            accesses.iter().filter(|access| self.region[access.array].class == array.class);
+        let fields: BTreeMap<_, _> = of_class
+            .filter_map(|access| {
+                Some((&access.field.as_ref()?.0, (access.element, access.field.as_ref()?.1)))
+            })
+            .collect();
+        if let Some(&(ty, _)) = fields.values().next() {
+            let (ty, reason) = (witness(ty), format!("{element} is a union, or is packed"));
+            // Each field is named on its own witness, which is all that is sure to have it.
+            let fields = fields.values().map(|&(own, member)| {
+                let (own, member) = (witness(own), &self.source[member]);
+                code!(__cenju::Field::at(&raw const (*#own.cast(__element)).#member))
+            });
+            probes.extend(code! {
+                #view.holds(#ty, #what)?;
+                __cenju::guard(unsafe { #view.has_ordinary_fields(|__element| [#(#fields),*]) }, #reason)?;
+            });
+        }
+        if array.class != id {
+            let (other, reason) = (
+                self.view(array.class),
+                format!("{what} is swapped with an array of another type"),
+            );
+            probes.extend(code!(__cenju::guard(__cenju::Type::of(&#view).is_same(__cenju::Type::of(&#other)), #reason)?;));
+        }
+        probes
+    }
+}

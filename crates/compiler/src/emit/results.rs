@@ -1,0 +1,107 @@
+//! Runs the PEs, and hands what they have made to the code after the region.
+
+use proc_macro2::{Ident, Literal, TokenStream};
+
+use super::Emitter;
+use crate::front::Output;
+use crate::ir::{ArrayId, VariableId, VariableKind};
+use crate::names::{code, known, witness};
+
+impl Emitter<'_> {
+    fn results(&self) -> impl Iterator<Item = VariableId> {
+        let output =
+            if let Some(Output::Variable(id)) = self.source.output { Some(id) } else { None };
+        self.assigned.iter().copied().chain(output)
+    }
+
+    /// Each holds an `Option` of a variable's last value.
+    pub(super) fn result_names(&self) -> Vec<Ident> {
+        self.results().map(|id| self.beside("result", id)).collect()
+    }
+
+    pub(super) fn swapped_arrays(&self) -> Vec<ArrayId> {
+        self.region
+            .array_ids()
+            .filter(|id| self.source.containers[id.0].swapped_as.is_some())
+            .collect()
+    }
+
+    pub(super) fn run(&self, function: &str) -> TokenStream {
+        let (body, names, swapped) = (self.body(), self.result_names(), self.swapped_arrays());
+        let bits = self.results().map(|id| self.own_bits(id, self.unread.contains(&id)));
+        let tags: Vec<_> = swapped.iter().map(|&id| self.beside_array("tag", id)).collect();
+        let enter = code!(__cenju::enter(#function, &__work, #[inline(always)] move |__share| {
+            #body
+            ::core::result::Result::Ok((#(#bits,)* #(#tags,)*))
+        }));
+        let enter = match names.len() + tags.len() {
+            0 => code!(#enter;),
+            _ => {
+                code!(let ::core::option::Option::Some((#(#names,)* #(#tags,)*)) = #enter else { __cenju::never() };)
+            }
+        };
+        let values = self.results().zip(&names).map(|(id, name)| {
+            let known = known(self.region[id].ty);
+            code!(let #name = #name.map(|__bits| #known.value(__bits));)
+        });
+        let lengths = self.model.pushed.keys().map(|&id| {
+            let (vec, count) = (self.beside_array("vec", id), self.beside_array("count", id));
+            code!(unsafe { ::std::vec::Vec::set_len(#vec, ::std::vec::Vec::len(#vec) + #count) };)
+        });
+        let swaps = self.permutation(&swapped);
+        code!(#enter #(#values)* #(#lengths)* #swaps)
+    }
+
+    /// The PEs have swapped only their views. Each tag says whose elements its name should have.
+    fn permutation(&self, swapped: &[ArrayId]) -> TokenStream {
+        let place =
+            |id: ArrayId| self.source.containers[id.0].swapped_as.map(|place| &self.source[place]);
+        let mut tokens = TokenStream::new();
+        for &id in swapped {
+            let (held, own) = (self.beside_array("held", id), Literal::usize_suffixed(id.0));
+            tokens.extend(code!(let mut #held = #own;));
+        }
+        for (index, &first) in swapped.iter().enumerate() {
+            for &second in swapped[index + 1..]
+                .iter()
+                .filter(|&&other| self.region[other].class == self.region[first].class)
+            {
+                let (wanted, left, right) =
+                    (self.beside_array("tag", first), place(first), place(second));
+                let [here, there] = [first, second].map(|id| self.beside_array("held", id));
+                tokens.extend(code!(if #there == #wanted {
+                    let __left = &mut #left;
+                    let __left = unsafe { __cenju::field_mut(__left) };
+                    let __right = &mut #right;
+                    unsafe { __cenju::swap(__left, __right) };
+                    (#here, #there) = (#there, #here);
+                }));
+            }
+        }
+        tokens
+    }
+
+    pub(super) fn stores(&self) -> TokenStream {
+        let store = |&id: &VariableId| {
+            let VariableKind::Captured { name, .. } = self.region[id].kind else {
+                unreachable!("only copies are assigned")
+            };
+            let (name, result) = (&self.source[name], self.beside("result", id));
+            code!(if let ::core::option::Option::Some(__value) = #result { #name = __value; })
+        };
+        self.assigned.iter().map(store).collect()
+    }
+
+    pub(super) fn output(&self) -> Option<TokenStream> {
+        Some(match self.source.output? {
+            Output::Variable(id) => {
+                let result = self.beside("result", id);
+                code!(#result.unwrap_or_else(|| __cenju::never()))
+            }
+            Output::Collected(types) => {
+                let [vec, expected] = types.map(witness);
+                code!((unsafe { #vec.to(#expected) }).convert(__collected))
+            }
+        })
+    }
+}

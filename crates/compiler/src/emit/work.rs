@@ -1,0 +1,69 @@
+//! The expression that estimates a region's time.
+
+use proc_macro2::{Literal, TokenStream};
+
+use super::Emitter;
+use crate::ir::{Node, Stmt, VariableId};
+use crate::names::code;
+use crate::plan::{Costs, Step};
+use crate::poly::Symbol;
+
+impl Emitter<'_> {
+    pub(super) fn work(&self) -> TokenStream {
+        self.work_of(&self.plan.steps)
+    }
+
+    fn work_of(&self, steps: &[Step<'_>]) -> TokenStream {
+        let works = steps.iter().flat_map(|step| match step {
+            Step::Repeat(inner, body) => {
+                vec![self.loop_work(inner.counter, code!(repeated), self.work_of(body))]
+            }
+            Step::Branch { then, otherwise, .. } => {
+                vec![self.work_of(then), self.work_of(otherwise)]
+            }
+            Step::Phase(phase) => vec![match phase.divided() {
+                Some(inner) => self.loop_work(
+                    inner.counter,
+                    code!(divided),
+                    self.serial_work(&inner.body, Some(inner.counter)),
+                ),
+                None => self.serial_work(std::slice::from_ref(phase.stmt), None),
+            }],
+            Step::Break(_) | Step::Barrier(_) => Vec::new(),
+        });
+        let barriers =
+            steps.iter().filter(|step| step.synchronises()).map(|_| code!(__cenju::Work::BARRIER));
+        works
+            .chain(barriers)
+            .reduce(|sum, work| code!(#sum + #work))
+            .unwrap_or(code!(__cenju::Work::serial(0.0)))
+    }
+
+    fn serial_work(&self, stmts: &[Stmt], counter: Option<VariableId>) -> TokenStream {
+        let time = stmts.iter().fold(0.0, |time, stmt| time + self.plan.costs.time(stmt, counter));
+        let time = Literal::f64_unsuffixed((time * 100.0_f64).round() / 100.0);
+        let loops = stmts.iter().flat_map(|stmt| Node::Stmt(stmt).outermost_loops());
+        let loops = loops.map(|inner| {
+            self.loop_work(
+                inner.counter,
+                code!(repeated),
+                self.serial_work(&inner.body, Some(inner.counter)),
+            )
+        });
+        code!(__cenju::Work::serial(#time) #(+ #loops)*)
+    }
+
+    fn loop_work(
+        &self,
+        counter: VariableId,
+        combinator: TokenStream,
+        iteration: TokenStream,
+    ) -> TokenStream {
+        let [start, end] = match self.model.bounds.get(&counter) {
+            Some(bounds) => self.range(bounds),
+            None => [0, Costs::UNKNOWN_TRIPS].map(|bound| self.int(&bound.into())),
+        };
+        let counter = self.symbol(Symbol::Counter(counter));
+        code!(__cenju::Work::#combinator(#start, #end, |#counter| #iteration))
+    }
+}

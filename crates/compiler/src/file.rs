@@ -1,0 +1,151 @@
+//! Does for a whole source file what rustc and the attribute do together.
+
+use std::rc::Rc;
+
+use proc_macro2::TokenStream;
+use quote::ToTokens;
+use syn::visit_mut::{self, VisitMut};
+use syn::{Block, Item, Meta, Signature};
+
+use crate::front::{Library, Owner, is_attribute};
+use crate::items::Finder;
+use crate::options::Options;
+use crate::report::{Attribute, Function};
+
+/// Reports on every function, whether or not it has the attribute yet.
+pub fn explain(mut file: syn::File) -> syn::Result<Vec<Function>> {
+    let mut expander =
+        Expander { explains: true, module: Library::of(&file.items), ..Expander::default() };
+    expander.visit_file_mut(&mut file);
+    expander.error.map_or(Ok(expander.functions), Err)
+}
+
+/// Expands every `#[cenju::parallel]`. Also says how many there were.
+pub fn expand(mut file: syn::File) -> syn::Result<(TokenStream, usize)> {
+    let mut expander = Expander::default();
+    expander.visit_file_mut(&mut file);
+    expander.error.map_or(Ok((file.into_token_stream(), expander.attributes)), Err)
+}
+
+#[derive(Default)]
+struct Expander {
+    explains: bool,
+    /// Whether an attribute around the current item has dealt with it.
+    is_covered: bool,
+    module: Rc<Library>,
+    block: Option<(Owner, Rc<Library>)>,
+    attributes: usize,
+    functions: Vec<Function>,
+    error: Option<syn::Error>,
+}
+
+impl Expander {
+    /// Takes the attribute away, if it is there.
+    fn options(&mut self, attrs: &mut Vec<syn::Attribute>) -> Option<Options> {
+        let attr = attrs.remove(attrs.iter().position(|attr| is_attribute(attr, "parallel"))?);
+        let options = Options::parse(if let Meta::List(list) = attr.meta {
+            list.tokens
+        } else {
+            TokenStream::new()
+        });
+        self.attributes += 1;
+        options.map_err(|error| self.error.get_or_insert(error)).ok()
+    }
+
+    fn apply(&mut self, options: &Options, find: impl FnOnce(&mut Finder<'_>)) {
+        let mut finder = Finder::new(options, self.explains);
+        find(&mut finder);
+        self.functions.extend(finder.functions);
+        // `explain` has more to say about an unmet `require` than the error has.
+        self.error =
+            self.error.take().or(finder.errors.into_iter().next().filter(|_| !self.explains));
+    }
+
+    fn function(
+        &mut self,
+        attrs: &mut Vec<syn::Attribute>,
+        signature: &Signature,
+        body: &mut Block,
+    ) {
+        if let Some(options) = self.options(attrs) {
+            self.apply(&options, |finder| finder.lone_function(attrs, signature, body));
+        } else if self.explains && !self.is_covered {
+            self.suppose(attrs, signature, body);
+        }
+        let outer = (
+            std::mem::take(&mut self.is_covered),
+            self.block.take(),
+            std::mem::take(&mut self.module),
+        );
+        self.visit_block_mut(body);
+        (self.is_covered, self.block, self.module) = outer;
+    }
+
+    /// Reports on the narrowest place for the attribute that gains the most.
+    fn suppose(&mut self, attrs: &[syn::Attribute], signature: &Signature, body: &Block) {
+        let (options, (owner, block)) = (Options::default(), self.block.clone().unzip());
+        let places = [
+            (Attribute::OnModule, Some(self.module.clone())),
+            (Attribute::OnImpl, block),
+            (Attribute::OnFunction, Some(Rc::default())),
+        ];
+        let reports = places.into_iter().filter_map(|(attribute, library)| {
+            let (mut finder, owner) = (
+                Finder::new(&options, true),
+                owner.clone().filter(|_| attribute != Attribute::OnFunction),
+            );
+            finder.function(attrs, signature, &mut body.clone(), &library?, owner);
+            Some(Function { attribute, ..finder.functions.pop()? })
+        });
+        // If none gains anything, the widest has looked furthest for the reason.
+        let reports: Vec<_> = reports.collect();
+        let most = reports.iter().map(Function::parallel_loops).max();
+        let mut best = reports.into_iter().filter(|report| Some(report.parallel_loops()) == most);
+        self.functions.extend(if most == Some(0) { best.next() } else { best.next_back() });
+    }
+}
+
+impl VisitMut for Expander {
+    fn visit_item_mut(&mut self, item: &mut Item) {
+        let outer = (self.is_covered, self.block.take(), self.module.clone());
+        match &*item {
+            Item::Impl(block) if self.explains => {
+                self.block = Some((Owner::of(block), Library::of([&*item])))
+            }
+            Item::Mod(syn::ItemMod { content: Some((_, items)), .. }) if self.explains => {
+                self.module = Library::of(items)
+            }
+            // Such a macro most likely gives its items back.
+            Item::Macro(call)
+                if self.explains
+                    && let Ok(mut inside) = syn::parse2(call.mac.tokens.clone()) =>
+            {
+                self.visit_file_mut(&mut inside)
+            }
+            _ => {}
+        }
+        if let Item::Impl(syn::ItemImpl { attrs, .. }) | Item::Mod(syn::ItemMod { attrs, .. }) =
+            item
+            && let Some(options) = self.options(attrs)
+        {
+            self.apply(&options, |finder| finder.item(item));
+            self.is_covered = true;
+        }
+        visit_mut::visit_item_mut(self, item);
+        (self.is_covered, self.block, self.module) = outer;
+    }
+
+    fn visit_item_fn_mut(&mut self, function: &mut syn::ItemFn) {
+        self.function(&mut function.attrs, &function.sig, &mut function.block);
+    }
+
+    fn visit_impl_item_fn_mut(&mut self, function: &mut syn::ImplItemFn) {
+        self.function(&mut function.attrs, &function.sig, &mut function.block);
+    }
+
+    fn visit_trait_item_fn_mut(&mut self, function: &mut syn::TraitItemFn) {
+        if let Some(body) = &mut function.default {
+            self.function(&mut function.attrs, &function.sig, body);
+        }
+    }
+}

@@ -1,0 +1,321 @@
+//! Lowers calls: standard functions and methods, and those that the user has declared pure.
+
+use quote::ToTokens;
+
+use super::methods::{self, Method};
+use super::names::{Declaration, Meaning, Resolved};
+use super::place::{Root, Spot, is_place};
+use super::shape::{Shape, number_named};
+use super::{Lowerer, check_attributes, iterators, quoted, quoted_whole, unbracketed};
+use crate::ir::{ArrayId, Expr, Form, Speed, Stmt, TypeId, Usage};
+use crate::names::{code, witness};
+use crate::refusal::{Refusal, refuse};
+
+impl Lowerer<'_> {
+    pub(super) fn call(&mut self, call: &syn::ExprCall) -> Result<Expr, Refusal> {
+        check_attributes(&call.attrs)?;
+        let syn::Expr::Path(callee) = unbracketed(&call.func) else {
+            refuse!("the loop calls `{}`", quoted(&call.func));
+        };
+        let arguments: Vec<_> = call.args.iter().collect();
+        match self.resolve(callee)? {
+            Resolved::Inner(Declaration { meaning: Meaning::Closure(closure), .. }, position) => {
+                return self.inline_closure(call, &closure, position, self.frame.bindings_in_sight);
+            }
+            Resolved::Outer(binding, position) if let Some(closure) = &binding.closure => {
+                let name = binding.name.to_string();
+                self.uses.add(&name, &name, binding, false, true);
+                return self.inline_closure(call, closure, 0, position);
+            }
+            Resolved::Outer(binding, _) if self.options.is_pure(&binding.name) => {
+                let spot = self.spot(&call.func)?;
+                let (function, _) = self.in_place(spot, &call.func)?;
+                if binding.is_mutable {
+                    refuse!("`{}` may change what it has captured", binding.name);
+                }
+                return self.opaque(Some(function), &arguments, |holes| code!((__operand)(#holes)));
+            }
+            Resolved::Item => {}
+            _ => {
+                refuse!("the loop calls `{}`, whose code is not in sight", quoted(callee); PURE_ADVICE)
+            }
+        }
+
+        let (path, scope) = (&callee.path, self.scope);
+        let segments: Vec<_> =
+            path.segments.iter().map(|segment| segment.ident.to_string()).collect();
+        let segments: Vec<_> = segments.iter().map(String::as_str).collect();
+        let last = &path.segments.last().expect("a path has a segment").ident;
+        let is_pure = self.options.is_pure(last)
+            || matches!(segments[..], [.., owner, _] if self.options.pure_types.iter().any(|ty| quoted_whole(ty).split('<').next() == Some(owner)));
+        let function =
+            scope.library.function(path, self.owner()).filter(|_| callee.qself.is_none());
+        match (&segments[..], &arguments[..], function) {
+            (.., Some(function)) if !is_pure || self.can_inline(function).is_ok() => {
+                self.inline(function, None, &arguments)
+            }
+            _ if is_pure => self.opaque(None, &arguments, |holes| code!(#callee(#holes))),
+            _ if scope.library.is_constructor(path) => {
+                let value = self.list(Form::Build, arguments, |holes| code!(#callee(#holes)))?;
+                Ok(self.without_destructor(value, callee))
+            }
+            ([.., "mem", "swap"], [left, right], _) => self.swap(call, [left, right]),
+            (["swap"], [left @ syn::Expr::Reference(_), right @ syn::Expr::Reference(_)], _) => {
+                self.swap(call, [left, right])
+            }
+            ([.., "cmp", name @ ("min" | "max")] | [name @ ("min" | "max")], [left, right], _)
+                if self.is_integer(left) || self.is_integer(right) || segments.len() > 1 =>
+            {
+                let method = methods::named(name).expect("it is in the table");
+                self.standard_function(call, method, code!(::core::cmp::#last))
+            }
+            ([owner, name], _, _)
+                if number_named(owner).is_some()
+                    && let Some(method) =
+                        methods::named(name).or((*name == "from").then_some(Method::FROM)) =>
+            {
+                let owner = &path.segments[0].ident;
+                self.standard_function(call, method, code!(<::core::primitive::#owner>::#last))
+            }
+            (
+                [.., "Complex" | "Complex32" | "Complex64", "new" | "from_polar" | "i" | "cis"],
+                _,
+                _,
+            ) => {
+                let operands = arguments
+                    .iter()
+                    .map(|argument| self.operand(argument))
+                    .collect::<Result<Vec<_>, _>>()?;
+                let holes = operands.iter().map(|_| code!(__operand));
+                let speed = if last == "new" { Speed::Quick } else { Speed::Call };
+                let value =
+                    self.apply(Form::Method("new", speed), code!(#callee(#(#holes),*)), operands);
+                let ty = self.new_type(format!("`{}`", quoted(callee)));
+                self.demand_complex(ty);
+                Ok(self.typed(value, ty))
+            }
+            (["Vec", "new" | "with_capacity"], _, _) => {
+                let value = self.list(Form::Build, arguments, |holes| code!(#callee(#holes)))?;
+                let ty = self.hinted(call);
+                self.demand_container(ty);
+                Ok(self.typed(value, ty))
+            }
+            _ => {
+                refuse!("the loop calls `{}`, whose code is not in sight", quoted(callee); PURE_ADVICE)
+            }
+        }
+    }
+
+    fn is_integer(&self, value: &syn::Expr) -> bool {
+        self.shape(value) == Shape::INTEGER
+    }
+
+    fn standard_function(
+        &mut self,
+        call: &syn::ExprCall,
+        method: Method,
+        standard: proc_macro2::TokenStream,
+    ) -> Result<Expr, Refusal> {
+        let operands = call
+            .args
+            .iter()
+            .map(|argument| self.operand(argument))
+            .collect::<Result<Vec<_>, _>>()?;
+        self.demand_function(call, standard);
+        let (callee, holes) = (&call.func, operands.iter().map(|_| code!(__operand)));
+        Ok(self.apply(
+            Form::Method(method.name, method.speed),
+            code!(#callee(#(#holes),*)),
+            operands,
+        ))
+    }
+
+    pub(super) fn method_call(&mut self, call: &syn::ExprMethodCall) -> Result<Expr, Refusal> {
+        check_attributes(&call.attrs)?;
+        let (name, receiver, scope) =
+            (call.method.to_string(), self.shape(&call.receiver), self.scope);
+        let arguments: Vec<_> = call.args.iter().collect();
+        let is_pure = self.options.is_pure(&call.method);
+        if let Some(method) = scope.library.method(receiver.pointee(), &call.method)
+            && (!is_pure || self.can_inline(method).is_ok())
+        {
+            return self.inline(method, Some(&call.receiver), &arguments);
+        }
+        let is_of_pure_type =
+            self.options.pure_types.iter().any(|ty| self.shape_of_type(ty) == *receiver.pointee());
+        match (&*name, &arguments[..], is_place(&call.receiver)) {
+            _ if is_pure || is_of_pure_type => self.pure_method(call, !is_pure),
+            _ if iterators::is_consumer(call) => self.consume(call),
+            ("len" | "nrows" | "ncols", [], true) => self.length(call),
+            ("fill", [value], true) => self.fill(call, value),
+            ("copy_from_slice", [source], true) => self.copy_from_slice(call, source),
+            ("push", [value], true) => self.push(call, value),
+            (name, ..)
+                if let Some(method) = methods::named(name).filter(|_| call.turbofish.is_none()) =>
+            {
+                let mut operands = vec![self.expr(&call.receiver)?];
+                for argument in arguments {
+                    operands.push(self.expr(argument)?);
+                }
+                self.demand_standard_method(call, method);
+                let (name, holes) = (&call.method, call.args.iter().map(|_| code!(__operand)));
+                Ok(self.apply(
+                    Form::Method(method.name, method.speed),
+                    code!(__operand.#name(#(#holes),*)),
+                    operands,
+                ))
+            }
+            _ if !self.options.pure_types.is_empty() && receiver.pointee() == &Shape::Unknown => {
+                self.pure_method(call, true)
+            }
+            _ => {
+                refuse!("the loop calls the method `{name}`, whose code is not in sight"; PURE_ADVICE)
+            }
+        }
+    }
+
+    fn length(&mut self, call: &syn::ExprMethodCall) -> Result<Expr, Refusal> {
+        let mut spot = self.spot(&call.receiver)?;
+        if let Some(path) = spot.path() {
+            return self.outer_length(path, &call.method).map(Expr::Variable);
+        }
+        if call.method != "len" {
+            refuse!("`{}` is not a size of an array from outside the loop", quoted(call));
+        }
+        let (receiver, ty, mut setup) =
+            (self.hinted(&call.receiver), self.hinted(call), Vec::new());
+        self.demand_container(receiver);
+        let length = if self.has_dimension(&spot) {
+            self.pin(&mut spot, &mut setup)?;
+            self.view_of(&spot, false)?.length
+        } else {
+            spot.reference = None;
+            let items = self.items_of(spot, false, &call.receiver)?;
+            self.apply(Form::Method("len", Speed::Quick), code!(__operand.len()), vec![items])
+        };
+        let length = self.converted(length, ty);
+        Ok(Expr::Block(setup, Some(Box::new(length))))
+    }
+
+    /// `function` is the first operand, if there is one before the arguments.
+    fn opaque(
+        &mut self,
+        function: Option<Expr>,
+        arguments: &[&syn::Expr],
+        template: impl FnOnce(proc_macro2::TokenStream) -> proc_macro2::TokenStream,
+    ) -> Result<Expr, Refusal> {
+        let mut operands = Vec::from_iter(function);
+        for &argument in arguments {
+            operands.push(match is_place(argument).then(|| self.spot(argument)).transpose()? {
+                // If it is a `&mut`, passing it would lend all that it points to.
+                Some(spot) if spot.reference.is_none() && matches!(spot.root, Root::Outer(_)) => {
+                    if matches!(self.shape(argument), Shape::Reference { is_mutable: true, .. }) {
+                        refuse!("a `pure` call may change all of `{}`", quoted(argument); "pass `&*` of it to read it, or the iteration's own element or row");
+                    }
+                    let (place, ty) = self.place(spot, Usage::Read, argument)?;
+                    self.copied(place, ty)
+                }
+                Some(spot) => self.read(spot, argument)?.0,
+                None => self.expr(argument)?,
+            });
+        }
+        let holes = arguments.iter().map(|_| code!(__operand,)).collect();
+        Ok(self.apply(Form::Opaque, template(holes), operands))
+    }
+
+    /// The source does not show whether the receiver is borrowed mutably. A wrong guess that it is
+    /// costs speed, and a wrong guess that it is not fails a probe.
+    fn pure_method(
+        &mut self,
+        call: &syn::ExprMethodCall,
+        needs_pure_type: bool,
+    ) -> Result<Expr, Refusal> {
+        let spot = self.spot(&call.receiver)?;
+        let (is_mutable, is_element) = (spot.is_mutable, !spot.subscripts.is_empty());
+        let (receiver, ty) = if spot.reference.is_some() && spot.path().is_none() {
+            self.read(spot, &call.receiver)?
+        } else if spot.slice.is_some() {
+            refuse!("a method is called on the slice `{}`", quoted(&call.receiver); "give the slice a name with `let`");
+        } else if matches!(spot.root, Root::Value(_))
+            || is_element && is_mutable && self.guesses_writes
+        {
+            self.has_guessed_writes |= is_element;
+            let usage = if is_mutable { Usage::Update } else { Usage::Read };
+            let (place, ty) = self.place(spot, usage, &call.receiver)?;
+            (self.apply(Form::Borrow { is_mutable }, code!(__operand), vec![place]), ty)
+        } else {
+            let (place, ty) = self.in_place(spot, &call.receiver)?;
+            if is_mutable {
+                let receiver = self.hinted(&call.receiver);
+                self.demand_no_change(call, receiver);
+            }
+            (
+                self.apply(
+                    Form::Borrow { is_mutable: false },
+                    code!((*__cenju::ReadOnly(&__operand))),
+                    vec![place],
+                ),
+                ty,
+            )
+        };
+        if needs_pure_type {
+            self.demand_pure_type(ty);
+        }
+        let (name, turbofish, arguments) =
+            (&call.method, &call.turbofish, Vec::from_iter(&call.args));
+        self.opaque(Some(receiver), &arguments, |holes| code!(__operand.#name #turbofish(#holes)))
+    }
+
+    fn swap(&mut self, call: &syn::ExprCall, arguments: [&syn::Expr; 2]) -> Result<Expr, Refusal> {
+        let [left, right] = [self.swapped(arguments[0])?, self.swapped(arguments[1])?];
+        self.demand_function(call, code!(::core::mem::swap));
+        let [kept, merged] = [left, right].map(|array| self.region[array].class);
+        for array in
+            self.region.arrays.iter_mut().filter(|array| [kept, merged].contains(&array.class))
+        {
+            array.class = kept.min(merged);
+        }
+        Ok(Expr::Block(vec![Stmt::Swap([left, right])], None))
+    }
+
+    fn swapped(&mut self, argument: &syn::Expr) -> Result<ArrayId, Refusal> {
+        let (place, is_borrowed_here) = match unbracketed(argument) {
+            syn::Expr::Reference(reference) => (&*reference.expr, true),
+            other => (other, false),
+        };
+        let spot: Spot = self.spot(place)?;
+        let is_list = matches!(
+            self.shape(place).pointee(),
+            Shape::List(_) | Shape::Unknown | Shape::Named(_)
+        );
+        let Some(path) =
+            spot.path().filter(|_| is_list && !(is_borrowed_here && spot.reference.is_some()))
+        else {
+            refuse!(
+                "`{}` is swapped, but is not a whole array from outside the loop",
+                quoted(place)
+            );
+        };
+        // Which place it is depends on how the reference was made, and on coercions since.
+        let tokens = &path.tokens;
+        let is_reborrowed = spot.reference.map_or(!is_borrowed_here, |_| spot.is_reborrowed);
+        let own = if is_reborrowed { code!((*#tokens)) } else { tokens.to_token_stream() };
+        let array = self.array(path, true)?;
+        if self.source.containers[array.0]
+            .swapped_as
+            .is_some_and(|known| quoted_whole(&self.source[known]) != quoted_whole(&own))
+        {
+            refuse!("`{}` is swapped in two different ways", path.name);
+        }
+        self.source.containers[array.0].swapped_as = Some(self.keep(&own));
+        let [expected, actual]: [TypeId; 2] =
+            [(); 2].map(|()| self.new_type(format!("`{}`", path.name)));
+        let (expected_name, actual_name, other) = (witness(expected), witness(actual), argument);
+        self.typing.extend(code!(#expected_name.is(&*#other);));
+        self.source.outer_typing.extend(code!(#actual_name.is(&#own);));
+        self.demand_same(actual, expected);
+        Ok(array)
+    }
+}
+
+const PURE_ADVICE: &str = "put the attribute on a `mod` or `impl` that holds both functions; or, if it touches nothing but its arguments, name it in `pure(..)`";

@@ -1,0 +1,424 @@
+//! Inlines the functions of the attribute's own `impl` or `mod`, and closures.
+
+use proc_macro2::{Group, Ident, Span, TokenStream, TokenTree};
+use quote::ToTokens;
+use syn::visit_mut::VisitMut;
+use syn::{Block, ExprClosure, FnArg, Pat, ReceiverKind, ReturnType, Type};
+
+use super::library::Function;
+use super::names::Frame;
+use super::patterns::Item;
+use super::shape::Shape;
+use super::{DEEPEST_CALL, Lowerer, check_attributes, names_in, quoted_whole};
+use crate::ir::{Expr, Stmt, TypeId, VariableKind};
+use crate::names::{code, numbered, witness};
+use crate::refusal::{Refusal, refuse};
+
+/// A function or a closure, ready to be spelt inside its caller.
+struct Callee {
+    parameters: Vec<(Pat, Option<Type>)>,
+    result: Option<Type>,
+    has_value: bool,
+    body: Block,
+    frame: Frame,
+}
+
+impl Lowerer<'_> {
+    pub(super) fn can_inline(&self, function: &Function) -> Result<(), Refusal> {
+        let Function { signature, owner, body, .. } = function;
+        let name = &signature.ident;
+        check_attributes(&function.attrs).map_err(|refusal| {
+            Refusal::new(format!(
+                "the loop calls `{name}`: {}",
+                refusal.reason.replace("the loop contains", "it has")
+            ))
+        })?;
+        let is_same_impl =
+            owner.as_ref().zip(self.scope.owner.as_ref()).is_some_and(|(own, caller)| {
+                own.generics == caller.generics && quoted_whole(&own.ty) == quoted_whole(&caller.ty)
+            });
+        let is_nameable = |owner: &super::Owner| {
+            owner.generics.is_empty() && syn::parse2::<Ident>(owner.ty.to_token_stream()).is_ok()
+        };
+        let names = names_in(quote::quote!(#signature #body));
+        let generics = &signature.generics;
+        if generics.type_params().count() + generics.const_params().count() > 0
+            || names.iter().any(|name| name == "impl")
+            || !is_same_impl && !owner.as_ref().is_none_or(is_nameable)
+        {
+            refuse!("the loop calls `{name}`, which is generic"; "if it touches nothing but its arguments, name it in `pure(..)`");
+        }
+        if signature.asyncness.is_some()
+            || signature
+                .receiver()
+                .is_some_and(|receiver| matches!(receiver.kind, ReceiverKind::Typed(..)))
+        {
+            refuse!("the loop calls `{name}`, which is `async` or has an unusual receiver");
+        }
+        if let Some(item) =
+            self.scope.items[function.items_in_sight..].iter().find(|item| names.contains(item))
+        {
+            refuse!("`{item}` means one thing in `{name}`, and another in its caller"; "rename one of them");
+        }
+        Ok(())
+    }
+
+    pub(super) fn inline(
+        &mut self,
+        function: &Function,
+        receiver: Option<&syn::Expr>,
+        arguments: &[&syn::Expr],
+    ) -> Result<Expr, Refusal> {
+        self.can_inline(function)?;
+        let name = &function.signature.ident;
+        if matches!(function.signature.safety, syn::Safety::Unsafe(_)) {
+            self.note_unsafe();
+        }
+        let owner = function.owner.as_ref().map(|owner| &owner.ty);
+        let is_callers = owner
+            .zip(self.scope.owner.as_ref())
+            .is_some_and(|(own, caller)| quoted_whole(own) == quoted_whole(&caller.ty));
+        let renamer = Renamer {
+            receiver: numbered("self", self.expressions),
+            owner: owner.filter(|_| !is_callers),
+        };
+        let mut arguments: Vec<_> =
+            receiver.into_iter().chain(arguments.iter().copied()).cloned().collect();
+        let mut parameters = Vec::new();
+        for input in &function.signature.inputs {
+            parameters.push(match input {
+                FnArg::Typed(typed) => {
+                    check_attributes(&typed.attrs)?;
+                    let (pattern, ty) = (&typed.pat, &typed.ty);
+                    renamer.parameter(quote::quote!(#pattern: #ty))?
+                }
+                FnArg::Receiver(own) => {
+                    let (name, binding) = (own.self_token, own.mutability);
+                    let borrow = match &own.kind {
+                        ReceiverKind::Reference(_, _, mutability) => Some(code!(&#mutability)),
+                        _ => None,
+                    };
+                    if let Some(receiver) = receiver {
+                        let pointers =
+                            std::iter::successors(
+                                Some(self.shape(receiver)),
+                                |shape| match shape {
+                                    Shape::Reference { target, .. } => Some((**target).clone()),
+                                    _ => None,
+                                },
+                            );
+                        let stars = pointers.skip(1).map(|_| code!(*)).collect();
+                        let prefix: TokenStream = borrow.clone().unwrap_or(stars);
+                        arguments[0] =
+                            syn::parse2(code!(#prefix (#receiver))).expect("it is an expression");
+                    }
+                    renamer.parameter(quote::quote!(#binding #name: #borrow Self))?
+                }
+            });
+        }
+        let result = match &function.signature.output {
+            ReturnType::Type(_, ty) => renamer.parameter(quote::quote!(_: #ty))?.1,
+            ReturnType::Default => None,
+        };
+        let frame = Frame {
+            hidden: std::iter::once(0..self.declared.len()).collect(),
+            bindings_in_sight: 0,
+            moved_before: None,
+            was_moved_earlier: false,
+            owner: function.owner.clone(),
+            callers: self.callers(name)?,
+        };
+        let body = without_returns(
+            syn::parse2(renamer.rename(function.body.to_token_stream())).map_err(|_| unparsed())?,
+        );
+        self.expand(
+            Callee { parameters, has_value: result.is_some(), result, body, frame },
+            &arguments,
+            None,
+        )
+    }
+
+    /// The closure saw `declarations` of the region's, and `bindings` of the function's.
+    pub(super) fn inline_closure(
+        &mut self,
+        call: &syn::ExprCall,
+        closure: &ExprClosure,
+        declarations: usize,
+        bindings: usize,
+    ) -> Result<Expr, Refusal> {
+        let mut frame = Frame { bindings_in_sight: bindings, ..self.frame.clone() };
+        frame.hidden.push(declarations..self.declared.len());
+        frame.callers = self.callers(&numbered("closure", declarations + bindings))?;
+        if closure.capture.is_some() {
+            (frame.moved_before, frame.was_moved_earlier) = (Some(declarations), true);
+        }
+        let arguments: Vec<_> = call.args.iter().cloned().collect();
+        self.expand(Callee::of(closure, frame)?, &arguments, Some(&call.func))
+    }
+
+    /// Runs a closure, or a function by name, on an iterator's items. Returns it with its typing code
+    /// inside, and the variable that holds its value.
+    pub(super) fn apply_to(
+        &mut self,
+        function: &syn::Expr,
+        items: Vec<(Item, Shape)>,
+        has_value: bool,
+        out: &mut Vec<Stmt>,
+    ) -> Result<(TokenStream, Option<(Expr, Shape)>), Refusal> {
+        let closure = match super::unbracketed(function) {
+            syn::Expr::Closure(closure) => closure.clone(),
+            _ => {
+                let names: Vec<_> = items.iter().map(|_| self.argument_name()).collect();
+                syn::parse2(code!(|#(#names),*| #function(#(#names),*))).map_err(|_| unparsed())?
+            }
+        };
+        let mut frame = self.frame.clone();
+        if closure.capture.is_some() {
+            frame.moved_before = Some(self.declared.len());
+        }
+        let callee = Callee { has_value, ..Callee::of(&closure, frame)? };
+        if callee.parameters.len() != items.len() {
+            return Err(unparsed());
+        }
+        let (value, typing) = self.body_of(&callee, items, out)?;
+        let (inputs, output, body) = (&closure.inputs, &closure.output, &callee.body);
+        let Some((value, shape)) = value else { return Ok((code!(|#inputs| { #typing }), None)) };
+        let ty = self.new_type("a closure's value".to_owned());
+        let (value, ty) = (self.typed(value, ty), witness(ty));
+        Ok((code!(|#inputs| #output { { #typing } #ty.pass(#body) }), Some((value, shape))))
+    }
+
+    fn callers(&self, callee: &Ident) -> Result<Vec<Ident>, Refusal> {
+        if self.frame.callers.iter().filter(|caller| *caller == callee).count() > 1 {
+            refuse!("`{callee}` calls itself"; "if it touches nothing but its arguments, name it in `pure(..)`");
+        }
+        if self.frame.callers.len() == DEEPEST_CALL {
+            return Err(Refusal::limit(format!(
+                "the calls are nested more than {DEEPEST_CALL} deep"
+            )));
+        }
+        Ok([&self.frame.callers[..], std::slice::from_ref(callee)].concat())
+    }
+
+    /// `closure` is the name of one whose types are inferred from all its calls.
+    fn expand(
+        &mut self,
+        callee: Callee,
+        arguments: &[syn::Expr],
+        closure: Option<&syn::Expr>,
+    ) -> Result<Expr, Refusal> {
+        if callee.parameters.len() != arguments.len() {
+            return Err(unparsed());
+        }
+        let (mut out, mut items, mut lets, mut names) =
+            (Vec::new(), Vec::new(), TokenStream::new(), Vec::new());
+        for ((pattern, ty), argument) in callee.parameters.iter().zip(arguments) {
+            let shape = ty
+                .as_ref()
+                .map(|ty| Shape::of_type(ty, callee.frame.owner.as_ref().map(|owner| &owner.ty)));
+            let may_alias =
+                shape.as_ref().is_none_or(|shape| matches!(shape, Shape::Reference { .. }))
+                    && matches!(pattern, Pat::Ident(name) if name.mutability.is_none());
+            let shape = shape.unwrap_or_default().or(|| self.shape(argument));
+            let name = self.argument_name();
+            let annotations = ty.iter();
+            lets.extend(code!(let #name #(: #annotations)* = #argument;));
+            let item = match self.item(&syn::parse_quote!(#name), argument, may_alias, &mut out)? {
+                Item::Value(value) => {
+                    self.guess_number(&value, shape.number());
+                    let variable = self.new_variable(
+                        "argument".to_owned(),
+                        VariableKind::Local,
+                        Span::call_site(),
+                    );
+                    out.push(Stmt::Let {
+                        variable,
+                        annotation: ty.as_ref().map(|ty| self.keep(ty)),
+                        value: Some(value),
+                    });
+                    let ty = witness(self.region[variable].ty);
+                    lets.extend(code!(#ty.is(&#name);));
+                    Item::Value(Expr::Variable(variable))
+                }
+                item => item,
+            };
+            items.push((item, shape));
+            names.push(name);
+        }
+        let (value, typing) = self.body_of(&callee, items, &mut out)?;
+        let result = value.map(|(value, shape)| {
+            self.guess_number(&value, shape.number());
+            let variable =
+                self.new_variable("result".to_owned(), VariableKind::Local, Span::call_site());
+            out.push(Stmt::Let {
+                variable,
+                annotation: callee.result.as_ref().map(|ty| self.keep(ty)),
+                value: Some(value),
+            });
+            variable
+        });
+        let link = closure.zip(result).map(|(closure, result)| {
+            let ty: TypeId = self.region[result].ty;
+            let ty = witness(ty);
+            code!(#ty.is(&#closure(#(#names),*));)
+        });
+        let patterns = callee.parameters.iter().map(|(pattern, _)| pattern);
+        self.typing.extend(code!({ #lets #link #(let #patterns = #names;)* #typing }));
+        Ok(Expr::Block(out, result.map(|result| Box::new(Expr::Variable(result)))))
+    }
+
+    fn body_of(
+        &mut self,
+        callee: &Callee,
+        items: Vec<(Item, Shape)>,
+        out: &mut Vec<Stmt>,
+    ) -> Result<(Option<(Expr, Shape)>, TokenStream), Refusal> {
+        let caller = std::mem::replace(&mut self.frame, callee.frame.clone());
+        let lowered = self.scoped(|this| {
+            for ((pattern, ty), (item, shape)) in callee.parameters.iter().zip(items) {
+                let shape =
+                    ty.as_ref().map(|ty| this.shape_of_type(ty)).unwrap_or_default().or(|| shape);
+                this.bind(pattern, item, shape, None, out)?;
+            }
+            let (tail, stmts) = match callee.body.stmts.split_last() {
+                Some((syn::Stmt::Expr(tail, None), stmts)) if callee.has_value => {
+                    (Some(tail), stmts)
+                }
+                _ => (None, &callee.body.stmts[..]),
+            };
+            out.extend(this.sequence(stmts)?);
+            let Some(tail) = tail else {
+                return Ok(callee
+                    .has_value
+                    .then(|| (Expr::Block(Vec::new(), None), Shape::Unknown)));
+            };
+            let written =
+                callee.result.as_ref().map(|ty| this.shape_of_type(ty)).unwrap_or_default();
+            Ok(Some((this.expr(tail)?, written.or(|| this.shape(tail)))))
+        });
+        self.frame = caller;
+        lowered
+    }
+}
+
+impl Callee {
+    fn of(closure: &ExprClosure, frame: Frame) -> Result<Self, Refusal> {
+        check_attributes(&closure.attrs)?;
+        if closure.asyncness.is_some() {
+            refuse!("the loop has an `async` closure");
+        }
+        let parameter = |pattern: &Pat| match pattern {
+            Pat::Type(typed) => ((*typed.pat).clone(), Some((*typed.ty).clone())),
+            _ => (pattern.clone(), None),
+        };
+        let body = match super::unbracketed(&closure.body) {
+            syn::Expr::Block(block) if block.label.is_none() && block.attrs.is_empty() => {
+                block.block.clone()
+            }
+            value => syn::parse2(code!({ #value })).map_err(|_| unparsed())?,
+        };
+        let result =
+            if let ReturnType::Type(_, ty) = &closure.output { Some((**ty).clone()) } else { None };
+        Ok(Self {
+            parameters: closure.inputs.iter().map(parameter).collect(),
+            result,
+            has_value: true,
+            body: without_returns(body),
+            frame,
+        })
+    }
+}
+
+fn unparsed() -> Refusal {
+    Refusal::new("a call is not understood")
+}
+
+/// Gives `self` and `Self` names that mean the same inside the caller.
+struct Renamer<'a> {
+    receiver: Ident,
+    owner: Option<&'a Type>,
+}
+
+impl Renamer<'_> {
+    fn rename(&self, tokens: TokenStream) -> TokenStream {
+        let mut trees = tokens.into_iter().peekable();
+        let mut renamed = TokenStream::new();
+        while let Some(tree) = trees.next() {
+            let starts_path = matches!(trees.peek(), Some(TokenTree::Punct(colon)) if colon.as_char() == ':' && colon.spacing() == proc_macro2::Spacing::Joint);
+            match (tree, self.owner) {
+                (TokenTree::Ident(name), _) if name == "self" && !starts_path => {
+                    Ident::new(&self.receiver.to_string(), name.span()).to_tokens(&mut renamed)
+                }
+                (TokenTree::Ident(name), Some(owner)) if name == "Self" => {
+                    owner.to_tokens(&mut renamed)
+                }
+                (TokenTree::Group(group), _) => {
+                    let mut inner = Group::new(group.delimiter(), self.rename(group.stream()));
+                    inner.set_span(group.span());
+                    inner.to_tokens(&mut renamed);
+                }
+                (tree, _) => tree.to_tokens(&mut renamed),
+            }
+        }
+        renamed
+    }
+
+    /// The caller cannot name the callee's lifetimes.
+    fn parameter(&self, tokens: TokenStream) -> Result<(Pat, Option<Type>), Refusal> {
+        struct Elide;
+
+        impl VisitMut for Elide {
+            fn visit_lifetime_mut(&mut self, lifetime: &mut syn::Lifetime) {
+                *lifetime = syn::Lifetime::new("'_", Span::mixed_site());
+            }
+        }
+
+        let mut typed: syn::PatType = syn::parse2(self.rename(tokens)).map_err(|_| unparsed())?;
+        Elide.visit_type_mut(&mut typed.ty);
+        Ok((*typed.pat, Some(*typed.ty)))
+    }
+}
+
+/// `if c { return x; } rest` is `if c { x } else { rest }`. Any other `return` is refused later.
+fn without_returns(mut block: Block) -> Block {
+    let ends_in_return = |block: &Block| {
+        matches!(block.stmts.last(), Some(syn::Stmt::Expr(syn::Expr::Return(_), _)))
+    };
+    let early = block.stmts.iter().position(|stmt| {
+        matches!(stmt, syn::Stmt::Expr(syn::Expr::If(branch), _) if branch.else_branch.is_none() && ends_in_return(&branch.then_branch))
+    });
+    if let Some(index) = early {
+        let rest = Block { stmts: block.stmts.split_off(index + 1), ..block.clone() };
+        if let Some(syn::Stmt::Expr(syn::Expr::If(branch), semicolon)) = block.stmts.last_mut() {
+            *semicolon = None;
+            let rest = syn::ExprBlock { attrs: Vec::new(), label: None, block: rest };
+            branch.else_branch = Some((Default::default(), Box::new(syn::Expr::Block(rest))));
+        }
+    }
+    match block.stmts.pop() {
+        Some(syn::Stmt::Expr(syn::Expr::Return(exit), _)) => {
+            block.stmts.extend(exit.expr.map(|value| syn::Stmt::Expr(*value, None)))
+        }
+        Some(syn::Stmt::Expr(tail, None)) => {
+            block.stmts.push(syn::Stmt::Expr(tail_without_returns(tail), None))
+        }
+        last => block.stmts.extend(last),
+    }
+    block
+}
+
+fn tail_without_returns(tail: syn::Expr) -> syn::Expr {
+    match tail {
+        syn::Expr::If(mut branch) if branch.else_branch.is_some() => {
+            branch.then_branch = without_returns(branch.then_branch);
+            branch.else_branch = branch
+                .else_branch
+                .map(|(token, rest)| (token, Box::new(tail_without_returns(*rest))));
+            syn::Expr::If(branch)
+        }
+        syn::Expr::Block(inner) => {
+            syn::Expr::Block(syn::ExprBlock { block: without_returns(inner.block), ..inner })
+        }
+        _ => tail,
+    }
+}

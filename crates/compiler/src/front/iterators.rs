@@ -1,0 +1,446 @@
+//! Turns whatever runs through an iterator or a slice into a counted loop.
+
+use proc_macro2::{Span, TokenStream};
+use quote::ToTokens;
+
+use super::outer::{Origin, Path};
+use super::patterns::Item;
+use super::place::{Root, Spot};
+use super::shape::{Shape, first_type};
+use super::{Lowerer, Output, quoted, unbracketed};
+use crate::ir::{
+    Adaptor, Expr, Form, Loop, Number, Range, Speed, Stmt, TypeId, Usage, VariableId, VariableKind,
+};
+use crate::names::{code, known, witness};
+use crate::refusal::{Refusal, refuse};
+
+/// Whether a call runs an iterator to its end.
+pub(crate) fn is_consumer(call: &syn::ExprMethodCall) -> bool {
+    let is_chain =
+        matches!(unbracketed(&call.receiver), syn::Expr::MethodCall(_) | syn::Expr::Range(_));
+    let name = call.method.to_string();
+    is_chain
+        && matches!(
+            (&*name, call.args.len()),
+            ("sum" | "product" | "count" | "collect", 0) | ("for_each", 1) | ("fold", 2)
+        )
+}
+
+/// What a chain of iterators starts from.
+fn source_name(iterator: &syn::Expr) -> String {
+    match unbracketed(iterator) {
+        syn::Expr::MethodCall(call) => source_name(&call.receiver),
+        source => quoted(source),
+    }
+}
+
+impl Lowerer<'_> {
+    /// A region that is one expression.
+    pub(super) fn whole_value(
+        &mut self,
+        value: &syn::Expr,
+        expected: Option<&syn::Type>,
+    ) -> Result<Vec<Stmt>, Refusal> {
+        if let syn::Expr::MethodCall(call) = unbracketed(value)
+            && call.method == "collect"
+        {
+            return self.collect_outside(call);
+        }
+        let (lowered, mut out) = (self.expr(value)?, Vec::new());
+        self.guess_number(&lowered, expected.and_then(|ty| self.shape_of_type(ty).number()));
+        let variable = self.temporary("value", lowered, &mut out);
+        self.source.output = Some(Output::Variable(variable));
+        Ok(out)
+    }
+
+    /// A loop over `iterator`. `body` is given an item, and the iterator with its typing code inside.
+    pub(super) fn each(
+        &mut self,
+        iterator: &syn::Expr,
+        (name, span): (String, Span),
+        label: Option<&syn::Label>,
+        body: impl FnOnce(&mut Self, Item, Shape, TokenStream) -> Result<Vec<Stmt>, Refusal>,
+    ) -> Result<Vec<Stmt>, Refusal> {
+        let (mut source, mut stages) = (iterator, Vec::new());
+        while let syn::Expr::MethodCall(call) = unbracketed(source)
+            && (call.method == "map" || call.method == "filter")
+            && call.args.len() == 1
+        {
+            stages.push(call);
+            source = &call.receiver;
+        }
+
+        let mut out = Vec::new();
+        let (counter, range, item, shape);
+        if let Some(own) = self.range(source)? {
+            counter = self.new_variable(name, VariableKind::Counter, span);
+            self.region.variables[counter.0].number = Some(Number::Integer);
+            self.source.numbers.insert(self.region[counter].ty);
+            let ty = witness(self.region[counter].ty);
+            self.typing.extend(code!(for __counter in #source { #ty.is(&__counter); }));
+            (range, item, shape) = (own, Item::Variable(counter), Shape::INTEGER);
+        } else {
+            let stream = match stages.is_empty() {
+                true => self.stream(source, false, &mut out)?,
+                false => self.chain(source, false, &mut out)?,
+            };
+            counter = self.new_variable_of(TypeId::USIZE, name, VariableKind::Counter, span);
+            (item, shape) = self.item_at(&stream, &Expr::Variable(counter));
+            range = Range {
+                start: self.number(0),
+                end: stream.length,
+                is_inclusive: false,
+                adaptors: Vec::new(),
+            };
+        }
+        let tokens = if stages.is_empty() { source.to_token_stream() } else { code!((#source)) };
+        let body =
+            self.in_loop(label, counter, |this| this.staged(stages, item, shape, tokens, body))?;
+        out.push(Stmt::Loop(Loop { counter, range: Some(range), body }));
+        Ok(out)
+    }
+
+    /// The last of `stages` comes first.
+    fn staged(
+        &mut self,
+        mut stages: Vec<&syn::ExprMethodCall>,
+        mut item: Item,
+        mut shape: Shape,
+        mut iterator: TokenStream,
+        body: impl FnOnce(&mut Self, Item, Shape, TokenStream) -> Result<Vec<Stmt>, Refusal>,
+    ) -> Result<Vec<Stmt>, Refusal> {
+        let (mut out, mut filters) = (Vec::new(), Vec::new());
+        while let Some(stage) = stages.pop() {
+            let is_filter = stage.method == "filter";
+            let argument =
+                if is_filter { Item::Borrowed(Box::new(item.clone())) } else { item.clone() };
+            let (closure, value) =
+                self.apply_to(&stage.args[0], vec![(argument, shape.clone())], true, &mut out)?;
+            let (value, result) = value.expect("a value was asked for");
+            let method = &stage.method;
+            iterator = code!(#iterator.#method(#closure));
+            if is_filter {
+                filters.push((std::mem::take(&mut out), value));
+            } else {
+                let number = result.number();
+                self.guess_number(&value, number);
+                (item, shape) = (self.evaluated(Item::Value(value), &mut out), result);
+            }
+        }
+        out.extend(body(self, item, shape, iterator)?);
+        Ok(filters.into_iter().rfold(out, |then, (mut before, condition)| {
+            before.push(Stmt::If { condition, then, otherwise: Vec::new() });
+            before
+        }))
+    }
+
+    /// A range, with at most a `rev` and a `step_by`. Its counter may be of any type.
+    fn range(&mut self, iterator: &syn::Expr) -> Result<Option<Range>, Refusal> {
+        let (mut inner, mut calls) = (unbracketed(iterator), Vec::<&syn::ExprMethodCall>::new());
+        while let syn::Expr::MethodCall(call) = inner {
+            let is_known = matches!(
+                (&*call.method.to_string(), call.args.len()),
+                ("rev" | "into_iter", 0) | ("step_by", 1)
+            );
+            if !is_known || calls.iter().any(|other| other.method == call.method) {
+                return Ok(None);
+            }
+            calls.insert(0, call);
+            inner = unbracketed(&call.receiver);
+        }
+        let syn::Expr::Range(syn::ExprRange { start: Some(start), limits, end, .. }) = inner else {
+            return Ok(None);
+        };
+        let (start, end) = (self.expr(start)?, end.as_ref().map(|end| self.expr(end)).transpose()?);
+        let mut adaptors = Vec::new();
+        for call in calls.into_iter().filter(|call| call.method != "into_iter") {
+            let name = self.keep(&call.method);
+            adaptors.push(match call.args.first() {
+                Some(step) => Adaptor::StepBy(name, self.expr(step)?),
+                None => Adaptor::Rev(name),
+            });
+        }
+        for bound in [&start].into_iter().chain(&end) {
+            if let Expr::Variable(id) = bound {
+                self.uses.owns_its_value(&self.region[*id].name);
+            }
+        }
+        Ok(Some(Range {
+            start,
+            end,
+            is_inclusive: matches!(limits, syn::RangeLimits::Closed(_)),
+            adaptors,
+        }))
+    }
+
+    pub(super) fn consume(&mut self, call: &syn::ExprMethodCall) -> Result<Expr, Refusal> {
+        let syn::ExprMethodCall { receiver, method, turbofish, args, .. } = call;
+        let name = method.to_string();
+        let site = (source_name(receiver), method.span());
+        if name == "for_each" {
+            let stmts = self.each(receiver, site, None, |this, item, shape, iterator| {
+                let mut out = Vec::new();
+                let (closure, _) = this.apply_to(&args[0], vec![(item, shape)], false, &mut out)?;
+                this.typing.extend(code!((#iterator).#method(#closure);));
+                Ok(out)
+            })?;
+            return Ok(Expr::Block(stmts, None));
+        }
+
+        let total = self.new_variable(name.clone(), VariableKind::Local, method.span());
+        let ty = self.region[total].ty;
+        let (result, own) = (self.new_type(format!("the `{name}`")), witness(ty));
+        let written =
+            turbofish.as_ref().and_then(first_type).and_then(|ty| self.shape_of_type(ty).number());
+        let (start, number) = match &*name {
+            "fold" => (self.expr(&args[0])?, self.shape(&args[0]).number()),
+            "count" => (self.number(0), Some(Number::Integer)),
+            "collect" => (self.apply(Form::Build, code!(::std::vec::Vec::new()), Vec::new()), None),
+            _ => {
+                self.source.numbers.insert(ty);
+                let (proof, empty) = (known(ty), quote::format_ident!("empty_{name}"));
+                (self.apply(Form::Build, code!(#proof.#empty()), Vec::new()), written)
+            }
+        };
+        self.region.variables[total.0].number = number;
+        let mut out = vec![Stmt::Let { variable: total, annotation: None, value: Some(start) }];
+        out.extend(self.each(receiver, site, None, |this, item, shape, iterator| {
+            let (mut out, mut arguments) = (Vec::new(), TokenStream::new());
+            this.guess_number(
+                &Expr::Variable(total),
+                shape.number().filter(|_| name != "fold" && name != "collect"),
+            );
+            if name == "fold" {
+                let items = vec![
+                    (Item::Variable(total), number.map(Shape::Number).unwrap_or_default()),
+                    (item, shape),
+                ];
+                let (closure, value) = this.apply_to(&args[1], items, true, &mut out)?;
+                let (start, (value, _)) = (&args[0], value.expect("a value was asked for"));
+                arguments = code!(#own.pass(#start), #closure);
+                out.push(this.assign(total, "=", value));
+            } else {
+                out.push(this.accumulate(call, total, item)?);
+            }
+            let is_total = matches!(&*name, "sum" | "product");
+            this.hint(
+                if is_total { ty } else { result },
+                &code!((#iterator).#method #turbofish(#arguments)),
+            );
+            Ok(out)
+        })?);
+        let value = match &*name {
+            "sum" | "product" => {
+                self.hint(result, &code!(()));
+                Expr::Variable(total)
+            }
+            _ => self.converted(Expr::Variable(total), result),
+        };
+        Ok(Expr::Block(out, Some(Box::new(value))))
+    }
+
+    /// One step of `sum`, `product`, `count` or `collect`.
+    fn accumulate(
+        &mut self,
+        call: &syn::ExprMethodCall,
+        total: VariableId,
+        item: Item,
+    ) -> Result<Stmt, Refusal> {
+        let (ty, site) = (self.region[total].ty, &*call.receiver);
+        if call.method == "count" {
+            let one = self.number(1);
+            return Ok(self.assign(total, "+=", one));
+        }
+        if call.method == "collect" {
+            let vec = self.apply(
+                Form::Borrow { is_mutable: true },
+                code!(&mut __operand),
+                vec![Expr::Variable(total)],
+            );
+            let operands = vec![vec, self.natural(item, site)?];
+            return Ok(Stmt::Eval(self.apply(
+                Form::Build,
+                code!(::std::vec::Vec::push(__operand, __operand)),
+                operands,
+            )));
+        }
+        let term = self.natural(
+            if let Item::Reference { spot, .. } = item { Item::Copy(spot) } else { item },
+            site,
+        )?;
+        let name = if call.method == "sum" { "plus" } else { "times" };
+        let (proof, function) = (known(ty), syn::Ident::new(name, call.method.span()));
+        let operands = vec![Expr::Variable(total), self.converted(term, ty)];
+        let value = self.apply(
+            Form::Method(name, Speed::Quick),
+            code!(#proof.#function(__operand, __operand)),
+            operands,
+        );
+        Ok(self.assign(total, "=", value))
+    }
+
+    fn assign(&mut self, variable: VariableId, symbol: &'static str, value: Expr) -> Stmt {
+        Stmt::Assign { place: Expr::Variable(variable), operator: self.operator(symbol), value }
+    }
+
+    /// A `collect` whose `Vec` the PEs fill together.
+    fn collect_outside(&mut self, call: &syn::ExprMethodCall) -> Result<Vec<Stmt>, Refusal> {
+        let syn::ExprMethodCall { receiver, method, turbofish, .. } = call;
+        let (name, bases) = ("collected".to_owned(), Vec::new());
+        let path = Path {
+            tokens: code!(__collected),
+            root: name.clone(),
+            name,
+            origin: Origin::Fresh,
+            bases,
+            is_aliased: false,
+        };
+        let [item_type, vec, result] =
+            ["an item", "the result of `collect`", "the result of `collect`"]
+                .map(|what| self.new_type(what.to_owned()));
+        self.demand_same(vec, result);
+        self.source.output = Some(Output::Collected([vec, result]));
+        self.each(
+            receiver,
+            (source_name(receiver), method.span()),
+            None,
+            |this, item, _, iterator| {
+                let (item_witness, vec) = (witness(item_type), witness(vec));
+                this.typing.extend(code! {
+                    for __item in #iterator { #item_witness.is(&__item); __collected.push(__item); }
+                    #vec.is(&__collected);
+                });
+                this.hint(result, &code!((#iterator).#method #turbofish()));
+                let value = this.realise(item, item_type, receiver)?;
+                this.pushed(path, value, item_type, receiver)
+            },
+        )
+    }
+
+    pub(super) fn push(
+        &mut self,
+        call: &syn::ExprMethodCall,
+        value: &syn::Expr,
+    ) -> Result<Expr, Refusal> {
+        let (mut spot, lowered) = (self.spot(&call.receiver)?, self.expr(value)?);
+        let (receiver, method) = (&call.receiver, &call.method);
+        if let Some(path) = spot.path() {
+            let ty = self.new_type(format!("`{}`", quoted(value)));
+            let witness = witness(ty);
+            self.typing.extend(code!(#receiver.#method(#witness.pass(#value));));
+            return Ok(Expr::Block(self.pushed(path.clone(), lowered, ty, receiver)?, None));
+        }
+        if !spot.is_mutable {
+            refuse!("`{}` is pushed to, but is not declared `mut`", quoted(receiver));
+        }
+        spot.reference = None;
+        let (place, ty) = self.place(spot, Usage::Update, receiver)?;
+        self.demand_container(ty);
+        let vec = self.apply(Form::Borrow { is_mutable: true }, code!(__operand), vec![place]);
+        Ok(self.apply(Form::Build, code!(__operand.#method(__operand)), vec![vec, lowered]))
+    }
+
+    /// A push is a write to the room at the end of the `Vec`, and one more in a count.
+    fn pushed(
+        &mut self,
+        path: Path,
+        value: Expr,
+        ty: TypeId,
+        site: &syn::Expr,
+    ) -> Result<Vec<Stmt>, Refusal> {
+        let array = self.array(&path, true)?;
+        let (count, slot, item) = (
+            self.push_counter(array),
+            self.new_type(format!("an element of `{}`", path.name)),
+            witness(ty),
+        );
+        self.hint(slot, &code!(::core::mem::MaybeUninit::new(#item.__cenju_sample())));
+        let value = self.typed(value, ty);
+        let value =
+            self.apply(Form::Build, code!(::core::mem::MaybeUninit::new(__operand)), vec![value]);
+        let spot =
+            Spot::new(Root::Outer(path), None, String::new()).element(Expr::Variable(count), slot);
+        let (place, _) = self.place(spot, Usage::Write, site)?;
+        let one = self.number(1);
+        Ok(vec![
+            Stmt::Assign { place, operator: self.operator("="), value },
+            self.assign(count, "+=", one),
+        ])
+    }
+
+    pub(super) fn fill(
+        &mut self,
+        call: &syn::ExprMethodCall,
+        value: &syn::Expr,
+    ) -> Result<Expr, Refusal> {
+        let (mut out, receiver, method) = (Vec::new(), &call.receiver, &call.method);
+        let row = self.row(receiver, true, true, &mut out)?;
+        self.demand_slice_method(call, row.container, row.element);
+        let lowered = self.expr(value)?;
+        let filler = self.temporary("filler", lowered, &mut out);
+        let ty = self.region[filler].ty;
+        let witness = witness(ty);
+        self.typing.extend(code!(let _ = #receiver.#method(#witness.pass(#value));));
+        self.assign_each(call, &row, out, |this, _| Ok(this.copied(Expr::Variable(filler), ty)))
+    }
+
+    pub(super) fn copy_from_slice(
+        &mut self,
+        call: &syn::ExprMethodCall,
+        source: &syn::Expr,
+    ) -> Result<Expr, Refusal> {
+        let source = if let syn::Expr::Reference(reference) = unbracketed(source) {
+            &reference.expr
+        } else {
+            source
+        };
+        let mut out = Vec::new();
+        let (to, from) = (
+            self.row(&call.receiver, true, true, &mut out)?,
+            self.row(source, false, true, &mut out)?,
+        );
+        self.demand_slice_method(call, to.container, to.element);
+        let lengths = [&to.view.length, &from.view.length];
+        let (condition, method) = (self.binary(lengths[0], "==", lengths[1]), &call.method);
+        let failure = code!(::std::vec![(); __operand].#method(&::std::vec![(); __operand]));
+        out.push(self.requirement(None, condition, failure, lengths));
+        self.assign_each(call, &to, out, |this, position| {
+            let spot = this.element_of(&from, position);
+            this.natural(Item::Copy(Box::new(spot)), source)
+        })
+    }
+
+    fn assign_each(
+        &mut self,
+        call: &syn::ExprMethodCall,
+        row: &super::streams::Row,
+        mut out: Vec<Stmt>,
+        value: impl FnOnce(&mut Self, &Expr) -> Result<Expr, Refusal>,
+    ) -> Result<Expr, Refusal> {
+        let counter = self.new_variable_of(
+            TypeId::USIZE,
+            quoted(&call.receiver),
+            VariableKind::Counter,
+            call.method.span(),
+        );
+        let position = Expr::Variable(counter);
+        let assignment = self.in_loop(None, counter, |this| {
+            let value = value(this, &position)?;
+            let spot = this.element_of(row, &position);
+            let (place, ty) = this.place(spot, Usage::Write, &call.receiver)?;
+            Ok(Stmt::Assign {
+                place,
+                operator: this.operator("="),
+                value: this.converted(value, ty),
+            })
+        })?;
+        let range = Range {
+            start: self.number(0),
+            end: Some(row.view.length.clone()),
+            is_inclusive: false,
+            adaptors: Vec::new(),
+        };
+        out.push(Stmt::Loop(Loop { counter, range: Some(range), body: vec![assignment] }));
+        Ok(Expr::Block(out, None))
+    }
+}

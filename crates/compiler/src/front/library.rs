@@ -1,0 +1,174 @@
+//! The functions and types that the attribute can see: those of its `impl`, or of its `mod`.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use syn::{
+    Attribute, Block, Fields, Ident, ImplItem, Item, ItemImpl, Member, Path, Signature, Type,
+};
+
+use super::shape::Shape;
+use super::{is_attribute, quoted_whole};
+
+/// The items of one module. They share its names and its privacy, so one can be inlined in another.
+#[derive(Clone, Default)]
+pub(crate) struct Library {
+    functions: Vec<Function>,
+    /// By struct and field.
+    fields: BTreeMap<(String, String), Shape>,
+    /// Tuple structs, and tuple variants with their enums' names.
+    constructors: BTreeSet<String>,
+}
+
+#[derive(Clone)]
+pub(super) struct Function {
+    pub(super) attrs: Vec<Attribute>,
+    pub(super) signature: Signature,
+    pub(super) body: Block,
+    pub(super) owner: Option<Owner>,
+    /// How many of the items of the caller's blocks it can see too.
+    pub(super) items_in_sight: usize,
+}
+
+/// An `impl` block's type.
+#[derive(Clone)]
+pub(crate) struct Owner {
+    pub(super) ty: Type,
+    /// Spelt out, with their bounds.
+    pub(super) generics: String,
+}
+
+impl Owner {
+    pub(crate) fn of(block: &ItemImpl) -> Self {
+        let (generics, bounds) = (&block.generics, &block.generics.where_clause);
+        Self {
+            ty: (*block.self_ty).clone(),
+            generics: quoted_whole(&quote::quote!(#generics #bounds)),
+        }
+    }
+}
+
+impl Library {
+    pub(crate) fn of<'a>(items: impl IntoIterator<Item = &'a Item>) -> Rc<Self> {
+        let mut library = Self::default();
+        items.into_iter().for_each(|item| library.add(item));
+        Rc::new(library)
+    }
+
+    fn add(&mut self, item: &Item) {
+        match item {
+            Item::Fn(function) => self.functions.push(Function {
+                attrs: function.attrs.clone(),
+                signature: function.sig.clone(),
+                body: (*function.block).clone(),
+                owner: None,
+                items_in_sight: 0,
+            }),
+            Item::Impl(block) if block.trait_.is_none() => {
+                for member in &block.items {
+                    if let ImplItem::Fn(function) = member {
+                        let outer =
+                            block.attrs.iter().filter(|attr| !is_attribute(attr, "parallel"));
+                        self.functions.push(Function {
+                            attrs: outer.chain(&function.attrs).cloned().collect(),
+                            signature: function.sig.clone(),
+                            body: function.block.clone(),
+                            owner: Some(Owner::of(block)),
+                            items_in_sight: 0,
+                        });
+                    }
+                }
+            }
+            Item::Struct(definition) if !is_conditional(&definition.attrs) => {
+                for (member, field) in definition.fields.members().zip(&definition.fields) {
+                    if !is_conditional(&field.attrs) {
+                        let key = (definition.ident.to_string(), quoted_whole(&member));
+                        self.fields.insert(key, Shape::of_type(&field.ty, None));
+                    }
+                }
+                if let Fields::Unnamed(_) = definition.fields {
+                    self.constructors.insert(definition.ident.to_string());
+                }
+            }
+            Item::Enum(definition) => {
+                let name =
+                    |variant: &syn::Variant| format!("{}::{}", definition.ident, variant.ident);
+                self.constructors.extend(definition.variants.iter().map(name));
+            }
+            _ => {}
+        }
+    }
+
+    /// For an item of a block.
+    pub(super) fn add_local(&mut self, item: &Item, items_in_sight: usize) {
+        let first = self.functions.len();
+        self.add(item);
+        self.functions
+            .iter_mut()
+            .skip(first)
+            .for_each(|function| function.items_in_sight = items_in_sight);
+    }
+
+    /// For a name that a block imports or declares again, or for all names.
+    pub(super) fn forget(&mut self, name: Option<&Ident>) {
+        let Some(name) = name else { return *self = Self::default() };
+        self.functions.retain(|function| match &function.owner {
+            Some(owner) => *name != quoted_whole(&owner.ty),
+            None => function.signature.ident != *name,
+        });
+        self.constructors.retain(|path| path.split("::").next().is_none_or(|first| name != first));
+    }
+
+    pub(super) fn field(&self, base: &Shape, member: &Member) -> Shape {
+        let Shape::Named(name) = base else { return Shape::Unknown };
+        let name = name.split('<').next().unwrap_or(name).to_owned();
+        self.fields.get(&(name, quoted_whole(member))).cloned().unwrap_or_default()
+    }
+
+    /// `f`, `Self::f` or `Type::f`.
+    pub(super) fn function(&self, path: &Path, caller: Option<&Type>) -> Option<&Function> {
+        let is_plain = path.leading_colon.is_none()
+            && path.segments.iter().all(|segment| segment.arguments.is_none());
+        match path.segments.iter().map(|segment| &segment.ident).collect::<Vec<_>>()[..] {
+            [name] if is_plain => self.find(None, name),
+            [owner, name] if is_plain && owner == "Self" => {
+                self.find(Some(&quoted_whole(caller?)), name)
+            }
+            [owner, name] if is_plain => self.find(Some(&owner.to_string()), name),
+            _ => None,
+        }
+    }
+
+    pub(super) fn method(&self, receiver: &Shape, name: &Ident) -> Option<&Function> {
+        let Shape::Named(owner) = receiver else { return None };
+        self.find(Some(owner), name).filter(|method| method.signature.receiver().is_some())
+    }
+
+    pub(super) fn is_constructor(&self, path: &Path) -> bool {
+        path.is_ident("Some") || self.constructors.contains(&quoted_whole(path))
+    }
+
+    fn find(&self, owner: Option<&str>, name: &Ident) -> Option<&Function> {
+        self.functions.iter().find(|function| {
+            function.signature.ident == *name
+                && function.owner.as_ref().map(|own| quoted_whole(&own.ty)).as_deref() == owner
+        })
+    }
+}
+
+impl Function {
+    pub(super) fn result(&self) -> Shape {
+        match &self.signature.output {
+            syn::ReturnType::Type(_, ty)
+                if self.signature.generics.params.is_empty() && !is_conditional(&self.attrs) =>
+            {
+                Shape::of_type(ty, self.owner.as_ref().map(|owner| &owner.ty))
+            }
+            _ => Shape::Unknown,
+        }
+    }
+}
+
+pub(super) fn is_conditional(attrs: &[Attribute]) -> bool {
+    attrs.iter().any(|attr| attr.path().is_ident("cfg"))
+}

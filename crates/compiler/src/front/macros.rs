@@ -1,0 +1,100 @@
+//! The standard macros that a region may contain.
+
+use proc_macro2::TokenStream;
+use quote::ToTokens;
+use syn::punctuated::Punctuated;
+use syn::{Lit, Token};
+
+use super::{Lowerer, quoted, quoted_whole, vec_items};
+use crate::ir::{Expr, Form, Requirement, Stmt};
+use crate::names::code;
+use crate::refusal::{Refusal, refuse};
+
+impl Lowerer<'_> {
+    pub(super) fn macro_call(&mut self, call: &syn::Macro) -> Result<Expr, Refusal> {
+        let name = quoted_whole(&call.path);
+        let arguments = call.parse_body_with(Punctuated::<syn::Expr, Token![,]>::parse_terminated);
+        let arguments: Option<Vec<_>> = arguments.ok().map(|list| list.into_iter().collect());
+        let path = &call.path;
+        match (name.trim_start_matches("debug_"), arguments.as_deref(), vec_items(call)) {
+            (_, _, Some(syn::Expr::Repeat(repeat))) => {
+                let operands = vec![self.plain_item(&repeat.expr)?, self.expr(&repeat.len)?];
+                Ok(self.apply(Form::Build, code!(#path![__operand; __operand]), operands))
+            }
+            (_, _, Some(syn::Expr::Array(items))) => {
+                self.list(Form::Build, &items.elems, |holes| code!(#path![#holes]))
+            }
+            ("matches", ..) => {
+                let parts = call.parse_body_with(|input: syn::parse::ParseStream<'_>| {
+                    Ok((
+                        input.parse::<syn::Expr>()?,
+                        input.parse::<Token![,]>()?,
+                        input.parse::<TokenStream>()?,
+                    ))
+                });
+                let choice = parts.and_then(|(value, _, pattern)| {
+                    syn::parse2(code!(match #value { #pattern => true, _ => false }))
+                });
+                self.expr(&choice.map_err(|_| Refusal::new("a `matches!` is not understood"))?)
+            }
+            ("panic" | "unreachable" | "todo" | "unimplemented", Some(message), _)
+                if is_plain(message) =>
+            {
+                Ok(self.apply(Form::Build, call.to_token_stream(), Vec::new()))
+            }
+            ("assert", Some([condition, message @ ..]), _) => {
+                let failure = match message {
+                    [] => Some(code!(::std::panic::panic_any(::core::concat!(
+                        "assertion failed: ",
+                        ::core::stringify!(#condition)
+                    )))),
+                    _ => is_plain(message).then(|| code!(::core::panic!(#(#message)*))),
+                };
+                self.assertion(condition, failure, &name)
+            }
+            ("assert_eq", Some([left, right, ..]), _) => {
+                self.assertion(&syn::parse_quote!((#left) == (#right)), None, &name)
+            }
+            ("print" | "println" | "eprint" | "eprintln" | "write" | "writeln" | "dbg", ..) => {
+                refuse!("the loop calls `{name}!`"; "printing has an order; the loops between two prints can still be parallel")
+            }
+            _ => refuse!("the loop calls `{}!`", quoted(path)),
+        }
+    }
+
+    /// `vec!` clones its item, which for a number or a `Vec` of them runs none of the user's code.
+    fn plain_item(&mut self, item: &syn::Expr) -> Result<Expr, Refusal> {
+        match super::unbracketed(item) {
+            syn::Expr::Macro(_) => self.expr(item),
+            _ => {
+                let ty = self.hinted(item);
+                self.source.copyables.insert(ty);
+                self.expr(item).map(|value| self.typed(value, ty))
+            }
+        }
+    }
+
+    fn assertion(
+        &mut self,
+        condition: &syn::Expr,
+        failure: Option<TokenStream>,
+        name: &str,
+    ) -> Result<Expr, Refusal> {
+        let requirement = Requirement {
+            id: self.keep(&TokenStream::new()),
+            condition: self.expr(condition)?,
+            failure: failure.map(|failure| self.apply(Form::Build, failure, Vec::new())),
+            array: None,
+            is_for_debugging: name.starts_with("debug_"),
+        };
+        Ok(Expr::Block(vec![Stmt::Require(requirement)], None))
+    }
+}
+
+/// Whether a panic's message has nothing to format.
+fn is_plain(message: &[syn::Expr]) -> bool {
+    match message {
+        [syn::Expr::Lit(syn::ExprLit { lit: Lit::Str(text), .. })] => !text.value().contains('{'),
+        _ => message.is_empty(),
+    }
+}

@@ -1,0 +1,453 @@
+//! The variables and arrays from outside a region, and whether it can hold them all at once.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use proc_macro2::{Span, TokenStream};
+use syn::Ident;
+use syn::spanned::Spanned;
+
+use super::shape::Shape;
+use super::{Container, Lowerer};
+use crate::ir::{
+    Array, ArrayId, Expr, Node, Number, Stmt, Token, TypeId, Usage, VariableId, VariableKind,
+};
+use crate::names::{code, witness};
+use crate::refusal::{Refusal, refuse};
+
+/// A name from outside the region, followed by fields and dereferences.
+#[derive(Clone)]
+pub(super) struct Path {
+    pub(super) tokens: TokenStream,
+    pub(super) root: String,
+    /// The root and the fields. Places that differ only in dereferences are taken to overlap.
+    pub(super) name: String,
+    pub(super) origin: Origin,
+    /// What each field or dereference is applied to, and whether it is a dereference.
+    pub(super) bases: Vec<(TokenStream, bool)>,
+    /// Whether a reference lies on the way, which may have been coerced.
+    pub(super) is_aliased: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Origin {
+    /// A position in the scope.
+    Binding(usize),
+    Item {
+        is_associated: bool,
+    },
+    /// The region makes it, as its value.
+    Fresh,
+}
+
+#[derive(Default)]
+pub(super) struct Outer {
+    variables: BTreeMap<String, (VariableId, Path)>,
+    arrays: Vec<ArrayUse>,
+}
+
+struct ArrayUse {
+    path: Path,
+    /// The numbers of subscripts that reach an element.
+    depths: Vec<usize>,
+    /// The most dimensions that are measured.
+    measured: usize,
+    /// The first dimension in which rows are measured one by one, and so may differ.
+    ragged_from: Option<usize>,
+    is_consumed: bool,
+}
+
+impl Path {
+    /// `x` and `*x` have different types.
+    fn spelling(&self) -> String {
+        let stars = self.bases.iter().rev().take_while(|(_, is_deref)| *is_deref).count();
+        format!("{}{}", "*".repeat(stars), self.name)
+    }
+
+    fn contains(&self, other: &Self) -> bool {
+        other
+            .name
+            .strip_prefix(&self.name)
+            .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+    }
+}
+
+impl Lowerer<'_> {
+    /// A variable of which each PE has a copy.
+    pub(super) fn outer_value(
+        &mut self,
+        path: &Path,
+        usage: Usage,
+        shape: &Shape,
+    ) -> Result<VariableId, Refusal> {
+        if usage != Usage::Read && !matches!(path.origin, Origin::Binding(_)) {
+            refuse!("`{}` is not a local variable", path.name);
+        }
+        self.outer_variable(
+            path,
+            path.spelling(),
+            usage != Usage::Read,
+            shape.number(),
+            |this, name| {
+                Ok(match path.origin {
+                    Origin::Binding(position) if path.bases.is_empty() => {
+                        let constant = this.scope.bindings[position].constant.as_ref();
+                        VariableKind::Captured {
+                            name,
+                            constant: constant.map(|value| this.expr(value)).transpose()?,
+                        }
+                    }
+                    Origin::Item { is_associated } if path.bases.is_empty() => {
+                        VariableKind::Item { path: name, is_associated }
+                    }
+                    _ => VariableKind::Captured { name, constant: None },
+                })
+            },
+        )
+    }
+
+    pub(super) fn outer_in_place(&mut self, path: &Path) -> Result<VariableId, Refusal> {
+        if matches!(path.origin, Origin::Item { .. }) {
+            return self.outer_value(path, Usage::Read, &Shape::Unknown);
+        }
+        self.outer_variable(path, format!("&{}", path.spelling()), false, None, |_, name| {
+            Ok(VariableKind::Borrowed(name))
+        })
+    }
+
+    pub(super) fn outer_length(
+        &mut self,
+        path: &Path,
+        method: &Ident,
+    ) -> Result<VariableId, Refusal> {
+        if matches!(path.origin, Origin::Item { is_associated: true }) && path.root.starts_with('<')
+        {
+            refuse!("the loop calls `{}.{method}()`", path.name);
+        }
+        self.outer_variable(
+            path,
+            format!("{}.{method}()", path.spelling()),
+            false,
+            Some(Number::Integer),
+            |this, name| Ok(VariableKind::Length { name, method: this.keep(method) }),
+        )
+    }
+
+    fn outer_variable(
+        &mut self,
+        path: &Path,
+        key: String,
+        is_written: bool,
+        number: Option<Number>,
+        kind: impl FnOnce(&mut Self, Token) -> Result<VariableKind, Refusal>,
+    ) -> Result<VariableId, Refusal> {
+        self.note_use(path, is_written, !self.loops.is_empty());
+        if let Some((id, known)) = self.outer.variables.get_mut(&key) {
+            known.is_aliased |= path.is_aliased;
+            return Ok(*id);
+        }
+        let token = self.keep(&path.tokens);
+        let kind = kind(self, token)?;
+        let value = match &kind {
+            VariableKind::Length { method, .. } => {
+                let (path, method) = (&path.tokens, &self.source[*method]);
+                code!(#path.#method())
+            }
+            _ => path.tokens.clone(),
+        };
+        let id =
+            self.new_variable(key.trim_start_matches('&').to_owned(), kind, path.tokens.span());
+        self.region.variables[id.0].number = number;
+        let ty = witness(self.region[id].ty);
+        self.source.outer_typing.extend(code!(#ty.is(&#value);));
+        self.outer.variables.insert(key, (id, path.clone()));
+        Ok(id)
+    }
+
+    pub(super) fn note_use(&mut self, path: &Path, is_written: bool, is_in_body: bool) {
+        if let Origin::Binding(position) = path.origin {
+            self.uses.add(
+                &path.root,
+                &path.name,
+                &self.scope.bindings[position],
+                is_written,
+                is_in_body,
+            );
+        }
+    }
+
+    pub(super) fn array(&mut self, path: &Path, is_written: bool) -> Result<ArrayId, Refusal> {
+        if is_written && matches!(path.origin, Origin::Item { .. }) {
+            refuse!("`{}` is not a local variable", path.name);
+        }
+        self.note_use(path, is_written, true);
+        let name = path.spelling();
+        let index =
+            self.region.arrays.iter().position(|array| array.name == name).unwrap_or_else(|| {
+                let class = ArrayId(self.region.arrays.len());
+                self.region.arrays.push(Array { name, depth: 1, is_written, class, pushes: None });
+                let tokens = self.keep(&path.tokens);
+                self.source.containers.push(Container {
+                    path: tokens,
+                    keys: BTreeSet::new(),
+                    is_indexed_mutably: false,
+                    is_among_written: false,
+                    swapped_as: None,
+                });
+                let path = path.clone();
+                self.outer.arrays.push(ArrayUse {
+                    path,
+                    depths: Vec::new(),
+                    measured: 0,
+                    ragged_from: None,
+                    is_consumed: false,
+                });
+                class.0
+            });
+        self.region.arrays[index].is_written |= is_written;
+        self.outer.arrays[index].path.is_aliased |= path.is_aliased;
+        Ok(ArrayId(index))
+    }
+
+    pub(super) fn depth_limit(&self, path: &Path) -> usize {
+        self.depths.get(&path.spelling()).copied().unwrap_or(super::MOST_SUBSCRIPTS)
+    }
+
+    pub(super) fn note_depth(&mut self, array: ArrayId, depth: usize) {
+        self.outer.arrays[array.0].depths.push(depth);
+    }
+
+    /// Rows that are zipped with something are taken to be of one length.
+    pub(super) fn extent(&mut self, array: ArrayId, dimension: usize, is_zipped: bool) -> Expr {
+        let usage = &mut self.outer.arrays[array.0];
+        usage.measured = usage.measured.max(dimension + 1);
+        if dimension > 0 && !is_zipped {
+            usage.ragged_from =
+                Some(usage.ragged_from.map_or(dimension, |first| first.min(dimension)));
+        }
+        Expr::Extent(array, dimension)
+    }
+
+    pub(super) fn note_consumed(&mut self, array: ArrayId) {
+        self.outer.arrays[array.0].is_consumed = true;
+    }
+
+    /// Gives each array the fewest subscripts that it is used with. Returns those that were lowered
+    /// with more.
+    pub(super) fn settle_depths(&mut self) -> Vec<(String, usize)> {
+        let mut shallower = Vec::new();
+        for id in self.region.array_ids() {
+            let class: Vec<_> =
+                self.region.class_of(id).iter().map(|id| &self.outer.arrays[id.0]).collect();
+            let depths = || class.iter().flat_map(|usage| usage.depths.iter().copied());
+            let deepest =
+                depths().chain(class.iter().map(|usage| usage.measured)).max().unwrap_or(1);
+            let array = &mut self.region.arrays[id.0];
+            let ragged = self.outer.arrays[id.0].ragged_from.filter(|_| !array.is_written);
+            array.depth = depths().chain(ragged).min().unwrap_or(deepest).max(1);
+            if array.depth < deepest
+                && self.depths.get(&array.name).is_none_or(|&limit| array.depth < limit)
+            {
+                shallower.push((array.name.clone(), array.depth));
+            }
+        }
+        shallower
+    }
+
+    /// The `let`s that start the counts of what is pushed.
+    pub(super) fn push_counters(&mut self) -> Vec<Stmt> {
+        let counters: Vec<_> = self.region.arrays.iter().filter_map(|array| array.pushes).collect();
+        let start =
+            |variable| Stmt::Let { variable, annotation: None, value: Some(self.number(0)) };
+        counters.into_iter().map(start).collect()
+    }
+
+    pub(super) fn check_outer_places(&mut self) -> Result<(), Refusal> {
+        let outer = std::mem::take(&mut self.outer);
+        let assigned: Vec<_> = self.region.nodes().flat_map(Node::assigned).collect();
+        let mut held = Vec::new();
+        for (id, usage) in self.region.array_ids().zip(&outer.arrays) {
+            self.check_array(id, usage)?;
+            held.push(Held {
+                path: &usage.path,
+                is_written: self.region[id].is_written,
+                what: What::Array(id),
+            });
+        }
+        for (id, path) in outer.variables.values() {
+            self.check_first_value(*id, path)?;
+            held.push(Held { path, is_written: assigned.contains(id), what: What::Variable(*id) });
+        }
+
+        for (index, written) in held.iter().enumerate().filter(|(_, held)| held.is_written) {
+            for other in held[..index].iter().chain(&held[index + 1..]) {
+                self.check_pair(written, other)?;
+            }
+        }
+        let mut probed = Vec::new();
+        for Held { path, what, .. } in &held {
+            let is_among_written =
+                held.iter().any(|other| other.is_written && other.path.root == path.root);
+            match what {
+                _ if path.bases.is_empty() || !is_among_written => {}
+                What::Array(id) => self.source.containers[id.0].is_among_written = true,
+                What::Variable(id) => _ = self.source.among_written.insert(*id),
+            }
+            for (base, is_deref) in &path.bases {
+                let key = (super::quoted_whole(base), *is_deref);
+                let may_be_raw = *is_deref && self.source.is_unsafe;
+                if (is_among_written || path.is_aliased || may_be_raw) && !probed.contains(&key) {
+                    let ty = self.new_type(format!("`{}`", key.0));
+                    let witness = witness(ty);
+                    self.source.outer_typing.extend(code!(#witness.is(&#base);));
+                    if *is_deref {
+                        self.demand_pointer(ty)
+                    } else {
+                        self.demand_own_fields(ty, true)
+                    }
+                    probed.push(key);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// A region gives a variable a value only on some paths, and reads it before it begins. If its
+    /// `let` has no value, rustc may reject either.
+    fn check_first_value(&self, id: VariableId, path: &Path) -> Result<(), Refusal> {
+        let is_late = matches!(path.origin, Origin::Binding(position) if self.scope.bindings[position].is_late);
+        let Some(first) =
+            self.region.body.iter().find(|stmt| is_late && Node::Stmt(stmt).mentions(id) > 0)
+        else {
+            return Ok(());
+        };
+        let is_optional = |stmt: &Stmt| {
+            matches!(stmt, Stmt::Loop(inner) if inner.range.is_some())
+                || !Node::Stmt(stmt).assigned().contains(&id)
+        };
+        let is_fine = match is_read_first(Node::Stmt(first), id) {
+            Some(true) => true,
+            _ => !Stmt::expose(&self.region.body, id) && self.region.body.iter().all(is_optional),
+        };
+        if !is_fine {
+            let refusal = Refusal::new(format!("`{}` may get its first value here", path.name));
+            return Err(refusal.or_at(path.tokens.span()).advise("give it a value in its `let`"));
+        }
+        Ok(())
+    }
+
+    fn check_array(&self, id: ArrayId, usage: &ArrayUse) -> Result<(), Refusal> {
+        let Array { name, depth, is_written, pushes, .. } = &self.region[id];
+        let blame = |refusal: Refusal| Err(refusal.or_at(usage.path.tokens.span()));
+        if usage.depths.iter().any(|own| own != depth) || usage.measured > *depth {
+            return blame(Refusal::new(format!(
+                "`{name}` is used with different numbers of subscripts"
+            )));
+        }
+        if usage.is_consumed && *is_written {
+            return blame(Refusal::new(format!(
+                "`{name}` is changed while a copy of it is iterated over"
+            )));
+        }
+        let accesses =
+            self.region.nodes().flat_map(Node::elements).filter(|access| access.array == id);
+        if let Some(count) = pushes
+            && (usage.measured > 0
+                || accesses.into_iter().any(|access| !access.subscripts[0].is_variable(*count)))
+        {
+            return blame(Refusal::new(format!("`{name}` is used while it is pushed to")));
+        }
+        // An immutable `[&mut [T]; N]` lets its rows be written, but cannot be borrowed whole.
+        if let Origin::Binding(position) = usage.path.origin
+            && *is_written
+            && !self.scope.bindings[position].is_mutable
+            && !usage.path.is_aliased
+            && (self.depths.contains_key(name)
+                || *depth > 1
+                || !self.source.containers[id.0].is_indexed_mutably)
+        {
+            let refusal = Refusal::new(format!("`{name}` may not be mutable as a whole"));
+            return blame(refusal.advise("declare it `mut`, or with a `&mut` type"));
+        }
+        Ok(())
+    }
+
+    fn check_pair(&mut self, written: &Held<'_>, other: &Held<'_>) -> Result<(), Refusal> {
+        if !written.path.contains(other.path) && !other.path.contains(written.path) {
+            if self.source.is_unsafe && written.path.root == other.path.root {
+                let pair = [written, other].map(|held| self.keep(&held.path.tokens));
+                self.source.maybe_overlapping.push(pair);
+            }
+            return Ok(());
+        }
+        // Writing elements changes neither an array's length nor its other fields.
+        if let (What::Array(array), What::Variable(variable)) = (written.what, other.what) {
+            let is_inside =
+                written.path.name != other.path.name && written.path.contains(other.path);
+            let is_swapped = self.region.class_of(array).len() > 1;
+            let is_unchanged = match self.region[variable].kind {
+                VariableKind::Length { .. } => {
+                    written.path.contains(other.path) && !(is_inside && is_swapped)
+                }
+                VariableKind::Captured { .. } => is_inside && !is_swapped,
+                _ => false,
+            };
+            if is_unchanged && !other.is_written && self.region[array].pushes.is_none() {
+                return Ok(());
+            }
+        }
+        let (name, whole) = (&written.path.name, &other.path.name);
+        let reason = match name == whole {
+            true => format!("`{name}` is changed, and is also used whole"),
+            false => format!("`{name}` is changed while `{whole}` is in use"),
+        };
+        Err(Refusal::new(reason)
+            .label(written.path.tokens.span(), "changed")
+            .label(other.path.tokens.span(), "also used")
+            .advise("pass on only the parts that the loop does not change"))
+    }
+
+    /// The counter of the elements that are pushed onto `array`.
+    pub(super) fn push_counter(&mut self, array: ArrayId) -> VariableId {
+        if let Some(counter) = self.region[array].pushes {
+            return counter;
+        }
+        let name = format!("{}.len()", self.region[array].name);
+        let counter =
+            self.new_variable_of(TypeId::USIZE, name, VariableKind::Local, Span::call_site());
+        self.region.variables[counter.0].number = Some(Number::Integer);
+        self.region.arrays[array.0].pushes = Some(counter);
+        counter
+    }
+}
+
+/// Whether the first mention of `variable` reads it.
+fn is_read_first(node: Node<'_>, variable: VariableId) -> Option<bool> {
+    match node {
+        Node::Expr(Expr::Variable(own)) => (*own == variable).then_some(true),
+        Node::Stmt(Stmt::Assign { place: Expr::Variable(own), operator, value })
+            if *own == variable =>
+        {
+            is_read_first(Node::Expr(value), variable).or(Some(operator.symbol != "="))
+        }
+        _ => {
+            let mut answer = None;
+            node.each_child(&mut |child| {
+                answer = answer.or_else(|| is_read_first(child, variable))
+            });
+            answer
+        }
+    }
+}
+
+/// Something that the region holds from start to end.
+struct Held<'a> {
+    path: &'a Path,
+    is_written: bool,
+    what: What,
+}
+
+#[derive(Clone, Copy)]
+enum What {
+    Array(ArrayId),
+    Variable(VariableId),
+}

@@ -1,0 +1,380 @@
+//! Binds patterns: those of `let`, of loops, of parameters and of `match` arms.
+
+use std::rc::Rc;
+
+use proc_macro2::TokenStream;
+use syn::visit_mut::{self, VisitMut};
+use syn::{Pat, PatIdent};
+
+use super::names::{Declaration, Meaning};
+use super::place::{Reference, Spot, is_place};
+use super::shape::Shape;
+use super::{Lowerer, quoted, unbracketed};
+use crate::ir::{Expr, Form, Stmt, Token, TypeId, Usage, VariableId, VariableKind};
+use crate::names::code;
+use crate::refusal::{Refusal, refuse};
+
+/// What a pattern is matched against.
+#[derive(Clone)]
+pub(super) enum Item {
+    /// It has the type that the pattern expects.
+    Value(Expr),
+    /// The same, and nothing changes it while the pattern's names are in scope.
+    Variable(VariableId),
+    /// It has that type if the probes pass.
+    Foreign(Expr),
+    /// A reference to a pinned place.
+    Reference {
+        spot: Box<Spot>,
+        is_mutable: bool,
+        is_foreign: bool,
+    },
+    /// The value in such a place.
+    Copy(Box<Spot>),
+    Tuple(Vec<(Item, Shape)>),
+    /// `&item`, as `filter` gives it.
+    Borrowed(Box<Item>),
+}
+
+impl Lowerer<'_> {
+    /// `may_alias` says whether the value is, or could be, a reference.
+    pub(super) fn item(
+        &mut self,
+        pattern: &Pat,
+        value: &syn::Expr,
+        may_alias: bool,
+        out: &mut Vec<Stmt>,
+    ) -> Result<Item, Refusal> {
+        match (pattern, unbracketed(value)) {
+            (Pat::Tuple(names), syn::Expr::Tuple(values))
+                if names.elems.len() == values.elems.len() =>
+            {
+                let mut items = Vec::new();
+                for (name, value) in names.elems.iter().zip(&values.elems) {
+                    let item = self.item(name, value, may_alias, out)?;
+                    items.push((self.evaluated(item, out), self.shape(value)));
+                }
+                Ok(Item::Tuple(items))
+            }
+            (Pat::Ident(_) | Pat::Reference(_), syn::Expr::Reference(reference))
+                if may_alias && is_place(&reference.expr) =>
+            {
+                let spot = self.spot(&reference.expr)?;
+                self.reference_to(spot, reference.mutability.is_some(), &reference.expr, out)
+            }
+            (Pat::Ident(_) | Pat::Reference(_), place) if may_alias && is_place(place) => {
+                let mut spot = self.spot(place)?;
+                match (spot.reference, self.shape(place)) {
+                    (Some(Reference { is_mutable, is_foreign, .. }), _) => {
+                        self.pin(&mut spot, out)?;
+                        Ok(Item::Reference { spot: Box::new(spot), is_mutable, is_foreign })
+                    }
+                    (_, Shape::Reference { is_mutable, target })
+                        if spot.path().is_some() && target.number().is_none() =>
+                    {
+                        spot.is_reborrowed = true;
+                        Ok(Item::Reference { spot: Box::new(spot), is_mutable, is_foreign: false })
+                    }
+                    _ => Ok(Item::Value(self.read(spot, place)?.0)),
+                }
+            }
+            _ => self.expr(value).map(Item::Value),
+        }
+    }
+
+    pub(super) fn reference_to(
+        &mut self,
+        mut spot: Spot,
+        is_mutable: bool,
+        site: &syn::Expr,
+        out: &mut Vec<Stmt>,
+    ) -> Result<Item, Refusal> {
+        let is_outer_number = spot.path().is_some() && self.shape(site).number().is_some();
+        if !spot.can_be_aliased() || is_outer_number {
+            return self.borrow(spot, is_mutable, site).map(Item::Value);
+        }
+        self.pin(&mut spot, out)?;
+        let is_foreign = spot.reference.is_some_and(|reference| reference.is_foreign);
+        Ok(Item::Reference { spot: Box::new(spot), is_mutable, is_foreign })
+    }
+
+    /// Keeps the order of evaluation, and makes an item that can be used twice.
+    pub(super) fn evaluated(&mut self, item: Item, out: &mut Vec<Stmt>) -> Item {
+        match item {
+            Item::Value(value) => Item::Value(Expr::Variable(self.temporary("value", value, out))),
+            _ => item,
+        }
+    }
+
+    /// The typing code must have the pattern's names in scope.
+    pub(super) fn bind(
+        &mut self,
+        pattern: &Pat,
+        item: Item,
+        shape: Shape,
+        annotation: Option<Token>,
+        out: &mut Vec<Stmt>,
+    ) -> Result<(), Refusal> {
+        match (pattern, item) {
+            (Pat::Paren(inner), item) => self.bind(&inner.pat, item, shape, annotation, out)?,
+            (Pat::Type(typed), item) => {
+                let shape = self.shape_of_type(&typed.ty).or(|| shape);
+                self.bind(&typed.pat, item, shape, annotation, out)?
+            }
+            (Pat::Ident(name @ PatIdent { by_ref: None, subpat: None, .. }), item) => {
+                self.bind_name(name, item, shape, annotation, out)?
+            }
+            (Pat::Wild(_), Item::Value(value)) => {
+                let variable = self.temporary("_", value, out);
+                if let Some(Stmt::Let { annotation: own, .. }) = out.last_mut() {
+                    *own = annotation;
+                }
+                self.demand_no_destructor(self.region[variable].ty);
+            }
+            (Pat::Wild(_), _) => {}
+            (Pat::Reference(inner), Item::Reference { spot, .. }) => {
+                self.bind(&inner.pat, Item::Copy(spot), shape.pointee().clone(), None, out)?
+            }
+            (Pat::Reference(inner), Item::Borrowed(item)) => {
+                self.bind(&inner.pat, *item, shape, None, out)?
+            }
+            (Pat::Tuple(names), Item::Tuple(items)) if is_whole(names, items.len()) => {
+                for (name, (item, shape)) in names.elems.iter().zip(items) {
+                    self.bind(name, item, shape, None, out)?;
+                }
+            }
+            (Pat::Tuple(_), Item::Borrowed(ref item)) if let Item::Tuple(items) = &**item => {
+                let borrowed = items
+                    .iter()
+                    .map(|(item, shape)| (Item::Borrowed(Box::new(item.clone())), shape.clone()));
+                self.bind(pattern, Item::Tuple(borrowed.collect()), shape, None, out)?
+            }
+            (_, Item::Value(value)) => self.destructure(pattern, value, annotation, out)?,
+            (_, item @ (Item::Reference { .. } | Item::Copy(_)))
+                if let Some(fields) = plain_fields(pattern) =>
+            {
+                self.bind_fields(fields, item, out)?
+            }
+            _ => refuse!("the pattern `{}` is not understood here", quoted(pattern)),
+        }
+        Ok(())
+    }
+
+    fn bind_name(
+        &mut self,
+        name: &PatIdent,
+        item: Item,
+        shape: Shape,
+        annotation: Option<Token>,
+        out: &mut Vec<Stmt>,
+    ) -> Result<(), Refusal> {
+        match item {
+            Item::Variable(id) if name.mutability.is_none() => self.name(name, id, shape),
+            Item::Reference { mut spot, is_mutable, is_foreign } if spot.can_be_aliased() => {
+                let ty = self.hinted(&name.ident);
+                if is_foreign && spot.slice.is_none() && !spot.has_parts() {
+                    spot.ty = Some(self.target_type(ty));
+                }
+                let meaning =
+                    Meaning::Alias(Rc::new(spot.aliased(Reference { ty, is_mutable, is_foreign })));
+                self.declared.push(Declaration {
+                    name: name.ident.clone(),
+                    meaning,
+                    shape,
+                    is_mutable: false,
+                });
+            }
+            item => {
+                let variable = self.declare(name, VariableKind::Local, shape);
+                let site = syn::Expr::Verbatim(quote::ToTokens::to_token_stream(&name.ident));
+                let value = self.realise(item, self.region[variable].ty, &site)?;
+                self.guess_number(&value, self.region[variable].number);
+                out.push(Stmt::Let { variable, annotation, value: Some(value) });
+            }
+        }
+        Ok(())
+    }
+
+    /// The item as a value of the type `ty`.
+    pub(super) fn realise(
+        &mut self,
+        item: Item,
+        ty: TypeId,
+        site: &syn::Expr,
+    ) -> Result<Expr, Refusal> {
+        Ok(match item {
+            Item::Value(value) => value,
+            Item::Variable(id) => Expr::Variable(id),
+            item => {
+                let value = self.natural(item, site)?;
+                self.converted(value, ty)
+            }
+        })
+    }
+
+    /// The item as a value of whatever type it has.
+    pub(super) fn natural(&mut self, item: Item, site: &syn::Expr) -> Result<Expr, Refusal> {
+        Ok(match item {
+            Item::Value(value) | Item::Foreign(value) => value,
+            Item::Variable(id) => Expr::Variable(id),
+            Item::Reference { spot, .. } if spot.slice.is_some() => {
+                refuse!("the slice `{}` is used in a way that is not understood", quoted(site))
+            }
+            Item::Reference { spot, is_mutable, .. } => self.borrow(*spot, is_mutable, site)?,
+            Item::Copy(spot) => {
+                let (place, ty) = self.place(Spot::clone(&spot), Usage::Read, site)?;
+                self.copied(place, ty)
+            }
+            Item::Tuple(items) => {
+                let operands = items.into_iter().map(|(item, _)| self.natural(item, site));
+                let operands = operands.collect::<Result<Vec<_>, _>>()?;
+                let holes = operands.iter().map(|_| code!(__operand));
+                self.apply(Form::Build, code!((#(#holes,)*)), operands)
+            }
+            Item::Borrowed(item) => {
+                let value = self.natural(*item, site)?;
+                self.apply(Form::Borrow { is_mutable: false }, code!((&__operand)), vec![value])
+            }
+        })
+    }
+
+    /// `(column, value)` against an element. The element's type may be foreign, and may have no
+    /// such fields, so it is first converted to a tuple of the names' own types.
+    fn bind_fields(
+        &mut self,
+        fields: Vec<Option<&PatIdent>>,
+        item: Item,
+        out: &mut Vec<Stmt>,
+    ) -> Result<(), Refusal> {
+        let types: Vec<_> = fields.iter().map(|_| self.new_type("a field".to_owned())).collect();
+        let (whole, is_reference) =
+            (self.new_type("an element".to_owned()), matches!(item, Item::Reference { .. }));
+        let mutability =
+            matches!(item, Item::Reference { is_mutable: true, .. }).then(|| code!(mut));
+        let samples = types.iter().map(|&ty| crate::names::witness(ty));
+        let sample = code!((#(#samples.__cenju_sample(),)*));
+        self.hint(whole, &if is_reference { code!(&#mutability #sample) } else { sample });
+        let mut pattern = TokenStream::new();
+        for (field, ty) in fields.iter().zip(types) {
+            let Some(name) = field else {
+                refuse!("a `_` hides the type of a field"; "give it a name")
+            };
+            let own = self.hinted(&name.ident);
+            let own = if is_reference { self.target_type(own) } else { own };
+            let (ty, own) = (crate::names::witness(ty), crate::names::witness(own));
+            self.typing.extend(code!(#ty.equals(#own);));
+            pattern.extend(quote::quote!(#name,));
+        }
+        let value = self.realise(item, whole, &syn::Expr::Verbatim(quote::quote!((#pattern))))?;
+        self.destructure_as(&syn::parse_quote!((#pattern)), value, None, true, out)
+    }
+
+    fn destructure(
+        &mut self,
+        pattern: &Pat,
+        value: Expr,
+        annotation: Option<Token>,
+        out: &mut Vec<Stmt>,
+    ) -> Result<(), Refusal> {
+        self.destructure_as(pattern, value, annotation, false, out)
+    }
+
+    /// The user's pattern takes the value apart, and hands its names on in a tuple.
+    fn destructure_as(
+        &mut self,
+        pattern: &Pat,
+        value: Expr,
+        annotation: Option<Token>,
+        is_foreign: bool,
+        out: &mut Vec<Stmt>,
+    ) -> Result<(), Refusal> {
+        let mut immutable = pattern.clone();
+        let names = Bindings::of(&mut immutable, true)?;
+        let idents = names.iter().map(|name| &name.ident);
+        let annotation = annotation.iter().map(|&ty| &self.source[ty]);
+        let template = code!(({ let #immutable #(: #annotation)* = __operand; (#(#idents,)*) }));
+        let parts = self.apply(Form::Build, template, vec![value]);
+        let parts = self.temporary("parts", parts, out);
+        for (index, name) in names.iter().enumerate() {
+            let member = syn::Index::from(index);
+            let part = self.apply(
+                Form::Part(index.to_string()),
+                code!(__operand.#member),
+                vec![Expr::Variable(parts)],
+            );
+            let item = if is_foreign { Item::Foreign(part) } else { Item::Value(part) };
+            self.bind_name(name, item, Shape::Unknown, None, out)?;
+        }
+        Ok(())
+    }
+
+    /// Declares the names of an arm's pattern, which is emitted as it stands.
+    pub(super) fn bind_arm(&mut self, pattern: &Pat) -> Result<Vec<VariableId>, Refusal> {
+        let names = Bindings::of(&mut pattern.clone(), false)?;
+        let declare = |name: &PatIdent| {
+            let kind = VariableKind::Bound(self.keep(&name.ident));
+            self.declare(name, kind, Shape::Unknown)
+        };
+        Ok(names.iter().map(declare).collect())
+    }
+}
+
+pub(super) fn binds_nothing(pattern: &Pat) -> bool {
+    Bindings::of(&mut pattern.clone(), false).is_ok_and(|names| names.is_empty())
+}
+
+fn is_whole(pattern: &syn::PatTuple, length: usize) -> bool {
+    pattern.elems.len() == length && !pattern.elems.iter().any(|name| matches!(name, Pat::Rest(_)))
+}
+
+/// Those of a tuple of names and `_`s.
+fn plain_fields(pattern: &Pat) -> Option<Vec<Option<&PatIdent>>> {
+    let Pat::Tuple(tuple) = pattern else { return None };
+    fn field(field: &Pat) -> Option<Option<&PatIdent>> {
+        match field {
+            Pat::Ident(name @ PatIdent { by_ref: None, subpat: None, .. }) => Some(Some(name)),
+            Pat::Wild(_) => Some(None),
+            _ => None,
+        }
+    }
+    tuple.elems.iter().map(field).collect()
+}
+
+/// Finds the names that a pattern binds, and takes their `mut`s away.
+struct Bindings {
+    names: Vec<PatIdent>,
+    is_irrefutable: bool,
+    is_understood: bool,
+}
+
+impl Bindings {
+    fn of(pattern: &mut Pat, is_irrefutable: bool) -> Result<Vec<PatIdent>, Refusal> {
+        let mut bindings = Self { names: Vec::new(), is_irrefutable, is_understood: true };
+        bindings.visit_pat_mut(pattern);
+        if !bindings.is_understood {
+            refuse!("the pattern `{}` has a `ref`, a guard or a macro in it", quoted(pattern));
+        }
+        Ok(bindings.names)
+    }
+}
+
+impl VisitMut for Bindings {
+    fn visit_pat_mut(&mut self, pattern: &mut Pat) {
+        match pattern {
+            Pat::Ident(name) => {
+                self.is_understood &= name.by_ref.is_none();
+                let is_variable =
+                    self.is_irrefutable || !name.ident.to_string().starts_with(char::is_uppercase);
+                if is_variable && !self.names.iter().any(|known| known.ident == name.ident) {
+                    self.names.push(PatIdent { subpat: None, ..name.clone() });
+                }
+                name.mutability = None;
+            }
+            Pat::Macro(_) | Pat::Guard(_) | Pat::Verbatim(_) | Pat::Const(_) => {
+                self.is_understood = false
+            }
+            _ => {}
+        }
+        visit_mut::visit_pat_mut(self, pattern);
+    }
+}

@@ -1,0 +1,269 @@
+//! Witnesses of types, and the tests that they must pass before a region runs.
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::ToTokens;
+
+use super::Lowerer;
+use super::methods::Method;
+use crate::ir::{Apply, Expr, Form, Node, TypeId};
+use crate::names::{code, copyable, numbered, witness};
+
+/// The most standard pointers that are looked through.
+const MOST_POINTERS: usize = 3;
+
+impl Lowerer<'_> {
+    pub(super) fn new_type(&mut self, description: String) -> TypeId {
+        self.source.types.push(description);
+        TypeId(self.source.types.len() - 1)
+    }
+
+    /// Says that `value`, where the typing code now stands, has the type `ty`.
+    pub(super) fn hint(&mut self, ty: TypeId, value: &impl ToTokens) {
+        let ty = witness(ty);
+        self.typing.extend(code!(#ty.is(&(#value));));
+    }
+
+    pub(super) fn hinted(&mut self, value: &impl ToTokens) -> TypeId {
+        let ty = self.new_type(format!("`{}`", super::quoted(value)));
+        self.hint(ty, value);
+        ty
+    }
+
+    /// `test` is given the witness, and `complaint` follows the type's description.
+    fn demand(&mut self, ty: TypeId, complaint: &str, test: impl FnOnce(Ident) -> TokenStream) {
+        let complaint = format!("{} {complaint}", self.source.types[ty.0]);
+        self.source.probes.push((test(witness(ty)), complaint));
+    }
+
+    /// With such operands, an operator is the standard one, or one that is declared pure.
+    pub(super) fn demand_arithmetic(&mut self, ty: TypeId) {
+        if self.source.arithmetic.insert(ty) {
+            let pure = self.is_of_pure_type(ty);
+            self.demand(
+                ty,
+                "is not a number or a `bool`, nor named in `pure(impl ..)`",
+                |ty| code!(#ty.is_arithmetic() || #pure),
+            );
+        }
+    }
+
+    pub(super) fn demand_pure_type(&mut self, ty: TypeId) {
+        let test = self.is_of_pure_type(ty);
+        self.demand(ty, "is not of a type that is named in `pure(impl ..)`", |_| test);
+    }
+
+    fn is_of_pure_type(&self, ty: TypeId) -> TokenStream {
+        let (ty, pure_types) = (witness(ty), &self.options.pure_types);
+        code!(#(#ty.is_or_refers_to(__cenju::Type::<#pure_types>::UNKNOWN) ||)* false)
+    }
+
+    pub(super) fn demand_complex(&mut self, ty: TypeId) {
+        self.demand(
+            ty,
+            "is not num-complex's",
+            |ty| code!(#ty.is_among(&[__cenju::Class::Complex])),
+        );
+    }
+
+    pub(super) fn demand_container(&mut self, ty: TypeId) {
+        self.demand(
+            ty,
+            "is not a slice, an array or a `Vec`",
+            |ty| code!((&#ty).__cenju_is_container()),
+        );
+    }
+
+    pub(super) fn demand_source(&mut self, iterator: &impl ToTokens, method: &str) {
+        let ty = self.hinted(iterator);
+        self.demand(
+            ty,
+            &format!("is not a slice's `{method}`"),
+            |ty| code!((&#ty).__cenju_is_made_by(#method)),
+        );
+    }
+
+    pub(super) fn demand_own_fields(&mut self, ty: TypeId, through_pointers: bool) {
+        let target = if through_pointers { target(ty) } else { witness(ty).into_token_stream() };
+        self.demand(
+            ty,
+            "has a `Deref` of its own, so its fields may overlap",
+            |_| code!((&#target).__cenju_has_own_fields()),
+        );
+    }
+
+    pub(super) fn demand_pointer(&mut self, ty: TypeId) {
+        self.demand(
+            ty,
+            "is not a reference or a `Box`",
+            |ty| code!(!#ty.is_same((&#ty).__cenju_target())),
+        );
+    }
+
+    pub(super) fn demand_no_destructor(&mut self, ty: TypeId) {
+        self.demand(ty, "has a destructor", |ty| code!(#ty.has_no_destructor()));
+    }
+
+    pub(super) fn demand_same(&mut self, ty: TypeId, other: TypeId) {
+        let other = witness(other);
+        self.demand(ty, "is not of the type that was expected", |ty| code!(#ty.is_same(#other)));
+    }
+
+    /// Makes sure that `path` names the function `standard`. `arguments` settle its generics.
+    pub(super) fn demand_function(&mut self, call: &syn::ExprCall, standard: TokenStream) {
+        let (path, arguments) = (&call.func, &call.args);
+        let [own, expected] = [(); 2].map(|()| self.new_type(format!("`{}`", super::quoted(path))));
+        for (ty, function) in [(own, path.to_token_stream()), (expected, standard)] {
+            let ty = witness(ty);
+            self.typing.extend(
+                code!({ let __function = #function; __function(#arguments); #ty.is(&__function); }),
+            );
+        }
+        let expected = witness(expected);
+        self.demand(own, "is not the standard library's", |own| code!(#own.is_same(#expected)));
+    }
+
+    pub(super) fn demand_standard_method(&mut self, call: &syn::ExprMethodCall, method: Method) {
+        let receiver = self.hinted(&call.receiver);
+        let [inherent, of_float, decoy] = [(); 3].map(|()| self.new_type(String::new()));
+        let ty = witness(receiver);
+        let sample = code!((&#ty).__cenju_target().__cenju_sample());
+        self.hint(inherent, &code!({ use __cenju::Unsettled as _; #sample.to_ne_bytes() }));
+        let classes = method
+            .classes
+            .iter()
+            .map(|class| Ident::new(&format!("{class:?}"), Span::mixed_site()));
+        let classes = code!(&[#(__cenju::Class::#classes),*]);
+        let (inherent, float) = (witness(inherent), witness(of_float));
+        // These cost compile time, and are seldom needed.
+        let is_plain = matches!(self.shape(&call.receiver), super::shape::Shape::Number(_));
+        let (by_reference, is_generic) = if is_plain {
+            self.hint(of_float, &code!(()));
+            self.hint(decoy, &code!(()));
+            (code!(false), code!(false))
+        } else {
+            self.hint(of_float, &code!({ use __cenju::Unsettled as _; #sample.integer_decode() }));
+            let is_decoy = self.decoy(decoy, call, code!(#ty.__cenju_sample()));
+            (code!((#ty.refers_to_any_of(#classes) && #is_decoy)), code!(#float.is_inherent()))
+        };
+        let is_complex = code!((&#ty).__cenju_target().is_among(&[__cenju::Class::Complex]));
+        let test = code! {
+            (#ty.is_among(#classes) || #by_reference) && (#inherent.is_inherent() || #is_generic || #is_complex)
+        };
+        self.source.probes.push((
+            test,
+            format!("the method `{}` may not be the standard library's", method.name),
+        ));
+    }
+
+    /// Makes sure that a method takes `&self` or `self`.
+    pub(super) fn demand_no_change(&mut self, call: &syn::ExprMethodCall, receiver: TypeId) {
+        let (decoy, target) = (self.new_type(String::new()), target(receiver));
+        let is_decoy = self.decoy(decoy, call, code!(#target.__cenju_exclusive()));
+        let has_no_deref =
+            code!(((&#target).__cenju_has_own_fields() || (&#target).__cenju_is_container()));
+        let complaint = format!("`{}` may change `{}`", call.method, super::quoted(&call.receiver));
+        self.source.probes.push((code!(#is_decoy && #has_no_deref), complaint));
+    }
+
+    /// Makes sure that no trait for `Vec` or for arrays comes before a method of slices.
+    pub(super) fn demand_slice_method(
+        &mut self,
+        call: &syn::ExprMethodCall,
+        receiver: TypeId,
+        item: TypeId,
+    ) {
+        let (decoy, target, item) = (self.new_type(String::new()), target(receiver), witness(item));
+        let is_decoy = self.decoy(decoy, call, code!(#target.__cenju_exclusive()));
+        let complaint = format!("the method `{}` may not be the standard library's", call.method);
+        self.source.probes.push((code!(#is_decoy || #target.is_same(#item.slice())), complaint));
+    }
+
+    /// A test of whether the call, when made on `receiver`, would go to a decoy.
+    fn decoy(
+        &mut self,
+        ty: TypeId,
+        call: &syn::ExprMethodCall,
+        receiver: TokenStream,
+    ) -> TokenStream {
+        let (name, arguments) = (&call.method, &call.args);
+        let mut declared = name.clone();
+        declared.set_span(Span::mixed_site());
+        let generics: Vec<_> =
+            (0..arguments.len()).map(|index| quote::format_ident!("__A{index}")).collect();
+        let result = code!({
+            trait __Decoy {
+                fn #declared<#(#generics),*>(&self, #(_: #generics),*) -> ::cenju::__private::Decoy {
+                    ::cenju::__private::Decoy
+                }
+            }
+            impl<T: ?::core::marker::Sized> __Decoy for &T {}
+            impl<T: ?::core::marker::Sized> __Decoy for &mut T {}
+            #receiver.#name(#arguments)
+        });
+        self.hint(ty, &result);
+        let ty = witness(ty);
+        code!(#ty.is_same(__cenju::Type::<__cenju::Decoy>::UNKNOWN))
+    }
+
+    /// The type of the items of a standard container, or else `()`.
+    pub(super) fn item_type(&mut self, container: &impl ToTokens) -> TypeId {
+        let ty = self.new_type(format!("an element of `{}`", super::quoted(container)));
+        self.hint(ty, &code!((&__cenju::Type::of(&#container)).__cenju_items(&#container)[0]));
+        ty
+    }
+
+    /// What `reference` points to, or the same type if it is no reference.
+    pub(super) fn target_type(&mut self, reference: TypeId) -> TypeId {
+        let ty = self.new_type(format!("the target of {}", self.source.types[reference.0]));
+        let (target, reference) = (witness(ty), witness(reference));
+        self.typing.extend(code!(#target.equals((&#reference).__cenju_target());));
+        ty
+    }
+
+    pub(super) fn apply(&mut self, form: Form, template: TokenStream, operands: Vec<Expr>) -> Expr {
+        Expr::Apply(Apply { form, template: self.keep(&template), operands })
+    }
+
+    /// Lets inference, or a coercion, give `value` the type `ty`.
+    pub(super) fn typed(&mut self, value: Expr, ty: TypeId) -> Expr {
+        let witness = witness(ty);
+        self.apply(Form::Identity(ty), code!(#witness.pass(__operand)), vec![value])
+    }
+
+    /// The same, for a value that might be of another type. A probe then keeps it from running.
+    pub(super) fn converted(&mut self, value: Expr, to: TypeId) -> Expr {
+        let is_literal = !Node::Expr(&value).any(|node| {
+            !matches!(node, Node::Expr(Expr::Literal { .. } | Expr::Binary(..) | Expr::Unary(..)))
+        });
+        let is_typed = matches!(value, Expr::Variable(id) if self.region[id].ty == to);
+        if is_literal || is_typed {
+            return self.typed(value, to);
+        }
+        let from = self.new_type(self.source.types[to.0].clone());
+        self.demand_same(from, to);
+        let (from, witness) = (witness(from), witness(to));
+        let template = code!((unsafe { #from.to(#witness) }).convert(__operand));
+        self.apply(Form::Identity(to), template, vec![value])
+    }
+
+    /// The value in a place, which compiles even if it cannot be copied.
+    pub(super) fn copied(&mut self, place: Expr, ty: TypeId) -> Expr {
+        self.source.copyables.insert(ty);
+        let proof = copyable(ty);
+        self.apply(
+            Form::Identity(ty),
+            code!(__cenju::Copied::get(&#proof.copy(&__operand))),
+            vec![place],
+        )
+    }
+
+    /// A name for the typing code to hold an argument in.
+    pub(super) fn argument_name(&mut self) -> Ident {
+        self.expressions += 1;
+        numbered("argument", self.expressions)
+    }
+}
+
+fn target(ty: TypeId) -> TokenStream {
+    (0..MOST_POINTERS).fold(witness(ty).into_token_stream(), |ty, _| code!((&#ty).__cenju_target()))
+}

@@ -1,0 +1,197 @@
+//! What the source text shows of a type. It finds the methods of the user's own structs, and tells
+//! a sum of integers from one of floats. Whatever a plan relies on is checked again at run time.
+
+use syn::{Expr, GenericArgument, Ident, Lit, PathArguments, Type};
+
+use super::library::Library;
+use super::{methods, quoted_whole, unbracketed};
+use crate::ir::Number;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Shape {
+    #[default]
+    Unknown,
+    Number(Number),
+    Reference {
+        is_mutable: bool,
+        target: Box<Shape>,
+    },
+    /// A slice, an array or a `Vec`.
+    List(Box<Shape>),
+    Named(String),
+}
+
+const INTEGERS: &[&str] =
+    &["u8", "u16", "u32", "u64", "u128", "usize", "i8", "i16", "i32", "i64", "i128", "isize"];
+
+impl Shape {
+    pub(super) const INTEGER: Self = Self::Number(Number::Integer);
+
+    /// `owner` is what `Self` means.
+    pub(super) fn of_type(ty: &Type, owner: Option<&Type>) -> Self {
+        let inner = |ty| Box::new(Self::of_type(ty, owner));
+        match ty {
+            Type::Group(group) => *inner(&group.elem),
+            Type::Paren(paren) => *inner(&paren.elem),
+            Type::Reference(reference) => Self::Reference {
+                is_mutable: reference.mutability.is_some(),
+                target: inner(&reference.elem),
+            },
+            Type::Slice(syn::TypeSlice { elem, .. }) | Type::Array(syn::TypeArray { elem, .. }) => {
+                Self::List(inner(elem))
+            }
+            Type::Path(path) => match (&*quoted_whole(ty), path.path.segments.last()) {
+                ("Self", _) => owner.map(|owner| Self::of_type(owner, None)).unwrap_or_default(),
+                (name, _) if let Some(number) = number_named(name) => Self::Number(number),
+                (_, Some(last))
+                    if let Some(item) = first_argument(last)
+                        && last.ident == "Vec" =>
+                {
+                    Self::List(inner(item))
+                }
+                (name, _) => Self::Named(name.to_owned()),
+            },
+            _ => Self::Unknown,
+        }
+    }
+
+    pub(super) fn pointee(&self) -> &Self {
+        if let Self::Reference { target, .. } = self { target.pointee() } else { self }
+    }
+
+    pub(super) fn number(&self) -> Option<Number> {
+        if let Self::Number(number) = self.pointee() { Some(*number) } else { None }
+    }
+
+    pub(super) fn item(&self) -> Self {
+        if let Self::List(item) = self.pointee() { (**item).clone() } else { Self::Unknown }
+    }
+
+    pub(super) fn borrowed(self, is_mutable: bool) -> Self {
+        Self::Reference { is_mutable, target: Box::new(self) }
+    }
+
+    pub(super) fn or(self, other: impl FnOnce() -> Self) -> Self {
+        if self == Self::Unknown { other() } else { self }
+    }
+}
+
+pub(super) fn number_named(name: &str) -> Option<Number> {
+    match name {
+        "f32" | "f64" => Some(Number::Float),
+        _ => INTEGERS.contains(&name).then_some(Number::Integer),
+    }
+}
+
+pub(crate) fn first_argument(segment: &syn::PathSegment) -> Option<&Type> {
+    let PathArguments::AngleBracketed(list) = &segment.arguments else { return None };
+    first_type(list)
+}
+
+pub(super) fn first_type(list: &syn::AngleBracketedGenericArguments) -> Option<&Type> {
+    if let Some(GenericArgument::Type(ty)) = list.args.first() { Some(ty) } else { None }
+}
+
+/// Where an expression stands.
+pub(super) struct Setting<'a> {
+    pub(super) library: &'a Library,
+    pub(super) owner: Option<&'a Type>,
+    pub(super) local: &'a dyn Fn(&Ident) -> Option<Shape>,
+}
+
+impl Setting<'_> {
+    pub(super) fn shape(&self, expr: &Expr) -> Shape {
+        self.within(expr, 12)
+    }
+
+    /// The depth is limited, since this is asked at every level of an expression.
+    fn within(&self, expr: &Expr, depth: usize) -> Shape {
+        let Some(depth) = depth.checked_sub(1) else { return Shape::Unknown };
+        let of = |expr| self.within(expr, depth);
+        let number = |expr| of(expr).number().map(Shape::Number).unwrap_or_default();
+        match unbracketed(expr) {
+            Expr::Lit(literal) => match &literal.lit {
+                Lit::Int(integer) if !integer.suffix().starts_with('f') => Shape::INTEGER,
+                Lit::Int(_) | Lit::Float(_) => Shape::Number(Number::Float),
+                _ => Shape::Unknown,
+            },
+            Expr::Path(path) => match path.path.get_ident() {
+                Some(name) => (self.local)(name).unwrap_or_default(),
+                None => owner_number(&path.path),
+            },
+            Expr::Field(field) => self.library.field(of(&field.base).pointee(), &field.member),
+            Expr::Index(index) if matches!(unbracketed(&index.index), Expr::Range(_)) => {
+                of(&index.expr).pointee().clone()
+            }
+            Expr::Index(index) => of(&index.expr).item(),
+            Expr::Reference(reference) => {
+                of(&reference.expr).borrowed(reference.mutability.is_some())
+            }
+            Expr::Unary(syn::ExprUnary { op: syn::UnOp::Deref(_), expr, .. }) => match of(expr) {
+                Shape::Reference { target, .. } => *target,
+                _ => Shape::Unknown,
+            },
+            Expr::Unary(unary) => number(&unary.expr),
+            Expr::Binary(binary) if is_arithmetic(&binary.op) => {
+                number(&binary.right).or(|| number(&binary.left))
+            }
+            Expr::Cast(cast) => Shape::of_type(&cast.ty, self.owner),
+            Expr::Repeat(repeat) => Shape::List(Box::new(of(&repeat.expr))),
+            Expr::Array(array) => {
+                Shape::List(Box::new(array.elems.first().map(of).unwrap_or_default()))
+            }
+            Expr::Macro(call) if let Some(items) = super::vec_items(&call.mac) => {
+                self.within(&items, depth)
+            }
+            Expr::Struct(literal) => self.of_path(&literal.path),
+            Expr::Call(call) => match unbracketed(&call.func) {
+                Expr::Path(path) => match self.library.function(&path.path, self.owner) {
+                    Some(function) => function.result(),
+                    None => owner_number(&path.path),
+                },
+                _ => Shape::Unknown,
+            },
+            Expr::MethodCall(call) => {
+                let (name, receiver) = (call.method.to_string(), of(&call.receiver));
+                let written = call.turbofish.as_ref().and_then(first_type);
+                match (&*name, self.library.method(receiver.pointee(), &call.method)) {
+                    (_, Some(method)) => method.result(),
+                    ("len" | "count", _) => Shape::INTEGER,
+                    ("clone" | "to_vec", _) => receiver.pointee().clone(),
+                    ("sum" | "product" | "collect", _) => {
+                        written.map(|ty| Shape::of_type(ty, self.owner)).unwrap_or_default()
+                    }
+                    (name, _) => match methods::named(name) {
+                        Some(method) => {
+                            method.result(receiver.number()).map(Shape::Number).unwrap_or_default()
+                        }
+                        None => Shape::Unknown,
+                    },
+                }
+            }
+            Expr::If(branch) => match branch.then_branch.stmts.as_slice() {
+                [syn::Stmt::Expr(value, None)] => number(value),
+                _ => Shape::Unknown,
+            },
+            _ => Shape::Unknown,
+        }
+    }
+
+    fn of_path(&self, path: &syn::Path) -> Shape {
+        Shape::of_type(&syn::parse_quote!(#path), self.owner)
+    }
+}
+
+/// For `f64::MAX` and `f64::sqrt`.
+fn owner_number(path: &syn::Path) -> Shape {
+    let owner = path.segments.iter().rev().nth(1);
+    owner
+        .and_then(|owner| number_named(&owner.ident.to_string()))
+        .map(Shape::Number)
+        .unwrap_or_default()
+}
+
+fn is_arithmetic(operator: &syn::BinOp) -> bool {
+    use syn::BinOp::{Add, Div, Mul, Rem, Sub};
+    matches!(operator, Add(_) | Sub(_) | Mul(_) | Div(_) | Rem(_))
+}

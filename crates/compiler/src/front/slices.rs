@@ -1,0 +1,155 @@
+//! Lengths and sub-slices, as arithmetic on subscripts.
+
+use proc_macro2::{Ident, Literal, Span, TokenStream};
+
+use super::Lowerer;
+use super::place::{Root, Slice, Spot};
+use crate::ir::{ArrayId, Expr, Form, Operator, Requirement, Speed, Stmt};
+use crate::names::code;
+use crate::refusal::Refusal;
+
+impl Lowerer<'_> {
+    /// The part of its next dimension that a pinned place has in view.
+    pub(super) fn view_of(&mut self, spot: &Spot, is_zipped: bool) -> Result<Slice, Refusal> {
+        if let Some(slice) = &spot.slice {
+            return Ok(slice.clone());
+        }
+        let array = self.array_of(spot)?.expect("only an outer array has dimensions");
+        Ok(Slice {
+            start: self.number(0),
+            length: self.extent(array, spot.subscripts.len(), is_zipped),
+        })
+    }
+
+    pub(super) fn array_of(&mut self, spot: &Spot) -> Result<Option<ArrayId>, Refusal> {
+        let Root::Outer(path) = &spot.root else { return Ok(None) };
+        self.array(path, false).map(Some)
+    }
+
+    pub(super) fn sliced(
+        &mut self,
+        mut spot: Spot,
+        range: &syn::ExprRange,
+    ) -> Result<Spot, Refusal> {
+        let mut setup = Vec::new();
+        self.pin(&mut spot, &mut setup)?;
+        let whole = self.view_of(&spot, true)?;
+        let start = match &range.start {
+            Some(start) => self.pinned_usize(start, &mut setup)?,
+            None => self.number(0),
+        };
+        let mut end = match &range.end {
+            Some(end) => self.pinned_usize(end, &mut setup)?,
+            None => whole.length.clone(),
+        };
+        if let syn::RangeLimits::Closed(_) = range.limits {
+            let one = self.number(1);
+            end = self.sum(&end, &one);
+        }
+        let mut condition = self.binary(&start, "<=", &end);
+        if range.end.is_some() {
+            let fits = self.binary(&end, "<=", &whole.length);
+            condition = self.binary(&condition, "&&", &fits);
+        }
+        let failure = code!(__cenju::bad_range(__operand, __operand, __operand));
+        setup.push(self.check(&spot, condition, failure, [&start, &end, &whole.length])?);
+        spot.slice = Some(Slice {
+            start: self.sum(&whole.start, &start),
+            length: self.binary(&end, "-", &start),
+        });
+        spot.setup = setup;
+        Ok(spot)
+    }
+
+    pub(super) fn index_check(
+        &mut self,
+        spot: &Spot,
+        index: &Expr,
+        length: &Expr,
+    ) -> Result<Stmt, Refusal> {
+        let condition = self.binary(index, "<", length);
+        self.check(
+            spot,
+            condition,
+            code!(__cenju::bad_index(__operand, __operand)),
+            [index, length],
+        )
+    }
+
+    fn check<const N: usize>(
+        &mut self,
+        spot: &Spot,
+        condition: Expr,
+        failure: TokenStream,
+        operands: [&Expr; N],
+    ) -> Result<Stmt, Refusal> {
+        let array = self.array_of(spot)?;
+        Ok(self.requirement(array, condition, failure, operands))
+    }
+
+    /// `failure` is a template that panics.
+    pub(super) fn requirement<const N: usize>(
+        &mut self,
+        array: Option<ArrayId>,
+        condition: Expr,
+        failure: TokenStream,
+        operands: [&Expr; N],
+    ) -> Stmt {
+        Stmt::Require(Requirement {
+            id: self.keep(&TokenStream::new()),
+            condition,
+            failure: Some(self.apply(Form::Build, failure, operands.map(Expr::clone).into())),
+            array,
+            is_for_debugging: false,
+        })
+    }
+
+    /// A `usize`.
+    pub(super) fn number(&mut self, value: usize) -> Expr {
+        let mut literal = Literal::usize_suffixed(value);
+        literal.set_span(Span::mixed_site());
+        Expr::Literal {
+            token: self.keep(&literal),
+            text: value.to_string(),
+            integer: value.try_into().ok(),
+        }
+    }
+
+    pub(super) fn operator(&mut self, symbol: &'static str) -> Operator {
+        let mut tokens: Vec<_> = symbol.parse::<TokenStream>().into_iter().flatten().collect();
+        tokens.iter_mut().for_each(|token| token.set_span(Span::mixed_site()));
+        Operator { symbol, token: self.keep(&TokenStream::from_iter(tokens)) }
+    }
+
+    pub(super) fn binary(&mut self, left: &Expr, symbol: &'static str, right: &Expr) -> Expr {
+        Expr::Binary(Box::new(left.clone()), self.operator(symbol), Box::new(right.clone()))
+    }
+
+    pub(super) fn sum(&mut self, left: &Expr, right: &Expr) -> Expr {
+        match left {
+            Expr::Literal { integer: Some(0), .. } => right.clone(),
+            _ => self.binary(left, "+", right),
+        }
+    }
+
+    pub(super) fn least(&mut self, left: &Expr, right: &Expr) -> Expr {
+        self.of_usizes("min", "min", left, right)
+    }
+
+    /// A subtraction that stops at 0, but is not expected to.
+    pub(super) fn excess(&mut self, left: &Expr, right: &Expr) -> Expr {
+        self.of_usizes("excess", "saturating_sub", left, right)
+    }
+
+    pub(super) fn quotient_up(&mut self, left: &Expr, right: &Expr) -> Expr {
+        self.of_usizes("div_ceil", "div_ceil", left, right)
+    }
+
+    fn of_usizes(&mut self, name: &'static str, method: &str, left: &Expr, right: &Expr) -> Expr {
+        let owner =
+            if method == "min" { code!(::core::cmp) } else { code!(::core::primitive::usize) };
+        let method = Ident::new(method, Span::mixed_site());
+        let template = code!(#owner::#method(__operand, __operand));
+        self.apply(Form::Method(name, Speed::Quick), template, vec![left.clone(), right.clone()])
+    }
+}

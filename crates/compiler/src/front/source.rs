@@ -1,0 +1,82 @@
+//! What code generation needs beside the IR: the user's tokens, and what must hold of their types.
+
+use std::collections::BTreeSet;
+use std::ops::Index;
+
+use proc_macro2::TokenStream;
+
+use crate::ir::{Token, TypeId, VariableId};
+
+#[derive(Default)]
+pub(crate) struct Source {
+    tokens: Vec<TokenStream>,
+    /// For messages: what has each type.
+    pub(crate) types: Vec<String>,
+    /// The types that are spelt out.
+    pub(crate) spelt: Vec<(TypeId, Token)>,
+    /// The user's code again, never to run. It ties each witness to a type.
+    pub(crate) typing: TokenStream,
+    /// The same for places outside the region. It comes first, before any name is shadowed.
+    pub(crate) outer_typing: TokenStream,
+    /// Tests of types, each with what to say if it fails.
+    pub(crate) probes: Vec<(TokenStream, String)>,
+    /// Templates use the proofs that these types are numbers, and that those are copyable.
+    pub(crate) numbers: BTreeSet<TypeId>,
+    pub(crate) copyables: BTreeSet<TypeId>,
+    /// The types of operands.
+    pub(crate) arithmetic: BTreeSet<TypeId>,
+    /// By array.
+    pub(crate) containers: Vec<Container>,
+    /// The outer variables that are parts of a variable of which the region writes a part.
+    pub(crate) among_written: BTreeSet<VariableId>,
+    /// Pairs of fields that might be a union's.
+    pub(crate) maybe_overlapping: Vec<[Token; 2]>,
+    /// Whether a field may be a union's, or a pointer raw.
+    pub(super) is_unsafe: bool,
+    /// The user's `unsafe` is inside the region, but some of its contents are needed before.
+    pub(crate) has_unsafe_block: bool,
+    pub(crate) output: Option<Output>,
+}
+
+/// How to borrow an array.
+pub(crate) struct Container {
+    pub(crate) path: Token,
+    /// The types of the first subscripts that the user has written.
+    pub(crate) keys: BTreeSet<TypeId>,
+    /// Whether the user's code indexes it to write. If not, it may have no `IndexMut`.
+    pub(crate) is_indexed_mutably: bool,
+    pub(crate) is_among_written: bool,
+    /// The place that `mem::swap` is given.
+    pub(crate) swapped_as: Option<Token>,
+}
+
+/// The value of a region that is an expression.
+#[derive(Clone, Copy)]
+pub(crate) enum Output {
+    Variable(VariableId),
+    /// A new `Vec`, whose type is the first and must be the second.
+    Collected([TypeId; 2]),
+}
+
+impl Source {
+    pub(super) fn new(is_unsafe: bool) -> Self {
+        let mut source = Self { is_unsafe, ..Self::default() };
+        let usize_token = source.keep(crate::names::code!(::core::primitive::usize));
+        source.types.push("a subscript".to_owned());
+        source.spelt.push((TypeId::USIZE, usize_token));
+        source
+    }
+
+    pub(super) fn keep(&mut self, tokens: TokenStream) -> Token {
+        self.tokens.push(tokens);
+        Token(self.tokens.len() - 1)
+    }
+}
+
+impl Index<Token> for Source {
+    type Output = TokenStream;
+
+    fn index(&self, token: Token) -> &TokenStream {
+        &self.tokens[token.0]
+    }
+}

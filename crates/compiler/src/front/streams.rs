@@ -1,0 +1,402 @@
+//! Reads a chain of iterators as a length, and an item for each position.
+
+use syn::spanned::Spanned;
+
+use super::names::Resolved;
+use super::patterns::Item;
+use super::place::{Root, Slice, Spot, is_place};
+use super::shape::Shape;
+use super::{Lowerer, check_attributes, quoted, unbracketed};
+use crate::ir::{Expr, Form, Speed, Stmt, TypeId, Usage};
+use crate::names::code;
+use crate::refusal::{Refusal, refuse};
+
+/// Every expression in it is a `usize` that can be cloned.
+pub(super) struct Stream {
+    /// `None` never ends.
+    pub(super) length: Option<Expr>,
+    items: Items,
+}
+
+enum Items {
+    From(Expr),
+    Elements {
+        row: Row,
+        is_mutable: bool,
+    },
+    /// Each starts `stride` after the last, and has `size` elements, or what is left if `is_cut`.
+    Chunks {
+        row: Row,
+        is_mutable: bool,
+        stride: Expr,
+        size: Expr,
+        is_cut: bool,
+    },
+    Copied(Box<Items>),
+    Pairs(Box<[Items; 2]>),
+    Skipped(Box<Items>, Expr),
+    Stepped(Box<Items>, Expr),
+    /// With the length.
+    Reversed(Box<Items>, Expr),
+}
+
+/// Elements that lie side by side.
+pub(super) struct Row {
+    spot: Spot,
+    pub(super) view: Slice,
+    pub(super) container: TypeId,
+    pub(super) element: TypeId,
+    shape: Shape,
+}
+
+impl Lowerer<'_> {
+    pub(super) fn stream(
+        &mut self,
+        iterator: &syn::Expr,
+        is_zipped: bool,
+        out: &mut Vec<Stmt>,
+    ) -> Result<Stream, Refusal> {
+        self.nested(|this| match unbracketed(iterator) {
+            syn::Expr::MethodCall(call) if call.turbofish.is_none() => {
+                check_attributes(&call.attrs)?;
+                this.adapted(call, is_zipped, out)
+            }
+            syn::Expr::Range(syn::ExprRange { start: Some(start), limits, end, .. }) => {
+                let start = this.pinned_usize(start, out)?;
+                let mut end = end.as_ref().map(|end| this.pinned_usize(end, out)).transpose()?;
+                if let (Some(last), syn::RangeLimits::Closed(_)) = (&end, limits) {
+                    let one = this.number(1);
+                    end = Some(this.sum(last, &one));
+                }
+                Ok(Stream {
+                    length: end.map(|end| this.excess(&end, &start)),
+                    items: Items::From(start),
+                })
+            }
+            _ => this.iterable(iterator, iterator, is_zipped, out),
+        })
+        .map_err(|refusal| refusal.or_at(iterator.span()))
+    }
+
+    /// A container, or a reference to one. `whole` is it, or the call of its `into_iter`.
+    fn iterable(
+        &mut self,
+        container: &syn::Expr,
+        whole: &syn::Expr,
+        is_zipped: bool,
+        out: &mut Vec<Stmt>,
+    ) -> Result<Stream, Refusal> {
+        let borrowed = |is_mutable| if is_mutable { "iter_mut" } else { "iter" };
+        let (place, method) = match (unbracketed(container), self.shape(container)) {
+            (syn::Expr::Reference(reference), _) => {
+                (&*reference.expr, borrowed(reference.mutability.is_some()))
+            }
+            (place, Shape::Reference { is_mutable, .. }) if is_place(place) => {
+                (place, borrowed(is_mutable))
+            }
+            (place, Shape::List(_)) if is_place(place) => (place, "into_iter"),
+            (place @ syn::Expr::Path(path), _) if matches!(self.resolve(path)?, Resolved::Item) => {
+                (place, "into_iter")
+            }
+            (place, _) if is_place(place) && !std::ptr::eq(container, whole) => {
+                (place, "into_iter")
+            }
+            _ => {
+                refuse!("`{}` is not a range, or an iterator over a slice", quoted(whole); "if it is a `Vec` or a slice, call `.iter()` on it")
+            }
+        };
+        self.demand_source(whole, method);
+        let row = self.row(place, method == "iter_mut", is_zipped, out)?;
+        if method == "into_iter" {
+            match self.array_of(&row.spot)? {
+                Some(array) => self.note_consumed(array),
+                None if self.is_mutable(place)? => {
+                    refuse!("`{}` may change while a copy of it is iterated over", quoted(place); "call `.iter()` on it")
+                }
+                None => {}
+            }
+        }
+        let length = Some(row.view.length.clone());
+        let items = Items::Elements { row, is_mutable: method == "iter_mut" };
+        Ok(Stream {
+            length,
+            items: if method == "into_iter" { Items::Copied(Box::new(items)) } else { items },
+        })
+    }
+
+    fn is_mutable(&mut self, place: &syn::Expr) -> Result<bool, Refusal> {
+        match unbracketed(place) {
+            syn::Expr::Field(syn::ExprField { base, .. })
+            | syn::Expr::Index(syn::ExprIndex { expr: base, .. }) => self.is_mutable(base),
+            syn::Expr::Path(_) => Ok(self.spot(place)?.is_mutable),
+            _ => Ok(true),
+        }
+    }
+
+    fn adapted(
+        &mut self,
+        call: &syn::ExprMethodCall,
+        is_zipped: bool,
+        out: &mut Vec<Stmt>,
+    ) -> Result<Stream, Refusal> {
+        let (name, receiver, arguments) =
+            (call.method.to_string(), &*call.receiver, Vec::from_iter(&call.args));
+        let endless = || Refusal::new(format!("`{}` never ends", quoted(receiver)));
+        Ok(match (&*name, &arguments[..]) {
+            ("iter" | "iter_mut", []) => {
+                self.demand_source(call, &name);
+                let is_mutable = name == "iter_mut";
+                let row = self.row(receiver, is_mutable, is_zipped, out)?;
+                Stream {
+                    length: Some(row.view.length.clone()),
+                    items: Items::Elements { row, is_mutable },
+                }
+            }
+            ("chunks" | "chunks_mut" | "chunks_exact" | "chunks_exact_mut" | "windows", [size]) => {
+                self.chunks(call, size, out)?
+            }
+            ("into_iter", [])
+                if matches!(
+                    unbracketed(receiver),
+                    syn::Expr::MethodCall(_) | syn::Expr::Range(_)
+                ) =>
+            {
+                self.stream(receiver, is_zipped, out)?
+            }
+            ("into_iter", []) => {
+                self.iterable(receiver, &syn::Expr::MethodCall(call.clone()), is_zipped, out)?
+            }
+            ("zip", [other]) => {
+                let (left, right) =
+                    (self.chain(receiver, true, out)?, self.stream(other, true, out)?);
+                let length = match (left.length, right.length) {
+                    (Some(left), Some(right)) => Some(self.least(&left, &right)),
+                    (left, right) => left.or(right),
+                };
+                Stream { length, items: Items::Pairs(Box::new([left.items, right.items])) }
+            }
+            ("enumerate", []) => {
+                let Stream { length, items } = self.chain(receiver, is_zipped, out)?;
+                Stream {
+                    length,
+                    items: Items::Pairs(Box::new([Items::From(self.number(0)), items])),
+                }
+            }
+            ("copied" | "cloned", []) => {
+                let Stream { length, items } = self.chain(receiver, is_zipped, out)?;
+                Stream { length, items: Items::Copied(Box::new(items)) }
+            }
+            ("rev", []) => {
+                let Stream { length, items } = self.chain(receiver, is_zipped, out)?;
+                let length = self.pinned(length.ok_or_else(endless)?, out);
+                Stream {
+                    length: Some(length.clone()),
+                    items: Items::Reversed(Box::new(items), length),
+                }
+            }
+            ("skip" | "take" | "step_by", [count]) => {
+                let Stream { length, items } = self.chain(receiver, is_zipped, out)?;
+                let count = self.pinned_usize(count, out)?;
+                match (&*name, length) {
+                    ("take", None) => Stream { length: Some(count), items },
+                    ("take", Some(length)) => {
+                        Stream { length: Some(self.least(&length, &count)), items }
+                    }
+                    ("skip", length) => Stream {
+                        length: length.map(|length| self.excess(&length, &count)),
+                        items: Items::Skipped(Box::new(items), count),
+                    },
+                    (_, length) => {
+                        out.push(self.nonzero(
+                            &count,
+                            code!(_ = ::core::iter::Iterator::step_by(0..0, __operand)),
+                        ));
+                        Stream {
+                            length: length.map(|length| self.quotient_up(&length, &count)),
+                            items: Items::Stepped(Box::new(items), count),
+                        }
+                    }
+                }
+            }
+            _ => {
+                refuse!("the iterator method `{name}` is not understood here"; "index the arrays in a loop over a range")
+            }
+        })
+    }
+
+    /// What an adaptor is called on. Unlike an argument of `zip`, it must be an iterator already.
+    pub(super) fn chain(
+        &mut self,
+        iterator: &syn::Expr,
+        is_zipped: bool,
+        out: &mut Vec<Stmt>,
+    ) -> Result<Stream, Refusal> {
+        if !matches!(unbracketed(iterator), syn::Expr::MethodCall(_) | syn::Expr::Range(_)) {
+            return Err(Refusal::new(format!(
+                "`{}` is not a range, or an iterator over a slice",
+                quoted(iterator)
+            ))
+            .or_at(iterator.span()));
+        }
+        self.stream(iterator, is_zipped, out)
+    }
+
+    fn chunks(
+        &mut self,
+        call: &syn::ExprMethodCall,
+        size: &syn::Expr,
+        out: &mut Vec<Stmt>,
+    ) -> Result<Stream, Refusal> {
+        let (name, method) = (call.method.to_string(), &call.method);
+        self.demand_source(call, &name);
+        let is_mutable = name.ends_with("_mut");
+        let row = self.row(&call.receiver, is_mutable, true, out)?;
+        if matches!(row.spot.root, Root::Value(_)) {
+            refuse!(
+                "`{}` is cut into chunks, but is not an array from outside the loop",
+                quoted(&call.receiver)
+            );
+        }
+        let (size, one, total) =
+            (self.pinned_usize(size, out)?, self.number(1), row.view.length.clone());
+        out.push(self.nonzero(&size, code!(_ = [(); 0].#method(__operand))));
+        let is_cut = matches!(&*name, "chunks" | "chunks_mut");
+        let (length, stride) = match &*name {
+            "windows" => {
+                let overlap = self.binary(&size, "-", &one);
+                (self.excess(&total, &overlap), one)
+            }
+            _ if is_cut => (self.quotient_up(&total, &size), size.clone()),
+            _ => (self.binary(&total, "/", &size), size.clone()),
+        };
+        Ok(Stream {
+            length: Some(length),
+            items: Items::Chunks { row, is_mutable, stride, size, is_cut },
+        })
+    }
+
+    /// `failure` is a template that panics if it is given 0.
+    fn nonzero(&mut self, count: &Expr, failure: proc_macro2::TokenStream) -> Stmt {
+        let zero = self.number(0);
+        let condition = self.binary(&zero, "<", count);
+        self.requirement(None, condition, failure, [count])
+    }
+
+    pub(super) fn row(
+        &mut self,
+        place: &syn::Expr,
+        is_mutable: bool,
+        is_zipped: bool,
+        out: &mut Vec<Stmt>,
+    ) -> Result<Row, Refusal> {
+        if !is_place(place) {
+            refuse!("`{}` is neither a variable nor a part of one", quoted(place); "give it a name with `let`, before the loop");
+        }
+        let mut spot = self.spot(place)?;
+        let (container, element, shape) =
+            (self.hinted(place), self.item_type(place), self.shape(place).item());
+        self.demand_container(container);
+        spot.reference = None;
+        if self.has_dimension(&spot) {
+            self.pin(&mut spot, out)?;
+            let view = self.view_of(&spot, is_zipped)?;
+            return Ok(Row { spot, view, container, element, shape });
+        }
+        let items = self.items_of(spot, is_mutable, place)?;
+        let slice = self.temporary("items", items, out);
+        let length = self.apply(
+            Form::Method("len", Speed::Quick),
+            code!(__operand.len()),
+            vec![Expr::Variable(slice)],
+        );
+        let view = Slice { start: self.number(0), length: self.pinned(length, out) };
+        let spot = Spot::new(Root::Value(Expr::Variable(slice)), None, format!("v{}", slice.0));
+        Ok(Row { spot, view, container, element, shape })
+    }
+
+    /// A slice of all the items of a container that is a local, or is inside an element.
+    pub(super) fn items_of(
+        &mut self,
+        spot: Spot,
+        is_mutable: bool,
+        site: &syn::Expr,
+    ) -> Result<Expr, Refusal> {
+        let (place, _) =
+            self.place(spot, if is_mutable { Usage::Update } else { Usage::Read }, site)?;
+        let template = match is_mutable {
+            true => code!(
+                ({
+                    let __row = __operand.__cenju_whole_mut();
+                    (&__cenju::Type::of(__row)).__cenju_items_mut(__row)
+                })
+            ),
+            false => code!(
+                ({
+                    let __row = &__operand;
+                    (&__cenju::Type::of(__row)).__cenju_items(__row)
+                })
+            ),
+        };
+        Ok(self.apply(Form::Borrow { is_mutable }, template, vec![place]))
+    }
+
+    pub(super) fn element_of(&mut self, row: &Row, position: &Expr) -> Spot {
+        let position = self.sum(&row.view.start, position);
+        row.spot.clone().element(position, row.element)
+    }
+
+    pub(super) fn item_at(&mut self, stream: &Stream, position: &Expr) -> (Item, Shape) {
+        self.nth(&stream.items, position)
+    }
+
+    fn nth(&mut self, items: &Items, position: &Expr) -> (Item, Shape) {
+        let reference = |spot, is_mutable| Item::Reference {
+            spot: Box::new(spot),
+            is_mutable,
+            is_foreign: true,
+        };
+        match items {
+            Items::From(start) => (Item::Foreign(self.sum(start, position)), Shape::INTEGER),
+            Items::Elements { row, is_mutable } => (
+                reference(self.element_of(row, position), *is_mutable),
+                row.shape.clone().borrowed(*is_mutable),
+            ),
+            Items::Chunks { row, is_mutable, stride, size, is_cut } => {
+                let offset = self.binary(position, "*", stride);
+                let left = self.binary(&row.view.length, "-", &offset);
+                let length = if *is_cut { self.least(size, &left) } else { size.clone() };
+                let mut spot = row.spot.clone();
+                spot.slice = Some(Slice { start: self.sum(&row.view.start, &offset), length });
+                (
+                    reference(spot, *is_mutable),
+                    Shape::List(Box::new(row.shape.clone())).borrowed(*is_mutable),
+                )
+            }
+            Items::Copied(inner) => match self.nth(inner, position) {
+                (Item::Reference { spot, .. }, shape) => {
+                    (Item::Copy(spot), shape.pointee().clone())
+                }
+                // Its type will be wrong, and a probe will say so.
+                other => other,
+            },
+            Items::Pairs(pair) => (
+                Item::Tuple(pair.iter().map(|items| self.nth(items, position)).collect()),
+                Shape::Unknown,
+            ),
+            Items::Skipped(inner, count) => {
+                let position = self.sum(position, count);
+                self.nth(inner, &position)
+            }
+            Items::Stepped(inner, step) => {
+                let position = self.binary(position, "*", step);
+                self.nth(inner, &position)
+            }
+            Items::Reversed(inner, length) => {
+                let one = self.number(1);
+                let last = self.binary(length, "-", &one);
+                let position = self.binary(&last, "-", position);
+                self.nth(inner, &position)
+            }
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! Small questions about syn's trees.
+
+use proc_macro2::{TokenStream, TokenTree};
+use quote::ToTokens;
+use syn::ext::IdentExt;
+use syn::{Attribute, Expr, Ident};
+
+use crate::refusal::{Refusal, refuse};
+
+/// Whether `attr` is `#[cenju::name]`, or `#[name]` as it is written after a `use`.
+pub(crate) fn is_attribute(attr: &Attribute, name: &str) -> bool {
+    let segments: Vec<_> =
+        attr.path().segments.iter().map(|segment| segment.ident.to_string()).collect();
+    segments == ["cenju", name] || segments == [name]
+}
+
+/// Looks through the invisible brackets around a macro's argument.
+pub(crate) fn ungrouped(mut expr: &Expr) -> &Expr {
+    while let Expr::Group(group) = expr {
+        expr = &group.expr;
+    }
+    expr
+}
+
+pub(crate) fn unbracketed(expr: &Expr) -> &Expr {
+    match ungrouped(expr) {
+        Expr::Paren(paren) => unbracketed(&paren.expr),
+        expr => expr,
+    }
+}
+
+/// Attributes other than these may change what code means, as `cfg` does.
+pub(super) fn check_attributes(attrs: &[Attribute]) -> Result<(), Refusal> {
+    const HARMLESS: &[&str] =
+        &["allow", "expect", "warn", "deny", "rustfmt", "doc", "inline", "must_use", "cold"];
+    for attr in attrs {
+        let first = attr.path().segments.first();
+        if is_attribute(attr, "sequential") {
+            refuse!("it is marked `#[cenju::sequential]`");
+        } else if !first.is_some_and(|first| HARMLESS.iter().any(|name| first.ident == name)) {
+            refuse!("the loop contains `{}`", quoted(attr));
+        }
+    }
+    Ok(())
+}
+
+/// The array expression with the same contents as a `vec!`.
+pub(super) fn vec_items(call: &syn::Macro) -> Option<Expr> {
+    let items = &call.tokens;
+    call.path.is_ident("vec").then(|| syn::parse2(quote::quote!([#items])).ok())?
+}
+
+pub(super) fn names_in(tokens: TokenStream) -> Vec<Ident> {
+    let names = |tree| match tree {
+        TokenTree::Group(group) => names_in(group.stream()),
+        TokenTree::Ident(name) => vec![name],
+        TokenTree::Punct(_) | TokenTree::Literal(_) => Vec::new(),
+    };
+    tokens.into_iter().flat_map(names).collect()
+}
+
+/// Whether some code may use `name`, perhaps in a format string.
+pub(crate) fn is_mentioned(name: &Ident, tokens: TokenStream) -> bool {
+    tokens.into_iter().any(|tree| match tree {
+        TokenTree::Group(group) => is_mentioned(name, group.stream()),
+        TokenTree::Ident(other) => other.unraw() == name.unraw(),
+        TokenTree::Literal(literal) => {
+            let (text, name) = (literal.to_string(), name.unraw());
+            text.contains(&format!("{name}$"))
+                || ["}", ":", " "].iter().any(|end| text.contains(&format!("{{{name}{end}")))
+        }
+        TokenTree::Punct(_) => false,
+    })
+}
+
+/// The start of some code, for a message.
+pub(super) fn quoted(tokens: &impl ToTokens) -> String {
+    const LONGEST: usize = 40;
+    let mut text = tokens
+        .to_token_stream()
+        .to_string()
+        .split_whitespace()
+        .take(2 * LONGEST)
+        .collect::<Vec<_>>()
+        .join(" ");
+    const TIGHTER: [(&str, &str); 9] = [
+        (" [", "["),
+        (" :: ", "::"),
+        (" .. ", ".."),
+        (" . ", "."),
+        (" ()", "()"),
+        (" ,", ","),
+        (" ! (", "!("),
+        ("& mut ", "&mut "),
+        ("# [", "#["),
+    ];
+    for (loose, tight) in TIGHTER {
+        text = text.replace(loose, tight);
+    }
+    let is_call = |before: &str| {
+        let word =
+            before.rsplit(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap_or_default();
+        !["", "as", "if", "in", "let", "match", "mut", "for"].contains(&word)
+    };
+    let calls: Vec<_> = text
+        .rmatch_indices(" (")
+        .map(|(space, _)| space)
+        .filter(|&space| is_call(&text[..space]))
+        .collect();
+    calls.into_iter().for_each(|space| _ = text.remove(space));
+    if text.starts_with("* ") || text.starts_with("& ") {
+        text.remove(1);
+    }
+    if let Some((cut, _)) = text.char_indices().nth(LONGEST) {
+        text.replace_range(cut.., "...");
+    }
+    text
+}
+
+/// Unlike [`quoted`], this is never cut short, and so can serve as a name.
+pub(super) fn quoted_whole(tokens: &impl ToTokens) -> String {
+    tokens.to_token_stream().to_string().split_whitespace().collect()
+}

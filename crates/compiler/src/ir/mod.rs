@@ -1,0 +1,402 @@
+//! The loop IR: the statements of one region, with names resolved and nothing else known.
+//!
+//! Iterators have become counted loops, references to elements have become subscripts, and calls
+//! that could be seen into have been inlined.
+
+mod walk;
+
+use std::collections::BTreeSet;
+use std::ops::Index;
+
+use proc_macro2::Span;
+
+pub(crate) use walk::Node;
+
+macro_rules! ids {
+    ($($(#[$doc:meta])* $id:ident)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub(crate) struct $id(pub(crate) usize);
+    )*};
+}
+
+ids! {
+    /// A loop is identified by its counter.
+    VariableId
+    ArrayId
+    AccessId
+    /// A type that only rustc knows. Generated code finds it out, and checks it before the region.
+    TypeId
+    /// Some tokens, which the front end keeps for code generation.
+    Token
+}
+
+impl TypeId {
+    /// The type of every subscript.
+    pub(crate) const USIZE: Self = Self(0);
+}
+
+#[derive(Default)]
+pub(crate) struct Region {
+    pub(crate) body: Vec<Stmt>,
+    pub(crate) variables: Vec<Variable>,
+    pub(crate) arrays: Vec<Array>,
+    /// Where each access is, and how it is spelt.
+    pub(crate) sites: Vec<(Span, String)>,
+    /// Each loop that a jump may end, and where that jump is.
+    pub(crate) endings: Vec<(VariableId, Span)>,
+    /// Whether floating-point sums and products may be regrouped.
+    pub(crate) may_reassociate: bool,
+    /// Whether an operator may be the user's own, on a type that is declared pure.
+    pub(crate) has_pure_operators: bool,
+}
+
+pub(crate) struct Variable {
+    pub(crate) name: String,
+    pub(crate) ty: TypeId,
+    pub(crate) kind: VariableKind,
+    /// A guess from the source text. It steers the plan, which then checks it.
+    pub(crate) number: Option<Number>,
+    pub(crate) span: Span,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Number {
+    Integer,
+    Float,
+}
+
+pub(crate) enum VariableKind {
+    Counter,
+    /// Declared in the region, and so private to a PE.
+    Local,
+    /// A local that a `match` arm binds. It keeps its name, which might be a constant's.
+    Bound(Token),
+    /// A local of the function, or a field of anything, of which each PE has a copy. If its value
+    /// is made of literals, that is `constant`.
+    Captured {
+        name: Token,
+        constant: Option<Expr>,
+    },
+    /// The same, when the region only looks at it in place.
+    Borrowed(Token),
+    /// `name.len()` or the like.
+    Length {
+        name: Token,
+        method: Token,
+    },
+    /// A `const` or a `static`. The type of an associated constant may depend on its context.
+    Item {
+        path: Token,
+        is_associated: bool,
+    },
+}
+
+pub(crate) struct Array {
+    pub(crate) name: String,
+    /// How many subscripts reach an element.
+    pub(crate) depth: usize,
+    pub(crate) is_written: bool,
+    /// The least of the arrays that it trades places with, itself included.
+    pub(crate) class: ArrayId,
+    /// Set if it is the room at the end of a `Vec`, and this counts what has been pushed.
+    pub(crate) pushes: Option<VariableId>,
+}
+
+#[derive(Clone)]
+pub(crate) enum Stmt {
+    Loop(Loop),
+    If {
+        condition: Expr,
+        then: Vec<Stmt>,
+        otherwise: Vec<Stmt>,
+    },
+    Let {
+        variable: VariableId,
+        annotation: Option<Token>,
+        value: Option<Expr>,
+    },
+    /// `operator` is `=`, or a compound assignment such as `+=`.
+    Assign {
+        place: Expr,
+        operator: Operator,
+        value: Expr,
+    },
+    Eval(Expr),
+    Break(VariableId),
+    Continue(VariableId),
+    Require(Requirement),
+    /// `mem::swap` of two whole arrays.
+    Swap([ArrayId; 2]),
+}
+
+#[derive(Clone)]
+pub(crate) struct Loop {
+    pub(crate) counter: VariableId,
+    /// `None` goes on until a `break`.
+    pub(crate) range: Option<Range>,
+    pub(crate) body: Vec<Stmt>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Range {
+    pub(crate) start: Expr,
+    pub(crate) end: Option<Expr>,
+    pub(crate) is_inclusive: bool,
+    pub(crate) adaptors: Vec<Adaptor>,
+}
+
+/// A method that is called on a loop's range. Each occurs at most once.
+#[derive(Clone)]
+pub(crate) enum Adaptor {
+    Rev(Token),
+    StepBy(Token, Expr),
+}
+
+/// An assertion, or the bounds check of a reference or a slice. A guard may take it over.
+#[derive(Clone)]
+pub(crate) struct Requirement {
+    /// Only its identity counts.
+    pub(crate) id: Token,
+    pub(crate) condition: Expr,
+    /// It panics. Without it, a guard must take the requirement over.
+    pub(crate) failure: Option<Expr>,
+    pub(crate) array: Option<ArrayId>,
+    pub(crate) is_for_debugging: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Usage {
+    Read,
+    /// All of the old value is replaced, unseen.
+    Write,
+    Update,
+}
+
+#[derive(Clone)]
+pub(crate) struct Access {
+    pub(crate) id: AccessId,
+    pub(crate) array: ArrayId,
+    pub(crate) subscripts: Vec<Expr>,
+    pub(crate) element: TypeId,
+    /// If only one field of the element is used.
+    pub(crate) field: Option<(String, Token)>,
+    pub(crate) usage: Usage,
+    /// Makes it a reference to a sub-slice. The last subscript then adds the counter of this
+    /// loop, which has no body.
+    pub(crate) run: Option<Box<Loop>>,
+    /// An element of a constant is spelt again, so that it folds as it does in the original.
+    pub(crate) is_respelt: bool,
+}
+
+/// Operands are evaluated in order.
+#[derive(Clone)]
+pub(crate) enum Expr {
+    /// Also the name of a variant. `integer` is the value of an integer literal.
+    Literal {
+        token: Token,
+        text: String,
+        integer: Option<i64>,
+    },
+    Variable(VariableId),
+    /// The length of an array in one dimension.
+    Extent(ArrayId, usize),
+    Element(Access),
+    Unary(Operator, Box<Expr>),
+    Binary(Box<Expr>, Operator, Box<Expr>),
+    Apply(Apply),
+    If {
+        condition: Box<Expr>,
+        then: Box<Expr>,
+        otherwise: Box<Expr>,
+    },
+    Match(Box<Expr>, Vec<Arm>),
+    Block(Vec<Stmt>, Option<Box<Expr>>),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Operator {
+    pub(crate) symbol: &'static str,
+    pub(crate) token: Token,
+}
+
+/// Any other syntax around some operands.
+#[derive(Clone)]
+pub(crate) struct Apply {
+    pub(crate) form: Form,
+    /// With a placeholder for each operand.
+    pub(crate) template: Token,
+    pub(crate) operands: Vec<Expr>,
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub(crate) enum Form {
+    /// It gives its operand back, as a value of this type.
+    Identity(TypeId),
+    Cast {
+        ty: TypeId,
+        is_to_float: bool,
+    },
+    /// A function of numbers that has no effects.
+    Method(&'static str, Speed),
+    /// A field, an item or the target of the first operand, which is a place.
+    Part(String),
+    /// A reference to a place, which may be implicit.
+    Borrow {
+        is_mutable: bool,
+    },
+    /// A tuple, an array, or anything else that only moves its operands about.
+    Build,
+    /// A function that the user has declared pure.
+    Opaque,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Speed {
+    /// About one instruction.
+    Quick,
+    /// Like a division.
+    Slow,
+    /// A call into the maths library, which no vector instruction replaces.
+    Call,
+}
+
+#[derive(Clone)]
+pub(crate) struct Arm {
+    pub(crate) pattern: Token,
+    pub(crate) variables: Vec<VariableId>,
+    pub(crate) guard: Option<Expr>,
+    pub(crate) body: Expr,
+}
+
+impl Variable {
+    pub(crate) fn is_outer(&self) -> bool {
+        !matches!(self.kind, VariableKind::Counter | VariableKind::Local | VariableKind::Bound(_))
+    }
+}
+
+impl Range {
+    pub(crate) fn step(&self) -> Option<&Expr> {
+        self.adaptors.iter().find_map(|adaptor| {
+            if let Adaptor::StepBy(_, step) = adaptor { Some(step) } else { None }
+        })
+    }
+}
+
+impl Expr {
+    /// Looks through conversions that change nothing.
+    pub(crate) fn bare(&self) -> &Self {
+        match self {
+            Self::Apply(Apply { form: Form::Identity(_), operands, .. }) => operands[0].bare(),
+            _ => self,
+        }
+    }
+
+    pub(crate) fn is_variable(&self, variable: VariableId) -> bool {
+        matches!(self.bare(), Self::Variable(own) if *own == variable)
+    }
+
+    /// Whether the two are spelt alike, and give one value if nothing changes between them.
+    pub(crate) fn is_same_value(&self, other: &Self) -> bool {
+        let are_same = |left: &[Self], right: &[Self]| {
+            left.len() == right.len()
+                && left.iter().zip(right).all(|(left, right)| left.is_same_value(right))
+        };
+        match (self.bare(), other.bare()) {
+            (Self::Literal { text: left, .. }, Self::Literal { text: right, .. }) => left == right,
+            (Self::Variable(left), Self::Variable(right)) => left == right,
+            (Self::Element(left), Self::Element(right)) => {
+                let key = |access: &Access| {
+                    (access.array, access.field.clone().map(|(name, _)| name), access.run.is_some())
+                };
+                key(left) == key(right)
+                    && left.run.is_none()
+                    && are_same(&left.subscripts, &right.subscripts)
+            }
+            (Self::Unary(one, left), Self::Unary(other, right)) => {
+                one.symbol == other.symbol && left.is_same_value(right)
+            }
+            (Self::Binary(first, one, second), Self::Binary(third, other, fourth)) => {
+                one.symbol == other.symbol
+                    && first.is_same_value(third)
+                    && second.is_same_value(fourth)
+            }
+            (Self::Apply(left), Self::Apply(right)) => {
+                matches!(left.form, Form::Cast { .. } | Form::Method(..) | Form::Part(_))
+                    && left.form == right.form
+                    && are_same(&left.operands, &right.operands)
+            }
+            _ => false,
+        }
+    }
+
+    /// The element that this place or reference lies in.
+    pub(crate) fn element(&self) -> Option<&Access> {
+        match self {
+            Self::Element(access) => Some(access),
+            Self::Apply(Apply {
+                form: Form::Part(_) | Form::Borrow { .. } | Form::Identity(_),
+                operands,
+                ..
+            }) => operands[0].element(),
+            _ => None,
+        }
+    }
+
+    /// The variable that this place is, or is a part of.
+    pub(crate) fn root(&self) -> Option<VariableId> {
+        match self {
+            Self::Variable(variable) => Some(*variable),
+            Self::Apply(Apply { form: Form::Part(_), operands, .. }) => operands[0].root(),
+            _ => None,
+        }
+    }
+}
+
+impl Region {
+    pub(crate) fn nodes(&self) -> impl Iterator<Item = Node<'_>> {
+        self.body.iter().map(Node::Stmt)
+    }
+
+    pub(crate) fn variable_ids(&self) -> impl Iterator<Item = VariableId> + use<> {
+        (0..self.variables.len()).map(VariableId)
+    }
+
+    pub(crate) fn array_ids(&self) -> impl Iterator<Item = ArrayId> + use<> {
+        (0..self.arrays.len()).map(ArrayId)
+    }
+
+    /// Those whose `let` leaves them to be assigned later.
+    pub(crate) fn variables_without_value(&self) -> BTreeSet<VariableId> {
+        let mut variables = BTreeSet::new();
+        for node in self.nodes() {
+            node.walk(&mut |node| {
+                if let Node::Stmt(Stmt::Let { variable, value: None, .. }) = node {
+                    variables.insert(*variable);
+                }
+            });
+        }
+        variables
+    }
+
+    /// Those that trade places with `array`, itself included.
+    pub(crate) fn class_of(&self, array: ArrayId) -> Vec<ArrayId> {
+        self.array_ids().filter(|&other| self[other].class == self[array].class).collect()
+    }
+}
+
+impl Index<VariableId> for Region {
+    type Output = Variable;
+
+    fn index(&self, id: VariableId) -> &Variable {
+        &self.variables[id.0]
+    }
+}
+
+impl Index<ArrayId> for Region {
+    type Output = Array;
+
+    fn index(&self, id: ArrayId) -> &Array {
+        &self.arrays[id.0]
+    }
+}

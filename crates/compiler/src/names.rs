@@ -1,0 +1,48 @@
+//! The identifiers that the front end and code generation both use.
+//!
+//! Each begins with `__` and ends with a number, so that even printed code needs no hygiene.
+
+use proc_macro2::{Ident, Span};
+
+use crate::ir::TypeId;
+
+/// `quote!` with the hygiene of `macro_rules!`. Lints leave such tokens alone.
+macro_rules! code {
+    // An error in these tokens is shown at the user's `span`.
+    (at $span:expr => $($tokens:tt)*) => {
+        quote::quote_spanned!(proc_macro2::Span::mixed_site().located_at($span)=> $($tokens)*)
+    };
+    ($($tokens:tt)*) => {
+        quote::quote_spanned!(proc_macro2::Span::mixed_site()=> $($tokens)*)
+    };
+}
+pub(crate) use code;
+
+/// In a template, this stands for the next operand.
+pub(crate) const OPERAND: &str = "__operand";
+
+pub(crate) fn numbered(stem: &str, number: usize) -> Ident {
+    let words: Vec<_> =
+        stem.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    Ident::new(&format!("__{}_{number}", words.join("_").to_lowercase()), Span::mixed_site())
+}
+
+/// Holds a `Type`.
+pub(crate) fn witness(ty: TypeId) -> Ident {
+    numbered("type", ty.0)
+}
+
+/// Holds the proof that the type is a number.
+pub(crate) fn known(ty: TypeId) -> Ident {
+    numbered("known", ty.0)
+}
+
+/// Holds the proof that the type is an integer.
+pub(crate) fn integer(ty: TypeId) -> Ident {
+    numbered("integer", ty.0)
+}
+
+/// Holds the proof that values of the type can be copied to other threads.
+pub(crate) fn copyable(ty: TypeId) -> Ident {
+    numbered("copyable", ty.0)
+}

@@ -1,0 +1,138 @@
+//! Makes sure that all PEs take the same steps, and hold the same scalars between them.
+
+use std::collections::BTreeSet;
+
+use super::{Phase, Placement, Step};
+use crate::ir::{Expr, Form, Node, Region, Speed, Stmt, VariableId};
+use crate::model::Model;
+use crate::refusal::{Refusal, refuse};
+
+/// Marks the conditions that must be agreed. Returns the variables that must be numbers.
+pub(super) fn establish(
+    steps: &mut [Step<'_>],
+    region: &Region,
+    model: &Model,
+) -> Result<BTreeSet<VariableId>, Refusal> {
+    let doubts = Doubts::of(steps, region);
+    let mut numbers: BTreeSet<_> =
+        region.nodes().flat_map(Node::assigned).filter(|&id| region[id].is_outer()).collect();
+    for step in steps.iter().flat_map(Step::all) {
+        match step {
+            Step::Repeat(inner, _) => {
+                let name = &region[inner.counter].name;
+                let is_affine = model.bounds.contains_key(&inner.counter);
+                if inner
+                    .header()
+                    .map(Node::Expr)
+                    .any(|bound| !bound.is_inert() || !is_affine && doubts.covers(bound))
+                {
+                    refuse!("the bounds of the loop over `{name}` may not be the same on every PE");
+                }
+                if inner.range.is_none() && inner.exits().is_empty() {
+                    refuse!("the `loop` never ends");
+                }
+            }
+            Step::Branch { condition, .. } if Node::Expr(condition).has_effects() => {
+                refuse!("the condition around a parallel loop changes something");
+            }
+            Step::Phase(phase) => numbers.extend(check_phase(phase, region)?),
+            _ => {}
+        }
+    }
+    doubts.mark(steps);
+    Ok(numbers)
+}
+
+/// Returns the variables that must be numbers.
+fn check_phase(phase: &Phase<'_>, region: &Region) -> Result<Vec<VariableId>, Refusal> {
+    let node = Node::Stmt(phase.stmt);
+    let mut numbers: Vec<_> =
+        phase.scalars.iter().filter(|(_, role)| role.is_combined()).map(|(&id, _)| id).collect();
+    if phase.divided().is_some() {
+        return Ok(numbers);
+    }
+    if !node.exits().is_empty() {
+        refuse!("a `continue`, or a `break` inside an expression, may skip a parallel loop");
+    }
+    match phase.stmt {
+        Stmt::Swap(_) | Stmt::Loop(_) | Stmt::If { .. } => {}
+        _ if node.swaps() => refuse!("arrays are swapped inside an expression"),
+        // Such a loop may well be parallel as a region of its own.
+        _ if node.loops().iter().any(|inner| inner.nodes().any(Node::writes_array)) => {
+            refuse!("a loop inside an expression writes an array")
+        }
+        Stmt::Let { variable, .. } if node.writes_array() => {
+            refuse!("the value of `{}` writes an array", region[*variable].name)
+        }
+        _ => {}
+    }
+    // A reference that outlived its phase would reach an element at a time that no barrier knows of.
+    let borrows = node.has_form(|form| *form == Form::Borrow { is_mutable: true })
+        || node.borrowed_arrays().iter().any(|&array| region[array].is_written);
+    for id in changed_by(phase.stmt) {
+        let name = &region[id].name;
+        if node.changes_in_place(id)
+            && (phase.placement == Placement::First || !node.loops().is_empty())
+        {
+            refuse!("`{name}` is made and changed between parallel loops");
+        }
+        if borrows && region[id].number.is_none() {
+            refuse!("`{name}` may hold a reference from one parallel loop to the next");
+        }
+        numbers.extend(borrows.then_some(id));
+    }
+    Ok(numbers)
+}
+
+fn changed_by(stmt: &Stmt) -> BTreeSet<VariableId> {
+    let mut changed = Node::Stmt(stmt).assigned();
+    if let Stmt::Let { variable, .. } = stmt {
+        changed.insert(*variable);
+    }
+    changed
+}
+
+/// What may come out differently on two PEs: a `pure` that is a lie, or the maths library's rounding.
+struct Doubts<'r> {
+    region: &'r Region,
+    variables: BTreeSet<VariableId>,
+}
+
+impl<'r> Doubts<'r> {
+    fn of(steps: &[Step<'_>], region: &'r Region) -> Self {
+        let mut doubts = Self { region, variables: BTreeSet::new() };
+        let phases = steps.iter().flat_map(Step::phases);
+        let mut left: Vec<_> =
+            phases.filter(|phase| phase.placement == Placement::Everywhere).collect();
+        while let Some(index) = left.iter().position(|phase| doubts.covers(Node::Stmt(phase.stmt)))
+        {
+            doubts.variables.extend(changed_by(left.remove(index).stmt));
+        }
+        doubts
+    }
+
+    fn covers(&self, node: Node<'_>) -> bool {
+        node.has_form(|form| matches!(form, Form::Opaque | Form::Method(_, Speed::Call)))
+            || node.any(|node| match node {
+                Node::Expr(Expr::Variable(id)) => self.variables.contains(id),
+                Node::Expr(Expr::Unary(..) | Expr::Binary(..))
+                | Node::Stmt(Stmt::Assign { .. }) => self.region.has_pure_operators,
+                _ => false,
+            })
+    }
+
+    fn mark(&self, steps: &mut [Step<'_>]) {
+        for step in steps {
+            match step {
+                Step::Repeat(_, body) => self.mark(body),
+                Step::Branch { condition, is_agreed, then, otherwise } => {
+                    let condition = Node::Expr(condition);
+                    *is_agreed = self.covers(condition) || !condition.elements().is_empty();
+                    self.mark(then);
+                    self.mark(otherwise);
+                }
+                _ => {}
+            }
+        }
+    }
+}

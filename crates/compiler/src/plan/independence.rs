@@ -1,0 +1,191 @@
+//! Decides whether the iterations of one loop can run at once, and says why not.
+
+use std::collections::BTreeMap;
+
+use super::{Guard, Role, scalars, scratch};
+use crate::dependence::{Conflict, Distance, Pairing, kind, touches};
+use crate::ir::{ArrayId, Loop, Node, Region, Stmt, VariableId};
+use crate::model::{Hazard, Model, Touch};
+use crate::poly::Poly;
+use crate::refusal::{Dependence, Refusal, refuse};
+
+/// A loop that is known to be shorter cannot occupy a machine, and is better unrolled.
+const FEWEST_ITERATIONS: i64 = 8;
+/// How many conflicts are looked at, to find the most telling one or to guard them all.
+const MOST_CONFLICTS: usize = 32;
+
+/// What it takes for a loop to be divided.
+pub(super) struct Independent {
+    pub(super) scalars: BTreeMap<VariableId, Role>,
+    pub(super) scratch: Vec<ArrayId>,
+    pub(super) guards: Vec<Guard>,
+}
+
+pub(super) fn check(
+    inner: &Loop,
+    region: &Region,
+    model: &Model,
+    is_speculative: bool,
+) -> Result<Independent, Refusal> {
+    check_control(inner, region, model)?;
+    let name = &region[inner.counter].name;
+    let (mut scratch, mut guards) = (Vec::new(), Vec::new());
+    let (all, across) = (touches(model, &inner.accesses()), Pairing::across(inner.counter, model));
+    for touches in all.chunk_by(|one, other| one.array == other.array) {
+        let (array, conflicts) = (
+            touches[0].array,
+            Vec::from_iter(across.conflicts(touches, touches).take(MOST_CONFLICTS)),
+        );
+        let Some(&telling) = conflicts.iter().min_by_key(|&&conflict| kind(conflict) != "flow")
+        else {
+            continue;
+        };
+        if scratch::is_private(array, inner, region, model) {
+            scratch.push(array);
+            continue;
+        }
+        let apart: Option<Vec<_>> = conflicts
+            .iter()
+            .map(|&conflict| offset_guard(conflict, inner.counter, model))
+            .collect();
+        match apart.filter(|_| conflicts.len() < MOST_CONFLICTS) {
+            Some(apart) if is_speculative => guards.extend(apart),
+            apart => {
+                return Err(Refusal {
+                    may_be_guarded: apart.is_some(),
+                    ..carried(telling, inner.counter, region, model)
+                });
+            }
+        }
+    }
+    guards.sort_unstable();
+    guards.dedup();
+
+    let scalars = scalars::in_divided_loop(inner, region, model, is_speculative)?;
+    if !all.iter().any(|touch| touch.is_write()) && !scalars.values().any(|role| role.is_combined())
+    {
+        refuse!("the loop over `{name}` writes no array");
+    }
+    let bounds = &model.bounds[&inner.counter];
+    if (&bounds.end - &bounds.start).as_constant().is_some_and(|trips| trips < FEWEST_ITERATIONS) {
+        refuse!("the loop over `{name}` has too few iterations");
+    }
+    Ok(Independent { scalars, scratch, guards })
+}
+
+fn check_control(inner: &Loop, region: &Region, model: &Model) -> Result<(), Refusal> {
+    let name = &region[inner.counter].name;
+    if inner.range.is_none() {
+        refuse!("the number of iterations of a `{name}` is not known in advance");
+    }
+    if inner
+        .exits()
+        .iter()
+        .any(|exit| !matches!(exit, Stmt::Continue(target) if *target == inner.counter))
+    {
+        let refusal = Refusal::new(format!(
+            "one iteration of the loop over `{name}` may keep the later ones from running"
+        ));
+        let dependence = Some(Box::new(Dependence {
+            kind: "control",
+            distances: vec![(name.clone(), "+".to_owned())],
+        }));
+        let endings = region.endings.iter().filter(|(counter, _)| *counter == inner.counter);
+        let labels = endings.map(|&(_, span)| (span, "this leaves the loop".to_owned())).collect();
+        return Err(Refusal {
+            dependence,
+            labels,
+            ..refusal.advise("set a flag, and test it after the loop")
+        });
+    }
+    if inner.nodes().any(Node::swaps) {
+        refuse!("each iteration of the loop over `{name}` swaps arrays for the next");
+    }
+    if !model.bounds.contains_key(&inner.counter)
+        || !inner.header().all(|bound| Node::Expr(bound).is_inert())
+    {
+        refuse!("the bounds of the loop over `{name}` are not affine"; "give each bound a name with `let`");
+    }
+    Ok(())
+}
+
+/// `a[i]` and `a[i + d]` meet in no two iterations if `d` is 0, or is as large as the whole range.
+fn offset_guard(
+    [first, second]: Conflict<'_>,
+    counter: VariableId,
+    model: &Model,
+) -> Option<Guard> {
+    let bounds = &model.bounds[&counter];
+    let inner = |touch: &Touch| touch.domain.counters[bounds.domain.counters.len()..].to_vec();
+    let pairs = first
+        .coordinates
+        .iter()
+        .zip(&second.coordinates)
+        .chain(first.subscripts.iter().zip(&second.subscripts));
+    pairs.into_iter().find_map(|(one, other)| {
+        let (one, other) = (one.as_ref()?, other.as_ref()?);
+        let (offset, step) =
+            (one - other, one.coefficient(counter).as_constant().filter(|&step| step != 0)?);
+        let reach = &(&bounds.end - &bounds.start) * &Poly::from(step.abs());
+        let mut alternatives =
+            vec![vec![&offset - &reach], vec![&-&offset - &reach], vec![offset.clone(), -&offset]];
+        alternatives.iter_mut().for_each(|naturals| naturals.sort_unstable());
+        alternatives.sort_unstable();
+        let is_checkable = offset.degree() > 0
+            && alternatives.iter().flatten().all(Poly::is_invariant)
+            && !inner(first).iter().any(|&counter| one.has_counter(counter));
+        is_checkable.then(|| Guard {
+            hazard: Hazard::Overlap(first.array),
+            reached: Vec::new(),
+            alternatives,
+        })
+    })
+}
+
+fn carried(
+    conflict @ [first, second]: Conflict<'_>,
+    counter: VariableId,
+    region: &Region,
+    model: &Model,
+) -> Refusal {
+    let (name, array) = (&region[counter].name, &region[first.array].name);
+    let across = Pairing::across(counter, model);
+    let shared = first
+        .domain
+        .counters
+        .iter()
+        .zip(&second.domain.counters)
+        .take_while(|(one, other)| one == other);
+    let distances: Vec<_> = (shared.skip(model.outer_counters(counter).len()))
+        .map(|(&counter, _)| (counter, across.distance(conflict, counter, model)))
+        .collect();
+    let when = match distances[0].1 {
+        Distance::Exactly(1) => "in the next iteration".to_owned(),
+        Distance::Exactly(gap) => format!("{gap} iterations later"),
+        _ => "perhaps in a later iteration".to_owned(),
+    };
+    let verb = |touch: &Touch| if touch.is_write() { "written" } else { "read" };
+    let site = |touch: &Touch| &region.sites[touch.id.0];
+    let is_affine = conflict.iter().flat_map(|touch| &touch.subscripts).all(Option::is_some);
+    let advice = match kind(conflict) {
+        _ if !is_affine => "write only elements whose subscripts are linear in the counters; what is only read may have any subscript".to_owned(),
+        _ if conflict.iter().flat_map(|touch| &touch.subscripts).flatten().all(|subscript| !subscript.has_counter(counter)) => {
+            format!("every iteration uses the same elements: if this loop is not over time, give each iteration its own part of `{array}`")
+        }
+        "flow" => format!("if the old values would do, read them from a second array, and swap that with `{array}`"),
+        "anti" => format!("write to a second array, and swap that with `{array}`"),
+        _ => "let only one iteration write each element".to_owned(),
+    };
+    let distances = distances
+        .into_iter()
+        .map(|(counter, distance)| (region[counter].name.clone(), distance.to_string()))
+        .collect();
+    let refusal = Refusal::new(format!("one iteration of the loop over `{name}` may write an element of `{array}` that another uses"))
+        .label(site(first).0, format!("`{}` is {}", site(first).1, verb(first)))
+        .label(site(second).0, format!("and is {} as `{}` {when}", verb(second), site(second).1))
+        .advise(advice);
+    Refusal {
+        dependence: Some(Box::new(Dependence { kind: kind(conflict), distances })),
+        ..refusal
+    }
+}

@@ -1,0 +1,152 @@
+//! Finds the arrays that each iteration of a loop fills for itself before it reads them.
+
+use crate::ir::{ArrayId, Loop, Node, Region, Stmt, Usage, VariableId};
+use crate::model::{Model, Touch};
+use crate::poly::{Poly, Symbol};
+use crate::solver::may_hold;
+
+/// How many questions the solver is asked about one array.
+const BUDGET: usize = 2000;
+
+/// Whether no value passes through `array` from one iteration to another, and the last iteration
+/// writes all that any does.
+pub(super) fn is_private(array: ArrayId, inner: &Loop, region: &Region, model: &Model) -> bool {
+    let jumps = |node: Node<'_>| {
+        node.any(|node| matches!(node, Node::Stmt(Stmt::Break(_) | Stmt::Continue(_))))
+    };
+    if region.class_of(array).len() > 1
+        || region[array].pushes.is_some()
+        || inner.nodes().any(jumps)
+    {
+        return false;
+    }
+    let nest = Nest { counter: inner.counter, model };
+    let touches = inner
+        .accesses()
+        .into_iter()
+        .map(|access| &model.accesses[&access])
+        .filter(|touch| touch.array == array);
+    let (fills, uses): (Vec<_>, Vec<_>) = touches.partition(|touch| nest.is_alike_each_time(touch));
+    let mut budget = BUDGET;
+    uses.iter().all(|used| {
+        let covers: Vec<_> =
+            fills.iter().filter_map(|fill| nest.covers(fill, used)).flatten().collect();
+        let escapes = |case: &Vec<Poly>| {
+            may_escape(
+                &mut case.iter().map(|natural| nest.of_use(natural, used)).collect(),
+                &covers,
+                &mut budget,
+            )
+        };
+        used.field.is_none() && !used.domain.cases.iter().any(escapes)
+    })
+}
+
+struct Nest<'m> {
+    counter: VariableId,
+    model: &'m Model,
+}
+
+impl Nest<'_> {
+    fn inner_counters<'t>(&self, touch: &'t Touch) -> &'t [VariableId] {
+        &touch.domain.counters[self.model.bounds[&self.counter].domain.counters.len()..]
+    }
+
+    /// None of these is negative, just when the loops around `touch` reach it.
+    fn limits(&self, touch: &Touch) -> Vec<Poly> {
+        let limits = |&counter: &VariableId| {
+            let (bounds, counter) = (&self.model.bounds[&counter], Poly::counter(counter));
+            let ends = [&bounds.end].into_iter().chain(&bounds.caps);
+            ends.map(|end| &(end - &counter) + -1)
+                .chain([&counter - &bounds.start])
+                .collect::<Vec<_>>()
+        };
+        self.inner_counters(touch).iter().flat_map(limits).collect()
+    }
+
+    /// Whether it surely replaces the same whole elements in every iteration.
+    fn is_alike_each_time(&self, touch: &Touch) -> bool {
+        let is_alike = |poly: &Poly| !poly.is_lost() && !poly.has_counter(self.counter);
+        touch.usage == Usage::Write
+            && touch.field.is_none()
+            && touch.conditions == self.model.bounds[&self.counter].conditions
+            && touch.subscripts.iter().all(|subscript| subscript.as_ref().is_some_and(is_alike))
+            && self.limits(touch).iter().all(is_alike)
+    }
+
+    /// Tells the inner counters of the use from those of a fill.
+    fn of_use(&self, poly: &Poly, used: &Touch) -> Poly {
+        poly.rename(|symbol| match symbol {
+            Symbol::Counter(counter) if self.inner_counters(used).contains(&counter) => {
+                Symbol::OtherCounter(counter)
+            }
+            _ => symbol,
+        })
+    }
+
+    /// Conjunctions on the iteration of `used`, under each of which `fill` has written its element.
+    fn covers(&self, fill: &Touch, used: &Touch) -> Option<Vec<Vec<Poly>>> {
+        let counters = self.inner_counters(fill);
+        let shared = counters
+            .iter()
+            .zip(self.inner_counters(used))
+            .take_while(|(one, other)| one == other)
+            .count();
+        let mut gaps = Vec::new();
+        for (written, read) in fill.subscripts.iter().zip(&used.subscripts) {
+            gaps.push(written.as_ref()? - &self.of_use(read.as_ref()?, used));
+        }
+        // Any iteration of the fill will do, so long as the conjunction says that it is the right one.
+        let mut choices: Vec<(VariableId, Poly)> = Vec::new();
+        let chosen = |poly: &Poly, choices: &[(VariableId, Poly)]| {
+            choices
+                .iter()
+                .fold(poly.clone(), |poly, (counter, value)| poly.substitute(*counter, value))
+        };
+        for (level, &counter) in counters.iter().enumerate() {
+            let solution = gaps.iter().map(|gap| chosen(gap, &choices)).find_map(|gap| {
+                let sign = gap.coefficient(counter).as_constant().filter(|step| step.abs() == 1)?;
+                let value = &Poly::counter(counter) - &(&gap * &sign.into());
+                (!counters.iter().any(|&other| value.has_counter(other))).then_some(value)
+            });
+            let otherwise = || match level < shared {
+                true => Symbol::OtherCounter(counter).into(),
+                false => chosen(&self.model.bounds[&counter].start, &choices),
+            };
+            choices.push((counter, solution.unwrap_or_else(otherwise)));
+        }
+
+        let equal = |gap: Poly| [-&gap, gap];
+        let mut naturals: Vec<_> = gaps
+            .into_iter()
+            .flat_map(equal)
+            .chain(self.limits(fill))
+            .map(|poly| chosen(&poly, &choices))
+            .collect();
+        let mut covers = Vec::new();
+        for (counter, value) in &choices[..shared] {
+            let lead = &Poly::from(Symbol::OtherCounter(*counter)) - value;
+            let lead = if self.model.bounds[counter].is_reversed { -&lead } else { lead };
+            covers.push([&naturals[..], &[&lead + -1]].concat());
+            naturals.extend(equal(lead));
+        }
+        covers.extend((fill.order < used.order).then_some(naturals));
+        covers.retain(|cover| !cover.iter().any(Poly::is_lost));
+        Some(covers)
+    }
+}
+
+/// Whether some iteration in `case` may be in none of `covers`.
+fn may_escape(case: &mut Vec<Poly>, covers: &[Vec<Poly>], budget: &mut usize) -> bool {
+    let Some((cover, rest)) = covers.split_first().filter(|_| *budget > 0) else { return true };
+    if cover.iter().any(|natural| natural.as_constant().is_some_and(|constant| constant < 0)) {
+        return may_escape(case, rest, budget);
+    }
+    cover.iter().filter(|natural| natural.as_constant().is_none()).any(|natural| {
+        *budget = budget.saturating_sub(1);
+        case.push(&-natural + -1);
+        let escapes = may_hold(&[], case) && may_escape(case, rest, budget);
+        case.pop();
+        escapes
+    })
+}

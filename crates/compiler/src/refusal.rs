@@ -1,0 +1,65 @@
+//! Why some code stays sequential, worded for the user.
+
+use proc_macro2::Span;
+
+/// Why some code stays sequential.
+#[derive(Clone, Debug, Default)]
+pub struct Refusal {
+    /// One clause, without a capital or a full stop.
+    pub reason: String,
+    /// The code that is to blame, and what to say of each piece.
+    pub labels: Vec<(Span, String)>,
+    /// What the user could change.
+    pub advice: Option<String>,
+    /// The code is too large or too deep, and might be parallel otherwise.
+    pub(crate) is_limit: bool,
+    /// A test at run time might show that there is no such obstacle.
+    pub(crate) may_be_guarded: bool,
+    /// If that is the obstacle.
+    pub dependence: Option<Box<Dependence>>,
+}
+
+/// What ties one iteration of a loop to a later one.
+#[derive(Clone, Debug)]
+pub struct Dependence {
+    /// "flow", "anti", "output" or "control".
+    pub kind: &'static str,
+    /// For that loop and those inside it: the counter, and a number of iterations, `+`, `-` or `*`.
+    pub distances: Vec<(String, String)>,
+}
+
+impl Refusal {
+    pub(crate) fn new(reason: impl Into<String>) -> Self {
+        Self { reason: reason.into(), ..Self::default() }
+    }
+
+    pub(crate) fn limit(reason: String) -> Self {
+        Self { is_limit: true, ..Self::new(reason) }.advise("split the function into smaller ones")
+    }
+
+    pub(crate) fn label(mut self, span: Span, label: impl Into<String>) -> Self {
+        self.labels.push((span, label.into()));
+        self
+    }
+
+    /// Blames `span`, unless something inside it has been blamed already.
+    pub(crate) fn or_at(self, span: Span) -> Self {
+        if self.labels.is_empty() { self.label(span, "") } else { self }
+    }
+
+    pub(crate) fn span(&self) -> Span {
+        self.labels.first().map_or_else(Span::call_site, |&(span, _)| span)
+    }
+
+    pub(crate) fn advise(self, advice: impl Into<String>) -> Self {
+        Self { advice: Some(advice.into()), ..self }
+    }
+}
+
+/// Returns a [`Refusal`] with a formatted reason, and with advice if that follows a `;`.
+macro_rules! refuse {
+    ($reason:literal $(, $argument:expr)* $(,)? $(; $advice:expr)?) => {
+        return Err($crate::refusal::Refusal::new(format!($reason $(, $argument)*))$(.advise($advice))?)
+    };
+}
+pub(crate) use refuse;

@@ -1,0 +1,232 @@
+//! Puts a plan into words.
+
+use std::collections::BTreeMap;
+
+use proc_macro2::Span;
+
+use super::{Guard, Loop, Synchronisation, Verdict};
+use crate::dependence::kind;
+use crate::ir::{AccessId, ArrayId, Node, Region, VariableId};
+use crate::model::{Derived, Function, Hazard, Model};
+use crate::plan::{self, Phase, Plan, Role, Step};
+use crate::poly::{Poly, Symbol};
+use crate::refusal::Refusal;
+
+pub(crate) fn describe(
+    region: &Region,
+    model: &Model,
+    plan: &Plan<'_>,
+    obstacles: Vec<(VariableId, Refusal)>,
+    span: Span,
+) -> (Vec<Loop>, super::Region) {
+    let describer = Describer { region, model, plan };
+    let steps: Vec<_> = plan.steps.iter().flat_map(Step::all).collect();
+    let mut obstacles = BTreeMap::from_iter(obstacles);
+    let mut verdict = |counter: VariableId| {
+        let is_around = steps
+            .iter()
+            .any(|step| matches!(step, Step::Repeat(inner, _) if inner.counter == counter));
+        let phase = plan
+            .phases()
+            .into_iter()
+            .find(|phase| phase.divided().is_some_and(|inner| inner.counter == counter));
+        match (phase, obstacles.remove(&counter)) {
+            (Some(phase), _) => Verdict::Parallel(describer.notes(phase)),
+            (_, Some(obstacle)) if is_around => Verdict::Around(obstacle),
+            (_, Some(obstacle)) => Verdict::Sequential(obstacle),
+            _ if plan
+                .phases()
+                .iter()
+                .filter_map(|phase| phase.divided())
+                .flat_map(|inner| inner.nodes())
+                .flat_map(Node::loops)
+                .any(|inner| inner.counter == counter) =>
+            {
+                Verdict::Inside
+            }
+            _ => Verdict::Sequential(
+                Refusal::new("it is in the midst of an expression")
+                    .advise("give its value a name with `let`"),
+            ),
+        }
+    };
+    let loops = region
+        .nodes()
+        .flat_map(Node::loops)
+        .map(|inner| Loop { span: region[inner.counter].span, verdict: verdict(inner.counter) });
+    let report = super::Region {
+        span,
+        ownership: region.array_ids().map(|array| describer.ownership(array)).collect(),
+        guards: plan
+            .guards
+            .chunk_by(|one, other| one.hazard == other.hazard)
+            .map(|guards| describer.guard(guards))
+            .collect(),
+        synchronisations: steps.iter().filter_map(|step| describer.synchronisation(step)).collect(),
+    };
+    (loops.collect(), report)
+}
+
+struct Describer<'a> {
+    region: &'a Region,
+    model: &'a Model,
+    plan: &'a Plan<'a>,
+}
+
+impl Describer<'_> {
+    fn notes(&self, phase: &Phase<'_>) -> Vec<String> {
+        let scalars = phase
+            .scalars
+            .iter()
+            .map(|(&id, &role)| format!("`{}` {}", self.region[id].name, self.role(role)));
+        let scratch = phase.scratch.iter().map(|&id| {
+            format!(
+                "each PE has its own `{}`, and the last iteration's values are kept",
+                self.region[id].name
+            )
+        });
+        scalars.chain(scratch).collect()
+    }
+
+    fn role(&self, role: Role) -> String {
+        let words = match role {
+            Role::Follows(leader) => return format!("goes with `{}`", self.region[leader].name),
+            Role::Induction => "follows from the counter",
+            Role::Private => "is private to each PE",
+            Role::Last => "is private to each PE, and its last value is kept",
+            Role::Broadcast => "is assigned by the first PE",
+            Role::And | Role::Or | Role::Xor => "is a reduction of bits",
+            Role::WrappingSum | Role::Tally { .. } => "is a sum of integers",
+            Role::Best { wins, .. } if wins[0].is_gt() => "is a maximum",
+            Role::Best { .. } => "is a minimum",
+            Role::Regrouped { is_product: true } => "is a regrouped product",
+            Role::Regrouped { .. } => "is a regrouped sum",
+        };
+        words.to_owned()
+    }
+
+    fn ownership(&self, id: ArrayId) -> String {
+        let array = &self.region[id];
+        let division = self.plan.spaces.iter().find_map(|space| {
+            Some((space, space.arrays.iter().find(|(own, _)| *own == array.class)?.1))
+        });
+        let ownership = match division {
+            _ if !array.is_written => "is only read, by any PE".to_owned(),
+            Some((space, axis)) => {
+                let is_flat = self
+                    .model
+                    .accesses
+                    .values()
+                    .all(|touch| touch.array != id || touch.coordinates.len() == 1);
+                let along =
+                    if is_flat { String::new() } else { format!(" along dimension {axis}") };
+                format!(
+                    "is divided{along}, in equal blocks of {}..{}",
+                    self.poly(&space.start),
+                    self.poly(&space.end)
+                )
+            }
+            None => "has no fixed owners".to_owned(),
+        };
+        format!("`{}` {ownership}", array.name)
+    }
+
+    /// `guards` have one hazard.
+    fn guard(&self, guards: &[plan::Guard]) -> Guard {
+        let condition = |guard: &plan::Guard| {
+            let all = |naturals: &Vec<Poly>| {
+                naturals
+                    .iter()
+                    .map(|natural| self.inequality(natural))
+                    .collect::<Vec<_>>()
+                    .join(" && ")
+            };
+            guard.alternatives.iter().map(all).collect::<Vec<_>>().join(" || ")
+        };
+        let hazard = guards[0].hazard;
+        // Those against overflow are many, and name types that only rustc knows.
+        let mut conditions: Vec<_> =
+            guards.iter().filter(|_| hazard != Hazard::Overflow).map(condition).collect();
+        conditions.sort_unstable();
+        conditions.dedup();
+        Guard { hazard: hazard.describe(self.region), conditions }
+    }
+
+    fn inequality(&self, natural: &Poly) -> String {
+        let greater = natural.positive_terms();
+        format!("{} <= {}", self.poly(&(&greater - natural)), self.poly(&greater))
+    }
+
+    fn poly(&self, poly: &Poly) -> String {
+        poly.spell(|symbol| match symbol {
+            Symbol::Counter(id) | Symbol::OtherCounter(id) | Symbol::Parameter(id) => {
+                self.region[id].name.clone()
+            }
+            Symbol::Extent(array, dimension) => {
+                format!("{}{}.len()", self.region[array].name, "[_]".repeat(dimension))
+            }
+            Symbol::Least(_) => "MIN".to_owned(),
+            Symbol::Greatest(_) => "MAX".to_owned(),
+            Symbol::Derived(index) => {
+                let Derived { function, operands } = &self.model.derived[&index];
+                let [left, right] = operands.each_ref().map(|operand| self.poly(operand));
+                match function {
+                    Function::Quotient => format!("(({left}) / ({right}))"),
+                    Function::Least => format!("min({left}, {right})"),
+                    Function::Greatest => format!("max({left}, {right})"),
+                }
+            }
+        })
+    }
+
+    fn synchronisation(&self, step: &Step<'_>) -> Option<Synchronisation> {
+        let site = |id: AccessId| &self.region.sites[id.0];
+        Some(match step {
+            Step::Barrier(accesses) => {
+                let conflict = accesses.map(|id| &self.model.accesses[&id]);
+                let [first, second] =
+                    conflict.map(|touch| if touch.is_write() { "writes" } else { "reads" });
+                let [(one_span, one), (other_span, other)] = accesses.map(site);
+                let cause = format!(
+                    "one PE {first} `{one}` before another {second} `{other}` ({} dependence)",
+                    kind(conflict)
+                );
+                let labels = vec![
+                    (*one_span, format!("one PE {first} this")),
+                    (*other_span, format!("then another {second} this")),
+                ];
+                Synchronisation { kind: "barrier", cause, labels }
+            }
+            Step::Branch { condition, is_agreed: true, .. } => {
+                let labels = Node::Expr(condition)
+                    .accesses()
+                    .into_iter()
+                    .map(|id| (site(id).0, "the condition reads this".to_owned()))
+                    .collect();
+                Synchronisation {
+                    kind: "broadcast",
+                    cause: "the first PE decides a condition for all".to_owned(),
+                    labels,
+                }
+            }
+            Step::Phase(phase) if phase.combines() => {
+                let combined: Vec<_> =
+                    phase.scalars.iter().filter(|(_, role)| role.is_combined()).collect();
+                let causes: Vec<_> = combined
+                    .iter()
+                    .map(|&(&id, &role)| format!("`{}` {}", self.region[id].name, self.role(role)))
+                    .collect();
+                let labels = phase
+                    .divided()
+                    .map(|inner| (self.region[inner.counter].span, "after this loop".to_owned()));
+                let kind = if labels.is_some() { "reduction" } else { "broadcast" };
+                Synchronisation {
+                    kind,
+                    cause: causes.join("; "),
+                    labels: labels.into_iter().collect(),
+                }
+            }
+            _ => return None,
+        })
+    }
+}

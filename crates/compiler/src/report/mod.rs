@@ -1,0 +1,116 @@
+//! What the compiler did with a function, and why.
+
+mod describe;
+
+use proc_macro2::Span;
+
+pub(crate) use describe::describe;
+
+pub use crate::refusal::{Dependence, Refusal};
+
+/// One function.
+pub struct Function {
+    /// Without its path.
+    pub name: String,
+    /// Of its name.
+    pub span: Span,
+    /// Where the attribute is, or would have to go.
+    pub attribute: Attribute,
+    /// Those of the functions that it inlines too.
+    pub loops: Vec<Loop>,
+    /// In the order of the source.
+    pub regions: Vec<Region>,
+    /// The first thing that kept a loop sequential.
+    pub obstacle: Option<Refusal>,
+    /// The first limit of size or depth that did.
+    pub(crate) limit: Option<Refusal>,
+}
+
+/// Where `#[cenju::parallel]` is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Attribute {
+    /// On the function or around it.
+    Present,
+    /// Nowhere. The report is for an attribute on the function itself.
+    OnFunction,
+    /// Nowhere. The report is for one on the function's `impl`.
+    OnImpl,
+    /// Nowhere. The report is for one on a `mod` that holds the function and its neighbours.
+    OnModule,
+}
+
+/// A loop, or a method that is one.
+pub struct Loop {
+    /// Of its keyword, or of the method's name.
+    pub span: Span,
+    /// What became of it.
+    pub verdict: Verdict,
+}
+
+/// What became of a loop.
+pub enum Verdict {
+    /// The PEs share its iterations. The notes say what that takes.
+    Parallel(Vec<String>),
+    /// It is inside a parallel loop, so one PE runs all of it.
+    Inside,
+    /// Its iterations run in order, and the PEs stay inside it for the parallel loops there.
+    Around(Refusal),
+    /// Its iterations run in order.
+    Sequential(Refusal),
+}
+
+/// Statements that the PEs run without returning to the caller.
+pub struct Region {
+    /// From the first statement to the last.
+    pub span: Span,
+    /// A sentence for each array.
+    pub ownership: Vec<String>,
+    /// What is checked before it runs.
+    pub guards: Vec<Guard>,
+    /// Those between its entry and its exit, in the order of the source.
+    pub synchronisations: Vec<Synchronisation>,
+}
+
+/// A check whose failure leaves the work to the original code.
+pub struct Guard {
+    /// What the trace says if it fails.
+    pub hazard: String,
+    /// All must hold.
+    pub conditions: Vec<String>,
+}
+
+/// A place where the PEs meet.
+pub struct Synchronisation {
+    /// "barrier", "reduction" or "broadcast".
+    pub kind: &'static str,
+    /// Why they must.
+    pub cause: String,
+    /// The code that causes it.
+    pub labels: Vec<(Span, String)>,
+}
+
+impl Function {
+    pub(crate) fn named(name: &syn::Ident) -> Self {
+        let (name, span) = (syn::ext::IdentExt::unraw(name).to_string(), name.span());
+        Self {
+            name,
+            span,
+            attribute: Attribute::Present,
+            loops: Vec::new(),
+            regions: Vec::new(),
+            obstacle: None,
+            limit: None,
+        }
+    }
+
+    /// How many of its loops are parallel.
+    pub fn parallel_loops(&self) -> usize {
+        self.loops.iter().filter(|inner| matches!(inner.verdict, Verdict::Parallel(_))).count()
+    }
+}
+
+impl Region {
+    pub(crate) fn at(span: Span) -> Self {
+        Self { span, ownership: Vec::new(), guards: Vec::new(), synchronisations: Vec::new() }
+    }
+}

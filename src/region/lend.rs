@@ -1,0 +1,120 @@
+//! Borrows a user's array for a region, if it is of a kind whose indexing is known.
+
+use std::marker::PhantomData;
+
+use super::view::{Absent, Layout, Map, View};
+use super::{Reason, Type};
+
+/// A container that the layout `Self` can describe, when `Key` is its first subscript.
+///
+/// # Safety
+///
+/// With the loan's map, `locate` gives the element that indexing would.
+pub unsafe trait Lend<C: ?Sized, Key: ?Sized, const DEPTH: usize, const WRITE: bool>:
+    Layout<DEPTH> + Sized
+{
+    /// Gives up on listing more than `most_rows`, since a loop may use few rows of many.
+    ///
+    /// # Safety
+    ///
+    /// `container` comes from a reference that lives for `'a`, and is exclusive if `WRITE`.
+    unsafe fn lend<'a>(
+        container: *mut C,
+        most_rows: usize,
+        what: &'static str,
+    ) -> Result<Loan<'a, Self, DEPTH, WRITE>, Reason>;
+}
+
+// SAFETY: it lends nothing.
+unsafe impl<C: ?Sized, Key: ?Sized, const DEPTH: usize, const WRITE: bool>
+    Lend<C, Key, DEPTH, WRITE> for Absent
+{
+    #[inline(always)]
+    unsafe fn lend<'a>(
+        _: *mut C,
+        _: usize,
+        what: &'static str,
+    ) -> Result<Loan<'a, Self, DEPTH, WRITE>, Reason> {
+        Err(Reason::ForeignArray(what))
+    }
+}
+
+/// The type of a container, and how it is used. It is asked for a lender through `&&`, so that
+/// method resolution tries standard containers, then wrappers, and then [`ForeignArray`].
+pub struct ArrayType<C: ?Sized, Key: ?Sized, const DEPTH: usize, const WRITE: bool>(
+    PhantomData<(Type<C>, Type<Key>)>,
+);
+
+impl<C: ?Sized, Key: ?Sized, const DEPTH: usize, const WRITE: bool>
+    ArrayType<C, Key, DEPTH, WRITE>
+{
+    #[inline(always)]
+    pub fn of(_: &C, _: Type<Key>) -> Self {
+        Self(PhantomData)
+    }
+}
+
+pub trait ForeignArray<Key: ?Sized, const DEPTH: usize, const WRITE: bool> {
+    #[inline(always)]
+    fn __cenju_lender(&self) -> Lender<Absent, Key, DEPTH, WRITE> {
+        Lender(PhantomData)
+    }
+}
+
+impl<C: ?Sized, Key: ?Sized, const DEPTH: usize, const WRITE: bool> ForeignArray<Key, DEPTH, WRITE>
+    for ArrayType<C, Key, DEPTH, WRITE>
+{
+}
+
+pub struct Lender<L, Key: ?Sized, const DEPTH: usize, const WRITE: bool>(
+    pub(super) PhantomData<(Type<L>, Type<Key>)>,
+);
+
+impl<L, Key: ?Sized, const DEPTH: usize> Lender<L, Key, DEPTH, false> {
+    #[inline(always)]
+    pub fn lend<'a, C: ?Sized>(
+        self,
+        container: &'a C,
+        most_rows: usize,
+        what: &'static str,
+    ) -> Result<Loan<'a, L, DEPTH, false>, Reason>
+    where
+        L: Lend<C, Key, DEPTH, false>,
+    {
+        // SAFETY: the loan keeps the borrow, and is not for writing.
+        unsafe { L::lend(std::ptr::from_ref(container).cast_mut(), most_rows, what) }
+    }
+}
+
+impl<L, Key: ?Sized, const DEPTH: usize> Lender<L, Key, DEPTH, true> {
+    #[inline(always)]
+    pub fn lend<'a, C: ?Sized>(
+        self,
+        container: &'a mut C,
+        most_rows: usize,
+        what: &'static str,
+    ) -> Result<Loan<'a, L, DEPTH, true>, Reason>
+    where
+        L: Lend<C, Key, DEPTH, true>,
+    {
+        // SAFETY: the loan keeps the exclusive borrow.
+        unsafe { L::lend(container, most_rows, what) }
+    }
+}
+
+/// A borrowed, rectangular array. It owns what its [`Map`] borrows.
+pub struct Loan<'a, L: Layout<DEPTH>, const DEPTH: usize, const WRITE: bool> {
+    pub(super) extents: [usize; DEPTH],
+    pub(super) first: *mut L::Element,
+    pub(super) strides: [usize; DEPTH],
+    pub(super) rows: Vec<*mut L::Element>,
+    pub(super) borrow: PhantomData<&'a ()>,
+}
+
+impl<L: Layout<DEPTH>, const DEPTH: usize, const WRITE: bool> Loan<'_, L, DEPTH, WRITE> {
+    #[inline(always)]
+    pub fn __cenju_view(&self) -> View<'_, L, DEPTH, WRITE> {
+        let Self { extents, first, strides, .. } = *self;
+        View(Map { extents, first, strides, rows: &self.rows })
+    }
+}

@@ -1,0 +1,302 @@
+//! A PE's way to the elements of an array that all PEs share.
+//!
+//! The `unsafe fn`s here share one contract, which the compiler's plan and guards fulfil:
+//!
+//! 1. Each subscript is within the view's extent in its dimension.
+//! 2. While the result is in use, no other PE writes those elements, nor reads them if they are
+//!    being written. This PE reaches the elements of a [`Window`] through the window alone.
+//! 3. A [`Type`] that is passed is that of the elements. The user's code is typed by it, and so
+//!    compiles even for a container that a region cannot use.
+
+use std::marker::PhantomData;
+use std::mem::{MaybeUninit, transmute_copy};
+use std::ptr::slice_from_raw_parts_mut;
+
+use super::{Field, Int, Reason, Type};
+
+/// Where an array's elements lie. A [`Layout`] says which fields count.
+pub struct Map<'a, E, const DEPTH: usize> {
+    pub(super) extents: [usize; DEPTH],
+    pub(super) first: *mut E,
+    /// In elements.
+    pub(super) strides: [usize; DEPTH],
+    /// The first element of each innermost row.
+    pub(super) rows: &'a [*mut E],
+}
+
+/// How subscripts become an address.
+///
+/// # Safety
+///
+/// Different subscripts locate different elements.
+pub unsafe trait Layout<const DEPTH: usize> {
+    type Element;
+    /// Whether the elements of an innermost row lie side by side.
+    const HAS_SOLID_ROWS: bool;
+
+    /// # Safety
+    ///
+    /// Rule 1, for a map that was made for this layout.
+    unsafe fn locate(
+        map: &Map<'_, Self::Element, DEPTH>,
+        subscripts: [Int; DEPTH],
+    ) -> *mut Self::Element;
+}
+
+/// The layout of a container that a region can use.
+pub trait Present {}
+
+/// The layout of one that it cannot. No such view is ever made.
+pub enum Absent {}
+
+// SAFETY: nothing is located.
+unsafe impl<const DEPTH: usize> Layout<DEPTH> for Absent {
+    type Element = ();
+    const HAS_SOLID_ROWS: bool = true;
+
+    unsafe fn locate(_: &Map<'_, (), DEPTH>, _: [Int; DEPTH]) -> *mut () {
+        super::never()
+    }
+}
+
+pub struct View<'a, L: Layout<DEPTH>, const DEPTH: usize, const WRITE: bool>(
+    pub(super) Map<'a, L::Element, DEPTH>,
+);
+
+// SAFETY: a view reaches nothing but elements, and those only through functions whose callers have
+// found them to be `Send` and `Sync`, and keep rule 2.
+unsafe impl<L: Layout<DEPTH>, const DEPTH: usize, const WRITE: bool> Sync
+    for View<'_, L, DEPTH, WRITE>
+{
+}
+
+impl<L: Layout<DEPTH>, const DEPTH: usize, const WRITE: bool> Copy for View<'_, L, DEPTH, WRITE> {}
+
+impl<L: Layout<DEPTH>, const DEPTH: usize, const WRITE: bool> Clone for View<'_, L, DEPTH, WRITE> {
+    #[inline(always)]
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<E, const DEPTH: usize> Copy for Map<'_, E, DEPTH> {}
+
+impl<E, const DEPTH: usize> Clone for Map<'_, E, DEPTH> {
+    #[inline(always)]
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<'a, L: Layout<DEPTH>, const DEPTH: usize, const WRITE: bool> View<'a, L, DEPTH, WRITE> {
+    #[inline(always)]
+    pub fn extent(self, dimension: usize) -> Int {
+        Int(self.0.extents[dimension].min(Int::LIMIT as usize) as i64)
+    }
+
+    #[inline(always)]
+    pub fn length(self, dimension: usize) -> usize {
+        self.0.extents[dimension]
+    }
+
+    /// Establishes rule 3.
+    #[inline(always)]
+    pub fn holds<T: ?Sized>(self, ty: Type<T>, what: &'static str) -> Result<(), Reason> {
+        let is_same = ty.is_same(Type::<L::Element>::UNKNOWN);
+        if is_same { Ok(()) } else { Err(Reason::ForeignArray(what)) }
+    }
+
+    /// Whether each of some fields of an element can be borrowed on its own.
+    #[inline(always)]
+    pub fn has_ordinary_fields<const N: usize>(
+        self,
+        fields: impl FnOnce(*const ()) -> [Field; N],
+    ) -> bool {
+        let room = MaybeUninit::<L::Element>::uninit();
+        Field::are_ordinary::<L::Element>(&fields(room.as_ptr().cast()))
+    }
+
+    /// For reaching a field without borrowing the rest of the element.
+    ///
+    /// # Safety
+    ///
+    /// Rules 1 and 3.
+    #[inline(always)]
+    pub unsafe fn pointer<T: ?Sized>(self, _: Type<T>, subscripts: [Int; DEPTH]) -> *mut T {
+        debug_assert!(
+            (0..DEPTH).all(|level| (subscripts[level].0 as usize) < self.0.extents[level]),
+            "a guard is missing"
+        );
+        // SAFETY: by rule 1 there is such an element, and by rule 3 the pointers are of one type.
+        unsafe { transmute_copy(&L::locate(&self.0, subscripts)) }
+    }
+
+    /// # Safety
+    ///
+    /// See the module.
+    #[inline(always)]
+    pub unsafe fn at<T: ?Sized>(self, ty: Type<T>, subscripts: [Int; DEPTH]) -> &'a T {
+        // SAFETY: by rule 2 nothing writes the element meanwhile.
+        unsafe { &*self.pointer(ty, subscripts) }
+    }
+
+    /// The `length` elements of one row that begin at `first`.
+    ///
+    /// # Safety
+    ///
+    /// See the module. The rules hold for each of the elements.
+    #[inline(always)]
+    pub unsafe fn run(self, first: [Int; DEPTH], length: usize) -> &'a [L::Element] {
+        // SAFETY: by rule 2 nothing writes the elements meanwhile.
+        unsafe { &*self.locate_run(first, length) }
+    }
+
+    #[inline(always)]
+    unsafe fn locate_run(self, first: [Int; DEPTH], length: usize) -> *mut [L::Element] {
+        let room = self.0.extents[DEPTH - 1].checked_sub(first[DEPTH - 1].0 as usize);
+        let is_solid = L::HAS_SOLID_ROWS || self.0.strides[DEPTH - 1] == 1;
+        assert!(is_solid && room >= Some(length), "a guard is missing");
+        let first = match length {
+            0 => std::ptr::dangling_mut(),
+            // SAFETY: by rule 1 there is such an element.
+            _ => unsafe { L::locate(&self.0, first) },
+        };
+        slice_from_raw_parts_mut(first, length)
+    }
+}
+
+impl<L: Layout<DEPTH> + Present, const DEPTH: usize, const WRITE: bool> View<'_, L, DEPTH, WRITE> {
+    /// Checks a subscript that no guard could, and panics as indexing does.
+    #[inline(always)]
+    #[track_caller]
+    pub fn within(self, dimension: usize, subscript: usize) -> Int {
+        if subscript >= self.0.extents[dimension] {
+            super::bad_index(subscript, self.0.extents[dimension]);
+        }
+        Int(subscript as i64)
+    }
+}
+
+impl<const DEPTH: usize, const WRITE: bool> View<'_, Absent, DEPTH, WRITE> {
+    pub fn within<Key>(self, _: usize, _: Key) -> Int {
+        super::never()
+    }
+}
+
+impl<'a, L: Layout<DEPTH>, const DEPTH: usize> View<'a, L, DEPTH, true> {
+    /// # Safety
+    ///
+    /// See the module.
+    #[inline(always)]
+    pub unsafe fn at_mut<T: ?Sized>(self, ty: Type<T>, subscripts: [Int; DEPTH]) -> &'a mut T {
+        // SAFETY: by rule 2 nothing else uses the element meanwhile.
+        unsafe { &mut *self.pointer(ty, subscripts) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::run`].
+    #[inline(always)]
+    pub unsafe fn run_mut(self, first: [Int; DEPTH], length: usize) -> &'a mut [L::Element] {
+        // SAFETY: by rule 2 nothing else uses the elements meanwhile.
+        unsafe { &mut *self.locate_run(first, length) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::run`], and there is at least one element.
+    #[inline(always)]
+    pub unsafe fn window(self, first: [Int; DEPTH], length: Int) -> Window<'a, L, DEPTH> {
+        debug_assert!(first[DEPTH - 1] + length <= self.extent(DEPTH - 1), "a guard is missing");
+        Window {
+            // SAFETY: by rule 1 there is such an element.
+            first: unsafe { L::locate(&self.0, first) },
+            length: length.0 as usize,
+            stride: self.0.strides[DEPTH - 1],
+            borrow: PhantomData,
+        }
+    }
+
+    /// Zeroed room for a copy of the array that one PE has to itself.
+    pub fn scratch(self) -> Scratch<L::Element> {
+        let mut elements = Box::new_zeroed_slice(self.0.extents.iter().product()).into_vec();
+        let (first, width) =
+            (elements.as_mut_ptr().cast::<L::Element>(), self.0.extents[DEPTH - 1]);
+        let rows = (0..self.0.rows.len()).map(|row| first.wrapping_add(row * width)).collect();
+        Scratch { first, rows, _elements: elements }
+    }
+
+    /// # Safety
+    ///
+    /// `scratch` was made for these extents, and the elements are numbers.
+    #[inline(always)]
+    pub unsafe fn onto<'s>(self, scratch: &'s Scratch<L::Element>) -> View<'s, L, DEPTH, true> {
+        let extents = self.0.extents;
+        let strides = std::array::from_fn(|level| extents[level + 1..].iter().product());
+        View(Map { extents, first: scratch.first, strides, rows: &scratch.rows })
+    }
+}
+
+pub struct Scratch<E> {
+    first: *mut E,
+    rows: Vec<*mut E>,
+    _elements: Vec<MaybeUninit<E>>,
+}
+
+/// What an innermost loop writes of one row.
+pub struct Window<'a, L: Layout<DEPTH>, const DEPTH: usize> {
+    first: *mut L::Element,
+    length: usize,
+    stride: usize,
+    borrow: PhantomData<&'a mut ()>,
+}
+
+impl<L: Layout<DEPTH>, const DEPTH: usize> Window<'_, L, DEPTH> {
+    /// Runs `body` where the optimiser knows that no other pointer reaches the window, which is
+    /// what lets it use vectors. It learns that only from a `&mut` parameter of a function.
+    #[inline(always)]
+    pub fn apart<F: FnOnce(Self)>(self, body: F) {
+        #[inline(always)]
+        fn call<E, G: FnOnce(*mut E)>(elements: &mut [E], body: G) {
+            body(elements.as_mut_ptr());
+        }
+        if !L::HAS_SOLID_ROWS {
+            return body(self);
+        }
+        // SAFETY: these lie side by side, and by rule 2 nothing else uses them meanwhile.
+        let elements = unsafe { std::slice::from_raw_parts_mut(self.first, self.length) };
+        // The pointer hides the call from rustc's own inliner, which would forget the parameter.
+        let call: fn(&mut [L::Element], _) = call;
+        call(
+            elements,
+            #[inline(always)]
+            |first| body(Self { first, ..self }),
+        );
+    }
+
+    /// # Safety
+    ///
+    /// Rule 3. `offset` is less than the window's length, and is not negative.
+    #[inline(always)]
+    pub unsafe fn __cenju_at_mut<T: ?Sized>(&mut self, _: Type<T>, offset: Int) -> &mut T {
+        // SAFETY: the element is the window's.
+        unsafe { &mut *self.locate(offset) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::__cenju_at_mut`].
+    #[inline(always)]
+    pub unsafe fn __cenju_at<T: ?Sized>(&self, _: Type<T>, offset: Int) -> &T {
+        // SAFETY: the element is the window's.
+        unsafe { &*self.locate(offset) }
+    }
+
+    #[inline(always)]
+    unsafe fn locate<T: ?Sized>(&self, Int(offset): Int) -> *mut T {
+        debug_assert!((offset as usize) < self.length, "a guard is missing");
+        let stride = if L::HAS_SOLID_ROWS { 1 } else { self.stride };
+        // SAFETY: the offset is inside the window, and by rule 3 the pointers are of one type.
+        unsafe { transmute_copy(&self.first.add(offset as usize * stride)) }
+    }
+}

@@ -1,0 +1,58 @@
+//! Calls between the functions of one `mod`.
+
+use crate::harness::{noise, traced};
+
+twins! {
+    [require]
+
+    pub mod solver {
+        const GHOSTS: usize = 1;
+
+        #[derive(Debug)]
+        pub struct Grid { nx: usize, ny: usize, u: Vec<f64>, next: Vec<f64>, time: f64 }
+
+        fn index(i: usize, j: usize, width: usize) -> usize { i * width + j }
+
+        fn relax(nx: usize, ny: usize, from: &[f64], to: &mut [f64]) {
+            for i in GHOSTS..nx - GHOSTS {
+                for j in 0..ny { to[index(i, j, ny)] = 0.5 * (from[index(i - 1, j, ny)] + from[index(i + 1, j, ny)]); }
+            }
+        }
+
+        impl Grid {
+            fn at(&self, i: usize, j: usize) -> usize { index(i, j, self.ny) }
+
+            fn get(&self, i: usize, j: usize) -> f64 { self.u[self.at(i, j)] }
+
+            fn set(&mut self, i: usize, j: usize, value: f64) {
+                let place = self.at(i, j);
+                self.u[place] = value;
+            }
+
+            fn heat(&mut self) {
+                for i in 0..self.nx { for j in 0..self.ny { self.set(i, j, self.get(i, j) + self.time); } }
+            }
+
+            fn step(&mut self) {
+                self.heat();
+                relax(self.nx, self.ny, &self.u, &mut self.next);
+                std::mem::swap(&mut self.u, &mut self.next);
+                self.time += 0.01;
+            }
+        }
+
+        pub fn run(steps: usize, u: Vec<f64>) -> Grid {
+            let mut grid = Grid { nx: 12, ny: u.len() / 12, next: u.clone(), u, time: 0.0 };
+            for _ in 0..steps { grid.step(); }
+            grid
+        }
+    }
+}
+
+#[test]
+fn a_time_loop_in_a_caller_is_one_region() {
+    let body = || _ = same!((), |_| solver::run(5, noise(120, 1)));
+    if let Some(trace) = traced(&[("CENJU_PES", "3"), ("CENJU_GRAIN", "0")], body) {
+        assert_eq!(trace, ["run: 3 PEs"]);
+    }
+}

@@ -1,0 +1,56 @@
+#![deny(deprecated)]
+#![allow(dead_code)]
+
+#[cenju::parallel]
+fn sum(a: &[f64]) -> f64 {
+    let mut sum = 0.0;
+    for x in a {
+        sum += x;
+    }
+    sum
+}
+
+#[cenju::parallel]
+mod one_for_the_whole_item {
+    fn print(a: &[f64]) {
+        for x in a {
+            println!("{x}");
+        }
+    }
+
+    fn search(a: &[f64]) -> Option<usize> {
+        for i in 0..a.len() {
+            if a[i] > 0.0 {
+                return Some(i);
+            }
+        }
+        None
+    }
+}
+
+#[cenju::parallel]
+fn no_loop() {}
+
+#[cenju::parallel]
+fn past_a_limit(a: &mut [i32]) {
+    for i in 0..a.len() {
+        a[i] = 0;
+    }
+    for i in 0..a.len() {
+        a[i] = !!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!1;
+    }
+}
+
+#[cenju::parallel(quiet)]
+fn quiet() {}
+
+#[cenju::parallel]
+mod something_is_parallel {
+    fn helper() {}
+
+    fn clear(a: &mut [f64]) {
+        a.fill(0.0);
+    }
+}
+
+fn main() {}
