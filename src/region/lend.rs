@@ -102,7 +102,7 @@ impl<L, Key: ?Sized, const DEPTH: usize> Lender<L, Key, DEPTH, true> {
     }
 }
 
-/// A borrowed, rectangular array. It owns what its [`Map`] borrows.
+/// A borrowed, rectangular array. It owns what its views borrow.
 pub struct Loan<'a, L: Layout<DEPTH>, const DEPTH: usize, const WRITE: bool> {
     pub(super) extents: [usize; DEPTH],
     pub(super) first: *mut L::Element,
