@@ -32,6 +32,9 @@ mod witness;
 mod work;
 mod wrapper;
 
+/// The user's crate may be `no_std`.
+pub use std;
+
 pub use combine::{Rule, Tally};
 pub use enter::{declined, enter, most_rows, weigh};
 pub use fields::{Field, are_apart, field, field_mut};
@@ -53,7 +56,6 @@ pub mod probes {
     pub use super::fields::{NoPointer as _, Overloaded as _, Plain as _, Pointer as _};
     pub use super::lend::ForeignArray as _;
     pub use super::nested::NestedArray as _;
-    pub use super::sharing::{IsCopy as _, IsSync as _, Unbounded as _};
     pub use super::standard::{
         Foreign as _, KnownContainer as _, KnownItems as _, KnownItemsMut as _, KnownLength as _,
         KnownSource as _, KnownVec as _, Measured as _,

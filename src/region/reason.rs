@@ -39,8 +39,8 @@ impl fmt::Display for Reason {
             Self::Irregular(what) => {
                 write!(f, "{what} does not lie in one slice with even strides")
             }
-            Self::NotCopy(what) => write!(f, "{what} is not known to be `Copy` and `Sync`"),
-            Self::NotSync(what) => write!(f, "{what} is not known to be `Send` and `Sync`"),
+            Self::NotCopy(what) => write!(f, "{what} is not `Copy` and `Sync`"),
+            Self::NotSync(what) => write!(f, "{what} is not `Send` and `Sync`"),
             Self::Ragged(what) => write!(f, "the rows of {what} differ in length"),
         }
     }

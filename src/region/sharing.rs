@@ -1,54 +1,49 @@
 //! Lets the user's values reach other threads, where that is sound.
 //!
-//! A bound would be a compile error for a type that is not `Sync`. These are tests instead. A
-//! generic without the bound passes if it turns out to be a number.
+//! A bound would be a compile error for a type that is not `Sync`, and so would a probe by autoref
+//! for one that inference has yet to settle. These tests are made on the final type.
 
+use std::iter::FusedIterator;
+use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
 use std::ops::{Deref, DerefMut};
 
 use super::witness::always_copy;
 use super::{Reason, Type};
 
-pub trait IsCopy<T> {
+impl<T: ?Sized> Type<T> {
     #[inline(always)]
-    fn __cenju_copyable(&self, _: &'static str) -> Result<Copyable<T>, Reason> {
-        Ok(Copyable(Type::UNKNOWN))
+    pub fn copyable(self, what: &'static str) -> Result<Copyable<T>, Reason> {
+        if is_fused::<Copyable<T>>() { Ok(Copyable(self)) } else { Err(Reason::NotCopy(what)) }
+    }
+
+    #[inline(always)]
+    pub fn shareable(self, what: &'static str) -> Result<Shareable<T>, Reason> {
+        if is_fused::<Shareable<T>>() { Ok(Shareable(self)) } else { Err(Reason::NotSync(what)) }
     }
 }
 
-impl<T: Copy + Sync> IsCopy<T> for Type<T> {}
+/// Gives `None`, and then something.
+struct Relapse<Proof>(bool, PhantomData<Proof>);
 
-pub trait IsSync<T: ?Sized> {
+impl<Proof> Iterator for Relapse<Proof> {
+    type Item = ();
+
     #[inline(always)]
-    fn __cenju_shareable(&self, _: &'static str) -> Result<Shareable<T>, Reason> {
-        Ok(Shareable(Type::UNKNOWN))
+    fn next(&mut self) -> Option<()> {
+        std::mem::replace(&mut self.0, true).then_some(())
     }
 }
 
-impl<T: Send + Sync + ?Sized> IsSync<T> for Type<T> {}
+impl<T: Copy + Sync> FusedIterator for Relapse<Copyable<T>> {}
+impl<T: Send + Sync + ?Sized> FusedIterator for Relapse<Shareable<T>> {}
 
-pub trait Unbounded<T: ?Sized> {
-    #[inline(always)]
-    fn __cenju_copyable(&self, what: &'static str) -> Result<Copyable<T>, Reason> {
-        let ty = Type::UNKNOWN;
-        if ty.is_shared_number() { Ok(Copyable(ty)) } else { Err(Reason::NotCopy(what)) }
-    }
-
-    #[inline(always)]
-    fn __cenju_shareable(&self, what: &'static str) -> Result<Shareable<T>, Reason> {
-        let ty = Type::UNKNOWN;
-        if ty.is_shared_number() { Ok(Shareable(ty)) } else { Err(Reason::NotSync(what)) }
-    }
-}
-
-impl<T: ?Sized> Unbounded<T> for &Type<T> {}
-
-impl<T> Type<T> {
-    /// Unlike a test of bounds, this does not need inference to have settled the type.
-    #[inline(always)]
-    pub fn copyable_number(self, what: &'static str) -> Result<Copyable<T>, Reason> {
-        if self.is_shared_number() { Ok(Copyable(self)) } else { Err(Reason::NotPrimitive(what)) }
-    }
+/// `fuse` is documented to do nothing to a `FusedIterator`, so only then does the relapse show.
+/// Like all specialisation, this is blind to an `impl` that holds for `'static` alone.
+#[inline(always)]
+fn is_fused<Proof>() -> bool {
+    let mut probe = Relapse::<Proof>(false, PhantomData).fuse();
+    probe.next().or(probe.next()).is_some()
 }
 
 /// Proof that `T` is `Copy` and `Sync`.
@@ -116,5 +111,30 @@ impl<T: ?Sized> Deref for ReadOnly<'_, T> {
 impl<T: ?Sized> DerefMut for ReadOnly<'_, T> {
     fn deref_mut(&mut self) -> &mut T {
         panic!("cenju: a `pure` call wants to change a value that all iterations share")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+    use std::rc::Rc;
+
+    use super::*;
+
+    fn verdicts<T: ?Sized>() -> [bool; 2] {
+        [Type::<T>::UNKNOWN.copyable("").is_ok(), Type::<T>::UNKNOWN.shareable("").is_ok()]
+    }
+
+    #[test]
+    fn bounds_are_found_without_being_declared() {
+        assert_eq!(verdicts::<(f64, &str)>(), [true, true]);
+        assert_eq!(
+            [verdicts::<Vec<u8>>(), verdicts::<[u8]>(), verdicts::<&mut u8>()],
+            [[false, true]; 3]
+        );
+        assert_eq!(
+            [verdicts::<Rc<u8>>(), verdicts::<&Cell<u8>>(), verdicts::<*const u8>()],
+            [[false, false]; 3]
+        );
     }
 }

@@ -60,17 +60,11 @@ impl<T: ?Sized> Type<T> {
         class.is_some_and(|class| classes.contains(&class))
     }
 
-    /// A number, or a `&` to one.
-    #[inline(always)]
-    pub fn is_shared_number(self) -> bool {
-        let ty = typeid::of::<T>();
-        class_of(ty).is_some() || class_behind_shared(ty).is_some()
-    }
-
     /// Whether its operators are the standard ones.
     #[inline(always)]
     pub fn is_arithmetic(self) -> bool {
-        self.is_shared_number() || class_behind_exclusive(typeid::of::<T>()).is_some()
+        let ty = typeid::of::<T>();
+        class_of(ty).or(class_behind_shared(ty)).or(class_behind_exclusive(ty)).is_some()
     }
 
     #[inline(always)]

@@ -77,6 +77,24 @@ twins! {
         }
     }
 
+    pub fn parts_of_temporaries(a: &mut [f64], waves: &[Complex64]) {
+        for i in 0..a.len() { a[i] = (waves[i] * waves[0]).re + OFFSETS[i % 2].1; }
+    }
+
+    pub fn unbounded<T: Copy>(from: &[T], to: &mut [T]) {
+        for i in 0..to.len() { to[i] = from[i]; }
+    }
+
+    pub fn settled_later(n: usize) -> usize {
+        let mut slots: Vec<_> = (0..n).map(|_| None).collect();
+        slots[0] = Some(std::rc::Rc::new(1));
+        slots.len()
+    }
+
+    pub fn moved_items(rows: Vec<Vec<f64>>) -> Vec<Vec<f64>> {
+        rows.into_iter().map(|row| row.into_iter().map(|x| x * 2.0).collect()).collect()
+    }
+
     pub fn packed(a: &mut [Packed]) {
         for i in 0..a.len() { a[i].value = f64::from(a[i].tag); }
     }
@@ -105,6 +123,7 @@ fn structs_and_tuples() {
         ));
         same!((bodies(12), [(0, 0.0); 12]), |(to, pairs)| rebuilt(&bodies(12), to, pairs));
         same!(pair(20), |(a, b)| tables(a, b));
+        same!(bodies(12), |to| unbounded(&bodies(13)[1..], to));
     });
 }
 
@@ -113,6 +132,7 @@ fn complex_and_generic_numbers() {
     in_parallel(|| {
         same!([[0.5_f32, 0.7, 0.9]; 10], |a| generic(a, 3.0));
         if cfg!(feature = "complex") {
+            same!([0.0; 20], |a| parts_of_temporaries(a, &[Complex64::new(0.3, 0.1); 20]));
             same!(([Complex64::new(0.3, 0.1); 20], noise(20, 1)), |(waves, powers)| complex(
                 waves, powers
             ));
@@ -123,12 +143,18 @@ fn complex_and_generic_numbers() {
 #[test]
 fn what_cannot_be_shared_runs_as_written() {
     let expected = [
+        "unbounded: sequential: an element of `from` is not `Send` and `Sync`",
+        "settled_later: sequential: an element of `collected` is not `Send` and `Sync`",
+        "moved_items: sequential: an element of `rows` is not `Copy` and `Sync`",
         "packed: sequential: an element of `a` is a union, or is packed",
         "boxed: sequential: `bodies[i]` has a `Deref` of its own, so its fields may overlap",
         "shared_state: sequential: the loop calls the method `replace`, whose code is not in sight",
         "shared_state: sequential: the loop calls the method `fetch_add`, whose code is not in sight",
     ];
     with_trace(&expected, || {
+        same!([std::ptr::null::<u8>(); 20], |to| unbounded(&[std::ptr::null(); 20], to));
+        same!((), |_| settled_later(20));
+        same!((), |_| moved_items(vec![noise(3, 1); 20]));
         same!([Packed { tag: 3, value: 0.0 }; 20], |a| packed(a));
         same!(Vec::from_iter(bodies(12).into_iter().map(Box::new)), |bodies| boxed(bodies));
         same!([0; 20], |a| shared_state(a, &[5.into()], &AtomicUsize::new(0)));

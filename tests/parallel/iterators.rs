@@ -99,6 +99,16 @@ twins! {
         }
     }
 
+    #[expect(clippy::needless_borrow, reason = "it is the subject")]
+    pub fn neighbours(pairs: &[(usize, f64)], a: &mut [f64], b: &[f64]) {
+        for i in 1..b.len() - 1 {
+            for step in [-1, 1] { a[i] += b[(i as isize + step) as usize]; }
+            for &(place, weight) in &[(i, 0.5), (0, 0.25)] { a[i] += weight * b[place]; }
+            for (_, value) in (&pairs[1..]).iter() { a[i] -= value; }
+            a[i] *= pairs.iter().map(|&(_, value)| value).sum::<f64>();
+        }
+    }
+
     pub fn collected(a: &[f64]) -> Vec<f64> {
         a.iter().map(|x| x * x).collect()
     }
@@ -136,6 +146,7 @@ fn loops_over_iterators() {
             same!(pair(length), |(a, b)| consumed(a, b.clone()));
             same!(pair(length), |(a, b)| differences(a, b));
             same!(pair(length), |(a, b)| mapped(a, b));
+            same!(pair(length), |(a, b)| neighbours(&[(1, 0.3), (2, 0.7)], a, b));
         }
     });
 }

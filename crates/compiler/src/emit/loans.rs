@@ -99,7 +99,7 @@ impl Emitter<'_> {
             .map(|access| access.element)
             .collect();
         let mut probes: TokenStream = (types.iter().map(|&ty| witness(ty)))
-            .map(|ty| code!(#view.holds(#ty, #what)?; (&#ty).__cenju_shareable(#element)?;))
+            .map(|ty| code!(#view.holds(#ty, #what)?; #ty.shareable(#element)?;))
             .collect();
 
         let of_class =

@@ -67,7 +67,7 @@ pub(crate) fn region(
         (emitter.witnesses(), emitter.prologue(), emitter.run(function));
     let (results, stores, value) = (emitter.result_names(), emitter.stores(), emitter.output());
     let collected = matches!(lowered.source.output, Some(Output::Collected(..)))
-        .then(|| code!(let mut __collected = ::std::vec::Vec::new();));
+        .then(|| code!(let mut __collected = __cenju::std::vec::Vec::new();));
     // The original code gets each of its warnings once.
     let allow = code!(#[allow(unused, clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)]);
     let keyword = lowered.source.has_unsafe_block.then(|| code!(unsafe));

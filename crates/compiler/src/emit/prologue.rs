@@ -119,10 +119,7 @@ impl Emitter<'_> {
         });
         let copyables = copyables.into_iter().map(|ty| {
             let (proof, witness, what) = (copyable(ty), witness(ty), what(ty));
-            match source.arithmetic.contains(&ty) && !region.has_pure_operators {
-                true => code!(let #proof = #witness.copyable_number(#what)?;),
-                false => code!(let #proof = (&#witness).__cenju_copyable(#what)?;),
-            }
+            code!(let #proof = #witness.copyable(#what)?;)
         });
         numbers.chain(ranges).chain(copyables).chain([checks]).collect()
     }
@@ -150,7 +147,7 @@ impl Emitter<'_> {
                     .among_written
                     .contains(&id)
                     .then(|| code!(let #value = unsafe { __cenju::field(#value) };));
-                code!(let #value = &#name; #field let #value = (&#ty).__cenju_shareable(#what)?.share(#value);)
+                code!(let #value = &#name; #field let #value = #ty.shareable(#what)?.share(#value);)
             }
             VariableKind::Length { name, method } => {
                 let (name, method) = (&self.source[*name], &self.source[*method]);

@@ -46,7 +46,7 @@ impl Emitter<'_> {
         });
         let lengths = self.model.pushed.keys().map(|&id| {
             let (vec, count) = (self.beside_array("vec", id), self.beside_array("count", id));
-            code!(unsafe { ::std::vec::Vec::set_len(#vec, ::std::vec::Vec::len(#vec) + #count) };)
+            code!(unsafe { __cenju::std::vec::Vec::set_len(#vec, __cenju::std::vec::Vec::len(#vec) + #count) };)
         });
         let swaps = self.permutation(&swapped);
         code!(#enter #(#values)* #(#lengths)* #swaps)

@@ -166,7 +166,11 @@ impl Lowerer<'_> {
         out: &mut Vec<Stmt>,
     ) -> Result<(TokenStream, Option<(Expr, Shape)>), Refusal> {
         let closure = match super::unbracketed(function) {
-            syn::Expr::Closure(closure) => closure.clone(),
+            syn::Expr::Closure(closure) => {
+                let inputs =
+                    closure.inputs.iter().map(|input| self.without_wildcards(input)).collect();
+                ExprClosure { inputs, ..closure.clone() }
+            }
             _ => {
                 let names: Vec<_> = items.iter().map(|_| self.argument_name()).collect();
                 syn::parse2(code!(|#(#names),*| #function(#(#names),*))).map_err(|_| unparsed())?
@@ -181,11 +185,17 @@ impl Lowerer<'_> {
             return Err(unparsed());
         }
         let (value, typing) = self.body_of(&callee, items, out)?;
+        // Unlike the rest of the typing code, a closure would have its moves checked.
         let (inputs, output, body) = (&closure.inputs, &closure.output, &callee.body);
-        let Some((value, shape)) = value else { return Ok((code!(|#inputs| { #typing }), None)) };
+        let Some((value, shape)) = value else {
+            return Ok((code!(|#inputs| { __cenju::never(); #typing }), None));
+        };
         let ty = self.new_type("a closure's value".to_owned());
         let (value, ty) = (self.typed(value, ty), witness(ty));
-        Ok((code!(|#inputs| #output { { #typing } #ty.pass(#body) }), Some((value, shape))))
+        Ok((
+            code!(|#inputs| #output { __cenju::never(); { #typing } #ty.pass(#body) }),
+            Some((value, shape)),
+        ))
     }
 
     fn callers(&self, callee: &Ident) -> Result<Vec<Ident>, Refusal> {

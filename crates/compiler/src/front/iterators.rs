@@ -61,7 +61,9 @@ impl Lowerer<'_> {
         label: Option<&syn::Label>,
         body: impl FnOnce(&mut Self, Item, Shape, TokenStream) -> Result<Vec<Stmt>, Refusal>,
     ) -> Result<Vec<Stmt>, Refusal> {
-        let (mut source, mut stages) = (iterator, Vec::new());
+        let mut out = Vec::new();
+        let named = self.name_array_literal(iterator, &mut out)?;
+        let (mut source, mut stages) = (named.as_ref().unwrap_or(iterator), Vec::new());
         while let syn::Expr::MethodCall(call) = unbracketed(source)
             && (call.method == "map" || call.method == "filter")
             && call.args.len() == 1
@@ -70,7 +72,6 @@ impl Lowerer<'_> {
             source = &call.receiver;
         }
 
-        let mut out = Vec::new();
         let (counter, range, item, shape);
         if let Some(own) = self.range(source)? {
             counter = self.new_variable(name, VariableKind::Counter, span);
@@ -98,6 +99,29 @@ impl Lowerer<'_> {
             self.in_loop(label, counter, |this| this.staged(stages, item, shape, tokens, body))?;
         out.push(Stmt::Loop(Loop { counter, range: Some(range), body }));
         Ok(out)
+    }
+
+    /// `for step in [-1, 1]` is `let steps = [-1, 1]; for step in steps`.
+    fn name_array_literal(
+        &mut self,
+        iterator: &syn::Expr,
+        out: &mut Vec<Stmt>,
+    ) -> Result<Option<syn::Expr>, Refusal> {
+        let mut named = iterator.clone();
+        let mut root = &mut named;
+        while let syn::Expr::MethodCall(syn::ExprMethodCall { receiver: expr, .. })
+        | syn::Expr::Reference(syn::ExprReference { expr, mutability: None, .. })
+        | syn::Expr::Paren(syn::ExprParen { expr, .. }) = root
+        {
+            root = expr;
+        }
+        if !matches!(root, syn::Expr::Array(_)) {
+            return Ok(None);
+        }
+        let name = self.argument_name();
+        out.extend(self.sequence(&[syn::parse_quote!(let #name = #root;)])?);
+        *root = syn::parse_quote!(#name);
+        Ok(Some(named))
     }
 
     /// The last of `stages` comes first.
@@ -195,7 +219,9 @@ impl Lowerer<'_> {
         let (start, number) = match &*name {
             "fold" => (self.expr(&args[0])?, self.shape(&args[0]).number()),
             "count" => (self.number(0), Some(Number::Integer)),
-            "collect" => (self.apply(Form::Build, code!(::std::vec::Vec::new()), Vec::new()), None),
+            "collect" => {
+                (self.apply(Form::Build, code!(__cenju::std::vec::Vec::new()), Vec::new()), None)
+            }
             _ => {
                 self.source.numbers.insert(ty);
                 let (proof, empty) = (known(ty), quote::format_ident!("empty_{name}"));
@@ -260,7 +286,7 @@ impl Lowerer<'_> {
             let operands = vec![vec, self.natural(item, site)?];
             return Ok(Stmt::Eval(self.apply(
                 Form::Build,
-                code!(::std::vec::Vec::push(__operand, __operand)),
+                code!(__cenju::std::vec::Vec::push(__operand, __operand)),
                 operands,
             )));
         }
@@ -402,7 +428,8 @@ impl Lowerer<'_> {
         self.demand_slice_method(call, to.container, to.element);
         let lengths = [&to.view.length, &from.view.length];
         let (condition, method) = (self.binary(lengths[0], "==", lengths[1]), &call.method);
-        let failure = code!(::std::vec![(); __operand].#method(&::std::vec![(); __operand]));
+        let failure =
+            code!(__cenju::std::vec![(); __operand].#method(&__cenju::std::vec![(); __operand]));
         out.push(self.requirement(None, condition, failure, lengths));
         self.assign_each(call, &to, out, |this, position| {
             let spot = this.element_of(&from, position);

@@ -44,7 +44,7 @@ impl Lowerer<'_> {
             }
             ("assert", Some([condition, message @ ..]), _) => {
                 let failure = match message {
-                    [] => Some(code!(::std::panic::panic_any(::core::concat!(
+                    [] => Some(code!(__cenju::std::panic::panic_any(::core::concat!(
                         "assertion failed: ",
                         ::core::stringify!(#condition)
                     )))),

@@ -308,6 +308,26 @@ impl Lowerer<'_> {
         Ok(())
     }
 
+    /// Gives a name to each `_` in a tuple, since only a name shows the field's type.
+    pub(super) fn without_wildcards(&mut self, pattern: &Pat) -> Pat {
+        let mut named = pattern.clone();
+        match &mut named {
+            Pat::Reference(reference) => *reference.pat = self.without_wildcards(&reference.pat),
+            Pat::Tuple(tuple) => {
+                for field in &mut tuple.elems {
+                    let name = self.argument_name();
+                    *field = if let Pat::Wild(_) = field {
+                        syn::parse_quote!(#name)
+                    } else {
+                        self.without_wildcards(field)
+                    };
+                }
+            }
+            _ => {}
+        }
+        named
+    }
+
     /// Declares the names of an arm's pattern, which is emitted as it stands.
     pub(super) fn bind_arm(&mut self, pattern: &Pat) -> Result<Vec<VariableId>, Refusal> {
         let names = Bindings::of(&mut pattern.clone(), false)?;

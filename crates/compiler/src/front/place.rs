@@ -148,6 +148,19 @@ pub(super) fn is_place(expr: &syn::Expr) -> bool {
     }
 }
 
+/// A part of a constant or of a temporary has none.
+fn has_address(place: &syn::Expr) -> bool {
+    match unbracketed(place) {
+        syn::Expr::Field(syn::ExprField { base, .. })
+        | syn::Expr::Index(syn::ExprIndex { expr: base, .. }) => has_address(base),
+        syn::Expr::Path(path) => path
+            .path
+            .get_ident()
+            .is_some_and(|name| !name.to_string().starts_with(char::is_uppercase)),
+        other => matches!(other, syn::Expr::Unary(syn::ExprUnary { op: syn::UnOp::Deref(_), .. })),
+    }
+}
+
 /// Such a name is a variant or a unit struct, whose type only its context may tell.
 fn is_variant(path: &syn::Path) -> bool {
     let name = path.segments.last().map(|last| last.ident.to_string()).unwrap_or_default();
@@ -400,7 +413,7 @@ impl Lowerer<'_> {
             *self.place_types.entry(spelling).or_insert(ty)
         });
         match value {
-            syn::Expr::Field(_) => {
+            syn::Expr::Field(_) if has_address(value) => {
                 let ty = witness(ty);
                 self.typing.extend(code!(#ty.is_at(&raw const #value);));
             }

@@ -24,7 +24,7 @@ pub(crate) struct Source {
     pub(crate) numbers: BTreeSet<TypeId>,
     pub(crate) copyables: BTreeSet<TypeId>,
     /// The types of operands.
-    pub(crate) arithmetic: BTreeSet<TypeId>,
+    pub(super) arithmetic: BTreeSet<TypeId>,
     /// By array.
     pub(crate) containers: Vec<Container>,
     /// The outer variables that are parts of a variable of which the region writes a part.

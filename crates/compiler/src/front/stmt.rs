@@ -254,6 +254,7 @@ impl Lowerer<'_> {
             Pat::Ident(name) => name.ident.unraw().to_string(),
             pattern => quoted(pattern),
         };
+        let pat = &self.without_wildcards(pat);
         self.each(expr, (name, for_token.span), label.as_ref(), |this, item, shape, iterator| {
             let (stmts, typing) = this.scoped(|this| {
                 let mut out = Vec::new();

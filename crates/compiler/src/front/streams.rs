@@ -289,6 +289,9 @@ impl Lowerer<'_> {
         is_zipped: bool,
         out: &mut Vec<Stmt>,
     ) -> Result<Row, Refusal> {
+        if let syn::Expr::Reference(reference) = unbracketed(place) {
+            return self.row(&reference.expr, is_mutable, is_zipped, out);
+        }
         if !is_place(place) {
             refuse!("`{}` is neither a variable nor a part of one", quoted(place); "give it a name with `let`, before the loop");
         }
