@@ -25,6 +25,12 @@ pub fn most_rows(work: &Work) -> usize {
     if SETTINGS.grain == Some(0.0) { usize::MAX } else { (work.total() / ROW_COST) as usize }
 }
 
+/// Gives the original code a stack frame of its own.
+#[inline]
+pub fn apart<R>(original: impl FnOnce() -> R) -> R {
+    original()
+}
+
 /// Reports that the original code is about to run.
 #[inline(always)]
 pub fn declined(function: &str, reason: Reason) {

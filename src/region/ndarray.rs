@@ -16,7 +16,7 @@ macro_rules! wrappers {
             const HAS_SOLID_ROWS: bool = true;
 
             fn shape(&self) -> [usize; DEPTH] {
-                std::array::from_fn(|axis| self.shape()[axis])
+                std::array::from_fn(|axis| self.raw_dim()[axis])
             }
 
             fn elements(&self) -> Option<&[A]> {

@@ -4,7 +4,7 @@ use std::mem;
 
 use crate::harness::{grid, in_parallel, noise, pair, traced};
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Cell {
     Wall,
     Source(f64),
@@ -31,6 +31,17 @@ twins! {
             };
             if let Cell::Source(strength) = cells[i] { a[i] += strength; }
             match i % 3 { 0 => a[i] += 1.0, 1 | 2 if matches!(cells[0], Cell::Wall) => {} _ => a[i] = -a[i] }
+        }
+    }
+
+    pub fn boundaries(cells: &[Cell], a: &mut [f64], b: &[f64]) {
+        let n = cells.len();
+        let is_edge = |i: usize| i == 0 || i == n - 1;
+        for i in 0..n {
+            let is_first = i < 1;
+            if !is_first && cells[i] != Cell::Wall { a[i] += b[i - 1]; }
+            if !is_edge(i) { a[i] += b[i - 1] + b[i + 1]; }
+            a[i] += match i { 0 => 0.0, _ if i == n - 1 => 1.0, _ => b[i - 1] * b[i + 1] };
         }
     }
 
@@ -142,6 +153,7 @@ fn branches_inside_a_parallel_loop() {
             [Cell::Wall, Cell::Source(x), Cell::Fluid { viscosity: x }][(x * 1e3) as usize % 3]
         };
         same!(noise(40, 1), |a| matched(&Vec::from_iter(noise(40, 2).into_iter().map(cell)), a));
+        same!(pair(20), |(a, b)| boundaries(&[Cell::Wall, Cell::Source(1.0)].repeat(10), a, b));
         same!([0; 30], |out| escape_times(30, out));
         same!(noise(20, 1), |a| asserted(20, a));
         same!(noise(20, 1), |a| levels(&[2, 5, 17], a));

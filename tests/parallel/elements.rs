@@ -87,7 +87,7 @@ twins! {
 
     pub fn settled_later(n: usize) -> usize {
         let mut slots: Vec<_> = (0..n).map(|_| None).collect();
-        slots[0] = Some(std::rc::Rc::new(1));
+        slots[0] = Some(std::ptr::null::<u8>());
         slots.len()
     }
 

@@ -234,7 +234,7 @@ mod blanket_trait {
 fn values_that_are_not_numbers() {
     let expected = [
         "not_copied: sequential: `words[i]` is not a number or a `bool`, nor named in `pure(impl ..)`",
-        "variants: sequential: `a[i]` has a destructor",
+        "variants: sequential: the type of `None` has a destructor",
         "inferred_afterwards: 3 PEs",
     ];
     with_trace(&expected, || {

@@ -1,9 +1,35 @@
 //! Calls between the functions of one `mod`.
 
-use crate::harness::{noise, traced};
+use crate::harness::{in_parallel, noise, traced};
 
 twins! {
-    [require]
+    pub mod helpers {
+        fn diverged() -> ! { panic!("diverged") }
+
+        fn weights() -> &'static [f64] { &[0.5, 0.25] }
+
+        #[expect(non_snake_case)]
+        fn boltzmann(dE: f64, T: f64) -> f64 { (-dE / T).exp() }
+
+        fn escape_time(c: f64) -> Option<u32> {
+            let mut z = 0.0;
+            while z < 1e3 {
+                for count in 0..50 {
+                    if z > 2.0 { return Some(count); }
+                    z = z * z + c;
+                }
+                if c < 0.3 { break; }
+            }
+            None
+        }
+
+        pub fn run(a: &mut [f64]) {
+            for x in a.iter_mut() {
+                if x.is_nan() { diverged(); }
+                *x = match escape_time(*x) { Some(count) => f64::from(count), None => boltzmann(*x, weights()[1]) };
+            }
+        }
+    }
 
     pub mod solver {
         const GHOSTS: usize = 1;
@@ -55,4 +81,9 @@ fn a_time_loop_in_a_caller_is_one_region() {
     if let Some(trace) = traced(&[("CENJU_PES", "3"), ("CENJU_GRAIN", "0")], body) {
         assert_eq!(trace, ["run: 3 PEs"]);
     }
+}
+
+#[test]
+fn helpers_with_returns_tables_and_lints() {
+    in_parallel(|| _ = same!(noise(40, 1), |a| helpers::run(a)));
 }

@@ -79,6 +79,13 @@ twins! {
         for i in 0..n { a[i * n..i * n + n].copy_from_slice(&b[..n]); }
     }
 
+    pub fn pixels(a: &mut [f64], cells: &mut [[f64; 3]]) {
+        for (pixel, cell) in a.chunks_exact_mut(3).zip(cells.iter_mut()) {
+            cell.swap(0, 2);
+            pixel.copy_from_slice(&[cell[0], cell[0], 1.0]);
+        }
+    }
+
     pub fn products(a: &[Vec<f64>], x: &[f64], y: &mut [f64]) {
         for (y, row) in y.iter_mut().zip(a) { *y = row.iter().zip(x).map(|(a, x)| a * x).sum(); }
     }
@@ -160,6 +167,7 @@ fn rows_and_sub_slices() {
         same!((grid(9, 11, 1), grid(11, 9, 2)), |(a, b)| nested(a, b));
         same!(grid(9, 9, 1), |a| references(9, a));
         same!(pair(30), |(a, b)| filled(a, b));
+        same!((noise(30, 1), [[1.0, 2.0, 3.0]; 10]), |(a, cells)| pixels(a, cells));
         same!(pair(100), |(a, b)| copied_rows(10, a, b));
     });
 }

@@ -40,6 +40,8 @@ twins! {
     pub fn counted_while(n: usize, a: &mut [f64]) -> usize {
         let mut i = 2;
         while i < n { a[i] += i as f64; i += 1; }
+        i -= 12;
+        while i < a.len() { a[i] *= 3.0; i += 1; }
         i
     }
 
@@ -126,6 +128,14 @@ twins! {
         }
     }
 
+    pub fn large_buffer(a: &mut [u8]) {
+        for x in a.iter_mut() {
+            let mut buffer = [1; 1 << 20];
+            buffer[usize::from(*x)] = 2;
+            *x = buffer[3];
+        }
+    }
+
     pub fn offset(n: usize, d: usize, a: &mut [f64]) {
         for i in 0..n { a[i] += a[i + d]; }
     }
@@ -190,6 +200,8 @@ fn scratch_arrays() {
         same!((grid(10, 10, 1), noise(12, 2)), |(a, row)| scratch_row(10, a, row));
         same!(noise(100, 1), |a| tridiagonal(10, a));
         same!(noise(10, 1), |a| fresh_buffers(10, a));
+        // A test's stack has room for one such buffer, and not for two.
+        same!([3; 10], |a| large_buffer(a));
     });
 }
 

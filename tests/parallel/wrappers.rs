@@ -46,6 +46,24 @@ impl IndexMut<usize> for Rows {
     }
 }
 
+#[derive(Clone, Debug, cenju::Array)]
+#[array(elements = self.0, shape = [9])]
+pub struct Short([u64; 9]);
+
+impl Index<usize> for Short {
+    type Output = u64;
+
+    fn index(&self, i: usize) -> &u64 {
+        &self.0[i]
+    }
+}
+
+impl IndexMut<usize> for Short {
+    fn index_mut(&mut self, i: usize) -> &mut u64 {
+        &mut self.0[i]
+    }
+}
+
 twins! {
     [require]
 
@@ -72,6 +90,20 @@ twins! {
         }
         for i in 0..c.len() { c[i] += b[[i, 2]]; }
     }
+
+    #[cfg(feature = "ndarray")]
+    pub fn sizes(a: &ndarray::ArrayRef2<f64>, b: &mut ndarray::ArrayRef2<f64>) {
+        let (n, m) = a.dim();
+        for i in 1..n - 1 { for j in 0..m { b[[i, j]] = a[[i + 1, j]]; } }
+        for i in 0..b.shape()[0] { for j in 1..b.dim().1 { b[[i, j]] += b[[i, j - 1]]; } }
+    }
+
+    pub fn snapshot(a: &mut Short) {
+        for _ in 0..3 {
+            let old = a.0;
+            for i in 0..9 { a[i] = old[8 - i] + 1; }
+        }
+    }
 }
 
 #[test]
@@ -91,11 +123,19 @@ fn rows_that_overlap_run_as_written() {
     });
 }
 
+#[test]
+fn a_copy_of_the_elements_is_not_taken_for_a_constant() {
+    with_trace(&["snapshot: sequential: `a.0` is not a number or a `bool`"], || {
+        _ = same!(Short([0; 9]), |a| snapshot(a))
+    });
+}
+
 #[cfg(feature = "ndarray")]
 #[test]
 fn ndarrays() {
     in_parallel(|| {
         let array = |seed| ndarray::Array2::from_shape_vec((12, 9), noise(108, seed)).unwrap();
+        same!(array(2), |b| sizes(&array(1), b));
         same!((array(2), ndarray::Array1::from(noise(12, 3))), |(b, c)| laplacian(
             &array(1),
             b,

@@ -12,8 +12,8 @@ pub(crate) struct Options {
     pub(crate) require: bool,
     pub(crate) quiet: bool,
     pub(crate) reassociate: bool,
-    /// The last segments of the paths in `pure(..)`.
-    pub(crate) pure_functions: Vec<Ident>,
+    /// The paths in `pure(..)`.
+    pub(crate) pure_functions: Vec<syn::Path>,
     /// The types in `pure(impl ..)`.
     pub(crate) pure_types: Vec<syn::Type>,
 }
@@ -52,8 +52,7 @@ impl Options {
             if list.parse::<Option<Token![impl]>>()?.is_some() {
                 self.pure_types.push(list.parse()?);
             } else {
-                let path: syn::Path = list.parse()?;
-                self.pure_functions.extend(path.segments.last().map(|last| last.ident.clone()));
+                self.pure_functions.push(list.parse()?);
             }
             if !list.is_empty() {
                 list.parse::<Token![,]>()?;
@@ -62,7 +61,19 @@ impl Options {
         Ok(())
     }
 
-    pub(crate) fn is_pure(&self, name: &Ident) -> bool {
-        self.pure_functions.contains(name)
+    /// For a method or a closure.
+    pub(crate) fn is_pure_name(&self, name: &Ident) -> bool {
+        self.is_pure_path(&name.clone().into())
+    }
+
+    /// `pure(Vec3::new)` covers `new` and `geometry::Vec3::new`, but not `Random::new`.
+    pub(crate) fn is_pure_path(&self, called: &syn::Path) -> bool {
+        self.pure_functions.iter().any(|declared| {
+            let mut pairs = declared.segments.iter().rev().zip(called.segments.iter().rev());
+            pairs.all(|(declared, called)| {
+                declared.ident == called.ident
+                    || ["Self", "self", "super"].iter().any(|word| called.ident == word)
+            })
+        })
     }
 }

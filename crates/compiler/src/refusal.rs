@@ -13,6 +13,8 @@ pub struct Refusal {
     pub advice: Option<String>,
     /// The code is too large or too deep, and might be parallel otherwise.
     pub(crate) is_limit: bool,
+    /// It would vanish if the outermost bounds were evaluated first.
+    pub(crate) is_in_bounds: bool,
     /// A test at run time might show that there is no such obstacle.
     pub(crate) may_be_guarded: bool,
     /// If that is the obstacle.

@@ -162,7 +162,9 @@ impl Carver<'_> {
         let (Code::Stmts([Stmt::Expr(expr, _)]) | Code::Value(expr, _)) = code else {
             return Err(declined);
         };
-        let Some((names, bounds, expr)) = name_bounds(expr) else { return Err(declined) };
+        let Some((names, bounds, expr)) = name_bounds(expr, declined.summary.is_in_bounds) else {
+            return Err(declined);
+        };
         let outer = self.scope().mark();
         for name in &names {
             self.scope().declare_stmt(&syn::parse_quote!(let #name = 0 as usize;));
@@ -190,7 +192,7 @@ impl Carver<'_> {
         match self.region(Code::Value(expr, expected)) {
             Ok(compiled) => {
                 let tokens = self.accept(compiled);
-                *expr = Expr::Verbatim(code!((#tokens)));
+                *expr = Expr::Verbatim(code!(::core::convert::identity(#tokens)));
             }
             Err(declined) => {
                 self.decline(span, *declined);

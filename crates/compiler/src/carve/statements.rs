@@ -116,7 +116,10 @@ pub(super) fn hoist_literals(stmts: &mut [Stmt], start: usize) -> usize {
 }
 
 /// A loop over a range, with names in place of its bounds. Also returns those, and the bounds.
-pub(super) fn name_bounds(expr: &Expr) -> Option<(Vec<Ident>, Vec<Expr>, Expr)> {
+pub(super) fn name_bounds(
+    expr: &Expr,
+    even_if_plain: bool,
+) -> Option<(Vec<Ident>, Vec<Expr>, Expr)> {
     let mut named = ungrouped(expr).clone();
     let mut inner = &mut named;
     let range = loop {
@@ -128,7 +131,7 @@ pub(super) fn name_bounds(expr: &Expr) -> Option<(Vec<Ident>, Vec<Expr>, Expr)> 
             _ => return None,
         };
     };
-    if range.start.iter().chain(&range.end).all(|bound| is_plain(bound)) {
+    if !even_if_plain && range.start.iter().chain(&range.end).all(|bound| is_plain(bound)) {
         return None;
     }
     let (mut names, mut bounds) = (Vec::new(), Vec::new());

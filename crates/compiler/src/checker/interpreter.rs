@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::memory::Element;
 use super::{Checked, Run, Stop};
-use crate::ir::{Access, Adaptor, Apply, Expr, Form, Loop, Stmt};
+use crate::ir::{Access, Adaptor, Apply, Expr, Form, Loop, Stmt, Takes};
 
 /// For a loop whose end is unknown.
 const SOME_ITERATIONS: usize = 4;
@@ -228,9 +228,20 @@ impl<'a> Run<'a> {
                 self.expr(if holds { then } else { otherwise })?
             }
             Expr::Match(scrutinee, arms) => {
-                self.expr(scrutinee)?;
-                let arm = &arms[self.random.usize(..arms.len())];
-                arm.guard.iter().chain([&arm.body]).try_fold(None, |_, part| self.expr(part))?
+                let value = self.expr(scrutinee)?;
+                for arm in arms {
+                    let matches = match (arm.takes, value) {
+                        (Takes::All, _) => true,
+                        (Takes::Integer(integer), Some(value)) => value == integer.into(),
+                        _ => self.random.bool(),
+                    };
+                    if matches
+                        && arm.guard.as_ref().map_or(Ok(true), |guard| self.condition(guard))?
+                    {
+                        return self.expr(&arm.body);
+                    }
+                }
+                None
             }
             Expr::Block(stmts, tail) => {
                 self.stmts(stmts)?;

@@ -69,7 +69,18 @@ pub(crate) fn region(
     let collected = matches!(lowered.source.output, Some(Output::Collected(..)))
         .then(|| code!(let mut __collected = __cenju::std::vec::Vec::new();));
     // The original code gets each of its warnings once.
-    let allow = code!(#[allow(unused, clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)]);
+    let allowed = &lowered.source.allowed;
+    let allow = code! {
+        #[allow(dead_code, unreachable_code, unused_assignments, unused_braces, unused_labels, unused_mut, unused_parens, unused_unsafe, unused_variables)]
+        #[allow(clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)]
+        #(#[allow(#allowed)])*
+    };
+    // Without optimisation, the original's arrays would lie on the stack under those of the fast path.
+    let original = if lowered.source.fills_the_stack && emitter.unread.is_empty() {
+        code!(__cenju::apart(|| { #original }))
+    } else {
+        original
+    };
     let keyword = lowered.source.has_unsafe_block.then(|| code!(unsafe));
     let stores = (!stores.is_empty()).then(|| code!(#allow #keyword { #stores }));
     code! {{

@@ -149,17 +149,17 @@ impl Emitter<'_> {
                     .then(|| code!(let #value = unsafe { __cenju::field(#value) };));
                 code!(let #value = &#name; #field let #value = #ty.shareable(#what)?.share(#value);)
             }
-            VariableKind::Length { name, method } => {
-                let (name, method) = (&self.source[*name], &self.source[*method]);
+            VariableKind::Length { name, call } => {
+                let (name, call) = (&self.source[*name], &self.source[*call]);
                 let (is_len, reason) = (
-                    method.to_string() == "len",
+                    call.to_string().starts_with("len"),
                     format!("{what} may not be the standard library's"),
                 );
                 code! {
                     let __container = __cenju::Type::of(&#name);
                     let __length = (&__container).__cenju_length(&#name).filter(|_| #is_len);
                     __cenju::guard(__length.is_some() || (&(&__container).__cenju_target()).__cenju_is_measured(), #reason)?;
-                    let #value = #known.copy(&#name.#method());
+                    let #value = #known.copy(&#name.#call);
                     let __claimed = #integer.parameter(&#value, #what)?.0 as ::core::primitive::usize;
                     __cenju::guard(__length.unwrap_or(__claimed) == __claimed, #reason)?;
                 }

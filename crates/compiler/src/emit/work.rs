@@ -3,7 +3,7 @@
 use proc_macro2::{Literal, TokenStream};
 
 use super::Emitter;
-use crate::ir::{Node, Stmt, VariableId};
+use crate::ir::{Loop, Node, Stmt, VariableId};
 use crate::names::code;
 use crate::plan::{Costs, Step};
 use crate::poly::Symbol;
@@ -16,14 +16,14 @@ impl Emitter<'_> {
     fn work_of(&self, steps: &[Step<'_>]) -> TokenStream {
         let works = steps.iter().flat_map(|step| match step {
             Step::Repeat(inner, body) => {
-                vec![self.loop_work(inner.counter, code!(repeated), self.work_of(body))]
+                vec![self.loop_work(inner, code!(repeated), self.work_of(body))]
             }
             Step::Branch { then, otherwise, .. } => {
                 vec![self.work_of(then), self.work_of(otherwise)]
             }
             Step::Phase(phase) => vec![match phase.divided() {
                 Some(inner) => self.loop_work(
-                    inner.counter,
+                    inner,
                     code!(divided),
                     self.serial_work(&inner.body, Some(inner.counter)),
                 ),
@@ -45,7 +45,7 @@ impl Emitter<'_> {
         let loops = stmts.iter().flat_map(|stmt| Node::Stmt(stmt).outermost_loops());
         let loops = loops.map(|inner| {
             self.loop_work(
-                inner.counter,
+                inner,
                 code!(repeated),
                 self.serial_work(&inner.body, Some(inner.counter)),
             )
@@ -55,13 +55,19 @@ impl Emitter<'_> {
 
     fn loop_work(
         &self,
-        counter: VariableId,
+        inner: &Loop,
         combinator: TokenStream,
         iteration: TokenStream,
     ) -> TokenStream {
+        let counter = inner.counter;
+        let trips = if matches!(inner.body.last(), Some(Stmt::Break(_))) {
+            1
+        } else {
+            Costs::UNKNOWN_TRIPS
+        };
         let [start, end] = match self.model.bounds.get(&counter) {
             Some(bounds) => self.range(bounds),
-            None => [0, Costs::UNKNOWN_TRIPS].map(|bound| self.int(&bound.into())),
+            None => [0, trips].map(|bound| self.int(&bound.into())),
         };
         let counter = self.symbol(Symbol::Counter(counter));
         code!(__cenju::Work::#combinator(#start, #end, |#counter| #iteration))

@@ -22,12 +22,20 @@ impl Lowerer<'_> {
             Resolved::Inner(Declaration { meaning: Meaning::Closure(closure), .. }, position) => {
                 return self.inline_closure(call, &closure, position, self.frame.bindings_in_sight);
             }
-            Resolved::Outer(binding, position) if let Some(closure) = &binding.closure => {
+            Resolved::Outer(binding, position)
+                if let Some((closure, items_in_sight)) = &binding.closure =>
+            {
+                self.check_items(
+                    &binding.name,
+                    &super::names_in(closure.to_token_stream()),
+                    *items_in_sight,
+                )?;
+                syn::visit::Visit::visit_expr_closure(&mut self.source, closure);
                 let name = binding.name.to_string();
                 self.uses.add(&name, &name, binding, false, true);
                 return self.inline_closure(call, closure, 0, position);
             }
-            Resolved::Outer(binding, _) if self.options.is_pure(&binding.name) => {
+            Resolved::Outer(binding, _) if self.options.is_pure_name(&binding.name) => {
                 let spot = self.spot(&call.func)?;
                 let (function, _) = self.in_place(spot, &call.func)?;
                 if binding.is_mutable {
@@ -46,7 +54,7 @@ impl Lowerer<'_> {
             path.segments.iter().map(|segment| segment.ident.to_string()).collect();
         let segments: Vec<_> = segments.iter().map(String::as_str).collect();
         let last = &path.segments.last().expect("a path has a segment").ident;
-        let is_pure = self.options.is_pure(last)
+        let is_pure = self.options.is_pure_path(path)
             || matches!(segments[..], [.., owner, _] if self.options.pure_types.iter().any(|ty| quoted_whole(ty).split('<').next() == Some(owner)));
         let function =
             scope.library.function(path, self.owner()).filter(|_| callee.qself.is_none());
@@ -135,10 +143,13 @@ impl Lowerer<'_> {
         let (name, receiver, scope) =
             (call.method.to_string(), self.shape(&call.receiver), self.scope);
         let arguments: Vec<_> = call.args.iter().collect();
-        let is_pure = self.options.is_pure(&call.method);
+        let is_pure = self.options.is_pure_name(&call.method);
         if let Some(method) = scope.library.method(receiver.pointee(), &call.method)
             && (!is_pure || self.can_inline(method).is_ok())
         {
+            if scope.library.has_rival(receiver.pointee(), &call.method) {
+                refuse!("`{name}` is a method of both a type and one of its traits"; "call it by its full path");
+            }
             return self.inline(method, Some(&call.receiver), &arguments);
         }
         let is_of_pure_type =
@@ -150,6 +161,7 @@ impl Lowerer<'_> {
             ("fill", [value], true) => self.fill(call, value),
             ("copy_from_slice", [source], true) => self.copy_from_slice(call, source),
             ("push", [value], true) => self.push(call, value),
+            ("swap", [left, right], true) => self.swap_elements(call, [left, right]),
             (name, ..)
                 if let Some(method) = methods::named(name).filter(|_| call.turbofish.is_none()) =>
             {
@@ -177,7 +189,8 @@ impl Lowerer<'_> {
     fn length(&mut self, call: &syn::ExprMethodCall) -> Result<Expr, Refusal> {
         let mut spot = self.spot(&call.receiver)?;
         if let Some(path) = spot.path() {
-            return self.outer_length(path, &call.method).map(Expr::Variable);
+            let method = &call.method;
+            return self.outer_length(path, code!(#method())).map(Expr::Variable);
         }
         if call.method != "len" {
             refuse!("`{}` is not a size of an array from outside the loop", quoted(call));
@@ -245,10 +258,8 @@ impl Lowerer<'_> {
             (self.apply(Form::Borrow { is_mutable }, code!(__operand), vec![place]), ty)
         } else {
             let (place, ty) = self.in_place(spot, &call.receiver)?;
-            if is_mutable {
-                let receiver = self.hinted(&call.receiver);
-                self.demand_no_change(call, receiver);
-            }
+            let receiver = self.hinted(&call.receiver);
+            self.demand_no_change(call, receiver);
             (
                 self.apply(
                     Form::Borrow { is_mutable: false },
@@ -318,4 +329,4 @@ impl Lowerer<'_> {
     }
 }
 
-const PURE_ADVICE: &str = "put the attribute on a `mod` or `impl` that holds both functions; or, if it touches nothing but its arguments, name it in `pure(..)`";
+const PURE_ADVICE: &str = "if it touches nothing but its arguments, name it in `pure(..)`; if it is your own, you can instead put the attribute on a `mod` or `impl` that holds both functions";

@@ -6,9 +6,10 @@ use syn::spanned::Spanned;
 use syn::{BinOp, Lit, Pat, UnOp};
 
 use super::patterns::binds_nothing;
-use super::place::is_place;
+use super::place::{is_place, is_unit_variant};
+use super::shape::Shape;
 use super::{Lowerer, MOST_OPERATIONS, check_attributes, quoted, quoted_whole, unbracketed};
-use crate::ir::{Apply, Arm, Expr, Form, Number, Operator, TypeId};
+use crate::ir::{Apply, Arm, Expr, Form, Number, Operator, Takes, TypeId};
 use crate::names::code;
 use crate::refusal::{Refusal, refuse};
 
@@ -31,8 +32,64 @@ impl Lowerer<'_> {
             let ty = self.new_type(format!("`{}`", quoted(expr)));
             (self.typed(value, ty), ty)
         };
+        self.check_operator(expr)?;
         self.demand_arithmetic(ty);
         Ok(value)
+    }
+
+    /// Says at compile time what a probe would find out later.
+    pub(super) fn check_operator(&self, operand: &syn::Expr) -> Result<(), Refusal> {
+        if let Shape::Named(name) = self.shape(operand).pointee()
+            && self.scope.library.defines(name)
+            && !self.region.has_pure_operators
+        {
+            refuse!("the loop uses an operator of `{name}`"; format!("if its operators touch nothing but their operands, add `pure(impl {name})`"));
+        }
+        Ok(())
+    }
+
+    /// A side of a comparison with a variant, which is taken to do nothing else.
+    fn compared(&mut self, side: &syn::Expr) -> Result<Expr, Refusal> {
+        match is_place(side).then(|| self.spot(side)).transpose()? {
+            Some(spot) if spot.reference.is_none() => Ok(self.in_place(spot, side)?.0),
+            Some(spot) => Ok(self.read(spot, side)?.0),
+            None if is_unit_variant(side) => {
+                Ok(self.apply(Form::Build, side.to_token_stream(), Vec::new()))
+            }
+            None => self.expr(side),
+        }
+    }
+
+    fn reference(
+        &mut self,
+        reference: &syn::ExprReference,
+        whole: &syn::Expr,
+    ) -> Result<Expr, Refusal> {
+        let spot = self.spot(&reference.expr)?;
+        let is_slice = spot.slice.is_some();
+        if spot.reference.is_some() {
+            let (inner, _) = self.read(spot, &reference.expr)?;
+            let (mutability, is_mutable) = (&reference.mutability, false);
+            return Ok(self.apply(
+                Form::Borrow { is_mutable },
+                code!((&#mutability __operand)),
+                vec![inner],
+            ));
+        }
+        let value = self.borrow(spot, reference.mutability.is_some(), &reference.expr)?;
+        // Only as the user has spelt it is `&[1.0, 2.0]` sure to become a constant, and to live for ever.
+        if !super::names_in(whole.to_token_stream()).iter().any(|name| self.is_local(name)) {
+            return Ok(self.apply(
+                Form::Build,
+                code!(({ if false { __cenju::never(); let _ = __operand; } #whole })),
+                vec![value],
+            ));
+        }
+        if !is_slice {
+            return Ok(value);
+        }
+        let ty = self.hinted(whole);
+        Ok(self.converted(value, ty))
     }
 
     fn expr_here(&mut self, expr: &syn::Expr) -> Result<Expr, Refusal> {
@@ -51,7 +108,8 @@ impl Lowerer<'_> {
                 Expr::Literal { token: self.keep(lit), text: quoted_whole(lit), integer }
             }
             syn::Expr::Path(variant) => {
-                self.apply(Form::Build, variant.to_token_stream(), Vec::new())
+                let value = self.apply(Form::Build, variant.to_token_stream(), Vec::new());
+                self.without_destructor(value, variant)
             }
             syn::Expr::Unary(syn::ExprUnary {
                 op: op @ (UnOp::Neg(_) | UnOp::Not(_)),
@@ -64,28 +122,21 @@ impl Lowerer<'_> {
                     Box::new(self.operand(expr)?),
                 )
             }
+            syn::Expr::Binary(
+                binary @ syn::ExprBinary { left, op: BinOp::Eq(_) | BinOp::Ne(_), right, .. },
+            ) if is_unit_variant(left) || is_unit_variant(right) => {
+                let (symbol, token) =
+                    (value_symbol(&binary.op).expect("it compares"), self.keep(&binary.op));
+                Expr::Binary(
+                    Box::new(self.compared(left)?),
+                    Operator { symbol, token },
+                    Box::new(self.compared(right)?),
+                )
+            }
             syn::Expr::Binary(binary) if value_symbol(&binary.op).is_some() => {
                 self.operations(expr)?
             }
-            syn::Expr::Reference(reference) => {
-                let spot = self.spot(&reference.expr)?;
-                let is_slice = spot.slice.is_some();
-                if spot.reference.is_some() {
-                    let (inner, _) = self.read(spot, &reference.expr)?;
-                    let (mutability, is_mutable) = (&reference.mutability, false);
-                    return Ok(self.apply(
-                        Form::Borrow { is_mutable },
-                        code!((&#mutability __operand)),
-                        vec![inner],
-                    ));
-                }
-                let value = self.borrow(spot, reference.mutability.is_some(), &reference.expr)?;
-                if !is_slice {
-                    return Ok(value);
-                }
-                let ty = self.hinted(expr);
-                self.converted(value, ty)
-            }
+            syn::Expr::Reference(reference) => self.reference(reference, expr)?,
             syn::Expr::Cast(cast) => self.cast(cast)?,
             syn::Expr::MethodCall(call) => self.method_call(call)?,
             syn::Expr::Call(call) => self.call(call)?,
@@ -201,7 +252,7 @@ impl Lowerer<'_> {
 
     /// A destructor is the user's code, and could do anything.
     pub(super) fn without_destructor(&mut self, value: Expr, name: &impl ToTokens) -> Expr {
-        let ty = self.new_type(format!("`{}`", quoted(name)));
+        let ty = self.new_type(format!("the type of `{}`", quoted(name)));
         self.demand_no_destructor(ty);
         self.typed(value, ty)
     }
@@ -263,6 +314,7 @@ impl Lowerer<'_> {
                 let guard = guard.as_ref().map(|guard| this.expr(guard)).transpose()?;
                 Ok(Arm {
                     pattern: this.keep(pattern),
+                    takes: takes(pattern),
                     variables,
                     guard,
                     body: body(this, &arm.body)?,
@@ -286,6 +338,18 @@ impl Lowerer<'_> {
             Expr::Block(_, Some(tail)) => self.guess_number(tail, number),
             _ => {}
         }
+    }
+}
+
+fn takes(pattern: &Pat) -> Takes {
+    match pattern {
+        Pat::Wild(_) => Takes::All,
+        Pat::Lit(syn::ExprLit { lit: Lit::Int(value), .. }) => value
+            .base10_parse()
+            .ok()
+            .filter(|value| (0..=127).contains(value))
+            .map_or(Takes::Some, Takes::Integer),
+        _ => Takes::Some,
     }
 }
 

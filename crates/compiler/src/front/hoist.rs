@@ -2,66 +2,111 @@
 //!
 //! An inlined call and an iterator's `sum` are blocks. Only as statements can their loops be divided.
 
-use crate::ir::{Apply, Expr, Form, Node, Stmt};
+use std::collections::BTreeSet;
 
-pub(super) fn blocks(stmts: Vec<Stmt>) -> Vec<Stmt> {
-    let mut out = Vec::new();
-    for mut stmt in stmts {
-        match &mut stmt {
-            Stmt::Loop(inner) => inner.body = blocks(std::mem::take(&mut inner.body)),
-            Stmt::If { condition, then, otherwise } => {
-                first_blocks(condition, &mut out);
-                *then = blocks(std::mem::take(then));
-                *otherwise = blocks(std::mem::take(otherwise));
+use crate::ir::{Apply, Expr, Form, Node, Region, Stmt, VariableId};
+
+pub(super) fn blocks(stmts: Vec<Stmt>, region: &Region) -> Vec<Stmt> {
+    let mut owners = BTreeSet::new();
+    for stmt in &stmts {
+        Node::Stmt(stmt).walk(&mut |node| {
+            if let Node::Stmt(
+                Stmt::Let { variable, value: Some(value), .. }
+                | Stmt::Assign { place: Expr::Variable(variable), value, .. },
+            ) = node
+                && region[*variable].number.is_none()
+                && may_have_destructor(value, &owners)
+            {
+                owners.insert(*variable);
             }
-            Stmt::Let { value: Some(value), .. }
-            | Stmt::Assign { value, .. }
-            | Stmt::Eval(value) => first_blocks(value, &mut out),
-            _ => {}
-        }
-        match stmt {
-            Stmt::Eval(Expr::Block(stmts, None)) => out.extend(blocks(stmts)),
-            _ => out.push(stmt),
-        }
+        });
     }
-    out
+    Hoister { owners }.blocks(stmts)
 }
 
-fn first_blocks(expr: &mut Expr, out: &mut Vec<Stmt>) {
-    match expr {
-        Expr::Block(stmts, tail @ Some(_))
-            if stmts.iter().any(|stmt| !Node::Stmt(stmt).loops().is_empty()) =>
-        {
-            out.extend(blocks(std::mem::take(stmts)));
-            *expr = *tail.take().expect("it was matched");
-            first_blocks(expr, out);
-        }
-        Expr::Block(stmts, Some(tail)) if !Node::Expr(tail).loops().is_empty() => {
-            out.extend(blocks(std::mem::take(stmts)));
-            first_blocks(tail, out);
-        }
-        Expr::Unary(_, operand) => first_blocks(operand, out),
-        Expr::Binary(left, operator, right) => {
-            first_blocks(left, out);
-            if !matches!(operator.symbol, "&&" | "||") && can_wait(left, right) {
-                first_blocks(right, out);
+/// Only a `pure` call can give a value whose destructor is the user's.
+fn may_have_destructor(value: &Expr, owners: &BTreeSet<VariableId>) -> bool {
+    !value.is_arithmetic()
+        && Node::Expr(value).any(|node| match node {
+            Node::Expr(Expr::Variable(id)) => owners.contains(id),
+            _ => matches!(node, Node::Expr(Expr::Apply(Apply { form: Form::Opaque, .. }))),
+        })
+}
+
+struct Hoister {
+    /// The variables that must be dropped where their blocks end.
+    owners: BTreeSet<VariableId>,
+}
+
+impl Hoister {
+    fn can_open(&self, block: &[Stmt]) -> bool {
+        !block.iter().any(
+            |stmt| matches!(stmt, Stmt::Let { variable, .. } if self.owners.contains(variable)),
+        )
+    }
+
+    fn blocks(&self, stmts: Vec<Stmt>) -> Vec<Stmt> {
+        let mut out = Vec::new();
+        for mut stmt in stmts {
+            match &mut stmt {
+                Stmt::Loop(inner) => inner.body = self.blocks(std::mem::take(&mut inner.body)),
+                Stmt::If { condition, then, otherwise } => {
+                    self.first_blocks(condition, &mut out);
+                    *then = self.blocks(std::mem::take(then));
+                    *otherwise = self.blocks(std::mem::take(otherwise));
+                }
+                Stmt::Let { value: Some(value), .. }
+                | Stmt::Assign { value, .. }
+                | Stmt::Eval(value) => self.first_blocks(value, &mut out),
+                _ => {}
+            }
+            match stmt {
+                Stmt::Eval(Expr::Block(stmts, None)) if self.can_open(&stmts) => {
+                    out.extend(self.blocks(stmts))
+                }
+                _ => out.push(stmt),
             }
         }
-        Expr::Apply(Apply {
-            form: Form::Identity(_) | Form::Cast { .. } | Form::Method(..),
-            operands,
-            ..
-        }) => {
-            if let [first, rest @ ..] = &mut operands[..] {
-                first_blocks(first, out);
-                if let [second] = rest
-                    && can_wait(first, second)
-                {
-                    first_blocks(second, out);
+        out
+    }
+
+    fn first_blocks(&self, expr: &mut Expr, out: &mut Vec<Stmt>) {
+        match expr {
+            Expr::Block(stmts, _) if !self.can_open(stmts) => {}
+            Expr::Block(stmts, tail @ Some(_))
+                if stmts.iter().any(|stmt| !Node::Stmt(stmt).loops().is_empty()) =>
+            {
+                out.extend(self.blocks(std::mem::take(stmts)));
+                *expr = *tail.take().expect("it was matched");
+                self.first_blocks(expr, out);
+            }
+            Expr::Block(stmts, Some(tail)) if !Node::Expr(tail).loops().is_empty() => {
+                out.extend(self.blocks(std::mem::take(stmts)));
+                self.first_blocks(tail, out);
+            }
+            Expr::Unary(_, operand) => self.first_blocks(operand, out),
+            Expr::Binary(left, operator, right) => {
+                self.first_blocks(left, out);
+                if !matches!(operator.symbol, "&&" | "||") && can_wait(left, right) {
+                    self.first_blocks(right, out);
                 }
             }
+            Expr::Apply(Apply {
+                form: Form::Identity(_) | Form::Cast { .. } | Form::Method(..),
+                operands,
+                ..
+            }) => {
+                if let [first, rest @ ..] = &mut operands[..] {
+                    self.first_blocks(first, out);
+                    if let [second] = rest
+                        && can_wait(first, second)
+                    {
+                        self.first_blocks(second, out);
+                    }
+                }
+            }
+            _ => {}
         }
-        _ => {}
     }
 }
 

@@ -2,15 +2,17 @@
 
 use proc_macro2::{Group, Ident, Span, TokenStream, TokenTree};
 use quote::ToTokens;
+use syn::visit::Visit;
 use syn::visit_mut::VisitMut;
 use syn::{Block, ExprClosure, FnArg, Pat, ReceiverKind, ReturnType, Type};
 
 use super::library::Function;
 use super::names::Frame;
 use super::patterns::Item;
+use super::returns::without_returns;
 use super::shape::Shape;
 use super::{DEEPEST_CALL, Lowerer, check_attributes, names_in, quoted_whole};
-use crate::ir::{Expr, Stmt, TypeId, VariableKind};
+use crate::ir::{Expr, Form, Node, Stmt, TypeId, VariableKind};
 use crate::names::{code, numbered, witness};
 use crate::refusal::{Refusal, refuse};
 
@@ -55,8 +57,18 @@ impl Lowerer<'_> {
         {
             refuse!("the loop calls `{name}`, which is `async` or has an unusual receiver");
         }
+        self.check_items(name, &names, function.items_in_sight)
+    }
+
+    /// The callee uses `names`, and sees only the first few items of the caller's blocks.
+    pub(super) fn check_items(
+        &self,
+        name: &Ident,
+        names: &[Ident],
+        items_in_sight: usize,
+    ) -> Result<(), Refusal> {
         if let Some(item) =
-            self.scope.items[function.items_in_sight..].iter().find(|item| names.contains(item))
+            self.scope.items[items_in_sight..].iter().find(|item| names.contains(item))
         {
             refuse!("`{item}` means one thing in `{name}`, and another in its caller"; "rename one of them");
         }
@@ -70,6 +82,9 @@ impl Lowerer<'_> {
         arguments: &[&syn::Expr],
     ) -> Result<Expr, Refusal> {
         self.can_inline(function)?;
+        function.attrs.iter().for_each(|attr| self.source.visit_attribute(attr));
+        self.source.visit_signature(&function.signature);
+        self.source.visit_block(&function.body);
         let name = &function.signature.ident;
         if matches!(function.signature.safety, syn::Safety::Unsafe(_)) {
             self.note_unsafe();
@@ -117,8 +132,10 @@ impl Lowerer<'_> {
             });
         }
         let result = match &function.signature.output {
-            ReturnType::Type(_, ty) => renamer.parameter(quote::quote!(_: #ty))?.1,
-            ReturnType::Default => None,
+            ReturnType::Type(_, ty) if !matches!(**ty, Type::Never(_)) => {
+                renamer.parameter(quote::quote!(_: #ty))?.1
+            }
+            _ => None,
         };
         let frame = Frame {
             hidden: std::iter::once(0..self.declared.len()).collect(),
@@ -130,6 +147,7 @@ impl Lowerer<'_> {
         };
         let body = without_returns(
             syn::parse2(renamer.rename(function.body.to_token_stream())).map_err(|_| unparsed())?,
+            result.as_ref(),
         );
         self.expand(
             Callee { parameters, has_value: result.is_some(), result, body, frame },
@@ -184,7 +202,20 @@ impl Lowerer<'_> {
         if callee.parameters.len() != items.len() {
             return Err(unparsed());
         }
-        let (value, typing) = self.body_of(&callee, items, out)?;
+        let mut stmts = Vec::new();
+        let (value, typing) = self.body_of(&callee, items, &mut stmts)?;
+        // A `pure` call may have left something to drop where the closure ends.
+        let has_scope =
+            stmts.iter().any(|stmt| Node::Stmt(stmt).has_form(|form| *form == Form::Opaque));
+        let value = match value {
+            Some((value, shape)) if has_scope => {
+                Some((Expr::Block(stmts, Some(Box::new(value))), shape))
+            }
+            _ => {
+                out.extend(stmts);
+                value
+            }
+        };
         // Unlike the rest of the typing code, a closure would have its moves checked.
         let (inputs, output, body) = (&closure.inputs, &closure.output, &callee.body);
         let Some((value, shape)) = value else {
@@ -331,9 +362,9 @@ impl Callee {
             if let ReturnType::Type(_, ty) = &closure.output { Some((**ty).clone()) } else { None };
         Ok(Self {
             parameters: closure.inputs.iter().map(parameter).collect(),
+            body: without_returns(body, result.as_ref()),
             result,
             has_value: true,
-            body: without_returns(body),
             frame,
         })
     }
@@ -386,49 +417,5 @@ impl Renamer<'_> {
         let mut typed: syn::PatType = syn::parse2(self.rename(tokens)).map_err(|_| unparsed())?;
         Elide.visit_type_mut(&mut typed.ty);
         Ok((*typed.pat, Some(*typed.ty)))
-    }
-}
-
-/// `if c { return x; } rest` is `if c { x } else { rest }`. Any other `return` is refused later.
-fn without_returns(mut block: Block) -> Block {
-    let ends_in_return = |block: &Block| {
-        matches!(block.stmts.last(), Some(syn::Stmt::Expr(syn::Expr::Return(_), _)))
-    };
-    let early = block.stmts.iter().position(|stmt| {
-        matches!(stmt, syn::Stmt::Expr(syn::Expr::If(branch), _) if branch.else_branch.is_none() && ends_in_return(&branch.then_branch))
-    });
-    if let Some(index) = early {
-        let rest = Block { stmts: block.stmts.split_off(index + 1), ..block.clone() };
-        if let Some(syn::Stmt::Expr(syn::Expr::If(branch), semicolon)) = block.stmts.last_mut() {
-            *semicolon = None;
-            let rest = syn::ExprBlock { attrs: Vec::new(), label: None, block: rest };
-            branch.else_branch = Some((Default::default(), Box::new(syn::Expr::Block(rest))));
-        }
-    }
-    match block.stmts.pop() {
-        Some(syn::Stmt::Expr(syn::Expr::Return(exit), _)) => {
-            block.stmts.extend(exit.expr.map(|value| syn::Stmt::Expr(*value, None)))
-        }
-        Some(syn::Stmt::Expr(tail, None)) => {
-            block.stmts.push(syn::Stmt::Expr(tail_without_returns(tail), None))
-        }
-        last => block.stmts.extend(last),
-    }
-    block
-}
-
-fn tail_without_returns(tail: syn::Expr) -> syn::Expr {
-    match tail {
-        syn::Expr::If(mut branch) if branch.else_branch.is_some() => {
-            branch.then_branch = without_returns(branch.then_branch);
-            branch.else_branch = branch
-                .else_branch
-                .map(|(token, rest)| (token, Box::new(tail_without_returns(*rest))));
-            syn::Expr::If(branch)
-        }
-        syn::Expr::Block(inner) => {
-            syn::Expr::Block(syn::ExprBlock { block: without_returns(inner.block), ..inner })
-        }
-        _ => tail,
     }
 }

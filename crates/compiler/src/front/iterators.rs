@@ -421,6 +421,8 @@ impl Lowerer<'_> {
             source
         };
         let mut out = Vec::new();
+        let named = self.name_array_literal(source, &mut out)?;
+        let source = named.as_ref().unwrap_or(source);
         let (to, from) = (
             self.row(&call.receiver, true, true, &mut out)?,
             self.row(source, false, true, &mut out)?,
@@ -435,6 +437,36 @@ impl Lowerer<'_> {
             let spot = this.element_of(&from, position);
             this.natural(Item::Copy(Box::new(spot)), source)
         })
+    }
+
+    pub(super) fn swap_elements(
+        &mut self,
+        call: &syn::ExprMethodCall,
+        subscripts: [&syn::Expr; 2],
+    ) -> Result<Expr, Refusal> {
+        let (mut out, site) = (Vec::new(), &*call.receiver);
+        let row = self.row(site, true, true, &mut out)?;
+        self.demand_slice_method(call, row.container, row.element);
+        let positions = [
+            self.pinned_usize(subscripts[0], &mut out)?,
+            self.pinned_usize(subscripts[1], &mut out)?,
+        ];
+        let mut values = Vec::new();
+        for position in &positions {
+            out.push(self.index_check(&row.spot, position, &row.view.length)?);
+            let spot = self.element_of(&row, position);
+            let value = self.natural(Item::Copy(Box::new(spot)), site)?;
+            values.push(Expr::Variable(self.temporary("swapped", value, &mut out)));
+        }
+        for (position, value) in positions.iter().zip(values.into_iter().rev()) {
+            let spot = self.element_of(&row, position);
+            out.push(Stmt::Assign {
+                place: self.place(spot, Usage::Write, site)?.0,
+                operator: self.operator("="),
+                value,
+            });
+        }
+        Ok(Expr::Block(out, None))
     }
 
     fn assign_each(

@@ -3,12 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
+use quote::ToTokens;
 use syn::{
     Attribute, Block, Fields, Ident, ImplItem, Item, ItemImpl, Member, Path, Signature, Type,
 };
 
 use super::shape::Shape;
-use super::{is_attribute, quoted_whole};
+use super::{is_attribute, names_in, quoted_whole};
+
+const ORD_METHODS: [&str; 3] = ["max", "min", "clamp"];
 
 /// The items of one module. They share its names and its privacy, so one can be inlined in another.
 #[derive(Clone, Default)]
@@ -18,6 +21,10 @@ pub(crate) struct Library {
     fields: BTreeMap<(String, String), Shape>,
     /// Tuple structs, and tuple variants with their enums' names.
     constructors: BTreeSet<String>,
+    /// Structs and enums.
+    types: BTreeSet<String>,
+    /// By type: the methods that it has from traits.
+    rivals: BTreeSet<(String, String)>,
 }
 
 #[derive(Clone)]
@@ -56,6 +63,20 @@ impl Library {
     }
 
     fn add(&mut self, item: &Item) {
+        if let Item::Struct(syn::ItemStruct { attrs, ident, .. })
+        | Item::Enum(syn::ItemEnum { attrs, ident, .. }) = item
+        {
+            let derives_ord = attrs
+                .iter()
+                .any(|attr| names_in(attr.meta.to_token_stream()).iter().any(|name| name == "Ord"));
+            self.rivals.extend(
+                ORD_METHODS
+                    .iter()
+                    .filter(|_| derives_ord)
+                    .map(|name| (ident.to_string(), name.to_string())),
+            );
+            self.types.insert(ident.to_string());
+        }
         match item {
             Item::Fn(function) => self.functions.push(Function {
                 attrs: function.attrs.clone(),
@@ -78,6 +99,23 @@ impl Library {
                         });
                     }
                 }
+            }
+            Item::Impl(block) => {
+                let names = block.items.iter().filter_map(|member| {
+                    if let ImplItem::Fn(function) = member {
+                        Some(function.sig.ident.to_string())
+                    } else {
+                        None
+                    }
+                });
+                let names: Vec<_> = names.collect();
+                let provided = ORD_METHODS
+                    .iter()
+                    .filter(|_| names.iter().any(|name| name == "cmp"))
+                    .map(ToString::to_string);
+                self.rivals.extend(
+                    provided.chain(names.clone()).map(|name| (quoted_whole(&block.self_ty), name)),
+                );
             }
             Item::Struct(definition) if !is_conditional(&definition.attrs) => {
                 for (member, field) in definition.fields.members().zip(&definition.fields) {
@@ -116,6 +154,7 @@ impl Library {
             Some(owner) => *name != quoted_whole(&owner.ty),
             None => function.signature.ident != *name,
         });
+        self.types.remove(&name.to_string());
         self.constructors.retain(|path| path.split("::").next().is_none_or(|first| name != first));
     }
 
@@ -142,6 +181,29 @@ impl Library {
     pub(super) fn method(&self, receiver: &Shape, name: &Ident) -> Option<&Function> {
         let Shape::Named(owner) = receiver else { return None };
         self.find(Some(owner), name).filter(|method| method.signature.receiver().is_some())
+    }
+
+    /// A trait's method that takes `self` comes before a type's own that takes `&self`.
+    pub(super) fn has_rival(&self, receiver: &Shape, name: &Ident) -> bool {
+        let by_reference = |method: &Function| {
+            !method
+                .signature
+                .receiver()
+                .is_some_and(|own| matches!(own.kind, syn::ReceiverKind::Value))
+        };
+        matches!(receiver, Shape::Named(owner) if self.rivals.contains(&(owner.clone(), name.to_string())))
+            && self.method(receiver, name).is_some_and(by_reference)
+    }
+
+    pub(super) fn defines(&self, name: &str) -> bool {
+        self.types.contains(name)
+    }
+
+    pub(super) fn has_methods(&self, name: &str) -> bool {
+        self.functions
+            .iter()
+            .filter_map(|function| function.owner.as_ref())
+            .any(|owner| quoted_whole(&owner.ty) == name)
     }
 
     pub(super) fn is_constructor(&self, path: &Path) -> bool {

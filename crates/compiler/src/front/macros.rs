@@ -3,6 +3,7 @@
 use proc_macro2::TokenStream;
 use quote::ToTokens;
 use syn::punctuated::Punctuated;
+use syn::spanned::Spanned;
 use syn::{Lit, Token};
 
 use super::{Lowerer, quoted, quoted_whole, vec_items};
@@ -16,6 +17,9 @@ impl Lowerer<'_> {
         let arguments = call.parse_body_with(Punctuated::<syn::Expr, Token![,]>::parse_terminated);
         let arguments: Option<Vec<_>> = arguments.ok().map(|list| list.into_iter().collect());
         let path = &call.path;
+        if self.scope.items.iter().any(|item| path.is_ident(item)) {
+            refuse!("the loop calls `{name}!`, which is not the standard library's");
+        }
         match (name.trim_start_matches("debug_"), arguments.as_deref(), vec_items(call)) {
             (_, _, Some(syn::Expr::Repeat(repeat))) => {
                 let operands = vec![self.plain_item(&repeat.expr)?, self.expr(&repeat.len)?];
@@ -44,10 +48,19 @@ impl Lowerer<'_> {
             }
             ("assert", Some([condition, message @ ..]), _) => {
                 let failure = match message {
-                    [] => Some(code!(__cenju::std::panic::panic_any(::core::concat!(
-                        "assertion failed: ",
-                        ::core::stringify!(#condition)
-                    )))),
+                    [] => {
+                        // The macro's own tokens print with the user's spacing.
+                        let text = if call.tokens.to_string().ends_with(',') {
+                            condition.to_token_stream()
+                        } else {
+                            call.tokens.clone()
+                        };
+                        let message =
+                            code!(::core::concat!("assertion failed: ", ::core::stringify!(#text)));
+                        Some(
+                            quote::quote_spanned!(path.span()=> ::cenju::__private::std::panic::panic_any(#message)),
+                        )
+                    }
                     _ => is_plain(message).then(|| code!(::core::panic!(#(#message)*))),
                 };
                 self.assertion(condition, failure, &name)

@@ -15,6 +15,7 @@ mod outer;
 mod patterns;
 mod place;
 mod probes;
+mod returns;
 mod scope;
 mod shape;
 mod slices;
@@ -28,6 +29,7 @@ use std::collections::BTreeMap;
 
 use proc_macro2::TokenStream;
 use quote::ToTokens;
+use syn::visit::Visit;
 
 pub(crate) use iterators::is_consumer;
 pub(crate) use library::{Library, Owner};
@@ -78,6 +80,10 @@ pub(crate) fn lower(
     let mut depths = BTreeMap::new();
     loop {
         let mut lowerer = Lowerer::new(scope, options, &depths, guesses_writes);
+        match code {
+            Code::Stmts(stmts) => stmts.iter().for_each(|stmt| lowerer.source.visit_stmt(stmt)),
+            Code::Value(value, _) => lowerer.source.visit_expr(value),
+        }
         let body = match code {
             Code::Stmts(stmts) => lowerer.sequence(stmts)?,
             Code::Value(value, expected) => lowerer.whole_value(value, expected)?,
@@ -151,7 +157,7 @@ impl<'a> Lowerer<'a> {
     }
 
     fn finish(mut self, body: Vec<Stmt>) -> Result<Lowered, Refusal> {
-        self.region.body = [self.push_counters(), hoist::blocks(body)].concat();
+        self.region.body = [self.push_counters(), hoist::blocks(body, &self.region)].concat();
         self.check_outer_places()?;
         self.check_borrows()?;
         self.source.typing = self.typing;

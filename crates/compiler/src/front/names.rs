@@ -101,6 +101,11 @@ impl<'a> Lowerer<'a> {
         Ok(resolved)
     }
 
+    pub(super) fn is_local(&self, name: &Ident) -> bool {
+        self.declared.iter().any(|known| is_spelt_alike(&known.name, name))
+            || self.scope.find(name).is_some()
+    }
+
     pub(super) fn shape(&self, expr: &syn::Expr) -> Shape {
         let local = |name: &Ident| {
             let inner = self.declared.iter().rev().find(|known| is_spelt_alike(&known.name, name));

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use proc_macro2::{Span, TokenStream};
-use syn::Ident;
 use syn::spanned::Spanned;
 
 use super::shape::Shape;
@@ -57,9 +56,12 @@ struct ArrayUse {
 }
 
 impl Path {
-    /// `x` and `*x` have different types.
+    /// `x` and `*x` have different types, and `x.y` may not be `(*x).y`.
     fn spelling(&self) -> String {
         let stars = self.bases.iter().rev().take_while(|(_, is_deref)| *is_deref).count();
+        if stars < self.bases.iter().filter(|(_, is_deref)| *is_deref).count() {
+            return super::quoted_whole(&self.tokens);
+        }
         format!("{}{}", "*".repeat(stars), self.name)
     }
 
@@ -117,18 +119,19 @@ impl Lowerer<'_> {
     pub(super) fn outer_length(
         &mut self,
         path: &Path,
-        method: &Ident,
+        call: TokenStream,
     ) -> Result<VariableId, Refusal> {
+        let spelling = super::quoted_whole(&call);
         if matches!(path.origin, Origin::Item { is_associated: true }) && path.root.starts_with('<')
         {
-            refuse!("the loop calls `{}.{method}()`", path.name);
+            refuse!("the loop calls `{}.{spelling}`", path.name);
         }
         self.outer_variable(
             path,
-            format!("{}.{method}()", path.spelling()),
+            format!("{}.{spelling}", path.spelling()),
             false,
             Some(Number::Integer),
-            |this, name| Ok(VariableKind::Length { name, method: this.keep(method) }),
+            |this, name| Ok(VariableKind::Length { name, call: this.keep(&call) }),
         )
     }
 
@@ -148,9 +151,9 @@ impl Lowerer<'_> {
         let token = self.keep(&path.tokens);
         let kind = kind(self, token)?;
         let value = match &kind {
-            VariableKind::Length { method, .. } => {
-                let (path, method) = (&path.tokens, &self.source[*method]);
-                code!(#path.#method())
+            VariableKind::Length { call, .. } => {
+                let (path, call) = (&path.tokens, &self.source[*call]);
+                code!(#path.#call)
             }
             _ => path.tokens.clone(),
         };
@@ -352,6 +355,7 @@ impl Lowerer<'_> {
             self.region.nodes().flat_map(Node::elements).filter(|access| access.array == id);
         if let Some(count) = pushes
             && (usage.measured > 0
+                || self.source.containers[id.0].swapped_as.is_some()
                 || accesses.into_iter().any(|access| !access.subscripts[0].is_variable(*count)))
         {
             return blame(Refusal::new(format!("`{name}` is used while it is pushed to")));
@@ -392,6 +396,8 @@ impl Lowerer<'_> {
                 _ => false,
             };
             if is_unchanged && !other.is_written && self.region[array].pushes.is_none() {
+                // A field that is no number might be the one that holds the elements.
+                self.source.numbers.insert(self.region[variable].ty);
                 return Ok(());
             }
         }

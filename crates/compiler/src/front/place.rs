@@ -148,6 +148,26 @@ pub(super) fn is_place(expr: &syn::Expr) -> bool {
     }
 }
 
+/// ndarray's `array.shape()[0]` or `array.dim().0`, cut after the array.
+fn as_size(expr: &syn::Expr) -> Option<(&syn::Expr, TokenStream)> {
+    let (base, name, part) = match expr {
+        syn::Expr::Index(syn::ExprIndex { expr, index, .. })
+            if matches!(**index, syn::Expr::Lit(_)) =>
+        {
+            (expr, "shape", code!([#index]))
+        }
+        syn::Expr::Field(syn::ExprField {
+            base, member: member @ syn::Member::Unnamed(_), ..
+        }) => (base, "dim", code!(.#member)),
+        _ => return None,
+    };
+    let syn::Expr::MethodCall(syn::ExprMethodCall { receiver, method, args, .. }) = &**base else {
+        return None;
+    };
+    (method == name && args.is_empty() && is_place(receiver))
+        .then(|| (&**receiver, code!(#method() #part)))
+}
+
 /// A part of a constant or of a temporary has none.
 fn has_address(place: &syn::Expr) -> bool {
     match unbracketed(place) {
@@ -159,6 +179,10 @@ fn has_address(place: &syn::Expr) -> bool {
             .is_some_and(|name| !name.to_string().starts_with(char::is_uppercase)),
         other => matches!(other, syn::Expr::Unary(syn::ExprUnary { op: syn::UnOp::Deref(_), .. })),
     }
+}
+
+pub(super) fn is_unit_variant(expr: &syn::Expr) -> bool {
+    matches!(unbracketed(expr), syn::Expr::Path(_)) && !is_place(expr)
 }
 
 /// Such a name is a variant or a unit struct, whose type only its context may tell.
@@ -183,6 +207,17 @@ impl Lowerer<'_> {
                 Ok(Spot::new(Root::Value(value), Some(ty), format!("#{}", ty.0)))
             }
             syn::Expr::Path(path) => self.named(path),
+            _ if let Some((array, size)) = as_size(expr)
+                && !matches!(self.shape(array).pointee(), Shape::Named(name) if self.scope.library.has_methods(name))
+                && let Some(path) = self.spot(array)?.path() =>
+            {
+                let id = self.outer_length(path, size)?;
+                Ok(Spot::new(
+                    Root::Value(Expr::Variable(id)),
+                    Some(self.region[id].ty),
+                    format!("v{}", id.0),
+                ))
+            }
             syn::Expr::Field(field) => {
                 check_attributes(&field.attrs)?;
                 let mut spot = self.spot(&field.base)?;
@@ -425,6 +460,10 @@ impl Lowerer<'_> {
     /// Evaluates and checks the subscripts, as taking a reference does.
     pub(super) fn pin(&mut self, spot: &mut Spot, out: &mut Vec<Stmt>) -> Result<(), Refusal> {
         out.append(&mut spot.setup);
+        // Past a pointer, the place that is borrowed is no part of the element.
+        for base in spot.parts.iter().filter_map(|(_, base)| *base) {
+            self.demand_own_fields(base, false);
+        }
         let Root::Outer(path) = spot.root.clone() else { return Ok(()) };
         for dimension in spot.pinned..spot.subscripts.len() {
             let subscript = std::mem::replace(&mut spot.subscripts[dimension], self.number(0));
@@ -583,6 +622,11 @@ impl Lowerer<'_> {
             access.run = Some(Box::new(Loop { counter, range: Some(range), body: Vec::new() }));
             let slice = self.apply(form, code!(__operand), vec![Expr::Element(access)]);
             return Ok(Expr::Block(setup, Some(Box::new(slice))));
+        } else if let Some(Path { tokens, origin: Origin::Item { .. }, .. }) =
+            spot.path().filter(|_| !is_mutable)
+        {
+            // A copy of a constant would not live as long as the constant does.
+            self.apply(Form::Build, code!((&#tokens)), Vec::new())
         } else if is_mutable {
             let (place, _) = self.place(spot, usage, site)?;
             self.apply(form, code!((&mut __operand)), vec![place])

@@ -173,7 +173,14 @@ impl Lowerer<'_> {
         item: TypeId,
     ) {
         let (decoy, target, item) = (self.new_type(String::new()), target(receiver), witness(item));
-        let is_decoy = self.decoy(decoy, call, code!(#target.__cenju_exclusive()));
+        let is_shared =
+            ["iter", "chunks", "chunks_exact", "windows"].iter().any(|name| call.method == name);
+        let receiver = if is_shared {
+            code!((&*#target.__cenju_exclusive()))
+        } else {
+            code!(#target.__cenju_exclusive())
+        };
+        let is_decoy = self.decoy(decoy, call, receiver);
         let complaint = format!("the method `{}` may not be the standard library's", call.method);
         self.source.probes.push((code!(#is_decoy || #target.is_same(#item.slice())), complaint));
     }

@@ -1,6 +1,7 @@
 //! What is known of the function's locals at the start of a region.
 //!
-//! Declaring a name that is not really in scope only hides facts, so it is always safe.
+//! A name that is not really in scope may be declared all the same, so a `false` here means only
+//! that a thing is not known to be true.
 
 use std::collections::BTreeSet;
 use std::rc::Rc;
@@ -38,12 +39,13 @@ pub(super) struct Binding {
     pub(super) shape: Shape,
     /// Its value, spelt with literals alone, if it can never change.
     pub(super) constant: Option<Expr>,
-    pub(super) closure: Option<Rc<syn::ExprClosure>>,
+    /// With the number of items that it sees.
+    pub(super) closure: Option<(Rc<syn::ExprClosure>, usize)>,
     /// Whether it might hold a borrow of another local.
     pub(super) may_borrow: bool,
     /// The locals that its value was made from, at first or second hand.
     pub(super) origins: BTreeSet<String>,
-    /// Whether all that it owns or points to can be borrowed mutably, if any part can.
+    /// Whether all that it owns or points to is known to be mutable, if any part is.
     pub(super) is_mutable: bool,
     pub(super) can_be_assigned: bool,
     /// Its `let` has no value.
@@ -143,6 +145,10 @@ impl Scope {
                 | Item::Struct(syn::ItemStruct { ident, .. })
                 | Item::Enum(syn::ItemEnum { ident, .. })
                 | Item::Type(syn::ItemType { ident, .. })
+                | Item::Mod(syn::ItemMod { ident, .. })
+                | Item::Trait(syn::ItemTrait { ident, .. })
+                | Item::Union(syn::ItemUnion { ident, .. })
+                | Item::Macro(syn::ItemMacro { ident: Some(ident), .. })
                 | Item::Fn(syn::ItemFn { sig: Signature { ident, .. }, .. }) => vec![ident.clone()],
                 _ => Vec::new(),
             };
@@ -269,7 +275,7 @@ impl Scope {
                     .and_then(|value| self.constant(value));
                 let closure = match value {
                     Some(Expr::Closure(closure)) if simple.mutability.is_none() && ty.is_none() => {
-                        Some(Rc::new(closure.clone()))
+                        Some((Rc::new(closure.clone()), self.items.len()))
                     }
                     _ => None,
                 };
@@ -304,7 +310,15 @@ impl Scope {
                 }
                 self.bindings.append(&mut declared);
             }
-            _ => self.declare_pattern(pattern),
+            _ => {
+                let first = self.bindings.len();
+                self.declare_pattern(pattern);
+                let is_owned =
+                    matches!(value, Some(size @ Expr::MethodCall(_)) if is_plainly_owned(size));
+                self.bindings[first..]
+                    .iter_mut()
+                    .for_each(|binding| binding.may_borrow = !is_owned);
+            }
         }
     }
 
@@ -405,7 +419,12 @@ fn is_exclusive_reference(ty: &Type) -> bool {
 fn is_plainly_owned(value: &Expr) -> bool {
     match unbracketed(value) {
         Expr::Lit(_) => true,
-        Expr::MethodCall(call) => call.method == "len",
+        Expr::MethodCall(call) => {
+            ["len", "dim", "nrows", "ncols"].iter().any(|size| call.method == size)
+        }
+        Expr::Index(syn::ExprIndex { expr, .. }) => {
+            matches!(&**expr, Expr::MethodCall(call) if call.method == "shape")
+        }
         Expr::Cast(cast) => number_named(&quoted_whole(&cast.ty)).is_some(),
         Expr::Binary(binary) => is_plainly_owned(&binary.left) && is_plainly_owned(&binary.right),
         Expr::Repeat(repeat) => is_plainly_owned(&repeat.expr),

@@ -1,5 +1,5 @@
 //! What the source text shows of a type. It finds the methods of the user's own structs, and tells
-//! a sum of integers from one of floats. Whatever a plan relies on is checked again at run time.
+//! a sum of integers from one of floats. A wrong guess about a number fails a probe.
 
 use syn::{Expr, GenericArgument, Ident, Lit, PathArguments, Type};
 

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Index;
 
 use proc_macro2::TokenStream;
+use syn::visit::Visit;
 
 use crate::ir::{Token, TypeId, VariableId};
 
@@ -35,6 +36,10 @@ pub(crate) struct Source {
     pub(super) is_unsafe: bool,
     /// The user's `unsafe` is inside the region, but some of its contents are needed before.
     pub(crate) has_unsafe_block: bool,
+    /// The user's `allow`s, which hold for the copies of their code too.
+    pub(crate) allowed: Vec<TokenStream>,
+    /// It has a `[value; length]`, which may be large.
+    pub(crate) fills_the_stack: bool,
     pub(crate) output: Option<Output>,
 }
 
@@ -70,6 +75,21 @@ impl Source {
     pub(super) fn keep(&mut self, tokens: TokenStream) -> Token {
         self.tokens.push(tokens);
         Token(self.tokens.len() - 1)
+    }
+}
+
+impl Visit<'_> for Source {
+    fn visit_attribute(&mut self, attr: &syn::Attribute) {
+        if let syn::Meta::List(list) = &attr.meta
+            && (list.path.is_ident("allow") || list.path.is_ident("expect"))
+            && !self.allowed.iter().any(|known| known.to_string() == list.tokens.to_string())
+        {
+            self.allowed.push(list.tokens.clone());
+        }
+    }
+
+    fn visit_expr_repeat(&mut self, _: &syn::ExprRepeat) {
+        self.fills_the_stack = true;
     }
 }
 

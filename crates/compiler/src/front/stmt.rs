@@ -12,7 +12,9 @@ use super::expr::{as_match, assignment_symbol};
 use super::names::{Declaration, Meaning};
 use super::shape::Shape;
 use super::{DEEPEST_LOOP, Lowerer, check_attributes, quoted, unbracketed, ungrouped};
-use crate::ir::{Expr, Loop, Node, Number, Operator, Range, Stmt, Usage, VariableId, VariableKind};
+use crate::ir::{
+    Apply, Expr, Form, Loop, Node, Number, Operator, Range, Stmt, Usage, VariableId, VariableKind,
+};
 use crate::names::code;
 use crate::refusal::{Refusal, refuse};
 
@@ -26,7 +28,7 @@ impl Lowerer<'_> {
         Ok(out)
     }
 
-    /// Blocks are flattened, since every variable has an identity of its own.
+    /// Their names end with them.
     pub(super) fn stmts(&mut self, stmts: &[syn::Stmt]) -> Result<Vec<Stmt>, Refusal> {
         let (lowered, typing) = self.scoped(|this| this.sequence(stmts))?;
         self.typing.extend(code!({ #typing }));
@@ -122,11 +124,11 @@ impl Lowerer<'_> {
         self.nested(|this| match ungrouped(expr) {
             syn::Expr::Block(block) if block.label.is_none() => {
                 check_attributes(&block.attrs)?;
-                this.stmts(&block.block.stmts)
+                Ok(vec![Stmt::Eval(Expr::Block(this.stmts(&block.block.stmts)?, None))])
             }
             syn::Expr::Unsafe(block) => {
                 this.note_unsafe();
-                this.stmts(&block.block.stmts)
+                Ok(vec![Stmt::Eval(Expr::Block(this.stmts(&block.block.stmts)?, None))])
             }
             syn::Expr::If(branch) if let Some(choice) = as_match(branch) => {
                 Ok(vec![Stmt::Eval(this.choice(&choice, effect_arm)?)])
@@ -320,7 +322,14 @@ impl Lowerer<'_> {
             })
             && !Node::Expr(end).any(|node| match node {
                 Node::Expr(Expr::Variable(variable)) => assigned.contains(variable),
-                _ => !matches!(node, Node::Expr(Expr::Literal { .. } | Expr::Binary(..))),
+                _ => !matches!(
+                    node,
+                    Node::Expr(
+                        Expr::Literal { .. }
+                            | Expr::Binary(..)
+                            | Expr::Apply(Apply { form: Form::Identity(_), .. })
+                    )
+                ),
             });
         if is_counted {
             let (index, end) = (*index, Some((**end).clone()));
@@ -358,6 +367,7 @@ impl Lowerer<'_> {
         let (place, ty) =
             self.place(spot, if is_plain { Usage::Write } else { Usage::Update }, target)?;
         if !is_plain {
+            self.check_operator(target)?;
             self.demand_arithmetic(ty);
         } else if !matches!(place, Expr::Variable(_)) {
             self.demand_no_destructor(ty);

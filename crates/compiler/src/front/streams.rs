@@ -7,7 +7,7 @@ use super::patterns::Item;
 use super::place::{Root, Slice, Spot, is_place};
 use super::shape::Shape;
 use super::{Lowerer, check_attributes, quoted, unbracketed};
-use crate::ir::{Expr, Form, Speed, Stmt, TypeId, Usage};
+use crate::ir::{ArrayId, Expr, Form, Speed, Stmt, TypeId, Usage};
 use crate::names::code;
 use crate::refusal::{Refusal, refuse};
 
@@ -42,11 +42,13 @@ enum Items {
 
 /// Elements that lie side by side.
 pub(super) struct Row {
-    spot: Spot,
+    pub(super) spot: Spot,
     pub(super) view: Slice,
     pub(super) container: TypeId,
     pub(super) element: TypeId,
     shape: Shape,
+    /// The array that they are in, perhaps inside one element.
+    array: Option<ArrayId>,
 }
 
 impl Lowerer<'_> {
@@ -108,7 +110,7 @@ impl Lowerer<'_> {
         self.demand_source(whole, method);
         let row = self.row(place, method == "iter_mut", is_zipped, out)?;
         if method == "into_iter" {
-            match self.array_of(&row.spot)? {
+            match row.array {
                 Some(array) => self.note_consumed(array),
                 None if self.is_mutable(place)? => {
                     refuse!("`{}` may change while a copy of it is iterated over", quoted(place); "call `.iter()` on it")
@@ -147,6 +149,7 @@ impl Lowerer<'_> {
                 self.demand_source(call, &name);
                 let is_mutable = name == "iter_mut";
                 let row = self.row(receiver, is_mutable, is_zipped, out)?;
+                self.demand_slice_method(call, row.container, row.element);
                 Stream {
                     length: Some(row.view.length.clone()),
                     items: Items::Elements { row, is_mutable },
@@ -251,6 +254,7 @@ impl Lowerer<'_> {
         self.demand_source(call, &name);
         let is_mutable = name.ends_with("_mut");
         let row = self.row(&call.receiver, is_mutable, true, out)?;
+        self.demand_slice_method(call, row.container, row.element);
         if matches!(row.spot.root, Root::Value(_)) {
             refuse!(
                 "`{}` is cut into chunks, but is not an array from outside the loop",
@@ -303,8 +307,9 @@ impl Lowerer<'_> {
         if self.has_dimension(&spot) {
             self.pin(&mut spot, out)?;
             let view = self.view_of(&spot, is_zipped)?;
-            return Ok(Row { spot, view, container, element, shape });
+            return Ok(Row { array: self.array_of(&spot)?, spot, view, container, element, shape });
         }
+        let array = if spot.subscripts.is_empty() { None } else { self.array_of(&spot)? };
         let items = self.items_of(spot, is_mutable, place)?;
         let slice = self.temporary("items", items, out);
         let length = self.apply(
@@ -314,7 +319,7 @@ impl Lowerer<'_> {
         );
         let view = Slice { start: self.number(0), length: self.pinned(length, out) };
         let spot = Spot::new(Root::Value(Expr::Variable(slice)), None, format!("v{}", slice.0));
-        Ok(Row { spot, view, container, element, shape })
+        Ok(Row { spot, view, container, element, shape, array })
     }
 
     /// A slice of all the items of a container that is a local, or is inside an element.

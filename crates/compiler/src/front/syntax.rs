@@ -108,6 +108,12 @@ pub(super) fn quoted(tokens: &impl ToTokens) -> String {
         .filter(|&space| is_call(&text[..space]))
         .collect();
     calls.into_iter().for_each(|space| _ = text.remove(space));
+    while let Some(start) = text.find("__self_") {
+        let end = text[start..]
+            .find(|c: char| !c.is_alphanumeric() && c != '_')
+            .map_or(text.len(), |length| start + length);
+        text.replace_range(start..end, "self");
+    }
     if text.starts_with("* ") || text.starts_with("& ") {
         text.remove(1);
     }

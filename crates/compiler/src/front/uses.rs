@@ -7,7 +7,7 @@
 use std::collections::BTreeSet;
 
 use super::scope::Binding;
-use crate::refusal::{Refusal, refuse};
+use crate::refusal::Refusal;
 
 /// The locals of the function that some loops use.
 #[derive(Clone, Default)]
@@ -51,9 +51,11 @@ impl Uses {
             self.in_ranges.iter().filter(|(name, _)| !self.in_bodies.contains(name))
         {
             if let Some(lender) = origins.intersection(&self.in_bodies).next() {
-                refuse!(
-                    "`{borrower}` may borrow from `{lender}`"; "put the loop's bound in a `let` of its own"
-                );
+                let refusal = Refusal::new(format!("`{borrower}` may borrow from `{lender}`"));
+                return Err(Refusal {
+                    is_in_bounds: true,
+                    ..refusal.advise(format!("declare `{borrower}` with its type"))
+                });
             }
         }
         Ok(())

@@ -80,10 +80,10 @@ pub(crate) enum VariableKind {
     },
     /// The same, when the region only looks at it in place.
     Borrowed(Token),
-    /// `name.len()` or the like.
+    /// `name.call`, where the call is `len()` or the like.
     Length {
         name: Token,
-        method: Token,
+        call: Token,
     },
     /// A `const` or a `static`. The type of an associated constant may depend on its context.
     Item {
@@ -245,7 +245,7 @@ pub(crate) enum Form {
     Borrow {
         is_mutable: bool,
     },
-    /// A tuple, an array, or anything else that only moves its operands about.
+    /// A tuple, an array, a standard macro, or anything else that runs none of the user's code.
     Build,
     /// A function that the user has declared pure.
     Opaque,
@@ -264,9 +264,18 @@ pub(crate) enum Speed {
 #[derive(Clone)]
 pub(crate) struct Arm {
     pub(crate) pattern: Token,
+    pub(crate) takes: Takes,
     pub(crate) variables: Vec<VariableId>,
     pub(crate) guard: Option<Expr>,
     pub(crate) body: Expr,
+}
+
+/// The values that a pattern matches.
+#[derive(Clone, Copy)]
+pub(crate) enum Takes {
+    All,
+    Integer(i64),
+    Some,
 }
 
 impl Variable {
@@ -290,6 +299,16 @@ impl Expr {
             Self::Apply(Apply { form: Form::Identity(_), operands, .. }) => operands[0].bare(),
             _ => self,
         }
+    }
+
+    /// Whether it is the result of an operator, a cast or a method of numbers.
+    pub(crate) fn is_arithmetic(&self) -> bool {
+        matches!(
+            self.bare(),
+            Self::Unary(..)
+                | Self::Binary(..)
+                | Self::Apply(Apply { form: Form::Cast { .. } | Form::Method(..), .. })
+        )
     }
 
     pub(crate) fn is_variable(&self, variable: VariableId) -> bool {

@@ -168,6 +168,16 @@ impl<'a> Node<'a> {
         arrays
     }
 
+    /// The arrays that may be given a reference to keep.
+    pub(crate) fn holders(self) -> BTreeSet<ArrayId> {
+        let mut arrays = BTreeSet::new();
+        self.walk(&mut |node| {
+            let is_number = matches!(node, Node::Stmt(Stmt::Assign { operator, value, .. }) if operator.symbol != "=" || value.is_arithmetic());
+            arrays.extend(node.target().filter(|_| !is_number).and_then(Expr::element).map(|access| access.array));
+        });
+        arrays
+    }
+
     /// The loops at or below this node that are inside no other.
     pub(crate) fn outermost_loops(self) -> Vec<&'a Loop> {
         if let Self::Stmt(Stmt::Loop(inner)) = self {

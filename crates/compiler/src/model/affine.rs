@@ -70,16 +70,23 @@ pub(super) struct Reader<'a> {
     known: BTreeMap<VariableId, Affine>,
     /// Those that may change in the midst of an expression, and so are never known.
     restless: BTreeSet<VariableId>,
+    /// Those that change at all.
+    pub(super) changing: BTreeSet<VariableId>,
     /// Including those of floats, which nothing will rely on.
     derived: Vec<Derived>,
 }
 
 impl<'a> Reader<'a> {
     pub(super) fn new(region: &'a Region) -> Self {
+        let mut changing = BTreeSet::new();
+        region.nodes().for_each(|node| {
+            node.walk(&mut |node| changing.extend(node.target().and_then(Expr::root)))
+        });
         let mut reader = Self {
             region,
             known: BTreeMap::new(),
             restless: restless(region),
+            changing,
             derived: Vec::new(),
         };
         for id in region.variable_ids() {
@@ -262,6 +269,9 @@ impl<'a> Reader<'a> {
             Expr::Extent(..) => Some(TypeId::USIZE),
             Expr::Apply(Apply { form: Form::Cast { ty, .. } | Form::Identity(ty), .. }) => {
                 Some(*ty)
+            }
+            Expr::Apply(Apply { form: Form::Method("pow", _), operands, .. }) => {
+                self.type_of(&operands[0])
             }
             Expr::Apply(Apply { form: Form::Method(..), operands, .. }) => {
                 operands.iter().find_map(|operand| self.type_of(operand))

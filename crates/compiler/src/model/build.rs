@@ -1,10 +1,11 @@
 //! Walks a region, keeping track of the iterations in which each part of it runs.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::affine::Reader;
 use super::{Domain, Hazard, Model, Obligation, Touch};
-use crate::ir::{Access, Expr, Node, Region, Stmt, TypeId};
+use crate::ir::{Access, Expr, Node, Region, Stmt, TypeId, VariableId};
 use crate::poly::{Poly, Symbol};
 use crate::refusal::{Refusal, refuse};
 
@@ -13,6 +14,7 @@ pub(super) fn model(region: &Region) -> Result<Model, Refusal> {
         reader: Reader::new(region),
         model: Model::default(),
         conditions: 0,
+        truths: BTreeMap::new(),
         has_loose_assertion: false,
     };
     let once = Rc::new(Domain { counters: Vec::new(), cases: vec![Vec::new()] });
@@ -50,6 +52,8 @@ pub(super) struct Builder<'a> {
     pub(super) model: Model,
     /// As for [`Touch::conditions`].
     pub(super) conditions: usize,
+    /// The `bool`s that never change, with where each may be true and where false.
+    pub(super) truths: BTreeMap<VariableId, [Rc<Domain>; 2]>,
     /// One that can neither be guarded nor be run.
     has_loose_assertion: bool,
 }
@@ -62,7 +66,7 @@ impl Builder<'_> {
         result
     }
 
-    fn stmts(&mut self, stmts: &[Stmt], domain: &Rc<Domain>) {
+    pub(super) fn stmts(&mut self, stmts: &[Stmt], domain: &Rc<Domain>) {
         let mut domain = domain.clone();
         for stmt in stmts {
             match stmt {
@@ -86,6 +90,12 @@ impl Builder<'_> {
                     } else if jumps(otherwise) {
                         domain = when_true;
                     }
+                }
+                Stmt::Let { variable, value: Some(value), .. }
+                    if self.is_condition(value) && !self.reader.changing.contains(variable) =>
+                {
+                    let outcomes = self.condition(value, &domain);
+                    self.truths.insert(*variable, outcomes);
                 }
                 Stmt::Let { variable, value, .. } => {
                     self.operands(Node::Stmt(stmt), &domain);
@@ -129,7 +139,9 @@ impl Builder<'_> {
             Expr::Binary(_, operator, _) if matches!(operator.symbol, "&&" | "||") => {
                 self.condition(expr, domain);
             }
-            Expr::Match(..) => self.conditionally(|this| this.operands(Node::Expr(expr), domain)),
+            Expr::Match(scrutinee, arms) => {
+                self.conditionally(|this| this.arms(scrutinee, arms, domain))
+            }
             Expr::Block(stmts, tail) => {
                 self.stmts(stmts, domain);
                 tail.iter().for_each(|tail| self.expr(tail, domain));

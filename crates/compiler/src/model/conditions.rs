@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::build::Builder;
 use super::{Domain, Hazard, Obligation};
-use crate::ir::{Expr, Node, Number, Requirement, TypeId};
+use crate::ir::{Arm, Expr, Node, Number, Requirement, Stmt, Takes, TypeId};
 use crate::poly::{Poly, tighten};
 use crate::solver::may_hold;
 
@@ -17,14 +17,7 @@ type Cases = Vec<Vec<Poly>>;
 impl Builder<'_> {
     /// Where in `domain` the condition may be true, and where it may be false.
     pub(super) fn condition(&mut self, condition: &Expr, domain: &Rc<Domain>) -> [Rc<Domain>; 2] {
-        let narrowed = |cases: Cases| {
-            let is_whole =
-                cases == domain.cases || cases.iter().any(|case| domain.cases == [case.clone()]);
-            match is_whole || cases.len() > MOST_CASES {
-                true => domain.clone(),
-                false => Rc::new(Domain { counters: domain.counters.clone(), cases }),
-            }
-        };
+        let narrowed = |cases| narrowed(domain, cases);
         let union =
             |left: &Domain, right: &Domain| narrowed([&left.cases[..], &right.cases].concat());
         match condition.bare() {
@@ -44,6 +37,13 @@ impl Builder<'_> {
                     self.conditionally(|this| this.condition(right, &left_false));
                 [union(&left_true, &right_true), both_false]
             }
+            Expr::Variable(variable) if let Some(outcomes) = self.truths.get(variable) => {
+                outcomes.each_ref().map(|outcome| narrowed(restrict(&domain.cases, &outcome.cases)))
+            }
+            Expr::Block(stmts, Some(tail)) => {
+                self.stmts(stmts, domain);
+                self.condition(tail, domain)
+            }
             condition => {
                 self.expr(condition, domain);
                 match self.comparison(condition, domain, false) {
@@ -53,6 +53,55 @@ impl Builder<'_> {
                     None => [domain.clone(), domain.clone()],
                 }
             }
+        }
+    }
+
+    pub(super) fn is_condition(&self, value: &Expr) -> bool {
+        match value.bare() {
+            Expr::Binary(_, operator, _) => {
+                matches!(operator.symbol, "&&" | "||" | "<" | "<=" | "==" | "!=" | ">=" | ">")
+            }
+            Expr::Unary(operator, inner) => operator.symbol == "!" && self.is_condition(inner),
+            Expr::Variable(variable) => self.truths.contains_key(variable),
+            // The value of an inlined call is that of its last `let`.
+            Expr::Block(stmts, Some(tail)) => match stmts.last() {
+                Some(Stmt::Let { variable, value: Some(value), .. })
+                    if tail.is_variable(*variable) =>
+                {
+                    self.is_condition(value)
+                }
+                _ => self.is_condition(tail),
+            },
+            _ => false,
+        }
+    }
+
+    /// Each arm runs only where those before it have not.
+    pub(super) fn arms(&mut self, scrutinee: &Expr, arms: &[Arm], domain: &Rc<Domain>) {
+        self.expr(scrutinee, domain);
+        let has_integers = arms.iter().any(|arm| matches!(arm.takes, Takes::Integer(_)));
+        let ty = self.reader.type_of(scrutinee).filter(|_| has_integers);
+        let value = ty
+            .and_then(|ty| self.reader.read(scrutinee, ty, domain))
+            .filter(|affine| !affine.value.is_invariant() && !affine.value.is_lost());
+        value.iter().for_each(|affine| self.reader.rely_on(affine, &mut self.model));
+        let mut left = domain.clone();
+        for Arm { takes, guard, body, .. } in arms {
+            let [matched, unmatched] = match (takes, &value) {
+                (Takes::Integer(integer), Some(affine)) => equality(&(&affine.value + -integer))
+                    .map(|cases| narrowed(&left, restrict(&left.cases, &cases))),
+                _ => [left.clone(), left.clone()],
+            };
+            let [taken, refused] =
+                guard.as_ref().map_or([matched.clone(), matched.clone()], |guard| {
+                    self.condition(guard, &matched)
+                });
+            self.expr(body, &taken);
+            left = match (takes, guard) {
+                (Takes::All, _) => refused,
+                (_, None) => unmatched,
+                _ => left,
+            };
         }
     }
 
@@ -101,11 +150,14 @@ impl Builder<'_> {
         if !is_integer || gaps.iter().any(Poly::is_lost) {
             return None;
         }
-        let negative = |gap: &Poly| vec![&-gap + -1];
+
         let outcomes = match (symbol, &gaps[..]) {
             ("<" | "<=", _) => [vec![gaps.clone()], gaps.iter().map(negative).collect()],
-            ("==", [gap]) => [vec![vec![gap.clone(), -gap]], vec![negative(gap), negative(&-gap)]],
-            (_, [gap]) => [vec![negative(gap), negative(&-gap)], vec![vec![gap.clone(), -gap]]],
+            ("==", [gap]) => equality(gap),
+            (_, [gap]) => {
+                let [equal, unequal] = equality(gap);
+                [unequal, equal]
+            }
             _ => return None,
         };
         self.reader.rely_on(&low, &mut self.model);
@@ -116,6 +168,25 @@ impl Builder<'_> {
     fn has_integer(&self, expr: &Expr) -> bool {
         let region = self.reader.region;
         Node::Expr(expr).any(|node| matches!(node, Node::Expr(Expr::Variable(id)) if region[*id].number == Some(Number::Integer)))
+    }
+}
+
+fn negative(gap: &Poly) -> Vec<Poly> {
+    vec![&-gap + -1]
+}
+
+/// The cases in which `gap` is 0, and those in which it is not.
+fn equality(gap: &Poly) -> [Cases; 2] {
+    [vec![vec![gap.clone(), -gap]], vec![negative(gap), negative(&-gap)]]
+}
+
+/// The part of `domain` that is in `cases`, or else all of it.
+fn narrowed(domain: &Rc<Domain>, cases: Cases) -> Rc<Domain> {
+    let is_whole = cases == domain.cases || cases.iter().any(|case| domain.cases == [case.clone()]);
+    if is_whole || cases.len() > MOST_CASES {
+        domain.clone()
+    } else {
+        Rc::new(Domain { counters: domain.counters.clone(), cases })
     }
 }
 

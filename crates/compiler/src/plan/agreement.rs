@@ -39,6 +39,11 @@ pub(super) fn establish(
             _ => {}
         }
     }
+    for phase in steps.iter().flat_map(Step::phases) {
+        if let Some(array) = phase.leaks(region).find(|&array| region.class_of(array).len() > 1) {
+            refuse!("a reference into `{}` may be kept while it is swapped", region[array].name);
+        }
+    }
     doubts.mark(steps);
     Ok(numbers)
 }
@@ -92,7 +97,8 @@ fn changed_by(stmt: &Stmt) -> BTreeSet<VariableId> {
     changed
 }
 
-/// What may come out differently on two PEs: a `pure` that is a lie, or the maths library's rounding.
+/// What may come out differently on two PEs: the maths library's rounding, and whatever could run
+/// the user's code, be it a `pure` that is a lie or a `Deref`.
 struct Doubts<'r> {
     region: &'r Region,
     variables: BTreeSet<VariableId>,
@@ -112,13 +118,19 @@ impl<'r> Doubts<'r> {
     }
 
     fn covers(&self, node: Node<'_>) -> bool {
-        node.has_form(|form| matches!(form, Form::Opaque | Form::Method(_, Speed::Call)))
-            || node.any(|node| match node {
-                Node::Expr(Expr::Variable(id)) => self.variables.contains(id),
-                Node::Expr(Expr::Unary(..) | Expr::Binary(..))
-                | Node::Stmt(Stmt::Assign { .. }) => self.region.has_pure_operators,
-                _ => false,
-            })
+        node.has_form(|form| {
+            !matches!(
+                form,
+                Form::Identity(_) | Form::Cast { .. } | Form::Method(_, Speed::Quick | Speed::Slow)
+            )
+        }) || node.any(|node| match node {
+            Node::Expr(Expr::Variable(id)) => self.variables.contains(id),
+            Node::Expr(Expr::Element(access)) => access.is_respelt,
+            Node::Expr(Expr::Unary(..) | Expr::Binary(..)) | Node::Stmt(Stmt::Assign { .. }) => {
+                self.region.has_pure_operators
+            }
+            _ => false,
+        })
     }
 
     fn mark(&self, steps: &mut [Step<'_>]) {

@@ -19,7 +19,7 @@ pub(crate) use guards::Guard;
 pub(crate) use scalars::{Increment, Role};
 pub(crate) use windows::Window;
 
-use crate::ir::{AccessId, ArrayId, Expr, Loop, Region, Stmt, VariableId};
+use crate::ir::{AccessId, ArrayId, Expr, Loop, Node, Region, Stmt, VariableId};
 use crate::model::Model;
 use crate::poly::Poly;
 use crate::refusal::Refusal;
@@ -45,7 +45,9 @@ impl<'r> Plan<'r> {
     ) -> Result<Self, Refusal> {
         let Division { mut steps, numbers, mut guards, .. } = division;
         let spaces = ownership::assign(&mut steps, model);
-        synchronise::insert_barriers(&mut steps, model);
+        let leaks =
+            steps.iter().flat_map(Step::phases).any(|phase| phase.leaks(region).next().is_some());
+        synchronise::insert_barriers(&mut steps, model, leaks);
         guards.splice(..0, guards::of(model)?);
         Ok(Self {
             steps,
@@ -131,6 +133,16 @@ impl<'r> Phase<'r> {
             ) => Some(inner),
             _ => None,
         }
+    }
+
+    /// The written arrays into which it may store references in other arrays. No access shows
+    /// when those are used.
+    fn leaks(&self, region: &Region) -> impl Iterator<Item = ArrayId> {
+        let node = Node::Stmt(self.stmt);
+        let holders: Vec<_> = node.holders().into_iter().map(|array| region[array].class).collect();
+        node.borrowed_arrays().into_iter().filter(move |&array| {
+            region[array].is_written && holders.iter().any(|&class| class != region[array].class)
+        })
     }
 
     /// Whether it ends with an exchange of scalars, which is also a barrier.

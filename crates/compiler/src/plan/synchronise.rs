@@ -6,8 +6,9 @@ use crate::ir::{AccessId, Node, VariableId};
 use crate::model::{Model, Touch};
 use crate::poly::Poly;
 
-pub(super) fn insert_barriers(steps: &mut Vec<Step<'_>>, model: &Model) {
-    sequence(steps, model, &[], None);
+/// With `leaks`, any access may reach any element.
+pub(super) fn insert_barriers(steps: &mut Vec<Step<'_>>, model: &Model, leaks: bool) {
+    sequence(steps, model, leaks, &[], None);
 }
 
 /// `outer` are the counters of the affine loops around `steps`. If they are the whole body of a
@@ -16,13 +17,17 @@ pub(super) fn insert_barriers(steps: &mut Vec<Step<'_>>, model: &Model) {
 fn sequence(
     steps: &mut Vec<Step<'_>>,
     model: &Model,
+    leaks: bool,
     outer: &[VariableId],
     next_time: Option<Pairing<'_>>,
 ) {
     let cause = |firsts: &[Footprint<'_>], seconds: &[Footprint<'_>], pairing: &Pairing<'_>| {
-        firsts
-            .iter()
-            .find_map(|first| seconds.iter().find_map(|second| first.crosses(second, pairing)))
+        firsts.iter().find_map(|first| {
+            seconds.iter().find_map(|second| match leaks {
+                true => Some([first.touches.first()?.id, second.touches.first()?.id]),
+                false => first.crosses(second, pairing),
+            })
+        })
     };
     // What has run since the PEs last met, and what runs before they first do.
     let (mut unordered, mut opening, mut has_met) = (Vec::new(), Vec::new(), false);
@@ -47,14 +52,15 @@ fn sequence(
                 Some(bounds) => sequence(
                     body,
                     model,
+                    leaks,
                     &bounds.domain.counters,
                     Some(Pairing::across(inner.counter, model)),
                 ),
-                None => sequence(body, model, outer, Some(Pairing::within(outer))),
+                None => sequence(body, model, leaks, outer, Some(Pairing::within(outer))),
             },
             Step::Branch { then, otherwise, .. } => {
-                sequence(then, model, outer, None);
-                sequence(otherwise, model, outer, None);
+                sequence(then, model, leaks, outer, None);
+                sequence(otherwise, model, leaks, outer, None);
             }
             _ => {}
         }

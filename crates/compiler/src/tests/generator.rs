@@ -217,7 +217,7 @@ impl Writer {
     }
 
     fn statement(&mut self) -> String {
-        match self.random.usize(..20) {
+        match self.random.usize(..24) {
             0 => format!("if {} {{ {} }}", self.condition(), self.assignment()),
             1 => format!(
                 "if {} {{ {} }} else {{ {} }}",
@@ -255,6 +255,16 @@ impl Writer {
                 self.assignment()
             ),
             10 => format!("{} += state.top;", self.element()),
+            11 => {
+                format!("let holds = {}; if !holds {{ {} }}", self.condition(), self.assignment())
+            }
+            12 => {
+                let (counter, guard) = (self.pick(&self.counters.clone()).name, self.condition());
+                let [first, second, third] = [(); 3].map(|()| self.assignment());
+                format!(
+                    "match {counter} {{ 1 => {{ {first} }} _ if {guard} => {{ {second} }} _ => {{ {third} }} }}"
+                )
+            }
             _ => self.assignment(),
         }
     }
