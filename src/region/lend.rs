@@ -9,7 +9,8 @@ use super::{Reason, Type};
 ///
 /// # Safety
 ///
-/// With the loan's map, `locate` gives the element that indexing would.
+/// With the loan's map, `locate` gives elements of the container, and different ones for different
+/// subscripts.
 pub unsafe trait Lend<C: ?Sized, Key: ?Sized, const DEPTH: usize, const WRITE: bool>:
     Layout<DEPTH> + Sized
 {

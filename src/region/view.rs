@@ -6,7 +6,8 @@
 //! 2. While the result is in use, no other PE writes those elements, nor reads them if they are
 //!    being written. This PE reaches the elements of a [`Window`] through the window alone.
 //! 3. A [`Type`] that is passed is that of the elements. The user's code is typed by it, and so
-//!    compiles even for a container that a region cannot use.
+//!    compiles even for a container that a region cannot use. Lifetimes are not compared, so a
+//!    reference that is stored must point where it does in the original code.
 
 use std::marker::PhantomData;
 use std::mem::{MaybeUninit, transmute_copy};

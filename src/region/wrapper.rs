@@ -88,7 +88,7 @@ unsafe impl<W: Wrapper<DEPTH> + ?Sized, const DEPTH: usize> Layout<DEPTH> for St
     }
 }
 
-// SAFETY: the derive's user has declared that indexing is linear, and `survey` has tried it.
+// SAFETY: `survey` admits only strides that keep elements apart and inside the slice.
 unsafe impl<W, Key, const DEPTH: usize, const WRITE: bool> Lend<W, Key, DEPTH, WRITE> for Strided<W>
 where
     W: Elements<DEPTH, WRITE> + ?Sized,

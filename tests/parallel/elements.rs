@@ -70,6 +70,14 @@ twins! {
         for row in a.iter_mut() { for k in 0..N { row[k] = (row[k] * factor).sqrt(); } }
     }
 
+    pub fn generic_constants<T>(a: &mut [T], b: &[T]) where T: Float {
+        for i in 0..a.len() {
+            let mut sum = T::zero();
+            for &x in b { sum = sum + x * a[i]; }
+            a[i] = sum * T::from(0.5).unwrap() + T::one();
+        }
+    }
+
     pub fn tables(a: &mut [f64], b: &[f64]) {
         for i in 1..b.len() - 1 {
             for k in 0..3 { a[i] += WEIGHTS[k] * b[i + k - 1]; }
@@ -131,6 +139,7 @@ fn structs_and_tuples() {
 fn complex_and_generic_numbers() {
     in_parallel(|| {
         same!([[0.5_f32, 0.7, 0.9]; 10], |a| generic(a, 3.0));
+        same!(pair(20), |(a, b)| generic_constants(a, b));
         if cfg!(feature = "complex") {
             same!([0.0; 20], |a| parts_of_temporaries(a, &[Complex64::new(0.3, 0.1); 20]));
             same!(([Complex64::new(0.3, 0.1); 20], noise(20, 1)), |(waves, powers)| complex(

@@ -23,7 +23,18 @@ twins! {
             None
         }
 
+        pub struct Table<'a>(&'a [f64]);
+
+        impl<'a> Table<'a> {
+            fn all(&self) -> &'a [f64] { self.0 }
+
+            fn apply(&self, other: &Table, a: &mut [f64]) {
+                for x in a.iter_mut() { *x += self.all()[0] * other.all()[1]; }
+            }
+        }
+
         pub fn run(a: &mut [f64]) {
+            Table(&[2.0]).apply(&Table(&[0.0, 0.01]), a);
             for x in a.iter_mut() {
                 if x.is_nan() { diverged(); }
                 *x = match escape_time(*x) { Some(count) => f64::from(count), None => boltzmann(*x, weights()[1]) };

@@ -102,6 +102,22 @@ impl Lowerer<'_> {
                 self.demand_complex(ty);
                 Ok(self.typed(value, ty))
             }
+            (
+                [
+                    _,
+                    "zero" | "one" | "epsilon" | "infinity" | "neg_infinity" | "nan" | "min_value"
+                    | "max_value",
+                ],
+                [],
+                _,
+            ) if let Some(ty) = self.float_owner(call) => {
+                self.demand_float(ty);
+                Ok(self.apply(
+                    Form::Method("constant", Speed::Quick),
+                    call.to_token_stream(),
+                    Vec::new(),
+                ))
+            }
             (["Vec", "new" | "with_capacity"], _, _) => {
                 let value = self.list(Form::Build, arguments, |holes| code!(#callee(#holes)))?;
                 let ty = self.hinted(call);
@@ -112,6 +128,15 @@ impl Lowerer<'_> {
                 refuse!("the loop calls `{}`, whose code is not in sight", quoted(callee); PURE_ADVICE)
             }
         }
+    }
+
+    /// The `T` of `T::zero()`, if it seems to be bound by num-traits' `Float`.
+    fn float_owner<'c>(&self, call: &'c syn::ExprCall) -> Option<&'c syn::Ident> {
+        let syn::Expr::Path(syn::ExprPath { qself: None, path, .. }) = &*call.func else {
+            return None;
+        };
+        Some(&path.segments[0].ident)
+            .filter(|owner| path.segments.len() == 2 && self.scope.floats.contains(owner))
     }
 
     fn is_integer(&self, value: &syn::Expr) -> bool {
@@ -161,6 +186,21 @@ impl Lowerer<'_> {
             ("fill", [value], true) => self.fill(call, value),
             ("copy_from_slice", [source], true) => self.copy_from_slice(call, source),
             ("push", [value], true) => self.push(call, value),
+            ("unwrap", [], _)
+                if let syn::Expr::Call(inner) = &*call.receiver
+                    && inner.args.len() == 1
+                    && quoted_whole(&inner.func).ends_with("::from")
+                    && let Some(ty) = self.float_owner(inner) =>
+            {
+                self.demand_float(ty);
+                let (function, unwrap, number) =
+                    (&inner.func, &call.method, self.operand(&inner.args[0])?);
+                Ok(self.apply(
+                    Form::Method("from", Speed::Quick),
+                    code!(#function(__operand).#unwrap()),
+                    vec![number],
+                ))
+            }
             ("swap", [left, right], true) => self.swap_elements(call, [left, right]),
             (name, ..)
                 if let Some(method) = methods::named(name).filter(|_| call.turbofish.is_none()) =>

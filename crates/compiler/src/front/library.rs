@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
+use proc_macro2::TokenStream;
 use quote::ToTokens;
 use syn::{
     Attribute, Block, Fields, Ident, ImplItem, Item, ItemImpl, Member, Path, Signature, Type,
 };
 
-use super::shape::Shape;
+use super::shape::{Shape, type_name};
 use super::{is_attribute, names_in, quoted_whole};
 
 const ORD_METHODS: [&str; 3] = ["max", "min", "clamp"];
@@ -43,6 +44,7 @@ pub(crate) struct Owner {
     pub(super) ty: Type,
     /// Spelt out, with their bounds.
     pub(super) generics: String,
+    pub(super) floats: Vec<Ident>,
 }
 
 impl Owner {
@@ -51,6 +53,7 @@ impl Owner {
         Self {
             ty: (*block.self_ty).clone(),
             generics: quoted_whole(&quote::quote!(#generics #bounds)),
+            floats: float_parameters(generics),
         }
     }
 }
@@ -114,7 +117,7 @@ impl Library {
                     .filter(|_| names.iter().any(|name| name == "cmp"))
                     .map(ToString::to_string);
                 self.rivals.extend(
-                    provided.chain(names.clone()).map(|name| (quoted_whole(&block.self_ty), name)),
+                    provided.chain(names.clone()).map(|name| (type_name(&block.self_ty), name)),
                 );
             }
             Item::Struct(definition) if !is_conditional(&definition.attrs) => {
@@ -151,7 +154,7 @@ impl Library {
     pub(super) fn forget(&mut self, name: Option<&Ident>) {
         let Some(name) = name else { return *self = Self::default() };
         self.functions.retain(|function| match &function.owner {
-            Some(owner) => *name != quoted_whole(&owner.ty),
+            Some(owner) => *name != type_name(&owner.ty),
             None => function.signature.ident != *name,
         });
         self.types.remove(&name.to_string());
@@ -171,7 +174,7 @@ impl Library {
         match path.segments.iter().map(|segment| &segment.ident).collect::<Vec<_>>()[..] {
             [name] if is_plain => self.find(None, name),
             [owner, name] if is_plain && owner == "Self" => {
-                self.find(Some(&quoted_whole(caller?)), name)
+                self.find(Some(&type_name(caller?)), name)
             }
             [owner, name] if is_plain => self.find(Some(&owner.to_string()), name),
             _ => None,
@@ -203,7 +206,7 @@ impl Library {
         self.functions
             .iter()
             .filter_map(|function| function.owner.as_ref())
-            .any(|owner| quoted_whole(&owner.ty) == name)
+            .any(|owner| type_name(&owner.ty) == name)
     }
 
     pub(super) fn is_constructor(&self, path: &Path) -> bool {
@@ -213,7 +216,7 @@ impl Library {
     fn find(&self, owner: Option<&str>, name: &Ident) -> Option<&Function> {
         self.functions.iter().find(|function| {
             function.signature.ident == *name
-                && function.owner.as_ref().map(|own| quoted_whole(&own.ty)).as_deref() == owner
+                && function.owner.as_ref().map(|own| type_name(&own.ty)).as_deref() == owner
         })
     }
 }
@@ -229,6 +232,25 @@ impl Function {
             _ => Shape::Unknown,
         }
     }
+}
+
+/// The type parameters that seem to be bound by num-traits' `Float`.
+pub(super) fn float_parameters(generics: &syn::Generics) -> Vec<Ident> {
+    let is_float = |name: &Ident, bounds: TokenStream| {
+        let names = names_in(bounds);
+        names.first() == Some(name) && names.iter().any(|bound| bound == "Float")
+    };
+    let predicates = || {
+        generics
+            .where_clause
+            .iter()
+            .flat_map(|clause| &clause.predicates)
+            .map(ToTokens::to_token_stream)
+    };
+    let floats = generics.type_params().filter(|own| {
+        predicates().chain([own.to_token_stream()]).any(|bounds| is_float(&own.ident, bounds))
+    });
+    floats.map(|own| own.ident.clone()).collect()
 }
 
 pub(super) fn is_conditional(attrs: &[Attribute]) -> bool {

@@ -2,9 +2,11 @@
 //!
 //! The front end sees no types, so beside the IR it writes the [`Source`] that finds them out.
 
+mod access;
 mod calls;
 mod expr;
 mod hoist;
+mod holding;
 mod inline;
 mod iterators;
 mod library;

@@ -1,4 +1,4 @@
-//! The variables and arrays from outside a region, and whether it can hold them all at once.
+//! The variables and arrays from outside a region.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -8,7 +8,7 @@ use syn::spanned::Spanned;
 use super::shape::Shape;
 use super::{Container, Lowerer};
 use crate::ir::{
-    Array, ArrayId, Expr, Node, Number, Stmt, Token, TypeId, Usage, VariableId, VariableKind,
+    Array, ArrayId, Expr, Number, Stmt, Token, TypeId, Usage, VariableId, VariableKind,
 };
 use crate::names::{code, witness};
 use crate::refusal::{Refusal, refuse};
@@ -40,19 +40,19 @@ pub(super) enum Origin {
 
 #[derive(Default)]
 pub(super) struct Outer {
-    variables: BTreeMap<String, (VariableId, Path)>,
-    arrays: Vec<ArrayUse>,
+    pub(super) variables: BTreeMap<String, (VariableId, Path)>,
+    pub(super) arrays: Vec<ArrayUse>,
 }
 
-struct ArrayUse {
-    path: Path,
+pub(super) struct ArrayUse {
+    pub(super) path: Path,
     /// The numbers of subscripts that reach an element.
-    depths: Vec<usize>,
+    pub(super) depths: Vec<usize>,
     /// The most dimensions that are measured.
-    measured: usize,
+    pub(super) measured: usize,
     /// The first dimension in which rows are measured one by one, and so may differ.
     ragged_from: Option<usize>,
-    is_consumed: bool,
+    pub(super) is_consumed: bool,
 }
 
 impl Path {
@@ -65,7 +65,7 @@ impl Path {
         format!("{}{}", "*".repeat(stars), self.name)
     }
 
-    fn contains(&self, other: &Self) -> bool {
+    pub(super) fn contains(&self, other: &Self) -> bool {
         other
             .name
             .strip_prefix(&self.name)
@@ -264,154 +264,6 @@ impl Lowerer<'_> {
         counters.into_iter().map(start).collect()
     }
 
-    pub(super) fn check_outer_places(&mut self) -> Result<(), Refusal> {
-        let outer = std::mem::take(&mut self.outer);
-        let assigned: Vec<_> = self.region.nodes().flat_map(Node::assigned).collect();
-        let mut held = Vec::new();
-        for (id, usage) in self.region.array_ids().zip(&outer.arrays) {
-            self.check_array(id, usage)?;
-            held.push(Held {
-                path: &usage.path,
-                is_written: self.region[id].is_written,
-                what: What::Array(id),
-            });
-        }
-        for (id, path) in outer.variables.values() {
-            self.check_first_value(*id, path)?;
-            held.push(Held { path, is_written: assigned.contains(id), what: What::Variable(*id) });
-        }
-
-        for (index, written) in held.iter().enumerate().filter(|(_, held)| held.is_written) {
-            for other in held[..index].iter().chain(&held[index + 1..]) {
-                self.check_pair(written, other)?;
-            }
-        }
-        let mut probed = Vec::new();
-        for Held { path, what, .. } in &held {
-            let is_among_written =
-                held.iter().any(|other| other.is_written && other.path.root == path.root);
-            match what {
-                _ if path.bases.is_empty() || !is_among_written => {}
-                What::Array(id) => self.source.containers[id.0].is_among_written = true,
-                What::Variable(id) => _ = self.source.among_written.insert(*id),
-            }
-            for (base, is_deref) in &path.bases {
-                let key = (super::quoted_whole(base), *is_deref);
-                let may_be_raw = *is_deref && self.source.is_unsafe;
-                if (is_among_written || path.is_aliased || may_be_raw) && !probed.contains(&key) {
-                    let ty = self.new_type(format!("`{}`", key.0));
-                    let witness = witness(ty);
-                    self.source.outer_typing.extend(code!(#witness.is(&#base);));
-                    if *is_deref {
-                        self.demand_pointer(ty)
-                    } else {
-                        self.demand_own_fields(ty, true)
-                    }
-                    probed.push(key);
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// A region gives a variable a value only on some paths, and reads it before it begins. If its
-    /// `let` has no value, rustc may reject either.
-    fn check_first_value(&self, id: VariableId, path: &Path) -> Result<(), Refusal> {
-        let is_late = matches!(path.origin, Origin::Binding(position) if self.scope.bindings[position].is_late);
-        let Some(first) =
-            self.region.body.iter().find(|stmt| is_late && Node::Stmt(stmt).mentions(id) > 0)
-        else {
-            return Ok(());
-        };
-        let is_optional = |stmt: &Stmt| {
-            matches!(stmt, Stmt::Loop(inner) if inner.range.is_some())
-                || !Node::Stmt(stmt).assigned().contains(&id)
-        };
-        let is_fine = match is_read_first(Node::Stmt(first), id) {
-            Some(true) => true,
-            _ => !Stmt::expose(&self.region.body, id) && self.region.body.iter().all(is_optional),
-        };
-        if !is_fine {
-            let refusal = Refusal::new(format!("`{}` may get its first value here", path.name));
-            return Err(refusal.or_at(path.tokens.span()).advise("give it a value in its `let`"));
-        }
-        Ok(())
-    }
-
-    fn check_array(&self, id: ArrayId, usage: &ArrayUse) -> Result<(), Refusal> {
-        let Array { name, depth, is_written, pushes, .. } = &self.region[id];
-        let blame = |refusal: Refusal| Err(refusal.or_at(usage.path.tokens.span()));
-        if usage.depths.iter().any(|own| own != depth) || usage.measured > *depth {
-            return blame(Refusal::new(format!(
-                "`{name}` is used with different numbers of subscripts"
-            )));
-        }
-        if usage.is_consumed && *is_written {
-            return blame(Refusal::new(format!(
-                "`{name}` is changed while a copy of it is iterated over"
-            )));
-        }
-        let accesses =
-            self.region.nodes().flat_map(Node::elements).filter(|access| access.array == id);
-        if let Some(count) = pushes
-            && (usage.measured > 0
-                || self.source.containers[id.0].swapped_as.is_some()
-                || accesses.into_iter().any(|access| !access.subscripts[0].is_variable(*count)))
-        {
-            return blame(Refusal::new(format!("`{name}` is used while it is pushed to")));
-        }
-        // An immutable `[&mut [T]; N]` lets its rows be written, but cannot be borrowed whole.
-        if let Origin::Binding(position) = usage.path.origin
-            && *is_written
-            && !self.scope.bindings[position].is_mutable
-            && !usage.path.is_aliased
-            && (self.depths.contains_key(name)
-                || *depth > 1
-                || !self.source.containers[id.0].is_indexed_mutably)
-        {
-            let refusal = Refusal::new(format!("`{name}` may not be mutable as a whole"));
-            return blame(refusal.advise("declare it `mut`, or with a `&mut` type"));
-        }
-        Ok(())
-    }
-
-    fn check_pair(&mut self, written: &Held<'_>, other: &Held<'_>) -> Result<(), Refusal> {
-        if !written.path.contains(other.path) && !other.path.contains(written.path) {
-            if self.source.is_unsafe && written.path.root == other.path.root {
-                let pair = [written, other].map(|held| self.keep(&held.path.tokens));
-                self.source.maybe_overlapping.push(pair);
-            }
-            return Ok(());
-        }
-        // Writing elements changes neither an array's length nor its other fields.
-        if let (What::Array(array), What::Variable(variable)) = (written.what, other.what) {
-            let is_inside =
-                written.path.name != other.path.name && written.path.contains(other.path);
-            let is_swapped = self.region.class_of(array).len() > 1;
-            let is_unchanged = match self.region[variable].kind {
-                VariableKind::Length { .. } => {
-                    written.path.contains(other.path) && !(is_inside && is_swapped)
-                }
-                VariableKind::Captured { .. } => is_inside && !is_swapped,
-                _ => false,
-            };
-            if is_unchanged && !other.is_written && self.region[array].pushes.is_none() {
-                // A field that is no number might be the one that holds the elements.
-                self.source.numbers.insert(self.region[variable].ty);
-                return Ok(());
-            }
-        }
-        let (name, whole) = (&written.path.name, &other.path.name);
-        let reason = match name == whole {
-            true => format!("`{name}` is changed, and is also used whole"),
-            false => format!("`{name}` is changed while `{whole}` is in use"),
-        };
-        Err(Refusal::new(reason)
-            .label(written.path.tokens.span(), "changed")
-            .label(other.path.tokens.span(), "also used")
-            .advise("pass on only the parts that the loop does not change"))
-    }
-
     /// The counter of the elements that are pushed onto `array`.
     pub(super) fn push_counter(&mut self, array: ArrayId) -> VariableId {
         if let Some(counter) = self.region[array].pushes {
@@ -424,36 +276,4 @@ impl Lowerer<'_> {
         self.region.arrays[array.0].pushes = Some(counter);
         counter
     }
-}
-
-/// Whether the first mention of `variable` reads it.
-fn is_read_first(node: Node<'_>, variable: VariableId) -> Option<bool> {
-    match node {
-        Node::Expr(Expr::Variable(own)) => (*own == variable).then_some(true),
-        Node::Stmt(Stmt::Assign { place: Expr::Variable(own), operator, value })
-            if *own == variable =>
-        {
-            is_read_first(Node::Expr(value), variable).or(Some(operator.symbol != "="))
-        }
-        _ => {
-            let mut answer = None;
-            node.each_child(&mut |child| {
-                answer = answer.or_else(|| is_read_first(child, variable))
-            });
-            answer
-        }
-    }
-}
-
-/// Something that the region holds from start to end.
-struct Held<'a> {
-    path: &'a Path,
-    is_written: bool,
-    what: What,
-}
-
-#[derive(Clone, Copy)]
-enum What {
-    Array(ArrayId),
-    Variable(VariableId),
 }

@@ -8,10 +8,8 @@ use syn::spanned::Spanned;
 use super::names::{Meaning, Resolved};
 use super::outer::{Origin, Path};
 use super::shape::Shape;
-use super::{Lowerer, MOST_ACCESSES, check_attributes, quoted, quoted_whole, unbracketed};
-use crate::ir::{
-    Access, AccessId, Apply, Expr, Form, Loop, Node, Range, Stmt, TypeId, Usage, VariableKind,
-};
+use super::{Lowerer, check_attributes, quoted, quoted_whole, unbracketed};
+use crate::ir::{Expr, Stmt, TypeId};
 use crate::names::{code, witness};
 use crate::refusal::{Refusal, refuse};
 
@@ -21,15 +19,15 @@ pub(super) struct Spot {
     /// Of an array from outside the region.
     pub(super) subscripts: Vec<Expr>,
     /// How many of those are in variables, and known to be in bounds.
-    pinned: usize,
+    pub(super) pinned: usize,
     /// The type of the first of them, if the user wrote it.
-    key: Option<TypeId>,
+    pub(super) key: Option<TypeId>,
     /// No more subscripts belong to the array: the key was a tuple.
-    is_closed: bool,
+    pub(super) is_closed: bool,
     /// The part of the next dimension that is in view.
     pub(super) slice: Option<Slice>,
     /// What lies inside the element, or inside a local. Each has the type that it applies to.
-    parts: Vec<(Part, Option<TypeId>)>,
+    pub(super) parts: Vec<(Part, Option<TypeId>)>,
     /// `None` for a path from outside, which is typed by its own tokens.
     pub(super) ty: Option<TypeId>,
     /// Places that are spelt alike, subscripts aside, share a type.
@@ -43,7 +41,7 @@ pub(super) struct Spot {
     /// The root is a reference, and what was borrowed is its target.
     pub(super) is_reborrowed: bool,
     /// A `move` closure has only a copy of the root.
-    is_moved: bool,
+    pub(super) is_moved: bool,
 }
 
 #[derive(Clone)]
@@ -67,7 +65,7 @@ pub(super) struct Reference {
 }
 
 #[derive(Clone)]
-enum Part {
+pub(super) enum Part {
     Field(syn::Member),
     /// A template for what is between the brackets.
     Index(TokenStream, Vec<Expr>),
@@ -455,227 +453,5 @@ impl Lowerer<'_> {
             _ => self.hint(ty, value),
         }
         ty
-    }
-
-    /// Evaluates and checks the subscripts, as taking a reference does.
-    pub(super) fn pin(&mut self, spot: &mut Spot, out: &mut Vec<Stmt>) -> Result<(), Refusal> {
-        out.append(&mut spot.setup);
-        // Past a pointer, the place that is borrowed is no part of the element.
-        for base in spot.parts.iter().filter_map(|(_, base)| *base) {
-            self.demand_own_fields(base, false);
-        }
-        let Root::Outer(path) = spot.root.clone() else { return Ok(()) };
-        for dimension in spot.pinned..spot.subscripts.len() {
-            let subscript = std::mem::replace(&mut spot.subscripts[dimension], self.number(0));
-            let subscript = self.converted(subscript, TypeId::USIZE);
-            spot.subscripts[dimension] = self.pinned(subscript, out);
-            let array = self.array(&path, false)?;
-            self.source.containers[array.0].keys.extend(spot.key);
-            let extent = self.extent(array, dimension, true);
-            out.push(self.index_check(spot, &spot.subscripts[dimension], &extent)?);
-        }
-        spot.pinned = spot.subscripts.len();
-        Ok(())
-    }
-
-    /// A place expression, and its type. `site` is how the user spelt it.
-    pub(super) fn place(
-        &mut self,
-        spot: Spot,
-        usage: Usage,
-        site: &syn::Expr,
-    ) -> Result<(Expr, TypeId), Refusal> {
-        if usage != Usage::Read
-            && spot.is_moved
-            && !matches!(&spot.root, Root::Outer(path) if path.is_aliased)
-        {
-            refuse!("a `move` closure changes its own copy of `{}`", quoted(site); "remove `move`");
-        }
-        if spot.slice.is_some() || !spot.setup.is_empty() {
-            refuse!("the slice in `{}` is used in a way that is not understood", quoted(site); "give it a name with `let`");
-        }
-        let mut parts = spot.parts.clone().into_iter().peekable();
-        let mut place = match &spot.root {
-            Root::Value(value) => value.clone(),
-            Root::Outer(path) if spot.subscripts.is_empty() => {
-                if spot.ty.is_some() || spot.reference.is_some() {
-                    refuse!("all of `{}` is used through a reference", path.name);
-                }
-                let id = self.outer_value(path, usage, &self.shape(site))?;
-                return Ok((Expr::Variable(id), self.region[id].ty));
-            }
-            Root::Outer(_) => {
-                let element =
-                    parts.peek().map_or(spot.ty, |(_, base)| *base).expect("an element has a type");
-                let field = parts.next_if(|(part, _)| matches!(part, Part::Field(_)));
-                let usage = if usage == Usage::Write && parts.peek().is_some() {
-                    Usage::Update
-                } else {
-                    usage
-                };
-                let mut access = self.access(&spot, element, usage, site)?;
-                if let Some((Part::Field(member), _)) = field {
-                    self.demand_own_fields(element, false);
-                    access.field = Some((
-                        quoted_whole(&member).trim_start_matches("r#").to_owned(),
-                        self.keep(&member),
-                    ));
-                }
-                Expr::Element(access)
-            }
-        };
-        for (part, base) in parts {
-            let (name, template, mut operands) = match part {
-                Part::Field(member) => {
-                    base.inspect(|&base| self.demand_own_fields(base, true));
-                    (quoted_whole(&member), code!(__operand.#member), Vec::new())
-                }
-                Part::Index(key, operands) => {
-                    base.inspect(|&base| self.demand_container(base));
-                    (format!("[{key}]"), code!(__operand[#key]), operands)
-                }
-                Part::Target => {
-                    base.inspect(|&base| self.demand_pointer(base));
-                    ("*".to_owned(), code!((*__operand)), Vec::new())
-                }
-            };
-            operands.insert(0, place);
-            place = self.apply(Form::Part(name), template, operands);
-        }
-        Ok((place, spot.ty.expect("only a path from outside has no type")))
-    }
-
-    fn access(
-        &mut self,
-        spot: &Spot,
-        element: TypeId,
-        usage: Usage,
-        site: &syn::Expr,
-    ) -> Result<Access, Refusal> {
-        let Root::Outer(path) = &spot.root else {
-            unreachable!("only outer arrays have subscripts")
-        };
-        if self.region.sites.len() == MOST_ACCESSES {
-            return Err(Refusal::limit(format!(
-                "the loop has more than {MOST_ACCESSES} array accesses"
-            )));
-        }
-        let array = self.array(path, usage != Usage::Read)?;
-        self.note_depth(array, spot.subscripts.len());
-        let container = &mut self.source.containers[array.0];
-        container.keys.extend(spot.key);
-        let is_direct = spot.key.is_some() && !path.is_aliased;
-        container.is_indexed_mutably |= spot.key.is_some() && usage != Usage::Read;
-        self.region.sites.push((site.span(), quoted(site)));
-        Ok(Access {
-            id: AccessId(self.region.sites.len() - 1),
-            array,
-            subscripts: spot.subscripts.clone(),
-            element,
-            field: None,
-            usage,
-            run: None,
-            is_respelt: is_direct && !spot.is_closed && matches!(path.origin, Origin::Item { .. }),
-        })
-    }
-
-    /// A place that is only looked at, and so need not be `Copy`.
-    pub(super) fn in_place(
-        &mut self,
-        spot: Spot,
-        site: &syn::Expr,
-    ) -> Result<(Expr, TypeId), Refusal> {
-        match spot.path() {
-            Some(path) => {
-                self.outer_in_place(path).map(|id| (Expr::Variable(id), self.region[id].ty))
-            }
-            None => self.place(spot, Usage::Read, site),
-        }
-    }
-
-    /// A real reference to a place.
-    pub(super) fn borrow(
-        &mut self,
-        mut spot: Spot,
-        is_mutable: bool,
-        site: &syn::Expr,
-    ) -> Result<Expr, Refusal> {
-        let usage = if is_mutable { Usage::Update } else { Usage::Read };
-        let setup = std::mem::take(&mut spot.setup);
-        let form = Form::Borrow { is_mutable };
-        let reference = if let Some(Slice { start, length }) = spot.slice.take() {
-            let counter = self.new_variable_of(
-                TypeId::USIZE,
-                "offset".to_owned(),
-                VariableKind::Counter,
-                site.span(),
-            );
-            let (element, position) =
-                (self.item_type(site), self.sum(&start, &Expr::Variable(counter)));
-            let mut access = self.access(&spot.element(position, element), element, usage, site)?;
-            let range = Range {
-                start: self.number(0),
-                end: Some(length),
-                is_inclusive: false,
-                adaptors: Vec::new(),
-            };
-            access.run = Some(Box::new(Loop { counter, range: Some(range), body: Vec::new() }));
-            let slice = self.apply(form, code!(__operand), vec![Expr::Element(access)]);
-            return Ok(Expr::Block(setup, Some(Box::new(slice))));
-        } else if let Some(Path { tokens, origin: Origin::Item { .. }, .. }) =
-            spot.path().filter(|_| !is_mutable)
-        {
-            // A copy of a constant would not live as long as the constant does.
-            self.apply(Form::Build, code!((&#tokens)), Vec::new())
-        } else if is_mutable {
-            let (place, _) = self.place(spot, usage, site)?;
-            self.apply(form, code!((&mut __operand)), vec![place])
-        } else {
-            let (place, _) = self.in_place(spot, site)?;
-            self.apply(form, code!((&__operand)), vec![place])
-        };
-        Ok(if setup.is_empty() { reference } else { Expr::Block(setup, Some(Box::new(reference))) })
-    }
-
-    /// rustc lets `a[i].f(a[i].x)` read an element that is about to be borrowed mutably. Through
-    /// pointers, the read would end that borrow.
-    pub(super) fn check_borrows(&self) -> Result<(), Refusal> {
-        let mut clash = None;
-        let mut check = |node| {
-            let Node::Expr(Expr::Apply(Apply { operands, .. })) = node else { return };
-            let Some((first, rest)) = operands.split_first() else { return };
-            let Some(borrowed) = first.element().filter(|access| access.usage != Usage::Read)
-            else {
-                return;
-            };
-            let may_overlap = |other: &&Access| {
-                other.array == borrowed.array
-                    && other
-                        .field
-                        .as_ref()
-                        .zip(borrowed.field.as_ref())
-                        .is_none_or(|(one, other)| one.0 == other.0)
-            };
-            clash = clash.or(rest
-                .iter()
-                .flat_map(|operand| Node::Expr(operand).elements())
-                .find(may_overlap));
-        };
-        self.region.nodes().for_each(|node| node.walk(&mut check));
-        let Some(access) = clash else { return Ok(()) };
-        let (span, name) = &self.region.sites[access.id.0];
-        Err(Refusal::new(format!("`{name}` is used while an element is borrowed to be changed"))
-            .or_at(*span)
-            .advise("give its value a name with `let`"))
-    }
-
-    /// The value of an expression that is a place, or a reference that stands for one.
-    pub(super) fn read(&mut self, spot: Spot, site: &syn::Expr) -> Result<(Expr, TypeId), Refusal> {
-        let Some(Reference { ty, is_mutable, is_foreign }) = spot.reference else {
-            return self.place(spot, Usage::Read, site);
-        };
-        let may_differ = is_foreign || spot.slice.is_some();
-        let reference = self.borrow(spot, is_mutable, site)?;
-        Ok((if may_differ { self.converted(reference, ty) } else { self.typed(reference, ty) }, ty))
     }
 }

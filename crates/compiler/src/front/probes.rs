@@ -155,6 +155,21 @@ impl Lowerer<'_> {
         ));
     }
 
+    /// Makes sure that a type parameter is a float, whose functions are num-traits'.
+    pub(super) fn demand_float(&mut self, parameter: &Ident) {
+        let ty = code!(__cenju::Type::<#parameter>::UNKNOWN);
+        let of_float = self.new_type(format!("`{parameter}`"));
+        self.hint(
+            of_float,
+            &code!({ use __cenju::Unsettled as _; #ty.__cenju_sample().integer_decode() }),
+        );
+        self.demand(
+            of_float,
+            "is not a float that is bound by num-traits' `Float`",
+            |of_float| code!(#ty.is_among(&[__cenju::Class::Float]) && #of_float.is_inherent()),
+        );
+    }
+
     /// Makes sure that a method takes `&self` or `self`.
     pub(super) fn demand_no_change(&mut self, call: &syn::ExprMethodCall, receiver: TypeId) {
         let (decoy, target) = (self.new_type(String::new()), target(receiver));

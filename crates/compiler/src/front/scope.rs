@@ -12,7 +12,7 @@ use syn::ext::IdentExt;
 use syn::visit::Visit;
 use syn::{BinOp, Expr, FnArg, Ident, Item, Lit, Pat, Signature, Stmt, Type, UnOp};
 
-use super::library::{Library, Owner};
+use super::library::{Library, Owner, float_parameters};
 use super::shape::{Setting, Shape, number_named};
 use super::{names_in, quoted_whole, unbracketed, vec_items};
 
@@ -23,6 +23,8 @@ pub(crate) struct Scope {
     pub(super) owner: Option<Owner>,
     /// The items of the enclosing blocks, which would hide those that an inlined function means.
     pub(super) items: Vec<Ident>,
+    /// See [`float_parameters`].
+    pub(super) floats: Vec<Ident>,
     /// Here a field might be a union's, and a pointer might be raw.
     pub(crate) is_unsafe: bool,
 }
@@ -74,8 +76,16 @@ impl Scope {
         let items = signature.generics.type_params().map(|generic| generic.ident.clone());
         let items =
             items.chain(signature.generics.const_params().map(|generic| generic.ident.clone()));
-        let mut scope =
-            Self { bindings: Vec::new(), library, owner, items: items.collect(), is_unsafe };
+        let mut floats = float_parameters(&signature.generics);
+        floats.extend(owner.iter().flat_map(|owner| owner.floats.clone()));
+        let mut scope = Self {
+            bindings: Vec::new(),
+            floats,
+            library,
+            owner,
+            items: items.collect(),
+            is_unsafe,
+        };
         for input in &signature.inputs {
             match input {
                 FnArg::Receiver(receiver) => {

@@ -49,7 +49,7 @@ impl Shape {
                 {
                     Self::List(inner(item))
                 }
-                (name, _) => Self::Named(name.to_owned()),
+                _ => Self::Named(type_name(ty)),
             },
             _ => Self::Unknown,
         }
@@ -74,6 +74,21 @@ impl Shape {
     pub(super) fn or(self, other: impl FnOnce() -> Self) -> Self {
         if self == Self::Unknown { other() } else { self }
     }
+}
+
+/// `Grid<'a>`, `Grid<'_>` and `Grid` have the same methods.
+pub(super) fn type_name(ty: &Type) -> String {
+    let mut ty = ty.clone();
+    if let Type::Path(path) = &mut ty
+        && let Some(last) = path.path.segments.last_mut()
+        && let PathArguments::AngleBracketed(list) = &mut last.arguments
+    {
+        list.args = std::mem::take(&mut list.args)
+            .into_iter()
+            .filter(|argument| !matches!(argument, GenericArgument::Lifetime(_)))
+            .collect();
+    }
+    quoted_whole(&ty).replace("<>", "")
 }
 
 pub(super) fn number_named(name: &str) -> Option<Number> {
