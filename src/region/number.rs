@@ -122,11 +122,19 @@ impl<T> Known<T> {
 
     #[inline(always)]
     pub fn value(self, Bits(bits): Bits) -> T {
-        let byte = if self.class() == Some(Class::Bool) { bits as u8 & 1 } else { bits as u8 };
-        // SAFETY: each source is of the size of `T`. Only a `bool` has bit patterns that are no value.
+        // SAFETY: only a `bool` has bit patterns that are no value.
+        unsafe { self.with_bits(if self.class() == Some(Class::Bool) { bits & 1 } else { bits }) }
+    }
+
+    /// # Safety
+    ///
+    /// The low bits are a value of `T`.
+    #[inline(always)]
+    unsafe fn with_bits(self, bits: u128) -> T {
+        // SAFETY: each source is of the size of `T`.
         unsafe {
             match size_of::<T>() {
-                1 => transmute_copy(&byte),
+                1 => transmute_copy(&(bits as u8)),
                 2 => transmute_copy(&(bits as u16)),
                 4 => transmute_copy(&(bits as u32)),
                 8 => transmute_copy(&(bits as u64)),
@@ -218,7 +226,8 @@ impl<T> Integer<T> {
 
     #[inline(always)]
     pub fn to_value(self, Int(value): Int) -> T {
-        self.0.value(Bits(i128::from(value) as u128))
+        // SAFETY: any bits are an integer.
+        unsafe { self.0.with_bits(i128::from(value) as u128) }
     }
 
     /// Exact, except that the upper half of `u128` wraps.

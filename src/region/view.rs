@@ -10,7 +10,7 @@
 //!    reference that is stored must point where it does in the original code.
 
 use std::marker::PhantomData;
-use std::mem::{MaybeUninit, transmute_copy};
+use std::mem::MaybeUninit;
 use std::ptr::slice_from_raw_parts_mut;
 
 use super::{Field, Int, Reason, Type};
@@ -129,7 +129,7 @@ impl<'a, L: Layout<DEPTH>, const DEPTH: usize, const WRITE: bool> View<'a, L, DE
             "a guard is missing"
         );
         // SAFETY: by rule 1 there is such an element, and by rule 3 the pointers are of one type.
-        unsafe { transmute_copy(&L::locate(&self.0, subscripts)) }
+        unsafe { retype(L::locate(&self.0, subscripts)) }
     }
 
     /// # Safety
@@ -252,29 +252,39 @@ pub struct Window<'a, L: Layout<DEPTH>, const DEPTH: usize> {
     borrow: PhantomData<&'a mut ()>,
 }
 
-impl<L: Layout<DEPTH>, const DEPTH: usize> Window<'_, L, DEPTH> {
-    /// Runs `body` where the optimiser knows that no other pointer reaches the window, which is
-    /// what lets it use vectors. It learns that only from a `&mut` parameter of a function.
+/// The optimiser uses vectors once it knows that no other pointer reaches a window, and it learns
+/// that only from a `&mut` parameter of the very function that holds the loop.
+impl<'a, L: Layout<DEPTH>, const DEPTH: usize> Window<'a, L, DEPTH> {
+    /// That parameter's argument.
+    ///
+    /// # Safety
+    ///
+    /// It is called once.
     #[inline(always)]
-    pub fn apart<F: FnOnce(Self)>(self, body: F) {
-        #[inline(always)]
-        fn call<E, G: FnOnce(*mut E)>(elements: &mut [E], body: G) {
-            body(elements.as_mut_ptr());
-        }
+    pub unsafe fn __cenju_elements(&self) -> &'a mut [L::Element] {
         if !L::HAS_SOLID_ROWS {
-            return body(self);
+            return &mut [];
         }
         // SAFETY: these lie side by side, and by rule 2 nothing else uses them meanwhile.
-        let elements = unsafe { std::slice::from_raw_parts_mut(self.first, self.length) };
-        // The pointer hides the call from rustc's own inliner, which would forget the parameter.
-        let call: fn(&mut [L::Element], _) = call;
-        call(
-            elements,
-            #[inline(always)]
-            |first| body(Self { first, ..self }),
-        );
+        unsafe { std::slice::from_raw_parts_mut(self.first, self.length) }
     }
 
+    #[inline(always)]
+    pub fn __cenju_cursor(&self, elements: &mut [L::Element]) -> Cursor<L::Element> {
+        match L::HAS_SOLID_ROWS {
+            true => Cursor { first: elements.as_mut_ptr(), stride: 1 },
+            false => Cursor { first: self.first, stride: self.stride },
+        }
+    }
+}
+
+/// The way into a [`Window`], made from its own elements.
+pub struct Cursor<E> {
+    first: *mut E,
+    stride: usize,
+}
+
+impl<E> Cursor<E> {
     /// # Safety
     ///
     /// Rule 3. `offset` is less than the window's length, and is not negative.
@@ -295,9 +305,22 @@ impl<L: Layout<DEPTH>, const DEPTH: usize> Window<'_, L, DEPTH> {
 
     #[inline(always)]
     unsafe fn locate<T: ?Sized>(&self, Int(offset): Int) -> *mut T {
-        debug_assert!((offset as usize) < self.length, "a guard is missing");
-        let stride = if L::HAS_SOLID_ROWS { 1 } else { self.stride };
         // SAFETY: the offset is inside the window, and by rule 3 the pointers are of one type.
-        unsafe { transmute_copy(&self.first.add(offset as usize * stride)) }
+        unsafe { retype(self.first.add(offset as usize * self.stride)) }
     }
+}
+
+/// Unlike `transmute_copy`, this keeps the pointer out of memory.
+///
+/// # Safety
+///
+/// `T` is sized.
+#[inline(always)]
+unsafe fn retype<E, T: ?Sized>(from: *mut E) -> *mut T {
+    union Pointer<E, T: ?Sized> {
+        from: *mut E,
+        to: *mut T,
+    }
+    // SAFETY: both pointers are thin.
+    unsafe { Pointer { from }.to }
 }

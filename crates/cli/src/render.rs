@@ -123,7 +123,7 @@ fn obstacle<'a>(inner: &'a Loop, obstacle: &'a Obstacle, source: &'a Source) -> 
 
 fn region<'a>(region: &'a Region, source: &'a Source) -> Group<'a> {
     let Region { span, ownership, guards, synchronisations } = region;
-    let first_line = source.text[span.range()].lines().next().unwrap_or_default();
+    let first_line = source.text[span.range()].lines().next().unwrap_or_default().trim_end();
     let start = AnnotationKind::Primary.span(span.bytes.0..span.bytes.0 + first_line.len());
     let numbered = || synchronisations.iter().zip(1..);
     let labels = numbered().flat_map(|(meeting, number)| {

@@ -73,7 +73,7 @@ impl Source {
                 &format_args!("line {line} is not valid {}; rustc needs UTF-8", encoding.name()),
             ));
         }
-        let text = text.replace("\r\n", "\n");
+        let text = text.replace("\r\n", "\n").replace('\r', "\n");
         let line_starts =
             [0].into_iter().chain(text.match_indices('\n').map(|(offset, _)| offset + 1)).collect();
         Ok(Self { path: path.display().to_string(), text, line_starts })

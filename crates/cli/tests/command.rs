@@ -60,7 +60,7 @@ fn explains_to_editors() {
 fn reads_files_as_editors_save_them() {
     let windows = format!("\u{feff}{}", SOLVER.replace('\n', "\r\n"));
     let wide: Vec<u8> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for bytes in [windows.as_bytes(), &wide] {
+    for bytes in [windows.as_bytes(), &wide, SOLVER.replace('\n', "\r").as_bytes()] {
         assert_eq!(output(bytes, &["explain"]), output(SOLVER.as_bytes(), &["explain"]));
     }
 }

@@ -10,25 +10,36 @@ use crate::poly::Symbol;
 
 impl Fast<'_> {
     /// `run` is the loop of `counter`, from `__start` to `__end`.
-    pub(super) fn in_windows(&self, counter: VariableId, mut run: TokenStream) -> TokenStream {
+    pub(super) fn in_windows(&self, counter: VariableId, run: TokenStream) -> TokenStream {
         let emitter = self.emitter;
         let Some(windows) =
             emitter.plan.windows.get(&counter).filter(|windows| !windows.is_empty())
         else {
             return run;
         };
-        for (number, window) in windows.iter().enumerate().rev() {
+        let names: Vec<_> = (0..windows.len()).map(|number| numbered("window", number)).collect();
+        let parameters: Vec<_> =
+            (0..windows.len()).map(|number| numbered("elements", number)).collect();
+        let opened = windows.iter().map(|window| {
             let write = &emitter.model.accesses[&window.accesses[0]];
-            let (name, view) = (numbered("window", number), emitter.view(write.array));
-            let subscripts =
-                write.subscripts.iter().flatten().map(|subscript| emitter.int(subscript));
-            run = code! {
-                let #name = unsafe { #view.window([#(#subscripts),*], __end - __start) };
-                #name.apart(#[inline(always)] |mut #name| { #run });
-            };
-        }
-        let counter = emitter.symbol(Symbol::Counter(counter));
-        code!(if __start.0 < __end.0 { let #counter = __start; #run })
+            let (view, subscripts) = (
+                emitter.view(write.array),
+                write.subscripts.iter().flatten().map(|subscript| emitter.int(subscript)),
+            );
+            code!(unsafe { #view.window([#(#subscripts),*], __end - __start) })
+        });
+        let (counter, slices) =
+            (emitter.symbol(Symbol::Counter(counter)), names.iter().map(|_| code!(&mut [_])));
+        // The `dyn` hides the call from rustc's own inliner, which would forget the parameters.
+        code!(if __start.0 < __end.0 {
+            let #counter = __start;
+            #(let #names = #opened;)*
+            let __run: &mut dyn ::core::ops::FnMut(#(#slices),*) = &mut { #[inline(always)] |#(#parameters),*| {
+                #(let mut #names = #names.__cenju_cursor(#parameters);)*
+                #run
+            }};
+            __run(#(unsafe { #names.__cenju_elements() }),*);
+        })
     }
 
     /// A place, or for a run a reference.

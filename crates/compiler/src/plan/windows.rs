@@ -14,16 +14,22 @@ pub(crate) struct Window {
     pub(crate) accesses: Vec<AccessId>,
 }
 
-/// Each is one more level of closures in the generated code.
+/// Each is one more parameter in the generated code.
 const MOST_WINDOWS: usize = 32;
 
 pub(super) fn of(region: &Region, model: &Model) -> BTreeMap<VariableId, Vec<Window>> {
     let without_value = region.variables_without_value();
-    // The loop goes into a closure, which can neither jump out nor give a variable its first value.
+    // The loop goes into an `FnMut` closure, which cannot jump out, move a variable or initialise one.
     let can_be_enclosed = |inner: &Loop| {
-        let is_own = |exit: &&Stmt| matches!(exit, Stmt::Break(target) | Stmt::Continue(target) if *target == inner.counter);
+        let is_own =
+            |exit: &&Stmt| matches!(exit, Stmt::Continue(target) if *target == inner.counter);
+        let may_move = |&id: &VariableId| {
+            let replaces = |node| matches!(node, Node::Stmt(Stmt::Assign { place, operator, .. }) if operator.symbol == "=" && place.root() == Some(id));
+            !model.bounds[&inner.counter].inductions.contains_key(&id)
+                && inner.nodes().any(|node| node.any(replaces))
+        };
         inner.exits().iter().all(is_own)
-            && inner.assigned().is_disjoint(&without_value)
+            && !inner.assigned().iter().any(|id| without_value.contains(id) || may_move(id))
             && !inner.nodes().any(Node::swaps)
     };
     let loops = region.nodes().flat_map(Node::loops);
