@@ -55,9 +55,10 @@ impl Emitter<'_> {
             .is_among_written
             .then(|| code!(let __container = unsafe { __cenju::#field(__container) };));
         let other_keys = container.keys.iter().skip(1).map(|&other| {
-    let (other, reason) = (witness(other), format!("{what} has subscripts of two types"));
-    code!(__cenju::guard(#key.is_same(#other) || (&__cenju::Type::of(__container)).__cenju_is_measured(), #reason)?;)
-});
+            let (other, reason) = (witness(other), format!("{what} has subscripts of two types"));
+            let is_standard = code!((&__cenju::Type::of(__container)).__cenju_is_measured());
+            code!(__cenju::guard(#key.is_same(#other) || #is_standard, #reason)?;)
+        });
         let room = self.model.pushed.get(&id).map(|pushed| {
             let (vec, count, pushed) = (
                 self.beside_array("vec", id),

@@ -73,9 +73,9 @@ impl Writer {
             }
             2 if self.is_timed => {
                 return format!(
-                    "{{ let x = {}; {} }}",
+                    "{{ let scale = {}; {} }}",
                     self.element(),
-                    self.phase().replacen("0.5", "x", 1)
+                    self.phase().replacen("0.5", "scale", 1)
                 );
             }
             3 => &[ROWS],

@@ -29,7 +29,7 @@ fn outcome(program: Program, [steps, n, m, k]: [usize; 4]) -> (Option<String>, V
     let [mut a, mut b, c] = [(); 3].map(|()| take(n * m));
     let [mut p, mut q] = [(); 2].map(|()| (0..n).map(|_| take(m)).collect::<Vec<_>>());
     let cells = take(n * m).into_iter().zip(take(n * m)).collect();
-let mut state = State { c, cells, row: take(m), top: 0.5, ..State::default() };
+    let mut state = State { c, cells, row: take(m), top: 0.5, ..State::default() };
     let call =
         AssertUnwindSafe(|| program(steps, n, m, k, &mut a, &mut b, &mut state, &mut p, &mut q));
     let panic = catch_unwind(call).err().map(|payload| match payload.downcast::<String>() {
