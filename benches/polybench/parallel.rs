@@ -1,0 +1,8 @@
+//! The kernels under `#[cenju::parallel]`.
+
+#[path = "kernels/mod.rs"]
+#[expect(clippy::duplicate_mod, reason = "both builds must come from one source")]
+mod kernels;
+
+use cenju::parallel as kernel;
+pub use kernels::*;
