@@ -1,14 +1,19 @@
 //! Barriers. A kind is only a wiring: which flags each member raises and awaits, in which order.
-//! `README.md` in this folder says why the wirings are right.
+//! A team also has cheaper means than a barrier: progress words and tickets. `README.md` in this
+//! folder says why all of them are right.
 
 mod dissemination;
 mod flag;
 mod member;
+mod progress;
+mod relay;
 mod team;
+mod tickets;
 mod tree;
 
 pub(crate) use flag::Arguments;
 pub(crate) use member::{Member, Offer, Offers};
+pub(crate) use relay::Relay;
 pub(crate) use team::Team;
 
 /// How the PEs of a barrier tell each other that they have arrived.

@@ -3,6 +3,8 @@
 use std::any::Any;
 
 use super::flag::{Episode, Flag};
+use super::progress::FIRST_MARK;
+use super::tickets::FIRST_TICKET;
 use super::{BarrierKind, Stage};
 use crate::sync::{Arc, AtomicU32, AtomicU64, CachePadded, Mutex, Relaxed};
 
@@ -15,6 +17,7 @@ pub(crate) struct Team {
     pub(super) seats: Box<[Seat]>,
     /// Even episodes use one flag of each pair, and odd episodes the other.
     flags: Box<[[CachePadded<Flag>; 2]]>,
+    pub(super) next_ticket: CachePadded<AtomicU64>,
 }
 
 pub(super) struct Seat {
@@ -24,6 +27,8 @@ pub(super) struct Seat {
     pub(super) home: usize,
     /// For even and odd episodes, as flags are.
     parcels: [Mutex<Option<Parcel>>; 2],
+    /// The latest mark that the member has published. No other PE writes it during a run.
+    pub(super) progress: CachePadded<AtomicU64>,
     pub(super) last: CachePadded<LastVisit>,
 }
 
@@ -31,6 +36,9 @@ pub(super) struct Seat {
 pub(super) struct LastVisit {
     pub(super) episode: AtomicU32,
     pub(super) posts: AtomicU64,
+    /// Where the marks and the tickets that it has reserved end.
+    pub(super) mark: AtomicU64,
+    pub(super) ticket: AtomicU64,
 }
 
 /// What a member offers that does not fit in its flag.
@@ -63,14 +71,21 @@ impl Team {
                 stages: stages.into(),
                 home,
                 parcels: Default::default(),
-                last: LastVisit { episode: AtomicU32::new(BEFORE_FIRST), posts: AtomicU64::new(0) }
-                    .into(),
+                progress: AtomicU64::new(FIRST_MARK).into(),
+                last: LastVisit {
+                    episode: AtomicU32::new(BEFORE_FIRST),
+                    posts: AtomicU64::new(0),
+                    mark: AtomicU64::new(FIRST_MARK),
+                    ticket: AtomicU64::new(FIRST_TICKET),
+                }
+                .into(),
             }
         };
         let pair = |_| std::array::from_fn(|_| Flag::new(BEFORE_FIRST).into());
         Self {
             seats: wiring.stages.into_iter().map(seat).collect(),
             flags: (0..wiring.flags.max(1)).map(pair).collect(),
+            next_ticket: AtomicU64::new(FIRST_TICKET).into(),
             members,
         }
     }
@@ -80,10 +95,14 @@ impl Team {
         &self.members
     }
 
-    /// Forgets a barrier that a failed run left half done. No PE may be in a job.
+    /// Forgets what a failed run left half done. No PE may be in a job.
     pub(crate) fn reset(&self) {
         self.flags.iter().flatten().for_each(|flag| flag.reset(BEFORE_FIRST));
+        self.next_ticket.store(FIRST_TICKET, Relaxed);
         for seat in &self.seats {
+            seat.progress.store(FIRST_MARK, Relaxed);
+            seat.last.mark.store(FIRST_MARK, Relaxed);
+            seat.last.ticket.store(FIRST_TICKET, Relaxed);
             seat.last.episode.store(BEFORE_FIRST, Relaxed);
             seat.parcels.iter().for_each(|parcel| *parcel.lock() = None);
         }

@@ -9,7 +9,9 @@
 
 #![expect(missing_docs, reason = "hidden from the documentation")]
 
+mod cache;
 mod combine;
+mod cuts;
 mod enter;
 mod fields;
 mod int;
@@ -18,8 +20,11 @@ mod lend;
 mod ndarray;
 mod nested;
 mod number;
+mod periods;
+mod pipeline;
 mod reason;
 mod regroup;
+mod room;
 mod settings;
 mod share;
 mod sharing;
@@ -27,6 +32,9 @@ mod simd;
 mod standard;
 mod storage;
 mod team;
+#[cfg(test)]
+mod tests;
+mod tiles;
 mod view;
 mod witness;
 mod work;
@@ -46,6 +54,9 @@ pub use regroup::{Chunks, Forest};
 pub use share::Share;
 pub use sharing::{Copied, ReadOnly, Shared};
 pub use standard::{bad_index, bad_range, spare};
+#[cfg(loom)]
+pub use team::run_on;
+pub use tiles::{cache_tiles, tiles_of};
 pub use witness::{Decoy, Type, Unsettled, never, swap};
 pub use work::Work;
 pub use wrapper::{Elements, Wrapper};

@@ -3,12 +3,14 @@
 use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
+use super::cache::{Cache, USUAL_CACHE};
 use crate::Machine;
 use crate::machine::available_cores;
 
 pub(super) static SETTINGS: LazyLock<Settings> = LazyLock::new(|| Settings {
     pes: variable("CENJU_PES", 1..=Machine::MAX_PES),
     grain: variable("CENJU_GRAIN", 0..=1_000_000_000).map(|grain| grain as f64),
+    cache: Cache::new(variable("CENJU_CACHE", 0..=4_000_000_000).unwrap_or(USUAL_CACHE)),
     trace: variable("CENJU_TRACE", 0..=1) == Some(1),
 });
 
@@ -16,6 +18,7 @@ pub(super) struct Settings {
     pes: Option<usize>,
     /// What one synchronisation is taken to cost, in nanoseconds.
     pub(super) grain: Option<f64>,
+    pub(super) cache: Cache,
     pub(super) trace: bool,
 }
 

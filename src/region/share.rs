@@ -1,6 +1,8 @@
 //! One PE's part in a region.
 
 use super::Int;
+use super::cuts::length;
+use super::settings::SETTINGS;
 use crate::barrier::{Member, Offer};
 use crate::call::{Call, Operation};
 use crate::error::Stopped;
@@ -34,6 +36,12 @@ impl Share<'_> {
     #[inline(always)]
     pub fn barrier(self) -> Result<(), Stopped> {
         self.0.map_or(Ok(()), barrier)
+    }
+
+    /// A barrier among the PEs whose blocks of `start..end` lie within `halo` of each other.
+    #[inline(always)]
+    pub fn meet_neighbours(self, start: Int, end: Int, halo: i64) -> Result<(), Stopped> {
+        self.0.map_or(Ok(()), |member| meet_neighbours(member, length(start, end), halo))
     }
 
     #[inline(always)]
@@ -72,6 +80,16 @@ fn barrier(member: &Member<'_>) -> Result<(), Stopped> {
     member.barrier(Call::here(&const { Operation::plain("barrier") }), &[])
 }
 
+#[inline(never)]
+fn meet_neighbours(member: &Member<'_>, length: u64, halo: i64) -> Result<(), Stopped> {
+    // The length is capped as `block` caps it. A halo reaches across a block that is too short.
+    let needed = halo.max(1).cast_unsigned().saturating_mul(member.size() as u64);
+    if length.min(i64::MAX.cast_unsigned()) < needed {
+        return barrier(member);
+    }
+    member.meet_neighbours(Call::here(&const { Operation::plain("meet_neighbours") }))
+}
+
 /// The positions that one PE owns.
 #[derive(Clone, Copy)]
 pub struct Block {
@@ -93,5 +111,20 @@ impl Block {
             _ => Int(bound.saturating_sub(offset.0)),
         };
         (start.max(shifted(self.start)), end.min(shifted(self.end)))
+    }
+
+    /// Cuts the block after every `size` of its positions in `start..end`, as scaled to the cache.
+    /// The outer strips reach as far as the block does, and there is always at least one.
+    #[inline(always)]
+    pub fn strips(self, start: Int, end: Int, size: i64) -> impl Iterator<Item = Self> {
+        let size = SETTINGS.cache.scaled(size).cast_signed();
+        let (mut cut, end) = (self.start.max(start.0), self.end.min(end.0));
+        let mut next = Some(self.start);
+        std::iter::from_fn(move || {
+            let start = next?;
+            cut = cut.saturating_add(size);
+            next = (cut < end).then_some(cut);
+            Some(Self { start, end: next.unwrap_or(self.end) })
+        })
     }
 }

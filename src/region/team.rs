@@ -45,6 +45,13 @@ pub(super) fn choose(work: &Work) -> Option<(Turn<'static>, usize)> {
     Some((GLOBAL.as_ref()?.try_turn(saved)?, pes))
 }
 
+/// Lets a test or a model run a region on the whole of an idle machine of its own.
+#[cfg(any(test, loom))]
+pub fn run_on(machine: &Machine, body: impl Fn(Share<'_>) + Sync) -> Result<(), crate::Error> {
+    let turn = machine.try_turn(f64::INFINITY).expect("the machine is idle");
+    turn.run_on(machine.pes(), |member| body(Share(Some(&member))))
+}
+
 /// `None` if the machine is not to be had for a job that would save `saved` nanoseconds.
 fn measured_grain(pes: usize, saved: f64) -> Option<f64> {
     static LATEST: LazyLock<Mutex<Option<(Instant, f64)>>> = LazyLock::new(Mutex::default);

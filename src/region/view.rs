@@ -100,6 +100,12 @@ impl<'a, L: Layout<DEPTH>, const DEPTH: usize, const WRITE: bool> View<'a, L, DE
         self.0.extents[dimension]
     }
 
+    /// The size of all the elements. It saturates.
+    #[inline(always)]
+    pub fn bytes(self) -> usize {
+        self.0.extents.into_iter().fold(size_of::<L::Element>(), usize::saturating_mul)
+    }
+
     /// Establishes rule 3.
     #[inline(always)]
     pub fn holds<T: ?Sized>(self, ty: Type<T>, what: &'static str) -> Result<(), Reason> {

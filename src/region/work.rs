@@ -3,6 +3,7 @@
 use std::ops::Add;
 
 use super::Int;
+use super::periods::{LEAST_PART, is_too_near};
 
 #[derive(Clone, Copy, Default)]
 pub struct Work {
@@ -36,6 +37,34 @@ impl Work {
     pub fn divided(start: Int, end: Int, iteration: impl FnOnce(Int) -> Self) -> Self {
         let (trips, middle) = trips(start, end);
         Self { divided: iteration(middle).serial * trips, width: trips, ..Self::default() }
+    }
+
+    /// Loops that have been rearranged, so that these fractions of their time are divided and serial.
+    #[inline(always)]
+    pub fn restructured(self, divided: f64, serial: f64, barriers: f64) -> Self {
+        let time = self.total();
+        Self { divided: time * divided, serial: time * serial, barriers, width: f64::INFINITY }
+    }
+
+    /// A serial loop of `trips` iterations, run by [`Share::periods`](super::Share::periods).
+    #[inline(always)]
+    pub fn in_periods(self, trips: Int, distance: Int, meets: bool) -> Self {
+        let distance = distance.0.unsigned_abs();
+        if is_too_near(distance) {
+            return self;
+        }
+        let (trips, period) = (trips.0.max(0) as f64, distance as f64);
+        let (width, barriers) = match distance == 0 || period >= trips {
+            true => (trips, 0.0),
+            false => (period / LEAST_PART as f64, if meets { trips / period } else { 0.0 }),
+        };
+        Self { divided: self.total(), serial: 0.0, barriers: self.barriers + barriers, width }
+    }
+
+    /// Serial work that any number of PEs can share.
+    #[inline(always)]
+    pub fn shared(self) -> Self {
+        self.restructured(1.0, 0.0, self.barriers)
     }
 
     /// Nanoseconds on one PE.
@@ -94,6 +123,22 @@ mod tests {
         let teams = [1.0, 20.0, 100.0, 10_000.0]
             .map(|row_time| sweeps(100, row_time).best_team(64, 500.0).0);
         assert_eq!(teams, [1, 3, 14, 64]);
+    }
+
+    #[test]
+    fn the_distance_limits_the_team_of_a_recurrence() {
+        let team = |distance, meets| {
+            Work::serial(1e6).in_periods(Int(1 << 20), Int(distance), meets).best_team(64, 500.0).0
+        };
+        assert_eq!([0, 63, 256, -256, 1 << 30].map(|d| team(d, false)), [64, 1, 4, 4, 64]);
+        assert_eq!([0, 256, 1 << 18].map(|d| team(d, true)), [64, 1, 64]);
+    }
+
+    #[test]
+    fn rearranged_work_has_no_limit_of_width() {
+        assert_eq!(Work::serial(1e9).shared().best_team(64, 500.0).0, 64);
+        let work = Work::serial(1e6).restructured(0.5, 0.25, 98.0);
+        assert_eq!((work.total(), work.best_team(64, 500.0).0), (75e4, 7));
     }
 
     #[test]

@@ -1,0 +1,64 @@
+//! The word in which each member tells its neighbours how far it has come.
+
+use super::Member;
+use crate::call::{Call, Operation};
+use crate::error::Stopped;
+use crate::sync::{Acquire, Relaxed, Release};
+use crate::wait::{Awaited, Blocked};
+
+/// A point of the program. It wraps, and is compared by the sign of a difference.
+pub(super) type Mark = u64;
+
+/// Just below the maximum, so that every test and every program sees the count wrap.
+pub(super) const FIRST_MARK: Mark = Mark::MAX - 1;
+/// No two marks that are compared lie more than two eras apart, so their difference keeps its sign.
+pub(super) const ERA: u64 = 1 << 61;
+
+impl Member<'_> {
+    /// Returns once the members of the next lower and the next higher rank have arrived.
+    #[inline]
+    pub(crate) fn meet_neighbours(self, call: Call) -> Result<(), Stopped> {
+        let mark = self.reserve_marks(1)?.wrapping_add(1);
+        let mut neighbours = [self.rank.wrapping_sub(1), self.rank + 1]
+            .into_iter()
+            .filter(|&rank| rank < self.size());
+        self.publish(mark);
+        self.waiter.hall().wake(neighbours.clone().map(|rank| self.team.members[rank]));
+        neighbours.try_for_each(|rank| self.await_mark(rank, mark, call))
+    }
+
+    /// Sets aside the `count` marks that follow the result, which is where the member's word stands.
+    /// Every member must ask for the same number, at most an [`ERA`], and then publish the last.
+    #[inline]
+    pub(super) fn reserve_marks(self, count: u64) -> Result<Mark, Stopped> {
+        self.waiter.hall().check()?;
+        let reserved = &self.team.seats[self.rank].last.mark;
+        let base = reserved.load(Relaxed);
+        if base.wrapping_sub(FIRST_MARK) % ERA + count >= ERA {
+            self.begin_era()?;
+        }
+        reserved.store(base.wrapping_add(count), Relaxed);
+        Ok(base)
+    }
+
+    /// Nothing else bounds the lead of a member that has had no need to wait.
+    #[cold]
+    fn begin_era(self) -> Result<(), Stopped> {
+        self.barrier(Call::here(&const { Operation::plain("barrier") }), &[])
+    }
+
+    /// The caller must then wake whoever may await `mark`.
+    #[inline]
+    pub(super) fn publish(self, mark: Mark) {
+        self.team.seats[self.rank].progress.store(mark, Release);
+    }
+
+    /// Returns once the member of `rank` has published `mark`, or a later one.
+    #[inline]
+    pub(super) fn await_mark(self, rank: usize, mark: Mark, call: Call) -> Result<(), Stopped> {
+        let word = &self.team.seats[rank].progress;
+        let is_reached = || word.load(Acquire).wrapping_sub(mark).cast_signed() >= 0;
+        let blocked = || Blocked { call, awaited: Awaited::Pe(self.team.members[rank]) };
+        self.waiter.wait(self.chores, is_reached, blocked)
+    }
+}

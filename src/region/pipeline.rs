@@ -1,0 +1,116 @@
+//! Runs a nest whose iterations depend on earlier rows, at the same or earlier columns.
+//!
+//! A *stage* is a tile of rows, and the stages are dealt to the PEs in turn. A *step* is a stage's
+//! part of one column of a grid that all stages share. It happens after every step of every earlier
+//! stage in that column and in those before it.
+
+use super::cuts::{Cuts, in_whole, length};
+use super::settings::SETTINGS;
+use super::tiles::{LANES, UNROLLED};
+use super::{Int, Share};
+use crate::barrier::Relay;
+use crate::error::Stopped;
+
+const LEAST_STAGES_PER_PE: u64 = 2;
+/// The last PE starts after the first has made a step for each PE, so fewer would leave it idle.
+const STEPS_PER_PE: u64 = 4;
+/// A narrower step does not pay for its signal.
+const LEAST_WIDTH: u64 = 32;
+
+pub struct Pipeline<'a> {
+    stages: Cuts,
+    next_stage: u64,
+    /// From one of this PE's stages to the next.
+    stride: u64,
+    grid: (Int, Int),
+    width: u64,
+    /// What is left of this stage's columns. It begins in the grid's `column`.
+    rest: (Int, Int),
+    column: u64,
+    /// `None` if one PE does everything.
+    relay: Option<Relay<'a>>,
+}
+
+impl<'a> Share<'a> {
+    /// Every PE must take stages until there are no more. Neither end is a barrier.
+    #[inline(always)]
+    pub fn pipeline(
+        self,
+        (start, end, size): (Int, Int, i64),
+        (column_start, column_end, width): (Int, Int, i64),
+    ) -> Pipeline<'a> {
+        let (rank, pes) = self.rank_and_size();
+        let (rank, pes, columns) = (rank as u64, pes as u64, length(column_start, column_end));
+        let stages = stages(start, length(start, end), SETTINGS.cache.scaled(size), pes);
+        let width = step_width(columns, SETTINGS.cache.scaled(width), pes);
+        let relay =
+            self.0.and_then(|member| Relay::new(member, stages.count(), columns.div_ceil(width)));
+        let (next_stage, stride) = match relay {
+            Some(_) => (rank, pes),
+            None => (if rank == 0 { 0 } else { stages.count() }, 1),
+        };
+        let (grid, rest) = ((column_start, column_end), (column_end, column_end));
+        Pipeline { stages, next_stage, stride, grid, width, rest, column: 0, relay }
+    }
+}
+
+impl Pipeline<'_> {
+    #[inline(always)]
+    pub fn __cenju_next_stage(&mut self) -> Result<Option<(Int, Int)>, Stopped> {
+        if let Some(relay) = &mut self.relay {
+            relay.turn_to(self.next_stage)?;
+        }
+        let Some(stage) = self.stages.piece(self.next_stage) else {
+            self.relay = None;
+            return Ok(None);
+        };
+        self.next_stage += self.stride;
+        (self.rest, self.column) = (self.grid, 0);
+        Ok(Some(stage))
+    }
+
+    /// Leaves out this stage's columns that are not in `start..end`.
+    #[inline(always)]
+    pub fn __cenju_narrow(&mut self, start: Int, end: Int) {
+        self.rest = (self.rest.0.max(start), self.rest.1.min(end));
+        let skipped = length(self.grid.0, self.rest.0);
+        self.column = if skipped < self.width { 0 } else { skipped / self.width };
+    }
+
+    #[inline(always)]
+    pub fn __cenju_next_step(&mut self) -> Result<Option<(Int, Int)>, Stopped> {
+        if let Some(relay) = &mut self.relay {
+            relay.pass_on();
+        }
+        let (start, end) = self.rest;
+        if start >= end {
+            return Ok(None);
+        }
+        if let Some(relay) = &mut self.relay {
+            relay.await_column(self.column)?;
+        }
+        self.column += 1;
+        self.rest.0 = end.min(self.grid.0 + (self.column * self.width).cast_signed());
+        Ok(Some((start, self.rest.0)))
+    }
+}
+
+/// Each PE gets equally many, unless there are too few rows for that.
+#[inline(always)]
+fn stages(start: Int, rows: u64, size: u64, pes: u64) -> Cuts {
+    let is_unrolled = size >= UNROLLED && rows >= UNROLLED * LEAST_STAGES_PER_PE * pes;
+    let (size, unit) = if is_unrolled { (in_whole(UNROLLED, size), UNROLLED) } else { (size, 1) };
+    let round = size.saturating_mul(pes);
+    let is_short = rows <= round.saturating_mul(LEAST_STAGES_PER_PE);
+    let rounds = if is_short { LEAST_STAGES_PER_PE } else { rows.div_ceil(round) };
+    Cuts::new(start, rows, rounds * pes, unit)
+}
+
+#[inline(always)]
+fn step_width(columns: u64, most: u64, pes: u64) -> u64 {
+    if pes == 1 {
+        return in_whole(LANES, most);
+    }
+    let even = columns.div_ceil(STEPS_PER_PE * pes).next_multiple_of(LANES);
+    in_whole(LANES, most.min(even.max(LEAST_WIDTH)))
+}
