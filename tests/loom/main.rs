@@ -5,6 +5,7 @@
 #![cfg(loom)]
 
 mod barriers;
+mod regions;
 mod requests;
 mod transfers;
 mod users;

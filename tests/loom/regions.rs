@@ -1,0 +1,171 @@
+//! The protocols that only generated code uses.
+
+use cenju::__private::{Int, Share, run_on};
+use cenju::{ErrorKind, Machine};
+
+use crate::{Plain, fail, model, pes};
+
+fn rank(share: Share<'_>, pes: usize) -> usize {
+    share.own_block(Int(0), Int(pes as i64)).next().unwrap().0.0 as usize
+}
+
+/// In each step every PE writes a cell, and then reads its neighbours'.
+fn exchange_halos(machine: &Machine, steps: usize) {
+    let count = machine.pes();
+    let cells = [(); 2].map(|()| Plain::several(count));
+    let body = |share: Share<'_>| {
+        let rank = rank(share, count);
+        for step in 1..=steps {
+            cells[step % 2][rank].set(step);
+            share.meet_neighbours(Int(0), Int(count as i64), 1).unwrap();
+            for cell in &cells[step % 2][rank.saturating_sub(1)..count.min(rank + 2)] {
+                assert_eq!(cell.get(), step);
+            }
+        }
+    };
+    run_on(machine, body).unwrap();
+}
+
+/// Each stage counts its visits to the columns that it lists, or skips the inner loop.
+fn sweep(share: Share<'_>, cells: &[Plain], stages: &[Option<(i64, i64)>]) -> Option<()> {
+    let mut pipeline =
+        share.pipeline((Int(0), Int(stages.len() as i64), 1), (Int(0), Int(cells.len() as i64), 1));
+    while let Some((Int(stage), _)) = pipeline.__cenju_next_stage().ok()? {
+        let Some((start, end)) = stages[stage as usize] else { continue };
+        pipeline.__cenju_narrow(Int(start), Int(end));
+        while let Some((Int(column), _)) = pipeline.__cenju_next_step().ok()? {
+            let visits = |column| {
+                let earlier = stages[..stage as usize].iter().flatten();
+                earlier.filter(|(start, end)| (start..end).contains(&&column)).count()
+            };
+            let cell = &cells[column as usize];
+            assert_eq!(cell.get(), visits(column));
+            cell.set(cell.get() + 1);
+        }
+    }
+    Some(())
+}
+
+/// Every chunk of each loop must be taken once.
+fn take_tickets(machine: &Machine, loops: &[usize]) {
+    let cells: Vec<_> = loops.iter().map(|&chunks| Plain::several(chunks)).collect();
+    let body = |share: Share<'_>| {
+        for cells in &cells {
+            for (Int(chunk), _) in share.self_scheduled(Int(0), Int(cells.len() as i64)) {
+                cells[chunk as usize].set(cells[chunk as usize].get() + 1);
+            }
+        }
+    };
+    run_on(machine, body).unwrap();
+    assert!(cells.iter().flatten().all(|cell| cell.get() == 1));
+}
+
+#[test]
+fn neighbours() {
+    model(pes(2), 2, |machine| exchange_halos(machine, 3));
+    model(pes(3), 1, |machine| exchange_halos(machine, 2));
+}
+
+#[test]
+fn a_pipeline_comes_round_to_the_first_pe() {
+    model(pes(2), 2, |machine| {
+        let cells = Plain::several(2);
+        run_on(machine, |share| sweep(share, &cells, &[Some((0, 2)); 3]).unwrap()).unwrap();
+    });
+}
+
+#[test]
+fn a_pipeline_orders_stages_across_one_that_skips_columns() {
+    for middle in [None, Some((0, 1)), Some((1, 2))] {
+        model(pes(3), 1, move |machine| {
+            let (cells, stages) = (Plain::several(2), [Some((0, 2)), middle, Some((0, 2))]);
+            run_on(machine, |share| sweep(share, &cells, &stages).unwrap()).unwrap();
+        });
+    }
+}
+
+#[test]
+fn marks_agree_after_a_pipeline() {
+    // With one stage, the second PE goes straight to the end.
+    for stages in 1..=2 {
+        model(pes(2), 2, move |machine| {
+            let cells = Plain::several(1);
+            let body = |share: Share<'_>| {
+                sweep(share, &cells, &vec![Some((0, 1)); stages]).unwrap();
+                share.meet_neighbours(Int(0), Int(2), 1).unwrap();
+                assert_eq!(cells[0].get(), stages);
+            };
+            run_on(machine, body).unwrap();
+        });
+    }
+}
+
+#[test]
+fn periods_meet() {
+    model(pes(2), 2, |machine| {
+        let cells = Plain::several(2);
+        // The second PE has no part of the last period, and the first reads what it wrote.
+        let body = |share: Share<'_>| {
+            let mut periods = share.periods(Int(0), Int(70), Int(64), true);
+            while let Some((Int(start), _)) = periods.__cenju_next().unwrap() {
+                match start {
+                    64 => assert!(cells.iter().all(|cell| cell.get() == 1)),
+                    _ => cells[start as usize / 32].set(1),
+                }
+            }
+        };
+        run_on(machine, body).unwrap();
+    });
+}
+
+#[test]
+fn tickets_across_two_loops() {
+    model(pes(2), 3, |machine| take_tickets(machine, &[2, 2]));
+    model(pes(3), 1, |machine| take_tickets(machine, &[1, 2]));
+}
+
+#[test]
+fn a_failure_ends_the_wait_for_a_mark() {
+    for culprit in 0..2 {
+        for is_pipeline in [false, true] {
+            model(pes(2), 2, move |machine| {
+                let cells = Plain::several(1);
+                let body = |share: Share<'_>| {
+                    if rank(share, 2) == culprit {
+                        fail();
+                    }
+                    match is_pipeline {
+                        true => assert!(sweep(share, &cells, &[Some((0, 1)); 3]).is_none()),
+                        false => assert!(share.meet_neighbours(Int(0), Int(2), 1).is_err()),
+                    }
+                };
+                assert_eq!(run_on(machine, body).unwrap_err().kind(), ErrorKind::Panic);
+                exchange_halos(machine, 1);
+            });
+        }
+    }
+}
+
+#[test]
+fn a_failure_leaves_no_tickets_behind() {
+    model(pes(2), 1, |machine| {
+        let body = |share: Share<'_>| {
+            if share.is_first() && share.self_scheduled(Int(0), Int(2)).next().is_some() {
+                fail();
+            }
+        };
+        assert_eq!(run_on(machine, body).unwrap_err().kind(), ErrorKind::Panic);
+        take_tickets(machine, &[2]);
+    });
+}
+
+#[test]
+fn an_absent_neighbour_is_a_deadlock() {
+    model(pes(2), 2, |machine| {
+        let body = |share: Share<'_>| {
+            assert!(share.is_first() || share.meet_neighbours(Int(0), Int(2), 1).is_err());
+        };
+        let error = run_on(machine, body).unwrap_err();
+        assert!(error.to_string().contains("PE 1 waits for PE 0 in `meet_neighbours`"), "{error}");
+    });
+}
