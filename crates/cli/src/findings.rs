@@ -76,8 +76,16 @@ pub struct Distance {
 pub struct Region {
     pub span: Place,
     pub ownership: Vec<String>,
+    pub transformations: Vec<Transformation>,
     pub guards: Vec<Guard>,
     pub synchronisations: Vec<Synchronisation>,
+}
+
+#[derive(Serialize)]
+pub struct Transformation {
+    pub span: Place,
+    pub kind: &'static str,
+    pub effect: String,
 }
 
 #[derive(Serialize)]
@@ -160,7 +168,7 @@ impl Source {
 
     fn region(
         &self,
-        report::Region { span, ownership, guards, synchronisations }: report::Region,
+        report::Region { span, ownership, transformations, guards, synchronisations }: report::Region,
         function: &Place,
     ) -> Region {
         let guard = |report::Guard { hazard, conditions }| Guard { hazard, conditions };
@@ -169,9 +177,16 @@ impl Source {
             cause,
             labels: self.labels(labels),
         };
+        let place = |span| self.place(span).unwrap_or_else(|| function.clone());
+        let transformation = |report::Transformation { span, kind, effect }| Transformation {
+            span: place(span),
+            kind,
+            effect,
+        };
         Region {
-            span: self.place(span).unwrap_or_else(|| function.clone()),
+            span: place(span),
             ownership,
+            transformations: transformations.into_iter().map(transformation).collect(),
             guards: guards.into_iter().map(guard).collect(),
             synchronisations: synchronisations.into_iter().map(meeting).collect(),
         }

@@ -122,7 +122,7 @@ fn obstacle<'a>(inner: &'a Loop, obstacle: &'a Obstacle, source: &'a Source) -> 
 }
 
 fn region<'a>(region: &'a Region, source: &'a Source) -> Group<'a> {
-    let Region { span, ownership, guards, synchronisations } = region;
+    let Region { span, ownership, transformations, guards, synchronisations } = region;
     let first_line = source.text[span.range()].lines().next().unwrap_or_default().trim_end();
     let start = AnnotationKind::Primary.span(span.bytes.0..span.bytes.0 + first_line.len());
     let numbered = || synchronisations.iter().zip(1..);
@@ -149,6 +149,9 @@ fn region<'a>(region: &'a Region, source: &'a Source) -> Group<'a> {
     (Level::NOTE.with_name("region").primary_title(title))
         .element(snippet(source, [start].into_iter().chain(labels)))
         .elements(ownership.iter().map(|text| note("ownership".to_owned(), text.clone())))
+        .elements(transformations.iter().map(|done| {
+            note(done.kind.to_owned(), format!("on line {}, {}", done.span.line, done.effect))
+        }))
         .elements(guards)
         .elements(numbered().map(|(meeting, number)| {
             note(format!("{} {number}", meeting.kind), meeting.cause.clone())

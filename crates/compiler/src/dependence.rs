@@ -72,12 +72,41 @@ impl<'a> Pairing<'a> {
     }
 
     pub(crate) fn may_meet(&self, first: &Touch, second: &Touch) -> bool {
+        self.systems(first, second).next().is_some()
+    }
+
+    /// The pairs of iterations in which two accesses may meet, as a union.
+    pub(crate) fn systems(&self, first: &Touch, second: &Touch) -> impl Iterator<Item = System> {
+        self.zeros(first, second).into_iter().flat_map(move |zeros| {
+            let cases = first
+                .domain
+                .cases
+                .iter()
+                .flat_map(|one| second.domain.cases.iter().map(move |other| (one, other)));
+            cases.filter_map(move |(one, other)| self.system(zeros.clone(), one, other))
+        })
+    }
+
+    /// `None` if no pair of iterations from the two domains makes `zeros` zero.
+    pub(crate) fn system(
+        &self,
+        zeros: Vec<Poly>,
+        first: &[Poly],
+        second: &[Poly],
+    ) -> Option<System> {
+        let mut naturals = [&self.naturals, first].concat();
+        naturals.extend(second.iter().map(|natural| self.other(natural)));
+        may_hold(&zeros, &naturals).then_some(System { zeros, naturals })
+    }
+
+    /// The differences of their subscripts, unless the two surely miss each other.
+    fn zeros(&self, first: &Touch, second: &Touch) -> Option<Vec<Poly>> {
         let is_same_array =
             if self.may_swap { first.class == second.class } else { first.array == second.array };
         if !is_same_array
             || matches!((&first.field, &second.field), (Some(one), Some(other)) if one != other)
         {
-            return false;
+            return None;
         }
         // A flat subscript that could not be taken apart is still compared whole.
         let is_split = |touch: &Touch| touch.coordinates.iter().all(Option::is_some);
@@ -91,15 +120,7 @@ impl<'a> Pairing<'a> {
             .filter_map(|(first, second)| Some(first.as_ref()? - &self.other(second.as_ref()?)))
             .collect();
         // Most pairs are settled without their domains.
-        may_hold(&zeros, &self.naturals)
-            && second.domain.cases.iter().any(|second_case| {
-                let second_case: Vec<_> =
-                    second_case.iter().map(|natural| self.other(natural)).collect();
-                let holds = |first_case: &Vec<Poly>| {
-                    may_hold(&zeros, &[&self.naturals[..], first_case, &second_case].concat())
-                };
-                first.domain.cases.iter().any(holds)
-            })
+        may_hold(&zeros, &self.naturals).then_some(zeros)
     }
 
     /// How many iterations of `counter`'s loop the second access comes after the first.
@@ -132,13 +153,23 @@ impl<'a> Pairing<'a> {
     }
 
     fn other(&self, poly: &Poly) -> Poly {
-        poly.rename(|symbol| match symbol {
-            Symbol::Counter(counter) if !self.same.contains(&counter) => {
-                Symbol::OtherCounter(counter)
-            }
-            _ => symbol,
-        })
+        as_other(poly, self.same)
     }
+}
+
+/// Constraints on the counters of two iterations.
+#[derive(PartialEq, Eq)]
+pub(crate) struct System {
+    pub(crate) zeros: Vec<Poly>,
+    pub(crate) naturals: Vec<Poly>,
+}
+
+/// A polynomial in the second of two iterations, which has the `same` values of some counters.
+pub(crate) fn as_other(poly: &Poly, same: &[VariableId]) -> Poly {
+    poly.rename(|symbol| match symbol {
+        Symbol::Counter(counter) if !same.contains(&counter) => Symbol::OtherCounter(counter),
+        _ => symbol,
+    })
 }
 
 /// One entry of a distance or direction vector.

@@ -1,7 +1,7 @@
 //! The compiler behind `#[cenju::parallel]`. It is internal to `cenju`, and has no stable interface.
 //!
 //! ```text
-//! syn -> front -> ir -> model -> (dependence, solver) -> plan -> emit -> tokens
+//! syn -> front -> ir -> model -> (dependence, solver) -> (nest) -> plan -> emit -> tokens
 //! ```
 
 #![forbid(unsafe_code)]
@@ -18,6 +18,7 @@ mod ir;
 mod items;
 mod model;
 mod names;
+mod nest;
 mod options;
 mod plan;
 mod poly;

@@ -18,6 +18,8 @@ pub(crate) enum Symbol {
     Extent(ArrayId, usize),
     Least(TypeId),
     Greatest(TypeId),
+    /// The counter of a loop, or an end of a tile, in a restructured nest.
+    Index(usize),
 }
 
 /// A product of symbols, in rising order. Monomials sort by degree first, as division needs.
@@ -134,15 +136,55 @@ impl Poly {
         !self.is_lost && self.terms.keys().all(|monomial| counters(monomial) <= 1)
     }
 
+    /// Whether it is linear with small coefficients in what the guards keep small, and so is itself.
+    pub(crate) fn is_gentle(&self) -> bool {
+        let is_small = |(monomial, coefficient): (&Monomial, i64)| match monomial.0[..] {
+            [] => coefficient.abs() <= 1 << 36,
+            [Symbol::Extent(..)] | [_, _, ..] => false,
+            [_] => coefficient.abs() <= 4,
+        };
+        !self.is_lost && self.terms().all(is_small)
+    }
+
+    /// `self - other`, if that is constant.
+    fn excess_over(&self, other: &Self) -> Option<i64> {
+        let varying = |(monomial, _): &(&Monomial, i64)| !monomial.0.is_empty();
+        let is_parallel = self.is_lost == other.is_lost
+            && self.terms().filter(varying).eq(other.terms().filter(varying));
+        is_parallel.then(|| self.constant_term().saturating_sub(other.constant_term()))
+    }
+
+    /// Whether the two have a term in common, other than the constant.
+    pub(crate) fn leads_like(&self, other: &Self) -> bool {
+        self.terms().any(|(monomial, own)| {
+            !monomial.0.is_empty() && other.terms.get(monomial) == Some(&own)
+        })
+    }
+
+    pub(crate) fn times(&self, factor: i64) -> Self {
+        self * &factor.into()
+    }
+
+    /// The value of `unknown` that makes this zero, if its coefficient is 1 or -1.
+    pub(crate) fn solve(&self, unknown: impl Into<Symbol>) -> Option<Self> {
+        let unknown = unknown.into();
+        let sign = self.coefficient(unknown).as_constant().filter(|sign| sign.abs() == 1)?;
+        Some(&Self::from(unknown) - &self.times(sign))
+    }
+
     /// What multiplies `counter` in an affine polynomial.
-    pub(crate) fn coefficient(&self, counter: VariableId) -> Self {
-        let counter = Monomial(vec![Symbol::Counter(counter)]);
+    pub(crate) fn coefficient(&self, counter: impl Into<Symbol>) -> Self {
+        let counter = Monomial(vec![counter.into()]);
         self.map_terms(|monomial, coefficient| Some((monomial.divided_by(&counter)?, coefficient)))
     }
 
     /// An affine polynomial with `value` in place of `counter`.
-    pub(crate) fn substitute(&self, counter: VariableId, value: &Self) -> Self {
-        self + &(&self.coefficient(counter) * &(value - &Self::counter(counter)))
+    pub(crate) fn substitute(&self, counter: impl Into<Symbol>, value: &Self) -> Self {
+        let counter = counter.into();
+        if !self.symbols().any(|symbol| symbol == counter) {
+            return self.clone();
+        }
+        self + &(&self.coefficient(counter) * &(value - &counter.into()))
     }
 
     pub(crate) fn positive_terms(&self) -> Self {
@@ -205,8 +247,14 @@ impl Poly {
 }
 
 impl Symbol {
-    fn is_counter(self) -> bool {
-        matches!(self, Self::Counter(_) | Self::OtherCounter(_))
+    pub(crate) fn is_counter(self) -> bool {
+        matches!(self, Self::Counter(_) | Self::OtherCounter(_) | Self::Index(_))
+    }
+}
+
+impl From<VariableId> for Symbol {
+    fn from(counter: VariableId) -> Self {
+        Self::Counter(counter)
     }
 }
 
@@ -282,14 +330,16 @@ pub(crate) fn tighten(conjunction: &mut Vec<Poly>, constraint: Poly) {
     if constraint.as_constant().is_some_and(|constant| constant >= 0) {
         return;
     }
-    let is_parallel = |known: &&mut Poly| {
-        let varying = |(monomial, _): &(&Monomial, i64)| !monomial.0.is_empty();
-        known.is_lost == constraint.is_lost
-            && known.terms().filter(varying).eq(constraint.terms().filter(varying))
-    };
-    match conjunction.iter_mut().find(is_parallel) {
-        Some(known) if known.constant_term() <= constraint.constant_term() => {}
-        Some(known) => *known = constraint,
+    match conjunction.iter_mut().find_map(|known| Some((constraint.excess_over(known)?, known))) {
+        Some((0.., _)) => {}
+        Some((_, known)) => *known = constraint,
         None => conjunction.push(constraint),
     }
+}
+
+/// Whether `constraint >= 0` is plainly true, or follows from one member of a conjunction.
+pub(crate) fn implies(conjunction: &[Poly], constraint: &Poly) -> bool {
+    constraint.as_constant() >= Some(0)
+        || !constraint.is_lost
+            && conjunction.iter().any(|known| constraint.excess_over(known) >= Some(0))
 }

@@ -173,7 +173,7 @@ fn combine(a: i128, left: &Row, b: i128, right: &Row) -> Option<Row> {
     left.iter().zip(right).map(entry).collect()
 }
 
-fn gcd(a: i128, b: i128) -> i128 {
+pub(crate) fn gcd(a: i128, b: i128) -> i128 {
     if b == 0 { a.abs() } else { gcd(b, a % b) }
 }
 

@@ -17,14 +17,18 @@ impl<'a> Run<'a> {
     }
 
     pub(super) fn stmt(&mut self, stmt: &'a Stmt) -> Checked {
+        self.trace.iter_mut().for_each(|trace| trace.begin(stmt, &self.counters));
         match stmt {
-            Stmt::Loop(inner) => self.iterate(inner, &mut |run| run.stmts(&inner.body))?,
+            Stmt::Loop(inner) => {
+                self.traced(inner, |run| run.iterate(inner, &mut |run| run.stmts(&inner.body)))?
+            }
             Stmt::If { condition, then, otherwise } => {
                 let holds = self.condition(condition)?;
                 self.stmts(if holds { then } else { otherwise })?;
             }
             Stmt::Let { variable, value, .. } => {
                 let value = value.as_ref().map_or(Ok(None), |value| self.expr(value))?;
+                self.trace.iter_mut().for_each(|trace| trace.declare(*variable));
                 self.values.insert(*variable, value);
                 self.unassigned.remove(variable);
             }
@@ -35,6 +39,7 @@ impl<'a> Run<'a> {
                         apply(operator.symbol.trim_end_matches('='), old, value)
                     });
                 }
+                self.trace.iter_mut().for_each(|trace| trace.mention(*variable, true));
                 self.values.insert(*variable, value);
                 self.unassigned.remove(variable);
             }
@@ -171,6 +176,13 @@ impl<'a> Run<'a> {
             );
         }
         self.check_bounds(&element)?;
+        if let Some(trace) = &mut self.trace {
+            trace.touch(
+                access,
+                element.clone(),
+                (self.memory.holding(element.0), element.1.clone()),
+            )?;
+        }
         Ok(self.memory.touch(access, element)?)
     }
 
@@ -193,7 +205,10 @@ impl<'a> Run<'a> {
                     format!("`{}` is read from a stale copy", self.region[*variable].name).into()
                 );
             }
-            Expr::Variable(variable) => self.values.get(variable).copied().flatten(),
+            Expr::Variable(variable) => {
+                self.trace.iter_mut().for_each(|trace| trace.mention(*variable, false));
+                self.values.get(variable).copied().flatten()
+            }
             Expr::Extent(array, dimension) => Some(self.extent(*array, *dimension)),
             Expr::Element(access) => match &access.run {
                 Some(run) => self.iterate(run, &mut |run| run.access(access)).map(|()| None)?,

@@ -11,6 +11,8 @@ struct Use<'a> {
     runner: Option<i128>,
     is_write: bool,
     field: Option<&'a str>,
+    /// Its PE has met its neighbours since.
+    is_known_nearby: bool,
 }
 
 #[derive(Default)]
@@ -23,6 +25,10 @@ pub(super) struct Memory<'a> {
     holdings: BTreeMap<ArrayId, ArrayId>,
     since_barrier: BTreeMap<Element, BTreeSet<Use<'a>>>,
     scratch: Scratch<'a>,
+    /// The reads that this iteration made before the loop began.
+    pub(super) saved: &'a [AccessId],
+    /// What the current loop has written, if it saves anything.
+    pub(super) overwritten: Option<BTreeSet<Element>>,
 }
 
 #[derive(Default)]
@@ -39,12 +45,21 @@ impl<'a> Memory<'a> {
         self.since_barrier.clear();
     }
 
+    pub(super) fn meet_neighbours(&mut self) {
+        for uses in self.since_barrier.values_mut() {
+            *uses = std::mem::take(uses)
+                .into_iter()
+                .map(|used| Use { is_known_nearby: true, ..used })
+                .collect();
+        }
+    }
+
     pub(super) fn swap(&mut self, arrays @ [left, right]: [ArrayId; 2]) {
         let [first, second] = arrays.map(|array| self.holding(array));
         self.holdings.extend([(left, second), (right, first)]);
     }
 
-    fn holding(&self, array: ArrayId) -> ArrayId {
+    pub(super) fn holding(&self, array: ArrayId) -> ArrayId {
         self.holdings.get(&array).copied().unwrap_or(array)
     }
 
@@ -71,6 +86,14 @@ impl<'a> Memory<'a> {
         }) {
             return Err(format!("{element:?} is on the wrong side of a window"));
         }
+        let is_saved = self.saved.contains(&access.id);
+        match &mut self.overwritten {
+            Some(written) if is_saved && written.contains(&element) => {
+                return Err(format!("{element:?} is saved too early"));
+            }
+            Some(written) if access.usage != Usage::Read => _ = written.insert(element.clone()),
+            _ => {}
+        }
         if self.scratch.arrays.contains(&access.array) {
             if self.scratch.filled_now.insert(element.clone())
                 && (access.usage != Usage::Write || access.field.is_some())
@@ -90,10 +113,18 @@ impl<'a> Memory<'a> {
         );
         let uses =
             self.since_barrier.entry((self.holding(element.0), element.1.clone())).or_default();
-        uses.insert(Use { runner, is_write, field });
+        // The loop's own barrier orders a saved read with the writes that follow.
+        if !is_saved {
+            uses.insert(Use { runner, is_write, field, is_known_nearby: false });
+        }
         let races = |other: &&Use<'_>| {
             (is_write || other.is_write)
                 && (other.runner.is_none() || other.runner != runner)
+                && !(other.is_known_nearby
+                    && other
+                        .runner
+                        .zip(runner)
+                        .is_some_and(|(one, two)| one.min(two) >= 0 && (one - two).abs() == 1))
                 && field.zip(other.field).is_none_or(|(own, other)| own == other)
         };
         uses.iter().find(races).map_or(Ok(()), |other| {

@@ -7,10 +7,13 @@
 
 mod interpreter;
 mod memory;
+mod replay;
+mod trace;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use memory::Memory;
+use trace::Trace;
 
 use crate::ir::{ArrayId, Loop, Node, Region, VariableId};
 use crate::model::{Function, Model};
@@ -42,6 +45,9 @@ pub(crate) fn check(
         random: fastrand::Rng::with_seed(inputs.pes as u64),
         values: outer.map(|id| (id, (inputs.scalar)(&region[id].name))).collect(),
         counters: BTreeMap::new(),
+        indices: BTreeMap::new(),
+        trace: None,
+        strangers: 0,
         unassigned: BTreeSet::new(),
         memory: Memory::default(),
     };
@@ -88,6 +94,11 @@ struct Run<'a> {
     values: BTreeMap<VariableId, Option<i128>>,
     /// The model's counters, as the generated code does.
     counters: BTreeMap<VariableId, i128>,
+    /// Those of the trees that are being replayed.
+    indices: BTreeMap<Symbol, i128>,
+    trace: Option<Trace<'a>>,
+    /// How many runners have been made up.
+    strangers: i128,
     /// The variables of which this iteration's PE may have a stale copy.
     unassigned: BTreeSet<VariableId>,
     memory: Memory<'a>,
@@ -111,8 +122,20 @@ impl<'a> Run<'a> {
             self.memory.runner = None;
             match step {
                 Step::Barrier(_) => self.memory.barrier(),
+                Step::Neighbours { space, halo, .. } => {
+                    let space = &self.plan.spaces[*space];
+                    match self.poly(&space.end) - self.poly(&space.start)
+                        < i128::from(*halo) * self.inputs.pes
+                    {
+                        true => self.memory.barrier(),
+                        false => self.memory.meet_neighbours(),
+                    }
+                }
                 Step::Break(counter) => return Err(Stop::Break(*counter)),
-                Step::Repeat(inner, body) => self.iterate(inner, &mut |run| run.steps(body))?,
+                Step::Repeat(inner, body) => {
+                    self.check_if_large(inner)?;
+                    self.iterate(inner, &mut |run| run.steps(body))?
+                }
                 Step::Branch { condition, is_agreed, then, otherwise } => {
                     self.memory.runner = is_agreed.then_some(0);
                     let holds = self.condition(condition)?;
@@ -130,6 +153,36 @@ impl<'a> Run<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Runs a loop as `source` does, and then checks its nest if it has one.
+    fn traced(&mut self, inner: &'a Loop, source: impl FnOnce(&mut Self) -> Checked) -> Checked {
+        let Some(nest) = self.plan.nests.get(&inner.counter).filter(|_| self.trace.is_none())
+        else {
+            return source(self);
+        };
+        self.trace = Some(Trace::of(nest));
+        let outcome = source(self);
+        let trace = self.trace.take().expect("nests do not nest");
+        outcome.and_then(|()| replay::check(self, &trace))
+    }
+
+    /// The nest of a repeated loop has a barrier on each side, and so a memory of its own.
+    fn check_if_large(&mut self, inner: &'a Loop) -> Checked {
+        if !self.plan.nests.contains_key(&inner.counter) {
+            return Ok(());
+        }
+        let memory = std::mem::take(&mut self.memory);
+        self.memory.runner = Some(0);
+        self.traced(inner, |run| run.iterate(inner, &mut |run| run.stmts(&inner.body)))?;
+        self.memory = memory;
+        Ok(())
+    }
+
+    /// A runner that may be any PE, and so counts as none of the others.
+    fn stranger(&mut self) -> i128 {
+        self.strangers += 1;
+        -self.strangers
     }
 
     fn phase(&mut self, phase: &'a Phase<'a>) -> Checked {
@@ -150,6 +203,7 @@ impl<'a> Run<'a> {
             (Placement::Owner { space, position }, _) => {
                 Some(self.owner(range_of(space), self.poly(position)))
             }
+            (Placement::Team, _) => Some(self.stranger()),
             (placement, _) => (*placement == Placement::First).then_some(0),
         };
         self.stmt(phase.stmt)
@@ -165,8 +219,21 @@ impl<'a> Run<'a> {
         let bounds = &self.model.bounds[&inner.counter];
         let last = self.counter_values(inner).last().map(|last| self.owner(range, last + offset));
         self.memory.begin_scratch(&phase.scratch, last);
-        self.iterate(inner, &mut |run| {
-            run.memory.begin_iteration(run.owner(range, run.counters[&inner.counter] + offset));
+        self.memory.overwritten = phase.saved.as_ref().map(|_| BTreeSet::new());
+        let counters = self.counter_values(inner);
+        let iteration = &mut |run: &mut Self| {
+            let counter = run.counters[&inner.counter];
+            let runner = match phase.placement {
+                Placement::Cyclic | Placement::SelfScheduled => run.stranger(),
+                _ => run.owner(range, counter + offset),
+            };
+            run.memory.begin_iteration(runner);
+            if let Some(saved) = &phase.saved {
+                let ahead =
+                    counters.iter().skip_while(|&&own| own != counter).nth(saved.reach as usize);
+                let is_last = ahead.is_none_or(|ahead| run.owner(range, ahead + offset) != runner);
+                run.memory.saved = if is_last { &saved.reads } else { &[] };
+            }
             for (&id, role) in &phase.scalars {
                 match role {
                     Role::Private | Role::Last | Role::Follows(_) => _ = run.unassigned.insert(id),
@@ -184,7 +251,9 @@ impl<'a> Run<'a> {
                 Err(Stop::Break(_)) => Err("an iteration leaves a divided loop".to_owned().into()),
                 outcome => outcome,
             }
-        })?;
+        };
+        self.traced(inner, |run| run.iterate(inner, iteration))?;
+        (self.memory.saved, self.memory.overwritten) = (&[], None);
         self.unassigned
             .retain(|id| phase.scalars.get(id).is_none_or(|role| *role == Role::Private));
         Ok(self.memory.end_scratch()?)
@@ -224,6 +293,7 @@ impl<'a> Run<'a> {
             }
             Symbol::Parameter(variable) => (self.inputs.scalar)(&self.region[variable].name),
             Symbol::Extent(array, dimension) => Some(self.extent(array, dimension)),
+            Symbol::Index(_) => self.indices.get(&symbol).copied(),
             Symbol::Least(_) => Some(0),
             Symbol::Greatest(_) => Some(1 << 62),
             Symbol::Derived(index) => {

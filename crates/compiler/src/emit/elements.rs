@@ -4,22 +4,40 @@ use proc_macro2::{Ident, Literal, TokenStream};
 use quote::ToTokens;
 
 use super::fast::Fast;
+use super::saved::queue;
 use crate::ir::{Access, Loop, Usage, VariableId};
 use crate::names::{code, numbered, witness};
+use crate::nest::Store;
 use crate::poly::Symbol;
+
+/// Makes the windows that `opened` gives the parameters of a closure around the loop `run`.
+pub(super) fn enclose(stem: &str, opened: Vec<TokenStream>, run: TokenStream) -> TokenStream {
+    let names: Vec<_> = (0..opened.len()).map(|number| numbered(stem, number)).collect();
+    let parameters: Vec<_> = (0..opened.len()).map(|number| numbered("elements", number)).collect();
+    let slices = names.iter().map(|_| code!(&mut [_]));
+    // The `dyn` hides the call from rustc's own inliner, which would forget the parameters.
+    code! {
+        #(let #names = #opened;)*
+        let __run: &mut dyn ::core::ops::FnMut(#(#slices),*) = &mut { #[inline(always)] |#(#parameters),*| {
+            #(let mut #names = #names.__cenju_cursor(#parameters);)*
+            #run
+        }};
+        __run(#(unsafe { #names.__cenju_elements() }),*);
+    }
+}
 
 impl Fast<'_> {
     /// `run` is the loop of `counter`, from `__start` to `__end`.
     pub(super) fn in_windows(&self, counter: VariableId, run: TokenStream) -> TokenStream {
         let emitter = self.emitter;
-        let Some(windows) =
-            emitter.plan.windows.get(&counter).filter(|windows| !windows.is_empty())
+        let Some(windows) = emitter
+            .plan
+            .windows
+            .get(&counter)
+            .filter(|windows| !windows.is_empty() && !self.is_for_typing)
         else {
             return run;
         };
-        let names: Vec<_> = (0..windows.len()).map(|number| numbered("window", number)).collect();
-        let parameters: Vec<_> =
-            (0..windows.len()).map(|number| numbered("elements", number)).collect();
         let opened = windows.iter().map(|window| {
             let write = &emitter.model.accesses[&window.accesses[0]];
             let (view, subscripts) = (
@@ -28,18 +46,37 @@ impl Fast<'_> {
             );
             code!(unsafe { #view.window([#(#subscripts),*], __end - __start) })
         });
-        let (counter, slices) =
-            (emitter.symbol(Symbol::Counter(counter)), names.iter().map(|_| code!(&mut [_])));
-        // The `dyn` hides the call from rustc's own inliner, which would forget the parameters.
-        code!(if __start.0 < __end.0 {
-            let #counter = __start;
-            #(let #names = #opened;)*
-            let __run: &mut dyn ::core::ops::FnMut(#(#slices),*) = &mut { #[inline(always)] |#(#parameters),*| {
-                #(let mut #names = #names.__cenju_cursor(#parameters);)*
-                #run
-            }};
-            __run(#(unsafe { #names.__cenju_elements() }),*);
-        })
+        let (counter, run) =
+            (emitter.symbol(Symbol::Counter(counter)), enclose("window", opened.collect(), run));
+        code!(if __start.0 < __end.0 { let #counter = __start; #run })
+    }
+
+    /// A reference to an element, if it is in a window of a loop around it.
+    fn through_window(&self, access: &Access) -> Option<TokenStream> {
+        let (emitter, ty, is_write) =
+            (self.emitter, witness(access.element), access.usage != Usage::Read);
+        let is_as_written = |counter: &VariableId| {
+            self.instance.is_none_or(|instance| !instance.leaf.counters.contains(counter))
+        };
+        match emitter.windowed.get(&access.id) {
+            _ if self.is_for_typing => None,
+            Some(&(counter, number)) if is_as_written(&counter) => {
+                let (window, counter) =
+                    (numbered("window", number), emitter.symbol(Symbol::Counter(counter)));
+                let at = if is_write { code!(__cenju_at_mut) } else { code!(__cenju_at) };
+                Some(code!(#window.#at(#ty, #counter - __start)))
+            }
+            _ => {
+                let subscripts = self.instance.and(
+                    emitter.model.accesses[&access.id]
+                        .subscripts
+                        .iter()
+                        .cloned()
+                        .collect::<Option<Vec<_>>>(),
+                )?;
+                self.through_pane(Store::Array(access.array), &subscripts, &ty, is_write)
+            }
+        }
     }
 
     /// A place, or for a run a reference.
@@ -48,6 +85,10 @@ impl Fast<'_> {
         let member = access.field.as_ref().map(|&(_, member)| &emitter.source[member]);
         if let Some(run) = &access.run {
             return self.run(access, run);
+        }
+        if self.saved.contains(&access.id) {
+            let queue = queue(access.id);
+            return code!((*&__cenju::Copied::get(&::core::option::Option::unwrap(::core::iter::Iterator::next(&mut #queue)))));
         }
         if access.is_respelt {
             let (path, member) = (
@@ -81,13 +122,8 @@ impl Fast<'_> {
             }
         }
         let subscripts = code!([#(#subscripts),*]);
-        let reference = match (emitter.windowed.get(&access.id), member, is_write) {
-            (Some(&(counter, number)), ..) => {
-                let (window, counter) =
-                    (numbered("window", number), emitter.symbol(Symbol::Counter(counter)));
-                let at = if is_write { code!(__cenju_at_mut) } else { code!(__cenju_at) };
-                code!(#window.#at(#ty, #counter - __start))
-            }
+        let reference = match (self.through_window(access), member, is_write) {
+            (Some(reference), ..) => reference,
             // Other PEs may be using the element's other fields.
             (_, Some(member), true) => {
                 code!(&mut *(&raw const (*#view.pointer(#ty, #subscripts)).#member).cast_mut())

@@ -5,25 +5,54 @@ use quote::ToTokens;
 use syn::spanned::Spanned;
 
 use super::Emitter;
+use super::trees::Sweep;
 use crate::ir::{
-    Adaptor, Apply, Arm, Expr, Loop, Node, Operator, Requirement, Stmt, VariableId, VariableKind,
+    AccessId, Adaptor, Apply, Arm, Expr, Loop, Node, Operator, Requirement, Stmt, VariableId,
+    VariableKind,
 };
 use crate::names::{OPERAND, code, integer, known, witness};
+use crate::nest::{Leaf, Run};
 use crate::plan::{Increment, Phase, Role};
 use crate::poly::Symbol;
 
+#[derive(Clone, Copy)]
 pub(super) struct Fast<'a> {
     pub(super) emitter: &'a Emitter<'a>,
     phase: Option<&'a Phase<'a>>,
+    pub(super) instance: Option<Instance<'a>>,
+    /// The reads whose values have been saved.
+    pub(super) saved: &'a [AccessId],
+    /// The code is never run, and so needs neither windows nor a new order.
+    pub(super) is_for_typing: bool,
+}
+
+/// Where in a restructured nest the statements are.
+#[derive(Clone, Copy)]
+pub(super) struct Instance<'a> {
+    pub(super) run: &'a Run,
+    pub(super) leaf: &'a Leaf<'a>,
+    pub(super) sweep: Option<Sweep<'a>>,
 }
 
 impl<'a> Fast<'a> {
     pub(super) fn new(emitter: &'a Emitter<'a>) -> Self {
-        Self { emitter, phase: None }
+        Self { emitter, phase: None, instance: None, saved: &[], is_for_typing: false }
+    }
+
+    pub(super) fn for_typing(emitter: &'a Emitter<'a>) -> Self {
+        Self { is_for_typing: true, ..Self::new(emitter) }
     }
 
     pub(super) fn in_phase(emitter: &'a Emitter<'a>, phase: &'a Phase<'a>) -> Self {
-        Self { emitter, phase: Some(phase) }
+        Self { phase: Some(phase), ..Self::new(emitter) }
+    }
+
+    pub(super) fn in_instance(self, instance: Instance<'a>) -> Self {
+        Self { instance: Some(instance), ..self }
+    }
+
+    pub(super) fn reading(self, saved: &'a [AccessId]) -> Self {
+        Self { saved, ..self }
     }
 
     pub(super) fn stmts(&self, stmts: &[Stmt]) -> TokenStream {
@@ -33,7 +62,10 @@ impl<'a> Fast<'a> {
     pub(super) fn stmt(&self, stmt: &Stmt) -> TokenStream {
         let emitter = self.emitter;
         match stmt {
-            Stmt::Loop(inner) => self.any_loop(inner, self.stmts(&inner.body)),
+            Stmt::Loop(inner) => match emitter.plan.nests.get(&inner.counter) {
+                Some(nest) if !self.is_for_typing && self.instance.is_none() => self.nest(nest),
+                _ => self.any_loop(inner, self.stmts(&inner.body)),
+            },
             Stmt::If { condition, then, otherwise } => {
                 let otherwise = (!otherwise.is_empty()).then(|| self.stmts(otherwise)).into_iter();
                 let (condition, then) = (self.expr(condition), self.stmts(then));
@@ -48,7 +80,8 @@ impl<'a> Fast<'a> {
                     || emitter.plan.numbers.contains(variable).then(|| code!(#known.zeroed()));
                 match value.as_ref().map(|value| self.expr(value)).or_else(zeroed) {
                     Some(value) => {
-                        code!(let mut #name #(: #annotation)* = #value; #witness.is(&#name);)
+                        let write_back = self.write_back(*variable);
+                        code!(let mut #name #(: #annotation)* = #value; #witness.is(&#name); #write_back)
                     }
                     None => {
                         code!(let mut #name #(: #annotation)*; if false { __cenju::never(); #witness.is(&#name); })
@@ -89,10 +122,11 @@ impl<'a> Fast<'a> {
             .filter(|id| self.emitter.flagged.contains(id))
             .map(|id| self.emitter.flag(id))
             .into_iter();
+        let write_back = target.root().and_then(|id| self.write_back(id));
         // On a generic type the place would be borrowed first, while the value may still read it.
         match operator.symbol != "=" && target.root().is_none() {
             true => code!(at symbol.span() => { let __value = #value; #place #symbol __value; }),
-            false => code!(#place #symbol #value; #(#flag = true;)*),
+            false => code!(#place #symbol #value; #(#flag = true;)* #write_back),
         }
     }
 

@@ -6,7 +6,7 @@
 //!     if false { the user's code again, to teach inference those types }
 //!     let __outcome = (|| {
 //!         probes, scalars, work, loans and guards, each with `?`           prologue.rs, loans.rs
-//!         enter(.., move |__share| { the plan });                          steps.rs, fast.rs
+//!         enter(.., move |__share| { the plan });                          steps.rs, trees.rs, fast.rs
 //!         swaps and pushes take effect                                     results.rs
 //!         Ok(the scalars that were assigned)
 //!     })();
@@ -23,8 +23,10 @@ mod loans;
 mod names;
 mod prologue;
 mod results;
+mod saved;
 mod scalars;
 mod steps;
+mod trees;
 mod work;
 
 use std::collections::{BTreeMap, BTreeSet};

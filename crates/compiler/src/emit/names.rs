@@ -65,6 +65,7 @@ impl Emitter<'_> {
             Symbol::Extent(array, dimension) => {
                 numbered(&format!("extent {} {}", self.region[array].name, array.0), dimension)
             }
+            Symbol::Index(number) => numbered("index", number),
             Symbol::Least(ty) => numbered("least", ty.0),
             Symbol::Greatest(ty) => numbered("greatest", ty.0),
         }

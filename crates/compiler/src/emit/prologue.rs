@@ -85,7 +85,10 @@ impl Emitter<'_> {
             let elements = Node::Stmt(phase.stmt).elements().into_iter();
             numbers.extend(
                 elements
-                    .filter(|access| phase.scratch.contains(&access.array))
+                    .filter(|access| {
+                        phase.scratch.contains(&access.array)
+                            || phase.saved.iter().any(|saved| saved.reads.contains(&access.id))
+                    })
                     .map(|access| access.element),
             );
             for (&id, role) in &phase.scalars {

@@ -1,16 +1,20 @@
 //! The closure that every PE runs.
 
+use std::collections::BTreeSet;
+
 use proc_macro2::{Literal, TokenStream};
 
 use super::Emitter;
 use super::fast::Fast;
-use crate::ir::{Loop, VariableKind};
+use crate::ir::{Loop, Node, VariableKind};
 use crate::names::{code, integer, known, numbered, witness};
-use crate::plan::{Phase, Placement, Step};
+use crate::plan::{Phase, Placement, Space, Step};
 use crate::poly::Symbol;
 
 /// The fewest iterations in a chunk of a regrouped sum, if they have no loops in them and if they do.
 const LEAST_CHUNK: [u64; 2] = [128, 16];
+/// The positions in a strip of fused loops, likewise.
+const STRIP: [i64; 2] = [2048, 16];
 
 impl Emitter<'_> {
     pub(super) fn body(&self) -> TokenStream {
@@ -62,7 +66,7 @@ impl Emitter<'_> {
                 let go_on =
                     (!body.iter().any(Step::synchronises)).then(|| code!(__share.go_on()?;));
                 let body = self.steps(body);
-                fast.any_loop(inner, code!(#go_on #body))
+                self.tiled_if_large(inner, fast.any_loop(inner, code!(#go_on #body)))
             }
             Step::Branch { condition, is_agreed, then, otherwise } => {
                 let (condition, then, otherwise) =
@@ -77,8 +81,47 @@ impl Emitter<'_> {
             }
             Step::Phase(phase) => self.phase(phase),
             Step::Barrier(_) => code!(__share.barrier()?;),
+            Step::Neighbours { space, halo, .. } => {
+                let Space { start, end, .. } = &self.plan.spaces[*space];
+                let (start, end) = (self.int(start), self.int(end));
+                code!(__share.meet_neighbours(#start, #end, #halo)?;)
+            }
         };
-        steps.iter().map(step).collect()
+        let is_fused =
+            |_: &Step<'_>, next: &Step<'_>| matches!(next, Step::Phase(phase) if phase.is_fused);
+        let run = |run: &[Step<'_>]| self.in_strips(run, run.iter().map(step).collect());
+        steps.chunk_by(is_fused).map(run).collect()
+    }
+
+    fn tiled_if_large(&self, inner: &Loop, repeated: TokenStream) -> TokenStream {
+        let Some(nest) = self.plan.nests.get(&inner.counter) else { return repeated };
+        let arrays =
+            BTreeSet::from_iter(inner.nodes().flat_map(Node::elements).map(|access| access.array));
+        let views = arrays.into_iter().map(|id| self.view(id));
+        let ([start, end], tiled) =
+            (self.range(&self.model.bounds[&inner.counter]), Fast::new(self).nest(nest));
+        // The steps around were ordered for the other way.
+        code!(if __share.outgrows_cache(0_usize #(.saturating_add(#views.bytes()))*, (#end) - (#start)) {
+            __share.barrier()?;
+            #tiled
+            __share.barrier()?;
+        } else {
+            #repeated
+        })
+    }
+
+    /// `phases` is the code of `run`, which is one step or several that are fused.
+    fn in_strips(&self, run: &[Step<'_>], phases: TokenStream) -> TokenStream {
+        let [Step::Phase(first @ Phase { placement: Placement::Aligned { space, .. }, .. }), _, ..] =
+            run
+        else {
+            return phases;
+        };
+        let (block, Space { start, end, .. }) =
+            (numbered("block", *space), &self.plan.spaces[*space]);
+        let (start, end) = (self.int(start), self.int(end));
+        let size = STRIP[usize::from(first.divided().is_some_and(|inner| !inner.is_innermost()))];
+        code!(for #block in #block.strips(#start, #end, #size) { #phases })
     }
 
     fn phase(&self, phase: &Phase<'_>) -> TokenStream {
@@ -114,8 +157,17 @@ impl Emitter<'_> {
                 let #view = #scratch.as_ref().map_or(#view, |__scratch| unsafe { #view.onto(__scratch) });
             }
         });
-        let (inductions, body) = (self.inductions(phase, bounds), fast.stmts(&inner.body));
-        let iterations = fast.iterations(inner, code!(#inductions #body));
+        let as_written = |fast: Fast<'_>| {
+            let (inductions, body) = (self.inductions(phase, bounds), fast.stmts(&inner.body));
+            fast.iterations(inner, code!(#inductions #body))
+        };
+        let iterations = match (self.plan.nests.get(&inner.counter), &phase.saved) {
+            (Some(nest), _) => fast.nest(nest),
+            (_, Some(saved)) => {
+                self.with_saved(inner, saved, [*fast, fast.reading(&saved.reads)].map(as_written))
+            }
+            _ => as_written(*fast),
+        };
         let run = code!({ #(#scratch)* #iterations });
         let clipped = |block: TokenStream, offset: TokenStream| code!(let (__start, __end) = #block.clip(__first, __limit, #offset); #run);
         let (chunks, run) = match &phase.placement {
@@ -132,6 +184,13 @@ impl Emitter<'_> {
                     code!(for __chunk in __owned { let (__start, __end) = __chunks.iterations(__chunk); #open #run #close }),
                 )
             }
+            Placement::Cyclic => {
+                (None, code!(for (__start, __end) in __share.cyclic(__first, __limit) { #run }))
+            }
+            Placement::SelfScheduled => (
+                None,
+                code!(for (__start, __end) in __share.self_scheduled(__first, __limit) { #run }),
+            ),
             _ => (None, clipped(code!(__share.block(__first, __limit)), self.int(&0.into()))),
         };
         let (header, [start, end], before, after) =

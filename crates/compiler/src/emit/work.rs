@@ -5,8 +5,14 @@ use proc_macro2::{Literal, TokenStream};
 use super::Emitter;
 use crate::ir::{Loop, Node, Stmt, VariableId};
 use crate::names::code;
+use crate::nest::{Crew, Cut, Tree};
 use crate::plan::{Costs, Step};
 use crate::poly::Symbol;
+
+/// The part of the source's time that a restructured nest is taken to need.
+const RESTRUCTURED: f64 = 0.5;
+/// Filling and draining a pipeline costs about this many barriers.
+const PIPELINE: f64 = 8.0;
 
 impl Emitter<'_> {
     pub(super) fn work(&self) -> TokenStream {
@@ -27,16 +33,43 @@ impl Emitter<'_> {
                     code!(divided),
                     self.serial_work(&inner.body, Some(inner.counter)),
                 ),
-                None => self.serial_work(std::slice::from_ref(phase.stmt), None),
+                None => self.undivided_work(phase.stmt),
             }],
-            Step::Break(_) | Step::Barrier(_) => Vec::new(),
+            Step::Break(_) | Step::Barrier(_) | Step::Neighbours { .. } => Vec::new(),
         });
-        let barriers =
-            steps.iter().filter(|step| step.synchronises()).map(|_| code!(__cenju::Work::BARRIER));
+        let barriers = steps
+            .iter()
+            .filter(|step| {
+                step.synchronises() || matches!(step, Step::Phase(phase) if phase.saved.is_some())
+            })
+            .map(|_| code!(__cenju::Work::BARRIER));
         works
             .chain(barriers)
             .reduce(|sum, work| code!(#sum + #work))
             .unwrap_or(code!(__cenju::Work::serial(0.0)))
+    }
+
+    fn undivided_work(&self, stmt: &Stmt) -> TokenStream {
+        let work = self.serial_work(std::slice::from_ref(stmt), None);
+        let Stmt::Loop(inner) = stmt else { return work };
+        let Some(nest) = self.plan.nests.get(&inner.counter) else { return work };
+        let Crew::All { serial } = nest.crew else { return work };
+        let mut barriers = 0.0;
+        for tree in nest.all_trees() {
+            match tree {
+                Tree::Barrier(_) => barriers += 1.0,
+                Tree::Tiles { cut: Cut::Stages { .. }, .. } => barriers += PIPELINE,
+                Tree::Tiles { cut: Cut::Periods { distance, meets }, .. } => {
+                    let ([start, end], distance) =
+                        (self.range(&self.model.bounds[&inner.counter]), self.int(distance));
+                    return code!((#work).in_periods((#end) - (#start), #distance, #meets));
+                }
+                _ => {}
+            }
+        }
+        let [divided, serial] =
+            [1.0 - serial, serial].map(|part| (part * RESTRUCTURED * 100.0).round() / 100.0);
+        code!((#work).restructured(#divided, #serial, #barriers))
     }
 
     fn serial_work(&self, stmts: &[Stmt], counter: Option<VariableId>) -> TokenStream {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Access, AccessId, Apply, ArrayId, Expr, Form, Loop, Stmt, Usage, VariableId};
+use super::{Access, AccessId, Apply, ArrayId, Expr, Form, Loop, Speed, Stmt, Usage, VariableId};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Node<'a> {
@@ -145,6 +145,21 @@ impl<'a> Node<'a> {
     /// Whether any PE can evaluate it at any time.
     pub(crate) fn is_inert(self) -> bool {
         !self.has_effects() && self.elements().is_empty()
+    }
+
+    /// Of the operation at this very node, if there is one.
+    pub(crate) fn speed(self) -> Option<Speed> {
+        match self {
+            Self::Expr(Expr::Binary(_, operator, _))
+            | Self::Stmt(Stmt::Assign { operator, .. }) => match operator.symbol {
+                "=" => None,
+                "/" | "%" | "/=" | "%=" => Some(Speed::Slow),
+                _ => Some(Speed::Quick),
+            },
+            Self::Expr(Expr::Apply(Apply { form: Form::Method(_, speed), .. })) => Some(*speed),
+            Self::Expr(Expr::Apply(Apply { form: Form::Opaque, .. })) => Some(Speed::Call),
+            _ => None,
+        }
     }
 
     pub(crate) fn swaps(self) -> bool {

@@ -45,6 +45,13 @@ impl Model {
         self.parameters.contains(&variable)
     }
 
+    /// None of these is negative, just when an affine loop's counter is in its range.
+    pub(crate) fn limits(&self, counter: VariableId) -> Vec<Poly> {
+        let (bounds, counter) = (&self.bounds[&counter], Poly::counter(counter));
+        let ends = [&bounds.end].into_iter().chain(&bounds.caps);
+        ends.map(|end| &(end - &counter) + -1).chain([&counter - &bounds.start]).collect()
+    }
+
     /// The counters of the affine loops around an affine loop.
     pub(crate) fn outer_counters(&self, counter: VariableId) -> &[VariableId] {
         let counters = &self.bounds[&counter].domain.counters;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::dependence::is_carried;
-use crate::ir::{Apply, Expr, Form, Loop, Node, Region, Speed, Stmt, VariableId};
+use crate::ir::{Expr, Form, Loop, Node, Region, Speed, Stmt, VariableId};
 use crate::model::Model;
 
 /// Nanoseconds for a load, a store or an addition, on a core of a few gigahertz.
@@ -41,16 +41,7 @@ fn operations(node: Node<'_>) -> f64 {
         Node::Stmt(Stmt::Loop(_) | Stmt::Require(_)) => return 0.0,
         // The arithmetic of a subscript is hoisted, or folded into the load.
         Node::Expr(Expr::Element(_)) => return node.accesses().len() as f64,
-        Node::Expr(Expr::Binary(_, operator, _)) | Node::Stmt(Stmt::Assign { operator, .. }) => {
-            match operator.symbol {
-                "=" => None,
-                "/" | "%" | "/=" | "%=" => Some(Speed::Slow),
-                _ => Some(Speed::Quick),
-            }
-        }
-        Node::Expr(Expr::Apply(Apply { form: Form::Method(_, speed), .. })) => Some(*speed),
-        Node::Expr(Expr::Apply(Apply { form: Form::Opaque, .. })) => Some(Speed::Call),
-        _ => None,
+        _ => node.speed(),
     };
     let mut total = own.map_or(0.0, |speed| match speed {
         Speed::Quick => 1.0,

@@ -3,17 +3,19 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::independence::{self, Independent};
-use super::{Guard, Phase, Placement, Role, Step, agreement, scalars};
-use crate::ir::{Node, Region, Stmt, VariableId};
+use super::{Guard, Nests, Phase, Placement, Role, Step, agreement, balance, scalars};
+use crate::ir::{Loop, Node, Region, Stmt, VariableId};
 use crate::model::Model;
+use crate::nest::Nest;
 use crate::refusal::Refusal;
 
-/// Every divided loop is in blocks or chunks, and all other writing is on the first PE.
+/// No array has owners yet, and all writing that is not shared is on the first PE.
 #[derive(Default)]
 pub(crate) struct Division<'r> {
     pub(super) steps: Vec<Step<'r>>,
     pub(super) numbers: BTreeSet<VariableId>,
     pub(super) guards: Vec<Guard>,
+    pub(super) nests: Nests<'r>,
     /// Why each loop that was tried is not divided. Inner loops come first.
     pub(crate) obstacles: Vec<(VariableId, Refusal)>,
     /// It rests on a guess that may well fail, and would take the rest of a region with it.
@@ -69,7 +71,10 @@ impl<'r> Division<'r> {
 }
 
 fn divides(steps: &[Step<'_>]) -> bool {
-    steps.iter().flat_map(Step::phases).any(|phase| phase.divided().is_some())
+    steps
+        .iter()
+        .flat_map(Step::phases)
+        .any(|phase| phase.divided().is_some() || phase.placement == Placement::Team)
 }
 
 struct Divider<'r, 'm> {
@@ -93,15 +98,21 @@ impl<'r> Divider<'r, '_> {
                 self.model,
                 self.division.is_speculative,
             ) {
-                Ok(Independent { scalars, scratch, guards }) => {
+                Ok(Independent { scalars, scratch, saved, guards }) => {
                     self.division.guards.extend(guards);
                     let regroups =
                         scalars.values().any(|role| matches!(role, Role::Regrouped { .. }));
                     let placement = if regroups { Placement::Chunks } else { Placement::Blocks };
-                    return Step::Phase(Phase { stmt, placement, scalars, scratch });
+                    let mut phase =
+                        Phase { scratch, saved, ..Phase::new(stmt, placement, scalars) };
+                    balance::even_out(&mut phase, self.model);
+                    return Step::Phase(phase);
                 }
                 Err(obstacle) => {
                     let body = self.stmts(&inner.body);
+                    if self.restructures(inner, &body) {
+                        return Step::Phase(Phase::new(stmt, Placement::Team, BTreeMap::new()));
+                    }
                     self.division
                         .obstacles
                         .push((inner.counter, obstacle.or_at(self.region[inner.counter].span)));
@@ -123,6 +134,28 @@ impl<'r> Divider<'r, '_> {
             true => (Placement::First, scalars::on_first_pe(stmt, self.region)),
             false => (Placement::Everywhere, BTreeMap::new()),
         };
-        Step::Phase(Phase { stmt, placement, scalars, scratch: Vec::new() })
+        Step::Phase(Phase::new(stmt, placement, scalars))
+    }
+
+    /// Makes a nest of a loop, if that is better than repeating the steps of its body.
+    fn restructures(&mut self, inner: &'r Loop, body: &[Step<'_>]) -> bool {
+        let Division { nests, obstacles, is_speculative, .. } = &mut self.division;
+        let inside: Vec<_> =
+            inner.nodes().flat_map(Node::loops).map(|nested| nested.counter).collect();
+        let divided = body
+            .iter()
+            .flat_map(Step::phases)
+            .filter_map(Phase::divided)
+            .map(|nested| nested.counter);
+        let divided: Vec<_> =
+            divided.chain(inside.iter().copied().filter(|id| nests.contains_key(id))).collect();
+        // A guess is made only after every nest has been tried.
+        let nest =
+            (!*is_speculative).then(|| Nest::on_all_pes(inner, &divided, self.region, self.model));
+        let Some(nest) = nest.flatten() else { return false };
+        nests.retain(|id, _| !inside.contains(id));
+        obstacles.retain(|(id, _)| !inside.contains(id));
+        nests.insert(inner.counter, nest);
+        true
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Guard, Role, scalars, scratch};
+use super::{Guard, Role, Saved, renaming, scalars, scratch};
 use crate::dependence::{Conflict, Distance, Pairing, kind, touches};
 use crate::ir::{ArrayId, Loop, Node, Region, Stmt, VariableId};
 use crate::model::{Hazard, Model, Touch};
@@ -18,6 +18,7 @@ const MOST_CONFLICTS: usize = 32;
 pub(super) struct Independent {
     pub(super) scalars: BTreeMap<VariableId, Role>,
     pub(super) scratch: Vec<ArrayId>,
+    pub(super) saved: Option<Saved>,
     pub(super) guards: Vec<Guard>,
 }
 
@@ -29,7 +30,7 @@ pub(super) fn check(
 ) -> Result<Independent, Refusal> {
     check_control(inner, region, model)?;
     let name = &region[inner.counter].name;
-    let (mut scratch, mut guards) = (Vec::new(), Vec::new());
+    let (mut scratch, mut guards, mut saved) = (Vec::new(), Vec::new(), None::<Saved>);
     let (all, across) = (touches(model, &inner.accesses()), Pairing::across(inner.counter, model));
     for touches in all.chunk_by(|one, other| one.array == other.array) {
         let (array, conflicts) = (
@@ -42,6 +43,16 @@ pub(super) fn check(
         };
         if scratch::is_private(array, inner, region, model) {
             scratch.push(array);
+            continue;
+        }
+        // A regrouped sum is cut into chunks, which have no end to save for.
+        if conflicts.len() < MOST_CONFLICTS
+            && (inner.assigned().is_empty() || !region.may_reassociate)
+            && let Some(Saved { reads, reach }) = renaming::saved(&conflicts, inner, model)
+        {
+            let saved = saved.get_or_insert_default();
+            saved.reads.extend(reads);
+            saved.reach = saved.reach.max(reach);
             continue;
         }
         let apart: Option<Vec<_>> = conflicts
@@ -70,7 +81,7 @@ pub(super) fn check(
     if (&bounds.end - &bounds.start).as_constant().is_some_and(|trips| trips < FEWEST_ITERATIONS) {
         refuse!("the loop over `{name}` has too few iterations");
     }
-    Ok(Independent { scalars, scratch, guards })
+    Ok(Independent { scalars, scratch, saved, guards })
 }
 
 fn check_control(inner: &Loop, region: &Region, model: &Model) -> Result<(), Refusal> {

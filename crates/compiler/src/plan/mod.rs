@@ -1,11 +1,14 @@
 //! Decides who runs what, and where the PEs meet.
 
 mod agreement;
+mod balance;
 mod cost;
 mod divide;
 mod guards;
 mod independence;
 mod ownership;
+mod renaming;
+mod restructure;
 mod scalars;
 mod scratch;
 mod synchronise;
@@ -16,6 +19,8 @@ use std::collections::{BTreeMap, BTreeSet};
 pub(crate) use cost::Costs;
 pub(crate) use divide::Division;
 pub(crate) use guards::Guard;
+pub(crate) use renaming::Saved;
+pub(crate) use restructure::Nests;
 pub(crate) use scalars::{Increment, Role};
 pub(crate) use windows::Window;
 
@@ -31,6 +36,8 @@ pub(crate) struct Plan<'r> {
     pub(crate) guards: Vec<Guard>,
     /// By innermost loop.
     pub(crate) windows: BTreeMap<VariableId, Vec<Window>>,
+    /// The loops that run in a new order, by their outermost.
+    pub(crate) nests: Nests<'r>,
     pub(crate) costs: Costs,
     /// The variables that must turn out to be numbers.
     pub(crate) numbers: BTreeSet<VariableId>,
@@ -43,17 +50,26 @@ impl<'r> Plan<'r> {
         model: &Model,
         division: Division<'r>,
     ) -> Result<Self, Refusal> {
-        let Division { mut steps, numbers, mut guards, .. } = division;
+        let Division { mut steps, mut numbers, mut guards, mut nests, .. } = division;
         let spaces = ownership::assign(&mut steps, model);
         let leaks =
             steps.iter().flat_map(Step::phases).any(|phase| phase.leaks(region).next().is_some());
         synchronise::insert_barriers(&mut steps, model, leaks);
         guards.splice(..0, guards::of(model)?);
+        if !leaks {
+            synchronise::narrow_barriers(&mut steps, model, &[]);
+            restructure::find_nests(&steps, region, model, &mut nests);
+            restructure::fuse(&mut steps, region, &nests);
+        }
+        guards.extend(restructure::guard(&nests));
+        guards.sort_by_key(|guard| guard.hazard);
+        numbers.extend(nests.values().flat_map(|nest| nest.locals()));
         Ok(Self {
             steps,
             spaces,
             guards,
             windows: windows::of(region, model),
+            nests,
             costs: Costs::of(region, model),
             numbers,
         })
@@ -78,9 +94,15 @@ pub(crate) enum Step<'r> {
     Phase(Phase<'r>),
     /// With two accesses that it orders.
     Barrier([AccessId; 2]),
+    /// A barrier for the owners of positions that are at most `halo` apart.
+    Neighbours {
+        cause: [AccessId; 2],
+        space: SpaceId,
+        halo: i64,
+    },
 }
 
-/// A statement with no synchronisation inside it.
+/// A statement whose accesses the steps around it can take as a whole.
 pub(crate) struct Phase<'r> {
     pub(crate) stmt: &'r Stmt,
     pub(crate) placement: Placement,
@@ -88,6 +110,9 @@ pub(crate) struct Phase<'r> {
     pub(crate) scalars: BTreeMap<VariableId, Role>,
     /// The PE with the last iteration uses these arrays, and each other PE one of its own.
     pub(crate) scratch: Vec<ArrayId>,
+    pub(crate) saved: Option<Saved>,
+    /// It takes turns with the phase before it, a strip of their space at a time.
+    pub(crate) is_fused: bool,
 }
 
 /// Which PEs run a phase.
@@ -110,6 +135,12 @@ pub(crate) enum Placement {
     Blocks,
     /// The same, but the cuts are at places that do not depend on the number of PEs.
     Chunks,
+    /// The same, but each PE gets several pieces.
+    Cyclic,
+    /// The same, but each piece goes to the PE that asks first.
+    SelfScheduled,
+    /// The phase is a nest that the PEs run together.
+    Team,
 }
 
 pub(crate) type SpaceId = usize;
@@ -124,12 +155,20 @@ pub(crate) struct Space {
 }
 
 impl<'r> Phase<'r> {
+    fn new(stmt: &'r Stmt, placement: Placement, scalars: BTreeMap<VariableId, Role>) -> Self {
+        Self { stmt, placement, scalars, scratch: Vec::new(), saved: None, is_fused: false }
+    }
+
     /// The loop whose iterations the PEs share.
     pub(crate) fn divided(&self) -> Option<&'r Loop> {
         match (self.stmt, &self.placement) {
             (
                 Stmt::Loop(inner),
-                Placement::Aligned { .. } | Placement::Blocks | Placement::Chunks,
+                Placement::Aligned { .. }
+                | Placement::Blocks
+                | Placement::Chunks
+                | Placement::Cyclic
+                | Placement::SelfScheduled,
             ) => Some(inner),
             _ => None,
         }
@@ -172,7 +211,9 @@ impl<'r> Step<'r> {
     /// Whether the PEs surely meet in it.
     pub(crate) fn synchronises(&self) -> bool {
         match self {
-            Self::Barrier(_) | Self::Branch { is_agreed: true, .. } => true,
+            Self::Barrier(_) | Self::Neighbours { .. } | Self::Branch { is_agreed: true, .. } => {
+                true
+            }
             Self::Phase(phase) => phase.combines(),
             _ => false,
         }

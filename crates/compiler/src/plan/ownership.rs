@@ -27,7 +27,10 @@ pub(super) fn assign(steps: &mut [Step<'_>], model: &Model) -> Vec<Space> {
             .map(|access| &model.accesses[access])
             .filter(|touch| !phase.scratch.contains(&touch.array))
             .collect();
-        let can_move = phase.scalars.is_empty() && phase.scratch.is_empty();
+        let can_move = phase.scalars.is_empty()
+            && phase.scratch.is_empty()
+            && phase.saved.is_none()
+            && phase.placement != Placement::Team;
         if let Some(owner) = owners.sole_owner(&touches, depth).filter(|_| can_move) {
             phase.placement = owner;
         } else if let (Some(divided), Placement::Blocks) = (phase.divided(), &phase.placement) {
@@ -49,7 +52,7 @@ fn collect<'s, 'r>(steps: &'s mut [Step<'r>], phases: &mut Vec<&'s mut Phase<'r>
                 collect(otherwise, phases);
             }
             Step::Phase(phase) => phases.push(phase),
-            Step::Break(_) | Step::Barrier(_) => {}
+            Step::Break(_) | Step::Barrier(_) | Step::Neighbours { .. } => {}
         }
     }
 }

@@ -54,14 +54,7 @@ impl Nest<'_> {
 
     /// None of these is negative, just when the loops around `touch` reach it.
     fn limits(&self, touch: &Touch) -> Vec<Poly> {
-        let limits = |&counter: &VariableId| {
-            let (bounds, counter) = (&self.model.bounds[&counter], Poly::counter(counter));
-            let ends = [&bounds.end].into_iter().chain(&bounds.caps);
-            ends.map(|end| &(end - &counter) + -1)
-                .chain([&counter - &bounds.start])
-                .collect::<Vec<_>>()
-        };
-        self.inner_counters(touch).iter().flat_map(limits).collect()
+        self.inner_counters(touch).iter().flat_map(|&counter| self.model.limits(counter)).collect()
     }
 
     /// Whether it surely replaces the same whole elements in every iteration.

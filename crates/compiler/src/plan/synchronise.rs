@@ -6,6 +6,8 @@ use crate::ir::{AccessId, Node, VariableId};
 use crate::model::{Model, Touch};
 use crate::poly::Poly;
 
+const HALOS: [i64; 3] = [1, 2, 8];
+
 /// With `leaks`, any access may reach any element.
 pub(super) fn insert_barriers(steps: &mut Vec<Step<'_>>, model: &Model, leaks: bool) {
     sequence(steps, model, leaks, &[], None);
@@ -25,7 +27,7 @@ fn sequence(
         firsts.iter().find_map(|first| {
             seconds.iter().find_map(|second| match leaks {
                 true => Some([first.touches.first()?.id, second.touches.first()?.id]),
-                false => first.crosses(second, pairing),
+                false => first.crosses(second, pairing, 0),
             })
         })
     };
@@ -71,6 +73,60 @@ fn sequence(
             .and_then(|pairing| cause(&unordered, &opening, &pairing.with_swaps()))
             .map(Step::Barrier),
     );
+}
+
+/// Lets only neighbours meet in each loop all of whose conflicts are between nearby positions.
+pub(super) fn narrow_barriers(steps: &mut [Step<'_>], model: &Model, outer: &[VariableId]) {
+    for step in steps {
+        let narrowed = matches!(step, Step::Repeat(..)).then(|| neighbourhood(step, model, outer));
+        match (step, narrowed.flatten()) {
+            (Step::Repeat(_, body), Some((space, halo))) => narrow(body, space, halo),
+            (Step::Repeat(inner, body), None) => {
+                let bounds = model.bounds.get(&inner.counter);
+                narrow_barriers(body, model, bounds.map_or(outer, |bounds| &bounds.domain.counters))
+            }
+            (Step::Branch { then, otherwise, .. }, _) => {
+                narrow_barriers(then, model, outer);
+                narrow_barriers(otherwise, model, outer);
+            }
+            _ => {}
+        }
+    }
+}
+
+fn narrow(steps: &mut [Step<'_>], space: SpaceId, halo: i64) {
+    for step in steps {
+        match step {
+            Step::Barrier(cause) => *step = Step::Neighbours { cause: *cause, space, halo },
+            Step::Repeat(_, body) => narrow(body, space, halo),
+            Step::Branch { then, otherwise, .. } => {
+                narrow(then, space, halo);
+                narrow(otherwise, space, halo);
+            }
+            _ => {}
+        }
+    }
+}
+
+/// The space in which all of a step's conflicts are, and the farthest that they reach.
+fn neighbourhood(step: &Step<'_>, model: &Model, outer: &[VariableId]) -> Option<(SpaceId, i64)> {
+    step.all().iter().find(|step| matches!(step, Step::Barrier(_)))?;
+    let (all, any_two) = (footprints(step, model).0, Pairing::within(outer).with_swaps());
+    let space = all.iter().find_map(|footprint| match footprint.runner {
+        Runner::OwnerOf(space, _) => Some(space),
+        _ => None,
+    })?;
+    let is_enough = |&halo: &i64| {
+        all.iter().enumerate().all(|(place, first)| {
+            let halo = if matches!(first.runner, Runner::OwnerOf(own, _) if own == space) {
+                halo
+            } else {
+                0
+            };
+            all[place..].iter().all(|second| first.crosses(second, &any_two, halo).is_none())
+        })
+    };
+    HALOS.into_iter().find(is_enough).map(|halo| (space, halo))
 }
 
 /// What a step does before the PEs meet in it, and what it does after.
@@ -124,8 +180,8 @@ impl<'m> Footprint<'m> {
         Some(Self { touches: touches(model, &node.accesses()), runner })
     }
 
-    /// Two accesses that may conflict while on different PEs.
-    fn crosses(&self, other: &Self, pairing: &Pairing<'_>) -> Option<[AccessId; 2]> {
+    /// Two accesses that may conflict while on different PEs, and more than `halo` positions apart.
+    fn crosses(&self, other: &Self, pairing: &Pairing<'_>, halo: i64) -> Option<[AccessId; 2]> {
         let conflict = |pairing: &Pairing<'_>| {
             Some(pairing.conflicts(&self.touches, &other.touches).next()?.map(|touch| touch.id))
         };
@@ -134,8 +190,8 @@ impl<'m> Footprint<'m> {
             (Runner::OwnerOf(space, here), Runner::OwnerOf(other_space, there))
                 if space == other_space =>
             {
-                conflict(&pairing.clone().rising(here, there))
-                    .or_else(|| conflict(&pairing.clone().falling(here, there)))
+                conflict(&pairing.clone().rising(&(here + halo), there))
+                    .or_else(|| conflict(&pairing.clone().falling(here, &(there + halo))))
             }
             _ => conflict(pairing),
         }

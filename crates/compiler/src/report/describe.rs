@@ -6,8 +6,9 @@ use proc_macro2::Span;
 
 use super::{Guard, Loop, Synchronisation, Verdict};
 use crate::dependence::kind;
-use crate::ir::{AccessId, ArrayId, Node, Region, VariableId};
+use crate::ir::{self, AccessId, ArrayId, Node, Region, VariableId};
 use crate::model::{Derived, Function, Hazard, Model};
+use crate::nest::{Crew, Nest, Tree};
 use crate::plan::{self, Phase, Plan, Role, Step};
 use crate::poly::{Poly, Symbol};
 use crate::refusal::Refusal;
@@ -22,6 +23,9 @@ pub(crate) fn describe(
     let describer = Describer { region, model, plan };
     let steps: Vec<_> = plan.steps.iter().flat_map(Step::all).collect();
     let mut obstacles = BTreeMap::from_iter(obstacles);
+    let teams = || plan.nests.values().filter(|nest| matches!(nest.crew, Crew::All { .. }));
+    let divided = plan.phases().into_iter().filter_map(|phase| phase.divided());
+    let shared: Vec<_> = divided.chain(teams().map(|nest| nest.root)).collect();
     let mut verdict = |counter: VariableId| {
         let is_around = steps
             .iter()
@@ -30,20 +34,18 @@ pub(crate) fn describe(
             .phases()
             .into_iter()
             .find(|phase| phase.divided().is_some_and(|inner| inner.counter == counter));
+        let holds = |outer: &&ir::Loop| {
+            outer.counter == counter
+                || outer.nodes().flat_map(Node::loops).any(|inner| inner.counter == counter)
+        };
         match (phase, obstacles.remove(&counter)) {
             (Some(phase), _) => Verdict::Parallel(describer.notes(phase)),
+            _ if teams().flat_map(Nest::parallel_loops).any(|own| own == counter) => {
+                Verdict::Parallel(Vec::new())
+            }
             (_, Some(obstacle)) if is_around => Verdict::Around(obstacle),
             (_, Some(obstacle)) => Verdict::Sequential(obstacle),
-            _ if plan
-                .phases()
-                .iter()
-                .filter_map(|phase| phase.divided())
-                .flat_map(|inner| inner.nodes())
-                .flat_map(Node::loops)
-                .any(|inner| inner.counter == counter) =>
-            {
-                Verdict::Inside
-            }
+            _ if shared.iter().any(holds) => Verdict::Inside,
             _ => Verdict::Sequential(
                 Refusal::new("it is in the midst of an expression")
                     .advise("give its value a name with `let`"),
@@ -57,20 +59,26 @@ pub(crate) fn describe(
     let report = super::Region {
         span,
         ownership: region.array_ids().map(|array| describer.ownership(array)).collect(),
+        transformations: describer.transformations(),
         guards: plan
             .guards
             .chunk_by(|one, other| one.hazard == other.hazard)
             .map(|guards| describer.guard(guards))
             .collect(),
-        synchronisations: steps.iter().filter_map(|step| describer.synchronisation(step)).collect(),
+        synchronisations: steps
+            .iter()
+            .flat_map(|step| {
+                describer.within(step).into_iter().chain(describer.synchronisation(step))
+            })
+            .collect(),
     };
     (loops.collect(), report)
 }
 
-struct Describer<'a> {
-    region: &'a Region,
+pub(super) struct Describer<'a> {
+    pub(super) region: &'a Region,
     model: &'a Model,
-    plan: &'a Plan<'a>,
+    pub(super) plan: &'a Plan<'a>,
 }
 
 impl Describer<'_> {
@@ -157,7 +165,7 @@ impl Describer<'_> {
         format!("{} <= {}", self.poly(&(&greater - natural)), self.poly(&greater))
     }
 
-    fn poly(&self, poly: &Poly) -> String {
+    pub(super) fn poly(&self, poly: &Poly) -> String {
         poly.spell(|symbol| match symbol {
             Symbol::Counter(id) | Symbol::OtherCounter(id) | Symbol::Parameter(id) => {
                 self.region[id].name.clone()
@@ -165,6 +173,7 @@ impl Describer<'_> {
             Symbol::Extent(array, dimension) => {
                 format!("{}{}.len()", self.region[array].name, "[_]".repeat(dimension))
             }
+            Symbol::Index(_) => unreachable!("no guard or distance depends on a tile"),
             Symbol::Least(_) => "MIN".to_owned(),
             Symbol::Greatest(_) => "MAX".to_owned(),
             Symbol::Derived(index) => {
@@ -179,24 +188,50 @@ impl Describer<'_> {
         })
     }
 
+    fn ordering(&self, kind_of_meeting: &'static str, accesses: [AccessId; 2]) -> Synchronisation {
+        let conflict = accesses.map(|id| &self.model.accesses[&id]);
+        let [first, second] =
+            conflict.map(|touch| if touch.is_write() { "writes" } else { "reads" });
+        let [(one_span, one), (other_span, other)] = accesses.map(|id| &self.region.sites[id.0]);
+        let cause = format!(
+            "one PE {first} `{one}` before another {second} `{other}` ({} dependence)",
+            kind(conflict)
+        );
+        let labels = vec![
+            (*one_span, format!("one PE {first} this")),
+            (*other_span, format!("then another {second} this")),
+        ];
+        Synchronisation { kind: kind_of_meeting, cause, labels }
+    }
+
+    /// The barriers inside a phase.
+    fn within(&self, step: &Step<'_>) -> Vec<Synchronisation> {
+        let Step::Phase(phase @ Phase { stmt: ir::Stmt::Loop(inner), .. }) = step else {
+            return Vec::new();
+        };
+        let trees = self.plan.nests.get(&inner.counter).into_iter().flat_map(Nest::all_trees);
+        let barriers = trees.filter_map(|tree| match tree {
+            Tree::Barrier(accesses) => Some(self.ordering("barrier", *accesses)),
+            _ => None,
+        });
+        let saving = phase.saved.iter().map(|saved| Synchronisation {
+            kind: "barrier",
+            cause: "each PE saves some of the next one's elements before they are overwritten"
+                .to_owned(),
+            labels: saved
+                .reads
+                .iter()
+                .map(|read| (self.region.sites[read.0].0, "this is saved".to_owned()))
+                .collect(),
+        });
+        barriers.chain(saving).collect()
+    }
+
     fn synchronisation(&self, step: &Step<'_>) -> Option<Synchronisation> {
         let site = |id: AccessId| &self.region.sites[id.0];
         Some(match step {
-            Step::Barrier(accesses) => {
-                let conflict = accesses.map(|id| &self.model.accesses[&id]);
-                let [first, second] =
-                    conflict.map(|touch| if touch.is_write() { "writes" } else { "reads" });
-                let [(one_span, one), (other_span, other)] = accesses.map(site);
-                let cause = format!(
-                    "one PE {first} `{one}` before another {second} `{other}` ({} dependence)",
-                    kind(conflict)
-                );
-                let labels = vec![
-                    (*one_span, format!("one PE {first} this")),
-                    (*other_span, format!("then another {second} this")),
-                ];
-                Synchronisation { kind: "barrier", cause, labels }
-            }
+            Step::Barrier(accesses) => self.ordering("barrier", *accesses),
+            Step::Neighbours { cause, .. } => self.ordering("neighbour flags", *cause),
             Step::Branch { condition, is_agreed: true, .. } => {
                 let labels = Node::Expr(condition)
                     .accesses()

@@ -1,6 +1,7 @@
 //! What the compiler did with a function, and why.
 
 mod describe;
+mod transformations;
 
 use proc_macro2::Span;
 
@@ -65,10 +66,22 @@ pub struct Region {
     pub span: Span,
     /// A sentence for each array.
     pub ownership: Vec<String>,
+    /// In the order of their loops.
+    pub transformations: Vec<Transformation>,
     /// What is checked before it runs.
     pub guards: Vec<Guard>,
     /// Those between its entry and its exit, in the order of the source.
     pub synchronisations: Vec<Synchronisation>,
+}
+
+/// Something that is done to a loop.
+pub struct Transformation {
+    /// Of the loop.
+    pub span: Span,
+    /// Its usual name, such as "tiling".
+    pub kind: &'static str,
+    /// A sentence, without a capital or a full stop.
+    pub effect: String,
 }
 
 /// A check whose failure leaves the work to the original code.
@@ -81,7 +94,7 @@ pub struct Guard {
 
 /// A place where the PEs meet.
 pub struct Synchronisation {
-    /// "barrier", "reduction" or "broadcast".
+    /// "barrier", "neighbour flags", "reduction" or "broadcast".
     pub kind: &'static str,
     /// Why they must.
     pub cause: String,
@@ -111,6 +124,12 @@ impl Function {
 
 impl Region {
     pub(crate) fn at(span: Span) -> Self {
-        Self { span, ownership: Vec::new(), guards: Vec::new(), synchronisations: Vec::new() }
+        Self {
+            span,
+            ownership: Vec::new(),
+            transformations: Vec::new(),
+            guards: Vec::new(),
+            synchronisations: Vec::new(),
+        }
     }
 }

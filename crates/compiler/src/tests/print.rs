@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use crate::ir::{Node, Region};
+use crate::nest::{Cut, Range, Tree};
 use crate::plan::{Phase, Placement, Plan, Step};
 use crate::poly::{Poly, Symbol};
 
@@ -36,14 +37,28 @@ impl Printer<'_> {
                         self.steps(branch, depth + 1);
                     }
                 }
-                Step::Phase(phase) => self.line(depth, &self.phase(phase)),
+                Step::Phase(phase) => {
+                    self.line(depth, &self.phase(phase));
+                    for inner in Node::Stmt(phase.stmt).loops() {
+                        self.plan
+                            .nests
+                            .get(&inner.counter)
+                            .inspect(|nest| self.trees(&nest.trees, depth + 1));
+                    }
+                }
+                Step::Neighbours { halo, .. } => {
+                    self.line(depth, &format!("neighbours within {halo}"))
+                }
                 Step::Break(_) => self.line(depth, "break"),
                 Step::Barrier(_) => self.line(depth, "barrier"),
             }
         }
     }
 
-    fn phase(&self, Phase { stmt, placement, scalars, scratch }: &Phase<'_>) -> String {
+    fn phase(
+        &self,
+        Phase { stmt, placement, scalars, scratch, saved, is_fused }: &Phase<'_>,
+    ) -> String {
         let loops = Node::Stmt(stmt).loops();
         let counters: Vec<_> =
             loops.iter().map(|inner| &*self.region[inner.counter].name).collect();
@@ -65,6 +80,9 @@ impl Printer<'_> {
                 )
             }
             Placement::Blocks => "in blocks".to_owned(),
+            Placement::Cyclic => "cyclic".to_owned(),
+            Placement::SelfScheduled => "self-scheduled".to_owned(),
+            Placement::Team => "as a team".to_owned(),
             Placement::Chunks => "in chunks".to_owned(),
         };
         let windows: usize = loops
@@ -76,15 +94,86 @@ impl Printer<'_> {
             scalars.iter().map(|(&id, role)| format!(", {} {role:?}", self.region[id].name));
         let scratch = scratch.iter().map(|&id| format!(", {} scratch", self.region[id].name));
         format!(
-            "{what}: {place}{}{}",
+            "{what}: {place}{}{}{}{}",
+            if *is_fused { ", fused" } else { "" },
+            saved.as_ref().map_or(String::new(), |saved| format!(", saves {}", saved.reach)),
             ", window".repeat(windows),
             scalars.chain(scratch).collect::<String>()
         )
     }
 
+    fn trees(&mut self, trees: &[Tree], depth: usize) {
+        for tree in trees {
+            let (line, body): (_, &[Tree]) = match tree {
+                Tree::Loop { index, range, windows, body } => (
+                    format!(
+                        "for {} in {}, {} windows",
+                        self.poly(&(*index).into()),
+                        self.range(range),
+                        windows.len()
+                    ),
+                    body,
+                ),
+                Tree::Tiles { tile, range, cut, body } => {
+                    let cut = match cut {
+                        Cut::Exactly(size) => format!("by {size}"),
+                        Cut::AtMost(size) => format!("by up to {size}"),
+                        Cut::Blocks => "in blocks".to_owned(),
+                        Cut::Cyclic => "cyclic".to_owned(),
+                        Cut::Stages { size, width, .. } => {
+                            format!("in stages of {size} by {width}")
+                        }
+                        Cut::Steps => "in steps".to_owned(),
+                        Cut::Periods { distance, meets } => {
+                            format!("in periods of {}, meeting: {meets}", self.poly(distance))
+                        }
+                    };
+                    let [start, end] =
+                        [tile.start, tile.end].map(|symbol| self.poly(&symbol.into()));
+                    (format!("for {start}..{end} in {} {cut}", self.range(range)), body)
+                }
+                Tree::When { naturals, then, otherwise } => {
+                    self.line(depth, &format!("unless negative: {}", self.list(naturals)));
+                    self.trees(then, depth + 1);
+                    if otherwise.is_empty() {
+                        continue;
+                    }
+                    ("else".to_owned(), otherwise)
+                }
+                Tree::Expand { local, tiles, body } => {
+                    (format!("expand {} over {}", self.region[*local].name, tiles.len()), body)
+                }
+                Tree::Swapped { count, body } => {
+                    (format!("after {} swaps", self.poly(count)), body)
+                }
+                Tree::OnFirst(body) => ("on the first PE".to_owned(), body),
+                Tree::Barrier(_) => ("barrier".to_owned(), &[]),
+                Tree::Run(run) => {
+                    let values = run.counters.iter().map(|(id, value)| {
+                        format!(" {}={}", self.region[*id].name, self.poly(value))
+                    });
+                    (format!("leaf {}{}", run.leaf, values.collect::<String>()), &[])
+                }
+            };
+            self.line(depth, &line);
+            self.trees(body, depth + 1);
+        }
+    }
+
+    fn range(&self, Range { starts, ends }: &Range) -> String {
+        let union =
+            |all: &Vec<Vec<Poly>>| Vec::from_iter(all.iter().map(|one| self.list(one))).join(" | ");
+        format!("{} .. {}", union(starts), union(ends))
+    }
+
+    fn list(&self, polys: &[Poly]) -> String {
+        Vec::from_iter(polys.iter().map(|poly| self.poly(poly))).join(", ")
+    }
+
     fn poly(&self, poly: &Poly) -> String {
         poly.spell(|symbol| match symbol {
             Symbol::Counter(id) | Symbol::Parameter(id) => self.region[id].name.clone(),
+            Symbol::Index(number) => format!("x{number}"),
             other => format!("{other:?}"),
         })
     }

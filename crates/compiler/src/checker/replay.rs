@@ -1,0 +1,358 @@
+//! Goes through a nest's trees on each PE, and compares them with the trace of its source.
+//!
+//! Each instance must run once, and after all that it conflicts with and followed in the source.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::memory::Element;
+use super::trace::{Instance, Trace};
+use super::{Checked, Run};
+use crate::ir::{Node, Stmt, Usage, VariableId};
+use crate::nest::{self, Crew, Cut, Range, Store, Tile, Tree, Window};
+use crate::poly::{Poly, Symbol};
+
+/// When and where an instance runs.
+#[derive(Clone, Copy, Debug, Default)]
+struct Moment {
+    barriers: usize,
+    pe: i128,
+    order: usize,
+    /// A pipeline, a stage of it, and a column.
+    step: Option<(*const Tree, i128, i128)>,
+}
+
+impl Moment {
+    fn precedes(self, later: Self) -> bool {
+        let is_upstream = |((one, stage, column), (other, later_stage, later_column))| {
+            one == other && stage < later_stage && column <= later_column
+        };
+        match self.barriers.cmp(&later.barriers) {
+            std::cmp::Ordering::Equal if self.pe == later.pe => self.order < later.order,
+            std::cmp::Ordering::Equal => self.step.zip(later.step).is_some_and(is_upstream),
+            ordering => ordering.is_lt(),
+        }
+    }
+}
+
+/// One execution of an `Expand`, and a place in its room.
+type Slot = (usize, Vec<i128>);
+
+struct Replay<'t, 'a> {
+    run: &'t mut Run<'a>,
+    trace: &'t Trace<'a>,
+    numbers: BTreeMap<(usize, &'t [i128]), usize>,
+    moments: Vec<Option<Moment>>,
+    now: Moment,
+    /// Any size must do.
+    tile_size: i128,
+    columns: [i128; 2],
+    swaps: i128,
+    /// Each local's latest room, with its lengths.
+    rooms: BTreeMap<VariableId, Slot>,
+    /// Whose value each slot holds, and the other way round.
+    tenants: BTreeMap<Slot, (VariableId, usize)>,
+    homes: BTreeMap<(VariableId, usize), Slot>,
+}
+
+pub(super) fn check<'a>(run: &mut Run<'a>, trace: &Trace<'a>) -> Checked {
+    let keys = trace.instances.iter().map(|instance| (instance.leaf, &instance.counters[..]));
+    let (pes, tile_size) = (run.inputs.pes.min(5), [2, 3, 5, 9, 100][run.random.usize(..5)]);
+    let bounds = &run.model.bounds[&trace.nest.root.counter];
+    let whole = [
+        run.poly(&bounds.start),
+        bounds.caps.iter().fold(run.poly(&bounds.end), |end, cap| end.min(run.poly(cap))),
+    ];
+    let (now, columns, swaps, rooms, tenants, homes) = Default::default();
+    let (numbers, moments) = (keys.zip(0..).collect(), vec![None; trace.instances.len()]);
+    let mut replay = Replay {
+        run,
+        trace,
+        numbers,
+        moments,
+        now,
+        tile_size,
+        columns,
+        swaps,
+        rooms,
+        tenants,
+        homes,
+    };
+    for pe in 0..if matches!(trace.nest.crew, Crew::One) { 1 } else { pes } {
+        replay.now = Moment { pe, barriers: 0, step: None, ..replay.now };
+        match trace.nest.crew {
+            Crew::Each(tile) => replay.tile(tile, block(whole, pe, pes), &trace.nest.trees)?,
+            _ => replay.trees(&trace.nest.trees, None)?,
+        }
+    }
+    replay.check_order()
+}
+
+fn block([start, end]: [i128; 2], pe: i128, pes: i128) -> [i128; 2] {
+    [pe, pe + 1].map(|pe| start + (end - start).max(0) * pe / pes)
+}
+
+fn tiles([start, end]: [i128; 2], size: i128) -> impl Iterator<Item = (i128, [i128; 2])> {
+    (0..).zip((start..end).step_by(size as usize).map(move |first| [first, end.min(first + size)]))
+}
+
+/// The windows of a loop, and all their elements.
+struct Panes<'a> {
+    windows: &'a [Window],
+    elements: BTreeSet<Element>,
+    /// Those of this iteration that it has yet to write.
+    unwritten: BTreeSet<Element>,
+}
+
+impl<'a> Replay<'_, 'a> {
+    fn range(&self, Range { starts, ends }: &Range) -> [i128; 2] {
+        let values = |all: &Vec<Poly>| Vec::from_iter(all.iter().map(|bound| self.run.poly(bound)));
+        let start = starts.iter().filter_map(|all| values(all).into_iter().max()).min();
+        let end = ends.iter().filter_map(|all| values(all).into_iter().min()).max();
+        [start, end].map(|bound| bound.expect("a range has bounds"))
+    }
+
+    fn set(&mut self, index: Symbol, value: i128) {
+        self.run.indices.insert(index, value);
+    }
+
+    fn tile(&mut self, tile: Tile, [start, end]: [i128; 2], body: &'a [Tree]) -> Checked {
+        self.set(tile.start, start);
+        self.set(tile.end, end);
+        if start < end { self.trees(body, None) } else { Ok(()) }
+    }
+
+    fn trees(&mut self, trees: &'a [Tree], mut panes: Option<&mut Panes<'a>>) -> Checked {
+        for tree in trees {
+            match tree {
+                Tree::Loop { index, range, windows, body } => {
+                    self.sweep(*index, self.range(range), windows, body)?
+                }
+                Tree::Tiles { .. } => self.tiles(tree)?,
+                Tree::When { naturals, then, otherwise } => {
+                    let holds = naturals.iter().all(|natural| self.run.poly(natural) >= 0);
+                    self.trees(if holds { then } else { otherwise }, None)?;
+                }
+                Tree::Expand { local, tiles, body } => {
+                    let length =
+                        |tile: &Tile| self.run.indices[&tile.end] - self.run.indices[&tile.start];
+                    self.now.order += 1;
+                    self.rooms.insert(*local, (self.now.order, tiles.iter().map(length).collect()));
+                    self.trees(body, None)?;
+                    self.rooms.remove(local);
+                }
+                Tree::Swapped { count, body } => {
+                    self.swaps = self.run.poly(count);
+                    self.trees(body, None)?;
+                    self.swaps = 0;
+                }
+                Tree::OnFirst(body) if self.now.pe == 0 => self.trees(body, None)?,
+                Tree::OnFirst(_) => {}
+                Tree::Barrier(_) => self.now.barriers += 1,
+                Tree::Run(run) => self.instance(run, panes.as_deref_mut())?,
+            }
+        }
+        Ok(())
+    }
+
+    fn tiles(&mut self, tree: &'a Tree) -> Checked {
+        let Tree::Tiles { tile, range, cut, body } = tree else {
+            unreachable!("the caller has matched it")
+        };
+        let (range, pe, pes) = (self.range(range), self.now.pe, self.run.inputs.pes.min(5));
+        let is_own = |(number, _): &(i128, _)| number % pes == pe;
+        let size = self.tile_size;
+        let parts: Vec<_> = match cut {
+            Cut::Exactly(size) => tiles(range, (*size).into()).collect(),
+            Cut::AtMost(_) => tiles(range, size).collect(),
+            Cut::Blocks => vec![(0, block(range, pe, pes))],
+            Cut::Cyclic => tiles(range, size).filter(is_own).collect(),
+            Cut::Stages { size: most, columns, .. } => {
+                self.columns = self.range(columns);
+                tiles(range, size.min((*most).into())).filter(is_own).collect()
+            }
+            Cut::Steps => {
+                let clip = |(number, [start, end]): (i128, [i128; 2])| {
+                    (number, [start.max(range[0]), end.min(range[1])])
+                };
+                tiles(self.columns, size).map(clip).collect()
+            }
+            Cut::Periods { distance, .. } => {
+                let period = Some(self.run.poly(distance).abs())
+                    .filter(|&period| period > 0)
+                    .unwrap_or(1 << 20);
+                let own = |(number, [start, end]): (i128, [i128; 2])| {
+                    (
+                        number,
+                        block([start, start + period.min(range[1] - range[0])], pe, pes)
+                            .map(|bound| bound.min(end)),
+                    )
+                };
+                tiles(range, period).map(own).collect()
+            }
+        };
+        for (number, part) in parts {
+            match cut {
+                Cut::Stages { .. } => self.now.step = Some((tree, number, -1)),
+                Cut::Steps => self.now.step.iter_mut().for_each(|step| step.2 = number),
+                Cut::Periods { meets: true, .. } => self.now.barriers += usize::from(number > 0),
+                _ => {}
+            }
+            self.tile(*tile, part, body)?;
+        }
+        self.now.step.take_if(|_| matches!(cut, Cut::Stages { .. }));
+        Ok(())
+    }
+
+    fn element(&self, window: &Window) -> Option<Element> {
+        let Store::Array(array) = window.store else { return None };
+        Some((array, window.subscripts.iter().map(|subscript| self.run.poly(subscript)).collect()))
+    }
+
+    fn sweep(
+        &mut self,
+        index: Symbol,
+        [start, end]: [i128; 2],
+        windows: &'a [Window],
+        body: &'a [Tree],
+    ) -> Checked {
+        let elements_at = |this: &mut Self, value| {
+            this.set(index, value);
+            BTreeSet::from_iter(windows.iter().filter_map(|window| this.element(window)))
+        };
+        let elements = (start..end).flat_map(|value| elements_at(self, value)).collect();
+        let mut panes = Panes { windows, elements, unwritten: BTreeSet::new() };
+        for value in start..end {
+            panes.unwritten = elements_at(self, value);
+            self.trees(body, Some(&mut panes))?;
+            if let Some(element) = panes.unwritten.first() {
+                return Err(format!("{element:?} is in a window, but is not written").into());
+            }
+        }
+        Ok(())
+    }
+
+    fn instance(&mut self, run: &nest::Run, panes: Option<&mut Panes<'a>>) -> Checked {
+        let (trace, leaf) = (self.trace, &self.trace.nest.leaves[run.leaf]);
+        let counters: Vec<_> = leaf
+            .counters
+            .iter()
+            .map(|&id| self.run.poly(&run.translate(&Poly::counter(id))))
+            .collect();
+        let Some(&number) = self.numbers.get(&(run.leaf, &counters[..])) else {
+            return Err(format!(
+                "leaf {} runs at {counters:?}, which the source does not",
+                run.leaf
+            )
+            .into());
+        };
+        self.now.order += 1;
+        if self.moments[number].replace(self.now).is_some() {
+            return Err(format!("leaf {} runs twice at {counters:?}", run.leaf).into());
+        }
+        let instance = &trace.instances[number];
+        if (instance.swaps / trace.nest.swaps.len().max(1)) as i128 % 2 != self.swaps.rem_euclid(2)
+        {
+            return Err(format!("leaf {} has the wrong arrays at {counters:?}", run.leaf).into());
+        }
+        self.check_locals(run, instance, number)?;
+        let Some(panes) = panes else { return Ok(()) };
+        for (access, element, _) in &instance.touches {
+            let subscripts: Option<Vec<_>> =
+                self.run.model.accesses[&access.id].subscripts.iter().cloned().collect();
+            let window = subscripts.and_then(|subscripts| {
+                run.window(panes.windows, Store::Array(access.array), &subscripts)
+            });
+            let expected = window.and_then(|window| self.element(&panes.windows[window]));
+            if expected.map_or(panes.elements.contains(element), |expected| expected != *element) {
+                return Err(format!("{element:?} is on the wrong side of a window").into());
+            }
+            if access.usage != Usage::Read {
+                panes.unwritten.remove(element);
+            }
+        }
+        Ok(())
+    }
+
+    fn check_locals(&mut self, run: &nest::Run, instance: &Instance<'_>, number: usize) -> Checked {
+        let leaf = &self.trace.nest.leaves[run.leaf];
+        for &(id, declarer, _) in &instance.locals {
+            let name = &self.run.region[id].name;
+            let Some((_, subscripts)) = run.slots.iter().find(|(own, _)| *own == id) else {
+                let declares = |node: Node<'_>| {
+                    node.any(|node| matches!(node, Node::Stmt(Stmt::Let { variable, .. }) if *variable == id))
+                };
+                let is_repeated = declarer != number
+                    && !self.trace.nest.root.nodes().any(|node| {
+                        node.any(|node| node.target().and_then(|place| place.root()) == Some(id))
+                    });
+                if leaf.nodes().any(declares) && (declarer == number || is_repeated) {
+                    continue;
+                }
+                return Err(format!("`{name}` does not reach leaf {}", run.leaf).into());
+            };
+            let place: Vec<_> =
+                subscripts.iter().map(|subscript| self.run.poly(subscript)).collect();
+            let is_inside = |(_, lengths): &&Slot| {
+                place.len() == lengths.len()
+                    && place.iter().zip(lengths).all(|(at, length)| (0..*length).contains(at))
+            };
+            let Some(&(room, _)) = self.rooms.get(&id).filter(is_inside) else {
+                return Err(format!("`{name}` is outside its room").into());
+            };
+            let slot = (room, place);
+            if *self.tenants.entry(slot.clone()).or_insert((id, declarer)) != (id, declarer)
+                || *self.homes.entry((id, declarer)).or_insert(slot.clone()) != slot
+            {
+                return Err(format!("`{name}` is in the slot of another iteration").into());
+            }
+        }
+        Ok(())
+    }
+
+    fn check_order(&self) -> Checked {
+        #[derive(PartialEq, Eq, PartialOrd, Ord, Debug)]
+        enum Place<'t> {
+            Element(&'t Element),
+            Local(VariableId, usize),
+        }
+        let (nest, mut history) =
+            (self.trace.nest, BTreeMap::<_, Vec<(Moment, bool, Option<&str>)>>::new());
+        for (instance, moment) in self.trace.instances.iter().zip(&self.moments) {
+            let Some(now) = *moment else {
+                return Err(format!(
+                    "leaf {} never runs at {:?}",
+                    instance.leaf, instance.counters
+                )
+                .into());
+            };
+            let elements = instance.touches.iter().map(|(access, _, real)| {
+                (
+                    Place::Element(real),
+                    access.usage != Usage::Read,
+                    access.field.as_ref().map(|(name, _)| &**name),
+                )
+            });
+            let shared = instance.locals.iter().filter(|(id, ..)| {
+                nest.leaves[instance.leaf].locals.iter().any(|(own, _)| own == id)
+            });
+            for (place, is_write, field) in elements.chain(
+                shared
+                    .map(|&(id, declarer, is_write)| (Place::Local(id, declarer), is_write, None)),
+            ) {
+                // Between the PEs of a divided loop, races are for the memory to find.
+                let overtakes = |&(earlier, wrote, its): &(Moment, bool, Option<&str>)| {
+                    (wrote || is_write)
+                        && field.zip(its).is_none_or(|(own, its)| own == its)
+                        && earlier.order != now.order
+                        && (earlier.pe == now.pe || !matches!(nest.crew, Crew::Each(_)))
+                        && !earlier.precedes(now)
+                };
+                if history.get(&place).is_some_and(|uses| uses.iter().any(overtakes)) {
+                    return Err(format!("the uses of {place:?} are out of order").into());
+                }
+                history.entry(place).or_default().push((now, is_write, field));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,244 @@
+//! A restructured nest.
+
+use proc_macro2::{Literal, TokenStream};
+
+use super::elements::enclose;
+use super::fast::{Fast, Instance};
+use crate::ir::{Node, Stmt, Usage, VariableId};
+use crate::names::{code, integer, known, numbered, witness};
+use crate::nest::{Crew, Cut, Nest, Range, Run, Store, Tile, Tree, Window};
+use crate::poly::{Poly, Symbol};
+
+/// An innermost loop of a tree, from `__from` to `__to`.
+#[derive(Clone, Copy)]
+pub(super) struct Sweep<'a> {
+    index: Symbol,
+    windows: &'a [Window],
+}
+
+impl<'a> Fast<'a> {
+    /// A nest that each PE runs a part of takes that from `__start` and `__end`.
+    pub(super) fn nest(&self, nest: &'a Nest<'a>) -> TokenStream {
+        let emitter = self.emitter;
+        let for_typing = Fast::for_typing(emitter);
+        let typing = for_typing.any_loop(nest.root, for_typing.stmts(&nest.root.body));
+        let rooms = nest.locals().into_iter().map(|id| {
+            let (room, known) = (emitter.beside("room", id), known(emitter.region[id].ty));
+            code!(let mut #room = #known.room();)
+        });
+        let mut trees = self.trees(&nest.trees, nest, None);
+        if let Crew::Each(tile) = nest.crew {
+            let tile = self.tile(tile);
+            trees = code!(if __start < __end { let #tile = (__start, __end); #trees });
+        }
+        let swaps = (!nest.swaps.is_empty()).then(|| {
+            let ([start, end], swaps) = (emitter.range(&emitter.model.bounds[&nest.root.counter]), self.swaps(nest));
+            code!(let __trips = (#end) - (#start); if __trips.0 > 0 && __trips.0 & 1 == 1 { #swaps })
+        });
+        code!({ if false { __cenju::never(); #typing } #(#rooms)* #trees #swaps })
+    }
+
+    fn swaps(&self, nest: &Nest<'_>) -> TokenStream {
+        nest.swaps.iter().map(|&pair| self.stmt(&Stmt::Swap(pair))).collect()
+    }
+
+    fn trees(
+        &self,
+        trees: &'a [Tree],
+        nest: &'a Nest<'a>,
+        sweep: Option<Sweep<'a>>,
+    ) -> TokenStream {
+        let emitter = self.emitter;
+        let below = |trees| self.trees(trees, nest, None);
+        let tree = |tree: &'a Tree| match tree {
+            Tree::Loop { index, range, windows, body } => {
+                let sweep = Sweep { index: *index, windows };
+                self.sweep(sweep, range, self.trees(body, nest, Some(sweep)))
+            }
+            Tree::Tiles { tile, range, cut, body } => self.tiles(*tile, range, cut, below(body)),
+            Tree::When { naturals, then, otherwise } => {
+                let naturals = naturals.iter().map(|natural| emitter.int(natural));
+                let (then, otherwise) = (below(then), below(otherwise));
+                code!(if true #(&& (#naturals).0 >= 0)* { #then } else { #otherwise })
+            }
+            Tree::Expand { local, tiles, body } => {
+                let (room, slots) =
+                    (emitter.beside("room", *local), emitter.beside("slots", *local));
+                let lengths = tiles
+                    .iter()
+                    .map(|tile| emitter.int(&(&Poly::from(tile.end) - &tile.start.into())));
+                let (known, body) = (known(emitter.region[*local].ty), below(body));
+                match tiles.len() {
+                    0 => code!({ let mut #slots = #known.zeroed(); #body }),
+                    _ => code!({ let #slots = #room.__cenju_view([#(#lengths),*]); #body }),
+                }
+            }
+            Tree::Swapped { count, body } => {
+                let arrays = nest.swaps.iter().flatten();
+                let names =
+                    arrays.flat_map(|&id| [emitter.view(id), emitter.beside_array("tag", id)]);
+                let (count, swaps, body) = (emitter.int(count), self.swaps(nest), below(body));
+                code!({ #(let mut #names = #names;)* if (#count).0 & 1 == 1 { #swaps } #body })
+            }
+            Tree::OnFirst(body) => {
+                let body = below(body);
+                code!(if __share.is_first() { #body })
+            }
+            Tree::Barrier(_) => code!(__share.barrier()?;),
+            Tree::Run(run) => self.instance(run, nest, sweep),
+        };
+        trees.iter().map(tree).collect()
+    }
+
+    /// A start and an end, with a comma between them.
+    fn span(&self, Range { starts, ends }: &Range) -> TokenStream {
+        let fold = |values: Vec<TokenStream>, function: &TokenStream| {
+            values.into_iter().reduce(|left, right| code!(::core::cmp::#function(#left, #right)))
+        };
+        let bound = |union: &[Vec<Poly>], [outer, inner]: [TokenStream; 2]| {
+            let one = |all: &Vec<Poly>| {
+                fold(all.iter().map(|bound| self.emitter.int(bound)).collect(), &inner)
+            };
+            fold(union.iter().filter_map(one).collect(), &outer)
+        };
+        let (start, end) =
+            (bound(starts, [code!(min), code!(max)]), bound(ends, [code!(max), code!(min)]));
+        code!(#start, #end)
+    }
+
+    fn tile(&self, Tile { start, end }: Tile) -> TokenStream {
+        let [start, end] = [start, end].map(|symbol| self.emitter.symbol(symbol));
+        code!((#start, #end))
+    }
+
+    fn tiles(&self, tile: Tile, range: &Range, cut: &Cut, body: TokenStream) -> TokenStream {
+        let (tile, span, some) =
+            (self.tile(tile), self.span(range), code!(::core::option::Option::Some));
+        match cut {
+            Cut::Exactly(size) => code!(for #tile in __cenju::tiles_of(#span, #size) { #body }),
+            Cut::AtMost(size) => code!(for #tile in __cenju::cache_tiles(#span, #size) { #body }),
+            Cut::Blocks => code!(for #tile in __share.own_block(#span) { #body }),
+            Cut::Cyclic => code!(for #tile in __share.cyclic(#span) { #body }),
+            Cut::Stages { size, columns, width } => {
+                let columns = self.span(columns);
+                code!({
+                    let mut __pipeline = __share.pipeline((#span, #size), (#columns, #width));
+                    while let #some(#tile) = __pipeline.__cenju_next_stage()? { #body }
+                })
+            }
+            Cut::Steps => code! {
+                __pipeline.__cenju_narrow(#span);
+                while let #some(#tile) = __pipeline.__cenju_next_step()? { #body }
+            },
+            Cut::Periods { distance, meets } => {
+                let distance = self.emitter.int(distance);
+                code!({
+                    let mut __periods = __share.periods(#span, #distance, #meets);
+                    while let #some(#tile) = __periods.__cenju_next()? { #body }
+                })
+            }
+        }
+    }
+
+    fn sweep(
+        &self,
+        Sweep { index, windows }: Sweep<'_>,
+        range: &Range,
+        body: TokenStream,
+    ) -> TokenStream {
+        let (emitter, span) = (self.emitter, self.span(range));
+        let name = emitter.symbol(index);
+        let run = code!(for #name in __from.0..__to.0 { let #name = __cenju::Int(#name); #body });
+        let open = |Window { store, subscripts, step }: &Window| {
+            let (view, subscripts) =
+                (self.view_of(*store), subscripts.iter().map(|poly| emitter.int(poly)));
+            let lowest = if *step < 0 { code!(__to - 1) } else { code!(__from) };
+            let length = if *step == 0 { code!(__cenju::Int(1)) } else { code!(__to - __from) };
+            code!({ let #name = #lowest; unsafe { #view.window([#(#subscripts),*], #length) } })
+        };
+        let run = match windows {
+            [] => run,
+            _ => {
+                let run = enclose("pane", windows.iter().map(open).collect(), run);
+                code!(if __from.0 < __to.0 { #run })
+            }
+        };
+        code!({ let (__from, __to) = (#span); #run })
+    }
+
+    fn view_of(&self, store: Store) -> proc_macro2::Ident {
+        match store {
+            Store::Array(array) => self.emitter.view(array),
+            Store::Local(local) => self.emitter.beside("slots", local),
+        }
+    }
+
+    fn instance(&self, run: &'a Run, nest: &'a Nest<'a>, sweep: Option<Sweep<'a>>) -> TokenStream {
+        let (emitter, leaf) = (self.emitter, &nest.leaves[run.leaf]);
+        let fast = self.in_instance(Instance { run, leaf, sweep });
+        let ints = run.counters.iter().map(|(id, value)| {
+            let (int, value) = (emitter.symbol(Symbol::Counter(*id)), emitter.int(value));
+            code!(let #int = #value;)
+        });
+        let is_mentioned =
+            |id: &&VariableId| leaf.nodes().any(|node: Node<'_>| node.mentions(**id) > 0);
+        let values = leaf.counters.iter().filter(is_mentioned).map(|&id| {
+            let (name, integer) = (emitter.value(id), integer(emitter.region[id].ty));
+            let value = emitter.int(&emitter.model.bounds[&id].value);
+            code!(let #name = #integer.to_value(#value);)
+        });
+        let loads =
+            leaf.locals.iter().filter(|(_, usage)| *usage != Usage::Write).map(|&(id, _)| {
+                let (name, known, slot) =
+                    (emitter.value(id), known(emitter.region[id].ty), fast.slot(id, false));
+                code!(let mut #name = __cenju::Copied::get(&#known.copy(&#slot));)
+            });
+        let stmts = leaf.repeated.iter().copied().chain(leaf.stmts).map(|stmt| fast.stmt(stmt));
+        code!({ #(#ints)* #(#values)* #(#loads)* #(#stmts)* })
+    }
+
+    /// The place of a local that this instance shares with others.
+    fn slot(&self, id: VariableId, is_write: bool) -> Option<TokenStream> {
+        let (_, subscripts) = self.instance?.run.slots.iter().find(|(own, _)| *own == id)?;
+        let (store, ty) = (Store::Local(id), witness(self.emitter.region[id].ty));
+        let slots = self.view_of(store);
+        if subscripts.is_empty() {
+            return Some(code!(#slots));
+        }
+        let reference = self.through_pane(store, subscripts, &ty, is_write).unwrap_or_else(|| {
+            let subscripts = subscripts.iter().map(|subscript| self.emitter.int(subscript));
+            let at = if is_write { code!(at_mut) } else { code!(at) };
+            code!(#slots.#at(#ty, [#(#subscripts),*]))
+        });
+        Some(code!((*unsafe { #reference })))
+    }
+
+    /// Follows each assignment of a shared local. Later, the user's code may have moved it.
+    pub(super) fn write_back(&self, id: VariableId) -> Option<TokenStream> {
+        let (slot, name, known) =
+            (self.slot(id, true)?, self.emitter.value(id), known(self.emitter.region[id].ty));
+        Some(code!(#slot = __cenju::Copied::get(&#known.copy(&#name));))
+    }
+
+    /// A reference to an element, if it is in a window of the tree's innermost loop.
+    pub(super) fn through_pane(
+        &self,
+        store: Store,
+        subscripts: &[Poly],
+        ty: &proc_macro2::Ident,
+        is_write: bool,
+    ) -> Option<TokenStream> {
+        let Instance { run, sweep, .. } = self.instance?;
+        let Sweep { index, windows } = sweep?;
+        let number = run.window(windows, store, subscripts)?;
+        let (pane, index, zero) =
+            (numbered("pane", number), self.emitter.symbol(index), Literal::i64_unsuffixed(0));
+        let offset = match windows[number].step {
+            0 => code!(__cenju::Int(#zero)),
+            1 => code!(#index - __from),
+            _ => code!(__to - 1 - #index),
+        };
+        let at = if is_write { code!(__cenju_at_mut) } else { code!(__cenju_at) };
+        Some(code!(#pane.#at(#ty, #offset)))
+    }
+}

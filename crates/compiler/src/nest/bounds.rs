@@ -1,0 +1,117 @@
+//! The range of a row, by Fourier-Motzkin elimination of the open counters.
+//!
+//! A range may be too wide, since each instance is tested for whatever the ranges do not ensure.
+
+use super::Range;
+use super::group::{Group, Piece, Row};
+use super::leaves::has_any;
+use crate::poly::{Poly, Symbol, implies, tighten};
+
+const MOST_CONSTRAINTS: usize = 48;
+/// A steeper constraint is dropped, lest it overflow.
+const STEEPEST: i64 = 64;
+
+/// Stands for the row's value.
+const VALUE: Symbol = Symbol::Index(usize::MAX);
+
+pub(super) struct Extent {
+    /// Unless none of these is negative, the group has no instance.
+    pub(super) conditions: Vec<Poly>,
+    pub(super) range: Range,
+}
+
+pub(super) fn extent(group: &Group<'_>, row: &Row) -> Option<Extent> {
+    let (mut starts, mut ends, mut conditions) = (Vec::new(), Vec::new(), Vec::new());
+    for (piece, row) in group.pieces.iter().zip(row) {
+        let (mut lower, mut upper, mut rest) = (Vec::new(), Vec::new(), Vec::new());
+        for natural in shadow(piece, row) {
+            match natural.coefficient(VALUE).as_constant() {
+                Some(0) if !implies(&group.known, &natural) => rest.push(natural),
+                Some(1) => lower.push(&Poly::from(VALUE) - &natural),
+                Some(-1) => upper.push(&(&Poly::from(VALUE) + &natural) + 1),
+                _ => {}
+            }
+        }
+        (!lower.is_empty() && !upper.is_empty()).then_some(())?;
+        let is_at_least = |high: &Poly, low: &Poly| implies(&group.known, &(high - low));
+        add(&mut starts, tightest(lower, is_at_least), is_at_least);
+        let is_at_most = |low: &Poly, high: &Poly| is_at_least(high, low);
+        add(&mut ends, tightest(upper, is_at_most), is_at_most);
+        conditions.push(rest);
+    }
+    let mut common = conditions.pop()?;
+    common.retain(|natural| conditions.iter().all(|own| own.contains(natural)));
+    Some(Extent { conditions: common, range: Range { starts, ends } })
+}
+
+fn tightest(mut bounds: Vec<Poly>, is_as_tight: impl Fn(&Poly, &Poly) -> bool) -> Vec<Poly> {
+    let mut kept = Vec::new();
+    while let Some(bound) = bounds.pop() {
+        if !bounds.iter().chain(&kept).any(|other| is_as_tight(other, &bound)) {
+            kept.push(bound);
+        }
+    }
+    kept
+}
+
+/// Adds one piece's bounds to a union, unless those of another piece reach as far.
+fn add(union: &mut Vec<Vec<Poly>>, own: Vec<Poly>, is_as_tight: impl Fn(&Poly, &Poly) -> bool) {
+    let covers = |wide: &[Poly], narrow: &[Poly]| {
+        wide.iter().all(|loose| narrow.iter().any(|tight| is_as_tight(tight, loose)))
+    };
+    if !union.iter().any(|other| covers(other, &own)) {
+        union.retain(|other| !covers(&own, other));
+        union.push(own);
+    }
+}
+
+/// Constraints on `VALUE` and the indices that hold in each instance of the piece.
+fn shadow(piece: &Piece<'_>, row: &Poly) -> Vec<Poly> {
+    let zero = &piece.current(row) - &VALUE.into();
+    let solution = piece.open.iter().rev().find_map(|&id| Some((id, zero.solve(id)?)));
+    let mut naturals: Vec<_> = match &solution {
+        Some((id, value)) => piece.domain.iter().map(|old| old.substitute(*id, value)).collect(),
+        None => [&piece.domain[..], &[-&zero, zero]].concat(),
+    };
+    for &counter in piece.open.iter().rev() {
+        let (mut lower, mut upper) = (Vec::new(), Vec::new());
+        for natural in std::mem::take(&mut naturals) {
+            match natural.coefficient(counter).as_constant() {
+                Some(0) => tighten(&mut naturals, natural),
+                Some(slope @ 1..) => lower.push((slope, natural)),
+                Some(slope) => upper.push((-slope, natural)),
+                None => {}
+            }
+        }
+        for ((rise, low), (fall, high)) in
+            lower.iter().flat_map(|low| upper.iter().map(move |high| (low, high)))
+        {
+            let sum = &low.times(*fall) + &high.times(*rise);
+            let is_gentle = sum.terms().all(|(term, slope)| {
+                slope.abs() <= STEEPEST || !term.0.iter().any(|symbol| symbol.is_counter())
+            });
+            if !sum.is_lost()
+                && is_gentle
+                && rise * fall <= STEEPEST
+                && naturals.len() < MOST_CONSTRAINTS
+            {
+                tighten(&mut naturals, sum);
+            }
+        }
+    }
+    debug_assert!(!naturals.iter().any(|natural| has_any(natural, &piece.open)));
+    naturals
+}
+
+impl Extent {
+    /// What holds of a part of the range from `first` to `last`.
+    pub(super) fn facts(&self, first: &Poly, last: &Poly) -> Vec<Poly> {
+        let common = |union: &[Vec<Poly>]| {
+            let is_everywhere = |bound: &&Poly| union.iter().all(|own| own.contains(bound));
+            union[0].iter().filter(is_everywhere).cloned().collect::<Vec<_>>()
+        };
+        let above = common(&self.range.starts).into_iter().map(|start| first - &start);
+        let below = common(&self.range.ends).into_iter().map(|end| &(&end - last) + -1);
+        above.chain(below).chain(self.conditions.iter().cloned()).collect()
+    }
+}

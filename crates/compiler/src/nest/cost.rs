@@ -1,0 +1,209 @@
+//! Guesses the cycles that one instance of a leaf takes, for each way to order its loops.
+
+use super::Store;
+use super::group::Group;
+use super::leaves::{Leaf, Use};
+use crate::ir::{Expr, Form, Node, Speed, Stmt, VariableId};
+
+/// How many times faster a loop is on vectors.
+const LANES: f64 = 4.0;
+const LOAD: f64 = 0.5;
+const STORE: f64 = 1.0;
+/// What an access costs on top if it is to a new line: in the source's order, and within a tile.
+const MISS: f64 = 4.0;
+const MISS_IN_TILE: f64 = 1.0;
+/// What a loop inside a leaf is taken to run for.
+const INNER_TRIPS: f64 = 8.0;
+/// Work that is this many times less than the rest is ignored.
+pub(super) const NEGLIGIBLE: f64 = 20.0;
+/// Any change must win by this factor.
+const INERTIA: f64 = 1.08;
+
+/// The most accesses in the copies of a jammed leaf. More would not fit in the registers.
+const MOST_JAMMED_ACCESSES: usize = 100;
+/// The copies of each of one or two counters, and of one whose copies hide a latency.
+const COPIES: i64 = 4;
+const CHAINS: i64 = 8;
+
+/// A way to run the innermost loops of a piece.
+#[derive(Clone)]
+pub(super) struct Shape {
+    pub(super) inner: VariableId,
+    /// The counters that are unrolled and jammed into that loop, and how many times.
+    pub(super) jams: Vec<(VariableId, i64)>,
+    pub(super) cycles: f64,
+}
+
+/// An instance takes the greater of these.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Pace {
+    pub(super) throughput: f64,
+    pub(super) latency: f64,
+}
+
+impl Pace {
+    pub(super) fn cycles(self) -> f64 {
+        self.throughput.max(self.latency)
+    }
+}
+
+/// The fastest first.
+pub(super) fn shapes(group: &Group<'_>, index: usize, may_jam: bool) -> Vec<Shape> {
+    let piece = &group.pieces[index];
+    let (leaf, mut shapes) = (piece.leaf, Vec::new());
+    let accesses = leaf.uses.len();
+    for &inner in piece.open.iter().rev() {
+        let is_carried = group.carries(index, inner);
+        let others: Vec<_> = (piece.open.iter().copied())
+            .filter(|&other| may_jam && other != inner && !leaf.revisits_in(other))
+            .collect();
+        let mut jams = vec![Vec::new()];
+        for (place, &first) in others.iter().enumerate() {
+            jams.extend(
+                [vec![(first, COPIES)], vec![(first, CHAINS)]]
+                    .into_iter()
+                    .take(1 + usize::from(is_carried)),
+            );
+            jams.extend(
+                others[place + 1..].iter().map(|&second| vec![(first, COPIES), (second, COPIES)]),
+            );
+        }
+        for jams in jams {
+            let copies = jams.iter().map(|(_, copies)| *copies as usize).product::<usize>();
+            if copies == 1 || copies * accesses <= MOST_JAMMED_ACCESSES && !has_loops(leaf) {
+                let changes = jams.len() + usize::from(Some(&inner) != piece.open.last());
+                let cycles = pace(leaf, inner, is_carried, &jams, MISS_IN_TILE).cycles();
+                shapes.push(Shape { inner, jams, cycles: cycles * INERTIA.powi(changes as i32) });
+            }
+        }
+    }
+    shapes.sort_by(|one, other| one.cycles.total_cmp(&other.cycles));
+    shapes
+}
+
+/// With `inner` innermost and nothing jammed.
+pub(super) fn plain_pace(group: &Group<'_>, index: usize, inner: VariableId) -> Pace {
+    let piece = &group.pieces[index];
+    let is_tiled = piece.tile_of(inner).is_some();
+    pace(
+        piece.leaf,
+        inner,
+        group.carries(index, inner),
+        &[],
+        if is_tiled { MISS_IN_TILE } else { MISS },
+    )
+}
+
+/// Of a whole group in the source's order, where the recurrences of one loop overlap.
+pub(super) fn in_source_order(group: &Group<'_>, counts: impl Fn(&Leaf<'_>) -> bool) -> f64 {
+    let pieces: Vec<_> =
+        group.pieces.iter().enumerate().filter(|(_, piece)| counts(piece.leaf)).collect();
+    let loops = pieces.chunk_by(|(_, one), (_, other)| one.open == other.open);
+    let cycles = |pieces: &[(usize, &super::group::Piece<'_>)]| {
+        let mut total = Pace::default();
+        for &(index, piece) in pieces {
+            let inner = *piece.open.last().expect("a leaf is in a loop");
+            let is_carried = group.links.iter().any(|link| link.edge.carrier == Some(inner));
+            let own = pace(piece.leaf, inner, is_carried, &[], MISS);
+            total.throughput += own.throughput * piece.weight;
+            if group.carries(index, inner) || is_carried && pieces.len() > 1 {
+                total.latency = total.latency.max(own.latency * piece.weight);
+            }
+        }
+        total.cycles()
+    };
+    loops.map(cycles).sum()
+}
+
+/// Whether some access leaps in `inner`, and walks along a line only in a loop further out.
+pub(super) fn transposes(leaf: &Leaf<'_>, shape: &Shape, open: &[VariableId]) -> bool {
+    leaf.uses
+        .iter()
+        .filter(|used| leaps(used, shape.inner))
+        .any(|used| open.iter().any(|&outer| used.walks_along(outer)))
+}
+
+fn leaps(used: &Use, counter: VariableId) -> bool {
+    !used.stands_still(counter) && !used.walks_along(counter)
+}
+
+fn has_loops(leaf: &Leaf<'_>) -> bool {
+    leaf.nodes().any(|node| !node.loops().is_empty())
+}
+
+fn pace(
+    leaf: &Leaf<'_>,
+    inner: VariableId,
+    is_carried: bool,
+    jams: &[(VariableId, i64)],
+    miss: f64,
+) -> Pace {
+    let copies = |counts: &dyn Fn(VariableId) -> bool| {
+        jams.iter().filter(|(id, _)| counts(*id)).map(|(_, copies)| *copies as f64).product::<f64>()
+    };
+    let calls = |node: Node<'_>| {
+        node.has_form(|form| matches!(form, Form::Opaque | Form::Method(_, Speed::Call)))
+    };
+    let is_vector = !is_carried
+        && !has_loops(leaf)
+        && !leaf.nodes().any(calls)
+        && !leaf.uses.iter().any(|used| leaps(used, inner));
+    let memory = leaf.uses.iter().filter(|used| !used.stands_still(inner)).map(|used| {
+        let cycles = if used.is_write { LOAD + STORE } else { LOAD };
+        let lines = copies(&|id| used.stands_still(id) || used.walks_along(id));
+        cycles / copies(&|id| used.stands_still(id))
+            + if leaps(used, inner) { miss / lines } else { 0.0 }
+    });
+    let work = memory.sum::<f64>() + leaf.nodes().map(arithmetic).sum::<f64>();
+    let writes = || leaf.uses.iter().filter(|used| used.is_write);
+    let is_fed = |node: Node<'_>| match node {
+        Node::Expr(Expr::Element(access)) => {
+            writes().any(|used| used.store == Store::Array(access.array))
+        }
+        Node::Expr(Expr::Variable(id)) => {
+            writes().any(|used| used.store == Store::Local(*id))
+                || leaf
+                    .stmts
+                    .iter()
+                    .any(|stmt| matches!(stmt, Stmt::Let { variable, .. } if variable == id))
+        }
+        _ => false,
+    };
+    let latency =
+        leaf.stmts.iter().filter_map(|stmt| chain(Node::Stmt(stmt), &is_fed)).sum::<f64>();
+    let chains = copies(&|id| !writes().any(|used| used.stands_still(id)));
+    Pace {
+        throughput: if is_vector { work / LANES } else { work },
+        latency: if is_carried { latency / chains } else { 0.0 },
+    }
+}
+
+fn arithmetic(node: Node<'_>) -> f64 {
+    let mut below = 0.0;
+    if !matches!(node, Node::Expr(Expr::Element(_)) | Node::Stmt(Stmt::Require(_))) {
+        node.each_child(&mut |child| below += arithmetic(child));
+    }
+    match (node, node.speed()) {
+        (Node::Stmt(Stmt::Loop(_)), _) => (below + 1.0) * INNER_TRIPS,
+        (_, None) => below,
+        (_, Some(Speed::Quick)) => below + 0.5,
+        (_, Some(Speed::Slow)) => below + 4.0,
+        (_, Some(Speed::Call)) => below + 30.0,
+    }
+}
+
+/// The cycles on the longest path from a value that an earlier iteration has made.
+fn chain(node: Node<'_>, is_fed: &dyn Fn(Node<'_>) -> bool) -> Option<f64> {
+    let mut longest = is_fed(node).then_some(0.0);
+    if !matches!(node, Node::Expr(Expr::Element(_))) {
+        node.each_child(&mut |child| {
+            longest = longest.into_iter().chain(chain(child, is_fed)).reduce(f64::max)
+        });
+    }
+    let own = node.speed().map_or(0.0, |speed| match speed {
+        Speed::Quick => 4.0,
+        Speed::Slow => 15.0,
+        Speed::Call => 40.0,
+    });
+    Some(longest? + own)
+}

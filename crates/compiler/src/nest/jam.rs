@@ -1,0 +1,162 @@
+//! Unroll-and-jam: copies of a leaf for a few iterations of outer loops share the innermost loop.
+//!
+//! The outer loops are tiled with tiny tiles. The *core* of a piece is the part of its innermost
+//! range that all the iterations of such a tile have. What lies outside it, in a triangular nest,
+//! runs in plain loops, and takes most of the nest's dependences with it.
+
+use super::bounds::extent;
+use super::builder::{Builder, Built};
+use super::cost::Shape;
+use super::group::Group;
+use super::leaves::has_any;
+use super::rows::{self, Purpose};
+use super::{Change, Cut, Tree, windows};
+use crate::ir::VariableId;
+use crate::poly::{Poly, tighten};
+
+const MOST_PIECES: usize = 8;
+const MOST_FRINGES: usize = 4;
+
+/// One of the tiny tiles, as a piece sees it.
+struct Unrolled {
+    level: usize,
+    counter: VariableId,
+    copies: i64,
+}
+
+struct Core {
+    piece: usize,
+    unrolled: Vec<Unrolled>,
+    inner: VariableId,
+    /// It is skewed if one copy needs what an earlier copy makes further on.
+    row: Poly,
+    is_skewed: bool,
+}
+
+impl Builder {
+    /// `None`, with nothing recorded, if the main piece cannot take that shape.
+    pub(super) fn jam(&mut self, group: &Group<'_>, main: usize, shape: &Shape) -> Built {
+        (group.homeless().is_empty() && group.pieces.len() <= MOST_PIECES).then_some(())?;
+        let (mut group, mut openings, mut levels) = (group.clone(), Vec::new(), Vec::new());
+        for &(counter, copies) in &shape.jams {
+            let row = rows::find(&group, main, counter, Purpose::Loop)?.row;
+            levels.push((group.tiles.len(), copies));
+            openings.push(self.open_tiles(&mut group, &row, Cut::Exactly(copies), false)?);
+        }
+        let mut cores = vec![cut_core(&mut group, main, &levels)?];
+        for other in (0..group.pieces.len()).filter(|&other| other != main) {
+            cores.extend(cut_core(&mut group, other, &levels));
+        }
+        let components = group.components();
+        components.contains(&vec![main]).then_some(())?;
+
+        let mut trees = Vec::new();
+        for members in components {
+            let part = group.part(&members);
+            trees.extend(match cores.iter().find(|core| members == [core.piece]) {
+                Some(core) => self.core(part, core, shape.cycles)?,
+                None => self.arrange_plainly(part)?,
+            });
+        }
+        Some(openings.into_iter().rev().fold(trees, |body, opening| opening(body)))
+    }
+
+    /// `group` holds the core alone.
+    fn core(&mut self, group: Group<'_>, core: &Core, cycles: f64) -> Built {
+        let piece = &group.pieces[0];
+        let at =
+            |unrolled: &Unrolled, copy: i64| &Poly::from(group.tiles[unrolled.level].start) + copy;
+        let copy = |numbers: &Vec<i64>| {
+            let mut copy = piece.clone();
+            for (unrolled, &number) in core.unrolled.iter().zip(numbers) {
+                copy.fix(&piece.rows[unrolled.level].0, &at(unrolled, number));
+            }
+            copy
+        };
+        let numbers = core.unrolled.iter().fold(vec![Vec::new()], |outer, unrolled| {
+            let longer = |outer: Vec<i64>| {
+                (0..unrolled.copies).map(move |own| [&outer[..], &[own]].concat())
+            };
+            outer.into_iter().flat_map(longer).collect()
+        });
+        let (index, mut copies) = (self.index(), Vec::from_iter(numbers.iter().map(copy)));
+
+        // In a full tile, every copy has the range of the first.
+        let mut full = Vec::new();
+        for natural in copies
+            .iter()
+            .flat_map(|copy| &copy.domain)
+            .filter(|natural| !natural.has_counter(core.inner))
+        {
+            tighten(&mut full, natural.clone());
+        }
+        let mut first =
+            Group { pieces: vec![copies[0].clone()], links: Vec::new(), ..group.clone() };
+        first.learn(full.clone());
+        let extent = extent(&first, &vec![core.row.clone()])?;
+        first.learn(extent.facts(&index.into(), &index.into()));
+        copies.iter_mut().for_each(|copy| copy.fix(&core.row, &index.into()));
+        let body = copies
+            .iter()
+            .map(|copy| Some(Tree::Run(group.instance(copy)?)))
+            .collect::<Option<Vec<_>>>()?;
+        let windows = windows::of(group.body, &body, index, &first.known);
+        let then = vec![Tree::Loop { index, range: extent.range, windows, body }];
+
+        let (cycles, changes) = (self.cycles + piece.weight * cycles, self.changes.clone());
+        let otherwise = self.arrange_plainly(group.clone())?;
+        (self.cycles, self.changes) = (cycles, changes);
+        for &Unrolled { counter, copies, .. } in &core.unrolled {
+            self.note(piece, counter, Change::Jamming { copies, into: core.inner });
+        }
+        if let Some(&last) = piece.open.last().filter(|&&last| last != core.inner) {
+            self.note(piece, last, Change::Interchange(core.inner));
+        }
+        self.changes.extend(core.is_skewed.then_some((core.inner, Change::Skewing)));
+        Some(vec![Tree::When { naturals: group.unknown(&full), then, otherwise }])
+    }
+}
+
+/// Splits the fringes off a piece, whose number then stands for its core.
+fn cut_core(group: &mut Group<'_>, index: usize, levels: &[(usize, i64)]) -> Option<Core> {
+    let piece = group.pieces[index].clone();
+    let (mut left, mut unrolled) = (piece.open.clone(), Vec::new());
+    for &(level, copies) in levels {
+        let place = left.iter().position(|&id| piece.rows[level].0.has_counter(id))?;
+        unrolled.push(Unrolled { level, counter: left.remove(place), copies });
+    }
+    let ([inner], true) = (&left[..], piece.weight > 0.0) else { return None };
+    let levels: Vec<_> = levels.iter().map(|&(level, _)| level).collect();
+    let mut found = rows::skewed(&group.part(&[index]), *inner, &levels)?;
+    let (row, is_skewed) = (found.row.pop()?, found.is_skewed);
+    let (value, counters) =
+        (piece.current(&row), Vec::from_iter(unrolled.iter().map(|own| own.counter)));
+
+    // Each bound that differs among the copies gives way to the tightest of them.
+    let mut bounds = Vec::new();
+    for natural in piece.domain.iter().filter(|natural| natural.has_counter(*inner)) {
+        let slope =
+            natural.coefficient(*inner).as_constant()? * value.coefficient(*inner).as_constant()?;
+        let (moving, mut rest) = (value.times(slope), natural - &value.times(slope));
+        (slope.abs() == 1).then_some(())?;
+        if !has_any(&rest, &counters) {
+            continue;
+        }
+        for &Unrolled { level, counter, .. } in &unrolled {
+            let (tile, own) = (group.tiles[level], piece.current(&piece.rows[level].0));
+            let rises = rest.coefficient(counter).as_constant()?
+                * own.coefficient(counter).as_constant()?
+                > 0;
+            let worst = if rises { tile.start.into() } else { &Poly::from(tile.end) + -1 };
+            rest = rest.substitute(counter, &(&own - &worst).solve(counter)?);
+        }
+        tighten(&mut bounds, &moving + &rest);
+    }
+    (bounds.len() <= MOST_FRINGES).then_some(())?;
+    if !bounds.is_empty() {
+        let fringe = |last: usize| ([&bounds[..last], &[&-&bounds[last] + -1]].concat(), 0.0);
+        let parts = [(bounds.clone(), 1.0)].into_iter().chain((0..bounds.len()).map(fringe));
+        group.split(index, parts.collect());
+    }
+    Some(Core { piece: index, unrolled, inner: *inner, row, is_skewed })
+}

@@ -1,0 +1,36 @@
+//! Deals out in small pieces the loops whose iterations take unequal times.
+
+use super::{Phase, Placement, Role};
+use crate::ir::{Loop, Node, Stmt};
+use crate::model::Model;
+
+pub(super) fn even_out(phase: &mut Phase<'_>, model: &Model) {
+    // The other roles are combined in the order of the PEs, which must be that of the iterations.
+    let is_unordered = |role: &Role| {
+        matches!(
+            role,
+            Role::Private | Role::Induction | Role::And | Role::Or | Role::Xor | Role::WrappingSum
+        )
+    };
+    let Some(divided) = phase.divided().filter(|_| phase.placement == Placement::Blocks) else {
+        return;
+    };
+    if !phase.scalars.values().all(is_unordered)
+        || !phase.scratch.is_empty()
+        || phase.saved.is_some()
+    {
+        return;
+    }
+    let inner: Vec<_> = divided.nodes().flat_map(Node::loops).collect();
+    let is_triangular = |inner: &&Loop| {
+        let bounds = model.bounds.get(&inner.counter);
+        bounds.is_some_and(|bounds| (&bounds.end - &bounds.start).has_counter(divided.counter))
+    };
+    let ends_early =
+        |inner: &&Loop| inner.exits().iter().any(|exit| matches!(exit, Stmt::Break(_)));
+    if inner.iter().any(ends_early) {
+        phase.placement = Placement::SelfScheduled;
+    } else if inner.iter().any(is_triangular) {
+        phase.placement = Placement::Cyclic;
+    }
+}

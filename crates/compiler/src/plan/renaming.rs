@@ -1,0 +1,54 @@
+//! Frees a loop that reads a few iterations ahead of what it overwrites.
+//!
+//! Inside one PE's block such reads keep their order. Those of its last iterations, which reach the
+//! next PE's elements, are made before any PE begins, and their values are saved.
+
+use crate::dependence::{Conflict, Distance, Pairing};
+use crate::ir::{AccessId, Loop, Node, Stmt};
+use crate::model::{Model, Touch};
+
+const FARTHEST: i64 = 64;
+
+#[derive(Default)]
+pub(crate) struct Saved {
+    pub(crate) reads: Vec<AccessId>,
+    /// How many iterations at the end of a block use saved values.
+    pub(crate) reach: i64,
+}
+
+/// `conflicts` are all that the loop carries through one array.
+pub(super) fn saved(conflicts: &[Conflict<'_>], inner: &Loop, model: &Model) -> Option<Saved> {
+    let (bounds, array) = (&model.bounds[&inner.counter], conflicts[0][0].array);
+    let jumps = |node| matches!(node, Node::Stmt(Stmt::Break(_) | Stmt::Continue(_)));
+    if inner.nodes().any(|node| node.any(jumps) || node.borrowed_arrays().contains(&array)) {
+        return None;
+    }
+    let touches = inner.accesses().into_iter().map(|id| &model.accesses[&id]);
+    let (writes, reads): (Vec<_>, Vec<_>) =
+        touches.filter(|touch| touch.array == array).partition(|touch| touch.is_write());
+    // The values are saved and used in the same order, one for each iteration of the loops around.
+    let can_be_early = |read: &Touch| {
+        read.conditions == bounds.conditions
+            && read.field.is_none()
+            && read.subscripts.iter().all(Option::is_some)
+            && !writes
+                .iter()
+                .any(|write| Pairing::within(&bounds.domain.counters).may_meet(write, read))
+    };
+    let mut saved = Saved::default();
+    for &conflict @ [first, _] in conflicts {
+        let Distance::Exactly(gap @ ..=FARTHEST) =
+            Pairing::across(inner.counter, model).distance(conflict, inner.counter, model)
+        else {
+            return None;
+        };
+        (!first.is_write()).then_some(())?;
+        saved.reach = saved.reach.max(gap);
+        // A conflict stands for all the reads that are spelt alike.
+        for read in reads.iter().filter(|read| read.subscripts == first.subscripts) {
+            can_be_early(read).then_some(())?;
+            saved.reads.extend((!saved.reads.contains(&read.id)).then_some(read.id));
+        }
+    }
+    Some(saved)
+}
