@@ -1,7 +1,6 @@
 //! Polynomials with integer coefficients. A flat subscript such as `i * n + j` is one.
 
 use std::cmp::Ordering;
-use std::collections::BTreeMap;
 use std::ops::{Add, Mul, Neg, Sub};
 
 use crate::ir::{ArrayId, TypeId, VariableId};
@@ -52,8 +51,8 @@ impl Monomial {
 /// Whoever draws a conclusion from one must ask [`Poly::is_lost`] first.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Poly {
-    /// No coefficient is 0.
-    terms: BTreeMap<Monomial, i64>,
+    /// By rising monomial. No coefficient is 0.
+    terms: Vec<(Monomial, i64)>,
     is_lost: bool,
 }
 
@@ -62,24 +61,59 @@ const GREATEST_DEGREE: usize = 8;
 const GREATEST_COEFFICIENT: i128 = 1 << 62;
 
 impl Poly {
-    const LOST: Self = Self { terms: BTreeMap::new(), is_lost: true };
+    const LOST: Self = Self { terms: Vec::new(), is_lost: true };
 
     fn sum(terms: impl IntoIterator<Item = (Monomial, i128)>) -> Self {
-        let mut sums = BTreeMap::<Monomial, i128>::new();
+        let mut terms = Vec::from_iter(terms);
+        terms.sort_by(|one, other| one.0.cmp(&other.0));
+        let mut sum = Self::default();
         for (monomial, coefficient) in terms {
-            if coefficient.abs() > GREATEST_COEFFICIENT || monomial.0.len() > GREATEST_DEGREE {
-                return Self::LOST;
+            let earlier = sum.terms.pop_if(|last| last.0 == monomial).map_or(0, |last| last.1);
+            sum.push(monomial, coefficient + i128::from(earlier));
+        }
+        if sum.is_lost { Self::LOST } else { sum }
+    }
+
+    /// Adds a term that is higher than all so far.
+    fn push(&mut self, monomial: Monomial, coefficient: i128) {
+        self.is_lost |= coefficient.abs() > GREATEST_COEFFICIENT
+            || monomial.0.len() > GREATEST_DEGREE
+            || self.terms.len() >= MOST_TERMS;
+        if coefficient != 0 {
+            self.terms.push((monomial, coefficient as i64));
+        }
+    }
+
+    /// `self + factor * other`.
+    fn plus(&self, factor: i64, other: &Self) -> Self {
+        let mut sum = Self { terms: Vec::new(), is_lost: self.is_lost || other.is_lost };
+        let mut rest = &self.terms[..];
+        for (monomial, coefficient) in &other.terms {
+            let mut total = factor as i128 * *coefficient as i128;
+            while let [(own, coefficient), higher @ ..] = rest {
+                match own.cmp(monomial) {
+                    Ordering::Less => sum.push(own.clone(), *coefficient as i128),
+                    Ordering::Equal => total += *coefficient as i128,
+                    Ordering::Greater => break,
+                }
+                rest = higher;
             }
-            *sums.entry(monomial).or_default() += coefficient;
+            sum.push(monomial.clone(), total);
         }
-        sums.retain(|_, sum| *sum != 0);
-        if sums.len() > MOST_TERMS || sums.values().any(|sum| sum.abs() > GREATEST_COEFFICIENT) {
-            return Self::LOST;
+        rest.iter().for_each(|(own, coefficient)| sum.push(own.clone(), *coefficient as i128));
+        if sum.is_lost { Self::LOST } else { sum }
+    }
+
+    /// All the terms but the constant.
+    fn varying(&self) -> &[(Monomial, i64)] {
+        match &self.terms[..] {
+            [(monomial, _), rest @ ..] if monomial.0.is_empty() => rest,
+            all => all,
         }
-        Self {
-            terms: sums.into_iter().map(|(monomial, sum)| (monomial, sum as i64)).collect(),
-            is_lost: false,
-        }
+    }
+
+    fn has(&self, symbol: Symbol) -> bool {
+        self.terms.iter().any(|(monomial, _)| monomial.0.contains(&symbol))
     }
 
     /// Rewrites or drops each term.
@@ -97,11 +131,11 @@ impl Poly {
 
     /// Highest degree first, and so the constant last.
     pub(crate) fn terms(&self) -> impl Iterator<Item = (&Monomial, i64)> {
-        self.terms.iter().rev().map(|(monomial, &coefficient)| (monomial, coefficient))
+        self.terms.iter().rev().map(|(monomial, coefficient)| (monomial, *coefficient))
     }
 
     pub(crate) fn symbols(&self) -> impl Iterator<Item = Symbol> {
-        self.terms.keys().flat_map(|monomial| monomial.0.iter().copied())
+        self.terms.iter().flat_map(|(monomial, _)| monomial.0.iter().copied())
     }
 
     pub(crate) fn degree(&self) -> usize {
@@ -113,11 +147,11 @@ impl Poly {
     }
 
     pub(crate) fn constant_term(&self) -> i64 {
-        self.terms.get(&Monomial::default()).copied().unwrap_or(0)
+        self.terms.first().filter(|(monomial, _)| monomial.0.is_empty()).map_or(0, |term| term.1)
     }
 
     pub(crate) fn as_constant(&self) -> Option<i64> {
-        (!self.is_lost && self.degree() == 0).then(|| self.constant_term())
+        (!self.is_lost && self.varying().is_empty()).then(|| self.constant_term())
     }
 
     /// Whether the value is the same throughout the region.
@@ -126,14 +160,14 @@ impl Poly {
     }
 
     pub(crate) fn has_counter(&self, counter: VariableId) -> bool {
-        self.symbols().any(|symbol| symbol == Symbol::Counter(counter))
+        self.has(counter.into())
     }
 
     /// Whether no term multiplies two counters.
     pub(crate) fn is_affine(&self) -> bool {
         let counters =
             |monomial: &Monomial| monomial.0.iter().filter(|symbol| symbol.is_counter()).count();
-        !self.is_lost && self.terms.keys().all(|monomial| counters(monomial) <= 1)
+        !self.is_lost && self.terms().all(|(monomial, _)| counters(monomial) <= 1)
     }
 
     /// Whether it is linear with small coefficients in what the guards keep small, and so is itself.
@@ -148,21 +182,17 @@ impl Poly {
 
     /// `self - other`, if that is constant.
     fn excess_over(&self, other: &Self) -> Option<i64> {
-        let varying = |(monomial, _): &(&Monomial, i64)| !monomial.0.is_empty();
-        let is_parallel = self.is_lost == other.is_lost
-            && self.terms().filter(varying).eq(other.terms().filter(varying));
+        let is_parallel = self.is_lost == other.is_lost && self.varying() == other.varying();
         is_parallel.then(|| self.constant_term().saturating_sub(other.constant_term()))
     }
 
     /// Whether the two have a term in common, other than the constant.
     pub(crate) fn leads_like(&self, other: &Self) -> bool {
-        self.terms().any(|(monomial, own)| {
-            !monomial.0.is_empty() && other.terms.get(monomial) == Some(&own)
-        })
+        self.varying().iter().any(|term| other.terms.contains(term))
     }
 
     pub(crate) fn times(&self, factor: i64) -> Self {
-        self * &factor.into()
+        Self::default().plus(factor, self)
     }
 
     /// The value of `unknown` that makes this zero, if its coefficient is 1 or -1.
@@ -174,14 +204,18 @@ impl Poly {
 
     /// What multiplies `counter` in an affine polynomial.
     pub(crate) fn coefficient(&self, counter: impl Into<Symbol>) -> Self {
-        let counter = Monomial(vec![counter.into()]);
+        let counter = counter.into();
+        if !self.is_lost && !self.has(counter) {
+            return Self::default();
+        }
+        let counter = Monomial(vec![counter]);
         self.map_terms(|monomial, coefficient| Some((monomial.divided_by(&counter)?, coefficient)))
     }
 
     /// An affine polynomial with `value` in place of `counter`.
     pub(crate) fn substitute(&self, counter: impl Into<Symbol>, value: &Self) -> Self {
         let counter = counter.into();
-        if !self.symbols().any(|symbol| symbol == counter) {
+        if !self.has(counter) {
             return self.clone();
         }
         self + &(&self.coefficient(counter) * &(value - &counter.into()))
@@ -260,13 +294,15 @@ impl From<VariableId> for Symbol {
 
 impl From<i64> for Poly {
     fn from(constant: i64) -> Self {
-        Self::sum([(Monomial::default(), constant.into())])
+        let mut poly = Self::default();
+        poly.push(Monomial::default(), constant.into());
+        if poly.is_lost { Self::LOST } else { poly }
     }
 }
 
 impl From<Symbol> for Poly {
     fn from(symbol: Symbol) -> Self {
-        Self::sum([(Monomial(vec![symbol]), 1)])
+        Self { terms: vec![(Monomial(vec![symbol]), 1)], is_lost: false }
     }
 }
 
@@ -274,11 +310,7 @@ impl Add for &Poly {
     type Output = Poly;
 
     fn add(self, other: Self) -> Poly {
-        if self.is_lost || other.is_lost {
-            return Poly::LOST;
-        }
-        let terms = self.terms().chain(other.terms());
-        Poly::sum(terms.map(|(monomial, coefficient)| (monomial.clone(), coefficient.into())))
+        self.plus(1, other)
     }
 }
 
@@ -294,9 +326,7 @@ impl Neg for &Poly {
     type Output = Poly;
 
     fn neg(self) -> Poly {
-        let mut negated = self.clone();
-        negated.terms.values_mut().for_each(|coefficient| *coefficient = -*coefficient);
-        negated
+        self.times(-1)
     }
 }
 
@@ -304,7 +334,7 @@ impl Sub for &Poly {
     type Output = Poly;
 
     fn sub(self, other: Self) -> Poly {
-        self + &-other
+        self.plus(-1, other)
     }
 }
 
@@ -314,6 +344,9 @@ impl Mul for &Poly {
     fn mul(self, other: Self) -> Poly {
         if self.is_lost || other.is_lost {
             return Poly::LOST;
+        }
+        if let Some(factor) = self.as_constant() {
+            return other.times(factor);
         }
         Poly::sum(self.terms().flat_map(|(left, left_coefficient)| {
             other.terms().map(move |(right, right_coefficient)| {

@@ -12,6 +12,8 @@ const STORE: f64 = 1.0;
 /// What an access costs on top if it is to a new line: in the source's order, and within a tile.
 const MISS: f64 = 4.0;
 const MISS_IN_TILE: f64 = 1.0;
+/// How far loads and stores hide behind arithmetic, or the other way round.
+const OVERLAP: f64 = 0.6;
 /// What a loop inside a leaf is taken to run for.
 const INNER_TRIPS: f64 = 8.0;
 /// Work that is this many times less than the rest is ignored.
@@ -52,7 +54,8 @@ pub(super) fn shapes(group: &Group<'_>, index: usize, may_jam: bool) -> Vec<Shap
     let piece = &group.pieces[index];
     let (leaf, mut shapes) = (piece.leaf, Vec::new());
     let accesses = leaf.uses.len();
-    for &inner in piece.open.iter().rev() {
+    let can_be_inner = |id: &&VariableId| Some(*id) == piece.open.last() || !leaf.revisits_in(**id);
+    for &inner in piece.open.iter().rev().filter(can_be_inner) {
         let is_carried = group.carries(index, inner);
         let others: Vec<_> = (piece.open.iter().copied())
             .filter(|&other| may_jam && other != inner && !leaf.revisits_in(other))
@@ -154,7 +157,8 @@ fn pace(
         cycles / copies(&|id| used.stands_still(id))
             + if leaps(used, inner) { miss / lines } else { 0.0 }
     });
-    let work = memory.sum::<f64>() + leaf.nodes().map(arithmetic).sum::<f64>();
+    let (memory, arithmetic) = (memory.sum::<f64>(), leaf.nodes().map(arithmetic).sum::<f64>());
+    let work = memory.max(arithmetic) + memory.min(arithmetic) * (1.0 - OVERLAP);
     let writes = || leaf.uses.iter().filter(|used| used.is_write);
     let is_fed = |node: Node<'_>| match node {
         Node::Expr(Expr::Element(access)) => {

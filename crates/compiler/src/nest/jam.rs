@@ -134,11 +134,15 @@ fn cut_core(group: &mut Group<'_>, index: usize, levels: &[(usize, i64)]) -> Opt
 
     // Each bound that differs among the copies gives way to the tightest of them.
     let mut bounds = Vec::new();
-    for natural in piece.domain.iter().filter(|natural| natural.has_counter(*inner)) {
+    let ties = |natural: &&Poly| {
+        piece.open.iter().filter(|&&id| natural.has_counter(id)).count() > 1
+            || natural.has_counter(*inner)
+    };
+    for natural in piece.domain.iter().filter(ties) {
         let slope =
             natural.coefficient(*inner).as_constant()? * value.coefficient(*inner).as_constant()?;
         let (moving, mut rest) = (value.times(slope), natural - &value.times(slope));
-        (slope.abs() == 1).then_some(())?;
+        (slope.abs() <= 1).then_some(())?;
         if !has_any(&rest, &counters) {
             continue;
         }
