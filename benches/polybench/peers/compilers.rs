@@ -10,7 +10,11 @@ use libloading::Library;
 const SOURCE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/polybench/peers/kernels.c");
 /// Fused multiply-adds would change the results.
 const COMMON: &str = "-O3 -march=native -ffp-contract=off -Wall -Wextra -shared -fPIC";
-const POLLY: &str = "-mllvm -polly -mllvm -polly-parallel -lgomp";
+/// Polly's default schedule hands out one iteration at a time. `-fopenmp` is only for its library:
+/// without `_OPENMP` the source has no directives.
+const POLLY: &str = "-mllvm -polly -mllvm -polly-parallel -mllvm -polly-position=early \
+    -mllvm -polly-vectorizer=stripmine -mllvm -polly-omp-backend=LLVM \
+    -mllvm -polly-scheduling=static -fopenmp -U_OPENMP";
 const ADVICE: &str = "the peers need gcc, clang with Polly, and LLVM's OpenMP library (on Debian: \
     `apt-get install gcc clang libomp-dev`); pass --no-peers to do without them";
 
