@@ -28,7 +28,10 @@ macro_rules! catalogue {
 }
 
 macro_rules! arguments {
-    ($($size:ident),*; $($scalar:ident = $value:expr),*; $($array:ident: $access:ident $contents:expr),*) => {
+    (
+        $($size:ident),*; $($scalar:ident = $value:expr),*;
+        $($array:ident: $access:ident $contents:expr),*
+    ) => {
         |sizes| {
             #[allow(unused_variables, reason = "no array depends on a number of steps")]
             let &[$($size),*] = sizes else { panic!("wrong number of sizes") };
@@ -49,9 +52,14 @@ macro_rules! is_written {
 }
 
 macro_rules! call {
-    ($function:path, ($($size:ident),*; $($scalar:ident = $value:expr),*; $($array:ident: $access:ident $contents:expr),*)) => {
+    ($function:path, (
+        $($size:ident),*; $($scalar:ident = $value:expr),*;
+        $($array:ident: $access:ident $contents:expr),*
+    )) => {
         |Arguments { sizes, scalars, arrays }| {
-            let (&[$($size),*], &[$($scalar),*], [$($array),*]) = (&sizes[..], &scalars[..], &mut arrays[..]) else {
+            let (&[$($size),*], &[$($scalar),*], [$($array),*]) =
+                (&sizes[..], &scalars[..], &mut arrays[..])
+            else {
                 panic!("the arguments are another kernel's")
             };
             $function($($size,)* $($scalar as _,)* $($array.slice()),*)

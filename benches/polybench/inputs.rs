@@ -7,7 +7,7 @@ pub fn noise(length: usize) -> Vec<f64> {
     repeat_with(|| fastrand::f64() + 0.1).take(length).collect()
 }
 
-/// Diagonally dominant, so it needs no pivots, and its lower triangle mirrored is positive definite.
+/// Diagonally dominant: it needs no pivots, and its lower triangle mirrored is positive definite.
 pub fn dominant(n: usize) -> Vec<f64> {
     let mut matrix = noise(n * n);
     matrix.iter_mut().step_by(n + 1).for_each(|diagonal| *diagonal += 2.0 * n as f64);

@@ -20,20 +20,30 @@ pub struct Peers {
 
 /// Each entry gives the parameters of the functions in `with_rayon.rs` and `kernels.c`.
 macro_rules! contenders {
-    ($peers:ident, $kernel:ident; $($name:literal => $function:ident($($size:ident),*; $($scalar:ident),*; $($array:ident),*),)*) => {
+    ($peers:ident, $kernel:ident; $(
+        $name:literal => $function:ident($($size:ident),*; $($scalar:ident),*; $($array:ident),*),
+    )*) => {
         match $kernel {
             $($name => {
-                type InC = unsafe extern "C" fn($($size: i32,)* $($scalar: f64,)* $($array: *mut f64),*);
-                let call = |in_c: Option<InC>| move |Arguments { sizes, scalars, arrays }: &mut Arguments| {
-                    let (&[$($size),*], &[$($scalar),*], [$($array),*]) = (&sizes[..], &scalars[..], &mut arrays[..]) else {
+                type InC =
+                    unsafe extern "C" fn($($size: i32,)* $($scalar: f64,)* $($array: *mut f64),*);
+                let call = |in_c: Option<InC>| move |arguments: &mut Arguments| {
+                    let Arguments { sizes, scalars, arrays } = arguments;
+                    let (&[$($size),*], &[$($scalar),*], [$($array),*]) =
+                        (&sizes[..], &scalars[..], &mut arrays[..])
+                    else {
                         panic!("the arguments are another kernel's")
                     };
                     $(let $array = $array.slice::<f64>();)*
                     match in_c {
-                        None => $peers.pool.install(|| with_rayon::$function($($size,)* $($scalar,)* $($array),*)),
+                        None => $peers.pool.install(|| {
+                            with_rayon::$function($($size,)* $($scalar,)* $($array),*)
+                        }),
                         // SAFETY: The arrays are distinct, and the catalogue made them as long as
                         // these sizes require, all of which fit an `int`.
-                        Some(in_c) => unsafe { in_c($($size as i32,)* $($scalar,)* $($array.as_mut_ptr()),*) },
+                        Some(in_c) => unsafe {
+                            in_c($($size as i32,)* $($scalar,)* $($array.as_mut_ptr()),*)
+                        },
                     }
                 };
                 let mut contenders = vec![Contender::new(NAMES[0], call(None))];
