@@ -44,9 +44,9 @@ pub fn declined(function: &str, reason: Reason) {
 }
 
 /// Calls `body` on as many PEs as `work` deserves, and returns the first one's result unless that
-/// is empty. A panic on any of them goes on in the caller.
+/// is empty. A panic on any of them goes on in the caller. Only a `WIDE` body may get AVX-512.
 #[inline(always)]
-pub fn enter<R: Send>(
+pub fn enter<const WIDE: bool, R: Send>(
     function: &str,
     work: &Work,
     body: impl Fn(Share<'_>) -> Result<R, Stopped> + Sync,
@@ -54,7 +54,7 @@ pub fn enter<R: Send>(
     let result = std::sync::Mutex::new(None);
     run(function, work, &|share| {
         // `Stopped` needs no handling: the failure that caused it comes back from the machine.
-        if let Ok(own) = simd::widest(&body, share)
+        if let Ok(own) = simd::widest::<WIDE, _, _>(&body, share)
             && size_of::<R>() > 0
             && share.is_first()
         {

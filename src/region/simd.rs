@@ -4,13 +4,13 @@
 
 /// `body` must be `#[inline(always)]`: only what is inlined here gets the wider instructions.
 #[inline(always)]
-pub(super) fn widest<A, R>(body: &impl Fn(A) -> R, argument: A) -> R {
+pub(super) fn widest<const WIDE: bool, A, R>(body: &impl Fn(A) -> R, argument: A) -> R {
     #[cfg(target_arch = "x86_64")]
     {
         use std::arch::is_x86_feature_detected as has;
 
         if has!("avx2") && has!("fma") {
-            if has!("avx512f") && has!("avx512vl") && has!("avx512dq") && has!("avx512bw") {
+            if WIDE && has!("avx512f") && has!("avx512vl") && has!("avx512dq") && has!("avx512bw") {
                 // SAFETY: the CPU has these features.
                 return unsafe { avx512(body, argument) };
             }

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::memory::Element;
 use super::trace::{Instance, Trace};
 use super::{Checked, Run};
-use crate::ir::{Node, Stmt, Usage, VariableId};
+use crate::ir::{AccessId, Node, Stmt, Usage, VariableId};
 use crate::nest::{self, Crew, Cut, Range, Store, Tile, Tree, Window};
 use crate::poly::{Poly, Symbol};
 
@@ -37,6 +37,12 @@ impl Moment {
 /// One execution of an `Expand`, and a place in its room.
 type Slot = (usize, Vec<i128>);
 
+struct Panel {
+    lengths: Vec<i128>,
+    /// What is in each slot, and whether it has been read.
+    copies: BTreeMap<Vec<i128>, (Element, bool)>,
+}
+
 struct Replay<'t, 'a> {
     run: &'t mut Run<'a>,
     trace: &'t Trace<'a>,
@@ -52,6 +58,7 @@ struct Replay<'t, 'a> {
     /// Whose value each slot holds, and the other way round.
     tenants: BTreeMap<Slot, (VariableId, usize)>,
     homes: BTreeMap<(VariableId, usize), Slot>,
+    panels: BTreeMap<AccessId, Panel>,
 }
 
 pub(super) fn check<'a>(run: &mut Run<'a>, trace: &Trace<'a>) -> Checked {
@@ -62,7 +69,7 @@ pub(super) fn check<'a>(run: &mut Run<'a>, trace: &Trace<'a>) -> Checked {
         run.poly(&bounds.start),
         bounds.caps.iter().fold(run.poly(&bounds.end), |end, cap| end.min(run.poly(cap))),
     ];
-    let (now, columns, swaps, rooms, tenants, homes) = Default::default();
+    let (now, columns, swaps, rooms, tenants, homes, panels) = Default::default();
     let (numbers, moments) = (keys.zip(0..).collect(), vec![None; trace.instances.len()]);
     let mut replay = Replay {
         run,
@@ -76,6 +83,7 @@ pub(super) fn check<'a>(run: &mut Run<'a>, trace: &Trace<'a>) -> Checked {
         rooms,
         tenants,
         homes,
+        panels,
     };
     for pe in 0..if matches!(trace.nest.crew, Crew::One) { 1 } else { pes } {
         replay.now = Moment { pe, barriers: 0, step: None, ..replay.now };
@@ -85,6 +93,11 @@ pub(super) fn check<'a>(run: &mut Run<'a>, trace: &Trace<'a>) -> Checked {
         }
     }
     replay.check_order()
+}
+
+fn is_inside(place: &[i128], lengths: &[i128]) -> bool {
+    place.len() == lengths.len()
+        && place.iter().zip(lengths).all(|(at, length)| (0..*length).contains(at))
 }
 
 fn block([start, end]: [i128; 2], pe: i128, pes: i128) -> [i128; 2] {
@@ -111,6 +124,52 @@ impl<'a> Replay<'_, 'a> {
         [start, end].map(|bound| bound.expect("a range has bounds"))
     }
 
+    fn lengths(&self, tiles: &[Tile]) -> Vec<i128> {
+        tiles
+            .iter()
+            .map(|tile| self.run.indices[&tile.end] - self.run.indices[&tile.start])
+            .collect()
+    }
+
+    fn values(&self, polys: &[Poly]) -> Vec<i128> {
+        polys.iter().map(|poly| self.run.poly(poly)).collect()
+    }
+
+    fn copy(&mut self, read: AccessId, counters: &[(VariableId, Poly)], slot: &[Poly]) -> Checked {
+        let touch = &self.run.model.accesses[&read];
+        let at = |poly: &Poly| {
+            counters.iter().fold(poly.clone(), |poly, (id, value)| poly.substitute(*id, value))
+        };
+        let subscripts: Vec<_> = touch.subscripts.iter().flatten().map(at).collect();
+        let (element, slot) = ((touch.array, self.values(&subscripts)), self.values(slot));
+        match self.panels.get_mut(&read).filter(|panel| is_inside(&slot, &panel.lengths)) {
+            Some(panel) => _ = panel.copies.insert(slot, (element, false)),
+            None => return Err(format!("{element:?} is copied outside its panel").into()),
+        }
+        Ok(())
+    }
+
+    fn check_panels(&mut self, run: &nest::Run, instance: &Instance<'_>) -> Checked {
+        for (access, element, _) in &instance.touches {
+            let Some((read, slot)) = run.panels.iter().find(|(read, _)| *read == access.id) else {
+                continue;
+            };
+            let slot = self.values(slot);
+            let is_steady = self
+                .trace
+                .nest
+                .root
+                .nodes()
+                .flat_map(Node::elements)
+                .all(|other| other.array != access.array || other.usage == Usage::Read);
+            match self.panels.get_mut(read).and_then(|panel| panel.copies.get_mut(&slot)) {
+                Some((copied, is_used)) if copied == element && is_steady => *is_used = true,
+                _ => return Err(format!("{element:?} is not in its panel").into()),
+            }
+        }
+        Ok(())
+    }
+
     fn set(&mut self, index: Symbol, value: i128) {
         self.run.indices.insert(index, value);
     }
@@ -133,13 +192,28 @@ impl<'a> Replay<'_, 'a> {
                     self.trees(if holds { then } else { otherwise }, None)?;
                 }
                 Tree::Expand { local, tiles, body } => {
-                    let length =
-                        |tile: &Tile| self.run.indices[&tile.end] - self.run.indices[&tile.start];
                     self.now.order += 1;
-                    self.rooms.insert(*local, (self.now.order, tiles.iter().map(length).collect()));
+                    self.rooms.insert(*local, (self.now.order, self.lengths(tiles)));
                     self.trees(body, None)?;
                     self.rooms.remove(local);
                 }
+                Tree::Pack { read, tiles, fill, body } => {
+                    self.panels.insert(
+                        *read,
+                        Panel { lengths: self.lengths(tiles), copies: BTreeMap::new() },
+                    );
+                    self.trees(fill, None)?;
+                    self.trees(body, None)?;
+                    let mut copies = self
+                        .panels
+                        .remove(read)
+                        .into_iter()
+                        .flat_map(|panel| panel.copies.into_values());
+                    if let Some((element, _)) = copies.find(|(_, is_used)| !is_used) {
+                        return Err(format!("{element:?} is copied, but not read").into());
+                    }
+                }
+                Tree::Copy { read, counters, slot } => self.copy(*read, counters, slot)?,
                 Tree::Swapped { count, body } => {
                     self.swaps = self.run.poly(count);
                     self.trees(body, None)?;
@@ -205,7 +279,7 @@ impl<'a> Replay<'_, 'a> {
 
     fn element(&self, window: &Window) -> Option<Element> {
         let Store::Array(array) = window.store else { return None };
-        Some((array, window.subscripts.iter().map(|subscript| self.run.poly(subscript)).collect()))
+        Some((array, self.values(&window.subscripts)))
     }
 
     fn sweep(
@@ -255,6 +329,7 @@ impl<'a> Replay<'_, 'a> {
             return Err(format!("leaf {} has the wrong arrays at {counters:?}", run.leaf).into());
         }
         self.check_locals(run, instance, number)?;
+        self.check_panels(run, instance)?;
         let Some(panes) = panes else { return Ok(()) };
         for (access, element, _) in &instance.touches {
             let subscripts: Option<Vec<_>> =
@@ -290,13 +365,10 @@ impl<'a> Replay<'_, 'a> {
                 }
                 return Err(format!("`{name}` does not reach leaf {}", run.leaf).into());
             };
-            let place: Vec<_> =
-                subscripts.iter().map(|subscript| self.run.poly(subscript)).collect();
-            let is_inside = |(_, lengths): &&Slot| {
-                place.len() == lengths.len()
-                    && place.iter().zip(lengths).all(|(at, length)| (0..*length).contains(at))
-            };
-            let Some(&(room, _)) = self.rooms.get(&id).filter(is_inside) else {
+            let place = self.values(subscripts);
+            let Some(&(room, _)) =
+                self.rooms.get(&id).filter(|(_, lengths)| is_inside(&place, lengths))
+            else {
                 return Err(format!("`{name}` is outside its room").into());
             };
             let slot = (room, place);

@@ -122,7 +122,11 @@ impl Fast<'_> {
             }
         }
         let subscripts = code!([#(#subscripts),*]);
-        let reference = match (self.through_window(access), member, is_write) {
+        let reference = match (
+            self.through_panel(access).or_else(|| self.through_window(access)),
+            member,
+            is_write,
+        ) {
             (Some(reference), ..) => reference,
             // Other PEs may be using the element's other fields.
             (_, Some(member), true) => {

@@ -66,6 +66,9 @@ impl Emitter<'_> {
         let mut checks = TokenStream::new();
         integers.extend(model.parameters.iter().map(|&id| region[id].ty));
         numbers.extend(plan.numbers.iter().map(|&id| region[id].ty));
+        for nest in plan.nests.values() {
+            numbers.extend(nest.packed().into_iter().map(|read| nest.access(read).element));
+        }
         if let Some(Output::Variable(id)) = source.output {
             numbers.insert(region[id].ty);
         }

@@ -1,10 +1,10 @@
 //! A restructured nest.
 
-use proc_macro2::{Literal, TokenStream};
+use proc_macro2::{Ident, TokenStream};
 
 use super::elements::enclose;
 use super::fast::{Fast, Instance};
-use crate::ir::{Node, Stmt, Usage, VariableId};
+use crate::ir::{Access, AccessId, Node, Stmt, Usage, VariableId};
 use crate::names::{code, integer, known, numbered, witness};
 use crate::nest::{Crew, Cut, Nest, Range, Run, Store, Tile, Tree, Window};
 use crate::poly::{Poly, Symbol};
@@ -14,6 +14,10 @@ use crate::poly::{Poly, Symbol};
 pub(super) struct Sweep<'a> {
     index: Symbol,
     windows: &'a [Window],
+}
+
+fn panel(read: AccessId) -> Ident {
+    numbered("panel", read.0)
 }
 
 impl<'a> Fast<'a> {
@@ -26,6 +30,10 @@ impl<'a> Fast<'a> {
             let (room, known) = (emitter.beside("room", id), known(emitter.region[id].ty));
             code!(let mut #room = #known.room();)
         });
+        let panels = nest.packed().into_iter().map(|read| {
+            let (room, known) = (numbered("tray", read.0), known(nest.access(read).element));
+            code!(let mut #room = #known.room();)
+        });
         let mut trees = self.trees(&nest.trees, nest, None);
         if let Crew::Each(tile) = nest.crew {
             let tile = self.tile(tile);
@@ -35,7 +43,7 @@ impl<'a> Fast<'a> {
             let ([start, end], swaps) = (emitter.range(&emitter.model.bounds[&nest.root.counter]), self.swaps(nest));
             code!(let __trips = (#end) - (#start); if __trips.0 > 0 && __trips.0 & 1 == 1 { #swaps })
         });
-        code!({ if false { __cenju::never(); #typing } #(#rooms)* #trees #swaps })
+        code!({ if false { __cenju::never(); #typing } #(#rooms)* #(#panels)* #trees #swaps })
     }
 
     fn swaps(&self, nest: &Nest<'_>) -> TokenStream {
@@ -64,14 +72,35 @@ impl<'a> Fast<'a> {
             Tree::Expand { local, tiles, body } => {
                 let (room, slots) =
                     (emitter.beside("room", *local), emitter.beside("slots", *local));
-                let lengths = tiles
-                    .iter()
-                    .map(|tile| emitter.int(&(&Poly::from(tile.end) - &tile.start.into())));
+                let lengths = self.lengths(tiles);
                 let (known, body) = (known(emitter.region[*local].ty), below(body));
                 match tiles.len() {
                     0 => code!({ let mut #slots = #known.zeroed(); #body }),
-                    _ => code!({ let #slots = #room.__cenju_view([#(#lengths),*]); #body }),
+                    _ => code!({ let #slots = #room.__cenju_view(#lengths); #body }),
                 }
+            }
+            Tree::Pack { read, tiles, fill, body } => {
+                let (room, panel, lengths) =
+                    (numbered("tray", read.0), panel(*read), self.lengths(tiles));
+                let (fill, body) = (below(fill), below(body));
+                code!({ let #panel = #room.__cenju_view(#lengths); #fill #body })
+            }
+            Tree::Copy { read, counters, slot } => {
+                let (access, ints, panel) =
+                    (nest.access(*read), self.counters(counters), panel(*read));
+                let (view, ty, known) =
+                    (emitter.view(access.array), witness(access.element), known(access.element));
+                let subscripts = emitter.model.accesses[read]
+                    .subscripts
+                    .iter()
+                    .flatten()
+                    .map(|poly| emitter.int(poly));
+                let slot = slot.iter().map(|poly| emitter.int(poly));
+                code!({
+                    #ints
+                    let __value = #known.copy(unsafe { #view.at(#ty, [#(#subscripts),*]) });
+                    *unsafe { #panel.at_mut(#ty, [#(#slot),*]) } = __cenju::Copied::get(&__value);
+                })
             }
             Tree::Swapped { count, body } => {
                 let arrays = nest.swaps.iter().flatten();
@@ -104,6 +133,21 @@ impl<'a> Fast<'a> {
         let (start, end) =
             (bound(starts, [code!(min), code!(max)]), bound(ends, [code!(max), code!(min)]));
         code!(#start, #end)
+    }
+
+    fn lengths(&self, tiles: &[Tile]) -> TokenStream {
+        let lengths = tiles
+            .iter()
+            .map(|tile| self.emitter.int(&(&Poly::from(tile.end) - &tile.start.into())));
+        code!([#(#lengths),*])
+    }
+
+    fn counters(&self, values: &[(VariableId, Poly)]) -> TokenStream {
+        let define = |(id, value): &(VariableId, Poly)| {
+            let (int, value) = (self.emitter.symbol(Symbol::Counter(*id)), self.emitter.int(value));
+            code!(let #int = #value;)
+        };
+        values.iter().map(define).collect()
     }
 
     fn tile(&self, Tile { start, end }: Tile) -> TokenStream {
@@ -166,7 +210,7 @@ impl<'a> Fast<'a> {
         code!({ let (__from, __to) = (#span); #run })
     }
 
-    fn view_of(&self, store: Store) -> proc_macro2::Ident {
+    fn view_of(&self, store: Store) -> Ident {
         match store {
             Store::Array(array) => self.emitter.view(array),
             Store::Local(local) => self.emitter.beside("slots", local),
@@ -176,10 +220,7 @@ impl<'a> Fast<'a> {
     fn instance(&self, run: &'a Run, nest: &'a Nest<'a>, sweep: Option<Sweep<'a>>) -> TokenStream {
         let (emitter, leaf) = (self.emitter, &nest.leaves[run.leaf]);
         let fast = self.in_instance(Instance { run, leaf, sweep });
-        let ints = run.counters.iter().map(|(id, value)| {
-            let (int, value) = (emitter.symbol(Symbol::Counter(*id)), emitter.int(value));
-            code!(let #int = #value;)
-        });
+        let ints = self.counters(&run.counters);
         let is_mentioned =
             |id: &&VariableId| leaf.nodes().any(|node: Node<'_>| node.mentions(**id) > 0);
         let values = leaf.counters.iter().filter(is_mentioned).map(|&id| {
@@ -194,7 +235,7 @@ impl<'a> Fast<'a> {
                 code!(let mut #name = __cenju::Copied::get(&#known.copy(&#slot));)
             });
         let stmts = leaf.repeated.iter().copied().chain(leaf.stmts).map(|stmt| fast.stmt(stmt));
-        code!({ #(#ints)* #(#values)* #(#loads)* #(#stmts)* })
+        code!({ #ints #(#values)* #(#loads)* #(#stmts)* })
     }
 
     /// The place of a local that this instance shares with others.
@@ -213,6 +254,17 @@ impl<'a> Fast<'a> {
         Some(code!((*unsafe { #reference })))
     }
 
+    /// A reference to the copy of an element, if it has been packed.
+    pub(super) fn through_panel(&self, access: &Access) -> Option<TokenStream> {
+        let (_, slot) = self.instance?.run.panels.iter().find(|(read, _)| *read == access.id)?;
+        let (panel, ty, slot) = (
+            panel(access.id),
+            witness(access.element),
+            slot.iter().map(|poly| self.emitter.int(poly)),
+        );
+        Some(code!(#panel.at(#ty, [#(#slot),*])))
+    }
+
     /// Follows each assignment of a shared local. Later, the user's code may have moved it.
     pub(super) fn write_back(&self, id: VariableId) -> Option<TokenStream> {
         let (slot, name, known) =
@@ -225,16 +277,15 @@ impl<'a> Fast<'a> {
         &self,
         store: Store,
         subscripts: &[Poly],
-        ty: &proc_macro2::Ident,
+        ty: &Ident,
         is_write: bool,
     ) -> Option<TokenStream> {
         let Instance { run, sweep, .. } = self.instance?;
         let Sweep { index, windows } = sweep?;
         let number = run.window(windows, store, subscripts)?;
-        let (pane, index, zero) =
-            (numbered("pane", number), self.emitter.symbol(index), Literal::i64_unsuffixed(0));
+        let (pane, index) = (numbered("pane", number), self.emitter.symbol(index));
         let offset = match windows[number].step {
-            0 => code!(__cenju::Int(#zero)),
+            0 => code!(__cenju::Int(0)),
             1 => code!(#index - __from),
             _ => code!(__to - 1 - #index),
         };

@@ -82,7 +82,7 @@ impl Builder {
                 |&id: &VariableId| id != shape.inner && shape.jams.iter().all(|jam| jam.0 != id);
             let mut next: Vec<_> = piece.open.iter().copied().filter(is_outer).collect();
             if next.is_empty() && !shape.jams.is_empty() {
-                match self.jam(&group, main, shape) {
+                match self.pack_and_jam(&group, main, shape) {
                     None => continue,
                     trees => return trees,
                 }
@@ -108,7 +108,11 @@ impl Builder {
             };
             if piece.open.len() == 1 {
                 let pace = cost::plain_pace(&group, index, counter);
-                self.cycles += piece.weight * pace.cycles();
+                self.charge(
+                    piece,
+                    pace.cycles(),
+                    piece.leaf.uses.iter().any(|used| used.leaps(counter)),
+                );
             } else if counter != piece.open[0] {
                 self.note(piece, counter, Change::Interchange(piece.open[0]));
             }
@@ -165,6 +169,15 @@ pub(super) fn tile_size(piece: &Piece<'_>, counter: VariableId, shape: &Shape) -
         (true, false) => 1024,
         (false, true) if leaf.revisits_in(counter) || depth > 3 => 16,
         (false, true) => 32,
+        // The copies of a tile should stay in the nearest cache.
+        (false, false)
+            if leaf
+                .uses
+                .iter()
+                .any(|used| shape.is_packed(used) && !used.stands_still(counter)) =>
+        {
+            16
+        }
         (false, false) => 64,
     }
 }

@@ -4,8 +4,8 @@
 
 use super::Range;
 use super::group::{Group, Piece, Row};
-use super::leaves::has_any;
-use crate::poly::{Poly, Symbol, implies, tighten};
+use crate::ir::VariableId;
+use crate::poly::{Monomial, Poly, Symbol, implies, tighten};
 
 const MOST_CONSTRAINTS: usize = 48;
 /// A steeper constraint is dropped, lest it overflow.
@@ -73,34 +73,38 @@ fn shadow(piece: &Piece<'_>, row: &Poly) -> Vec<Poly> {
         Some((id, value)) => piece.domain.iter().map(|old| old.substitute(*id, value)).collect(),
         None => [&piece.domain[..], &[-&zero, zero]].concat(),
     };
-    for &counter in piece.open.iter().rev() {
-        let (mut lower, mut upper) = (Vec::new(), Vec::new());
-        for natural in std::mem::take(&mut naturals) {
-            match natural.coefficient(counter).as_constant() {
-                Some(0) => tighten(&mut naturals, natural),
-                Some(slope @ 1..) => lower.push((slope, natural)),
-                Some(slope) => upper.push((-slope, natural)),
-                None => {}
-            }
-        }
-        for ((rise, low), (fall, high)) in
-            lower.iter().flat_map(|low| upper.iter().map(move |high| (low, high)))
-        {
-            let sum = &low.times(*fall) + &high.times(*rise);
-            let is_gentle = sum.terms().all(|(term, slope)| {
-                slope.abs() <= STEEPEST || !term.0.iter().any(|symbol| symbol.is_counter())
-            });
-            if !sum.is_lost()
-                && is_gentle
-                && rise * fall <= STEEPEST
-                && naturals.len() < MOST_CONSTRAINTS
-            {
-                tighten(&mut naturals, sum);
-            }
+    piece.open.iter().rev().for_each(|&counter| _ = eliminate(&mut naturals, counter));
+    naturals
+}
+
+/// Leaves what must hold for there to be a value of `counter`. Says whether that is also enough.
+pub(super) fn eliminate(naturals: &mut Vec<Poly>, counter: VariableId) -> bool {
+    let (mut lower, mut upper, mut is_exact) = (Vec::new(), Vec::new(), true);
+    for natural in std::mem::take(naturals) {
+        match natural.coefficient(counter).as_constant() {
+            Some(0) => tighten(naturals, natural),
+            Some(slope @ 1..) => lower.push((slope, natural)),
+            Some(slope) => upper.push((-slope, natural)),
+            None => is_exact = false,
         }
     }
-    debug_assert!(!naturals.iter().any(|natural| has_any(natural, &piece.open)));
-    naturals
+    for ((rise, low), (fall, high)) in
+        lower.iter().flat_map(|low| upper.iter().map(move |high| (low, high)))
+    {
+        let sum = &low.times(*fall) + &high.times(*rise);
+        let is_gentle = |(term, slope): (&Monomial, i64)| {
+            slope.abs() <= STEEPEST || !term.0.iter().any(|symbol| symbol.is_counter())
+        };
+        let is_kept = !sum.is_lost()
+            && sum.terms().all(is_gentle)
+            && rise * fall <= STEEPEST
+            && naturals.len() < MOST_CONSTRAINTS;
+        is_exact &= is_kept && rise.min(fall) == &1;
+        if is_kept {
+            tighten(naturals, sum);
+        }
+    }
+    is_exact
 }
 
 impl Extent {

@@ -16,6 +16,8 @@ pub(super) struct Builder {
     indices: usize,
     /// Of all the trees so far, on one PE.
     pub(super) cycles: f64,
+    /// See [`Nest::gathers`](super::Nest::gathers).
+    pub(super) gathers: usize,
     pub(super) changes: BTreeSet<(VariableId, Change)>,
 }
 
@@ -32,6 +34,14 @@ impl Builder {
     /// Records what happens to a loop of the source, unless that is only at the fringe of a tile.
     pub(super) fn note(&mut self, piece: &Piece<'_>, counter: VariableId, change: Change) {
         self.changes.extend((piece.weight > 0.0).then_some((counter, change)));
+    }
+
+    /// Accounts for an innermost loop of a piece.
+    pub(super) fn charge(&mut self, piece: &Piece<'_>, cycles: f64, gathers: bool) {
+        self.cycles += piece.weight * cycles;
+        if gathers && piece.weight > 0.0 {
+            self.gathers = self.gathers.max(piece.leaf.counters.len());
+        }
     }
 
     pub(super) fn tiles<'a>(
@@ -116,13 +126,21 @@ impl Group<'_> {
 
     /// The one instance of a piece that has no open counter, whether or not it is in its domain.
     pub(super) fn instance(&self, piece: &Piece<'_>) -> Option<Run> {
+        let slot = |(id, _): &(VariableId, _)| Some((*id, self.slot(piece, self.rooms.get(id)?)));
+        let slots = piece.leaf.locals.iter().map(slot).collect::<Option<_>>()?;
+        let panels = self
+            .panels
+            .iter()
+            .filter(|(read, _)| piece.leaf.uses.iter().any(|used| used.access == Some(*read)));
+        let panels = panels.map(|(read, levels)| (*read, self.slot(piece, levels))).collect();
+        Some(Run { leaf: piece.number, counters: piece.fixed.clone(), slots, panels })
+    }
+
+    /// Where an instance is in the tiles at some levels.
+    pub(super) fn slot(&self, piece: &Piece<'_>, levels: &[usize]) -> Vec<Poly> {
         let offset =
             |&level: &usize| &piece.current(&piece.rows[level].0) - &self.tiles[level].start.into();
-        let slot = |(id, _): &(VariableId, _)| {
-            Some((*id, self.rooms.get(id)?.iter().map(offset).collect()))
-        };
-        let slots = piece.leaf.locals.iter().map(slot).collect::<Option<_>>()?;
-        Some(Run { leaf: piece.number, counters: piece.fixed.clone(), slots })
+        levels.iter().map(offset).collect()
     }
 
     pub(super) fn unknown(&self, naturals: &[Poly]) -> Vec<Poly> {

@@ -1,9 +1,9 @@
 //! Guesses the cycles that one instance of a leaf takes, for each way to order its loops.
 
 use super::Store;
-use super::group::Group;
+use super::group::{Group, Piece};
 use super::leaves::{Leaf, Use};
-use crate::ir::{Expr, Form, Node, Speed, Stmt, VariableId};
+use crate::ir::{AccessId, Expr, Form, Node, Speed, Stmt, VariableId};
 
 /// How many times faster a loop is on vectors.
 const LANES: f64 = 4.0;
@@ -28,12 +28,42 @@ const COPIES: i64 = 4;
 const CHAINS: i64 = 8;
 
 /// A way to run the innermost loops of a piece.
-#[derive(Clone)]
 pub(super) struct Shape {
     pub(super) inner: VariableId,
     /// The counters that are unrolled and jammed into that loop, and how many times.
     pub(super) jams: Vec<(VariableId, i64)>,
+    /// The reads that go to a copy.
+    pub(super) packs: Vec<AccessId>,
+    pub(super) is_vector: bool,
     pub(super) cycles: f64,
+}
+
+impl Shape {
+    fn new(
+        leaf: &Leaf<'_>,
+        inner: VariableId,
+        is_carried: bool,
+        jams: Vec<(VariableId, i64)>,
+    ) -> Self {
+        let calls = |node: Node<'_>| {
+            node.has_form(|form| matches!(form, Form::Opaque | Form::Method(_, Speed::Call)))
+        };
+        // A copy pays only if a tile uses it many times.
+        let is_packable = |used: &Use| {
+            used.can_be_copied && jams.len() > 1 && jams.iter().any(|jam| used.stands_still(jam.0))
+        };
+        let leaping = || leaf.uses.iter().filter(|used| used.leaps(inner));
+        let is_vector = !is_carried
+            && !has_loops(leaf)
+            && !leaf.nodes().any(calls)
+            && leaping().all(is_packable);
+        let packs = leaping().filter(|_| is_vector).filter_map(|used| used.access).collect();
+        Self { inner, jams, packs, is_vector, cycles: 0.0 }
+    }
+
+    pub(super) fn is_packed(&self, used: &Use) -> bool {
+        used.access.is_some_and(|access| self.packs.contains(&access))
+    }
 }
 
 /// An instance takes the greater of these.
@@ -75,8 +105,10 @@ pub(super) fn shapes(group: &Group<'_>, index: usize, may_jam: bool) -> Vec<Shap
             let copies = jams.iter().map(|(_, copies)| *copies as usize).product::<usize>();
             if copies == 1 || copies * accesses <= MOST_JAMMED_ACCESSES && !has_loops(leaf) {
                 let changes = jams.len() + usize::from(Some(&inner) != piece.open.last());
-                let cycles = pace(leaf, inner, is_carried, &jams, MISS_IN_TILE).cycles();
-                shapes.push(Shape { inner, jams, cycles: cycles * INERTIA.powi(changes as i32) });
+                let shape = Shape::new(leaf, inner, is_carried, jams);
+                let cycles = pace(leaf, &shape, is_carried, MISS_IN_TILE).cycles();
+                let inertia = INERTIA.powi((changes + shape.packs.len()) as i32);
+                shapes.push(Shape { cycles: cycles * inertia, ..shape });
             }
         }
     }
@@ -87,14 +119,12 @@ pub(super) fn shapes(group: &Group<'_>, index: usize, may_jam: bool) -> Vec<Shap
 /// With `inner` innermost and nothing jammed.
 pub(super) fn plain_pace(group: &Group<'_>, index: usize, inner: VariableId) -> Pace {
     let piece = &group.pieces[index];
-    let is_tiled = piece.tile_of(inner).is_some();
-    pace(
-        piece.leaf,
-        inner,
-        group.carries(index, inner),
-        &[],
-        if is_tiled { MISS_IN_TILE } else { MISS },
-    )
+    let miss = if piece.tile_of(inner).is_some() { MISS_IN_TILE } else { MISS };
+    unjammed(piece.leaf, inner, group.carries(index, inner), miss)
+}
+
+fn unjammed(leaf: &Leaf<'_>, inner: VariableId, is_carried: bool, miss: f64) -> Pace {
+    pace(leaf, &Shape::new(leaf, inner, is_carried, Vec::new()), is_carried, miss)
 }
 
 /// Of a whole group in the source's order, where the recurrences of one loop overlap.
@@ -102,12 +132,12 @@ pub(super) fn in_source_order(group: &Group<'_>, counts: impl Fn(&Leaf<'_>) -> b
     let pieces: Vec<_> =
         group.pieces.iter().enumerate().filter(|(_, piece)| counts(piece.leaf)).collect();
     let loops = pieces.chunk_by(|(_, one), (_, other)| one.open == other.open);
-    let cycles = |pieces: &[(usize, &super::group::Piece<'_>)]| {
+    let cycles = |pieces: &[(usize, &Piece<'_>)]| {
         let mut total = Pace::default();
         for &(index, piece) in pieces {
             let inner = *piece.open.last().expect("a leaf is in a loop");
             let is_carried = group.links.iter().any(|link| link.edge.carrier == Some(inner));
-            let own = pace(piece.leaf, inner, is_carried, &[], MISS);
+            let own = unjammed(piece.leaf, inner, is_carried, MISS);
             total.throughput += own.throughput * piece.weight;
             if group.carries(index, inner) || is_carried && pieces.len() > 1 {
                 total.latency = total.latency.max(own.latency * piece.weight);
@@ -122,40 +152,24 @@ pub(super) fn in_source_order(group: &Group<'_>, counts: impl Fn(&Leaf<'_>) -> b
 pub(super) fn transposes(leaf: &Leaf<'_>, shape: &Shape, open: &[VariableId]) -> bool {
     leaf.uses
         .iter()
-        .filter(|used| leaps(used, shape.inner))
+        .filter(|used| used.leaps(shape.inner))
         .any(|used| open.iter().any(|&outer| used.walks_along(outer)))
-}
-
-fn leaps(used: &Use, counter: VariableId) -> bool {
-    !used.stands_still(counter) && !used.walks_along(counter)
 }
 
 fn has_loops(leaf: &Leaf<'_>) -> bool {
     leaf.nodes().any(|node| !node.loops().is_empty())
 }
 
-fn pace(
-    leaf: &Leaf<'_>,
-    inner: VariableId,
-    is_carried: bool,
-    jams: &[(VariableId, i64)],
-    miss: f64,
-) -> Pace {
+fn pace(leaf: &Leaf<'_>, shape: &Shape, is_carried: bool, miss: f64) -> Pace {
+    let &Shape { inner, ref jams, is_vector, .. } = shape;
     let copies = |counts: &dyn Fn(VariableId) -> bool| {
         jams.iter().filter(|(id, _)| counts(*id)).map(|(_, copies)| *copies as f64).product::<f64>()
     };
-    let calls = |node: Node<'_>| {
-        node.has_form(|form| matches!(form, Form::Opaque | Form::Method(_, Speed::Call)))
-    };
-    let is_vector = !is_carried
-        && !has_loops(leaf)
-        && !leaf.nodes().any(calls)
-        && !leaf.uses.iter().any(|used| leaps(used, inner));
     let memory = leaf.uses.iter().filter(|used| !used.stands_still(inner)).map(|used| {
         let cycles = if used.is_write { LOAD + STORE } else { LOAD };
         let lines = copies(&|id| used.stands_still(id) || used.walks_along(id));
         cycles / copies(&|id| used.stands_still(id))
-            + if leaps(used, inner) { miss / lines } else { 0.0 }
+            + if used.leaps(inner) && !is_vector { miss / lines } else { 0.0 }
     });
     let (memory, arithmetic) = (memory.sum::<f64>(), leaf.nodes().map(arithmetic).sum::<f64>());
     let work = memory.max(arithmetic) + memory.min(arithmetic) * (1.0 - OVERLAP);

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::Tile;
 use super::edges::Edge;
 use super::leaves::{Body, Leaf};
-use crate::ir::VariableId;
+use crate::ir::{AccessId, VariableId};
 use crate::poly::{Poly, Symbol, implies, tighten};
 
 /// What a loop whose length is not known is taken to run for.
@@ -28,6 +28,8 @@ pub(super) struct Group<'a> {
     pub(super) remade: Vec<VariableId>,
     /// The locals that have room, and the levels in `tiles` that it spans.
     pub(super) rooms: BTreeMap<VariableId, Vec<usize>>,
+    /// The same for the reads that have been packed.
+    pub(super) panels: Vec<(AccessId, Vec<usize>)>,
 }
 
 /// Some of the instances of a leaf.
@@ -79,6 +81,7 @@ impl<'a> Group<'a> {
             tiles: Vec::new(),
             remade: Vec::new(),
             rooms: BTreeMap::new(),
+            panels: Vec::new(),
         }
     }
 
@@ -103,6 +106,7 @@ impl<'a> Group<'a> {
             tiles: self.tiles.clone(),
             remade: self.remade.clone(),
             rooms: self.rooms.clone(),
+            panels: self.panels.clone(),
         }
     }
 

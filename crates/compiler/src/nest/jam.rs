@@ -54,7 +54,7 @@ impl Builder {
         for members in components {
             let part = group.part(&members);
             trees.extend(match cores.iter().find(|core| members == [core.piece]) {
-                Some(core) => self.core(part, core, shape.cycles)?,
+                Some(core) => self.core(part, core, shape)?,
                 None => self.arrange_plainly(part)?,
             });
         }
@@ -62,7 +62,7 @@ impl Builder {
     }
 
     /// `group` holds the core alone.
-    fn core(&mut self, group: Group<'_>, core: &Core, cycles: f64) -> Built {
+    fn core(&mut self, group: Group<'_>, core: &Core, shape: &Shape) -> Built {
         let piece = &group.pieces[0];
         let at =
             |unrolled: &Unrolled, copy: i64| &Poly::from(group.tiles[unrolled.level].start) + copy;
@@ -103,9 +103,10 @@ impl Builder {
         let windows = windows::of(group.body, &body, index, &first.known);
         let then = vec![Tree::Loop { index, range: extent.range, windows, body }];
 
-        let (cycles, changes) = (self.cycles + piece.weight * cycles, self.changes.clone());
+        self.charge(piece, shape.cycles, !shape.is_vector);
+        let account = (self.cycles, self.gathers, self.changes.clone());
         let otherwise = self.arrange_plainly(group.clone())?;
-        (self.cycles, self.changes) = (cycles, changes);
+        (self.cycles, self.gathers, self.changes) = account;
         for &Unrolled { counter, copies, .. } in &core.unrolled {
             self.note(piece, counter, Change::Jamming { copies, into: core.inner });
         }

@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Store;
 use crate::dependence::{Pairing, touches};
 use crate::ir::{
-    AccessId, ArrayId, Expr, Form, Loop, Node, Region, Speed, Stmt, Usage, VariableId,
+    Access, AccessId, ArrayId, Expr, Form, Loop, Node, Operator, Region, Speed, Stmt, Usage,
+    VariableId,
 };
-use crate::model::{Bounds, Model};
+use crate::model::{Bounds, Model, Touch};
 use crate::poly::{Poly, Symbol};
 
 const MOST_LEAVES: usize = 24;
@@ -34,6 +35,8 @@ pub(super) struct Use {
     pub(super) access: Option<AccessId>,
     pub(super) subscripts: Vec<Option<Poly>>,
     pub(super) is_write: bool,
+    /// It always reads a number, and one that the nest does not change.
+    pub(super) can_be_copied: bool,
 }
 
 pub(super) struct Body<'r, 'm> {
@@ -134,17 +137,32 @@ impl<'r, 'm> Body<'r, 'm> {
         self.leaves.retain(|leaf| {
             !leaf.locals.is_empty() || leaf.stmts.iter().any(|stmt| !is_harmless(stmt, model))
         });
+        let region = self.region;
+        let written = written_classes(root, region);
         for leaf in &mut self.leaves {
+            let operands = operands(leaf.stmts);
             let elements = leaf.nodes().flat_map(Node::accesses).map(|id| {
                 let touch = &model.accesses[&id];
                 let (store, subscripts) = (Store::Array(touch.array), touch.subscripts.clone());
-                Use { store, access: Some(id), subscripts, is_write: touch.is_write() }
+                let can_be_copied = operands.contains(&id)
+                    && !region.has_pure_operators
+                    && !written.contains(&touch.class)
+                    && subscripts.iter().all(Option::is_some)
+                    && leaf.is_sure(touch, model);
+                Use {
+                    store,
+                    access: Some(id),
+                    subscripts,
+                    is_write: touch.is_write(),
+                    can_be_copied,
+                }
             });
             let locals = leaf.locals.iter().map(|&(id, usage)| Use {
                 store: Store::Local(id),
                 access: None,
                 subscripts: self.locals[&id].iter().map(|&id| Some(Poly::counter(id))).collect(),
                 is_write: usage != Usage::Read,
+                can_be_copied: false,
             });
             leaf.uses = elements.chain(locals).collect();
         }
@@ -171,6 +189,12 @@ impl<'r> Leaf<'r> {
         self.repeated.iter().copied().chain(self.stmts).map(Node::Stmt)
     }
 
+    /// Whether each instance makes an access exactly once.
+    pub(super) fn is_sure(&self, touch: &Touch, model: &Model) -> bool {
+        let bounds = &model.bounds[&self.counters[self.counters.len() - 1]];
+        touch.conditions == bounds.conditions && touch.domain == bounds.domain
+    }
+
     pub(super) fn is_idle(&self) -> bool {
         !self.uses.iter().any(|used| used.is_write)
     }
@@ -187,6 +211,10 @@ impl Use {
         self.subscripts
             .iter()
             .all(|poly| poly.as_ref().is_some_and(|poly| !poly.has_counter(counter)))
+    }
+
+    pub(super) fn leaps(&self, counter: VariableId) -> bool {
+        !self.stands_still(counter) && !self.walks_along(counter)
     }
 
     /// Whether a loop takes it from each element to the one beside it.
@@ -243,20 +271,54 @@ fn declared(stmts: &[Stmt]) -> impl Iterator<Item = VariableId> {
     })
 }
 
+fn written_classes(root: &Loop, region: &Region) -> BTreeSet<ArrayId> {
+    let mut written = BTreeSet::new();
+    for node in root.nodes() {
+        node.walk(&mut |node| match node {
+            Node::Stmt(Stmt::Swap([array, _])) => _ = written.insert(region[*array].class),
+            Node::Expr(Expr::Element(access)) if access.usage != Usage::Read => {
+                _ = written.insert(region[access.array].class)
+            }
+            _ => {}
+        });
+    }
+    written
+}
+
+/// The whole elements that arithmetic is done on.
+fn operands(stmts: &[Stmt]) -> Vec<AccessId> {
+    let mut operands = Vec::new();
+    for stmt in stmts {
+        Node::Stmt(stmt).walk(&mut |node| {
+            let Node::Expr(Expr::Binary(
+                left,
+                Operator { symbol: "+" | "-" | "*" | "/", .. },
+                right,
+            )) = node
+            else {
+                return;
+            };
+            for operand in [left, right] {
+                if let Expr::Element(Access {
+                    id, field: None, run: None, is_respelt: false, ..
+                }) = operand.bare()
+                {
+                    operands.push(*id);
+                }
+            }
+        });
+    }
+    operands
+}
+
 /// Those that give the same value wherever they are evaluated, and cheaply.
 fn repeatable_lets<'r>(root: &'r Loop, region: &Region) -> BTreeMap<VariableId, &'r Stmt> {
-    let (mut lets, mut unsteady, mut written) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
+    let (mut lets, mut unsteady, written) =
+        (Vec::new(), BTreeSet::new(), written_classes(root, region));
     for node in root.nodes() {
         node.walk(&mut |node| {
-            match node {
-                Node::Stmt(stmt @ Stmt::Let { variable, value, .. }) => {
-                    lets.push((*variable, stmt, value))
-                }
-                Node::Stmt(Stmt::Swap([array, _])) => _ = written.insert(region[*array].class),
-                Node::Expr(Expr::Element(access)) if access.usage != Usage::Read => {
-                    _ = written.insert(region[access.array].class)
-                }
-                _ => {}
+            if let Node::Stmt(stmt @ Stmt::Let { variable, value, .. }) = node {
+                lets.push((*variable, stmt, value));
             }
             unsteady.extend(node.target().and_then(Expr::root));
         });

@@ -3,7 +3,7 @@
 //! ```text
 //! leaves, edges   what can move, and what must keep its order
 //! team            who runs what: division, pipelines and periods       (recurrence, split)
-//! arrange         one PE's order: distribution, tiles, interchange     (rows, cost, jam, split)
+//! arrange         one PE's order: distribution, tiles, interchange     (rows, cost, jam, pack, split)
 //! builder         the trees, with their ranges and windows             (bounds, windows)
 //! ```
 //!
@@ -19,6 +19,7 @@ mod edges;
 mod group;
 mod jam;
 mod leaves;
+mod pack;
 mod recurrence;
 mod rows;
 mod split;
@@ -31,7 +32,7 @@ use std::collections::BTreeSet;
 pub(crate) use leaves::Leaf;
 pub(crate) use tree::{Cut, Range, Run, Store, Tile, Tree, Window};
 
-use crate::ir::{ArrayId, Loop, Node, Region, VariableId};
+use crate::ir::{Access, AccessId, ArrayId, Loop, Node, Region, VariableId};
 use crate::model::Model;
 use crate::poly::Poly;
 use builder::Builder;
@@ -54,6 +55,8 @@ pub(crate) struct Nest<'r> {
     pub(crate) swaps: Vec<[ArrayId; 2]>,
     /// Invariants that must be no larger than [`Self::LIMIT`], either way.
     pub(crate) limits: BTreeSet<Poly>,
+    /// The depth of the deepest leaf whose innermost loop takes elements from many lines at once.
+    pub(crate) gathers: usize,
     /// What was done to each loop.
     pub(crate) changes: BTreeSet<(VariableId, Change)>,
 }
@@ -80,6 +83,7 @@ pub(crate) enum Change {
     /// It has moved outside that loop.
     Interchange(VariableId),
     Expansion(VariableId),
+    Packing(AccessId),
     Skewing,
     Tiling(i64),
     Jamming {
@@ -204,7 +208,16 @@ impl<'r> Nest<'r> {
         let (edges, mut builder) = (edges::of(&body)?, Builder::default());
         let (trees, crew) = order(&mut builder, Group::whole(&body, &edges))?;
         let Body { leaves, swaps, limits, .. } = body;
-        Some(Self { root, crew, leaves, trees, swaps, limits, changes: builder.changes })
+        Some(Self {
+            root,
+            crew,
+            leaves,
+            trees,
+            swaps,
+            limits,
+            gathers: builder.gathers,
+            changes: builder.changes,
+        })
     }
 
     pub(crate) fn all_trees(&self) -> impl Iterator<Item = &Tree> {
@@ -214,6 +227,20 @@ impl<'r> Nest<'r> {
     /// Those that pass from one leaf to another, and so must be numbers.
     pub(crate) fn locals(&self) -> BTreeSet<VariableId> {
         self.leaves.iter().flat_map(|leaf| &leaf.locals).map(|&(id, _)| id).collect()
+    }
+
+    pub(crate) fn access(&self, id: AccessId) -> &'r Access {
+        self.root
+            .nodes()
+            .flat_map(Node::elements)
+            .find(|access| access.id == id)
+            .expect("it is the nest's")
+    }
+
+    pub(crate) fn packed(&self) -> BTreeSet<AccessId> {
+        self.all_trees()
+            .filter_map(|tree| if let Tree::Pack { read, .. } = tree { Some(*read) } else { None })
+            .collect()
     }
 
     /// The loops whose iterations the PEs share.

@@ -30,6 +30,18 @@ pub(crate) enum Tree {
         tiles: Vec<Tile>,
         body: Vec<Tree>,
     },
+    /// Room for what `read` gives at each point of some tiles, which `fill` copies there.
+    Pack {
+        read: AccessId,
+        tiles: Vec<Tile>,
+        fill: Vec<Tree>,
+        body: Vec<Tree>,
+    },
+    Copy {
+        read: AccessId,
+        counters: Vec<(VariableId, Poly)>,
+        slot: Vec<Poly>,
+    },
     /// The nest's arrays have traded places so many times.
     Swapped {
         count: Poly,
@@ -47,6 +59,8 @@ pub(crate) struct Run {
     pub(crate) counters: Vec<(VariableId, Poly)>,
     /// Where in its room each local that the leaf shares is.
     pub(crate) slots: Vec<(VariableId, Vec<Poly>)>,
+    /// The same for each read that has been packed.
+    pub(crate) panels: Vec<(AccessId, Vec<Poly>)>,
 }
 
 /// The union of some ranges, each from the greatest of its starts to the least of its ends.
@@ -104,7 +118,8 @@ impl Tree {
             | Self::Swapped { body, .. }
             | Self::OnFirst(body) => [body, &[]],
             Self::When { then, otherwise, .. } => [then, otherwise],
-            Self::Barrier(_) | Self::Run(_) => [&[], &[]],
+            Self::Pack { fill, body, .. } => [fill, body],
+            Self::Barrier(_) | Self::Copy { .. } | Self::Run(_) => [&[], &[]],
         };
         [self].into_iter().chain(below.into_iter().flatten().flat_map(Self::all)).collect()
     }

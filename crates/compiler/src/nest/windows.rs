@@ -4,7 +4,7 @@
 
 use super::leaves::Body;
 use super::{Run, Store, Tree, Window};
-use crate::ir::Node;
+use crate::ir::{Node, Usage};
 use crate::poly::{Poly, Symbol};
 use crate::solver::may_hold;
 
@@ -81,7 +81,6 @@ pub(super) fn of(
 
 fn reaches_of(body: &Body<'_, '_>, run: &Run) -> Vec<Reach> {
     let leaf = &body.leaves[run.leaf];
-    let bounds = &body.model.bounds[&leaf.counters[leaf.counters.len() - 1]];
     let translated = |polys: &[Option<Poly>]| {
         polys
             .iter()
@@ -97,15 +96,13 @@ fn reaches_of(body: &Body<'_, '_>, run: &Run) -> Vec<Reach> {
             subscripts: translated(&touch.subscripts),
             coordinates: translated(&touch.coordinates),
             // Otherwise the elements of some iterations might be another PE's, or none.
-            is_sure_write: touch.is_write()
-                && touch.conditions == bounds.conditions
-                && touch.domain == bounds.domain,
+            is_sure_write: touch.is_write() && leaf.is_sure(touch, body.model),
             is_whole: access.field.is_none() && access.run.is_none(),
         }
     });
     let locals = leaf.locals.iter().zip(&run.slots).map(|(&(id, usage), (_, slot))| {
         let subscripts: Vec<_> = slot.iter().cloned().map(Some).collect();
-        let (store, is_sure_write) = (Store::Local(id), usage != crate::ir::Usage::Read);
+        let (store, is_sure_write) = (Store::Local(id), usage != Usage::Read);
         Reach { store, coordinates: subscripts.clone(), subscripts, is_sure_write, is_whole: true }
     });
     elements.chain(locals).collect()

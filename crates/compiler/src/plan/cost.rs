@@ -2,9 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use super::Nests;
 use crate::dependence::is_carried;
 use crate::ir::{Expr, Form, Loop, Node, Region, Speed, Stmt, VariableId};
-use crate::model::Model;
+use crate::model::{Model, Touch};
+use crate::nest::Crew;
 
 /// Nanoseconds for a load, a store or an addition, on a core of a few gigahertz.
 const SCALAR_OPERATION: f64 = 0.2;
@@ -12,19 +14,22 @@ const VECTOR_OPERATION: f64 = 0.05;
 
 pub(crate) struct Costs {
     vectorised: BTreeSet<VariableId>,
+    /// Given AVX-512, the optimiser would use gathers in its deepest loops. They are slower than loads.
+    pub(crate) gathers: bool,
 }
 
 impl Costs {
     /// What a loop whose bounds are not affine is taken to run for.
     pub(crate) const UNKNOWN_TRIPS: i64 = 8;
 
-    pub(super) fn of(region: &Region, model: &Model) -> Self {
+    pub(super) fn of(region: &Region, model: &Model, nests: &Nests<'_>) -> Self {
         let loops = region.nodes().flat_map(Node::loops);
         Self {
             vectorised: loops
                 .filter(|inner| is_vectorised(inner, model))
                 .map(|inner| inner.counter)
                 .collect(),
+            gathers: gathers(region, model, nests),
         }
     }
 
@@ -52,19 +57,47 @@ fn operations(node: Node<'_>) -> f64 {
     total
 }
 
+fn gathers(region: &Region, model: &Model, nests: &Nests<'_>) -> bool {
+    let depth = |counter: &VariableId| model.bounds[counter].domain.counters.len();
+    let nests: Vec<_> =
+        nests.values().filter(|nest| !matches!(nest.crew, Crew::AllIfLarge)).collect();
+    let is_as_written = |inner: &&Loop| {
+        inner.is_innermost()
+            && model.bounds.contains_key(&inner.counter)
+            && !nests
+                .iter()
+                .flat_map(|nest| &nest.leaves)
+                .any(|leaf| leaf.counters.contains(&inner.counter))
+    };
+    let leaps = |inner: &&Loop| {
+        let touches = inner.accesses().into_iter().map(|access| &model.accesses[&access]);
+        touches
+            .filter(|touch| touch.subscripts.iter().all(Option::is_some))
+            .any(|touch| !is_contiguous(touch, inner.counter))
+    };
+    let as_written = region.nodes().flat_map(Node::loops).filter(is_as_written).filter(leaps);
+    let restructured = nests
+        .iter()
+        .filter(|nest| nest.gathers > 0)
+        .map(|nest| depth(&nest.root.counter) - 1 + nest.gathers);
+    let deepest = as_written.map(|inner| depth(&inner.counter)).chain(restructured).max();
+    deepest.is_some() && deepest == model.bounds.keys().map(depth).max()
+}
+
+fn is_contiguous(touch: &Touch, counter: VariableId) -> bool {
+    let mut steps = touch.steps(counter).rev();
+    matches!(steps.next(), Some(Some(-1..=1))) && steps.all(|step| step == Some(0))
+}
+
 fn is_vectorised(inner: &Loop, model: &Model) -> bool {
     let Some(bounds) = model.bounds.get(&inner.counter).filter(|_| inner.is_innermost()) else {
         return false;
     };
     let accesses = inner.accesses();
-    let is_contiguous = |access| {
-        let mut steps = model.accesses[access].steps(inner.counter).rev();
-        matches!(steps.next(), Some(Some(-1..=1))) && steps.all(|step| step == Some(0))
-    };
     inner.assigned().iter().all(|id| bounds.inductions.contains_key(id))
         && !inner.nodes().any(|node| {
             node.has_form(|form| matches!(form, Form::Opaque | Form::Method(_, Speed::Call)))
         })
-        && accesses.iter().all(is_contiguous)
+        && accesses.iter().all(|access| is_contiguous(&model.accesses[access], inner.counter))
         && !is_carried(model, inner.counter, &accesses)
 }

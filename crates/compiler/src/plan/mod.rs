@@ -69,8 +69,8 @@ impl<'r> Plan<'r> {
             spaces,
             guards,
             windows: windows::of(region, model),
+            costs: Costs::of(region, model, &nests),
             nests,
-            costs: Costs::of(region, model),
             numbers,
         })
     }

@@ -27,6 +27,7 @@ impl Describer<'_> {
         for inner in loops {
             let (counter, span) = (inner.counter, self.region[inner.counter].span);
             let mut own: Vec<_> = found.extract_if(.., |(id, ..)| *id == counter).collect();
+            own.dedup();
             if !own.is_empty() && inner.range.as_ref().is_some_and(|range| range.step().is_some()) {
                 own.insert(0, (counter, "normalisation", "counts its steps from 0".to_owned()));
             }
@@ -110,6 +111,10 @@ impl Describer<'_> {
             Change::Expansion(local) => (
                 "scalar expansion",
                 format!("has a `{}` for each iteration of a tile", name(local)),
+            ),
+            Change::Packing(read) => (
+                "packing",
+                format!("reads `{}` from a transposed copy of a tile", self.region.sites[read.0].1),
             ),
             Change::Skewing => ("skewing", "is slanted against the loops around it".to_owned()),
             Change::Tiling(size) => ("tiling", format!("runs in tiles of up to {size}")),

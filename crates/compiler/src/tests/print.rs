@@ -143,6 +143,12 @@ impl Printer<'_> {
                 Tree::Expand { local, tiles, body } => {
                     (format!("expand {} over {}", self.region[*local].name, tiles.len()), body)
                 }
+                Tree::Pack { fill, body, .. } => {
+                    self.line(depth, "pack");
+                    self.trees(fill, depth + 1);
+                    ("packed".to_owned(), body)
+                }
+                Tree::Copy { .. } => ("copy".to_owned(), &[]),
                 Tree::Swapped { count, body } => {
                     (format!("after {} swaps", self.poly(count)), body)
                 }
