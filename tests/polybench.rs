@@ -23,11 +23,7 @@ const ODD_SIZES: [usize; 5] = [13, 11, 17, 5, 19];
 
 #[test]
 fn every_kernel_equals_its_plain_twin() {
-    for pes in ["1", "2", "3", "7"] {
-        if harness::traced(&[("CENJU_PES", pes), ("CENJU_GRAIN", "0")], compare_all).is_none() {
-            return;
-        }
-    }
+    harness::in_parallel(compare_all);
 }
 
 fn compare_all() {

@@ -13,7 +13,7 @@ use crate::error::Stopped;
 
 const LEAST_STAGES_PER_PE: u64 = 2;
 /// The last PE starts after the first has made a step for each PE, so fewer would leave it idle.
-const STEPS_PER_PE: u64 = 4;
+const STEPS_PER_PE: u64 = 2;
 /// A narrower step does not pay for its signal.
 const LEAST_WIDTH: u64 = 32;
 

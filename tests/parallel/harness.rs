@@ -63,7 +63,10 @@ pub fn message(payload: Box<dyn std::any::Any + Send>) -> String {
 /// Checks that on 1, 2, 3 and 7 PEs, `body` enters regions, and that all of them run in parallel.
 pub fn in_parallel(body: impl Fn()) {
     for (pes, expected) in [("1", ": 1 PE"), ("2", ": 2 PEs"), ("3", ": 3 PEs"), ("7", ": 7 PEs")] {
-        let Some(trace) = traced(&[("CENJU_PES", pes), ("CENJU_GRAIN", "0")], &body) else {
+        // With no cache, tiles are tiny and sweeps are tiled across time.
+        let cache = if pes == "2" { "1000000" } else { "0" };
+        let settings = [("CENJU_PES", pes), ("CENJU_GRAIN", "0"), ("CENJU_CACHE", cache)];
+        let Some(trace) = traced(&settings, &body) else {
             return;
         };
         assert!(
@@ -105,6 +108,7 @@ pub fn traced(variables: &[(&str, &str)], body: impl Fn()) -> Option<Vec<String>
         .args(["--exact", "--nocapture", std::thread::current().name().unwrap()])
         .env_remove("CENJU_PES")
         .env_remove("CENJU_GRAIN")
+        .env_remove("CENJU_CACHE")
         .envs([("CENJU_TEST_CHILD", "1"), ("CENJU_TRACE", "1"), ("RUST_BACKTRACE", "0")])
         .envs(variables.iter().copied())
         .output()

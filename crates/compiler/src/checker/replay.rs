@@ -49,6 +49,7 @@ struct Replay<'t, 'a> {
     numbers: BTreeMap<(usize, &'t [i128]), usize>,
     moments: Vec<Option<Moment>>,
     now: Moment,
+    pes: i128,
     /// Any size must do.
     tile_size: i128,
     columns: [i128; 2],
@@ -61,9 +62,15 @@ struct Replay<'t, 'a> {
     panels: BTreeMap<AccessId, Panel>,
 }
 
+/// Only long tiles fill the jammed loops, and only short ones have many edges.
 pub(super) fn check<'a>(run: &mut Run<'a>, trace: &Trace<'a>) -> Checked {
+    let choice = (run.random.usize(..3) + trace.instances.len()) % 3;
+    check_on(run, trace, [(1, 100), (2, 9), (1, 6)][choice])?;
+    check_on(run, trace, [(2, 5), (3, 3), (5, 2)][choice])
+}
+
+fn check_on<'a>(run: &mut Run<'a>, trace: &Trace<'a>, (pes, tile_size): (i128, i128)) -> Checked {
     let keys = trace.instances.iter().map(|instance| (instance.leaf, &instance.counters[..]));
-    let (pes, tile_size) = (run.inputs.pes.min(5), [2, 3, 5, 9, 100][run.random.usize(..5)]);
     let bounds = &run.model.bounds[&trace.nest.root.counter];
     let whole = [
         run.poly(&bounds.start),
@@ -77,6 +84,7 @@ pub(super) fn check<'a>(run: &mut Run<'a>, trace: &Trace<'a>) -> Checked {
         numbers,
         moments,
         now,
+        pes,
         tile_size,
         columns,
         swaps,
@@ -187,8 +195,10 @@ impl<'a> Replay<'_, 'a> {
                     self.sweep(*index, self.range(range), windows, body)?
                 }
                 Tree::Tiles { .. } => self.tiles(tree)?,
-                Tree::When { naturals, then, otherwise } => {
-                    let holds = naturals.iter().all(|natural| self.run.poly(natural) >= 0);
+                Tree::When { cases, then, otherwise } => {
+                    let holds = cases
+                        .iter()
+                        .any(|all| all.iter().all(|natural| self.run.poly(natural) >= 0));
                     self.trees(if holds { then } else { otherwise }, None)?;
                 }
                 Tree::Expand { local, tiles, body } => {
@@ -232,7 +242,7 @@ impl<'a> Replay<'_, 'a> {
         let Tree::Tiles { tile, range, cut, body } = tree else {
             unreachable!("the caller has matched it")
         };
-        let (range, pe, pes) = (self.range(range), self.now.pe, self.run.inputs.pes.min(5));
+        let (range, pe, pes) = (self.range(range), self.now.pe, self.pes);
         let is_own = |(number, _): &(i128, _)| number % pes == pe;
         let size = self.tile_size;
         let parts: Vec<_> = match cut {

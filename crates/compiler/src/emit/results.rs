@@ -30,7 +30,7 @@ impl Emitter<'_> {
         let (body, names, swapped) = (self.body(), self.result_names(), self.swapped_arrays());
         let bits = self.results().map(|id| self.own_bits(id, self.unread.contains(&id)));
         let tags: Vec<_> = swapped.iter().map(|&id| self.beside_array("tag", id)).collect();
-        let is_wide = !self.plan.costs.gathers;
+        let is_wide = self.plan.costs.is_wide;
         let enter = code!(__cenju::enter::<#is_wide, _>(#function, &__work, #[inline(always)] move |__share| {
             #body
             ::core::result::Result::Ok((#(#bits,)* #(#tags,)*))

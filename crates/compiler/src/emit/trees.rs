@@ -64,10 +64,13 @@ impl<'a> Fast<'a> {
                 self.sweep(sweep, range, self.trees(body, nest, Some(sweep)))
             }
             Tree::Tiles { tile, range, cut, body } => self.tiles(*tile, range, cut, below(body)),
-            Tree::When { naturals, then, otherwise } => {
-                let naturals = naturals.iter().map(|natural| emitter.int(natural));
+            Tree::When { cases, then, otherwise } => {
+                let cases = cases.iter().map(|naturals| {
+                    let naturals = naturals.iter().map(|natural| emitter.int(natural));
+                    code!(true #(&& (#naturals).0 >= 0)*)
+                });
                 let (then, otherwise) = (below(then), below(otherwise));
-                code!(if true #(&& (#naturals).0 >= 0)* { #then } else { #otherwise })
+                code!(if #(#cases)||* { #then } else { #otherwise })
             }
             Tree::Expand { local, tiles, body } => {
                 let (room, slots) =

@@ -9,8 +9,6 @@ use crate::nest::{Crew, Cut, Tree};
 use crate::plan::{Costs, Step};
 use crate::poly::Symbol;
 
-/// The part of the source's time that a restructured nest is taken to need.
-const RESTRUCTURED: f64 = 0.5;
 /// Filling and draining a pipeline costs about this many barriers.
 const PIPELINE: f64 = 8.0;
 
@@ -67,8 +65,7 @@ impl Emitter<'_> {
                 _ => {}
             }
         }
-        let [divided, serial] =
-            [1.0 - serial, serial].map(|part| (part * RESTRUCTURED * 100.0).round() / 100.0);
+        let [divided, serial] = [1.0 - serial, serial].map(|part| (part * 100.0).round() / 100.0);
         code!((#work).restructured(#divided, #serial, #barriers))
     }
 

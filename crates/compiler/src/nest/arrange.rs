@@ -108,11 +108,7 @@ impl Builder {
             };
             if piece.open.len() == 1 {
                 let pace = cost::plain_pace(&group, index, counter);
-                self.charge(
-                    piece,
-                    pace.cycles(),
-                    piece.leaf.uses.iter().any(|used| used.leaps(counter)),
-                );
+                self.charge(piece, pace.cycles(), pace.is_vector);
             } else if counter != piece.open[0] {
                 self.note(piece, counter, Change::Interchange(piece.open[0]));
             }
@@ -141,7 +137,7 @@ fn cache_tile(group: &Group<'_>, main: usize, shapes: &[Shape]) -> Option<(Varia
     let is_reused = |&id: &VariableId| leaf.uses.iter().any(|used| used.stands_still(id));
     let wants_all = match open.len() {
         0 | 1 => return None,
-        2 => shape.jams.is_empty() && cost::transposes(leaf, shape, open),
+        2 => cost::transposes(leaf, shape, open),
         3 => open.iter().any(is_reused) || cost::transposes(leaf, shape, open),
         // Tiles of more dimensions would be too small, unless they save whole sweeps.
         _ if open.iter().any(|&id| leaf.revisits_in(id) && piece.tile_of(id).is_some()) => true,
@@ -164,7 +160,7 @@ pub(super) fn tile_size(piece: &Piece<'_>, counter: VariableId, shape: &Shape) -
     let sweeps = piece.open.iter().any(|&id| leaf.revisits_in(id));
     match (counter == shape.inner, sweeps) {
         (true, true) => 512,
-        (true, false) if shape.jams.is_empty() && cost::transposes(leaf, shape, &piece.open) => 64,
+        (true, false) if depth == 2 && cost::transposes(leaf, shape, &piece.open) => 64,
         (true, false) if depth > 2 => 256,
         (true, false) => 1024,
         (false, true) if leaf.revisits_in(counter) || depth > 3 => 16,

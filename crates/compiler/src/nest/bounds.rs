@@ -44,6 +44,16 @@ pub(super) fn extent(group: &Group<'_>, row: &Row) -> Option<Extent> {
     Some(Extent { conditions: common, range: Range { starts, ends } })
 }
 
+/// For each piece, what must hold if it is to have an instance.
+pub(super) fn occupied(group: &Group<'_>) -> Vec<Vec<Poly>> {
+    let conditions = |piece: &Piece<'_>| {
+        let mut naturals = piece.domain.clone();
+        piece.open.iter().rev().for_each(|&counter| _ = eliminate(&mut naturals, counter));
+        group.unknown(&naturals)
+    };
+    group.pieces.iter().map(conditions).collect()
+}
+
 fn tightest(mut bounds: Vec<Poly>, is_as_tight: impl Fn(&Poly, &Poly) -> bool) -> Vec<Poly> {
     let mut kept = Vec::new();
     while let Some(bound) = bounds.pop() {

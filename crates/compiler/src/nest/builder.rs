@@ -16,8 +16,8 @@ pub(super) struct Builder {
     indices: usize,
     /// Of all the trees so far, on one PE.
     pub(super) cycles: f64,
-    /// See [`Nest::gathers`](super::Nest::gathers).
-    pub(super) gathers: usize,
+    /// See [`Nest::scalar_depth`](super::Nest::scalar_depth).
+    pub(super) scalar_depth: Option<usize>,
     pub(super) changes: BTreeSet<(VariableId, Change)>,
 }
 
@@ -37,10 +37,10 @@ impl Builder {
     }
 
     /// Accounts for an innermost loop of a piece.
-    pub(super) fn charge(&mut self, piece: &Piece<'_>, cycles: f64, gathers: bool) {
+    pub(super) fn charge(&mut self, piece: &Piece<'_>, cycles: f64, is_vector: bool) {
         self.cycles += piece.weight * cycles;
-        if gathers && piece.weight > 0.0 {
-            self.gathers = self.gathers.max(piece.leaf.counters.len());
+        if !is_vector && piece.weight > 0.0 {
+            self.scalar_depth = self.scalar_depth.max(Some(piece.leaf.counters.len()));
         }
     }
 

@@ -71,6 +71,7 @@ impl Shape {
 pub(super) struct Pace {
     pub(super) throughput: f64,
     pub(super) latency: f64,
+    pub(super) is_vector: bool,
 }
 
 impl Pace {
@@ -193,6 +194,7 @@ fn pace(leaf: &Leaf<'_>, shape: &Shape, is_carried: bool, miss: f64) -> Pace {
     Pace {
         throughput: if is_vector { work / LANES } else { work },
         latency: if is_carried { latency / chains } else { 0.0 },
+        is_vector,
     }
 }
 

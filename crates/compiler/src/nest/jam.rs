@@ -4,7 +4,7 @@
 //! range that all the iterations of such a tile have. What lies outside it, in a triangular nest,
 //! runs in plain loops, and takes most of the nest's dependences with it.
 
-use super::bounds::extent;
+use super::bounds::{extent, occupied};
 use super::builder::{Builder, Built};
 use super::cost::Shape;
 use super::group::Group;
@@ -55,6 +55,10 @@ impl Builder {
             let part = group.part(&members);
             trees.extend(match cores.iter().find(|core| members == [core.piece]) {
                 Some(core) => self.core(part, core, shape)?,
+                // Most tiles have no fringe, and should not pay for going through its loops.
+                None if members.len() > 1 => {
+                    Tree::when_any(occupied(&part), self.arrange_plainly(part)?)
+                }
                 None => self.arrange_plainly(part)?,
             });
         }
@@ -103,10 +107,10 @@ impl Builder {
         let windows = windows::of(group.body, &body, index, &first.known);
         let then = vec![Tree::Loop { index, range: extent.range, windows, body }];
 
-        self.charge(piece, shape.cycles, !shape.is_vector);
-        let account = (self.cycles, self.gathers, self.changes.clone());
+        self.charge(piece, shape.cycles, shape.is_vector);
+        let account = (self.cycles, self.scalar_depth, self.changes.clone());
         let otherwise = self.arrange_plainly(group.clone())?;
-        (self.cycles, self.gathers, self.changes) = account;
+        (self.cycles, self.scalar_depth, self.changes) = account;
         for &Unrolled { counter, copies, .. } in &core.unrolled {
             self.note(piece, counter, Change::Jamming { copies, into: core.inner });
         }
@@ -114,7 +118,7 @@ impl Builder {
             self.note(piece, last, Change::Interchange(core.inner));
         }
         self.changes.extend(core.is_skewed.then_some((core.inner, Change::Skewing)));
-        Some(vec![Tree::When { naturals: group.unknown(&full), then, otherwise }])
+        Some(vec![Tree::When { cases: vec![group.unknown(&full)], then, otherwise }])
     }
 }
 

@@ -55,8 +55,8 @@ pub(crate) struct Nest<'r> {
     pub(crate) swaps: Vec<[ArrayId; 2]>,
     /// Invariants that must be no larger than [`Self::LIMIT`], either way.
     pub(crate) limits: BTreeSet<Poly>,
-    /// The depth of the deepest leaf whose innermost loop takes elements from many lines at once.
-    pub(crate) gathers: usize,
+    /// The depth of the deepest leaf whose innermost loop cannot use vectors.
+    pub(crate) scalar_depth: Option<usize>,
     /// What was done to each loop.
     pub(crate) changes: BTreeSet<(VariableId, Change)>,
 }
@@ -215,7 +215,7 @@ impl<'r> Nest<'r> {
             trees,
             swaps,
             limits,
-            gathers: builder.gathers,
+            scalar_depth: builder.scalar_depth,
             changes: builder.changes,
         })
     }
@@ -227,6 +227,10 @@ impl<'r> Nest<'r> {
     /// Those that pass from one leaf to another, and so must be numbers.
     pub(crate) fn locals(&self) -> BTreeSet<VariableId> {
         self.leaves.iter().flat_map(|leaf| &leaf.locals).map(|&(id, _)| id).collect()
+    }
+
+    pub(crate) fn has_loop(&self, counter: VariableId) -> bool {
+        self.leaves.iter().any(|leaf| leaf.counters.contains(&counter))
     }
 
     pub(crate) fn access(&self, id: AccessId) -> &'r Access {

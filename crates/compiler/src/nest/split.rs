@@ -1,6 +1,6 @@
 //! Splits a range at the one iteration that all the others depend on.
 
-use super::group::Group;
+use super::group::{Group, Piece};
 use super::leaves::has_any;
 use crate::ir::VariableId;
 use crate::poly::Poly;
@@ -11,7 +11,8 @@ pub(super) fn at_pinned_point<'a>(
     group: &Group<'a>,
     counters: &[VariableId],
 ) -> Option<(VariableId, Group<'a>)> {
-    let [piece] = &group.pieces[..] else { return None };
+    // The iteration at the point has no weight, and is not split again.
+    let [piece @ Piece { weight: 1.0.., .. }] = &group.pieces[..] else { return None };
     let is_free = |group: &Group<'_>, piece, counter| {
         group.self_links(piece).all(|edge| edge.keeps(&Poly::counter(counter)))
     };

@@ -187,7 +187,7 @@ impl Builder {
         let naturals = vec![&distance + -1];
         group.learn(naturals.clone());
         let then = self.tiles(group, &row, Cut::Periods { distance, meets }, Self::arrange)?;
-        Some(vec![Tree::When { naturals, then, otherwise }])
+        Some(vec![Tree::When { cases: vec![naturals], then, otherwise }])
     }
 }
 

@@ -19,8 +19,9 @@ pub(crate) enum Tree {
         cut: Cut,
         body: Vec<Tree>,
     },
+    /// It holds if in one of the cases nothing is negative.
     When {
-        naturals: Vec<Poly>,
+        cases: Vec<Vec<Poly>>,
         then: Vec<Tree>,
         otherwise: Vec<Tree>,
     },
@@ -125,10 +126,14 @@ impl Tree {
     }
 
     pub(super) fn when(naturals: Vec<Poly>, then: Vec<Self>) -> Vec<Self> {
-        if naturals.is_empty() {
+        Self::when_any(vec![naturals], then)
+    }
+
+    pub(super) fn when_any(cases: Vec<Vec<Poly>>, then: Vec<Self>) -> Vec<Self> {
+        if cases.iter().any(Vec::is_empty) {
             return then;
         }
-        vec![Self::When { naturals, then, otherwise: Vec::new() }]
+        vec![Self::When { cases, then, otherwise: Vec::new() }]
     }
 }
 

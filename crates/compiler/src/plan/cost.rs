@@ -6,16 +6,18 @@ use super::Nests;
 use crate::dependence::is_carried;
 use crate::ir::{Expr, Form, Loop, Node, Region, Speed, Stmt, VariableId};
 use crate::model::{Model, Touch};
-use crate::nest::Crew;
+use crate::nest::{Crew, Nest};
 
 /// Nanoseconds for a load, a store or an addition, on a core of a few gigahertz.
 const SCALAR_OPERATION: f64 = 0.2;
 const VECTOR_OPERATION: f64 = 0.05;
+const LONGEST_UNROLLED: i64 = 16;
 
 pub(crate) struct Costs {
     vectorised: BTreeSet<VariableId>,
-    /// Given AVX-512, the optimiser would use gathers in its deepest loops. They are slower than loads.
-    pub(crate) gathers: bool,
+    /// Whether its deepest loops all use vectors. Otherwise AVX-512 does harm: it slows some cores
+    /// down, and tempts the optimiser to use gathers, which are slower than loads.
+    pub(crate) is_wide: bool,
 }
 
 impl Costs {
@@ -24,12 +26,18 @@ impl Costs {
 
     pub(super) fn of(region: &Region, model: &Model, nests: &Nests<'_>) -> Self {
         let loops = region.nodes().flat_map(Node::loops);
+        let gains_vectors = |inner: &Loop| {
+            let is_vector = |nest: &Nest<'_>| {
+                nest.scalar_depth < nest.leaves.iter().map(|leaf| leaf.counters.len()).max()
+            };
+            nests.values().any(|nest| nest.has_loop(inner.counter) && is_vector(nest))
+        };
         Self {
             vectorised: loops
-                .filter(|inner| is_vectorised(inner, model))
+                .filter(|inner| gains_vectors(inner) || is_vectorised(inner, model))
                 .map(|inner| inner.counter)
                 .collect(),
-            gathers: gathers(region, model, nests),
+            is_wide: is_wide(region, model, nests),
         }
     }
 
@@ -57,31 +65,25 @@ fn operations(node: Node<'_>) -> f64 {
     total
 }
 
-fn gathers(region: &Region, model: &Model, nests: &Nests<'_>) -> bool {
+fn is_wide(region: &Region, model: &Model, nests: &Nests<'_>) -> bool {
     let depth = |counter: &VariableId| model.bounds[counter].domain.counters.len();
-    let nests: Vec<_> =
-        nests.values().filter(|nest| !matches!(nest.crew, Crew::AllIfLarge)).collect();
-    let is_as_written = |inner: &&Loop| {
+    let nests = || nests.values().filter(|nest| !matches!(nest.crew, Crew::AllIfLarge));
+    let is_scalar = |inner: &&Loop| {
+        let Some(bounds) = model.bounds.get(&inner.counter) else { return false };
+        // The loop around an unrolled one may still use vectors.
+        let is_unrolled = (&bounds.end - &bounds.start)
+            .as_constant()
+            .is_some_and(|trips| trips <= LONGEST_UNROLLED);
         inner.is_innermost()
-            && model.bounds.contains_key(&inner.counter)
-            && !nests
-                .iter()
-                .flat_map(|nest| &nest.leaves)
-                .any(|leaf| leaf.counters.contains(&inner.counter))
+            && !is_unrolled
+            && !nests().any(|nest| nest.has_loop(inner.counter))
+            && !is_vectorised(inner, model)
     };
-    let leaps = |inner: &&Loop| {
-        let touches = inner.accesses().into_iter().map(|access| &model.accesses[&access]);
-        touches
-            .filter(|touch| touch.subscripts.iter().all(Option::is_some))
-            .any(|touch| !is_contiguous(touch, inner.counter))
-    };
-    let as_written = region.nodes().flat_map(Node::loops).filter(is_as_written).filter(leaps);
-    let restructured = nests
-        .iter()
-        .filter(|nest| nest.gathers > 0)
-        .map(|nest| depth(&nest.root.counter) - 1 + nest.gathers);
-    let deepest = as_written.map(|inner| depth(&inner.counter)).chain(restructured).max();
-    deepest.is_some() && deepest == model.bounds.keys().map(depth).max()
+    let as_written =
+        region.nodes().flat_map(Node::loops).filter(is_scalar).map(|inner| depth(&inner.counter));
+    let restructured =
+        nests().filter_map(|nest| Some(depth(&nest.root.counter) - 1 + nest.scalar_depth?));
+    as_written.chain(restructured).max() != model.bounds.keys().map(depth).max()
 }
 
 fn is_contiguous(touch: &Touch, counter: VariableId) -> bool {

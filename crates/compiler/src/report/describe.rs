@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use proc_macro2::Span;
 
+use super::transformations::transformations;
 use super::{Guard, Loop, Synchronisation, Verdict};
 use crate::dependence::kind;
 use crate::ir::{self, AccessId, ArrayId, Node, Region, VariableId};
@@ -59,7 +60,7 @@ pub(crate) fn describe(
     let report = super::Region {
         span,
         ownership: region.array_ids().map(|array| describer.ownership(array)).collect(),
-        transformations: describer.transformations(),
+        transformations: transformations(region, model, plan),
         guards: plan
             .guards
             .chunk_by(|one, other| one.hazard == other.hazard)
@@ -77,7 +78,7 @@ pub(crate) fn describe(
 
 pub(super) struct Describer<'a> {
     pub(super) region: &'a Region,
-    model: &'a Model,
+    pub(super) model: &'a Model,
     pub(super) plan: &'a Plan<'a>,
 }
 

@@ -6,6 +6,8 @@ mod transformations;
 use proc_macro2::Span;
 
 pub(crate) use describe::describe;
+#[cfg(test)]
+pub(crate) use transformations::transformations;
 
 pub use crate::refusal::{Dependence, Refusal};
 

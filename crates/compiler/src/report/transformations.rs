@@ -2,13 +2,22 @@
 
 use super::Transformation;
 use super::describe::Describer;
-use crate::ir::{Node, VariableId};
+use crate::ir::{Node, Region, VariableId};
+use crate::model::Model;
 use crate::nest::{Change, Crew, Nest};
-use crate::plan::{Phase, Placement, Role, Step};
+use crate::plan::{Phase, Placement, Plan, Role, Step};
+
+/// In the order of the loops in the source.
+pub(crate) fn transformations(
+    region: &Region,
+    model: &Model,
+    plan: &Plan<'_>,
+) -> Vec<Transformation> {
+    Describer { region, model, plan }.transformations()
+}
 
 impl Describer<'_> {
-    /// In the order of the loops in the source.
-    pub(super) fn transformations(&self) -> Vec<Transformation> {
+    fn transformations(&self) -> Vec<Transformation> {
         let mut found = Vec::new();
         for step in self.plan.steps.iter().flat_map(Step::all) {
             if let Step::Repeat(_, body) = step {

@@ -1,4 +1,5 @@
 mod generator;
+mod nests;
 mod plans;
 mod print;
 mod random;

@@ -26,9 +26,9 @@ fn one_region_spans_the_time_loop() {
         "
         repeat t
           for i j: at i of space 0, window
-          barrier
+          neighbours within 1
           for i j: at i of space 0, window
-          barrier",
+          neighbours within 1",
     );
 }
 
@@ -43,8 +43,8 @@ fn an_owner_that_reads_its_own_rows_needs_no_barrier() {
         "
         repeat t
           for i j: at i of space 0, window
-          for i j: at i + 1 of space 0, window
-          for i: at i of space 0",
+          for i j: at i + 1 of space 0, fused, window
+          for i: at i of space 0, fused",
     );
 }
 
@@ -62,9 +62,9 @@ fn boundaries_run_with_their_rows() {
           for j: at 0 of space 0, window
           statement: at n - 1 of space 0
           for i j: at i of space 0, window
-          barrier
+          neighbours within 1
           for i j: at i of space 0, window
-          barrier",
+          neighbours within 1",
     );
 }
 
@@ -103,7 +103,7 @@ fn disjoint_ranges_do_not_share_blocks() {
 #[test]
 fn a_window_is_never_shared() {
     check(
-        "for i in 0..n { for j in 1..m { a[i][j] = a[i][j - 1]; b[i][j] = b[i][0]; if j > 5 { c[i][j] = 0.0; } } }",
+        "for i in 0..n { for j in 1..m { let x = a[i][j - 1]; a[i][j] = x; b[i][j] = b[i][0]; if j > 5 { c[i][j] = x; } } }",
         "for i j: at i of space 0, window",
     );
 }
@@ -112,14 +112,14 @@ fn a_window_is_never_shared() {
 fn parity_separates_accesses() {
     check("for i in 0..n { a[2 * i] = a[2 * i + 3]; }", "for i: at i of space 0");
     check(
-        "for i in 0..n { a[2 * i] = a[2 * i + 4]; }",
+        "for i in 0..n { a[2 * i + 4] = a[2 * i]; }",
         "one iteration of the loop over `i` may write an element of `a` that another uses",
     );
 }
 
 #[test]
 fn an_unknown_distance_is_guarded_unless_it_varies() {
-    check("for i in 0..n { a[i] = a[i + m]; }", "for i: at i of space 0");
+    check("for i in 0..n { a[i] = a[i + m * m]; }", "for i: at i of space 0");
     check(
         "for i in 0..n { a[i] = a[2 * i + m]; }",
         "one iteration of the loop over `i` may write an element of `a` that another uses",
@@ -129,12 +129,13 @@ fn an_unknown_distance_is_guarded_unless_it_varies() {
 #[test]
 fn one_pe_tells_the_others_what_it_has_assigned() {
     check(
-        "for t in 0..steps { let mut s = 0.0; for i in 0..n { s += a[i]; a[i] = s; } for i in 0..n { b[i] = s; } }",
+        "for t in 0..steps { let mut s = 0.0; for i in 0..n { s += a[i]; a[i] = s; } for i in 0..n { a[i] = s; } }",
         "
         repeat t
           statement: everywhere
           for i: on the first PE, window, s Broadcast
-          for i: at i of space 0, window",
+          for i: at i of space 0, window
+          barrier",
     );
 }
 
@@ -150,7 +151,7 @@ fn a_reduction_is_the_only_meeting_of_a_step() {
         "
         repeat loop
           statement: everywhere
-          for i: at i of space 0, window, change Best { wins: [Greater], is_conditional: false }
+          for i: at i of space 0, change Best { wins: [Greater], is_conditional: false }
           statement: everywhere
           if
             break
@@ -184,7 +185,7 @@ fn scratch_must_be_filled_before_it_is_read() {
         "
         repeat i
           for j: at j of space 0, window
-          for j: at j of space 0, window",
+          for j: at j of space 0, fused, window",
     );
 }
 

@@ -132,8 +132,8 @@ impl Printer<'_> {
                         [tile.start, tile.end].map(|symbol| self.poly(&symbol.into()));
                     (format!("for {start}..{end} in {} {cut}", self.range(range)), body)
                 }
-                Tree::When { naturals, then, otherwise } => {
-                    self.line(depth, &format!("unless negative: {}", self.list(naturals)));
+                Tree::When { cases, then, otherwise } => {
+                    self.line(depth, &format!("unless negative: {}", self.union(cases)));
                     self.trees(then, depth + 1);
                     if otherwise.is_empty() {
                         continue;
@@ -167,9 +167,11 @@ impl Printer<'_> {
     }
 
     fn range(&self, Range { starts, ends }: &Range) -> String {
-        let union =
-            |all: &Vec<Vec<Poly>>| Vec::from_iter(all.iter().map(|one| self.list(one))).join(" | ");
-        format!("{} .. {}", union(starts), union(ends))
+        format!("{} .. {}", self.union(starts), self.union(ends))
+    }
+
+    fn union(&self, lists: &[Vec<Poly>]) -> String {
+        Vec::from_iter(lists.iter().map(|list| self.list(list))).join(" | ")
     }
 
     fn list(&self, polys: &[Poly]) -> String {

@@ -1,10 +1,20 @@
 //! Random programs, from source text through the checker.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use super::generator::{PARAMETERS, SIZES, program};
 use crate::checker::{Inputs, check};
 use crate::ir::Region;
 use crate::model::Model;
+use crate::nest::{Cut, Tree};
 use crate::plan::{Plan, Role, Step};
+use crate::report::transformations;
+
+/// The random programs must exercise each of these.
+const TRANSFORMATIONS: &str = "DOPIPE, array expansion, array renaming, barrier removal, \
+    block division, cycle shrinking, cyclic division, distribution, fusion, index splitting, \
+    interchange, minimum-distance partitioning, normalisation, packing, scalar expansion, \
+    scalar renaming, self-scheduling, skewing, tiling, time tiling, unroll-and-jam, wavefront";
 
 /// Plans a program, lets `damage` change the plan, and gives the checker's verdict at each size.
 fn verdicts(body: &str, damage: impl Fn(&mut Plan<'_>)) -> Vec<Result<bool, String>> {
@@ -33,28 +43,102 @@ fn verdicts_on(region: &Region, model: &Model, plan: &Plan<'_>) -> Vec<Result<bo
             .map_err(|fault| format!("{fault}, at {sizes:?}"))
     };
     // With more PEs than iterations, every dependence crosses from one to another.
-    SIZES.into_iter().zip([100, 3, 100, 2, 100, 7]).map(verdict).collect()
+    SIZES.into_iter().zip([100, 3, 5, 2, 100, 7]).map(verdict).collect()
 }
 
 /// `CENJU_TEST_PROGRAMS` sets how many programs to try.
 #[test]
 fn every_plan_passes_the_checker() {
     let count = std::env::var("CENJU_TEST_PROGRAMS").map_or(2000, |count| count.parse().unwrap());
-    let mut ran = 0;
+    let (mut ran, mut tried) = (0, BTreeMap::<_, u64>::new());
     for seed in 0..count {
         let body = program(seed);
-        let verdicts: Result<Vec<_>, _> = verdicts(&body, |_| ()).into_iter().collect();
-        let verdicts = verdicts.unwrap_or_else(|fault| panic!("seed {seed}: {fault}\n{body}"));
-        ran += u64::from(verdicts.iter().take(3).any(|&passed| passed));
+        let _ = super::with_plan(PARAMETERS, &body, |region, model, plan| {
+            let verdicts: Result<Vec<_>, _> =
+                verdicts_on(region, model, &plan).into_iter().collect();
+            let verdicts = verdicts.unwrap_or_else(|fault| {
+                panic!("seed {seed}: {fault}\n{body}\n{}", plan.print(region))
+            });
+            if verdicts.iter().take(3).any(|&passed| passed) {
+                ran += 1;
+                let kinds = transformations(region, model, &plan).into_iter().map(|done| done.kind);
+                BTreeSet::from_iter(kinds)
+                    .into_iter()
+                    .for_each(|kind| *tried.entry(kind).or_default() += 1);
+            }
+        });
     }
-    println!("{ran} of {count} programs ran in parallel");
+    println!("{ran} of {count} programs ran in parallel, with {tried:#?}");
     assert!(ran * 3 > count);
+    assert_eq!(Vec::from_iter(tried.into_keys()).join(", "), TRANSFORMATIONS);
+}
+
+#[test]
+fn the_checker_finds_damage_in_nests() {
+    fn each(trees: &mut [Tree], damage: fn(&mut Tree)) {
+        for tree in trees {
+            damage(tree);
+            match tree {
+                Tree::When { then, otherwise, .. } => {
+                    [then, otherwise].into_iter().for_each(|trees| each(trees, damage))
+                }
+                Tree::Loop { body, .. }
+                | Tree::Tiles { body, .. }
+                | Tree::Expand { body, .. }
+                | Tree::Pack { body, .. }
+                | Tree::Swapped { body, .. } => each(body, damage),
+                _ => {}
+            }
+        }
+    }
+
+    let finds = |fault: &str, body: &str, damage: fn(&mut Tree)| {
+        assert!(verdicts(body, |_| ()).iter().all(Result::is_ok));
+        let damaged = verdicts(body, |plan| {
+            plan.nests.values_mut().for_each(|nest| each(&mut nest.trees, damage))
+        });
+        let faults: String = damaged.into_iter().filter_map(Result::err).collect();
+        assert!(faults.contains(fault), "{fault:?} is not among {faults:?}");
+    };
+    let product = "for i in 0..n { for j in 0..n.min(m) { let mut s = 0.0; for l in 0..m { s += p[i][l] * q[j][l]; } a[i * m + j] = s; } }";
+    let wavefront = "for i in 1..n { for j in 1..m { p[i][j] = p[i - 1][j] + p[i][j - 1]; } }";
+    let swapping = "for t in 0..steps { for c in 1..n * m { b[c] = state.c[c - 1]; } std::mem::swap(b, &mut state.c); }";
+    finds("out of order", product, |tree| {
+        if let Tree::Loop { body, .. } = tree {
+            body.reverse()
+        }
+    });
+    finds("never runs", wavefront, |tree| {
+        if let Tree::When { otherwise, .. } = tree {
+            otherwise.clear()
+        }
+    });
+    finds("slot of another", product, |tree| {
+        if let Tree::Run(run) = tree {
+            run.slots.iter_mut().for_each(|(_, slot)| slot[0] = 0.into())
+        }
+    });
+    finds("not in its panel", product, |tree| {
+        if let Tree::Pack { fill, .. } = tree {
+            fill.clear()
+        }
+    });
+    finds("out of order", wavefront, |tree| {
+        if let Tree::Tiles { cut: cut @ Cut::Steps, .. } = tree {
+            *cut = Cut::AtMost(8)
+        }
+    });
+    finds("wrong arrays", swapping, |tree| {
+        if let Tree::Swapped { count, .. } = tree {
+            *count = 0.into()
+        }
+    });
 }
 
 #[test]
 fn the_checker_finds_damage() {
     fn remove_barriers(steps: &mut Vec<Step<'_>>) {
-        steps.retain(|step| !matches!(step, Step::Barrier(_)));
+        steps.retain(|step| !matches!(step, Step::Barrier(_) | Step::Neighbours { .. }));
         for step in steps {
             if let Step::Repeat(_, body) = step {
                 remove_barriers(body);
@@ -69,6 +153,12 @@ fn the_checker_finds_damage() {
     let stencil =
         "for t in 0..steps { for i in 1..n { a[i] = b[i - 1]; } for i in 0..n { b[i] = a[i]; } }";
     assert!(faults(stencil, |plan| remove_barriers(&mut plan.steps)).contains("race"));
+    let shorten = |plan: &mut Plan<'_>| {
+        if let Step::Phase(phase) = &mut plan.steps[0] {
+            phase.saved.iter_mut().for_each(|saved| saved.reach -= 1);
+        }
+    };
+    assert!(faults("for i in 0..n { a[i] = a[i + 2]; }", shorten).contains("race"));
     assert!(
         faults("for i in 0..n { p[i + 1][0] = 0.0; }", |plan| plan.guards.clear())
             .contains("out of bounds")

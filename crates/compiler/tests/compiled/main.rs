@@ -1,6 +1,6 @@
 //! Random programs, really compiled, against their twins without the attribute.
 
-#[path = "../../src/tests/generator.rs"]
+#[path = "../../src/tests/generator/mod.rs"]
 mod generator;
 
 use std::collections::BTreeSet;
@@ -29,13 +29,16 @@ fn twins_agree() {
             "[package]\n{package}\n[dependencies]\ncenju.path = {root:?}\n[profile.dev]\ndebug = false\nincremental = false\n[workspace]\n"
         );
         std::fs::write(folder.join("Cargo.toml"), manifest).unwrap();
-        for pes in ["1", "2", "3", "7"] {
+        // With no cache, tiles are tiny and sweeps are tiled across time.
+        for (pes, cache) in [("1", "0"), ("2", "0"), ("2", "1000000"), ("3", "0"), ("7", "1000000")]
+        {
             let output = Command::new(env!("CARGO"))
                 .args(["run", "--quiet", "--profile", profile])
                 .current_dir(&folder)
                 .envs([
                     ("CENJU_PES", pes),
                     ("CENJU_GRAIN", "0"),
+                    ("CENJU_CACHE", cache),
                     ("CENJU_TRACE", "1"),
                     ("CARGO_TARGET_DIR", "target"),
                 ])

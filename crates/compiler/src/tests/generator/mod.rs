@@ -1,5 +1,7 @@
 //! Random loop programs. They always compile, and at most sizes they stay in bounds.
 
+mod dense;
+
 use fastrand::Rng;
 
 /// `a`, `b`, `state.c` and `state.cells` have `n * m` elements, and `state.row` has `m`. `p` and
@@ -9,10 +11,13 @@ pub const PARAMETERS: &str = "steps: usize, n: usize, m: usize, k: usize, \
 
 /// `steps`, `n`, `m` and `k`.
 pub const SIZES: [[usize; 4]; 6] =
-    [[2, 7, 7, 1], [3, 6, 9, 2], [2, 10, 5, 3], [1, 3, 3, 0], [2, 1, 2, 1], [2, 0, 0, 2]];
+    [[2, 7, 7, 1], [3, 6, 9, 2], [2, 10, 11, 3], [1, 3, 3, 0], [2, 1, 2, 1], [2, 0, 0, 2]];
 
 /// The body of a function with those parameters: a run of loops.
 pub fn program(seed: u64) -> String {
+    if seed % 4 == 3 {
+        return dense::program(Rng::with_seed(seed));
+    }
     let mut writer = Writer {
         random: Rng::with_seed(seed),
         counters: Vec::new(),

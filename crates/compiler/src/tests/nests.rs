@@ -1,0 +1,113 @@
+//! From source text to the transformations that `explain` names.
+
+use super::with_plan;
+use crate::report::transformations;
+
+/// `expected` lists each transformation with its loop's counter.
+#[track_caller]
+fn check(body: &str, expected: &str) {
+    let parameters = "a: &mut A, b: &mut A, c: &mut A, n: N, m: N, steps: N";
+    let found =
+        with_plan(parameters, body, |region, model, plan| transformations(region, model, &plan));
+    let name = |done: &crate::report::Transformation| {
+        format!("{} {}", done.kind, done.effect.split('`').nth(1).unwrap())
+    };
+    let found = found.map(|all| Vec::from_iter(all.iter().map(name)).join(", "));
+    let expected = Vec::from_iter(expected.split_whitespace()).join(" ");
+    assert_eq!(found.unwrap_or_else(|_| "sequential".to_owned()), expected);
+}
+
+#[test]
+fn a_product_is_tiled_and_jammed_however_its_sum_is_kept() {
+    check(
+        "for i in 0..n { for j in 0..n { for k in 0..m { c[i][j] += a[i][k] * b[k][j]; } } }",
+        "block division i, tiling i, unroll-and-jam i, tiling j, interchange k, tiling k, unroll-and-jam k",
+    );
+    check(
+        "for i in 0..n { for j in 0..n { c[i][j] = (0..m).map(|k| a[i][k] * b[j][k]).sum::<f64>(); } }",
+        "block division i, distribution i, tiling i, unroll-and-jam i, scalar expansion j, packing j,
+        tiling j, interchange 0..m, tiling 0..m, unroll-and-jam 0..m",
+    );
+}
+
+#[test]
+fn loops_are_interchanged_to_run_along_rows() {
+    check(
+        "for j in 0..m { for i in 0..n { a[i][j] = 2.0 * b[i][j]; } }",
+        "block division j, interchange i",
+    );
+    check(
+        "for i in 0..n { for j in 0..m { a[i][j] = b[j][i]; } }",
+        "block division i, tiling i, unroll-and-jam i, tiling j",
+    );
+}
+
+#[test]
+fn an_interchange_that_would_reverse_a_dependence_is_not_made() {
+    check(
+        "for j in 1..m { for i in 1..n { a[i][j] = a[i - 1][j] + a[n - i][j - 1]; } }",
+        "sequential",
+    );
+}
+
+#[test]
+fn a_recurrence_in_two_dimensions_is_a_wavefront() {
+    check(
+        "for i in 1..n { for j in 1..m { a[i][j] = (a[i - 1][j] + a[i][j - 1]).max(a[i - 1][j - 1]); } }",
+        "tiling i, unroll-and-jam i, wavefront i, tiling j",
+    );
+}
+
+#[test]
+fn sweeps_are_tiled_across_time_even_through_a_swap() {
+    check(
+        "for t in 0..steps {
+            for i in 1..n - 1 { for j in 1..m - 1 { b[i][j] = a[i - 1][j] + a[i][j + 1]; } }
+            std::mem::swap(a, b);
+        }",
+        "tiling t, time tiling t, block division i, skewing i, tiling i, skewing j, tiling j",
+    );
+}
+
+#[test]
+fn a_range_is_split_at_its_pivot() {
+    check(
+        "for k in 0..n { for i in 0..n { for j in 0..n { a[i][j] = a[i][j].max(a[i][k].min(a[k][j])); } } }",
+        "index splitting i, unroll-and-jam i, block division i, index splitting j",
+    );
+}
+
+#[test]
+fn recurrences_at_a_distance() {
+    check(
+        "for i in 1024..n { a[i] = a[i - 512] + a[i - 1024]; }",
+        "minimum-distance partitioning i",
+    );
+    check("for i in 1024..n { a[i] = a[i - 500] + a[i - 1001]; }", "cycle shrinking i");
+    check("for i in m + 1..n { a[i] = a[i - m] + a[i - m - 1]; }", "cycle shrinking i");
+    check("for i in 1024..n { a[i] = a[i - 1] + a[i - 1024]; }", "sequential");
+}
+
+#[test]
+fn only_busy_recurrences_become_stages() {
+    check(
+        "for i in 1..n { a[i] = a[i - 1] + c[i].sin(); b[i] = b[i - 1] + a[i].cos(); }",
+        "distribution i, DOPIPE i",
+    );
+    check("for i in 1..n { a[i] = a[i - 1] + c[i]; b[i] = b[i - 1] + a[i]; }", "sequential");
+}
+
+#[test]
+fn statements_are_reordered_to_free_a_loop() {
+    check("for i in 1..n { a[i] = b[i - 1]; b[i] = c[i]; }", "distribution i, block division i");
+    check("for i in 0..n { a[i] = a[i] + a[i + 2]; }", "block division i, array renaming i");
+}
+
+#[test]
+fn uneven_work_is_dealt_in_chunks() {
+    check(
+        "for i in (0..n).step_by(2) { for j in 0..i { a[i][j] = 1.0; } }",
+        "normalisation i, cyclic division i",
+    );
+    check("for i in 0..n { while a[i] > 1.0 { a[i] *= 0.5; } }", "self-scheduling i");
+}
