@@ -35,6 +35,7 @@ pub use value::{Packer, Unpacker, Value};
 ///
 #[doc = include_str!("../docs/attribute.md")]
 #[doc = include_str!("../docs/forms.md")]
+#[doc = include_str!("../docs/transformations.md")]
 #[cfg(feature = "macros")]
 pub use cenju_macros::parallel;
 #[cfg(feature = "macros")]

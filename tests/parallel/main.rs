@@ -27,6 +27,7 @@ mod loops;
 mod names;
 mod reassociate;
 mod references;
+mod restructured;
 mod scalars;
 mod settings;
 mod stencils;
