@@ -16,6 +16,8 @@ mod parallel;
 #[path = "../benches/polybench/plain.rs"]
 mod plain;
 
+use std::collections::BTreeSet;
+
 use catalogue::{KERNELS, Kernel};
 
 /// They all differ, so that one taken for another shows, and they leave the PEs uneven shares.
@@ -23,7 +25,13 @@ const ODD_SIZES: [usize; 5] = [13, 11, 17, 5, 19];
 
 #[test]
 fn every_kernel_equals_its_plain_twin() {
-    harness::in_parallel(compare_all);
+    for (pes, cache) in [("1", "0"), ("2", "1000000"), ("3", "0"), ("7", "0")] {
+        let settings = [("CENJU_PES", pes), ("CENJU_GRAIN", "0"), ("CENJU_CACHE", cache)];
+        let Some(trace) = harness::traced(&settings, compare_all) else { return };
+        let parallel =
+            trace.iter().filter_map(|line| Some(line.split_once(&format!(": {pes} PE"))?.0));
+        assert_eq!(BTreeSet::from_iter(parallel).len(), KERNELS.len(), "{trace:#?}");
+    }
 }
 
 fn compare_all() {

@@ -4,7 +4,7 @@ use std::panic::resume_unwind;
 use std::sync::PoisonError;
 
 use super::settings::SETTINGS;
-use super::{Reason, Share, Work, simd, team};
+use super::{Int, Reason, Share, Work, simd, team};
 use crate::error::Stopped;
 
 /// Below this many nanoseconds, vectors cannot win back the time that the guards take.
@@ -17,6 +17,12 @@ const ROW_COST: f64 = 2.0;
 pub fn weigh(work: &Work) -> Result<(), Reason> {
     let is_enough = work.total() >= LEAST_WORK || SETTINGS.grain == Some(0.0);
     if is_enough { Ok(()) } else { Err(Reason::TooLittleWork) }
+}
+
+/// Whether a loop is too short for a restructured nest to pay.
+#[inline(always)]
+pub fn falls_short(trips: Int, least: i64) -> bool {
+    trips.0 < least && SETTINGS.grain != Some(0.0)
 }
 
 /// The most rows that it is worth listing.

@@ -44,7 +44,7 @@ mod wrapper;
 pub use std;
 
 pub use combine::{Rule, Tally};
-pub use enter::{apart, declined, enter, most_rows, weigh};
+pub use enter::{apart, declined, enter, falls_short, most_rows, weigh};
 pub use fields::{Field, are_apart, field, field_mut};
 pub use int::{Checked, Int};
 pub use lend::{ArrayType, Loan};

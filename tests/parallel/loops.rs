@@ -111,7 +111,7 @@ twins! {
     }
 
     pub fn overwrite_from_itself(n: usize, a: &mut [f64]) {
-        for i in 0..n { for j in 0..n { a[j] = a[i] + 1.0; } }
+        for i in 0..n { for j in 0..n { a[j] = a[i] + a[n - 1 - j]; } }
     }
 
     pub fn scatter(places: &[usize], a: &mut [f64]) {

@@ -3,7 +3,7 @@
 use std::ops::{AddAssign, Mul};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use crate::harness::{grid, in_parallel, message, noise, pair, with_trace};
+use crate::harness::{grid, in_parallel, message, noise, pair};
 
 type Rows = Vec<Vec<f64>>;
 
@@ -110,14 +110,89 @@ twins! {
         }
     }
 
-    pub fn names(n: usize, parts: &[Text], lines: &mut [Text]) {
-        for i in 0..n {
-            let mut line = &parts[i] * &parts[0];
-            for j in 0..n {
-                line += &parts[j * n + i];
+    pub fn best_alignment(s: &[u8], t: &[u8], h: &mut [i32]) -> i32 {
+        let (width, mut best) = (t.len() + 1, 0);
+        for i in 1..=s.len() {
+            for j in 1..=t.len() {
+                let pair = h[(i - 1) * width + j - 1] + if s[i - 1] == t[j - 1] { 2 } else { -1 };
+                let score = pair.max(h[(i - 1) * width + j].max(h[i * width + j - 1]) - 1).max(0);
+                h[i * width + j] = score;
+                best = best.max(score);
             }
-            line += &parts[1];
-            lines[i] = line;
+        }
+        best
+    }
+
+    pub fn shortest_paths(n: usize, d: &mut [f64]) {
+        for k in 0..n {
+            for i in 0..n {
+                let first_leg = d[i * n + k];
+                for j in 0..n {
+                    d[i * n + j] = d[i * n + j].min(first_leg + d[k * n + j] - 0.11);
+                }
+            }
+        }
+    }
+
+    pub fn orbits(a: &mut [f64]) {
+        for c in a.iter_mut() {
+            let (mut x, mut y) = (0.0, 0.0);
+            for _ in 0..20 {
+                (x, y) = (x * x - y * y + 0.2 * *c, 2.0 * x * y + 0.1);
+            }
+            *c = x + y;
+        }
+    }
+
+    pub fn locals_that_are_no_numbers(n: usize, x: &[f64], a: &mut [f64]) {
+        for i in 0..n {
+            let (u, v, turn) = (x[i].exp(), x[i].ln(), x[i].sin_cos());
+            let chosen;
+            if x[i] > 0.5 { chosen = &u; } else { chosen = &v; }
+            for j in 0..n {
+                a[j * n + i] += chosen * x[j] + turn.0;
+            }
+        }
+    }
+
+    pub fn local_that_only_seems_a_number(n: usize, x: &[f64], r: &mut [&f64], a: &mut [f64]) {
+        for i in 0..n {
+            let factor = r[i];
+            r[i] = r[i + n];
+            for j in 0..n {
+                a[j * n + i] += factor * x[j];
+            }
+        }
+    }
+
+    pub fn statements_in_subscripts(n: usize, x: &[f64], a: &mut [f64], b: &mut [f64]) {
+        for i in 0..n - 1 {
+            a[i] = a[{ b[i] += 7.0; i + 1 }];
+        }
+        for i in 0..n {
+            let _unused = x[{ b[i] += 1.0; i }];
+            for j in 0..n {
+                a[j * n + i] += x[j];
+            }
+        }
+    }
+
+    pub fn shift_pairs(n: usize, q: &mut [(f64, u8)]) {
+        for i in 0..n - 1 {
+            q[i] = q[i + 1];
+        }
+    }
+
+    pub fn until_settled(limit: usize, n: usize, a: &mut [f64]) {
+        for _ in 0..limit {
+            for j in 0..n {
+                for i in 0..n {
+                    a[i * n + j] *= 0.5;
+                }
+            }
+            if a[0] < 0.01 {
+                break;
+            }
         }
     }
 
@@ -131,21 +206,63 @@ twins! {
     }
 }
 
-/// It has operators, but is neither a number nor `Copy`.
-#[derive(Clone, Debug)]
-pub struct Text(String);
+mod with_options {
+    use crate::harness::{in_parallel, noise, pair, traced};
 
-impl Mul for &Text {
-    type Output = Text;
-
-    fn mul(self, other: Self) -> Text {
-        Text(format!("{}*{}", self.0, other.0))
+    fn draw(state: &mut [u64; 1]) -> f64 {
+        state[0] = state[0].wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+        (state[0] >> 40) as f64
     }
-}
 
-impl AddAssign<&Text> for Text {
-    fn add_assign(&mut self, other: &Text) {
-        self.0 += &other.0;
+    twins! {
+        [pure(draw), reassociate]
+        pub fn draws(n: usize, x: &[f64], a: &mut [f64], b: &mut [f64], c: &mut [f64]) {
+            for i in 0..n {
+                let mut u = [1_u64];
+                let mut v = [2_u64];
+                let state = if x[i] > 0.5 { &mut u } else { &mut v };
+                for j in 0..n {
+                    a[i * n + j] = draw(state);
+                    for k in 0..n {
+                        b[(i * n + k) * n + j] += x[k * n + j];
+                    }
+                    c[i * n + j] = draw(state);
+                }
+            }
+        }
+
+        pub fn sweeps_and_sums(steps: usize, n: usize, x: &[f64], a: &mut [f64], b: &mut [f64], sums: &mut [f64]) {
+            for t in 0..steps {
+                for i in 1..n - 1 { for j in 0..n { b[i * n + j] = a[(i - 1) * n + j] + a[(i + 1) * n + j]; } }
+                for i in 1..n - 1 { for j in 0..n { a[i * n + j] = 0.5 * b[i * n + j]; } }
+                let mut sum = 0.0;
+                for i in 0..20 * n { sum += x[t + i]; }
+                sums[t] = sum;
+            }
+        }
+    }
+
+    #[test]
+    fn calls_that_share_a_local_keep_their_order() {
+        in_parallel(|| {
+            let x = noise(144, 1);
+            same!((pair(144), noise(1728, 3)), |((a, c), b)| draws(12, &x, a, b, c));
+        });
+    }
+
+    #[test]
+    fn regrouped_sums_do_not_depend_on_the_cache() {
+        let print = || {
+            let ((mut a, mut b), mut sums) = (pair(900), [0.0; 20]);
+            parallel::sweeps_and_sums(20, 30, &noise(620, 3), &mut a, &mut b, &mut sums);
+            eprintln!("cenju: {sums:?}");
+        };
+        let with_cache = |cache| {
+            traced(&[("CENJU_PES", "2"), ("CENJU_GRAIN", "0"), ("CENJU_CACHE", cache)], print)
+        };
+        assert_eq!(with_cache("0"), with_cache("1000000"));
+        // Only the attribute's twin is compared with itself here.
+        let _ = plain::sweeps_and_sums;
     }
 }
 
@@ -172,6 +289,8 @@ fn wavefronts() {
                 .map(|n| Vec::from_iter(noise(n, n as u64).iter().map(|x| (x * 4.0) as u8)));
             let edges = (0..=s.len()).flat_map(|i| (0..=t.len()).map(move |j| (i + j) as u32));
             same!(Vec::from_iter(edges), |d| edit_distances(&s, &t, d));
+            same!(vec![0; (s.len() + 1) * (t.len() + 1)], |h| best_alignment(&s, &t, h));
+            same!(noise(n * n, 1), |d| shortest_paths(n, d));
         }
     });
 }
@@ -214,10 +333,17 @@ fn recurrences() {
 }
 
 #[test]
-fn a_local_that_is_no_number_compiles_and_runs_as_written() {
-    with_trace(&["?"], || {
-        let parts: Vec<_> = (0..81).map(|number: i32| Text(number.to_string())).collect();
-        same!(parts.clone(), |lines| names(9, &parts, lines));
+fn unusual_statements_and_types() {
+    in_parallel(|| {
+        let (n, x) = (13, noise(26, 5));
+        same!(noise(n * n, 1), |a| locals_that_are_no_numbers(n, &x, a));
+        same!((Vec::from_iter(&x), noise(n * n, 1)), |(r, a)| local_that_only_seems_a_number(
+            n, &x, r, a
+        ));
+        same!(pair(n * n), |(a, b)| statements_in_subscripts(n, &x, a, b));
+        same!(Vec::from_iter(x.iter().copied().zip(0..)), |q| shift_pairs(26, q));
+        same!(noise(n * n, 1), |a| until_settled(1 << 40, n, a));
+        same!(noise(n, 1), |a| orbits(a));
     });
 }
 

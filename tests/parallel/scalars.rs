@@ -137,7 +137,7 @@ twins! {
     }
 
     pub fn offset(n: usize, d: usize, a: &mut [f64]) {
-        for i in 0..n { a[i] += a[i + d]; }
+        for i in 0..n { a[i] += a[i + d * d]; }
     }
 }
 
@@ -209,8 +209,8 @@ fn scratch_arrays() {
 fn an_unknown_offset_is_guarded() {
     let expected = ["offset: 3 PEs", "offset: sequential: two parts of `a` may overlap"];
     crate::harness::with_trace(&expected, || {
-        for d in [0, 10, 15, 9, 1] {
-            same!(noise(25, 1), |a| offset(10, d, a));
+        for d in [0, 3, 4, 2, 1] {
+            same!(noise(25, 1), |a| offset(9, d, a));
         }
     });
 }

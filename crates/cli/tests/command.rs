@@ -51,7 +51,7 @@ fn explains_each_obstacle() {
 
 #[test]
 fn explains_to_editors() {
-    let source = "fn f(n: usize, ä: &mut [f64], b: &mut [f64]) {\n for t in 2..n { ä[t] = ä[t - 2]; for i in 0..n { b[i] = ä[t]; } }\n}";
+    let source = "fn f(n: usize, ä: &mut [f64], b: &mut [f64]) {\n for t in 2..n { ä[t] = ä[t - 2] + b[t]; for i in 0..n { b[i] = ä[t]; } }\n}";
     expect_file!["samples/editor.json"]
         .assert_eq(&output(source.as_bytes(), &["explain", "--json"]));
 }

@@ -108,17 +108,10 @@ impl<'a> Pairing<'a> {
         {
             return None;
         }
-        // A flat subscript that could not be taken apart is still compared whole.
-        let is_split = |touch: &Touch| touch.coordinates.iter().all(Option::is_some);
-        let wholes = first
-            .subscripts
-            .iter()
-            .zip(&second.subscripts)
-            .filter(|_| !is_split(first) || !is_split(second));
-        let pairs = first.coordinates.iter().zip(&second.coordinates).chain(wholes);
-        let zeros: Vec<_> = pairs
-            .filter_map(|(first, second)| Some(first.as_ref()? - &self.other(second.as_ref()?)))
-            .collect();
+        let zeros =
+            gaps([first, second].map(|touch| [&touch.coordinates, &touch.subscripts]), |poly| {
+                self.other(poly)
+            });
         // Most pairs are settled without their domains.
         may_hold(&zeros, &self.naturals).then_some(zeros)
     }
@@ -155,6 +148,18 @@ impl<'a> Pairing<'a> {
     fn other(&self, poly: &Poly) -> Poly {
         as_other(poly, self.same)
     }
+}
+
+/// What must be zero for two accesses to meet, given the coordinates and subscripts of each.
+pub(crate) fn gaps(
+    [first, second]: [[&Vec<Option<Poly>>; 2]; 2],
+    other: impl Fn(&Poly) -> Poly,
+) -> Vec<Poly> {
+    // A flat subscript that could not be taken apart is still compared whole.
+    let is_split = first[0].iter().chain(second[0]).all(Option::is_some);
+    let wholes = first[1].iter().zip(second[1]).filter(|_| !is_split);
+    let pairs = first[0].iter().zip(second[0]).chain(wholes);
+    pairs.filter_map(|(first, second)| Some(first.as_ref()? - &other(second.as_ref()?))).collect()
 }
 
 /// Constraints on the counters of two iterations.

@@ -1,14 +1,14 @@
 fn flow(n: usize, a: &mut [Vec<f64>]) {
     for i in 2..n {
         for j in 1..n - 1 {
-            a[i][j] = a[i - 2][j + 1] + a[i][j - 1];
+            a[i][j] = a[i - 2][n - j] + a[i][j - 1];
         }
     }
 }
 
 fn anti(n: usize, a: &mut [f64]) {
     for i in 0..n {
-        a[i] = a[i + 3];
+        a[i] = a[i + 300] * a[i + 3];
     }
 }
 

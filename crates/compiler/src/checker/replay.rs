@@ -24,7 +24,7 @@ struct Moment {
 impl Moment {
     fn precedes(self, later: Self) -> bool {
         let is_upstream = |((one, stage, column), (other, later_stage, later_column))| {
-            one == other && stage < later_stage && column <= later_column
+            one == other && stage < later_stage && (0..=later_column).contains(&column)
         };
         match self.barriers.cmp(&later.barriers) {
             std::cmp::Ordering::Equal if self.pe == later.pe => self.order < later.order,
@@ -60,6 +60,8 @@ struct Replay<'t, 'a> {
     tenants: BTreeMap<Slot, (VariableId, usize)>,
     homes: BTreeMap<(VariableId, usize), Slot>,
     panels: BTreeMap<AccessId, Panel>,
+    /// The window that each access of each run goes through.
+    routes: BTreeMap<(*const nest::Run, AccessId), Option<usize>>,
 }
 
 /// Only long tiles fill the jammed loops, and only short ones have many edges.
@@ -76,7 +78,7 @@ fn check_on<'a>(run: &mut Run<'a>, trace: &Trace<'a>, (pes, tile_size): (i128, i
         run.poly(&bounds.start),
         bounds.caps.iter().fold(run.poly(&bounds.end), |end, cap| end.min(run.poly(cap))),
     ];
-    let (now, columns, swaps, rooms, tenants, homes, panels) = Default::default();
+    let (now, columns, swaps, rooms, tenants, homes, panels, routes) = Default::default();
     let (numbers, moments) = (keys.zip(0..).collect(), vec![None; trace.instances.len()]);
     let mut replay = Replay {
         run,
@@ -92,6 +94,7 @@ fn check_on<'a>(run: &mut Run<'a>, trace: &Trace<'a>, (pes, tile_size): (i128, i
         tenants,
         homes,
         panels,
+        routes,
     };
     for pe in 0..if matches!(trace.nest.crew, Crew::One) { 1 } else { pes } {
         replay.now = Moment { pe, barriers: 0, step: None, ..replay.now };
@@ -317,11 +320,10 @@ impl<'a> Replay<'_, 'a> {
 
     fn instance(&mut self, run: &nest::Run, panes: Option<&mut Panes<'a>>) -> Checked {
         let (trace, leaf) = (self.trace, &self.trace.nest.leaves[run.leaf]);
-        let counters: Vec<_> = leaf
-            .counters
-            .iter()
-            .map(|&id| self.run.poly(&run.translate(&Poly::counter(id))))
-            .collect();
+        let value = |id| {
+            run.counters.iter().find(|(own, _)| own == id).map(|(_, value)| self.run.poly(value))
+        };
+        let counters: Vec<_> = leaf.counters.iter().filter_map(value).collect();
         let Some(&number) = self.numbers.get(&(run.leaf, &counters[..])) else {
             return Err(format!(
                 "leaf {} runs at {counters:?}, which the source does not",
@@ -342,11 +344,15 @@ impl<'a> Replay<'_, 'a> {
         self.check_panels(run, instance)?;
         let Some(panes) = panes else { return Ok(()) };
         for (access, element, _) in &instance.touches {
-            let subscripts: Option<Vec<_>> =
-                self.run.model.accesses[&access.id].subscripts.iter().cloned().collect();
-            let window = subscripts.and_then(|subscripts| {
-                run.window(panes.windows, Store::Array(access.array), &subscripts)
-            });
+            let route = || {
+                let subscripts = self.run.model.accesses[&access.id].subscripts.iter().cloned();
+                run.window(
+                    panes.windows,
+                    Store::Array(access.array),
+                    &subscripts.collect::<Option<Vec<_>>>()?,
+                )
+            };
+            let window = *self.routes.entry((run, access.id)).or_insert_with(route);
             let expected = window.and_then(|window| self.element(&panes.windows[window]));
             if expected.map_or(panes.elements.contains(element), |expected| expected != *element) {
                 return Err(format!("{element:?} is on the wrong side of a window").into());
@@ -432,7 +438,10 @@ impl<'a> Replay<'_, 'a> {
                 if history.get(&place).is_some_and(|uses| uses.iter().any(overtakes)) {
                     return Err(format!("the uses of {place:?} are out of order").into());
                 }
-                history.entry(place).or_default().push((now, is_write, field));
+                let uses = history.entry(place).or_default();
+                // What must follow this write then follows those too.
+                uses.retain(|&(earlier, ..)| !is_write || field.is_some() || earlier.pe != now.pe);
+                uses.push((now, is_write, field));
             }
         }
         Ok(())

@@ -1,9 +1,9 @@
 //! What each instance of a nest's leaves does, as the source runs it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::memory::Element;
-use crate::ir::{Access, Node, Stmt, Usage, VariableId};
+use crate::ir::{Access, AccessId, Expr, Node, Stmt, Usage, VariableId};
 use crate::nest::Nest;
 
 pub(super) struct Trace<'a> {
@@ -12,6 +12,16 @@ pub(super) struct Trace<'a> {
     /// The instance that has last declared each variable.
     declarers: BTreeMap<VariableId, usize>,
     swaps: usize,
+    /// For each leaf.
+    contents: Vec<Contents>,
+}
+
+/// What tells a leaf's own statements from those between the leaves.
+#[derive(Default)]
+struct Contents {
+    accesses: BTreeSet<AccessId>,
+    variables: BTreeSet<VariableId>,
+    declared: BTreeSet<VariableId>,
 }
 
 pub(super) struct Instance<'a> {
@@ -27,7 +37,27 @@ pub(super) struct Instance<'a> {
 
 impl<'a> Trace<'a> {
     pub(super) fn of(nest: &'a Nest<'a>) -> Self {
-        Self { nest, instances: Vec::new(), declarers: BTreeMap::new(), swaps: 0 }
+        let contents = nest.leaves.iter().map(|leaf| {
+            let mut contents = Contents::default();
+            for stmt in leaf.stmts {
+                Node::Stmt(stmt).walk(&mut |node| match node {
+                    Node::Expr(Expr::Element(access)) => _ = contents.accesses.insert(access.id),
+                    Node::Expr(Expr::Variable(id)) => _ = contents.variables.insert(*id),
+                    Node::Stmt(Stmt::Let { variable, .. }) => {
+                        _ = contents.declared.insert(*variable)
+                    }
+                    _ => {}
+                });
+            }
+            contents
+        });
+        Self {
+            nest,
+            instances: Vec::new(),
+            declarers: BTreeMap::new(),
+            swaps: 0,
+            contents: contents.collect(),
+        }
     }
 
     /// Comes before each statement.
@@ -42,12 +72,9 @@ impl<'a> Trace<'a> {
         }
     }
 
-    /// The latest instance, if `is_its` finds a node in its leaf. Otherwise the source is between leaves.
-    fn current(&mut self, is_its: impl Fn(Node<'_>) -> bool) -> Option<&mut Instance<'a>> {
-        let leaves = &self.nest.leaves;
-        self.instances
-            .last_mut()
-            .filter(|last| leaves[last.leaf].stmts.iter().map(Node::Stmt).any(is_its))
+    /// The latest instance, unless the source has gone past its leaf.
+    fn current(&mut self, is_its: impl Fn(&Contents) -> bool) -> Option<&mut Instance<'a>> {
+        self.instances.last_mut().filter(|last| is_its(&self.contents[last.leaf]))
     }
 
     pub(super) fn touch(
@@ -56,7 +83,7 @@ impl<'a> Trace<'a> {
         named: Element,
         real: Element,
     ) -> Result<(), String> {
-        match self.current(|node| node.accesses().contains(&access.id)) {
+        match self.current(|own| own.accesses.contains(&access.id)) {
             Some(instance) => instance.touches.push((access, named, real)),
             None if access.usage == Usage::Read => {}
             None => return Err(format!("no leaf writes {named:?}")),
@@ -66,16 +93,15 @@ impl<'a> Trace<'a> {
 
     pub(super) fn declare(&mut self, variable: VariableId) {
         self.declarers.insert(variable, self.instances.len().saturating_sub(1));
-        let declares = |node: Node<'_>| matches!(node, Node::Stmt(Stmt::Let { variable: own, .. }) if *own == variable);
         let declarer = self.declarers[&variable];
-        if let Some(instance) = self.current(declares) {
+        if let Some(instance) = self.current(|own| own.declared.contains(&variable)) {
             instance.locals.push((variable, declarer, true));
         }
     }
 
     pub(super) fn mention(&mut self, variable: VariableId, is_write: bool) {
         let Some(&declarer) = self.declarers.get(&variable) else { return };
-        if let Some(instance) = self.current(|node| node.mentions(variable) > 0) {
+        if let Some(instance) = self.current(|own| own.variables.contains(&variable)) {
             instance.locals.push((variable, declarer, is_write));
         }
     }

@@ -30,11 +30,8 @@ impl Fast<'_> {
     /// `run` is the loop of `counter`, from `__start` to `__end`.
     pub(super) fn in_windows(&self, counter: VariableId, run: TokenStream) -> TokenStream {
         let emitter = self.emitter;
-        let Some(windows) = emitter
-            .plan
-            .windows
-            .get(&counter)
-            .filter(|windows| !windows.is_empty() && !self.is_for_typing)
+        let Some(windows) =
+            emitter.plan.windows.get(&counter).filter(|windows| !windows.is_empty())
         else {
             return run;
         };
@@ -59,7 +56,6 @@ impl Fast<'_> {
             self.instance.is_none_or(|instance| !instance.leaf.counters.contains(counter))
         };
         match emitter.windowed.get(&access.id) {
-            _ if self.is_for_typing => None,
             Some(&(counter, number)) if is_as_written(&counter) => {
                 let (window, counter) =
                     (numbered("window", number), emitter.symbol(Symbol::Counter(counter)));
@@ -87,8 +83,13 @@ impl Fast<'_> {
             return self.run(access, run);
         }
         if self.saved.contains(&access.id) {
-            let queue = queue(access.id);
-            return code!((*&__cenju::Copied::get(&::core::option::Option::unwrap(::core::iter::Iterator::next(&mut #queue)))));
+            let (queue, dropped) = (
+                queue(access.id),
+                access.subscripts.iter().map(|subscript| self.dropped(subscript)),
+            );
+            let next =
+                code!(::core::option::Option::unwrap(::core::iter::Iterator::next(&mut #queue)));
+            return code!((*&{ #(#dropped)* __cenju::Copied::get(&#next) }));
         }
         if access.is_respelt {
             let (path, member) = (

@@ -22,8 +22,7 @@ pub(super) struct Fast<'a> {
     pub(super) instance: Option<Instance<'a>>,
     /// The reads whose values have been saved.
     pub(super) saved: &'a [AccessId],
-    /// The code is never run, and so needs neither windows nor a new order.
-    pub(super) is_for_typing: bool,
+    is_in_source_order: bool,
 }
 
 /// Where in a restructured nest the statements are.
@@ -36,11 +35,11 @@ pub(super) struct Instance<'a> {
 
 impl<'a> Fast<'a> {
     pub(super) fn new(emitter: &'a Emitter<'a>) -> Self {
-        Self { emitter, phase: None, instance: None, saved: &[], is_for_typing: false }
+        Self { emitter, phase: None, instance: None, saved: &[], is_in_source_order: false }
     }
 
-    pub(super) fn for_typing(emitter: &'a Emitter<'a>) -> Self {
-        Self { is_for_typing: true, ..Self::new(emitter) }
+    pub(super) fn in_source_order(self) -> Self {
+        Self { is_in_source_order: true, ..self }
     }
 
     pub(super) fn in_phase(emitter: &'a Emitter<'a>, phase: &'a Phase<'a>) -> Self {
@@ -63,7 +62,9 @@ impl<'a> Fast<'a> {
         let emitter = self.emitter;
         match stmt {
             Stmt::Loop(inner) => match emitter.plan.nests.get(&inner.counter) {
-                Some(nest) if !self.is_for_typing && self.instance.is_none() => self.nest(nest),
+                Some(nest) if !self.is_in_source_order && self.instance.is_none() => {
+                    self.nest(nest)
+                }
                 _ => self.any_loop(inner, self.stmts(&inner.body)),
             },
             Stmt::If { condition, then, otherwise } => {
@@ -76,8 +77,11 @@ impl<'a> Fast<'a> {
                 let (name, ty) = (emitter.value(*variable), emitter.region[*variable].ty);
                 let (witness, known, annotation) =
                     (witness(ty), known(ty), annotation.iter().map(|&ty| &emitter.source[ty]));
-                let zeroed =
-                    || emitter.plan.numbers.contains(variable).then(|| code!(#known.zeroed()));
+                let zeroed = || {
+                    (emitter.plan.numbers.contains(variable)
+                        || self.slot(*variable, true).is_some())
+                    .then(|| code!(#known.zeroed()))
+                };
                 match value.as_ref().map(|value| self.expr(value)).or_else(zeroed) {
                     Some(value) => {
                         let write_back = self.write_back(*variable);

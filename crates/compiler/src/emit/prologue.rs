@@ -66,9 +66,6 @@ impl Emitter<'_> {
         let mut checks = TokenStream::new();
         integers.extend(model.parameters.iter().map(|&id| region[id].ty));
         numbers.extend(plan.numbers.iter().map(|&id| region[id].ty));
-        for nest in plan.nests.values() {
-            numbers.extend(nest.packed().into_iter().map(|read| nest.access(read).element));
-        }
         if let Some(Output::Variable(id)) = source.output {
             numbers.insert(region[id].ty);
         }
@@ -85,15 +82,11 @@ impl Emitter<'_> {
             }
         }
         for phase in plan.phases() {
-            let elements = Node::Stmt(phase.stmt).elements().into_iter();
-            numbers.extend(
-                elements
-                    .filter(|access| {
-                        phase.scratch.contains(&access.array)
-                            || phase.saved.iter().any(|saved| saved.reads.contains(&access.id))
-                    })
-                    .map(|access| access.element),
-            );
+            for access in Node::Stmt(phase.stmt).elements() {
+                numbers.extend(phase.scratch.contains(&access.array).then_some(access.element));
+                let is_saved = phase.saved.iter().any(|saved| saved.reads.contains(&access.id));
+                copyables.extend(is_saved.then_some(access.element));
+            }
             for (&id, role) in &phase.scalars {
                 let (ty, name) = (region[id].ty, &region[id].name);
                 let (proof, witness) = (integer(ty), witness(ty));

@@ -4,7 +4,7 @@ use proc_macro2::{Ident, TokenStream};
 
 use super::Emitter;
 use crate::ir::{AccessId, Loop, Node};
-use crate::names::{code, known, numbered, witness};
+use crate::names::{code, copyable, numbered, witness};
 use crate::plan::Saved;
 use crate::poly::Symbol;
 
@@ -22,12 +22,13 @@ impl Emitter<'_> {
         [head, tail]: [TokenStream; 2],
     ) -> TokenStream {
         let (bounds, reach) = (&self.model.bounds[&inner.counter], saved.reach);
+        // No block comes after the last.
         let parts = match bounds.is_reversed {
             true => {
-                code!({ let __cut = ::core::cmp::min(__start + #reach, __end); ((__cut, __end), (__start, __cut)) })
+                code!({ let __cut = ::core::cmp::min(__start + if __start == __first { 0 } else { #reach }, __end); ((__cut, __end), (__start, __cut)) })
             }
             false => {
-                code!({ let __cut = ::core::cmp::max(__end - #reach, __start); ((__start, __cut), (__cut, __end)) })
+                code!({ let __cut = ::core::cmp::max(__end - if __end == __limit { 0 } else { #reach }, __start); ((__start, __cut), (__cut, __end)) })
             }
         };
         let reads = inner
@@ -36,9 +37,9 @@ impl Emitter<'_> {
             .filter(|access| saved.reads.contains(&access.id));
         let queues = reads.map(|access| {
             let (touch, queue) = (&self.model.accesses[&access.id], queue(access.id));
-            let (view, ty, known) = (self.view(access.array), witness(access.element), known(access.element));
+            let (view, ty, copyable) = (self.view(access.array), witness(access.element), copyable(access.element));
             let subscripts = touch.subscripts.iter().flatten().map(|subscript| self.int(subscript));
-            let push = code!(__cenju::std::vec::Vec::push(&mut #queue, #known.copy(unsafe { #view.at(#ty, [#(#subscripts),*]) })););
+            let push = code!(__cenju::std::vec::Vec::push(&mut #queue, #copyable.copy(unsafe { #view.at(#ty, [#(#subscripts),*]) })););
             let counters = &touch.domain.counters[bounds.domain.counters.len() - 1..];
             let loops = counters.iter().rev().fold(push, |body, &counter| {
                 let (bounds, int) = (&self.model.bounds[&counter], self.symbol(Symbol::Counter(counter)));

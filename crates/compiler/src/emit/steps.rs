@@ -101,7 +101,8 @@ impl Emitter<'_> {
         let ([start, end], tiled) =
             (self.range(&self.model.bounds[&inner.counter]), Fast::new(self).nest(nest));
         // The steps around were ordered for the other way.
-        code!(if __share.outgrows_cache(0_usize #(.saturating_add(#views.bytes()))*, (#end) - (#start)) {
+        let is_small = Fast::new(self).is_small(nest);
+        code!(if !#is_small && __share.outgrows_cache(0_usize #(.saturating_add(#views.bytes()))*, (#end) - (#start)) {
             __share.barrier()?;
             #tiled
             __share.barrier()?;
@@ -139,8 +140,8 @@ impl Emitter<'_> {
             }
             _ => fast.stmt(phase.stmt),
         };
-        let after = self.after(phase);
-        code!(#run #after)
+        let (before, after) = (self.before(phase), self.after(phase));
+        code!(#before #run #after)
     }
 
     fn divided(&self, phase: &Phase<'_>, inner: &Loop, fast: &Fast<'_>) -> TokenStream {

@@ -1,12 +1,14 @@
 //! A restructured nest.
 
+use std::collections::BTreeSet;
+
 use proc_macro2::{Ident, TokenStream};
 
 use super::elements::enclose;
 use super::fast::{Fast, Instance};
 use crate::ir::{Access, AccessId, Node, Stmt, Usage, VariableId};
 use crate::names::{code, integer, known, numbered, witness};
-use crate::nest::{Crew, Cut, Nest, Range, Run, Store, Tile, Tree, Window};
+use crate::nest::{Crew, Cut, Demands, Nest, Range, Run, Store, Tile, Tree, Window};
 use crate::poly::{Poly, Symbol};
 
 /// An innermost loop of a tree, from `__from` to `__to`.
@@ -24,8 +26,13 @@ impl<'a> Fast<'a> {
     /// A nest that each PE runs a part of takes that from `__start` and `__end`.
     pub(super) fn nest(&self, nest: &'a Nest<'a>) -> TokenStream {
         let emitter = self.emitter;
-        let for_typing = Fast::for_typing(emitter);
-        let typing = for_typing.any_loop(nest.root, for_typing.stmts(&nest.root.body));
+        let mut numbers =
+            BTreeSet::from_iter(nest.locals().into_iter().map(|id| emitter.region[id].ty));
+        numbers.extend(nest.packed().into_iter().map(|read| nest.access(read).element));
+        let (witnesses, proofs) = (
+            Vec::from_iter(numbers.iter().map(|&ty| witness(ty))),
+            numbers.iter().map(|&ty| known(ty)),
+        );
         let rooms = nest.locals().into_iter().map(|id| {
             let (room, known) = (emitter.beside("room", id), known(emitter.region[id].ty));
             code!(let mut #room = #known.room();)
@@ -39,11 +46,49 @@ impl<'a> Fast<'a> {
             let tile = self.tile(tile);
             trees = code!(if __start < __end { let #tile = (__start, __end); #trees });
         }
-        let swaps = (!nest.swaps.is_empty()).then(|| {
-            let ([start, end], swaps) = (emitter.range(&emitter.model.bounds[&nest.root.counter]), self.swaps(nest));
-            code!(let __trips = (#end) - (#start); if __trips.0 > 0 && __trips.0 & 1 == 1 { #swaps })
+        let swaps = self.net_swaps(nest);
+        let as_written = self.as_written(nest);
+        // The source's order comes first, since inference learns some types from nothing else.
+        let is_small = self.is_small(nest);
+        code!(if #is_small #(|| ::core::result::Result::is_err(&#witnesses.primitive("")))* {
+            #as_written
+        } else {
+            #(let ::core::result::Result::Ok(#proofs) = #witnesses.primitive("") else { __cenju::never() };)*
+            #(#rooms)* #(#panels)* #trees #swaps
+        })
+    }
+
+    /// Takes the middle iteration of each loop as typical.
+    pub(super) fn is_small(&self, nest: &Nest<'_>) -> TokenStream {
+        let (emitter, Demands { leaf, trips }) = (self.emitter, &nest.demands);
+        let counters = nest.leaves[*leaf].counters.iter().map(|&id| {
+            let (int, [start, end]) = (emitter.symbol(Symbol::Counter(id)), emitter.range(&emitter.model.bounds[&id]));
+            let least = trips.iter().filter(|(own, _)| *own == id).map(|(_, least)| least);
+            code!(let __trips = (#end) - (#start); #(__is_small |= __cenju::falls_short(__trips, #least);)* let #int = (#start) + __trips.0 / 2;)
         });
-        code!({ if false { __cenju::never(); #typing } #(#rooms)* #(#panels)* #trees #swaps })
+        code!(({ let mut __is_small = false; #(#counters)* __is_small }))
+    }
+
+    /// For when its loops are short, or a local or a packed element turns out to be no number.
+    fn as_written(&self, nest: &Nest<'_>) -> TokenStream {
+        let plain = self.in_source_order();
+        let (root, body) = (nest.root, plain.stmts(&nest.root.body));
+        let swaps = self.net_swaps(nest);
+        match nest.crew {
+            Crew::One => plain.any_loop(root, body),
+            Crew::Each(_) => plain.iterations(root, body),
+            Crew::All { .. } | Crew::AllIfLarge => {
+                let whole = plain.any_loop(root, body);
+                code!(if __share.is_first() { #whole } else { #swaps })
+            }
+        }
+    }
+
+    /// Leaves the arrays as the whole loop would.
+    fn net_swaps(&self, nest: &Nest<'_>) -> Option<TokenStream> {
+        let ([start, end], swaps) =
+            (self.emitter.range(&self.emitter.model.bounds[&nest.root.counter]), self.swaps(nest));
+        (!nest.swaps.is_empty()).then(|| code!(let __trips = (#end) - (#start); if __trips.0 > 0 && __trips.0 & 1 == 1 { #swaps }))
     }
 
     fn swaps(&self, nest: &Nest<'_>) -> TokenStream {
@@ -235,14 +280,14 @@ impl<'a> Fast<'a> {
             leaf.locals.iter().filter(|(_, usage)| *usage != Usage::Write).map(|&(id, _)| {
                 let (name, known, slot) =
                     (emitter.value(id), known(emitter.region[id].ty), fast.slot(id, false));
-                code!(let mut #name = __cenju::Copied::get(&#known.copy(&#slot));)
+                code!(let mut #name = #known.value(#known.bits(&#slot));)
             });
         let stmts = leaf.repeated.iter().copied().chain(leaf.stmts).map(|stmt| fast.stmt(stmt));
         code!({ #ints #(#values)* #(#loads)* #(#stmts)* })
     }
 
     /// The place of a local that this instance shares with others.
-    fn slot(&self, id: VariableId, is_write: bool) -> Option<TokenStream> {
+    pub(super) fn slot(&self, id: VariableId, is_write: bool) -> Option<TokenStream> {
         let (_, subscripts) = self.instance?.run.slots.iter().find(|(own, _)| *own == id)?;
         let (store, ty) = (Store::Local(id), witness(self.emitter.region[id].ty));
         let slots = self.view_of(store);
@@ -269,10 +314,11 @@ impl<'a> Fast<'a> {
     }
 
     /// Follows each assignment of a shared local. Later, the user's code may have moved it.
+    /// Going through its bits keeps a lifetime from outlasting the leaf, if it is really a reference.
     pub(super) fn write_back(&self, id: VariableId) -> Option<TokenStream> {
         let (slot, name, known) =
             (self.slot(id, true)?, self.emitter.value(id), known(self.emitter.region[id].ty));
-        Some(code!(#slot = __cenju::Copied::get(&#known.copy(&#name));))
+        Some(code!(#slot = #known.value(#known.bits(&#name));))
     }
 
     /// A reference to an element, if it is in a window of the tree's innermost loop.

@@ -3,6 +3,7 @@
 use proc_macro2::{Literal, TokenStream};
 
 use super::Emitter;
+use super::fast::Fast;
 use crate::ir::{Loop, Node, Stmt, VariableId};
 use crate::names::code;
 use crate::nest::{Crew, Cut, Tree};
@@ -66,7 +67,8 @@ impl Emitter<'_> {
             }
         }
         let [divided, serial] = [1.0 - serial, serial].map(|part| (part * 100.0).round() / 100.0);
-        code!((#work).restructured(#divided, #serial, #barriers))
+        let is_small = Fast::new(self).is_small(nest);
+        code!(({ let __work = #work; if #is_small { __work } else { __work.restructured(#divided, #serial, #barriers) } }))
     }
 
     fn serial_work(&self, stmts: &[Stmt], counter: Option<VariableId>) -> TokenStream {

@@ -7,7 +7,7 @@
 use Class::{Complex, Float, Signed, Unsigned};
 
 use crate::ir::Speed::{Call, Quick, Slow};
-use crate::ir::{Number, Speed};
+use crate::ir::{Form, Number, Speed};
 
 #[derive(Clone, Copy)]
 pub(super) struct Method {
@@ -63,7 +63,7 @@ impl Method {
 
     /// Whether the result is always a number or a `bool`.
     pub(super) fn gives_number(self) -> bool {
-        !matches!(self.name, "sin_cos" | "to_polar") && !self.name.starts_with("checked")
+        Form::gives_number(self.name)
     }
 
     pub(super) fn result(self, receiver: Option<Number>) -> Option<Number> {

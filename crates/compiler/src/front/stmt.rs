@@ -15,7 +15,7 @@ use super::{DEEPEST_LOOP, Lowerer, check_attributes, quoted, unbracketed, ungrou
 use crate::ir::{
     Apply, Expr, Form, Loop, Node, Number, Operator, Range, Stmt, Usage, VariableId, VariableKind,
 };
-use crate::names::code;
+use crate::names::{code, numbered};
 use crate::refusal::{Refusal, refuse};
 
 impl Lowerer<'_> {
@@ -166,6 +166,9 @@ impl Lowerer<'_> {
                 let then = self.stmts(&branch.then_branch.stmts)?;
                 let otherwise = branch.else_branch.as_ref().map(|(_, rest)| self.effect(rest));
                 Stmt::If { condition, then, otherwise: otherwise.transpose()?.unwrap_or_default() }
+            }
+            syn::Expr::Assign(assign) if let Some(stmts) = destructured(assign) => {
+                return self.stmts(&stmts);
             }
             syn::Expr::Assign(assign) => {
                 check_attributes(&assign.attrs)?;
@@ -389,4 +392,16 @@ fn as_skip(stmt: &syn::Stmt) -> Option<(&syn::ExprIf, &[syn::Stmt])> {
     let syn::Stmt::Expr(syn::Expr::Continue(skip), _) = last else { return None };
     (skip.label.is_none() && skip.attrs.is_empty() && as_match(branch).is_none())
         .then_some((branch, before))
+}
+
+/// `(a, b) = pair`, as the language defines it.
+fn destructured(assign: &syn::ExprAssign) -> Option<Vec<syn::Stmt>> {
+    let syn::Expr::Tuple(places) = ungrouped(&assign.left) else { return None };
+    (assign.attrs.is_empty() && places.elems.iter().all(super::place::is_place)).then_some(())?;
+    let names: Vec<_> =
+        (0..places.elems.len()).map(|number| numbered("assigned", number)).collect();
+    let (places, value) = (places.elems.iter(), &assign.right);
+    let block: syn::Block =
+        syn::parse2(code!({ let (#(#names,)*) = #value; #(#places = #names;)* })).ok()?;
+    Some(block.stmts)
 }

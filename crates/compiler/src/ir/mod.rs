@@ -284,6 +284,13 @@ impl Variable {
     }
 }
 
+impl Form {
+    /// Whether the method of numbers with this name does, as opposed to a pair or an `Option`.
+    pub(crate) fn gives_number(method: &str) -> bool {
+        !matches!(method, "sin_cos" | "to_polar") && !method.starts_with("checked")
+    }
+}
+
 impl Range {
     pub(crate) fn step(&self) -> Option<&Expr> {
         self.adaptors.iter().find_map(|adaptor| {

@@ -45,6 +45,16 @@ impl Model {
         self.parameters.contains(&variable)
     }
 
+    /// Whether a loop is known to be too short to occupy a machine. It is better unrolled.
+    pub(crate) fn is_short(&self, counter: VariableId) -> bool {
+        const FEWEST_ITERATIONS: i64 = 8;
+        let trips = self
+            .bounds
+            .get(&counter)
+            .and_then(|bounds| (&bounds.end - &bounds.start).as_constant());
+        trips.is_some_and(|trips| trips < FEWEST_ITERATIONS)
+    }
+
     /// None of these is negative, just when an affine loop's counter is in its range.
     pub(crate) fn limits(&self, counter: VariableId) -> Vec<Poly> {
         let (bounds, counter) = (&self.bounds[&counter], Poly::counter(counter));

@@ -4,9 +4,12 @@ use std::collections::BTreeSet;
 
 use super::bounds::extent;
 use super::group::{Group, Piece, Row};
-use super::{Change, Cut, Run, Tile, Tree, windows};
+use super::{Change, Cut, Demands, Run, Tile, Tree, windows};
 use crate::ir::VariableId;
 use crate::poly::{Poly, Symbol, implies, tighten};
+
+/// An innermost loop with fewer does not pay for being entered.
+const FEWEST_ITERATIONS: i64 = 8;
 
 /// `None` leaves the whole nest as it is.
 pub(super) type Built = Option<Vec<Tree>>;
@@ -18,6 +21,8 @@ pub(super) struct Builder {
     pub(super) cycles: f64,
     /// See [`Nest::scalar_depth`](super::Nest::scalar_depth).
     pub(super) scalar_depth: Option<usize>,
+    /// Those of the heaviest innermost loop so far, with its weight.
+    pub(super) demands: (Demands, f64),
     pub(super) changes: BTreeSet<(VariableId, Change)>,
 }
 
@@ -41,6 +46,22 @@ impl Builder {
         self.cycles += piece.weight * cycles;
         if !is_vector && piece.weight > 0.0 {
             self.scalar_depth = self.scalar_depth.max(Some(piece.leaf.counters.len()));
+        }
+    }
+
+    /// Records how many iterations some loops of a piece need, for the new order to pay.
+    pub(super) fn demand(
+        &mut self,
+        piece: &Piece<'_>,
+        inner: VariableId,
+        others: &[(VariableId, i64)],
+    ) {
+        // A triangle has fringes around its tiles, which are slow.
+        let least =
+            if piece.leaf.is_triangular { 3 * FEWEST_ITERATIONS } else { FEWEST_ITERATIONS };
+        if piece.weight > self.demands.1 {
+            let trips = [&[(inner, least)], others].concat();
+            self.demands = (Demands { leaf: piece.number, trips }, piece.weight);
         }
     }
 

@@ -12,6 +12,8 @@ const STORE: f64 = 1.0;
 /// What an access costs on top if it is to a new line: in the source's order, and within a tile.
 const MISS: f64 = 4.0;
 const MISS_IN_TILE: f64 = 1.0;
+/// What an element costs if it comes from a far cache, where tiles would have kept it near.
+const STREAM: f64 = 0.25;
 /// How far loads and stores hide behind arithmetic, or the other way round.
 const OVERLAP: f64 = 0.6;
 /// What a loop inside a leaf is taken to run for.
@@ -54,7 +56,7 @@ impl Shape {
         };
         let leaping = || leaf.uses.iter().filter(|used| used.leaps(inner));
         let is_vector = !is_carried
-            && !has_loops(leaf)
+            && !leaf.is_scalar
             && !leaf.nodes().any(calls)
             && leaping().all(is_packable);
         let packs = leaping().filter(|_| is_vector).filter_map(|used| used.access).collect();
@@ -175,25 +177,15 @@ fn pace(leaf: &Leaf<'_>, shape: &Shape, is_carried: bool, miss: f64) -> Pace {
     let (memory, arithmetic) = (memory.sum::<f64>(), leaf.nodes().map(arithmetic).sum::<f64>());
     let work = memory.max(arithmetic) + memory.min(arithmetic) * (1.0 - OVERLAP);
     let writes = || leaf.uses.iter().filter(|used| used.is_write);
-    let is_fed = |node: Node<'_>| match node {
-        Node::Expr(Expr::Element(access)) => {
-            writes().any(|used| used.store == Store::Array(access.array))
-        }
-        Node::Expr(Expr::Variable(id)) => {
-            writes().any(|used| used.store == Store::Local(*id))
-                || leaf
-                    .stmts
-                    .iter()
-                    .any(|stmt| matches!(stmt, Stmt::Let { variable, .. } if variable == id))
-        }
-        _ => false,
+    let is_streamed = |used: &&Use| {
+        let moving = leaf.counters.iter().filter(|&&id| !used.stands_still(id)).count();
+        used.walks_along(inner) && (2..leaf.counters.len()).contains(&moving)
     };
-    let latency =
-        leaf.stmts.iter().filter_map(|stmt| chain(Node::Stmt(stmt), &is_fed)).sum::<f64>();
+    let streams = if miss == MISS { leaf.uses.iter().filter(is_streamed).count() } else { 0 };
     let chains = copies(&|id| !writes().any(|used| used.stands_still(id)));
     Pace {
-        throughput: if is_vector { work / LANES } else { work },
-        latency: if is_carried { latency / chains } else { 0.0 },
+        throughput: (if is_vector { work / LANES } else { work }) + streams as f64 * STREAM,
+        latency: if is_carried { latency(leaf) / chains } else { 0.0 },
         is_vector,
     }
 }
@@ -212,13 +204,35 @@ fn arithmetic(node: Node<'_>) -> f64 {
     }
 }
 
-/// The cycles on the longest path from a value that an earlier iteration has made.
-fn chain(node: Node<'_>, is_fed: &dyn Fn(Node<'_>) -> bool) -> Option<f64> {
-    let mut longest = is_fed(node).then_some(0.0);
-    if !matches!(node, Node::Expr(Expr::Element(_))) {
-        node.each_child(&mut |child| {
-            longest = longest.into_iter().chain(chain(child, is_fed)).reduce(f64::max)
-        });
+/// The cycles on the longest path from what one iteration has made to what the next makes of it.
+fn latency(leaf: &Leaf<'_>) -> f64 {
+    let written = leaf.uses.iter().filter(|used| used.is_write);
+    let mut ready: Vec<_> = written.map(|used| (used.store, 0.0)).collect();
+    let mut longest = 0.0_f64;
+    for stmt in leaf.stmts {
+        let Some(cycles) = chain(Node::Stmt(stmt), &ready) else { continue };
+        match stmt {
+            Stmt::Let { variable, .. } => ready.push((Store::Local(*variable), cycles)),
+            Stmt::Assign { place: Expr::Variable(id), .. } => {
+                ready.push((Store::Local(*id), cycles))
+            }
+            _ => {}
+        }
+        longest = longest.max(cycles);
+    }
+    longest
+}
+
+/// When a node's value is ready, if it depends on one of those in `ready`.
+fn chain(node: Node<'_>, ready: &[(Store, f64)]) -> Option<f64> {
+    let of = |store| ready.iter().rev().find(|(own, _)| *own == store).map(|&(_, cycles)| cycles);
+    let mut longest = None;
+    match node {
+        Node::Expr(Expr::Element(access)) => return of(Store::Array(access.array)),
+        Node::Expr(Expr::Variable(id)) => return of(Store::Local(*id)),
+        _ => node.each_child(&mut |child| {
+            longest = longest.into_iter().chain(chain(child, ready)).reduce(f64::max)
+        }),
     }
     let own = node.speed().map_or(0.0, |speed| match speed {
         Speed::Quick => 4.0,

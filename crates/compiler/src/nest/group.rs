@@ -2,14 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::Tile;
 use super::edges::Edge;
 use super::leaves::{Body, Leaf};
+use super::{Nest, Tile};
 use crate::ir::{AccessId, VariableId};
 use crate::poly::{Poly, Symbol, implies, tighten};
-
-/// What a loop whose length is not known is taken to run for.
-const TYPICAL_TRIPS: f64 = 256.0;
 
 /// An affine value for each piece of a group, by which a loop or a tile orders its instances.
 pub(super) type Row = Vec<Poly>;
@@ -45,6 +42,8 @@ pub(super) struct Piece<'a> {
     pub(super) domain: Vec<Poly>,
     /// For each of the group's tiles: its row, and the counter that it keeps to a short range.
     pub(super) rows: Vec<(Poly, Option<VariableId>)>,
+    /// Pieces share a local's values only if they have the same `side` of each point that split them all.
+    pub(super) side: usize,
     /// About how many instances it has in the whole nest.
     pub(super) weight: f64,
 }
@@ -60,7 +59,9 @@ impl<'a> Group<'a> {
     pub(super) fn whole(body: &'a Body<'a, 'a>, edges: &'a [Edge]) -> Self {
         let trips = |counter: &VariableId| {
             let bounds = &body.model.bounds[counter];
-            (&bounds.end - &bounds.start).as_constant().map_or(TYPICAL_TRIPS, |trips| trips as f64)
+            (&bounds.end - &bounds.start)
+                .as_constant()
+                .map_or(Nest::TYPICAL_TRIPS, |trips| trips as f64)
         };
         let piece = |(number, leaf): (usize, &'a Leaf<'a>)| Piece {
             number,
@@ -69,6 +70,7 @@ impl<'a> Group<'a> {
             fixed: Vec::new(),
             domain: body.domain(leaf),
             rows: Vec::new(),
+            side: 0,
             weight: if leaf.is_idle() { 0.0 } else { leaf.counters.iter().map(trips).product() },
         };
         let link = |edge: &'a Edge| Link { edge, from: edge.leaves[0], to: edge.leaves[1] };
@@ -127,8 +129,12 @@ impl<'a> Group<'a> {
         let mut reaches: Vec<u128> = (0..count).map(|piece| 1 << piece).collect();
         self.links.iter().for_each(|link| reaches[link.from] |= 1 << link.to);
         for users in self.homeless().values() {
-            let all = users.iter().fold(0, |all, user| all | 1 << user);
-            users.iter().for_each(|&user| reaches[user] |= all);
+            for &user in users {
+                let beside = users
+                    .iter()
+                    .filter(|&&other| self.pieces[other].side == self.pieces[user].side);
+                reaches[user] |= beside.fold(0, |all, other| all | 1 << other);
+            }
         }
         for middle in 0..count {
             let onward = reaches[middle];

@@ -108,6 +108,10 @@ impl Builder {
         let then = vec![Tree::Loop { index, range: extent.range, windows, body }];
 
         self.charge(piece, shape.cycles, shape.is_vector);
+        // Vectors gain even in a partial tile.
+        let jams =
+            core.unrolled.iter().filter(|_| !shape.is_vector).map(|own| (own.counter, own.copies));
+        self.demand(piece, core.inner, &Vec::from_iter(jams));
         let account = (self.cycles, self.scalar_depth, self.changes.clone());
         let otherwise = self.arrange_plainly(group.clone())?;
         (self.cycles, self.scalar_depth, self.changes) = account;

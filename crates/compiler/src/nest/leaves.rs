@@ -2,19 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Store;
-use crate::dependence::{Pairing, touches};
-use crate::ir::{
-    Access, AccessId, ArrayId, Expr, Form, Loop, Node, Operator, Region, Speed, Stmt, Usage,
-    VariableId,
+use super::values::{
+    declared, is_harmless, may_lend_state, operands, repeatable_lets, seems_a_number,
+    written_classes,
 };
+use super::{Store, runs};
+use crate::ir::{AccessId, ArrayId, Loop, Node, Region, Stmt, Usage, VariableId};
 use crate::model::{Bounds, Model, Touch};
 use crate::poly::{Poly, Symbol};
 
 const MOST_LEAVES: usize = 24;
 const DEEPEST: usize = 6;
-/// A loop that is known to be shorter stays inside its leaf, where the optimiser unrolls it.
-const FEWEST_ITERATIONS: i64 = 8;
 /// With the guard on [`Body::limits`], this keeps the arithmetic of tiles far from overflow.
 const STEEPEST_BOUND: i64 = 4;
 
@@ -27,6 +25,10 @@ pub(crate) struct Leaf<'r> {
     /// The locals that it shares with other leaves. It declares those that it only writes.
     pub(crate) locals: Vec<(VariableId, Usage)>,
     pub(super) uses: Vec<Use>,
+    /// Whether a bound of one of its loops depends on another of them.
+    pub(super) is_triangular: bool,
+    /// Whether it holds a loop that is not unrolled, or updates a reduction.
+    pub(super) is_scalar: bool,
 }
 
 /// An access, or the use of a shared local, whose subscripts are the counters around its `let`.
@@ -46,6 +48,8 @@ pub(super) struct Body<'r, 'm> {
     pub(super) leaves: Vec<Leaf<'r>>,
     /// Each local that several leaves share, and the counters around its `let`.
     pub(super) locals: BTreeMap<VariableId, Vec<VariableId>>,
+    /// The variables from outside that it assigns.
+    pub(super) reductions: BTreeSet<VariableId>,
     /// What trades places at the end of each iteration of the outermost loop.
     pub(super) swaps: Vec<[ArrayId; 2]>,
     /// Invariants on whose magnitudes those of all the counters depend.
@@ -53,25 +57,52 @@ pub(super) struct Body<'r, 'm> {
 }
 
 impl<'r, 'm> Body<'r, 'm> {
+    /// Each variable from outside that `root` assigns must be a reduction that any order suits.
     pub(super) fn of(root: &'r Loop, region: &'r Region, model: &'m Model) -> Option<Self> {
         let written = |&array: &ArrayId| region[array].is_written;
         // A reference may reach an element at a time that no access shows.
         if !is_regular(root, model)
-            || !root.assigned().is_empty()
+            || may_lend_state(root, region)
             || root.nodes().flat_map(Node::borrowed_arrays).any(|array| written(&array))
         {
             return None;
         }
         let (stmts, swaps) = without_swaps(&root.body, region)?;
         let (leaves, locals, limits) = Default::default();
-        let mut body = Self { region, model, root: root.counter, leaves, locals, swaps, limits };
-        for outer in model.outer_counters(root.counter) {
-            body.limits.extend(limits_of(&model.bounds[outer])?);
-        }
+        let mut body = Self {
+            region,
+            model,
+            root: root.counter,
+            leaves,
+            locals,
+            reductions: root.assigned(),
+            swaps,
+            limits,
+        };
         let repeatable = repeatable_lets(root, region);
         body.gather(root, stmts, &[], &repeatable)?;
         body.connect(root, &repeatable)?;
+        body.limit_outer_counters()?;
         Some(body)
+    }
+
+    /// Only those that a tree may name, so that a loop to `usize::MAX` can be around the nest.
+    fn limit_outer_counters(&mut self) -> Option<()> {
+        let model = self.model;
+        let subscripts = self
+            .leaves
+            .iter()
+            .flat_map(|leaf| &leaf.uses)
+            .flat_map(|used| used.subscripts.iter().flatten().cloned());
+        let mut named: Vec<_> =
+            self.leaves.iter().flat_map(|leaf| self.domain(leaf)).chain(subscripts).collect();
+        for &outer in model.outer_counters(self.root).iter().rev() {
+            if named.iter().any(|poly| poly.has_counter(outer)) {
+                self.limits.extend(limits_of(&model.bounds[&outer])?);
+                named.extend(model.limits(outer));
+            }
+        }
+        Some(())
     }
 
     fn gather(
@@ -90,7 +121,7 @@ impl<'r, 'm> Body<'r, 'm> {
         };
         let runs = match stmts.iter().any(opens) {
             true => stmts.chunk_by(|one, other| !opens(one) && !opens(other)).collect(),
-            false => separable_runs(inner.counter, stmts, model, repeatable),
+            false => runs::separable(inner.counter, stmts, model, repeatable),
         };
         for stmts in runs {
             match stmts {
@@ -103,6 +134,19 @@ impl<'r, 'm> Body<'r, 'm> {
                     counters: counters.clone(),
                     locals: Vec::new(),
                     uses: Vec::new(),
+                    is_triangular: counters
+                        .iter()
+                        .flat_map(|&id| {
+                            model
+                                .limits(id)
+                                .into_iter()
+                                .map(move |limit| limit.substitute(id, &0.into()))
+                        })
+                        .any(|bound| has_any(&bound, &counters)),
+                    is_scalar: stmts.iter().map(Node::Stmt).any(|node| {
+                        node.loops().iter().any(|inner| !model.is_short(inner.counter))
+                            || node.assigned().iter().any(|id| self.reductions.contains(id))
+                    }),
                 }),
             }
         }
@@ -124,7 +168,7 @@ impl<'r, 'm> Body<'r, 'm> {
                     continue;
                 }
                 if self.locals.insert(id, self.leaves[home].counters.clone()).is_none() {
-                    is_surely_number(id, root, self.region).then_some(())?;
+                    seems_a_number(id, root, self.region).then_some(())?;
                     self.leaves[home].locals.push((id, Usage::Write));
                 }
                 let leaf = &mut self.leaves[user];
@@ -196,7 +240,7 @@ impl<'r> Leaf<'r> {
     }
 
     pub(super) fn is_idle(&self) -> bool {
-        !self.uses.iter().any(|used| used.is_write)
+        !self.uses.iter().any(|used| used.is_write) && !self.nodes().any(|node| node.has_effects())
     }
 
     /// Whether every iteration of a loop uses the same elements, as one over time does.
@@ -226,12 +270,10 @@ impl Use {
 }
 
 fn is_regular(inner: &Loop, model: &Model) -> bool {
-    let is_plain = |bound| {
-        Node::Expr(bound).is_inert() && !Node::Expr(bound).any(|node| matches!(node, Node::Stmt(_)))
-    };
+    let is_run = |node| matches!(node, Node::Stmt(stmt) if !is_harmless(stmt, model));
+    let is_plain = |bound| Node::Expr(bound).is_inert() && !Node::Expr(bound).any(is_run);
     model.bounds.get(&inner.counter).is_some_and(|bounds| {
-        let trips = (&bounds.end - &bounds.start).as_constant();
-        trips.is_none_or(|trips| trips >= FEWEST_ITERATIONS)
+        !model.is_short(inner.counter)
             && limits_of(bounds).is_some()
             && inner.header().all(is_plain)
             && inner.exits().is_empty()
@@ -262,178 +304,6 @@ fn without_swaps<'r>(
         stmts = rest;
     }
     (!stmts.iter().any(|stmt| Node::Stmt(stmt).swaps())).then_some((stmts, swaps))
-}
-
-fn declared(stmts: &[Stmt]) -> impl Iterator<Item = VariableId> {
-    stmts.iter().filter_map(|stmt| match stmt {
-        Stmt::Let { variable, .. } => Some(*variable),
-        _ => None,
-    })
-}
-
-fn written_classes(root: &Loop, region: &Region) -> BTreeSet<ArrayId> {
-    let mut written = BTreeSet::new();
-    for node in root.nodes() {
-        node.walk(&mut |node| match node {
-            Node::Stmt(Stmt::Swap([array, _])) => _ = written.insert(region[*array].class),
-            Node::Expr(Expr::Element(access)) if access.usage != Usage::Read => {
-                _ = written.insert(region[access.array].class)
-            }
-            _ => {}
-        });
-    }
-    written
-}
-
-/// The whole elements that arithmetic is done on.
-fn operands(stmts: &[Stmt]) -> Vec<AccessId> {
-    let mut operands = Vec::new();
-    for stmt in stmts {
-        Node::Stmt(stmt).walk(&mut |node| {
-            let Node::Expr(Expr::Binary(
-                left,
-                Operator { symbol: "+" | "-" | "*" | "/", .. },
-                right,
-            )) = node
-            else {
-                return;
-            };
-            for operand in [left, right] {
-                if let Expr::Element(Access {
-                    id, field: None, run: None, is_respelt: false, ..
-                }) = operand.bare()
-                {
-                    operands.push(*id);
-                }
-            }
-        });
-    }
-    operands
-}
-
-/// Those that give the same value wherever they are evaluated, and cheaply.
-fn repeatable_lets<'r>(root: &'r Loop, region: &Region) -> BTreeMap<VariableId, &'r Stmt> {
-    let (mut lets, mut unsteady, written) =
-        (Vec::new(), BTreeSet::new(), written_classes(root, region));
-    for node in root.nodes() {
-        node.walk(&mut |node| {
-            if let Node::Stmt(stmt @ Stmt::Let { variable, value, .. }) = node {
-                lets.push((*variable, stmt, value));
-            }
-            unsteady.extend(node.target().and_then(Expr::root));
-        });
-    }
-    let mut repeatable = BTreeMap::new();
-    for (id, stmt, value) in lets {
-        let may_differ = |node| match node {
-            Node::Stmt(_) => true,
-            Node::Expr(Expr::Variable(id)) => unsteady.contains(id),
-            Node::Expr(Expr::Element(access)) => written.contains(&region[access.array].class),
-            Node::Expr(Expr::Apply(apply)) => matches!(
-                apply.form,
-                Form::Method(_, Speed::Call) | Form::Opaque | Form::Build | Form::Borrow { .. }
-            ),
-            _ => false,
-        };
-        match value {
-            Some(value) if !unsteady.contains(&id) && !Node::Expr(value).any(may_differ) => {
-                _ = repeatable.insert(id, stmt)
-            }
-            _ => _ = unsteady.insert(id),
-        }
-    }
-    repeatable
-}
-
-/// Whether it can be left out if nothing uses what it declares.
-fn is_harmless(stmt: &Stmt, model: &Model) -> bool {
-    match stmt {
-        Stmt::Require(required) => {
-            model.guarded.contains(&required.id) && Node::Expr(&required.condition).is_inert()
-        }
-        Stmt::Let { value: Some(value), .. } => match value.bare() {
-            Expr::Literal { .. } | Expr::Variable(_) => true,
-            Expr::Element(access) => {
-                model.accesses[&access.id].subscripts.iter().all(Option::is_some)
-            }
-            _ => false,
-        },
-        _ => false,
-    }
-}
-
-/// Only a number can be expanded, and a region whose guess is wrong does not run at all.
-fn is_surely_number(id: VariableId, root: &Loop, region: &Region) -> bool {
-    let is_arithmetic = |node| match node {
-        Node::Stmt(Stmt::Let { variable, value: Some(value), .. }) => {
-            *variable == id && value.is_arithmetic()
-        }
-        Node::Stmt(Stmt::Assign { place, operator, value }) => {
-            operator.symbol != "=" && (place.is_variable(id) || value.is_variable(id))
-        }
-        Node::Expr(Expr::Binary(left, operator, right)) => {
-            matches!(operator.symbol, "+" | "-" | "*" | "/")
-                && (left.is_variable(id) || right.is_variable(id))
-        }
-        _ => false,
-    };
-    let is_reference = |node| {
-        matches!(node, Node::Stmt(Stmt::Let { variable, .. }) if *variable == id)
-            && node.has_form(|form| matches!(form, Form::Borrow { .. } | Form::Opaque))
-    };
-    let is_used_as_one = !region.has_pure_operators
-        && root.nodes().any(|node| node.any(is_arithmetic))
-        && !root.nodes().any(|node| node.any(is_reference));
-    (region[id].number.is_some() || is_used_as_one)
-        && !root.nodes().any(|node| node.changes_in_place(id))
-}
-
-/// Cuts the body of an innermost loop only where the parts may want different orders.
-fn separable_runs<'r>(
-    counter: VariableId,
-    stmts: &'r [Stmt],
-    model: &Model,
-    repeatable: &BTreeMap<VariableId, &Stmt>,
-) -> Vec<&'r [Stmt]> {
-    let nodes = |run: &'r [Stmt]| run.iter().map(Node::Stmt);
-    let touched = |run| touches(model, &Vec::from_iter(nodes(run).flat_map(Node::accesses)));
-    let across = Pairing::across(counter, model);
-    let assigned = |run| {
-        let own: BTreeSet<_> = declared(run).collect();
-        &nodes(run).flat_map(Node::assigned).collect() - &own
-    };
-    let carries = |from, to| {
-        across.conflicts(&touched(from), &touched(to)).next().is_some()
-            || assigned(from).iter().any(|&id| nodes(to).any(|node| node.mentions(id) > 0))
-    };
-    let feeds = |from, to| {
-        let same = Pairing::within(&model.bounds[&counter].domain.counters);
-        same.conflicts(&touched(from), &touched(to)).next().is_some()
-            || assigned(to).iter().any(|&id| nodes(from).any(|node| node.mentions(id) > 0))
-    };
-    let is_cut = |&at: &usize| {
-        let (before, after) = stmts.split_at(at);
-        let is_needed = |id| nodes(after).any(|node| node.mentions(id) > 0);
-        Node::Stmt(&before[at - 1]).has_effects()
-            && nodes(after).any(Node::has_effects)
-            && declared(before).all(|id| repeatable.contains_key(&id) || !is_needed(id))
-    };
-    let mut cuts: Vec<_> = (1..stmts.len()).filter(is_cut).collect();
-    if cuts.len() >= MOST_LEAVES {
-        cuts.clear();
-    }
-    let (mut runs, mut start) = (Vec::new(), 0);
-    for (index, &cut) in cuts.iter().enumerate() {
-        let end = cuts.get(index + 1).copied().unwrap_or(stmts.len());
-        let (run, next) = (&stmts[start..cut], &stmts[cut..end]);
-        let is_cycle = carries(next, run) && (carries(run, next) || feeds(run, next));
-        if !is_cycle && carries(&stmts[start..end], &stmts[start..end]) {
-            runs.push(run);
-            start = cut;
-        }
-    }
-    runs.extend([&stmts[start..]].into_iter().filter(|run| !run.is_empty()));
-    runs
 }
 
 /// Whether a polynomial names one of `counters`.

@@ -1,7 +1,7 @@
 //! Restructures a nest of affine loops.
 //!
 //! ```text
-//! leaves, edges   what can move, and what must keep its order
+//! leaves, edges   what can move, and what must keep its order         (runs, values)
 //! team            who runs what: division, pipelines and periods       (recurrence, split)
 //! arrange         one PE's order: distribution, tiles, interchange     (rows, cost, jam, pack, split)
 //! builder         the trees, with their ranges and windows             (bounds, windows)
@@ -22,9 +22,11 @@ mod leaves;
 mod pack;
 mod recurrence;
 mod rows;
+mod runs;
 mod split;
 mod team;
 mod tree;
+mod values;
 mod windows;
 
 use std::collections::BTreeSet;
@@ -43,6 +45,8 @@ use leaves::Body;
 const WORTHWHILE: f64 = 0.8;
 /// The same, if the old order is parallel already, and keeps each array's owners.
 const COMPELLING: f64 = 0.5;
+/// The cycles lost each time that a divided loop is entered. Not every one needs a barrier.
+const MEETING: f64 = 300.0;
 /// The machine for which plans are compared.
 const TYPICAL_PES: f64 = 4.0;
 
@@ -57,8 +61,16 @@ pub(crate) struct Nest<'r> {
     pub(crate) limits: BTreeSet<Poly>,
     /// The depth of the deepest leaf whose innermost loop cannot use vectors.
     pub(crate) scalar_depth: Option<usize>,
+    pub(crate) demands: Demands,
     /// What was done to each loop.
     pub(crate) changes: BTreeSet<(VariableId, Change)>,
+}
+
+/// Unless these loops around a leaf typically have so many iterations, the source's order is faster.
+#[derive(Default)]
+pub(crate) struct Demands {
+    pub(crate) leaf: usize,
+    pub(crate) trips: Vec<(VariableId, i64)>,
 }
 
 /// Who runs a nest.
@@ -122,6 +134,8 @@ impl Change {
 
 impl<'r> Nest<'r> {
     pub(crate) const LIMIT: i64 = 1 << 36;
+    /// What a loop whose length is not known is taken to run for.
+    pub(crate) const TYPICAL_TRIPS: f64 = 256.0;
 
     /// A faster order for a loop that one PE runs, or of which, if `is_divided`, each runs a part.
     pub(crate) fn on_one_pe(
@@ -160,10 +174,12 @@ impl<'r> Nest<'r> {
         })
     }
 
-    /// A way for all PEs to run a loop that is better than sharing only the loops `divided` in it.
+    /// A way for all PEs to run a loop that is better than sharing only the loops `divided` in it,
+    /// which are entered `meetings` times.
     pub(crate) fn on_all_pes(
         root: &'r Loop,
         divided: &[VariableId],
+        meetings: f64,
         region: &'r Region,
         model: &Model,
     ) -> Option<Self> {
@@ -182,7 +198,8 @@ impl<'r> Nest<'r> {
             let time = |total: f64, serial: f64| serial + (total - serial) / TYPICAL_PES;
             let threshold = if is_parallel { COMPELLING } else { WORTHWHILE };
             let crew = Crew::All { serial: shared.serial / builder.cycles.max(1.0) };
-            (time(builder.cycles, shared.serial) < threshold * time(total, serial))
+            (time(builder.cycles, shared.serial)
+                < threshold * (time(total, serial) + meetings * MEETING))
                 .then_some((shared.trees, crew))
         })
     }
@@ -216,6 +233,7 @@ impl<'r> Nest<'r> {
             swaps,
             limits,
             scalar_depth: builder.scalar_depth,
+            demands: builder.demands.0,
             changes: builder.changes,
         })
     }

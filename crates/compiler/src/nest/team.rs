@@ -41,7 +41,7 @@ impl Builder {
         if division(&group).is_none()
             && let Some((counter, parts)) = split::at_pinned_point(&group, &[root])
         {
-            self.note(&group.pieces[0], counter, Change::Splitting);
+            self.note(&group.pieces[group.main()], counter, Change::Splitting);
             group = parts;
         }
         let clusters = self.clusters(&group);

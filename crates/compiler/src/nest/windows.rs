@@ -4,6 +4,7 @@
 
 use super::leaves::Body;
 use super::{Run, Store, Tree, Window};
+use crate::dependence::gaps;
 use crate::ir::{Node, Usage};
 use crate::poly::{Poly, Symbol};
 use crate::solver::may_hold;
@@ -34,6 +35,11 @@ pub(super) fn of(
     let mut reaches = Vec::new();
     for tree in trees {
         let Tree::Run(run) = tree else { return Vec::new() };
+        // A closure could not move a reduction's variable, which may not be `Copy`.
+        let assigns = |node: Node<'_>| !node.assigned().is_disjoint(&body.reductions);
+        if body.leaves[run.leaf].nodes().any(assigns) {
+            return Vec::new();
+        }
         for reach in reaches_of(body, run) {
             if !reaches.contains(&reach) {
                 reaches.push(reach);
@@ -44,15 +50,8 @@ pub(super) fn of(
     let moving = known.iter().filter(|fact| fact.symbols().any(|symbol| symbol == index));
     let known: Vec<_> = known.iter().cloned().chain(moving.map(other)).collect();
     let may_meet = |write: &Reach, reach: &Reach| {
-        let is_split = |reach: &Reach| reach.coordinates.iter().all(Option::is_some);
-        let wholes = write
-            .subscripts
-            .iter()
-            .zip(&reach.subscripts)
-            .filter(|_| !is_split(write) || !is_split(reach));
-        let pairs = write.coordinates.iter().zip(&reach.coordinates).chain(wholes);
-        let zeros: Vec<_> =
-            pairs.filter_map(|(one, two)| Some(one.as_ref()? - &other(two.as_ref()?))).collect();
+        let zeros =
+            gaps([write, reach].map(|reach| [&reach.coordinates, &reach.subscripts]), other);
         !zeros.iter().any(|zero| zero.as_constant().is_some_and(|gap| gap != 0))
             && may_hold(&zeros, &known)
     };

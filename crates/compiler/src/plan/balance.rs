@@ -6,12 +6,8 @@ use crate::model::Model;
 
 pub(super) fn even_out(phase: &mut Phase<'_>, model: &Model) {
     // The other roles are combined in the order of the PEs, which must be that of the iterations.
-    let is_unordered = |role: &Role| {
-        matches!(
-            role,
-            Role::Private | Role::Induction | Role::And | Role::Or | Role::Xor | Role::WrappingSum
-        )
-    };
+    let is_unordered =
+        |role: &Role| role.is_unordered() || matches!(role, Role::Private | Role::Induction);
     let Some(divided) = phase.divided().filter(|_| phase.placement == Placement::Blocks) else {
         return;
     };

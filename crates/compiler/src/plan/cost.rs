@@ -34,7 +34,9 @@ impl Costs {
         };
         Self {
             vectorised: loops
-                .filter(|inner| gains_vectors(inner) || is_vectorised(inner, model))
+                .filter(|inner| {
+                    gains_vectors(inner) || inner.is_innermost() && suits_vectors(inner, model)
+                })
                 .map(|inner| inner.counter)
                 .collect(),
             is_wide: is_wide(region, model, nests),
@@ -66,24 +68,28 @@ fn operations(node: Node<'_>) -> f64 {
 }
 
 fn is_wide(region: &Region, model: &Model, nests: &Nests<'_>) -> bool {
-    let depth = |counter: &VariableId| model.bounds[counter].domain.counters.len();
+    // The optimiser unrolls short loops, and looks for vectors in the loop around them.
+    let is_unrolled = |id: &VariableId| {
+        let trips =
+            model.bounds.get(id).and_then(|bounds| (&bounds.end - &bounds.start).as_constant());
+        trips.is_some_and(|trips| trips <= LONGEST_UNROLLED)
+    };
+    let rolled = |counters: &[VariableId]| counters.iter().filter(|id| !is_unrolled(id)).count();
+    let depth = |counter: &VariableId| rolled(&model.bounds[counter].domain.counters);
     let nests = || nests.values().filter(|nest| !matches!(nest.crew, Crew::AllIfLarge));
     let is_scalar = |inner: &&Loop| {
-        let Some(bounds) = model.bounds.get(&inner.counter) else { return false };
-        // The loop around an unrolled one may still use vectors.
-        let is_unrolled = (&bounds.end - &bounds.start)
-            .as_constant()
-            .is_some_and(|trips| trips <= LONGEST_UNROLLED);
-        inner.is_innermost()
-            && !is_unrolled
+        model.bounds.contains_key(&inner.counter)
+            && !is_unrolled(&inner.counter)
+            && inner.nodes().flat_map(Node::loops).all(|nested| is_unrolled(&nested.counter))
             && !nests().any(|nest| nest.has_loop(inner.counter))
-            && !is_vectorised(inner, model)
+            && !suits_vectors(inner, model)
     };
     let as_written =
         region.nodes().flat_map(Node::loops).filter(is_scalar).map(|inner| depth(&inner.counter));
-    let restructured =
-        nests().filter_map(|nest| Some(depth(&nest.root.counter) - 1 + nest.scalar_depth?));
-    as_written.chain(restructured).max() != model.bounds.keys().map(depth).max()
+    let restructured = nests().filter_map(|nest| {
+        Some(rolled(model.outer_counters(nest.root.counter)) + nest.scalar_depth?)
+    });
+    as_written.chain(restructured).max() < model.bounds.keys().map(depth).max()
 }
 
 fn is_contiguous(touch: &Touch, counter: VariableId) -> bool {
@@ -91,10 +97,8 @@ fn is_contiguous(touch: &Touch, counter: VariableId) -> bool {
     matches!(steps.next(), Some(Some(-1..=1))) && steps.all(|step| step == Some(0))
 }
 
-fn is_vectorised(inner: &Loop, model: &Model) -> bool {
-    let Some(bounds) = model.bounds.get(&inner.counter).filter(|_| inner.is_innermost()) else {
-        return false;
-    };
+fn suits_vectors(inner: &Loop, model: &Model) -> bool {
+    let Some(bounds) = model.bounds.get(&inner.counter) else { return false };
     let accesses = inner.accesses();
     inner.assigned().iter().all(|id| bounds.inductions.contains_key(id))
         && !inner.nodes().any(|node| {

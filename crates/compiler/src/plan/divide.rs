@@ -110,8 +110,8 @@ impl<'r> Divider<'r, '_> {
                 }
                 Err(obstacle) => {
                     let body = self.stmts(&inner.body);
-                    if self.restructures(inner, &body) {
-                        return Step::Phase(Phase::new(stmt, Placement::Team, BTreeMap::new()));
+                    if let Some(scalars) = self.restructure(inner, &body) {
+                        return Step::Phase(Phase::new(stmt, Placement::Team, scalars));
                     }
                     self.division
                         .obstacles
@@ -137,9 +137,18 @@ impl<'r> Divider<'r, '_> {
         Step::Phase(Phase::new(stmt, placement, scalars))
     }
 
-    /// Makes a nest of a loop, if that is better than repeating the steps of its body.
-    fn restructures(&mut self, inner: &'r Loop, body: &[Step<'_>]) -> bool {
+    /// Makes a nest of a loop, if that is better than repeating the steps of its body. Returns its reductions.
+    fn restructure(
+        &mut self,
+        inner: &'r Loop,
+        body: &[Step<'_>],
+    ) -> Option<BTreeMap<VariableId, Role>> {
+        let (region, model) = (self.region, self.model);
         let Division { nests, obstacles, is_speculative, .. } = &mut self.division;
+        // A guess is made only after every nest has been tried.
+        (!*is_speculative && model.bounds.contains_key(&inner.counter)).then_some(())?;
+        let scalars = scalars::in_divided_loop(inner, region, model, false).ok()?;
+        scalars.values().all(|role| role.is_unordered()).then_some(())?;
         let inside: Vec<_> =
             inner.nodes().flat_map(Node::loops).map(|nested| nested.counter).collect();
         let divided = body
@@ -149,13 +158,21 @@ impl<'r> Divider<'r, '_> {
             .map(|nested| nested.counter);
         let divided: Vec<_> =
             divided.chain(inside.iter().copied().filter(|id| nests.contains_key(id))).collect();
-        // A guess is made only after every nest has been tried.
         let nest =
-            (!*is_speculative).then(|| Nest::on_all_pes(inner, &divided, self.region, self.model));
-        let Some(nest) = nest.flatten() else { return false };
+            Nest::on_all_pes(inner, &divided, Nest::TYPICAL_TRIPS * entries(body), region, model)?;
         nests.retain(|id, _| !inside.contains(id));
         obstacles.retain(|(id, _)| !inside.contains(id));
         nests.insert(inner.counter, nest);
-        true
+        Some(scalars)
     }
+}
+
+/// About how many times some steps enter a loop that the PEs share.
+fn entries(steps: &[Step<'_>]) -> f64 {
+    let count = |step: &Step<'_>| match step {
+        Step::Repeat(_, body) => Nest::TYPICAL_TRIPS * entries(body),
+        Step::Branch { then, otherwise, .. } => entries(then).max(entries(otherwise)),
+        _ => f64::from(u8::from(divides(std::slice::from_ref(step)))),
+    };
+    steps.iter().map(count).sum()
 }

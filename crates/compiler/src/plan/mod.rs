@@ -4,6 +4,7 @@ mod agreement;
 mod balance;
 mod cost;
 mod divide;
+mod fusion;
 mod guards;
 mod independence;
 mod ownership;
@@ -50,7 +51,7 @@ impl<'r> Plan<'r> {
         model: &Model,
         division: Division<'r>,
     ) -> Result<Self, Refusal> {
-        let Division { mut steps, mut numbers, mut guards, mut nests, .. } = division;
+        let Division { mut steps, numbers, mut guards, mut nests, .. } = division;
         let spaces = ownership::assign(&mut steps, model);
         let leaks =
             steps.iter().flat_map(Step::phases).any(|phase| phase.leaks(region).next().is_some());
@@ -59,11 +60,10 @@ impl<'r> Plan<'r> {
         if !leaks {
             synchronise::narrow_barriers(&mut steps, model, &[]);
             restructure::find_nests(&steps, region, model, &mut nests);
-            restructure::fuse(&mut steps, region, &nests);
+            fusion::fuse(&mut steps, region, &nests);
         }
         guards.extend(restructure::guard(&nests));
         guards.sort_by_key(|guard| guard.hazard);
-        numbers.extend(nests.values().flat_map(|nest| nest.locals()));
         Ok(Self {
             steps,
             spaces,

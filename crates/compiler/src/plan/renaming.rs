@@ -30,6 +30,8 @@ pub(super) fn saved(conflicts: &[Conflict<'_>], inner: &Loop, model: &Model) -> 
     let can_be_early = |read: &Touch| {
         read.conditions == bounds.conditions
             && read.field.is_none()
+            // Otherwise one element would be saved many times.
+            && read.domain.counters[bounds.domain.counters.len()..].iter().all(|&id| read.subscripts.iter().flatten().any(|subscript| subscript.has_counter(id)))
             && read.subscripts.iter().all(Option::is_some)
             && !writes
                 .iter()

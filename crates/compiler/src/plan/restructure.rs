@@ -1,8 +1,8 @@
 //! Finds better orders for the loops of a plan whose division is settled.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use super::{Guard, Phase, Placement, Role, Step};
+use super::{Guard, Placement, Step};
 use crate::ir::{Loop, Node, Region, Stmt, VariableId};
 use crate::model::{Hazard, Model};
 use crate::nest::Nest;
@@ -18,14 +18,26 @@ pub(super) fn find_nests<'r>(
 ) {
     for step in steps.iter().flat_map(Step::all) {
         match step {
-            Step::Repeat(inner, _) => nests
+            // A nest would not regroup the sums, and runs must agree whichever way they go.
+            Step::Repeat(..)
+                if step.phases().iter().any(|phase| phase.placement == Placement::Chunks) => {}
+            Step::Repeat(inner, _) if inner.assigned().is_empty() => nests
                 .extend(Nest::over_time(inner, region, model).map(|nest| (inner.counter, nest))),
             // Saved values are used in the source's order.
             Step::Phase(phase) if phase.placement != Placement::Team && phase.saved.is_none() => {
                 let divided = phase.divided().map(|inner| inner.counter);
                 let mut left = statement_loops(std::slice::from_ref(phase.stmt));
                 while let Some(inner) = left.pop() {
-                    match Nest::on_one_pe(inner, divided == Some(inner.counter), region, model) {
+                    let is_reduction = |id: &VariableId| {
+                        phase.scalars.get(id).is_some_and(|role| role.is_unordered())
+                    };
+                    let may_move = inner.assigned().iter().all(is_reduction);
+                    match may_move
+                        .then(|| {
+                            Nest::on_one_pe(inner, divided == Some(inner.counter), region, model)
+                        })
+                        .flatten()
+                    {
                         Some(nest) => _ = nests.insert(inner.counter, nest),
                         None => left.extend(statement_loops(&inner.body)),
                     }
@@ -54,40 +66,4 @@ pub(super) fn guard(nests: &Nests<'_>) -> Option<Guard> {
         reached: Vec::new(),
         alternatives: vec![naturals],
     })
-}
-
-/// Marks the neighbouring loops that are to run a strip at a time, so that the later ones find
-/// their elements in the cache. With no barrier between them, they meet only at equal positions.
-pub(super) fn fuse(steps: &mut [Step<'_>], region: &Region, nests: &Nests<'_>) {
-    let space = |phase: &Phase<'_>| {
-        let is_plain = phase.scalars.values().all(|role| *role == Role::Private)
-            && phase.scratch.is_empty()
-            && phase.saved.is_none()
-            && !nests.contains_key(&phase.divided()?.counter);
-        if let Placement::Aligned { space, .. } = phase.placement {
-            is_plain.then_some(space)
-        } else {
-            None
-        }
-    };
-    let arrays = |phase: &Phase<'_>| {
-        BTreeSet::from_iter(
-            Node::Stmt(phase.stmt).elements().iter().map(|access| region[access.array].class),
-        )
-    };
-    for index in 0..steps.len() {
-        match &mut steps[index..] {
-            [Step::Phase(first), Step::Phase(second), ..] => {
-                second.is_fused = space(first).is_some()
-                    && space(first) == space(second)
-                    && !arrays(first).is_disjoint(&arrays(second));
-            }
-            [Step::Repeat(_, body), ..] => fuse(body, region, nests),
-            [Step::Branch { then, otherwise, .. }, ..] => {
-                fuse(then, region, nests);
-                fuse(otherwise, region, nests);
-            }
-            _ => {}
-        }
-    }
 }

@@ -43,6 +43,18 @@ impl Role {
         !matches!(self, Self::Induction | Self::Private)
     }
 
+    /// Whether the iterations may come in any order at all.
+    pub(super) fn is_unordered(self) -> bool {
+        matches!(
+            self,
+            Self::And
+                | Self::Or
+                | Self::Xor
+                | Self::WrappingSum
+                | Self::Best { is_conditional: false, .. }
+        )
+    }
+
     /// Whether it matters which PEs have assigned the variable.
     pub(crate) fn needs_flag(self) -> bool {
         matches!(self, Self::Last | Self::Follows(_) | Self::Best { is_conditional: true, .. })

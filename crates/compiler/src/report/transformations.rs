@@ -78,10 +78,10 @@ impl Describer<'_> {
         let private =
             phase.scalars.iter().filter(|(_, role)| matches!(role, Role::Private | Role::Last));
         found.extend(private.map(|(&id, _)| {
-            ("scalar renaming", format!("has a `{}` for each PE", self.region[id].name))
+            ("scalar renaming", format!("gives each PE its own `{}`", self.region[id].name))
         }));
         found.extend(phase.scratch.iter().map(|&id| {
-            ("array expansion", format!("has a `{}` for each PE", self.region[id].name))
+            ("array expansion", format!("gives each PE its own `{}`", self.region[id].name))
         }));
         let saved = phase.saved.iter().flat_map(|saved| &saved.reads);
         found.extend(saved.map(|read| {
@@ -119,7 +119,7 @@ impl Describer<'_> {
             }
             Change::Expansion(local) => (
                 "scalar expansion",
-                format!("has a `{}` for each iteration of a tile", name(local)),
+                format!("keeps `{}` for each iteration of a tile", name(local)),
             ),
             Change::Packing(read) => (
                 "packing",
@@ -129,7 +129,7 @@ impl Describer<'_> {
             Change::Tiling(size) => ("tiling", format!("runs in tiles of up to {size}")),
             Change::Jamming { copies, into } => (
                 "unroll-and-jam",
-                format!("has {copies} iterations in each of the loop over `{}`", name(into)),
+                format!("is unrolled {copies} times into the loop over `{}`", name(into)),
             ),
             Change::Division { is_cyclic } => division(*is_cyclic),
             Change::Pipeline { across, is_over_time } => (

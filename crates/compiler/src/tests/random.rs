@@ -46,28 +46,37 @@ fn verdicts_on(region: &Region, model: &Model, plan: &Plan<'_>) -> Vec<Result<bo
     SIZES.into_iter().zip([100, 3, 5, 2, 100, 7]).map(verdict).collect()
 }
 
+/// Its transformations, if it ran in parallel.
+fn try_program(seed: u64) -> Option<BTreeSet<&'static str>> {
+    let body = program(seed);
+    let kinds = super::with_plan(PARAMETERS, &body, |region, model, plan| {
+        let verdicts: Result<Vec<_>, _> = verdicts_on(region, model, &plan).into_iter().collect();
+        let verdicts = verdicts
+            .unwrap_or_else(|fault| panic!("seed {seed}: {fault}\n{body}\n{}", plan.print(region)));
+        let kinds = transformations(region, model, &plan).into_iter().map(|done| done.kind);
+        verdicts[..3].contains(&true).then(|| kinds.collect())
+    });
+    kinds.ok().flatten()
+}
+
 /// `CENJU_TEST_PROGRAMS` sets how many programs to try.
 #[test]
 fn every_plan_passes_the_checker() {
     let count = std::env::var("CENJU_TEST_PROGRAMS").map_or(2000, |count| count.parse().unwrap());
-    let (mut ran, mut tried) = (0, BTreeMap::<_, u64>::new());
-    for seed in 0..count {
-        let body = program(seed);
-        let _ = super::with_plan(PARAMETERS, &body, |region, model, plan| {
-            let verdicts: Result<Vec<_>, _> =
-                verdicts_on(region, model, &plan).into_iter().collect();
-            let verdicts = verdicts.unwrap_or_else(|fault| {
-                panic!("seed {seed}: {fault}\n{body}\n{}", plan.print(region))
-            });
-            if verdicts.iter().take(3).any(|&passed| passed) {
-                ran += 1;
-                let kinds = transformations(region, model, &plan).into_iter().map(|done| done.kind);
-                BTreeSet::from_iter(kinds)
-                    .into_iter()
-                    .for_each(|kind| *tried.entry(kind).or_default() += 1);
-            }
-        });
-    }
+    let threads = std::thread::available_parallelism().map_or(1, usize::from);
+    let passed: Vec<_> = std::thread::scope(|scope| {
+        let share = |first| {
+            scope.spawn(move || {
+                Vec::from_iter((first..count).step_by(threads).filter_map(try_program))
+            })
+        };
+        Vec::from_iter((0..threads as u64).map(share))
+            .into_iter()
+            .flat_map(|thread| thread.join().unwrap())
+            .collect()
+    });
+    let (ran, mut tried) = (passed.len() as u64, BTreeMap::<_, u64>::new());
+    passed.into_iter().flatten().for_each(|kind| *tried.entry(kind).or_default() += 1);
     println!("{ran} of {count} programs ran in parallel, with {tried:#?}");
     assert!(ran * 3 > count);
     assert_eq!(Vec::from_iter(tried.into_keys()).join(", "), TRANSFORMATIONS);

@@ -55,7 +55,7 @@ impl Writer {
     }
 
     fn nest(&mut self) -> String {
-        let depth = self.pick(&[2, 3, 3, 3, 3, 3, 4]);
+        let depth = if self.chance(3) { 4 } else { self.pick(&[2, 3, 3]) };
         self.levels(depth)
     }
 

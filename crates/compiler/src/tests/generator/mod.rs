@@ -15,7 +15,7 @@ pub const SIZES: [[usize; 4]; 6] =
 
 /// The body of a function with those parameters: a run of loops.
 pub fn program(seed: u64) -> String {
-    if seed % 4 == 3 {
+    if seed % 5 == 3 {
         return dense::program(Rng::with_seed(seed));
     }
     let mut writer = Writer {

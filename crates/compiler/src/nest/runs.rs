@@ -1,0 +1,58 @@
+//! Cuts the body of an innermost loop, but only where the parts may want different orders.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::values::declared;
+use crate::dependence::{Pairing, touches};
+use crate::ir::{Node, Stmt, VariableId};
+use crate::model::Model;
+
+/// A longer body stays whole, since each cut is tested against all that is before it.
+const MOST_CUTS: usize = 23;
+
+pub(super) fn separable<'r>(
+    counter: VariableId,
+    stmts: &'r [Stmt],
+    model: &Model,
+    repeatable: &BTreeMap<VariableId, &Stmt>,
+) -> Vec<&'r [Stmt]> {
+    let nodes = |run: &'r [Stmt]| run.iter().map(Node::Stmt);
+    let touched = |run| touches(model, &Vec::from_iter(nodes(run).flat_map(Node::accesses)));
+    let across = Pairing::across(counter, model);
+    let assigned = |run| {
+        let own: BTreeSet<_> = declared(run).collect();
+        &nodes(run).flat_map(Node::assigned).collect() - &own
+    };
+    let carries = |from, to| {
+        across.conflicts(&touched(from), &touched(to)).next().is_some()
+            || assigned(from).iter().any(|&id| nodes(to).any(|node| node.mentions(id) > 0))
+    };
+    let feeds = |from, to| {
+        let same = Pairing::within(&model.bounds[&counter].domain.counters);
+        same.conflicts(&touched(from), &touched(to)).next().is_some()
+            || assigned(to).iter().any(|&id| nodes(from).any(|node| node.mentions(id) > 0))
+    };
+    let is_cut = |&at: &usize| {
+        let (before, after) = stmts.split_at(at);
+        let is_needed = |id| nodes(after).any(|node| node.mentions(id) > 0);
+        Node::Stmt(&before[at - 1]).has_effects()
+            && nodes(after).any(Node::has_effects)
+            && declared(before).all(|id| repeatable.contains_key(&id) || !is_needed(id))
+    };
+    let mut cuts: Vec<_> = (1..stmts.len()).filter(is_cut).collect();
+    if cuts.len() > MOST_CUTS {
+        cuts.clear();
+    }
+    let (mut runs, mut start) = (Vec::new(), 0);
+    for (index, &cut) in cuts.iter().enumerate() {
+        let end = cuts.get(index + 1).copied().unwrap_or(stmts.len());
+        let (run, next) = (&stmts[start..cut], &stmts[cut..end]);
+        let is_cycle = carries(next, run) && (carries(run, next) || feeds(run, next));
+        if !is_cycle && carries(&stmts[start..end], &stmts[start..end]) {
+            runs.push(run);
+            start = cut;
+        }
+    }
+    runs.extend([&stmts[start..]].into_iter().filter(|run| !run.is_empty()));
+    runs
+}

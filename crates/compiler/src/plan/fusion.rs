@@ -1,0 +1,41 @@
+//! Lets neighbouring loops take turns on strips of their space, so that the later ones find their
+//! elements in the cache. With no barrier between them, they meet only at equal positions.
+
+use std::collections::BTreeSet;
+
+use super::{Nests, Phase, Placement, Role, Step};
+use crate::ir::{Node, Region};
+
+pub(super) fn fuse(steps: &mut [Step<'_>], region: &Region, nests: &Nests<'_>) {
+    let space = |phase: &Phase<'_>| {
+        let is_plain = phase.scalars.values().all(|role| *role == Role::Private)
+            && phase.scratch.is_empty()
+            && phase.saved.is_none()
+            && !nests.contains_key(&phase.divided()?.counter);
+        if let Placement::Aligned { space, .. } = phase.placement {
+            is_plain.then_some(space)
+        } else {
+            None
+        }
+    };
+    let arrays = |phase: &Phase<'_>| {
+        BTreeSet::from_iter(
+            Node::Stmt(phase.stmt).elements().iter().map(|access| region[access.array].class),
+        )
+    };
+    for index in 0..steps.len() {
+        match &mut steps[index..] {
+            [Step::Phase(first), Step::Phase(second), ..] => {
+                second.is_fused = space(first).is_some()
+                    && space(first) == space(second)
+                    && !arrays(first).is_disjoint(&arrays(second));
+            }
+            [Step::Repeat(_, body), ..] => fuse(body, region, nests),
+            [Step::Branch { then, otherwise, .. }, ..] => {
+                fuse(then, region, nests);
+                fuse(otherwise, region, nests);
+            }
+            _ => {}
+        }
+    }
+}
