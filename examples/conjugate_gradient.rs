@@ -2,9 +2,9 @@
 
 mod common;
 
-const SIDE: usize = 24;
+const SIDE: usize = 16;
 const TOLERANCE: f64 = 1e-10;
-const SOLVES: usize = 10;
+const SOLVES: usize = 50;
 
 /// Compressed sparse rows.
 pub struct Matrix {

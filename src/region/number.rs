@@ -99,6 +99,17 @@ impl<T> Known<T> {
         Copyable(self.0).copy(value)
     }
 
+    /// A copy that borrows nothing, even where inference has made `T` a reference.
+    ///
+    /// # Safety
+    ///
+    /// `U` is `T`.
+    #[inline(always)]
+    pub unsafe fn copy_of<U>(self, value: &U) -> T {
+        // SAFETY: a number is `Copy`. A load inside `transmute_copy` would not be known to miss a window.
+        unsafe { (&raw const *value).cast::<T>().read() }
+    }
+
     /// Checks that a constant which the compiler has spelt again really is the variable's value.
     #[inline(always)]
     pub fn is_same(self, value: &T, spelt: T) -> Result<(), Reason> {

@@ -152,6 +152,9 @@ pub trait Unsettled: Sized {
     /// On a generic that is bound by num-traits' `Float`, that trait's methods win in the same way.
     fn integer_decode(&self) {}
 
+    /// And so does `Ord`, since this needs a `&mut`.
+    fn cmp(&mut self, _: &Self) {}
+
     /// For a `Type` of something unsized.
     fn __cenju_sample(self) {}
 }

@@ -144,6 +144,7 @@ twins! {
         }
     }
 
+    #[allow(clippy::needless_late_init)]
     pub fn locals_that_are_no_numbers(n: usize, x: &[f64], a: &mut [f64]) {
         for i in 0..n {
             let (u, v, turn) = (x[i].exp(), x[i].ln(), x[i].sin_cos());

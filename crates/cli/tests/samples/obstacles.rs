@@ -14,8 +14,9 @@ fn anti(n: usize, a: &mut [f64]) {
 
 fn output(n: usize, a: &mut [f64]) {
     for i in 0..n {
-        a[i] = 0.0;
-        a[i + 1] = 1.0;
+        let sign = (i as f64).cos();
+        a[i] = sign;
+        a[i + 1] = sign;
     }
 }
 

@@ -280,7 +280,7 @@ impl<'a> Fast<'a> {
             leaf.locals.iter().filter(|(_, usage)| *usage != Usage::Write).map(|&(id, _)| {
                 let (name, known, slot) =
                     (emitter.value(id), known(emitter.region[id].ty), fast.slot(id, false));
-                code!(let mut #name = #known.value(#known.bits(&#slot));)
+                code!(let mut #name = unsafe { #known.copy_of(&#slot) };)
             });
         let stmts = leaf.repeated.iter().copied().chain(leaf.stmts).map(|stmt| fast.stmt(stmt));
         code!({ #ints #(#values)* #(#loads)* #(#stmts)* })
@@ -314,11 +314,10 @@ impl<'a> Fast<'a> {
     }
 
     /// Follows each assignment of a shared local. Later, the user's code may have moved it.
-    /// Going through its bits keeps a lifetime from outlasting the leaf, if it is really a reference.
     pub(super) fn write_back(&self, id: VariableId) -> Option<TokenStream> {
         let (slot, name, known) =
             (self.slot(id, true)?, self.emitter.value(id), known(self.emitter.region[id].ty));
-        Some(code!(#slot = #known.value(#known.bits(&#name));))
+        Some(code!(#slot = unsafe { #known.copy_of(&#name) };))
     }
 
     /// A reference to an element, if it is in a window of the tree's innermost loop.

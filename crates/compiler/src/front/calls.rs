@@ -239,8 +239,11 @@ impl Lowerer<'_> {
             (self.hinted(&call.receiver), self.hinted(call), Vec::new());
         self.demand_container(receiver);
         let length = if self.has_dimension(&spot) {
+            // `rows[0].len()` is how one asks for the width of them all.
+            let is_width =
+                spot.subscripts.iter().all(|row| matches!(row.bare(), Expr::Literal { .. }));
             self.pin(&mut spot, &mut setup)?;
-            self.view_of(&spot, false)?.length
+            self.view_of(&spot, is_width)?.length
         } else {
             spot.reference = None;
             let items = self.items_of(spot, false, &call.receiver)?;

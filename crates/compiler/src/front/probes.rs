@@ -124,7 +124,7 @@ impl Lowerer<'_> {
 
     pub(super) fn demand_standard_method(&mut self, call: &syn::ExprMethodCall, method: Method) {
         let receiver = self.hinted(&call.receiver);
-        let [inherent, of_float, decoy] = [(); 3].map(|()| self.new_type(String::new()));
+        let [inherent, of_trait, decoy] = [(); 3].map(|()| self.new_type(String::new()));
         let ty = witness(receiver);
         let sample = code!((&#ty).__cenju_target().__cenju_sample());
         self.hint(inherent, &code!({ use __cenju::Unsettled as _; #sample.to_ne_bytes() }));
@@ -133,17 +133,22 @@ impl Lowerer<'_> {
             .iter()
             .map(|class| Ident::new(&format!("{class:?}"), Span::mixed_site()));
         let classes = code!(&[#(__cenju::Class::#classes),*]);
-        let (inherent, float) = (witness(inherent), witness(of_float));
+        let (inherent, bound) = (witness(inherent), witness(of_trait));
         // These cost compile time, and are seldom needed.
         let is_plain = matches!(self.shape(&call.receiver), super::shape::Shape::Number(_));
         let (by_reference, is_generic) = if is_plain {
-            self.hint(of_float, &code!(()));
+            // These come from `Ord`, even on an integer whose type is not settled.
+            let is_ord = matches!(method.name, "min" | "max" | "clamp")
+                && self.shape(&call.receiver) == super::shape::Shape::INTEGER;
+            let order =
+                is_ord.then(|| code!({ use __cenju::Unsettled as _; #sample.cmp(&#sample) }));
+            self.hint(of_trait, &order.unwrap_or(code!(())));
             self.hint(decoy, &code!(()));
-            (code!(false), code!(false))
+            (code!(false), code!(#bound.is_inherent()))
         } else {
-            self.hint(of_float, &code!({ use __cenju::Unsettled as _; #sample.integer_decode() }));
+            self.hint(of_trait, &code!({ use __cenju::Unsettled as _; #sample.integer_decode() }));
             let is_decoy = self.decoy(decoy, call, code!(#ty.__cenju_sample()));
-            (code!((#ty.refers_to_any_of(#classes) && #is_decoy)), code!(#float.is_inherent()))
+            (code!((#ty.refers_to_any_of(#classes) && #is_decoy)), code!(#bound.is_inherent()))
         };
         let is_complex = code!((&#ty).__cenju_target().is_among(&[__cenju::Class::Complex]));
         let test = code! {

@@ -115,7 +115,13 @@ pub(super) fn shapes(group: &Group<'_>, index: usize, may_jam: bool) -> Vec<Shap
             }
         }
     }
-    shapes.sort_by(|one, other| one.cycles.total_cmp(&other.cycles));
+    // No loop of a few iterations is a good innermost one.
+    let is_tiny = |shape: &Shape| {
+        piece.rows.iter().rev().take(group.tiny).any(|(row, _)| row.has_counter(shape.inner))
+    };
+    shapes.sort_by(|one, other| {
+        is_tiny(one).cmp(&is_tiny(other)).then(one.cycles.total_cmp(&other.cycles))
+    });
     shapes
 }
 
@@ -172,7 +178,11 @@ fn pace(leaf: &Leaf<'_>, shape: &Shape, is_carried: bool, miss: f64) -> Pace {
         let cycles = if used.is_write { LOAD + STORE } else { LOAD };
         let lines = copies(&|id| used.stands_still(id) || used.walks_along(id));
         cycles / copies(&|id| used.stands_still(id))
-            + if used.leaps(inner) && !is_vector { miss / lines } else { 0.0 }
+            + if used.leaps(inner) && !used.strolls(inner) && !is_vector {
+                miss / lines
+            } else {
+                0.0
+            }
     });
     let (memory, arithmetic) = (memory.sum::<f64>(), leaf.nodes().map(arithmetic).sum::<f64>());
     let work = memory.max(arithmetic) + memory.min(arithmetic) * (1.0 - OVERLAP);

@@ -21,6 +21,8 @@ pub(super) struct Group<'a> {
     pub(super) known: Vec<Poly>,
     /// Outermost first.
     pub(super) tiles: Vec<Tile>,
+    /// How many of the innermost of those are the tiny tiles of jammed loops.
+    pub(super) tiny: usize,
     /// The loops of the source that have been made again.
     pub(super) remade: Vec<VariableId>,
     /// The locals that have room, and the levels in `tiles` that it spans.
@@ -81,6 +83,7 @@ impl<'a> Group<'a> {
             links: edges.iter().map(link).collect(),
             known: outer.iter().flat_map(|&counter| body.model.limits(counter)).collect(),
             tiles: Vec::new(),
+            tiny: 0,
             remade: Vec::new(),
             rooms: BTreeMap::new(),
             panels: Vec::new(),
@@ -106,6 +109,7 @@ impl<'a> Group<'a> {
             links: self.links.iter().filter_map(link).collect(),
             known: self.known.clone(),
             tiles: self.tiles.clone(),
+            tiny: self.tiny,
             remade: self.remade.clone(),
             rooms: self.rooms.clone(),
             panels: self.panels.clone(),

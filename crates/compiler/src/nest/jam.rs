@@ -43,6 +43,7 @@ impl Builder {
             levels.push((group.tiles.len(), copies));
             openings.push(self.open_tiles(&mut group, &row, Cut::Exactly(copies), false)?);
         }
+        group.tiny = levels.len();
         let mut cores = vec![cut_core(&mut group, main, &levels)?];
         for other in (0..group.pieces.len()).filter(|&other| other != main) {
             cores.extend(cut_core(&mut group, other, &levels));

@@ -261,6 +261,18 @@ impl Use {
         !self.stands_still(counter) && !self.walks_along(counter)
     }
 
+    /// Whether a loop takes it from each short row to the next, as in `points[i][0]`.
+    pub(super) fn strolls(&self, counter: VariableId) -> bool {
+        let step = |poly: &Option<Poly>| poly.as_ref()?.coefficient(counter).as_constant();
+        match &self.subscripts[..] {
+            [only] => step(only).is_some_and(|step| step.abs() <= 4),
+            [.., row, Some(column)] => {
+                matches!(step(row), Some(-1 | 1)) && column.as_constant().is_some()
+            }
+            _ => false,
+        }
+    }
+
     /// Whether a loop takes it from each element to the one beside it.
     pub(super) fn walks_along(&self, counter: VariableId) -> bool {
         let step = |poly: &Option<Poly>| poly.as_ref()?.coefficient(counter).as_constant();

@@ -40,6 +40,7 @@ use crate::poly::Poly;
 use builder::Builder;
 use group::Group;
 use leaves::Body;
+use rows::Purpose;
 
 /// A new order must take less than this part of the old one's time.
 const WORTHWHILE: f64 = 0.8;
@@ -194,6 +195,13 @@ impl<'r> Nest<'r> {
             // Whether sweeps are better tiled depends on the size of the arrays.
             let sweeps = group.pieces[group.main()].leaf.revisits_in(root.counter);
             (!(is_parallel && sweeps) && group.body.swaps.is_empty()).then_some(())?;
+            // If each PE keeps to its own columns throughout, the loops as written need no barrier.
+            let is_apart = |id: &VariableId| {
+                divided.contains(id)
+                    && rows::find(&group, group.main(), *id, Purpose::Division).is_some()
+            };
+            let meetings =
+                if group.pieces[group.main()].open.iter().any(is_apart) { 0.0 } else { meetings };
             let shared = builder.share(group)?;
             let time = |total: f64, serial: f64| serial + (total - serial) / TYPICAL_PES;
             let threshold = if is_parallel { COMPELLING } else { WORTHWHILE };

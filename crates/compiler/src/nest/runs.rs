@@ -32,12 +32,19 @@ pub(super) fn separable<'r>(
         same.conflicts(&touched(from), &touched(to)).next().is_some()
             || assigned(to).iter().any(|&id| nodes(from).any(|node| node.mentions(id) > 0))
     };
+    // Each part would do such work again.
+    let computes = |stmt: &Stmt| {
+        let is_work = |node: Node<'_>| node.speed().is_some() && !node.elements().is_empty();
+        matches!(stmt, Stmt::Let { .. }) && Node::Stmt(stmt).any(is_work)
+    };
     let is_cut = |&at: &usize| {
         let (before, after) = stmts.split_at(at);
         let is_needed = |id| nodes(after).any(|node| node.mentions(id) > 0);
         Node::Stmt(&before[at - 1]).has_effects()
             && nodes(after).any(Node::has_effects)
-            && declared(before).all(|id| repeatable.contains_key(&id) || !is_needed(id))
+            && declared(before).all(|id| {
+                !is_needed(id) || repeatable.contains_key(&id) && !before.iter().any(computes)
+            })
     };
     let mut cuts: Vec<_> = (1..stmts.len()).filter(is_cut).collect();
     if cuts.len() > MOST_CUTS {
