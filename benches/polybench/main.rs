@@ -28,6 +28,8 @@ fn main() -> Result<()> {
         return Ok(());
     }
     let options = Options::parse();
+    // Cargo starts a benchmark in its own package, and paths are meant from the root.
+    std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))?;
     let (kernels, sizes) = (options.kernels()?, options.sizes());
     // SAFETY: No other thread has been started.
     let peers = (!options.no_peers).then(|| unsafe { Peers::build() }).transpose()?;

@@ -32,7 +32,7 @@ pub fn most_rows(work: &Work) -> usize {
 }
 
 /// Gives the original code a stack frame of its own.
-#[inline]
+#[inline(never)]
 pub fn apart<R>(original: impl FnOnce() -> R) -> R {
     original()
 }

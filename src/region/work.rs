@@ -17,7 +17,12 @@ pub struct Work {
 }
 
 impl Work {
-    pub const BARRIER: Self = Self { barriers: 1.0, ..Self::serial(0.0) };
+    pub const BARRIER: Self = Self::barriers(1.0);
+
+    #[inline(always)]
+    pub const fn barriers(barriers: f64) -> Self {
+        Self { barriers, ..Self::serial(0.0) }
+    }
 
     #[inline(always)]
     pub const fn serial(nanoseconds: f64) -> Self {
@@ -61,10 +66,10 @@ impl Work {
         Self { divided: self.total(), serial: 0.0, barriers: self.barriers + barriers, width }
     }
 
-    /// Serial work that any number of PEs can share.
+    /// Gives each PE at least `least` of `start..end`.
     #[inline(always)]
-    pub fn shared(self) -> Self {
-        self.restructured(1.0, 0.0, self.barriers)
+    pub fn narrowed(self, start: Int, end: Int, least: i64) -> Self {
+        Self { width: trips(start, end).0 / least as f64, ..self }
     }
 
     /// Nanoseconds on one PE.
@@ -136,9 +141,10 @@ mod tests {
 
     #[test]
     fn rearranged_work_has_no_limit_of_width() {
-        assert_eq!(Work::serial(1e9).shared().best_team(64, 500.0).0, 64);
+        assert_eq!(Work::serial(1e9).restructured(1.0, 0.0, 0.0).best_team(64, 500.0).0, 64);
         let work = Work::serial(1e6).restructured(0.5, 0.25, 98.0);
         assert_eq!((work.total(), work.best_team(64, 500.0).0), (75e4, 7));
+        assert_eq!(work.narrowed(Int(0), Int(200), 64).best_team(64, 500.0).0, 3);
     }
 
     #[test]

@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use libloading::Library;
 
-const SOURCE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/polybench/peers/kernels.c");
+const SOURCE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/polybench/peers/kernels.c");
 /// Fused multiply-adds would change the results.
 const COMMON: &str = "-O3 -march=native -ffp-contract=off -Wall -Wextra -shared -fPIC";
 /// Polly's default schedule hands out one iteration at a time. `-fopenmp` is only for its library:

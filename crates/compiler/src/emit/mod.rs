@@ -77,7 +77,7 @@ pub(crate) fn region(
         #[allow(clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)]
         #(#[allow(#allowed)])*
     };
-    // Without optimisation, the original's arrays would lie on the stack under those of the fast path.
+    // Otherwise the original's arrays would lie on the stack under those of the fast path.
     let original = if lowered.source.fills_the_stack && emitter.unread.is_empty() {
         code!(__cenju::apart(|| { #original }))
     } else {

@@ -168,7 +168,7 @@ impl<'a> Fast<'a> {
     }
 
     /// A start and an end, with a comma between them.
-    fn span(&self, Range { starts, ends }: &Range) -> TokenStream {
+    pub(super) fn span(&self, Range { starts, ends }: &Range) -> TokenStream {
         let fold = |values: Vec<TokenStream>, function: &TokenStream| {
             values.into_iter().reduce(|left, right| code!(::core::cmp::#function(#left, #right)))
         };
@@ -211,7 +211,7 @@ impl<'a> Fast<'a> {
             Cut::AtMost(size) => code!(for #tile in __cenju::cache_tiles(#span, #size) { #body }),
             Cut::Blocks => code!(for #tile in __share.own_block(#span) { #body }),
             Cut::Cyclic => code!(for #tile in __share.cyclic(#span) { #body }),
-            Cut::Stages { size, columns, width } => {
+            Cut::Stages { size, columns, width, .. } => {
                 let columns = self.span(columns);
                 code!({
                     let mut __pipeline = __share.pipeline((#span, #size), (#columns, #width));

@@ -7,11 +7,11 @@ use super::fast::Fast;
 use crate::ir::{Loop, Node, Stmt, VariableId};
 use crate::names::code;
 use crate::nest::{Crew, Cut, Tree};
-use crate::plan::{Costs, Step};
+use crate::plan::{Costs, Phase, Placement, Step};
 use crate::poly::Symbol;
 
-/// Filling and draining a pipeline costs about this many barriers.
-const PIPELINE: f64 = 8.0;
+/// Filling and draining a pipeline costs about this many barriers, and so do the edges of chunks.
+const HANDOVERS: f64 = 8.0;
 
 impl Emitter<'_> {
     pub(super) fn work(&self) -> TokenStream {
@@ -42,8 +42,17 @@ impl Emitter<'_> {
                 step.synchronises() || matches!(step, Step::Phase(phase) if phase.saved.is_some())
             })
             .map(|_| code!(__cenju::Work::BARRIER));
+        let is_dealt = |step: &&Step<'_>| {
+            matches!(
+                step,
+                Step::Phase(Phase { placement: Placement::Cyclic | Placement::SelfScheduled, .. })
+            )
+        };
+        let edges =
+            steps.iter().filter(is_dealt).map(|_| code!(__cenju::Work::barriers(#HANDOVERS)));
         works
             .chain(barriers)
+            .chain(edges)
             .reduce(|sum, work| code!(#sum + #work))
             .unwrap_or(code!(__cenju::Work::serial(0.0)))
     }
@@ -53,11 +62,16 @@ impl Emitter<'_> {
         let Stmt::Loop(inner) = stmt else { return work };
         let Some(nest) = self.plan.nests.get(&inner.counter) else { return work };
         let Crew::All { serial } = nest.crew else { return work };
-        let mut barriers = 0.0;
+        let (mut barriers, mut narrowed) = (0.0, None);
         for tree in nest.all_trees() {
             match tree {
                 Tree::Barrier(_) => barriers += 1.0,
-                Tree::Tiles { cut: Cut::Stages { .. }, .. } => barriers += PIPELINE,
+                Tree::Tiles { cut: Cut::Cyclic, .. } => barriers += HANDOVERS,
+                Tree::Tiles { cut: Cut::Stages { columns, least, .. }, .. } => {
+                    let columns = Fast::new(self).span(columns);
+                    (barriers, narrowed) =
+                        (barriers + HANDOVERS, Some(code!(.narrowed(#columns, #least))));
+                }
                 Tree::Tiles { cut: Cut::Periods { distance, meets }, .. } => {
                     let ([start, end], distance) =
                         (self.range(&self.model.bounds[&inner.counter]), self.int(distance));
@@ -68,7 +82,7 @@ impl Emitter<'_> {
         }
         let [divided, serial] = [1.0 - serial, serial].map(|part| (part * 100.0).round() / 100.0);
         let is_small = Fast::new(self).is_small(nest);
-        code!(({ let __work = #work; if #is_small { __work } else { __work.restructured(#divided, #serial, #barriers) } }))
+        code!(({ let __work = #work; if #is_small { __work } else { __work.restructured(#divided, #serial, #barriers) #narrowed } }))
     }
 
     fn serial_work(&self, stmts: &[Stmt], counter: Option<VariableId>) -> TokenStream {

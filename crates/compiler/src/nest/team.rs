@@ -14,6 +14,11 @@ use crate::poly::Poly;
 /// The steps of a pipeline whose stages are statements.
 const STAGED_ITERATIONS: i64 = 4096;
 
+/// What each PE of a pipeline needs for two short steps.
+const COLUMNS: i64 = 64;
+/// The same if neighbours write the same rows again and again, and so take each other's cache lines.
+const COLUMNS_OF_SHARED_ROWS: i64 = 256;
+
 /// Components that the PEs share in one way, with no barrier among them.
 struct Cluster {
     members: Vec<usize>,
@@ -148,24 +153,27 @@ impl Builder {
         );
         self.note(piece, first, Change::Tiling(size));
         self.note(piece, second, Change::Tiling(width));
+        let rewrites = piece.open.len() > 2
+            && piece.leaf.uses.iter().any(|used| used.is_write && used.walks_along(second));
+        let least = if rewrites { COLUMNS_OF_SHARED_ROWS } else { COLUMNS };
         self.changes.extend(is_skewed.then_some((second, Change::Skewing)));
-        self.stages_and_steps(group, [row, &columns], [size, width])
+        self.stages_and_steps(group, [row, &columns], [size, width, least])
     }
 
     fn in_stages(&mut self, group: Group<'_>, row: &Row) -> Built {
         let root = group.body.root;
         self.note(&group.pieces[group.main()], root, Change::Stages);
         let columns = vec![group.body.rising(root); row.len()];
-        self.stages_and_steps(group, [row, &columns], [1, STAGED_ITERATIONS])
+        self.stages_and_steps(group, [row, &columns], [1, STAGED_ITERATIONS, STAGED_ITERATIONS])
     }
 
     fn stages_and_steps(
         &mut self,
         group: Group<'_>,
         [row, columns]: [&Row; 2],
-        [size, width]: [i64; 2],
+        [size, width, least]: [i64; 3],
     ) -> Built {
-        let cut = Cut::Stages { size, columns: extent(&group, columns)?.range, width };
+        let cut = Cut::Stages { size, columns: extent(&group, columns)?.range, width, least };
         self.tiles(group, row, cut, |this, group| {
             this.with_rooms(group, |this, group| {
                 this.tiles(group, columns, Cut::Steps, Self::arrange)

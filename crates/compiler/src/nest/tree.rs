@@ -86,8 +86,9 @@ pub(crate) enum Cut {
     Blocks,
     /// Several for each PE, dealt so that triangular work is even.
     Cyclic,
-    /// The stages of a pipeline, dealt in turn. Inside is a `Steps` over a part of `columns`.
-    Stages { size: i64, columns: Range, width: i64 },
+    /// The stages of a pipeline, dealt in turn. Inside is a `Steps` over a part of `columns`,
+    /// of which each PE needs `least` to be of use.
+    Stages { size: i64, columns: Range, width: i64, least: i64 },
     /// Each waits until all earlier stages have got as far.
     Steps,
     /// Each PE has the same part of every run of `distance` values.
