@@ -128,6 +128,8 @@ twins! {
         }
     }
 
+    // Otherwise the plain twin's buffer would lie in the frame of the test.
+    #[inline(never)]
     pub fn large_buffer(a: &mut [u8]) {
         for x in a.iter_mut() {
             let mut buffer = [1; 1 << 20];
