@@ -45,14 +45,14 @@ impl Model {
         self.parameters.contains(&variable)
     }
 
-    /// Whether a loop is known to be too short to occupy a machine. It is better unrolled.
-    pub(crate) fn is_short(&self, counter: VariableId) -> bool {
-        const FEWEST_ITERATIONS: i64 = 8;
-        let trips = self
-            .bounds
-            .get(&counter)
-            .and_then(|bounds| (&bounds.end - &bounds.start).as_constant());
-        trips.is_some_and(|trips| trips < FEWEST_ITERATIONS)
+    /// A loop's number of iterations, if that is constant.
+    pub(crate) fn trips(&self, counter: VariableId) -> Option<i64> {
+        self.bounds.get(&counter).and_then(|bounds| (&bounds.end - &bounds.start).as_constant())
+    }
+
+    /// Whether the optimiser is likely to unroll a loop in full, and fold what depends on its counter.
+    pub(crate) fn is_unrolled(&self, counter: VariableId) -> bool {
+        self.trips(counter).is_some_and(|trips| trips <= 16)
     }
 
     /// None of these is negative, just when an affine loop's counter is in its range.

@@ -109,7 +109,7 @@ impl Builder {
             if piece.open.len() == 1 {
                 let pace = cost::plain_pace(&group, index, counter);
                 self.charge(piece, pace.cycles(), pace.is_vector);
-                self.demand(piece, counter, &[]);
+                self.demand(piece, counter, &[], piece.leaf.is_triangular);
             } else if counter != piece.open[0] {
                 self.note(piece, counter, Change::Interchange(piece.open[0]));
             }

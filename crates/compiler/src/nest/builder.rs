@@ -55,10 +55,10 @@ impl Builder {
         piece: &Piece<'_>,
         inner: VariableId,
         others: &[(VariableId, i64)],
+        has_fringes: bool,
     ) {
         // A triangle has fringes around its tiles, which are slow.
-        let least =
-            if piece.leaf.is_triangular { 3 * FEWEST_ITERATIONS } else { FEWEST_ITERATIONS };
+        let least = if has_fringes { 3 * FEWEST_ITERATIONS } else { FEWEST_ITERATIONS };
         if piece.weight > self.demands.1 {
             let trips = [&[(inner, least)], others].concat();
             self.demands = (Demands { leaf: piece.number, trips }, piece.weight);

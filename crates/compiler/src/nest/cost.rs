@@ -178,7 +178,7 @@ fn pace(leaf: &Leaf<'_>, shape: &Shape, is_carried: bool, miss: f64) -> Pace {
         let cycles = if used.is_write { LOAD + STORE } else { LOAD };
         let lines = copies(&|id| used.stands_still(id) || used.walks_along(id));
         cycles / copies(&|id| used.stands_still(id))
-            + if used.leaps(inner) && !used.strolls(inner) && !is_vector {
+            + if used.leaps(inner) && !used.strolls(inner, &leaf.counters) && !is_vector {
                 miss / lines
             } else {
                 0.0

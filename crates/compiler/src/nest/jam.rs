@@ -31,6 +31,7 @@ struct Core {
     /// It is skewed if one copy needs what an earlier copy makes further on.
     row: Poly,
     is_skewed: bool,
+    has_fringes: bool,
 }
 
 impl Builder {
@@ -112,7 +113,7 @@ impl Builder {
         // Vectors gain even in a partial tile.
         let jams =
             core.unrolled.iter().filter(|_| !shape.is_vector).map(|own| (own.counter, own.copies));
-        self.demand(piece, core.inner, &Vec::from_iter(jams));
+        self.demand(piece, core.inner, &Vec::from_iter(jams), core.has_fringes);
         let account = (self.cycles, self.scalar_depth, self.changes.clone());
         let otherwise = self.arrange_plainly(group.clone())?;
         (self.cycles, self.scalar_depth, self.changes) = account;
@@ -172,5 +173,12 @@ fn cut_core(group: &mut Group<'_>, index: usize, levels: &[(usize, i64)]) -> Opt
         let parts = [(bounds.clone(), 1.0)].into_iter().chain((0..bounds.len()).map(fringe));
         group.split(index, parts.collect());
     }
-    Some(Core { piece: index, unrolled, inner: *inner, row, is_skewed })
+    Some(Core {
+        piece: index,
+        unrolled,
+        inner: *inner,
+        row,
+        is_skewed,
+        has_fringes: !bounds.is_empty(),
+    })
 }

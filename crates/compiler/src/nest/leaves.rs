@@ -144,7 +144,7 @@ impl<'r, 'm> Body<'r, 'm> {
                         })
                         .any(|bound| has_any(&bound, &counters)),
                     is_scalar: stmts.iter().map(Node::Stmt).any(|node| {
-                        node.loops().iter().any(|inner| !model.is_short(inner.counter))
+                        node.loops().iter().any(|inner| !model.is_unrolled(inner.counter))
                             || node.assigned().iter().any(|id| self.reductions.contains(id))
                     }),
                 }),
@@ -261,13 +261,15 @@ impl Use {
         !self.stands_still(counter) && !self.walks_along(counter)
     }
 
-    /// Whether a loop takes it from each short row to the next, as in `points[i][0]`.
-    pub(super) fn strolls(&self, counter: VariableId) -> bool {
-        let step = |poly: &Option<Poly>| poly.as_ref()?.coefficient(counter).as_constant();
+    /// Whether a loop takes it from each short row to the next, as in `points[i][0]`. One that is not
+    /// affine is taken to do so, since no other order is known to be better for it.
+    pub(super) fn strolls(&self, counter: VariableId, counters: &[VariableId]) -> bool {
+        let step = |poly: &Poly| poly.coefficient(counter).as_constant();
         match &self.subscripts[..] {
-            [only] => step(only).is_some_and(|step| step.abs() <= 4),
-            [.., row, Some(column)] => {
-                matches!(step(row), Some(-1 | 1)) && column.as_constant().is_some()
+            all if all.contains(&None) => true,
+            [Some(only)] => step(only).is_some_and(|step| step.abs() <= 16),
+            [.., Some(row), Some(column)] => {
+                matches!(step(row), Some(-1 | 1)) && !has_any(column, counters)
             }
             _ => false,
         }
@@ -285,7 +287,7 @@ fn is_regular(inner: &Loop, model: &Model) -> bool {
     let is_run = |node| matches!(node, Node::Stmt(stmt) if !is_harmless(stmt, model));
     let is_plain = |bound| Node::Expr(bound).is_inert() && !Node::Expr(bound).any(is_run);
     model.bounds.get(&inner.counter).is_some_and(|bounds| {
-        !model.is_short(inner.counter)
+        !model.is_unrolled(inner.counter)
             && limits_of(bounds).is_some()
             && inner.header().all(is_plain)
             && inner.exits().is_empty()

@@ -11,7 +11,6 @@ use crate::nest::{Crew, Nest};
 /// Nanoseconds for a load, a store or an addition, on a core of a few gigahertz.
 const SCALAR_OPERATION: f64 = 0.2;
 const VECTOR_OPERATION: f64 = 0.05;
-const LONGEST_UNROLLED: i64 = 16;
 
 pub(crate) struct Costs {
     vectorised: BTreeSet<VariableId>,
@@ -69,11 +68,7 @@ fn operations(node: Node<'_>) -> f64 {
 
 fn is_wide(region: &Region, model: &Model, nests: &Nests<'_>) -> bool {
     // The optimiser unrolls short loops, and looks for vectors in the loop around them.
-    let is_unrolled = |id: &VariableId| {
-        let trips =
-            model.bounds.get(id).and_then(|bounds| (&bounds.end - &bounds.start).as_constant());
-        trips.is_some_and(|trips| trips <= LONGEST_UNROLLED)
-    };
+    let is_unrolled = |id: &VariableId| model.is_unrolled(*id);
     let rolled = |counters: &[VariableId]| counters.iter().filter(|id| !is_unrolled(id)).count();
     let depth = |counter: &VariableId| rolled(&model.bounds[counter].domain.counters);
     let nests = || nests.values().filter(|nest| !matches!(nest.crew, Crew::AllIfLarge));

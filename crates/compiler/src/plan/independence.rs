@@ -9,6 +9,8 @@ use crate::model::{Hazard, Model, Touch};
 use crate::poly::Poly;
 use crate::refusal::{Dependence, Refusal, refuse};
 
+/// A loop that is known to be shorter cannot occupy a machine.
+const FEWEST_ITERATIONS: i64 = 8;
 /// How many conflicts are looked at, to find the most telling one or to guard them all.
 const MOST_CONFLICTS: usize = 32;
 
@@ -75,7 +77,7 @@ pub(super) fn check(
     {
         refuse!("the loop over `{name}` writes no array");
     }
-    if model.is_short(inner.counter) {
+    if model.trips(inner.counter).is_some_and(|trips| trips < FEWEST_ITERATIONS) {
         refuse!("the loop over `{name}` has too few iterations");
     }
     Ok(Independent { scalars, scratch, saved, guards })

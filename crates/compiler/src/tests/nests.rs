@@ -111,3 +111,11 @@ fn uneven_work_is_dealt_in_chunks() {
     );
     check("for i in 0..n { while a[i] > 1.0 { a[i] *= 0.5; } }", "self-scheduling i");
 }
+
+#[test]
+fn short_rows_and_gathers_keep_their_order() {
+    check(
+        "for i in 0..n { for j in 0..m { for q in 0..9 { a[i * m + j][q] = b[c[q] + j][q]; } } }",
+        "block division i",
+    );
+}
