@@ -113,7 +113,11 @@ impl Builder {
         // Vectors gain even in a partial tile.
         let jams =
             core.unrolled.iter().filter(|_| !shape.is_vector).map(|own| (own.counter, own.copies));
-        self.demand(piece, core.inner, &Vec::from_iter(jams), core.has_fringes);
+        // Fringes cost little beside vectors, unless they lie on a chain of dependences.
+        let is_chained =
+            self.changes.iter().any(|(_, change)| matches!(change, Change::Pipeline { .. }));
+        let has_fringes = core.has_fringes && (is_chained || !shape.is_vector);
+        self.demand(piece, core.inner, &Vec::from_iter(jams), has_fringes);
         let account = (self.cycles, self.scalar_depth, self.changes.clone());
         let otherwise = self.arrange_plainly(group.clone())?;
         (self.cycles, self.scalar_depth, self.changes) = account;
