@@ -72,7 +72,7 @@ fn is_wide(region: &Region, model: &Model, nests: &Nests<'_>) -> bool {
     let rolled = |counters: &[VariableId]| counters.iter().filter(|id| !is_unrolled(id)).count();
     let depth = |counter: &VariableId| rolled(&model.bounds[counter].domain.counters);
     let nests = || nests.values().filter(|nest| !matches!(nest.crew, Crew::AllIfLarge));
-    // A branch stops that, and then the unrolled loops themselves gain from the width.
+    // A branch stops that, so there are then no gathers to fear.
     let branches =
         |node: Node<'_>| matches!(node, Node::Stmt(Stmt::If { .. }) | Node::Expr(Expr::If { .. }));
     let is_scalar = |inner: &&Loop| {
