@@ -78,17 +78,31 @@ impl<'a> Member<'a> {
         call: Call,
         arguments: &Arguments,
     ) -> Result<Arc<T>, Stopped> {
+        self.trade(gift, takers, call, arguments, |gift_of| gift_of(giver))
+    }
+
+    /// As [`share`](Self::share), where `take` asks once for the gift of each rank that it is due.
+    pub(crate) fn trade<T: Any + Send + Sync, R>(
+        self,
+        gift: Option<T>,
+        takers: usize,
+        call: Call,
+        arguments: &Arguments,
+        take: impl FnOnce(&dyn Fn(usize) -> Arc<T>) -> R,
+    ) -> Result<R, Stopped> {
         let episode = self.enter()?;
         if let Some(gift) = gift {
             self.leave_parcel(episode, gift, takers);
         }
         let is_news = self.meet(episode, call, arguments, self.has_posted())?;
-        let shared = take_parcel(self.team, giver, episode).expect("the giver made the same call");
+        let taken = take(&|giver| {
+            take_parcel(self.team, giver, episode).expect("the giver made the same call")
+        });
         if is_news {
             self.run_posts()?;
             self.meet(self.enter()?, call, arguments, false)?;
         }
-        Ok(shared)
+        Ok(taken)
     }
 
     /// Whether the PE has made a post since it last asked this of the team.

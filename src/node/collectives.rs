@@ -1,6 +1,7 @@
 //! Operations in which every member of a team takes part.
 
 use std::any::Any;
+use std::mem::take;
 
 use bytemuck::Pod;
 
@@ -8,7 +9,7 @@ use super::Node;
 use crate::barrier::{Arguments, Member, Offer, Offers, Team};
 use crate::call::Call;
 use crate::error::Stopped;
-use crate::sync::Arc;
+use crate::sync::{Arc, Mutex};
 use crate::value::{Packer, Unpacker, Value};
 
 impl Node {
@@ -127,6 +128,24 @@ impl Node {
             Ok(values.iter().map(|value| Packer::pack(value, &[])).collect::<Vec<_>>())
         })?;
         Ok(Unpacker::unpack(&[], &|| &packed[member.rank]))
+    }
+
+    pub(crate) fn all_to_all<T: Pod + Send>(
+        &self,
+        member: Member<'_>,
+        parts: Vec<Vec<T>>,
+        call: Call,
+    ) -> Result<Vec<Vec<T>>, Stopped> {
+        self.may_block(call)?;
+        let size = member.size();
+        if parts.len() != size {
+            let cause = format_args!("it has {} parts for {size} PEs", parts.len());
+            return Err(self.misuse(call, cause));
+        }
+        let parts: Vec<_> = parts.into_iter().map(Mutex::new).collect();
+        member.trade(Some(parts), size, call, &[], |parts_of| {
+            (0..size).map(|giver| take(&mut *parts_of(giver)[member.rank].lock())).collect()
+        })
     }
 
     /// Forms the team of the PEs that name `master`, and gives this PE's rank in it.

@@ -112,6 +112,20 @@ macro_rules! collectives {
             pe.attempt(|node| node.scatter(member, root, values, call))
         }
 
+        /// Gives `parts[i]` to the `i`th member, and returns the part that each member had for this
+        /// one, in order of PE number.
+        ///
+        /// There must be one part for each member. They may differ in length, or be empty. Between
+        /// threads they move without being copied. Messages under way are not disturbed.
+        #[track_caller]
+        pub fn all_to_all<T: Pod + Send>(&self, parts: Vec<Vec<T>>) -> Vec<Vec<T>> {
+            let ((pe, member), call) = (self.seat(), call!(concat!($owner, "all_to_all"), T));
+            pe.attempt_or(
+                || vec![Vec::new(); member.size()],
+                |node| node.all_to_all(member, parts, call),
+            )
+        }
+
         /// Shares out `range` in chunks of `size`: each goes to whichever member asks next.
         ///
         /// Every member must make this call, with the same arguments. It is a barrier, and the end

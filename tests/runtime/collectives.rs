@@ -75,6 +75,36 @@ fn rooted_collectives_from_every_root() {
 }
 
 #[test]
+fn all_to_all_transposes_parts_of_any_length() {
+    let part = |from: usize, to: usize| vec![[from, to]; (from + 2 * to) % 4];
+    let job = |pe: &Pe| {
+        let (own, group) = (pe.id(), pe.group(pe.id() % 2));
+        pe.send_async((own + 1) % pe.count(), &[[7_usize, 7]]);
+        for _ in 0..3 {
+            let parts = pe.all_to_all((0..pe.count()).map(|to| part(own, to)).collect());
+            assert_eq!(parts, Vec::from_iter((0..pe.count()).map(|from| part(from, own))));
+        }
+        let parts = group.all_to_all(group.members().iter().map(|&to| part(own, to)).collect());
+        assert_eq!(parts, Vec::from_iter(group.members().iter().map(|&from| part(from, own))));
+        let mut message = [[0_usize; 2]];
+        pe.recv_any(&mut message);
+        assert_eq!(message, [[7, 7]]);
+    };
+    machines().for_each(|machine| _ = machine.run(job).unwrap());
+}
+
+#[test]
+fn all_to_all_moves_its_parts() {
+    let addresses = |parts: &[Vec<u8>]| Vec::from_iter(parts.iter().map(|p| p.as_ptr().addr()));
+    let seen = Machine::new(2).unwrap().run(|pe| {
+        let parts = vec![vec![1; 100], vec![2; 100]];
+        (addresses(&parts), addresses(&pe.all_to_all(parts)))
+    });
+    let seen = seen.unwrap();
+    assert_eq!([seen[0].0[1], seen[1].0[0]], [seen[1].1[0], seen[0].1[1]]);
+}
+
+#[test]
 fn chunks_cover_a_range_once() {
     let (machine, top) = (Machine::new(3).unwrap(), usize::MAX);
     let backwards = Range { start: 9, end: 2 };
@@ -143,6 +173,7 @@ fn arguments_that_cannot_work() {
     assert!(
         misuse(|pe| _ = pe.scatter(0, &[1, 2, 3])).ends_with("the root has 3 values for 2 PEs")
     );
+    assert!(misuse(|pe| _ = pe.all_to_all(vec![vec![0]])).ends_with("it has 1 parts for 2 PEs"));
     assert!(misuse(|pe| pe.broadcast(2, ())).ends_with("there is no PE 2: the last is PE 1"));
     assert!(misuse(|pe| pe.group(pe.id()).broadcast(0, ())).ends_with("PE 0 is not in the group"));
     assert!(misuse(|pe| _ = pe.chunks(0..9, 0)).ends_with("the size of a chunk is 0"));
