@@ -1,5 +1,6 @@
 //! Fits tiles to the cache that each PE has to itself.
 
+use super::company::Company;
 use super::{Int, Share, settings::SETTINGS};
 
 /// The bytes for which the compiler chooses its sizes.

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::Share;
+use super::company::Company;
 use super::number::{Bits, Integer, Known};
 use crate::error::Stopped;
 
@@ -26,55 +26,51 @@ impl<T> Known<T> {
     }
 }
 
-impl Share<'_> {
-    #[inline]
-    pub fn combine<const N: usize>(
-        self,
-        own: [Option<Bits>; N],
-        rules: [Rule; N],
-        is_reversed: bool,
-    ) -> Result<[Option<Bits>; N], Stopped> {
-        let join = |mut earlier: [Option<u128>; N], later: [Option<u128>; N]| {
-            let mut has_won = [false; N];
-            for place in 0..N {
-                let (Some(old), Some(new)) = (earlier[place], later[place]) else {
-                    has_won[place] = later[place].is_some();
-                    earlier[place] = later[place].or(earlier[place]);
-                    continue;
-                };
-                earlier[place] = Some(match rules[place] {
-                    Rule::Last => new,
-                    Rule::And => old & new,
-                    Rule::Or => old | new,
-                    Rule::Xor => old ^ new,
-                    Rule::WrappingSum => old.wrapping_add(new),
-                    Rule::Best(compare, wins) => {
-                        has_won[place] = compare(Bits(new), Bits(old))
-                            .map_or(compare(Bits(old), Bits(old)).is_none(), |way| {
-                                wins.contains(&way)
-                            });
-                        if has_won[place] { new } else { old }
+#[inline]
+pub fn combine<const N: usize>(
+    company: impl Company,
+    own: [Option<Bits>; N],
+    rules: [Rule; N],
+    is_reversed: bool,
+) -> Result<[Option<Bits>; N], Stopped> {
+    let join = |mut earlier: [Option<u128>; N], later: [Option<u128>; N]| {
+        let mut has_won = [false; N];
+        for place in 0..N {
+            let (Some(old), Some(new)) = (earlier[place], later[place]) else {
+                has_won[place] = later[place].is_some();
+                earlier[place] = later[place].or(earlier[place]);
+                continue;
+            };
+            earlier[place] = Some(match rules[place] {
+                Rule::Last => new,
+                Rule::And => old & new,
+                Rule::Or => old | new,
+                Rule::Xor => old ^ new,
+                Rule::WrappingSum => old.wrapping_add(new),
+                Rule::Best(compare, wins) => {
+                    has_won[place] = compare(Bits(new), Bits(old))
+                        .map_or(compare(Bits(old), Bits(old)).is_none(), |way| wins.contains(&way));
+                    if has_won[place] { new } else { old }
+                }
+                Rule::Follow(leader) => {
+                    if has_won[leader] {
+                        new
+                    } else {
+                        old
                     }
-                    Rule::Follow(leader) => {
-                        if has_won[leader] {
-                            new
-                        } else {
-                            old
-                        }
-                    }
-                });
-            }
-            earlier
-        };
-        let own = own.map(|bits| bits.map(|Bits(bits)| bits));
-        Ok(self.reduce(own, is_reversed, join)?.map(|bits| bits.map(Bits)))
-    }
+                }
+            });
+        }
+        earlier
+    };
+    let own = own.map(|bits| bits.map(|Bits(bits)| bits));
+    Ok(company.reduce(own, is_reversed, join)?.map(|bits| bits.map(Bits)))
+}
 
-    /// Gives every PE the first one's decision. Only that one makes it.
-    #[inline]
-    pub fn agree(self, decide: impl FnOnce() -> bool) -> Result<bool, Stopped> {
-        self.reduce(self.is_first() && decide(), false, |first, _| first)
-    }
+/// Gives every PE the first one's decision. Only that one makes it.
+#[inline]
+pub fn agree(company: impl Company, decide: impl FnOnce() -> bool) -> Result<bool, Stopped> {
+    company.all_reduce(company.rank_and_size().0 == 0 && decide(), |first, _| first)
 }
 
 /// Part of an integer sum. It remembers how far the sum strayed, so that the whole overflows just
@@ -116,7 +112,7 @@ impl<T> Integer<T> {
     #[track_caller]
     pub fn settle(
         self,
-        share: Share<'_>,
+        company: impl Company,
         start: T,
         Tally { total, least, greatest }: Tally,
         is_reversed: bool,
@@ -125,7 +121,7 @@ impl<T> Integer<T> {
             [total + later[0], least.min(total + later[1]), greatest.max(total + later[2])]
         };
         let own = [total, least, greatest.max(total)];
-        let sums = share.reduce(own, is_reversed, join)?.map(|sum| self.widen(&start) + sum);
+        let sums = company.reduce(own, is_reversed, join)?.map(|sum| self.widen(&start) + sum);
         let wrapped = |sum: i128| self.0.value(Bits(sum as u128));
         let [_, is_below, is_above] = sums.map(|sum| self.widen(&wrapped(sum)) != sum);
         if is_above {

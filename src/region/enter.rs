@@ -42,7 +42,7 @@ pub fn apart<R>(original: impl FnOnce() -> R) -> R {
 pub fn declined(function: &str, reason: Reason) {
     #[cold]
     fn trace(function: &str, reason: Reason) {
-        eprintln!("cenju: {function}: sequential: {reason}");
+        print(function, format_args!("sequential: {reason}"));
     }
     if SETTINGS.trace {
         trace(function, reason);
@@ -71,19 +71,31 @@ pub fn enter<const WIDE: bool, R: Send>(
 }
 
 fn run(function: &str, work: &Work, body: &(dyn Fn(Share<'_>) + Sync)) {
-    let trace = |pes: usize| {
-        if SETTINGS.trace {
-            eprintln!("cenju: {function}: {pes} {}", if pes == 1 { "PE" } else { "PEs" });
-        }
-    };
     let Some((turn, pes)) = team::choose(work) else {
-        trace(1);
-        return body(Share(None));
+        trace(function, 1);
+        return body(Share::ALONE);
     };
-    trace(pes);
+    trace(function, pes);
     if let Err(error) = turn.run_on(pes, move |member| body(Share(Some(&member)))) {
-        resume_unwind(
-            error.into_panic().unwrap_or_else(|error| panic!("cenju: {function}: {error}")),
-        );
+        rethrow(function, error);
     }
+}
+
+#[inline]
+pub(super) fn trace(function: &str, pes: usize) {
+    if SETTINGS.trace {
+        print(function, format_args!("{pes} {}", if pes == 1 { "PE" } else { "PEs" }));
+    }
+}
+
+/// One write keeps the lines of several processes apart.
+#[cold]
+pub(super) fn print(function: &str, event: std::fmt::Arguments<'_>) {
+    let line = format!("cenju: {function}: {event}\n");
+    eprint!("{line}");
+}
+
+#[cold]
+pub(super) fn rethrow(function: &str, error: crate::Error) -> ! {
+    resume_unwind(error.into_panic().unwrap_or_else(|error| panic!("cenju: {function}: {error}")))
 }

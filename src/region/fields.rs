@@ -8,6 +8,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::Type;
+use super::sharing::Bytes;
 
 /// Takes one standard pointer off a type.
 pub trait Pointer<Target: ?Sized> {
@@ -50,21 +51,27 @@ pub trait Plain {
 
 impl<T: ?Sized> Plain for &Type<T> {}
 
-/// The bytes of an element that one of its fields takes up, and the alignment that it needs.
-pub struct Field(Range<usize>, usize);
+/// One field of an element.
+pub struct Field {
+    /// The addresses that it takes up.
+    pub(super) bytes: Range<usize>,
+    alignment: usize,
+    pub(super) kind: Option<Bytes>,
+}
 
 impl Field {
     #[inline(always)]
     pub fn at<T>(field: *const T) -> Self {
-        Self(field.addr()..field.addr() + size_of::<T>(), align_of::<T>())
+        let bytes = field.addr()..field.addr() + size_of::<T>();
+        Self { bytes, alignment: align_of::<T>(), kind: Type::<T>::UNKNOWN.bytes() }
     }
 
     /// False for the fields of a union, or of a packed struct.
     #[inline(always)]
     pub(super) fn are_ordinary<Element>(fields: &[Self]) -> bool {
-        fields.iter().enumerate().all(|(index, Self(bytes, alignment))| {
+        fields.iter().enumerate().all(|(index, Self { bytes, alignment, .. })| {
             let is_apart =
-                |Self(other, _): &Self| bytes.end <= other.start || other.end <= bytes.start;
+                |other: &Self| bytes.end <= other.bytes.start || other.bytes.end <= bytes.start;
             *alignment <= align_of::<Element>() && fields[..index].iter().all(is_apart)
         })
     }

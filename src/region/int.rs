@@ -48,6 +48,10 @@ impl Checked {
         !self.overflowed & (self.value >= 0)
     }
 
+    pub(super) fn exact(self) -> Option<i64> {
+        (!self.overflowed).then_some(self.value)
+    }
+
     #[inline(always)]
     pub fn count(self) -> Result<usize, Reason> {
         Ok(self.greatest(Int(0).checked())?.0 as usize)

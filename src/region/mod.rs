@@ -9,9 +9,12 @@
 
 #![expect(missing_docs, reason = "hidden from the documentation")]
 
+mod blocks;
 mod cache;
 mod combine;
+mod company;
 mod cuts;
+mod distributed;
 mod enter;
 mod fields;
 mod int;
@@ -43,7 +46,9 @@ mod wrapper;
 /// The user's crate may be `no_std`.
 pub use std;
 
-pub use combine::{Rule, Tally};
+pub use blocks::{Blocks, Line};
+pub use combine::{Rule, Tally, agree, combine};
+pub use distributed::{Peer, Replica, Section, distribute};
 pub use enter::{apart, declined, enter, falls_short, most_rows, weigh};
 pub use fields::{Field, are_apart, field, field_mut};
 pub use int::{Checked, Int};

@@ -2,6 +2,7 @@
 //!
 //! The iterations of one *period* of that length are independent. A PE has the same offsets in each.
 
+use super::company::Company;
 use super::cuts::{Cuts, length};
 use super::settings::SETTINGS;
 use super::tiles::LANES;

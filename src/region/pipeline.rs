@@ -4,6 +4,7 @@
 //! part of one column of a grid that all stages share. It happens after every step of every earlier
 //! stage in that column and in those before it.
 
+use super::company::Company;
 use super::cuts::{Cuts, in_whole, length};
 use super::settings::SETTINGS;
 use super::tiles::{LANES, UNROLLED};

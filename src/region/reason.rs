@@ -17,6 +17,7 @@ pub enum Reason {
     Irregular(&'static str),
     NotCopy(&'static str),
     NotSync(&'static str),
+    NotPlain(&'static str),
 }
 
 impl fmt::Display for Reason {
@@ -41,6 +42,9 @@ impl fmt::Display for Reason {
             }
             Self::NotCopy(what) => write!(f, "{what} is not `Copy` and `Sync`"),
             Self::NotSync(what) => write!(f, "{what} is not `Send` and `Sync`"),
+            Self::NotPlain(what) => {
+                write!(f, "{what} is not a number or `Pod`, so it cannot be sent to another PE")
+            }
             Self::Ragged(what) => write!(f, "the rows of {what} differ in length"),
         }
     }

@@ -5,14 +5,15 @@
 
 use std::ops::Range;
 
+use super::Int;
+use super::company::Company;
 use super::number::Bits;
-use super::{Int, Share};
 use crate::error::Stopped;
 use crate::value::{Packer, Unpacker, Value};
 
 const MOST_LEVELS: usize = 8;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Chunks {
     start: Int,
     trips: u64,
@@ -32,9 +33,14 @@ impl Chunks {
     }
 
     #[inline]
-    pub fn owned_by(self, share: Share<'_>) -> Range<usize> {
-        let (rank, size) = share.rank_and_size();
-        (rank << self.levels) / size..((rank + 1) << self.levels) / size
+    pub fn owned_by(self, company: impl Company) -> Range<usize> {
+        let (rank, size) = company.rank_and_size();
+        self.first_of(rank, size)..self.first_of(rank + 1, size)
+    }
+
+    #[inline]
+    pub(super) fn first_of(self, rank: usize, size: usize) -> usize {
+        (rank << self.levels) / size
     }
 
     #[inline]
@@ -71,10 +77,10 @@ impl Forest {
     #[inline]
     pub fn settle(
         self,
-        share: Share<'_>,
+        company: impl Company,
         join: impl Fn(Bits, Bits) -> Bits,
     ) -> Result<Bits, Stopped> {
-        let whole = share.reduce(self, false, |mut earlier, later| {
+        let whole = company.all_reduce(self, |mut earlier, later| {
             for &(level, value) in &later.trees[..later.count] {
                 earlier.push(level, value, &join);
             }

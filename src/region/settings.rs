@@ -7,11 +7,15 @@ use super::cache::{Cache, USUAL_CACHE};
 use crate::Machine;
 use crate::machine::available_cores;
 
-pub(super) static SETTINGS: LazyLock<Settings> = LazyLock::new(|| Settings {
-    pes: variable("CENJU_PES", 1..=Machine::MAX_PES),
-    grain: variable("CENJU_GRAIN", 0..=1_000_000_000).map(|grain| grain as f64),
-    cache: Cache::new(variable("CENJU_CACHE", 0..=4_000_000_000).unwrap_or(USUAL_CACHE)),
-    trace: variable("CENJU_TRACE", 0..=1) == Some(1),
+pub(super) static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
+    let trace = variable("CENJU_TRACE", 0..=2).unwrap_or(0);
+    Settings {
+        pes: variable("CENJU_PES", 1..=Machine::MAX_PES),
+        grain: variable("CENJU_GRAIN", 0..=1_000_000_000).map(|grain| grain as f64),
+        cache: Cache::new(variable("CENJU_CACHE", 0..=4_000_000_000).unwrap_or(USUAL_CACHE)),
+        trace: trace > 0,
+        traces_messages: trace > 1,
+    }
 });
 
 pub(super) struct Settings {
@@ -20,6 +24,7 @@ pub(super) struct Settings {
     pub(super) grain: Option<f64>,
     pub(super) cache: Cache,
     pub(super) trace: bool,
+    pub(super) traces_messages: bool,
 }
 
 impl Settings {

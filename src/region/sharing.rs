@@ -8,6 +8,7 @@ use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
 use std::ops::{Deref, DerefMut};
 
+use super::number::{Class, class_of};
 use super::witness::always_copy;
 use super::{Reason, Type};
 
@@ -23,6 +24,26 @@ impl<T: ?Sized> Type<T> {
     }
 }
 
+/// The values that the bytes of some plain data may have.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Bytes {
+    Any,
+    Bool,
+}
+
+impl<T> Type<T> {
+    /// `None` if a `T` may have padding or pointers, or bit patterns that are no value.
+    #[inline(always)]
+    pub(super) fn bytes(self) -> Option<Bytes> {
+        match class_of(typeid::of::<T>()) {
+            Some(Class::Bool) => Some(Bytes::Bool),
+            class => (class.is_some() || is_fused::<Plain<T>>()).then_some(Bytes::Any),
+        }
+    }
+}
+
+struct Plain<T>(Type<T>);
+
 /// Gives `None`, and then something.
 struct Relapse<Proof>(bool, PhantomData<Proof>);
 
@@ -35,6 +56,7 @@ impl<Proof> Iterator for Relapse<Proof> {
     }
 }
 
+impl<T: bytemuck::Pod> FusedIterator for Relapse<Plain<T>> {}
 impl<T: Copy + Sync> FusedIterator for Relapse<Copyable<T>> {}
 impl<T: Send + Sync + ?Sized> FusedIterator for Relapse<Shareable<T>> {}
 

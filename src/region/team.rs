@@ -45,6 +45,19 @@ pub(super) fn choose(work: &Work) -> Option<(Turn<'static>, usize)> {
     Some((GLOBAL.as_ref()?.try_turn(saved)?, pes))
 }
 
+/// The machine for a distributed region, and whether it spans processes, unless the caller is
+/// better off alone.
+pub(super) fn choose_whole(work: &Work) -> Option<(&'static Machine, bool)> {
+    /// A round of messages costs about this many barriers.
+    const MESSAGES: f64 = 2.0;
+    if cfg!(loom) || current::with(|pe| pe.is_some()) {
+        return None;
+    }
+    let (pes, grain) = (SETTINGS.pes(), SETTINGS.grain.unwrap_or(COARSEST_GRAIN));
+    let pays = pes > 1 && (grain == 0.0 || work.best_team(pes, MESSAGES * grain).0 > 1);
+    pays.then(|| Some((GLOBAL.as_ref()?, false)))?
+}
+
 /// Lets a test or a model run a region on the whole of an idle machine of its own.
 #[cfg(any(test, loom))]
 pub fn run_on(machine: &Machine, body: impl Fn(Share<'_>) + Sync) -> Result<(), crate::Error> {

@@ -1,5 +1,6 @@
 //! The schedules, on real teams. These hold for any `CENJU_CACHE` and `CENJU_GRAIN`.
 
+use super::company::Company;
 use super::periods::is_too_near;
 use super::settings::SETTINGS;
 use super::team::run_on;

@@ -1,5 +1,6 @@
 //! Cuts a loop's range into tiles. None is empty, and a PE gets its own in rising order.
 
+use super::company::Company;
 use super::cuts::{Cuts, in_whole, length};
 use super::settings::SETTINGS;
 use super::{Int, Share};

@@ -106,6 +106,25 @@ impl<'a, L: Layout<DEPTH>, const DEPTH: usize, const WRITE: bool> View<'a, L, DE
         self.0.extents.into_iter().fold(size_of::<L::Element>(), usize::saturating_mul)
     }
 
+    /// Zeroed room for a copy of the array that one PE has to itself.
+    pub fn scratch(self) -> Scratch<L::Element> {
+        let mut elements = Box::new_zeroed_slice(self.0.extents.iter().product()).into_vec();
+        let (first, width) =
+            (elements.as_mut_ptr().cast::<L::Element>(), self.0.extents[DEPTH - 1]);
+        let rows = (0..self.0.rows.len()).map(|row| first.wrapping_add(row * width)).collect();
+        Scratch { first, rows, _elements: elements }
+    }
+
+    /// # Safety
+    ///
+    /// `scratch` was made for these extents, and all that is used of an element is plain data.
+    #[inline(always)]
+    pub unsafe fn onto<'s>(self, scratch: &'s Scratch<L::Element>) -> View<'s, L, DEPTH, WRITE> {
+        let extents = self.0.extents;
+        let strides = std::array::from_fn(|level| extents[level + 1..].iter().product());
+        View(Map { extents, first: scratch.first, strides, rows: &scratch.rows })
+    }
+
     /// Establishes rule 3.
     #[inline(always)]
     pub fn holds<T: ?Sized>(self, ty: Type<T>, what: &'static str) -> Result<(), Reason> {
@@ -222,25 +241,6 @@ impl<'a, L: Layout<DEPTH>, const DEPTH: usize> View<'a, L, DEPTH, true> {
             stride: self.0.strides[DEPTH - 1],
             borrow: PhantomData,
         }
-    }
-
-    /// Zeroed room for a copy of the array that one PE has to itself.
-    pub fn scratch(self) -> Scratch<L::Element> {
-        let mut elements = Box::new_zeroed_slice(self.0.extents.iter().product()).into_vec();
-        let (first, width) =
-            (elements.as_mut_ptr().cast::<L::Element>(), self.0.extents[DEPTH - 1]);
-        let rows = (0..self.0.rows.len()).map(|row| first.wrapping_add(row * width)).collect();
-        Scratch { first, rows, _elements: elements }
-    }
-
-    /// # Safety
-    ///
-    /// `scratch` was made for these extents, and the elements are numbers.
-    #[inline(always)]
-    pub unsafe fn onto<'s>(self, scratch: &'s Scratch<L::Element>) -> View<'s, L, DEPTH, true> {
-        let extents = self.0.extents;
-        let strides = std::array::from_fn(|level| extents[level + 1..].iter().product());
-        View(Map { extents, first: scratch.first, strides, rows: &scratch.rows })
     }
 }
 

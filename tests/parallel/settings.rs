@@ -44,7 +44,7 @@ fn a_bad_value_is_named_and_ignored() {
         ("CENJU_PES", "many", "1 to 4096"),
         ("CENJU_PES", "99999999999999999999", "1 to 4096"),
         ("CENJU_GRAIN", "-1", "0 to 1000000000"),
-        ("CENJU_TRACE", "yes", "0 to 1"),
+        ("CENJU_TRACE", "yes", "0 to 2"),
     ] {
         let Some(trace) = traced(&[(name, value)], || sweep(50)) else { return };
         assert_eq!(

@@ -75,10 +75,28 @@ pub struct Distance {
 #[derive(Serialize)]
 pub struct Region {
     pub span: Place,
+    pub dominant_values: Vec<DominantValue>,
     pub ownership: Vec<String>,
     pub transformations: Vec<Transformation>,
     pub guards: Vec<Guard>,
     pub synchronisations: Vec<Synchronisation>,
+    pub transfers: Vec<Transfer>,
+}
+
+#[derive(Serialize)]
+pub struct DominantValue {
+    pub arrays: Vec<String>,
+    pub value: String,
+}
+
+#[derive(Serialize)]
+pub struct Transfer {
+    pub span: Place,
+    pub kind: &'static str,
+    pub array: String,
+    pub elements: String,
+    pub exact: bool,
+    pub loops: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -168,7 +186,15 @@ impl Source {
 
     fn region(
         &self,
-        report::Region { span, ownership, transformations, guards, synchronisations }: report::Region,
+        report::Region {
+            span,
+            dominant_values,
+            ownership,
+            transformations,
+            guards,
+            synchronisations,
+            transfers,
+        }: report::Region,
         function: &Place,
     ) -> Region {
         let guard = |report::Guard { hazard, conditions }| Guard { hazard, conditions };
@@ -183,8 +209,14 @@ impl Source {
             kind,
             effect,
         };
+        let value = |report::DominantValue { arrays, value }| DominantValue { arrays, value };
+        let transfer = |report::Transfer { span, kind, array, elements, is_exact, loops }| {
+            Transfer { span: place(span), kind, array, elements, exact: is_exact, loops }
+        };
         Region {
             span: place(span),
+            dominant_values: dominant_values.into_iter().map(value).collect(),
+            transfers: transfers.into_iter().map(transfer).collect(),
             ownership,
             transformations: transformations.into_iter().map(transformation).collect(),
             guards: guards.into_iter().map(guard).collect(),

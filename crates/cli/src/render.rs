@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
 
-use crate::findings::{Findings, Function, Label, Loop, Obstacle, Region, Verdict};
+use crate::findings::{Findings, Function, Label, Loop, Obstacle, Region, Transfer, Verdict};
 use crate::source::{Place, Problem, Source};
 
 pub fn problem(problem: &Problem, source: Option<&Source>) -> String {
@@ -122,7 +122,15 @@ fn obstacle<'a>(inner: &'a Loop, obstacle: &'a Obstacle, source: &'a Source) -> 
 }
 
 fn region<'a>(region: &'a Region, source: &'a Source) -> Group<'a> {
-    let Region { span, ownership, transformations, guards, synchronisations } = region;
+    let Region {
+        span,
+        dominant_values,
+        ownership,
+        transformations,
+        guards,
+        synchronisations,
+        transfers,
+    } = region;
     let first_line = source.text[span.range()].lines().next().unwrap_or_default().trim_end();
     let start = AnnotationKind::Primary.span(span.bytes.0..span.bytes.0 + first_line.len());
     let numbered = || synchronisations.iter().zip(1..);
@@ -142,20 +150,38 @@ fn region<'a>(region: &'a Region, source: &'a Source) -> Group<'a> {
     } else {
         format!("lines {} to {}", span.line, span.end_line)
     };
+    let inside = transfers.iter().filter(|own| !matches!(own.kind, "scatter" | "gather")).count();
+    let moves = (!transfers.is_empty()).then(|| format!("{} and ", counted(inside, "transfer")));
     let title = format!(
-        "{lines}, with {} between entry and exit",
+        "{lines}, with {}{} between entry and exit",
+        moves.unwrap_or_default(),
         counted(synchronisations.len(), "synchronisation")
     );
+    let values =
+        dominant_values.iter().map(|own| format!("`{}` {}", own.arrays.join("` and `"), own.value));
+    let values = Some(Vec::from_iter(values).join("; ")).filter(|values| !values.is_empty());
     (Level::NOTE.with_name("region").primary_title(title))
         .element(snippet(source, [start].into_iter().chain(labels)))
+        .elements(values.map(|values| note("dominant values".to_owned(), values)))
         .elements(ownership.iter().map(|text| note("ownership".to_owned(), text.clone())))
         .elements(transformations.iter().map(|done| {
             note(done.kind.to_owned(), format!("on line {}, {}", done.span.line, done.effect))
         }))
         .elements(guards)
+        .elements(transfers.iter().map(|own| note(own.kind.to_owned(), transfer(own))))
         .elements(numbered().map(|(meeting, number)| {
             note(format!("{} {number}", meeting.kind), meeting.cause.clone())
         }))
+}
+
+fn transfer(Transfer { span, kind, array, elements, exact, loops }: &Transfer) -> String {
+    let when = match *kind {
+        "scatter" => "on entry, on threads only".to_owned(),
+        "gather" => "on exit, to each PE that has the arguments".to_owned(),
+        _ if loops.is_empty() => format!("for line {}", span.line),
+        _ => format!("for line {}, in each iteration of `{}`", span.line, loops.join("` and `")),
+    };
+    format!("{when}, {}{elements} elements of `{array}`", if *exact { "" } else { "about " })
 }
 
 fn snippet<'a>(

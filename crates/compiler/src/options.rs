@@ -2,7 +2,9 @@
 
 use proc_macro2::TokenStream;
 use syn::parse::{ParseStream, Parser};
-use syn::{Ident, Token};
+use syn::{Ident, LitStr, Token};
+
+use crate::ir::Strategy;
 
 #[derive(Clone, Default)]
 pub(crate) struct Options {
@@ -12,6 +14,8 @@ pub(crate) struct Options {
     pub(crate) require: bool,
     pub(crate) quiet: bool,
     pub(crate) reassociate: bool,
+    pub(crate) distributed: bool,
+    pub(crate) strategy: Strategy,
     /// The paths in `pure(..)`.
     pub(crate) pure_functions: Vec<syn::Path>,
     /// The types in `pure(impl ..)`.
@@ -27,6 +31,20 @@ impl Options {
                 Some("require") => &mut options.require,
                 Some("quiet") => &mut options.quiet,
                 Some("reassociate") => &mut options.reassociate,
+                Some("distributed") => &mut options.distributed,
+                Some("strategy") => {
+                    let name = meta.value().and_then(|value| value.parse::<LitStr>());
+                    options.strategy = match name.map(|name| name.value()).as_deref() {
+                        Ok("default") => Strategy::Default,
+                        Ok("paper") => Strategy::Paper,
+                        Ok("program_order") => Strategy::ProgramOrder,
+                        _ => {
+                            let known = r#"`"default"`, `"paper"` or `"program_order"`"#;
+                            return Err(meta.error(format_args!("`strategy` takes {known}")));
+                        }
+                    };
+                    return Ok(());
+                }
                 Some("pure") if meta.input.peek(syn::token::Paren) => {
                     let list;
                     syn::parenthesized!(list in meta.input);
@@ -36,7 +54,8 @@ impl Options {
                     return Err(meta.error("`pure` takes a list, as in `pure(f, g, impl Vec3)`"));
                 }
                 _ => {
-                    let known = "`off`, `require`, `quiet`, `reassociate` or `pure(..)`";
+                    let known = "`off`, `require`, `quiet`, `reassociate`, `distributed`, \
+                                 `strategy = \"..\"` or `pure(..)`";
                     return Err(meta.error(format_args!("unknown option: expected {known}")));
                 }
             };

@@ -17,7 +17,7 @@ pub(crate) enum Symbol {
     Extent(ArrayId, usize),
     Least(TypeId),
     Greatest(TypeId),
-    /// The counter of a loop, or an end of a tile, in a restructured nest.
+    /// The counter of a loop, or an end of a tile, in a restructured nest. In a report, a number of PEs.
     Index(usize),
 }
 
@@ -219,6 +219,12 @@ impl Poly {
             return self.clone();
         }
         self + &(&self.coefficient(counter) * &(value - &counter.into()))
+    }
+
+    pub(crate) fn highest_terms(&self) -> Self {
+        self.map_terms(|monomial, coefficient| {
+            (monomial.0.len() == self.degree()).then(|| (monomial.clone(), coefficient))
+        })
     }
 
     pub(crate) fn positive_terms(&self) -> Self {

@@ -17,10 +17,17 @@ impl<'a> Run<'a> {
     }
 
     pub(super) fn stmt(&mut self, stmt: &'a Stmt) -> Checked {
+        self.as_part(stmt, None, |run| run.on_this_crowd(stmt))
+    }
+
+    fn on_this_crowd(&mut self, stmt: &'a Stmt) -> Checked {
         self.trace.iter_mut().for_each(|trace| trace.begin(stmt, &self.counters));
         match stmt {
             Stmt::Loop(inner) => {
-                self.traced(inner, |run| run.iterate(inner, &mut |run| run.stmts(&inner.body)))?
+                let body = &mut |run: &mut Self| {
+                    run.as_part(stmt, Some(inner.counter), |run| run.stmts(&inner.body))
+                };
+                self.traced(inner, |run| run.iterate(inner, body))?
             }
             Stmt::If { condition, then, otherwise } => {
                 let holds = self.condition(condition)?;
@@ -183,7 +190,11 @@ impl<'a> Run<'a> {
                 (self.memory.holding(element.0), element.1.clone()),
             )?;
         }
-        Ok(self.memory.touch(access, element)?)
+        match self.memory.admit(access, &element)? {
+            _ if self.region.is_distributed => self.use_copies(access, element),
+            true => Ok(self.memory.touch(access, element)?),
+            false => Ok(()),
+        }
     }
 
     fn check_bounds(&self, element @ (array, subscripts): &Element) -> Checked {

@@ -67,8 +67,8 @@ impl<'a> Memory<'a> {
         self.scratch = Scratch { arrays, keeper, ..Scratch::default() };
     }
 
-    pub(super) fn begin_iteration(&mut self, runner: i128) {
-        self.runner = Some(runner);
+    /// As an iteration begins.
+    pub(super) fn forget_scratch(&mut self) {
         self.scratch.filled_now.clear();
     }
 
@@ -80,15 +80,18 @@ impl<'a> Memory<'a> {
             .map_or(Ok(()), |lost| Err(format!("the last value of {lost:?} is lost")))
     }
 
-    pub(super) fn touch(&mut self, access: &'a Access, element: Element) -> Result<(), String> {
-        if self.windows.iter().any(|(accesses, elements)| {
-            accesses.contains(&access.id) != elements.contains(&element)
-        }) {
+    /// Says whether the element is the array's own, and not that of a PE's scratch.
+    pub(super) fn admit(&mut self, access: &'a Access, element: &Element) -> Result<bool, String> {
+        if self
+            .windows
+            .iter()
+            .any(|(accesses, elements)| accesses.contains(&access.id) != elements.contains(element))
+        {
             return Err(format!("{element:?} is on the wrong side of a window"));
         }
         let is_saved = self.saved.contains(&access.id);
         match &mut self.overwritten {
-            Some(written) if is_saved && written.contains(&element) => {
+            Some(written) if is_saved && written.contains(element) => {
                 return Err(format!("{element:?} is saved too early"));
             }
             Some(written) if access.usage != Usage::Read => _ = written.insert(element.clone()),
@@ -101,11 +104,13 @@ impl<'a> Memory<'a> {
                 return Err(format!("{element:?} is scratch, but is read before it is written"));
             }
             self.scratch.filled_ever.insert(element.clone());
-            if self.runner != self.scratch.keeper {
-                return Ok(());
-            }
+            return Ok(self.runner == self.scratch.keeper);
         }
+        Ok(true)
+    }
 
+    /// For an element that all PEs share.
+    pub(super) fn touch(&mut self, access: &'a Access, element: Element) -> Result<(), String> {
         let (runner, is_write, field) = (
             self.runner,
             access.usage != Usage::Read,
@@ -114,7 +119,7 @@ impl<'a> Memory<'a> {
         let uses =
             self.since_barrier.entry((self.holding(element.0), element.1.clone())).or_default();
         // The loop's own barrier orders a saved read with the writes that follow.
-        if !is_saved {
+        if !self.saved.contains(&access.id) {
             uses.insert(Use { runner, is_write, field, is_known_nearby: false });
         }
         let races = |other: &&Use<'_>| {

@@ -5,6 +5,7 @@
 //! with what really happens. Every integer is a `usize`. Every other value is unknown, and a branch
 //! on one goes either way at random.
 
+mod copies;
 mod interpreter;
 mod memory;
 mod replay;
@@ -12,12 +13,13 @@ mod trace;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use copies::{Copies, Crowd};
 use memory::Memory;
 use trace::Trace;
 
-use crate::ir::{ArrayId, Loop, Node, Region, VariableId};
+use crate::ir::{ArrayId, Loop, Node, Region, Stmt, VariableId};
 use crate::model::{Function, Model};
-use crate::plan::{Phase, Placement, Plan, Role, Step};
+use crate::plan::{Guard, Line, Phase, Placement, Plan, Role, SpaceId, Step};
 use crate::poly::{Poly, Symbol};
 
 /// The values of one call.
@@ -50,13 +52,20 @@ pub(crate) fn check(
         strangers: 0,
         unassigned: BTreeSet::new(),
         memory: Memory::default(),
+        copies: Copies::default(),
+        crowd: 0,
+        cut: None,
     };
     if !run.guards_pass() {
         return Ok(false);
     }
+    if region.is_distributed {
+        run.scatter();
+    }
     match run.steps(&plan.steps) {
         Err(Stop::Fault(fault)) => Err(fault),
         Err(Stop::Panic) => Ok(true),
+        _ if region.is_distributed => run.gather().map(|()| true),
         _ => match model.pushed.iter().find(|&(&array, count)| {
             region[array].pushes.and_then(|id| run.values[&id]) != Some(run.poly(count))
         }) {
@@ -102,28 +111,43 @@ struct Run<'a> {
     /// The variables of which this iteration's PE may have a stale copy.
     unassigned: BTreeSet<VariableId>,
     memory: Memory<'a>,
+    copies: Copies<'a>,
+    /// The PEs that run the current statement.
+    crowd: Crowd,
+    /// The current phase, if it has cuts below its top.
+    cut: Option<&'a Phase<'a>>,
 }
 
 impl<'a> Run<'a> {
     fn guards_pass(&self) -> bool {
-        let is_natural = |poly: &Poly| self.try_poly(poly).map(|value| value >= 0);
         self.model.derived.keys().all(|&index| self.symbol(Symbol::Derived(index)).is_some())
-            && self.plan.guards.iter().all(|guard| {
-                guard.reached.iter().any(|poly| is_natural(poly) == Some(false))
-                    || guard
-                        .alternatives
-                        .iter()
-                        .any(|all| all.iter().all(|poly| is_natural(poly) == Some(true)))
-            })
+            && self.pass(&self.plan.guards)
+    }
+
+    fn pass(&self, guards: &[Guard]) -> bool {
+        let is_natural = |poly: &Poly| self.try_poly(poly).map(|value| value >= 0);
+        guards.iter().all(|guard| {
+            guard.reached.iter().any(|poly| is_natural(poly) == Some(false))
+                || guard
+                    .alternatives
+                    .iter()
+                    .any(|all| all.iter().all(|poly| is_natural(poly) == Some(true)))
+        })
+    }
+
+    fn run_on(&mut self, crowd: Crowd) {
+        self.crowd = crowd;
+        self.memory.runner = crowd.is_power_of_two().then(|| crowd.ilog2().into());
     }
 
     fn steps(&mut self, steps: &'a [Step<'a>]) -> Checked {
         for step in steps {
-            self.memory.runner = None;
+            self.run_on(self.everyone());
             match step {
+                Step::Transfer(transfer) => self.transfer(transfer)?,
                 Step::Barrier(_) => self.memory.barrier(),
                 Step::Neighbours { space, halo, .. } => {
-                    let space = &self.plan.spaces[*space];
+                    let space = &self.plan.space(*space).range;
                     match self.poly(&space.end) - self.poly(&space.start)
                         < i128::from(*halo) * self.inputs.pes
                     {
@@ -137,7 +161,9 @@ impl<'a> Run<'a> {
                     self.iterate(inner, &mut |run| run.steps(body))?
                 }
                 Step::Branch { condition, is_agreed, then, otherwise } => {
-                    self.memory.runner = is_agreed.then_some(0);
+                    if *is_agreed {
+                        self.run_on(1);
+                    }
                     let holds = self.condition(condition)?;
                     if *is_agreed {
                         self.memory.barrier();
@@ -190,34 +216,59 @@ impl<'a> Run<'a> {
         if phase.placement != Placement::Everywhere && !assigned.iter().eq(phase.scalars.keys()) {
             return Err("a phase leaves the PEs with different scalars".to_owned().into());
         }
-        let range_of =
-            |space: &usize| [&self.plan.spaces[*space].start, &self.plan.spaces[*space].end];
-        self.memory.runner = match (&phase.placement, phase.divided()) {
-            (Placement::Aligned { space, offset }, Some(inner)) => {
-                return self.divided(phase, inner, range_of(space), self.poly(offset));
-            }
-            (_, Some(inner)) => {
-                let bounds = &self.model.bounds[&inner.counter];
-                return self.divided(phase, inner, [&bounds.start, &bounds.end], 0);
-            }
-            (Placement::Owner { space, position }, _) => {
-                Some(self.owner(range_of(space), self.poly(position)))
-            }
-            (Placement::Team, _) => Some(self.stranger()),
-            (placement, _) => (*placement == Placement::First).then_some(0),
-        };
+        match (&phase.placement, phase.divided()) {
+            (_, Some(inner)) => return self.divided(phase, inner),
+            (Placement::Cuts, _) => return self.with_cuts(phase),
+            (Placement::Team, _) => self.memory.runner = Some(self.stranger()),
+            (Placement::First, _) => self.run_on(1),
+            _ => {}
+        }
         self.stmt(phase.stmt)
     }
 
-    fn divided(
+    fn with_cuts(&mut self, phase: &'a Phase<'a>) -> Checked {
+        let seats = phase.scratch.first().into_iter().flat_map(|array| &phase.layouts[array].seats);
+        let keeper = seats.fold(self.everyone(), |all, seat| {
+            all & self.owners(seat.space, self.poly(&seat.position))
+        });
+        self.memory.begin_scratch(&phase.scratch, Some(keeper.ilog2().into()));
+        self.cut = Some(phase);
+        self.stmt(phase.stmt)?;
+        self.cut = None;
+        Ok(self.memory.end_scratch()?)
+    }
+
+    /// Runs `body` on the owners of `stmt`, or with a `counter` on those of its current iteration.
+    fn as_part(
         &mut self,
-        phase: &'a Phase<'a>,
-        inner: &'a Loop,
-        range: [&Poly; 2],
-        offset: i128,
+        stmt: &Stmt,
+        counter: Option<VariableId>,
+        body: impl FnOnce(&mut Self) -> Checked,
     ) -> Checked {
+        let Some(phase) = self.cut else { return body(self) };
+        let before = self.crowd;
+        for cut in &phase.cuts {
+            let Some(part) = cut.part_at(stmt).filter(|part| part.counter == counter) else {
+                continue;
+            };
+            self.run_on(self.crowd & self.owners(cut.space, self.poly(&part.position)));
+            if Node::Stmt(stmt).elements().iter().any(|own| phase.scratch.contains(&own.array)) {
+                self.memory.forget_scratch();
+            }
+        }
+        let outcome = body(self);
+        self.run_on(before);
+        outcome
+    }
+
+    fn divided(&mut self, phase: &'a Phase<'a>, inner: &'a Loop) -> Checked {
         let bounds = &self.model.bounds[&inner.counter];
-        let last = self.counter_values(inner).last().map(|last| self.owner(range, last + offset));
+        let owner = |run: &Self, counter: i128| match phase.alignment() {
+            Some((space, offset)) => run.owners(space, counter + run.poly(&offset)).ilog2().into(),
+            None => run.block([&bounds.start, &bounds.end], counter, run.inputs.pes),
+        };
+        let mut has_run = 0;
+        let last = self.counter_values(inner).last().map(|&last| owner(self, last));
         self.memory.begin_scratch(&phase.scratch, last);
         self.memory.overwritten = phase.saved.as_ref().map(|_| BTreeSet::new());
         let counters = self.counter_values(inner);
@@ -225,13 +276,27 @@ impl<'a> Run<'a> {
             let counter = run.counters[&inner.counter];
             let runner = match phase.placement {
                 Placement::Cyclic | Placement::SelfScheduled => run.stranger(),
-                _ => run.owner(range, counter + offset),
+                _ => owner(run, counter),
             };
-            run.memory.begin_iteration(runner);
+            run.memory.runner = Some(runner);
+            run.memory.forget_scratch();
+            if !phase.cuts.is_empty() {
+                run.crowd = 1 << runner;
+            }
+            if has_run & run.crowd == 0 {
+                // A PE that has no iterations passes its elements on at once.
+                let own = |&counter: &i128| 1 << owner(run, counter);
+                let idle = run.everyone() & !counters.iter().map(own).fold(0, |all, own| all | own);
+                phase
+                    .relay
+                    .iter()
+                    .try_for_each(|piece| run.send(piece, run.crowd, has_run | idle))?;
+                has_run |= run.crowd;
+            }
             if let Some(saved) = &phase.saved {
                 let ahead =
                     counters.iter().skip_while(|&&own| own != counter).nth(saved.reach as usize);
-                let is_last = ahead.is_none_or(|ahead| run.owner(range, ahead + offset) != runner);
+                let is_last = ahead.is_none_or(|&ahead| owner(run, ahead) != runner);
                 run.memory.saved = if is_last { &saved.reads } else { &[] };
             }
             for (&id, role) in &phase.scalars {
@@ -260,9 +325,25 @@ impl<'a> Run<'a> {
     }
 
     /// Any division into blocks must do, so this is not the runtime's.
-    fn owner(&self, [start, end]: [&Poly; 2], position: i128) -> i128 {
+    fn block(&self, [start, end]: [&Poly; 2], position: i128, blocks: i128) -> i128 {
         let (start, length) = (self.poly(start), self.poly(end) - self.poly(start));
-        ((position - start) * self.inputs.pes / length.max(1)).clamp(0, self.inputs.pes - 1)
+        ((position - start) * blocks / length.max(1)).clamp(0, blocks - 1)
+    }
+
+    /// Any grid must do, too.
+    fn owners(&self, space: SpaceId, position: i128) -> Crowd {
+        let (space, pes) = (self.plan.space(space), self.inputs.pes);
+        let rows = (2..=pes).find(|rows| pes % rows == 0).unwrap_or(1);
+        let (blocks, run) = match space.line {
+            Line::All => (pes, 1),
+            Line::Rows => (rows, pes / rows),
+            Line::Columns => (pes / rows, 1),
+        };
+        let block = self.block([&space.range.start, &space.range.end], position, blocks);
+        match space.line {
+            Line::All => 1 << block,
+            _ => (0..pes).filter(|pe| pe / run % blocks == block).map(|pe| 1 << pe).sum(),
+        }
     }
 
     /// Those that the generated code goes through, for an affine loop.

@@ -10,9 +10,9 @@ use crate::ir::{
     AccessId, Adaptor, Apply, Arm, Expr, Loop, Node, Operator, Requirement, Stmt, VariableId,
     VariableKind,
 };
-use crate::names::{OPERAND, code, integer, known, witness};
+use crate::names::{OPERAND, code, integer, known, numbered, witness};
 use crate::nest::{Leaf, Run};
-use crate::plan::{Increment, Phase, Role};
+use crate::plan::{Cut, Increment, Phase, Placement, Role};
 use crate::poly::Symbol;
 
 #[derive(Clone, Copy)]
@@ -58,7 +58,25 @@ impl<'a> Fast<'a> {
         stmts.iter().map(|stmt| self.stmt(stmt)).collect()
     }
 
+    /// Those of a phase that is not simply divided at its top.
+    fn cuts(&self) -> &'a [Cut<'a>] {
+        self.phase
+            .filter(|phase| phase.placement == Placement::Cuts)
+            .map_or(&[], |phase| &phase.cuts)
+    }
+
     pub(super) fn stmt(&self, stmt: &Stmt) -> TokenStream {
+        self.cuts().iter().fold(self.on_any_pe(stmt), |tokens, cut| {
+            let Some(part) = cut.part_at(stmt).filter(|part| part.counter.is_none()) else {
+                return tokens;
+            };
+            let (block, position) =
+                (numbered("block", cut.space), self.emitter.int(&part.position));
+            code!(if #block.owns(#position) { #tokens })
+        })
+    }
+
+    fn on_any_pe(&self, stmt: &Stmt) -> TokenStream {
         let emitter = self.emitter;
         match stmt {
             Stmt::Loop(inner) => match emitter.plan.nests.get(&inner.counter) {
@@ -113,7 +131,11 @@ impl<'a> Fast<'a> {
                     arrays.map(|id| emitter.view(id)),
                     arrays.map(|id| emitter.beside_array("tag", id)),
                 );
-                code!(unsafe { __cenju::swap(&mut #left, &mut #right) }; (#one, #other) = (#other, #one);)
+                let replicas = emitter.region.is_distributed.then(|| {
+                    let [left, right] = arrays.map(|id| emitter.replica(id));
+                    code!(::core::mem::swap(&mut #left, &mut #right);)
+                });
+                code!(unsafe { __cenju::swap(&mut #left, &mut #right) }; (#one, #other) = (#other, #one); #replicas)
             }
         }
     }
@@ -194,7 +216,12 @@ impl<'a> Fast<'a> {
         if let Some(bounds) = emitter.model.bounds.get(&inner.counter) {
             let (header, [start, end], iterations) =
                 (self.header(inner), emitter.range(bounds), self.iterations(inner, body));
-            return code!({ #header let (__start, __end) = (#start, #end); #iterations });
+            let clips = self.cuts().iter().filter_map(|cut| {
+                let part = cut.parts.iter().find(|part| part.counter == Some(inner.counter))?;
+                let (block, offset) = (numbered("block", cut.space), emitter.int(&part.offset()));
+                Some(code!(let (__start, __end) = #block.clip(__start, __end, #offset);))
+            });
+            return code!({ #header let (__start, __end) = (#start, #end); #(#clips)* #iterations });
         }
         let label = self.label(inner);
         let Some(range) = &inner.range else { return code!(#label loop { #body }) };

@@ -1,4 +1,4 @@
-//! Writes a plan as Rust that works on the caller's arrays in place.
+//! Writes a plan as Rust that works on the caller's arrays in place, or on copies (messages.rs).
 //!
 //! ```text
 //! {
@@ -20,6 +20,7 @@
 mod elements;
 mod fast;
 mod loans;
+mod messages;
 mod names;
 mod prologue;
 mod results;

@@ -11,7 +11,7 @@ use crate::front::Output;
 use crate::ir::{Node, TypeId, VariableId, VariableKind};
 use crate::model::{Derived, Function};
 use crate::names::{code, copyable, integer, known, witness};
-use crate::plan::{Guard, Placement, Role};
+use crate::plan::{Guard, Role};
 use crate::poly::{Poly, Symbol};
 
 impl Emitter<'_> {
@@ -26,12 +26,16 @@ impl Emitter<'_> {
             arrays.map(|id| self.loan(id)).collect::<TokenStream>()
         });
         // Under `reassociate` the original code would give other bits, however little the work is.
-        let regroups = self.plan.phases().iter().any(|phase| phase.placement == Placement::Chunks);
+        let regroups = self.plan.phases().iter().any(|phase| phase.regroups());
         let weigh = (!regroups).then(
             || code!(__cenju::weigh(&__work)?; let __most_rows = __cenju::most_rows(&__work);),
         );
         let elements = self.region.array_ids().map(|id| self.element_probes(id));
-        let guards = self.plan.guards.iter().map(|guard| self.guard(guard));
+        let guards = self.plan.guards.iter().map(|guard| {
+            let (test, reason) = (self.guard_test(guard), guard.hazard.describe(self.region));
+            code!(__cenju::guard(#test, #reason)?;)
+        });
+        let payloads = self.region.is_distributed.then(|| self.payloads());
         code! {
             #probes
             #proofs
@@ -42,8 +46,7 @@ impl Emitter<'_> {
             let __work = #work;
             #weigh
             #late
-            #(#elements)*
-            #(#guards)*
+            #(#elements)* #(#guards)* #payloads
         }
     }
 
@@ -190,7 +193,7 @@ impl Emitter<'_> {
         self.model.derived.iter().map(define).collect()
     }
 
-    fn guard(&self, guard: &Guard) -> TokenStream {
+    pub(super) fn guard_test(&self, guard: &Guard) -> TokenStream {
         let checked = |poly: &Poly| self.poly(poly, Arithmetic::Checked);
         let unreached =
             guard.reached.iter().map(checked).map(|value| code!((#value).is_negative()));
@@ -198,7 +201,7 @@ impl Emitter<'_> {
             let naturals = naturals.iter().map(checked);
             code!(#((#naturals).is_natural())&&*)
         });
-        let (ways, reason) = (alternatives.chain(unreached), guard.hazard.describe(self.region));
-        code!(__cenju::guard(#(#ways)||*, #reason)?;)
+        let ways = alternatives.chain(unreached);
+        code!(#(#ways)||*)
     }
 }

@@ -31,7 +31,11 @@ impl Emitter<'_> {
         let bits = self.results().map(|id| self.own_bits(id, self.unread.contains(&id)));
         let tags: Vec<_> = swapped.iter().map(|&id| self.beside_array("tag", id)).collect();
         let is_wide = self.plan.costs.is_wide;
-        let enter = code!(__cenju::enter::<#is_wide, _>(#function, &__work, #[inline(always)] move |__share| {
+        let (enter, shape) = match self.region.is_distributed {
+            true => (code!(distribute), Some(self.shape_of_the_call()).into_iter()),
+            false => (code!(enter), None.into_iter()),
+        };
+        let enter = code!(__cenju::#enter::<#is_wide, _>(#function, &__work, #(#shape,)* #[inline(always)] move |__share| {
             #body
             ::core::result::Result::Ok((#(#bits,)* #(#tags,)*))
         }));

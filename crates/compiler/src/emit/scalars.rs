@@ -145,6 +145,6 @@ impl Emitter<'_> {
             let flag = role.needs_flag().then(|| code!(#flag = #had || #bits.is_some();));
             code!(#flag if let ::core::option::Option::Some(__bits) = #bits { #value = #known.value(__bits); })
         });
-        code!(let [#(#names),*] = __share.combine([#(#own),*], [#(#rules),*], #is_reversed)?; #(#stores)*)
+        code!(let [#(#names),*] = __cenju::combine(__share, [#(#own),*], [#(#rules),*], #is_reversed)?; #(#stores)*)
     }
 }

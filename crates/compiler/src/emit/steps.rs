@@ -2,18 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use proc_macro2::{Literal, TokenStream};
+use proc_macro2::{Ident, Literal, Span, TokenStream};
 
 use super::Emitter;
 use super::fast::Fast;
 use crate::ir::{Loop, Node, VariableKind};
+use crate::model::Interval;
 use crate::names::{code, integer, known, numbered, witness};
-use crate::plan::{Phase, Placement, Space, Step};
+use crate::plan::{Phase, Placement, Seat, Space, SpaceId, Step};
 use crate::poly::Symbol;
 
-/// The fewest iterations in a chunk of a regrouped sum, if they have no loops in them and if they do.
-const LEAST_CHUNK: [u64; 2] = [128, 16];
-/// The positions in a strip of fused loops, likewise.
+/// The positions in a strip of fused loops, if they have no loops in them and if they do.
 const STRIP: [i64; 2] = [2048, 16];
 
 impl Emitter<'_> {
@@ -50,13 +49,27 @@ impl Emitter<'_> {
                 (self.view(id), self.beside_array("tag", id), Literal::usize_suffixed(id.0));
             code!(let (mut #view, mut #tag) = (#view, #own);)
         });
-        let blocks = self.plan.spaces.iter().enumerate().map(|(index, space)| {
-            let (block, start, end) =
-                (numbered("block", index), self.int(&space.start), self.int(&space.end));
-            code!(let #block = __share.block(#start, #end);)
-        });
+        let blocks = self.used_spaces().into_iter().map(|space| self.blocks(space));
+        let (arrival, departure) =
+            self.region.is_distributed.then(|| (self.arrival(), self.departure())).unzip();
         let steps = self.steps(&self.plan.steps);
-        code!(#(#values)* #(let mut #flags = false;)* #(#parameters)* #(#swapped)* #(#blocks)* #steps)
+        code!(#(#values)* #(let mut #flags = false;)* #(#parameters)* #(#swapped)* #(#blocks)* #arrival #steps #departure)
+    }
+
+    fn ends_of(&self, space: SpaceId) -> TokenStream {
+        let Interval { start, end } = &self.plan.space(space).range;
+        let (start, end) = (self.int(start), self.int(end));
+        code!(#start, #end)
+    }
+
+    fn blocks(&self, space: SpaceId) -> TokenStream {
+        let (Space { line, chunk, .. }, ends) = (self.plan.space(space), self.ends_of(space));
+        let (blocks, block) = (numbered("blocks", space), numbered("block", space));
+        let (line, chunk) = (Ident::new(&format!("{line:?}"), Span::mixed_site()), chunk.iter());
+        code! {
+            let #blocks = __cenju::Blocks::new(__share, __cenju::Line::#line, #ends) #(.in_chunks(#chunk))*;
+            let #block = #blocks.own();
+        }
     }
 
     fn steps(&self, steps: &[Step<'_>]) -> TokenStream {
@@ -71,8 +84,11 @@ impl Emitter<'_> {
             Step::Branch { condition, is_agreed, then, otherwise } => {
                 let (condition, then, otherwise) =
                     (fast.expr(condition), self.steps(then), self.steps(otherwise));
-                let condition =
-                    if *is_agreed { code!(__share.agree(|| #condition)?) } else { condition };
+                let condition = if *is_agreed {
+                    code!(__cenju::agree(__share, || #condition)?)
+                } else {
+                    condition
+                };
                 code!(if #condition { #then } else { #otherwise })
             }
             Step::Break(counter) => {
@@ -82,10 +98,10 @@ impl Emitter<'_> {
             Step::Phase(phase) => self.phase(phase),
             Step::Barrier(_) => code!(__share.barrier()?;),
             Step::Neighbours { space, halo, .. } => {
-                let Space { start, end, .. } = &self.plan.spaces[*space];
-                let (start, end) = (self.int(start), self.int(end));
-                code!(__share.meet_neighbours(#start, #end, #halo)?;)
+                let ends = self.ends_of(*space);
+                code!(__share.meet_neighbours(#ends, #halo)?;)
             }
+            Step::Transfer(transfer) => self.transfer(transfer),
         };
         let is_fused =
             |_: &Step<'_>, next: &Step<'_>| matches!(next, Step::Phase(phase) if phase.is_fused);
@@ -113,35 +129,48 @@ impl Emitter<'_> {
 
     /// `phases` is the code of `run`, which is one step or several that are fused.
     fn in_strips(&self, run: &[Step<'_>], phases: TokenStream) -> TokenStream {
-        let [Step::Phase(first @ Phase { placement: Placement::Aligned { space, .. }, .. }), _, ..] =
-            run
-        else {
-            return phases;
-        };
-        let (block, Space { start, end, .. }) =
-            (numbered("block", *space), &self.plan.spaces[*space]);
-        let (start, end) = (self.int(start), self.int(end));
+        let [Step::Phase(first), _, ..] = run else { return phases };
+        let (space, _) = first.alignment().expect("only aligned loops are fused");
+        let (block, ends) = (numbered("block", space), self.ends_of(space));
         let size = STRIP[usize::from(first.divided().is_some_and(|inner| !inner.is_innermost()))];
-        code!(for #block in #block.strips(#start, #end, #size) { #phases })
+        code!(for #block in #block.strips(#ends, #size) { #phases })
     }
 
     fn phase(&self, phase: &Phase<'_>) -> TokenStream {
         let fast = Fast::in_phase(self, phase);
-        let only_if = |condition: TokenStream| {
-            let stmt = fast.stmt(phase.stmt);
-            code!(if #condition { #stmt })
-        };
-        let run = match (&phase.placement, phase.divided()) {
-            (_, Some(inner)) => return self.divided(phase, inner, &fast),
-            (Placement::First, _) => only_if(code!(__share.is_first())),
-            (Placement::Owner { space, position }, _) => {
-                let (block, position) = (numbered("block", *space), self.int(position));
-                only_if(code!(#block.owns(#position)))
+        if let Some(inner) = phase.divided() {
+            return self.divided(phase, inner, &fast);
+        }
+        let run = match (fast.stmt(phase.stmt), &phase.placement, phase.scratch.first()) {
+            (run, Placement::First, _) => code!(if __share.is_first() { #run }),
+            (run, _, Some(array)) => {
+                let seats = phase.layouts[array].seats.iter().map(|Seat { space, position }| {
+                    let (block, position) = (numbered("block", *space), self.int(position));
+                    code!(#block.owns(#position))
+                });
+                self.with_scratch(phase, code!(!(#(#seats)&&*)), run)
             }
-            _ => fast.stmt(phase.stmt),
+            (run, ..) => run,
         };
         let (before, after) = (self.before(phase), self.after(phase));
         code!(#before #run #after)
+    }
+
+    /// A PE for which `is_private` holds runs `run` on scratch arrays of its own.
+    fn with_scratch(
+        &self,
+        phase: &Phase<'_>,
+        is_private: TokenStream,
+        run: TokenStream,
+    ) -> TokenStream {
+        let arrays = phase.scratch.iter().filter(|_| !self.region.is_distributed).map(|&id| {
+            let (view, scratch) = (self.view(id), self.beside_array("scratch", id));
+            code! {
+                let #scratch = (#is_private).then(|| #view.scratch());
+                let #view = #scratch.as_ref().map_or(#view, |__scratch| unsafe { #view.onto(__scratch) });
+            }
+        });
+        code!({ #(#arrays)* #run })
     }
 
     fn divided(&self, phase: &Phase<'_>, inner: &Loop, fast: &Fast<'_>) -> TokenStream {
@@ -151,13 +180,6 @@ impl Emitter<'_> {
         } else {
             code!(__end.0 == __limit.0)
         };
-        let scratch = phase.scratch.iter().map(|&id| {
-            let (view, scratch) = (self.view(id), self.beside_array("scratch", id));
-            code! {
-                let #scratch = (__start.0 < __end.0 && !(#has_last)).then(|| #view.scratch());
-                let #view = #scratch.as_ref().map_or(#view, |__scratch| unsafe { #view.onto(__scratch) });
-            }
-        });
         let as_written = |fast: Fast<'_>| {
             let (inductions, body) = (self.inductions(phase, bounds), fast.stmts(&inner.body));
             fast.iterations(inner, code!(#inductions #body))
@@ -169,21 +191,23 @@ impl Emitter<'_> {
             }
             _ => as_written(*fast),
         };
-        let run = code!({ #(#scratch)* #iterations });
+        let run = self.with_scratch(phase, code!(__start.0 < __end.0 && !(#has_last)), iterations);
         let clipped = |block: TokenStream, offset: TokenStream| code!(let (__start, __end) = #block.clip(__first, __limit, #offset); #run);
         let (chunks, run) = match &phase.placement {
-            Placement::Aligned { space, offset } => {
-                let block = numbered("block", *space);
-                (None, clipped(code!(#block), self.int(offset)))
-            }
-            Placement::Chunks => {
-                let (least, [open, close]) =
-                    (LEAST_CHUNK[usize::from(!inner.is_innermost())], self.around_chunk(phase));
-                let chunks = code!(let __chunks = __cenju::Chunks::of(__first, __limit, #least); let __owned = __chunks.owned_by(__share););
+            // The blocks of such a loop's space are made of the same chunks.
+            _ if phase.regroups() => {
+                let (least, [open, close]) = (Phase::least_chunk(inner), self.around_chunk(phase));
+                let alone = (self.region.is_distributed && phase.cuts.is_empty())
+                    .then(|| code!(let __share = __cenju::Share::ALONE;));
+                let chunks = code!(#alone let __chunks = __cenju::Chunks::of(__first, __limit, #least); let __owned = __chunks.owned_by(__share););
                 (
                     Some(chunks),
                     code!(for __chunk in __owned { let (__start, __end) = __chunks.iterations(__chunk); #open #run #close }),
                 )
+            }
+            _ if let Some((space, offset)) = phase.alignment() => {
+                let block = numbered("block", space);
+                (None, self.relayed(&phase.relay, clipped(code!(#block), self.int(&offset))))
             }
             Placement::Cyclic => {
                 (None, code!(for (__start, __end) in __share.cyclic(__first, __limit) { #run }))

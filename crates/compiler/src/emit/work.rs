@@ -32,8 +32,13 @@ impl Emitter<'_> {
                     code!(divided),
                     self.serial_work(&inner.body, Some(inner.counter)),
                 ),
+                None if phase.placement == Placement::Cuts && phase.is_shared() => {
+                    let work = self.undivided_work(phase.stmt);
+                    code!((#work).restructured(1.0, 0.0, 0.0))
+                }
                 None => self.undivided_work(phase.stmt),
             }],
+            Step::Transfer(_) => vec![code!(__cenju::Work::BARRIER)],
             Step::Break(_) | Step::Barrier(_) | Step::Neighbours { .. } => Vec::new(),
         });
         let barriers = steps

@@ -140,6 +140,8 @@ impl<'a> Lowerer<'a> {
             guesses_writes,
             region: Region {
                 may_reassociate: options.reassociate,
+                is_distributed: options.distributed,
+                strategy: options.strategy,
                 has_pure_operators: !options.pure_types.is_empty(),
                 ..Region::default()
             },

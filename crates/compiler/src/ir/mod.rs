@@ -49,6 +49,26 @@ pub(crate) struct Region {
     pub(crate) may_reassociate: bool,
     /// Whether an operator may be the user's own, on a type that is declared pure.
     pub(crate) has_pure_operators: bool,
+    /// Whether each PE has its own copy of the arrays.
+    pub(crate) is_distributed: bool,
+    pub(crate) strategy: Strategy,
+}
+
+/// How the owners of the arrays are chosen.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Strategy {
+    #[default]
+    Default,
+    /// By the writes alone, with no halos and no grids.
+    Paper,
+    /// A loop at a time, likewise, and with none repeated.
+    ProgramOrder,
+}
+
+impl Strategy {
+    pub(crate) fn uses_grids(self) -> bool {
+        self == Self::Default
+    }
 }
 
 pub(crate) struct Variable {

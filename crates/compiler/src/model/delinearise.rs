@@ -7,14 +7,15 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Bounds, Hazard, Model, Obligation, Touch};
+use super::{Axis, Bounds, Hazard, Model, Obligation, Touch};
 use crate::ir::{Region, VariableId};
 use crate::poly::{Poly, Symbol};
 
-pub(super) fn written_arrays(region: &Region, model: &mut Model) {
-    let Model { accesses, bounds, obligations, .. } = model;
-    for (id, array) in region.array_ids().zip(&region.arrays).filter(|(_, array)| array.is_written)
-    {
+pub(super) fn arrays(region: &Region, model: &mut Model) {
+    let Model { accesses, bounds, obligations, hopes, axes, .. } = model;
+    for (id, array) in region.array_ids().zip(&region.arrays).filter(|(id, own)| own.class == *id) {
+        let obligations = if array.is_written { &mut *obligations } else { &mut *hopes };
+        let axes = axes.entry(id).or_default();
         // Arrays that trade places are compared with each other, and so are taken apart alike.
         let mut touches: Vec<_> = accesses.values_mut().filter(|touch| touch.class == id).collect();
         touches.iter_mut().for_each(|touch| touch.coordinates.clear());
@@ -32,10 +33,15 @@ pub(super) fn written_arrays(region: &Region, model: &mut Model) {
                 let rows = splits.iter().flatten().filter(|split| split.names_a_row());
                 let of_rows: BTreeSet<_> =
                     rows.flat_map(Split::symbols).chain(stride.symbols()).collect();
+                let mut base = Poly::default();
                 for ((touch, rest), split) in touches.iter_mut().zip(&mut rests).zip(splits) {
                     let split = split.filter(|split| {
                         split.names_a_row() || split.stays_in_first_row(&stride, &of_rows)
                     });
+                    if let (Some(Split { quotient, remainder, .. }), Some(whole)) = (&split, &rest)
+                    {
+                        base = &(whole - remainder) - &(quotient * &stride);
+                    }
                     let coordinate;
                     (coordinate, *rest) =
                         split.map(|split| (split.quotient, split.remainder)).unzip();
@@ -51,7 +57,9 @@ pub(super) fn written_arrays(region: &Region, model: &mut Model) {
                         ));
                     }
                 }
+                axes.push(Axis { dimension, stride, base });
             }
+            axes.push(Axis { dimension, stride: 1.into(), base: 0.into() });
             touches.iter_mut().zip(rests).for_each(|(touch, rest)| touch.coordinates.push(rest));
         }
     }

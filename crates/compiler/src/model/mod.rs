@@ -7,10 +7,13 @@ mod affine;
 mod build;
 mod conditions;
 mod delinearise;
+mod interval;
 mod loops;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
+
+pub(crate) use interval::Interval;
 
 use crate::ir::{AccessId, ArrayId, Region, Token, TypeId, Usage, VariableId};
 use crate::poly::Poly;
@@ -22,6 +25,10 @@ pub(crate) struct Model {
     pub(crate) bounds: BTreeMap<VariableId, Bounds>,
     pub(crate) accesses: BTreeMap<AccessId, Touch>,
     pub(crate) obligations: Vec<Obligation>,
+    /// What the coordinates of arrays that are only read would need to be more than a guess.
+    pub(crate) hopes: Vec<Obligation>,
+    /// By class: one for each coordinate.
+    pub(crate) axes: BTreeMap<ArrayId, Vec<Axis>>,
     /// The types that it takes to be integers.
     pub(crate) integers: BTreeSet<TypeId>,
     /// The meaning of each [`Symbol::Derived`](crate::poly::Symbol::Derived).
@@ -37,7 +44,7 @@ pub(crate) struct Model {
 impl Model {
     pub(crate) fn of(region: &Region) -> Result<Self, Refusal> {
         let mut model = build::model(region)?;
-        delinearise::written_arrays(region, &mut model);
+        delinearise::arrays(region, &mut model);
         Ok(model)
     }
 
@@ -67,6 +74,14 @@ impl Model {
         let counters = &self.bounds[&counter].domain.counters;
         &counters[..counters.len() - 1]
     }
+}
+
+/// Coordinate `c` names the `stride` subscripts from `base + c * stride` on, among those that the
+/// earlier axes of its dimension have left.
+pub(crate) struct Axis {
+    pub(crate) dimension: usize,
+    pub(crate) stride: Poly,
+    pub(crate) base: Poly,
 }
 
 /// A function of two invariants, which is computed before the region.
@@ -127,7 +142,7 @@ pub(crate) struct Touch {
     /// As written. `None` is not affine, and is checked when it is used.
     pub(crate) subscripts: Vec<Option<Poly>>,
     /// The subscripts with flat ones taken apart, so that `i * n + j` is `i` and `j`. Two accesses
-    /// touch the same element only if all their coordinates agree.
+    /// touch the same element of a written array only if all their coordinates agree.
     pub(crate) coordinates: Vec<Option<Poly>>,
     pub(crate) domain: Rc<Domain>,
     /// Rises with the order of evaluation in one iteration.
@@ -139,6 +154,10 @@ pub(crate) struct Touch {
 impl Touch {
     pub(crate) fn is_write(&self) -> bool {
         self.usage != Usage::Read
+    }
+
+    pub(crate) fn is_read(&self) -> bool {
+        self.usage != Usage::Write
     }
 
     /// How far each subscript moves from one iteration of a loop to the next, if that is constant.

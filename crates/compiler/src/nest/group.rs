@@ -59,11 +59,8 @@ pub(super) struct Link<'a> {
 
 impl<'a> Group<'a> {
     pub(super) fn whole(body: &'a Body<'a, 'a>, edges: &'a [Edge]) -> Self {
-        let trips = |counter: &VariableId| {
-            let bounds = &body.model.bounds[counter];
-            (&bounds.end - &bounds.start)
-                .as_constant()
-                .map_or(Nest::TYPICAL_TRIPS, |trips| trips as f64)
+        let trips = |&counter: &VariableId| {
+            body.model.trips(counter).map_or(Nest::TYPICAL_TRIPS, |trips| trips as f64)
         };
         let piece = |(number, leaf): (usize, &'a Leaf<'a>)| Piece {
             number,

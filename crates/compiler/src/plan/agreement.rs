@@ -53,7 +53,7 @@ fn check_phase(phase: &Phase<'_>, region: &Region) -> Result<Vec<VariableId>, Re
     let node = Node::Stmt(phase.stmt);
     let mut numbers: Vec<_> =
         phase.scalars.iter().filter(|(_, role)| role.is_combined()).map(|(&id, _)| id).collect();
-    if phase.divided().is_some() {
+    if phase.divided().is_some() || phase.placement == Placement::Cuts {
         return Ok(numbers);
     }
     if !node.exits().is_empty() {

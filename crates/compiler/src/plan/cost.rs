@@ -50,6 +50,10 @@ impl Costs {
     }
 }
 
+pub(super) fn scalar_time(stmt: &Stmt) -> f64 {
+    operations(Node::Stmt(stmt)) * SCALAR_OPERATION
+}
+
 fn operations(node: Node<'_>) -> f64 {
     let own = match node {
         Node::Stmt(Stmt::Loop(_) | Stmt::Require(_)) => return 0.0,
@@ -72,15 +76,11 @@ fn is_wide(region: &Region, model: &Model, nests: &Nests<'_>) -> bool {
     let rolled = |counters: &[VariableId]| counters.iter().filter(|id| !is_unrolled(id)).count();
     let depth = |counter: &VariableId| rolled(&model.bounds[counter].domain.counters);
     let nests = || nests.values().filter(|nest| !matches!(nest.crew, Crew::AllIfLarge));
-    // A branch stops that, so there are then no gathers to fear.
-    let branches =
-        |node: Node<'_>| matches!(node, Node::Stmt(Stmt::If { .. }) | Node::Expr(Expr::If { .. }));
     let is_scalar = |inner: &&Loop| {
         model.bounds.contains_key(&inner.counter)
             && !is_unrolled(&inner.counter)
             && inner.nodes().flat_map(Node::loops).all(|nested| is_unrolled(&nested.counter))
             && !nests().any(|nest| nest.has_loop(inner.counter))
-            && (inner.is_innermost() || !inner.nodes().any(|node| node.any(branches)))
             && !suits_vectors(inner, model)
     };
     let as_written =

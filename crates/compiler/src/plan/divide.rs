@@ -4,9 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::independence::{self, Independent};
 use super::{Guard, Nests, Phase, Placement, Role, Step, agreement, balance, scalars};
+use crate::dependence::touches;
 use crate::ir::{Loop, Node, Region, Stmt, VariableId};
-use crate::model::Model;
+use crate::model::{Interval, Model, Touch};
 use crate::nest::Nest;
+use crate::poly::Poly;
 use crate::refusal::Refusal;
 
 /// No array has owners yet, and all writing that is not shared is on the first PE.
@@ -42,7 +44,11 @@ impl<'r> Division<'r> {
             Divider { region, model, division: Self { is_speculative, ..Self::default() } };
         let mut steps = divider.stmts(&region.body);
         let mut division = divider.division;
-        let numbers = if divides(&steps) {
+        let pushed = region.arrays.iter().find(|array| array.pushes.is_some());
+        let numbers = if let Some(array) = pushed.filter(|_| region.is_distributed) {
+            let reason = format!("`{}` grows, and so cannot be distributed", array.name);
+            Err(Refusal::new(reason).advise("make it at its full length, and assign its elements"))
+        } else if divides(&steps) {
             agreement::establish(&mut steps, region, model)
         } else {
             Err(division.chief_obstacle(region))
@@ -71,10 +77,7 @@ impl<'r> Division<'r> {
 }
 
 fn divides(steps: &[Step<'_>]) -> bool {
-    steps
-        .iter()
-        .flat_map(Step::phases)
-        .any(|phase| phase.divided().is_some() || phase.placement == Placement::Team)
+    steps.iter().flat_map(Step::phases).any(Phase::is_shared)
 }
 
 struct Divider<'r, 'm> {
@@ -110,8 +113,14 @@ impl<'r> Divider<'r, '_> {
                 }
                 Err(obstacle) => {
                     let body = self.stmts(&inner.body);
-                    if let Some(scalars) = self.restructure(inner, &body) {
-                        return Step::Phase(Phase::new(stmt, Placement::Team, scalars));
+                    let (placement, scalars) = match self.region.is_distributed {
+                        true => (Placement::Relay, self.relay(inner, &body)),
+                        false => (Placement::Team, self.restructure(inner, &body)),
+                    };
+                    if let Some(scalars) = scalars {
+                        let inside = Vec::from_iter(node.loops().iter().map(|own| own.counter));
+                        self.division.obstacles.retain(|(id, _)| !inside.contains(id));
+                        return Step::Phase(Phase::new(stmt, placement, scalars));
                     }
                     self.division
                         .obstacles
@@ -137,6 +146,35 @@ impl<'r> Divider<'r, '_> {
         Step::Phase(Phase::new(stmt, placement, scalars))
     }
 
+    /// Lets the PEs take turns at a loop whose iterations depend on nearby ones, if the loop around
+    /// it sweeps through the same array: each PE then goes on to the next row while the others
+    /// finish this one. Returns its scalars.
+    fn relay(&self, inner: &Loop, body: &[Step<'_>]) -> Option<BTreeMap<VariableId, Role>> {
+        let (region, model) = (self.region, self.model);
+        let is_finer =
+            |phase: &Phase<'_>| !phase.is_shared() || phase.placement == Placement::Relay;
+        (independence::may_be_cut(inner, region, model)
+            && body.iter().flat_map(Step::phases).all(is_finer))
+        .then_some(())?;
+        let (counter, sweep) = (inner.counter, *model.outer_counters(inner.counter).last()?);
+        let touches = touches(model, &inner.accesses());
+        let moves =
+            |touch: &Touch, id| touch.coordinates.iter().flatten().any(|own| own.has_counter(id));
+        let is_near = |write: &Touch| {
+            let is_along = |axis: usize| {
+                touches.iter().filter(|touch| touch.class == write.class).all(|touch| {
+                    let point = touch.coordinates[axis].as_ref();
+                    point.is_some_and(|point| Interval::are_near(point, &Poly::counter(counter)))
+                })
+            };
+            (0..write.coordinates.len()).any(is_along)
+        };
+        let writes = || touches.iter().copied().filter(|touch| touch.is_write());
+        (writes().all(is_near) && writes().any(|write| moves(write, sweep))).then_some(())?;
+        let scalars = scalars::in_divided_loop(inner, region, model, false).ok()?;
+        scalars.values().all(|role| !role.is_combined() || role.is_unordered()).then_some(scalars)
+    }
+
     /// Makes a nest of a loop, if that is better than repeating the steps of its body. Returns its reductions.
     fn restructure(
         &mut self,
@@ -144,7 +182,7 @@ impl<'r> Divider<'r, '_> {
         body: &[Step<'_>],
     ) -> Option<BTreeMap<VariableId, Role>> {
         let (region, model) = (self.region, self.model);
-        let Division { nests, obstacles, is_speculative, .. } = &mut self.division;
+        let Division { nests, is_speculative, .. } = &mut self.division;
         // A guess is made only after every nest has been tried.
         (!*is_speculative && model.bounds.contains_key(&inner.counter)).then_some(())?;
         let scalars = scalars::in_divided_loop(inner, region, model, false).ok()?;
@@ -161,7 +199,6 @@ impl<'r> Divider<'r, '_> {
         let nest =
             Nest::on_all_pes(inner, &divided, Nest::TYPICAL_TRIPS * entries(body), region, model)?;
         nests.retain(|id, _| !inside.contains(id));
-        obstacles.retain(|(id, _)| !inside.contains(id));
         nests.insert(inner.counter, nest);
         Some(scalars)
     }

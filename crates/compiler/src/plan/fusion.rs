@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Nests, Phase, Placement, Role, Step};
+use super::{Nests, Phase, Role, Step};
 use crate::ir::{Node, Region};
 
 pub(super) fn fuse(steps: &mut [Step<'_>], region: &Region, nests: &Nests<'_>) {
@@ -12,11 +12,7 @@ pub(super) fn fuse(steps: &mut [Step<'_>], region: &Region, nests: &Nests<'_>) {
             && phase.scratch.is_empty()
             && phase.saved.is_none()
             && !nests.contains_key(&phase.divided()?.counter);
-        if let Placement::Aligned { space, .. } = phase.placement {
-            is_plain.then_some(space)
-        } else {
-            None
-        }
+        phase.alignment().filter(|_| is_plain).map(|(space, _)| space)
     };
     let arrays = |phase: &Phase<'_>| {
         BTreeSet::from_iter(

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use crate::ir::VariableId;
-use crate::model::{Function, Hazard, Model};
+use crate::model::{Function, Hazard, Model, Obligation};
 use crate::poly::{Poly, Symbol, tighten};
 use crate::refusal::{Refusal, refuse};
 
@@ -22,10 +22,10 @@ pub(crate) struct Guard {
 const MOST_ALTERNATIVES: usize = 8;
 const MOST_CONSTRAINTS: usize = 64;
 
-pub(super) fn of(model: &Model) -> Result<Vec<Guard>, Refusal> {
+pub(super) fn of(obligations: &[Obligation], model: &Model) -> Result<Vec<Guard>, Refusal> {
     // Stencils repeat one value with many constants, and only the tightest matters.
     let mut wanted = BTreeMap::<_, Vec<Poly>>::new();
-    for obligation in &model.obligations {
+    for obligation in obligations {
         tighten(
             wanted.entry((&*obligation.domain, obligation.otherwise)).or_default(),
             obligation.natural.clone(),

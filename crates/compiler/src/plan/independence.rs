@@ -83,6 +83,12 @@ pub(super) fn check(
     Ok(Independent { scalars, scratch, saved, guards })
 }
 
+/// Whether nothing but its accesses and its scalars could keep a loop from being divided.
+pub(super) fn may_be_cut(inner: &Loop, region: &Region, model: &Model) -> bool {
+    check_control(inner, region, model).is_ok()
+        && model.trips(inner.counter).is_none_or(|trips| trips >= FEWEST_ITERATIONS)
+}
+
 fn check_control(inner: &Loop, region: &Region, model: &Model) -> Result<(), Refusal> {
     let name = &region[inner.counter].name;
     if inner.range.is_none() {

@@ -3,37 +3,48 @@
 mod agreement;
 mod balance;
 mod cost;
+mod cuts;
+mod decompose;
 mod divide;
 mod fusion;
 mod guards;
 mod independence;
-mod ownership;
 mod renaming;
 mod restructure;
 mod scalars;
 mod scratch;
+mod sections;
 mod synchronise;
+mod transfers;
 mod windows;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 pub(crate) use cost::Costs;
+pub(crate) use cuts::{Cut, Line, Part, Space, SpaceId};
+pub(crate) use decompose::Decomposition;
 pub(crate) use divide::Division;
 pub(crate) use guards::Guard;
 pub(crate) use renaming::Saved;
 pub(crate) use restructure::Nests;
 pub(crate) use scalars::{Increment, Role};
+pub(crate) use sections::{Seat, Section, Stripe, likely_ranges};
+pub(crate) use transfers::{Journey, Piece, Transfer};
 pub(crate) use windows::Window;
 
 use crate::ir::{AccessId, ArrayId, Expr, Loop, Node, Region, Stmt, VariableId};
-use crate::model::Model;
+use crate::model::{Model, Touch};
 use crate::poly::Poly;
 use crate::refusal::Refusal;
 
 pub(crate) struct Plan<'r> {
     /// Every PE takes these steps.
     pub(crate) steps: Vec<Step<'r>>,
-    pub(crate) spaces: Vec<Space>,
+    pub(crate) decomposition: Decomposition,
+    /// Empty for the lowering in place.
+    pub(crate) journey: Journey,
+    /// Unless these pass, each PE is sent the whole of each array that is only read.
+    pub(crate) hopes: Option<Vec<Guard>>,
     pub(crate) guards: Vec<Guard>,
     /// By innermost loop.
     pub(crate) windows: BTreeMap<VariableId, Vec<Window>>,
@@ -51,28 +62,45 @@ impl<'r> Plan<'r> {
         model: &Model,
         division: Division<'r>,
     ) -> Result<Self, Refusal> {
-        let Division { mut steps, numbers, mut guards, mut nests, .. } = division;
-        let spaces = ownership::assign(&mut steps, model);
+        let Division { mut steps, mut numbers, mut guards, mut nests, .. } = division;
+        let decomposition = decompose::decompose(&mut steps, region, model);
+        guards.splice(..0, guards::of(&model.obligations, model)?);
         let leaks =
             steps.iter().flat_map(Step::phases).any(|phase| phase.leaks(region).next().is_some());
-        synchronise::insert_barriers(&mut steps, model, leaks);
-        guards.splice(..0, guards::of(model)?);
+        let (mut journey, mut hopes) = (Journey::default(), None);
+        if region.is_distributed {
+            decomposition.check(&steps, region)?;
+            // The PEs now compute for themselves what the first would have told them.
+            numbers.extend(agreement::establish(&mut steps, region, model)?);
+            journey = transfers::insert(&mut steps, region, model);
+            hopes = guards::of(&model.hopes, model).ok();
+        } else {
+            synchronise::insert_barriers(&mut steps, model, leaks);
+        }
         if !leaks {
-            synchronise::narrow_barriers(&mut steps, model, &[]);
             restructure::find_nests(&steps, region, model, &mut nests);
+        }
+        if !leaks && !region.is_distributed {
+            synchronise::narrow_barriers(&mut steps, model, &decomposition.spaces, &[]);
             fusion::fuse(&mut steps, region, &nests);
         }
         guards.extend(restructure::guard(&nests));
         guards.sort_by_key(|guard| guard.hazard);
         Ok(Self {
             steps,
-            spaces,
+            decomposition,
+            journey,
+            hopes,
             guards,
             windows: windows::of(region, model),
             costs: Costs::of(region, model, &nests),
             nests,
             numbers,
         })
+    }
+
+    pub(crate) fn space(&self, id: SpaceId) -> &Space {
+        &self.decomposition.spaces[id]
     }
 
     pub(crate) fn phases(&self) -> Vec<&Phase<'r>> {
@@ -94,6 +122,7 @@ pub(crate) enum Step<'r> {
     Phase(Phase<'r>),
     /// With two accesses that it orders.
     Barrier([AccessId; 2]),
+    Transfer(Transfer),
     /// A barrier for the owners of positions that are at most `halo` apart.
     Neighbours {
         cause: [AccessId; 2],
@@ -106,6 +135,12 @@ pub(crate) enum Step<'r> {
 pub(crate) struct Phase<'r> {
     pub(crate) stmt: &'r Stmt,
     pub(crate) placement: Placement,
+    /// Empty unless it is `Aligned`, a `Relay` or has `Cuts`.
+    pub(crate) cuts: Vec<Cut<'r>>,
+    /// By class: the owners of what it writes, where the cuts agree with any.
+    pub(crate) layouts: BTreeMap<ArrayId, Section>,
+    /// What each PE of a `Relay` gets from those before it.
+    pub(crate) relay: Vec<Piece>,
     /// What becomes of each variable that it changes, unless it runs everywhere.
     pub(crate) scalars: BTreeMap<VariableId, Role>,
     /// The PE with the last iteration uses these arrays, and each other PE one of its own.
@@ -118,22 +153,19 @@ pub(crate) struct Phase<'r> {
 /// Which PEs run a phase.
 #[derive(PartialEq, Eq)]
 pub(crate) enum Placement {
-    /// All, each for its own locals. The phase writes no array.
+    /// All, each for its own locals, and for its own copies of the arrays if it has any.
     Everywhere,
     First,
-    /// The owner of a position.
-    Owner {
-        space: SpaceId,
-        position: Poly,
-    },
-    /// The phase is a loop, and iteration `i` goes to the owner of position `i + offset`.
-    Aligned {
-        space: SpaceId,
-        offset: Poly,
-    },
+    /// The phase is a loop, and each iteration goes to the owner of its position in the one cut.
+    Aligned,
+    /// The same, but each PE waits for the results of those that have earlier iterations.
+    Relay,
+    /// Every PE goes through the phase, and runs those of its parts that it owns.
+    Cuts,
     /// The phase is a loop, which is cut into blocks anew each time that it runs.
     Blocks,
-    /// The same, but the cuts are at places that do not depend on the number of PEs.
+    /// The same, but the cuts are at places that do not depend on the number of PEs. A PE that has
+    /// its own copies runs every chunk.
     Chunks,
     /// The same, but each PE gets several pieces.
     Cyclic,
@@ -143,20 +175,53 @@ pub(crate) enum Placement {
     Team,
 }
 
-pub(crate) type SpaceId = usize;
-
-/// Positions, divided among the PEs once for the whole region. The rows of an array, and of all
-/// that are aligned with it, stay with one PE in every loop.
-pub(crate) struct Space {
-    pub(crate) start: Poly,
-    pub(crate) end: Poly,
-    /// Each array that is divided so, and along which of its coordinates.
-    pub(crate) arrays: Vec<(ArrayId, usize)>,
-}
-
 impl<'r> Phase<'r> {
     fn new(stmt: &'r Stmt, placement: Placement, scalars: BTreeMap<VariableId, Role>) -> Self {
-        Self { stmt, placement, scalars, scratch: Vec::new(), saved: None, is_fused: false }
+        Self {
+            stmt,
+            placement,
+            cuts: Vec::new(),
+            layouts: BTreeMap::new(),
+            relay: Vec::new(),
+            scalars,
+            scratch: Vec::new(),
+            saved: None,
+            is_fused: false,
+        }
+    }
+
+    /// The space of a loop that is divided at its top, and what its counter adds to be a position.
+    pub(crate) fn alignment(&self) -> Option<(SpaceId, Poly)> {
+        let cut = self.cuts.first().filter(|_| self.placement != Placement::Cuts)?;
+        Some((cut.space, cut.parts[0].offset()))
+    }
+
+    fn is_divided_at_its_top_by(&self, cuts: &[Cut<'_>]) -> bool {
+        let is_top =
+            |cut: &Cut<'_>| cut.part_at(self.stmt).is_some_and(|part| part.counter.is_some());
+        self.divided().is_some() && matches!(cuts, [cut] if is_top(cut))
+    }
+
+    /// Whether more PEs make it shorter.
+    pub(crate) fn is_shared(&self) -> bool {
+        self.divided().is_some()
+            || self.placement == Placement::Team
+            || self.cuts.iter().any(|cut| cut.counters().next().is_some())
+    }
+
+    pub(crate) fn regroups(&self) -> bool {
+        self.scalars.values().any(|role| matches!(role, Role::Regrouped { .. }))
+    }
+
+    /// The fewest iterations in a chunk of a regrouped sum.
+    pub(crate) fn least_chunk(inner: &Loop) -> u64 {
+        if inner.is_innermost() { 128 } else { 16 }
+    }
+
+    /// Those of the arrays that are not its scratch.
+    fn touches<'m>(&self, model: &'m Model) -> Vec<&'m Touch> {
+        let touches = Node::Stmt(self.stmt).accesses().into_iter().map(|id| &model.accesses[&id]);
+        touches.filter(|touch| !self.scratch.contains(&touch.array)).collect()
     }
 
     /// The loop whose iterations the PEs share.
@@ -164,7 +229,8 @@ impl<'r> Phase<'r> {
         match (self.stmt, &self.placement) {
             (
                 Stmt::Loop(inner),
-                Placement::Aligned { .. }
+                Placement::Aligned
+                | Placement::Relay
                 | Placement::Blocks
                 | Placement::Chunks
                 | Placement::Cyclic
@@ -206,6 +272,17 @@ impl<'r> Step<'r> {
             .into_iter()
             .filter_map(|step| if let Self::Phase(phase) = step { Some(phase) } else { None })
             .collect()
+    }
+
+    fn phases_mut(&mut self) -> Vec<&mut Phase<'r>> {
+        match self {
+            Self::Repeat(_, body) => body.iter_mut().flat_map(Self::phases_mut).collect(),
+            Self::Branch { then, otherwise, .. } => {
+                then.iter_mut().chain(otherwise).flat_map(Self::phases_mut).collect()
+            }
+            Self::Phase(phase) => vec![phase],
+            _ => Vec::new(),
+        }
     }
 
     /// Whether the PEs surely meet in it.

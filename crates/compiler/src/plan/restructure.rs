@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::{Guard, Placement, Step};
+use super::{Guard, Part, Phase, Placement, Step};
+use crate::dependence::is_carried;
 use crate::ir::{Loop, Node, Region, Stmt, VariableId};
 use crate::model::{Hazard, Model};
 use crate::nest::Nest;
@@ -19,8 +20,8 @@ pub(super) fn find_nests<'r>(
     for step in steps.iter().flat_map(Step::all) {
         match step {
             // A nest would not regroup the sums, and runs must agree whichever way they go.
-            Step::Repeat(..)
-                if step.phases().iter().any(|phase| phase.placement == Placement::Chunks) => {}
+            Step::Repeat(..) if step.phases().iter().any(|phase| phase.regroups()) => {}
+            Step::Repeat(..) if region.is_distributed => {}
             Step::Repeat(inner, _) if inner.assigned().is_empty() => nests
                 .extend(Nest::over_time(inner, region, model).map(|nest| (inner.counter, nest))),
             // Saved values are used in the source's order.
@@ -31,7 +32,8 @@ pub(super) fn find_nests<'r>(
                     let is_reduction = |id: &VariableId| {
                         phase.scalars.get(id).is_some_and(|role| role.is_unordered())
                     };
-                    let may_move = inner.assigned().iter().all(is_reduction);
+                    let may_move = inner.assigned().iter().all(is_reduction)
+                        && is_whole(inner, phase, region, model);
                     match may_move
                         .then(|| {
                             Nest::on_one_pe(inner, divided == Some(inner.counter), region, model)
@@ -44,6 +46,23 @@ pub(super) fn find_nests<'r>(
                 }
             }
             _ => {}
+        }
+    }
+}
+
+/// Whether each PE runs all of a loop, or a block of iterations that are independent.
+fn is_whole(inner: &Loop, phase: &Phase<'_>, region: &Region, model: &Model) -> bool {
+    let holds = |part: &Part<'_>| {
+        let is_it = |node| matches!(node, Node::Stmt(stmt) if std::ptr::eq(stmt, part.stmt));
+        part.counter == Some(inner.counter) || inner.nodes().any(|node| node.any(is_it))
+    };
+    let is_cut = phase.cuts.iter().flat_map(|cut| &cut.parts).any(holds);
+    match phase.placement {
+        Placement::Cuts | Placement::Relay => !is_cut,
+        _ => {
+            !(is_cut
+                && region.is_distributed
+                && is_carried(model, inner.counter, &inner.accesses()))
         }
     }
 }

@@ -1,6 +1,8 @@
 //! Puts a barrier on every path between two accesses that conflict and may be on different PEs.
 
-use super::{Placement, SpaceId, Step};
+use std::collections::BTreeMap;
+
+use super::{Cut, Line, Placement, Space, SpaceId, Step};
 use crate::dependence::{Pairing, touches};
 use crate::ir::{AccessId, Node, VariableId};
 use crate::model::{Model, Touch};
@@ -76,18 +78,28 @@ fn sequence(
 }
 
 /// Lets only neighbours meet in each loop all of whose conflicts are between nearby positions.
-pub(super) fn narrow_barriers(steps: &mut [Step<'_>], model: &Model, outer: &[VariableId]) {
+pub(super) fn narrow_barriers(
+    steps: &mut [Step<'_>],
+    model: &Model,
+    spaces: &[Space],
+    outer: &[VariableId],
+) {
     for step in steps {
         let narrowed = matches!(step, Step::Repeat(..)).then(|| neighbourhood(step, model, outer));
-        match (step, narrowed.flatten()) {
+        match (step, narrowed.flatten().filter(|&(space, _)| spaces[space].line == Line::All)) {
             (Step::Repeat(_, body), Some((space, halo))) => narrow(body, space, halo),
             (Step::Repeat(inner, body), None) => {
                 let bounds = model.bounds.get(&inner.counter);
-                narrow_barriers(body, model, bounds.map_or(outer, |bounds| &bounds.domain.counters))
+                narrow_barriers(
+                    body,
+                    model,
+                    spaces,
+                    bounds.map_or(outer, |bounds| &bounds.domain.counters),
+                )
             }
             (Step::Branch { then, otherwise, .. }, _) => {
-                narrow_barriers(then, model, outer);
-                narrow_barriers(otherwise, model, outer);
+                narrow_barriers(then, model, spaces, outer);
+                narrow_barriers(otherwise, model, spaces, outer);
             }
             _ => {}
         }
@@ -112,17 +124,14 @@ fn narrow(steps: &mut [Step<'_>], space: SpaceId, halo: i64) {
 fn neighbourhood(step: &Step<'_>, model: &Model, outer: &[VariableId]) -> Option<(SpaceId, i64)> {
     step.all().iter().find(|step| matches!(step, Step::Barrier(_)))?;
     let (all, any_two) = (footprints(step, model).0, Pairing::within(outer).with_swaps());
-    let space = all.iter().find_map(|footprint| match footprint.runner {
-        Runner::OwnerOf(space, _) => Some(space),
+    let space_of = |footprint: &Footprint<'_>| match &footprint.runner {
+        Runner::OwnerOf(positions) => Some(positions[0].0),
         _ => None,
-    })?;
+    };
+    let space = all.iter().find_map(space_of)?;
     let is_enough = |&halo: &i64| {
         all.iter().enumerate().all(|(place, first)| {
-            let halo = if matches!(first.runner, Runner::OwnerOf(own, _) if own == space) {
-                halo
-            } else {
-                0
-            };
+            let halo = if space_of(first) == Some(space) { halo } else { 0 };
             all[place..].iter().all(|second| first.crosses(second, &any_two, halo).is_none())
         })
     };
@@ -132,7 +141,7 @@ fn neighbourhood(step: &Step<'_>, model: &Model, outer: &[VariableId]) -> Option
 /// What a step does before the PEs meet in it, and what it does after.
 fn footprints<'m>(step: &Step<'_>, model: &'m Model) -> (Vec<Footprint<'m>>, Vec<Footprint<'m>>) {
     let mut all: Vec<_> =
-        step.all().into_iter().filter_map(|step| Footprint::of(step, model)).collect();
+        step.all().into_iter().flat_map(|step| Footprint::of(step, model)).collect();
     let after = if matches!(step, Step::Branch { is_agreed: true, .. }) {
         all.split_off(1)
     } else {
@@ -141,7 +150,7 @@ fn footprints<'m>(step: &Step<'_>, model: &'m Model) -> (Vec<Footprint<'m>>, Vec
     (all, after)
 }
 
-/// What a phase or a condition touches, and from where.
+/// What a phase, a part of one or a condition touches, and from where.
 #[derive(Clone)]
 struct Footprint<'m> {
     touches: Vec<&'m Touch>,
@@ -149,35 +158,36 @@ struct Footprint<'m> {
 }
 
 /// The PE that runs one iteration of a phase.
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum Runner {
     First,
-    OwnerOf(SpaceId, Poly),
+    /// Of a position in each space.
+    OwnerOf(Vec<(SpaceId, Poly)>),
     Any,
 }
 
 impl<'m> Footprint<'m> {
-    fn of(step: &Step<'_>, model: &'m Model) -> Option<Self> {
-        let (node, runner) = match step {
+    fn of(step: &Step<'_>, model: &'m Model) -> Vec<Self> {
+        let phase = match step {
+            Step::Phase(phase) => phase,
             Step::Branch { condition, is_agreed: true, .. } => {
-                (Node::Expr(condition), Runner::First)
+                let touches = touches(model, &Node::Expr(condition).accesses());
+                return vec![Self { touches, runner: Runner::First }];
             }
-            Step::Phase(phase) => {
-                let runner = match (&phase.placement, phase.divided()) {
-                    (Placement::First, _) => Runner::First,
-                    (Placement::Owner { space, position }, _) => {
-                        Runner::OwnerOf(*space, position.clone())
-                    }
-                    (Placement::Aligned { space, offset }, Some(divided)) => {
-                        Runner::OwnerOf(*space, &Poly::counter(divided.counter) + offset)
-                    }
-                    _ => Runner::Any,
-                };
-                (Node::Stmt(phase.stmt), runner)
-            }
-            _ => return None,
+            _ => return Vec::new(),
         };
-        Some(Self { touches: touches(model, &node.accesses()), runner })
+        let mut accesses = BTreeMap::<_, Vec<_>>::new();
+        for access in Node::Stmt(phase.stmt).accesses() {
+            let position = |cut: &Cut<'_>| Some((cut.space, cut.part_of(access)?.position.clone()));
+            let runner = match phase.cuts.iter().map(position).collect::<Option<Vec<_>>>() {
+                _ if phase.placement == Placement::First => Runner::First,
+                Some(positions) if !positions.is_empty() => Runner::OwnerOf(positions),
+                _ => Runner::Any,
+            };
+            accesses.entry(runner).or_default().push(access);
+        }
+        let footprint = |(runner, own): (_, Vec<_>)| Self { touches: touches(model, &own), runner };
+        accesses.into_iter().map(footprint).collect()
     }
 
     /// Two accesses that may conflict while on different PEs, and more than `halo` positions apart.
@@ -187,11 +197,13 @@ impl<'m> Footprint<'m> {
         };
         match (&self.runner, &other.runner) {
             (Runner::First, Runner::First) => None,
-            (Runner::OwnerOf(space, here), Runner::OwnerOf(other_space, there))
-                if space == other_space =>
+            (Runner::OwnerOf(here), Runner::OwnerOf(there))
+                if here.iter().map(|own| own.0).eq(there.iter().map(|own| own.0)) =>
             {
-                conflict(&pairing.clone().rising(&(here + halo), there))
-                    .or_else(|| conflict(&pairing.clone().falling(here, &(there + halo))))
+                here.iter().zip(there).find_map(|((_, here), (_, there))| {
+                    conflict(&pairing.clone().rising(&(here + halo), there))
+                        .or_else(|| conflict(&pairing.clone().falling(here, &(there + halo))))
+                })
             }
             _ => conflict(pairing),
         }

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use proc_macro2::Span;
 
-use super::transformations::transformations;
+use super::transfers::PES;
 use super::{Guard, Loop, Synchronisation, Verdict};
 use crate::dependence::kind;
-use crate::ir::{self, AccessId, ArrayId, Node, Region, VariableId};
+use crate::ir::{self, AccessId, Node, Region, VariableId};
 use crate::model::{Derived, Function, Hazard, Model};
 use crate::nest::{Crew, Nest, Tree};
-use crate::plan::{self, Phase, Plan, Role, Step};
+use crate::plan::{self, Cut, Phase, Plan, Role, Step};
 use crate::poly::{Poly, Symbol};
 use crate::refusal::Refusal;
 
@@ -25,28 +25,39 @@ pub(crate) fn describe(
     let steps: Vec<_> = plan.steps.iter().flat_map(Step::all).collect();
     let mut obstacles = BTreeMap::from_iter(obstacles);
     let teams = || plan.nests.values().filter(|nest| matches!(nest.crew, Crew::All { .. }));
-    let divided = plan.phases().into_iter().filter_map(|phase| phase.divided());
-    let shared: Vec<_> = divided.chain(teams().map(|nest| nest.root)).collect();
+    let repeated = |counter| plan.decomposition.obstacle(counter, region);
+    let is_shared = |phase: &&Phase<'_>| {
+        phase.is_shared() && phase.divided().is_none_or(|inner| repeated(inner.counter).is_none())
+    };
+    let shared = Vec::from_iter(plan.phases().into_iter().filter(is_shared));
+    let divides = |phase: &&&Phase<'_>, counter| {
+        phase.divided().is_some_and(|inner| inner.counter == counter)
+            || phase.cuts.iter().flat_map(Cut::counters).any(|own| own == counter)
+    };
+    let holds = |phase: &Phase<'_>, counter| {
+        Node::Stmt(phase.stmt).loops().iter().any(|inner| inner.counter == counter)
+    };
+    // For a loop in a phase that could be shared, and is not.
+    let whole = |counter| {
+        let phase = plan.phases().into_iter().find(|phase| holds(phase, counter))?;
+        let ir::Stmt::Loop(root) = phase.stmt else { return None };
+        let pinned = || Refusal::new("one PE owns all that the loop writes, and runs it");
+        repeated(root.counter).or_else(|| (!phase.cuts.is_empty()).then(pinned))
+    };
     let mut verdict = |counter: VariableId| {
         let is_around = steps
             .iter()
             .any(|step| matches!(step, Step::Repeat(inner, _) if inner.counter == counter));
-        let phase = plan
-            .phases()
-            .into_iter()
-            .find(|phase| phase.divided().is_some_and(|inner| inner.counter == counter));
-        let holds = |outer: &&ir::Loop| {
-            outer.counter == counter
-                || outer.nodes().flat_map(Node::loops).any(|inner| inner.counter == counter)
-        };
-        match (phase, obstacles.remove(&counter)) {
+        let phase = shared.iter().find(|phase| divides(phase, counter));
+        match (phase, obstacles.remove(&counter).or_else(|| repeated(counter))) {
             (Some(phase), _) => Verdict::Parallel(describer.notes(phase)),
             _ if teams().flat_map(Nest::parallel_loops).any(|own| own == counter) => {
                 Verdict::Parallel(Vec::new())
             }
             (_, Some(obstacle)) if is_around => Verdict::Around(obstacle),
             (_, Some(obstacle)) => Verdict::Sequential(obstacle),
-            _ if shared.iter().any(holds) => Verdict::Inside,
+            _ if shared.iter().any(|phase| holds(phase, counter)) => Verdict::Inside,
+            _ if let Some(refusal) = whole(counter) => Verdict::Sequential(refusal),
             _ => Verdict::Sequential(
                 Refusal::new("it is in the midst of an expression")
                     .advise("give its value a name with `let`"),
@@ -59,8 +70,10 @@ pub(crate) fn describe(
         .map(|inner| Loop { span: region[inner.counter].span, verdict: verdict(inner.counter) });
     let report = super::Region {
         span,
+        dominant_values: describer.dominant_values(),
+        transfers: describer.transfers(span),
         ownership: region.array_ids().map(|array| describer.ownership(array)).collect(),
-        transformations: transformations(region, model, plan),
+        transformations: describer.transformations(),
         guards: plan
             .guards
             .chunk_by(|one, other| one.hazard == other.hazard)
@@ -97,6 +110,10 @@ impl Describer<'_> {
         scalars.chain(scratch).collect()
     }
 
+    pub(super) fn is_repeated(&self, phase: &Phase<'_>) -> bool {
+        self.region.is_distributed && phase.cuts.is_empty()
+    }
+
     fn role(&self, role: Role) -> String {
         let words = match role {
             Role::Follows(leader) => return format!("goes with `{}`", self.region[leader].name),
@@ -112,32 +129,6 @@ impl Describer<'_> {
             Role::Regrouped { .. } => "is a regrouped sum",
         };
         words.to_owned()
-    }
-
-    fn ownership(&self, id: ArrayId) -> String {
-        let array = &self.region[id];
-        let division = self.plan.spaces.iter().find_map(|space| {
-            Some((space, space.arrays.iter().find(|(own, _)| *own == array.class)?.1))
-        });
-        let ownership = match division {
-            _ if !array.is_written => "is only read, by any PE".to_owned(),
-            Some((space, axis)) => {
-                let is_flat = self
-                    .model
-                    .accesses
-                    .values()
-                    .all(|touch| touch.array != id || touch.coordinates.len() == 1);
-                let along =
-                    if is_flat { String::new() } else { format!(" along dimension {axis}") };
-                format!(
-                    "is divided{along}, in equal blocks of {}..{}",
-                    self.poly(&space.start),
-                    self.poly(&space.end)
-                )
-            }
-            None => "has no fixed owners".to_owned(),
-        };
-        format!("`{}` {ownership}", array.name)
     }
 
     /// `guards` have one hazard.
@@ -174,7 +165,7 @@ impl Describer<'_> {
             Symbol::Extent(array, dimension) => {
                 format!("{}{}.len()", self.region[array].name, "[_]".repeat(dimension))
             }
-            Symbol::Index(_) => unreachable!("no guard or distance depends on a tile"),
+            Symbol::Index(line) => PES[line].to_owned(),
             Symbol::Least(_) => "MIN".to_owned(),
             Symbol::Greatest(_) => "MAX".to_owned(),
             Symbol::Derived(index) => {
@@ -245,7 +236,7 @@ impl Describer<'_> {
                     labels,
                 }
             }
-            Step::Phase(phase) if phase.combines() => {
+            Step::Phase(phase) if phase.combines() && !self.is_repeated(phase) => {
                 let combined: Vec<_> =
                     phase.scalars.iter().filter(|(_, role)| role.is_combined()).collect();
                 let causes: Vec<_> = combined

@@ -1,13 +1,13 @@
 //! What the compiler did with a function, and why.
 
 mod describe;
+mod ownership;
+mod transfers;
 mod transformations;
 
 use proc_macro2::Span;
 
 pub(crate) use describe::describe;
-#[cfg(test)]
-pub(crate) use transformations::transformations;
 
 pub use crate::refusal::{Dependence, Refusal};
 
@@ -66,6 +66,8 @@ pub enum Verdict {
 pub struct Region {
     /// From the first statement to the last.
     pub span: Span,
+    /// The dominant array first.
+    pub dominant_values: Vec<DominantValue>,
     /// A sentence for each array.
     pub ownership: Vec<String>,
     /// In the order of their loops.
@@ -74,6 +76,32 @@ pub struct Region {
     pub guards: Vec<Guard>,
     /// Those between its entry and its exit, in the order of the source.
     pub synchronisations: Vec<Synchronisation>,
+    /// In order. There are none unless it is `distributed`.
+    pub transfers: Vec<Transfer>,
+}
+
+/// How much an array weighs in the choice of owners.
+pub struct DominantValue {
+    /// Those that are swapped with each other count as one.
+    pub arrays: Vec<String>,
+    /// The highest terms of a polynomial.
+    pub value: String,
+}
+
+/// Elements of one array that go from PE to PE.
+pub struct Transfer {
+    /// Of the code that needs them.
+    pub span: Span,
+    /// "scatter", "halo", "relay", "broadcast", "copy", "redistribution" or "gather".
+    pub kind: &'static str,
+    /// Its name.
+    pub array: String,
+    /// How many all the PEs send each time, as a formula.
+    pub elements: String,
+    /// Whether that is so if the blocks are equal, and no thinner than their halos.
+    pub is_exact: bool,
+    /// The counters of the loops that repeat it.
+    pub loops: Vec<String>,
 }
 
 /// Something that is done to a loop.
@@ -128,6 +156,8 @@ impl Region {
     pub(crate) fn at(span: Span) -> Self {
         Self {
             span,
+            dominant_values: Vec::new(),
+            transfers: Vec::new(),
             ownership: Vec::new(),
             transformations: Vec::new(),
             guards: Vec::new(),

@@ -2,22 +2,13 @@
 
 use super::Transformation;
 use super::describe::Describer;
-use crate::ir::{Node, Region, VariableId};
-use crate::model::Model;
+use crate::ir::{Node, VariableId};
 use crate::nest::{Change, Crew, Nest};
-use crate::plan::{Phase, Placement, Plan, Role, Step};
-
-/// In the order of the loops in the source.
-pub(crate) fn transformations(
-    region: &Region,
-    model: &Model,
-    plan: &Plan<'_>,
-) -> Vec<Transformation> {
-    Describer { region, model, plan }.transformations()
-}
+use crate::plan::{Cut, Line, Phase, Placement, Role, Step};
 
 impl Describer<'_> {
-    fn transformations(&self) -> Vec<Transformation> {
+    /// In the order of the loops in the source.
+    pub(super) fn transformations(&self) -> Vec<Transformation> {
         let mut found = Vec::new();
         for step in self.plan.steps.iter().flat_map(Step::all) {
             if let Step::Repeat(_, body) = step {
@@ -52,7 +43,9 @@ impl Describer<'_> {
 
     fn between_loops(&self, steps: &[Step<'_>]) -> Vec<(VariableId, &'static str, String)> {
         let pairs = steps.windows(2).filter_map(|pair| match pair {
-            [Step::Phase(first), Step::Phase(second)] if !first.combines() => {
+            [Step::Phase(first), Step::Phase(second)]
+                if !first.combines() && !self.region.is_distributed =>
+            {
                 first.divided().and(Some((second.divided()?.counter, second.is_fused)))
             }
             _ => None,
@@ -68,10 +61,27 @@ impl Describer<'_> {
     }
 
     fn of_phase(&self, phase: &Phase<'_>) -> Vec<(VariableId, &'static str, String)> {
-        let Some(inner) = phase.divided() else { return Vec::new() };
+        if phase.placement == Placement::Cuts {
+            let along = |cut: &Cut<'_>| match self.plan.space(cut.space).line {
+                Line::All => division(false),
+                Line::Rows => ("grid division", "has one block for each row of PEs".to_owned()),
+                Line::Columns => {
+                    ("grid division", "has one block for each column of PEs".to_owned())
+                }
+            };
+            let loops =
+                phase.cuts.iter().flat_map(|cut| cut.counters().map(move |id| (id, along(cut))));
+            return loops.map(|(counter, (kind, effect))| (counter, kind, effect)).collect();
+        }
+        let Some(inner) = phase.divided().filter(|_| !self.is_repeated(phase)) else {
+            return Vec::new();
+        };
         let mut found = vec![match phase.placement {
             Placement::SelfScheduled => {
                 ("self-scheduling", "goes in chunks to whichever PE is free".to_owned())
+            }
+            Placement::Relay => {
+                ("wavefront", "is a relay, in which each PE follows the one before it".to_owned())
             }
             ref other => division(*other == Placement::Cyclic),
         }];

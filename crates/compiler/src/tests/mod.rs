@@ -1,3 +1,4 @@
+mod decomposition;
 mod generator;
 mod nests;
 mod plans;
@@ -13,15 +14,16 @@ use crate::refusal::Refusal;
 
 /// Plans the whole body of a function as one region.
 fn with_plan<T>(
+    options: &str,
     parameters: &str,
     body: &str,
     check: impl FnOnce(&Region, &Model, Plan<'_>) -> T,
 ) -> Result<T, Refusal> {
     let function: syn::ItemFn =
         syn::parse_str(&format!("fn f({parameters}) {{ {body} }}")).unwrap();
+    let options = Options::parse(options.parse().unwrap()).unwrap();
     let scope = Scope::of(&function.sig, Default::default(), None);
-    let region =
-        lower(Code::Stmts(&function.block.stmts), &scope, &Options::default(), true)?.region;
+    let region = lower(Code::Stmts(&function.block.stmts), &scope, &options, true)?.region;
     let model = Model::of(&region)?;
     let mut division = Division::of(&region, &model);
     division.failure.take().map_or(Ok(()), Err)?;

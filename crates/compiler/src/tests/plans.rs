@@ -6,7 +6,7 @@ use super::with_plan;
 #[track_caller]
 fn check(body: &str, expected: &str) {
     let parameters = "a: &mut A, b: &mut A, c: &mut A, n: N, m: N, steps: N";
-    let printed = with_plan(parameters, body, |region, _, plan| plan.print(region));
+    let printed = with_plan("", parameters, body, |region, _, plan| plan.print(region));
     let printed = printed.unwrap_or_else(|refusal| refusal.reason);
     let expected = expected.trim_start_matches('\n');
     let margin = expected.len() - expected.trim_start().len();

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use crate::ir::{Node, Region};
 use crate::nest::{Cut, Range, Tree};
-use crate::plan::{Phase, Placement, Plan, Step};
+use crate::plan::{self, Phase, Placement, Plan, Step};
 use crate::poly::{Poly, Symbol};
 
 impl Plan<'_> {
@@ -49,6 +49,16 @@ impl Printer<'_> {
                 Step::Neighbours { halo, .. } => {
                     self.line(depth, &format!("neighbours within {halo}"))
                 }
+                Step::Transfer(transfer) => {
+                    let moved = transfer.pieces.iter().filter(|piece| !piece.from.is_replicated());
+                    let mut names =
+                        Vec::from_iter(moved.map(|piece| &*self.region[piece.array].name));
+                    names.dedup();
+                    if !names.is_empty() {
+                        let verb = if transfer.changes_owners { "redistribute" } else { "fetch" };
+                        self.line(depth, &format!("{verb} {}", names.join(", ")));
+                    }
+                }
                 Step::Break(_) => self.line(depth, "break"),
                 Step::Barrier(_) => self.line(depth, "barrier"),
             }
@@ -57,7 +67,7 @@ impl Printer<'_> {
 
     fn phase(
         &self,
-        Phase { stmt, placement, scalars, scratch, saved, is_fused }: &Phase<'_>,
+        Phase { stmt, placement, cuts, scalars, scratch, saved, is_fused, .. }: &Phase<'_>,
     ) -> String {
         let loops = Node::Stmt(stmt).loops();
         let counters: Vec<_> =
@@ -70,15 +80,8 @@ impl Printer<'_> {
         let place = match placement {
             Placement::Everywhere => "everywhere".to_owned(),
             Placement::First => "on the first PE".to_owned(),
-            Placement::Owner { space, position } => {
-                format!("at {} of space {space}", self.poly(position))
-            }
-            Placement::Aligned { space, offset } => {
-                format!(
-                    "at {} of space {space}",
-                    self.poly(&(&Poly::counter(loops[0].counter) + offset))
-                )
-            }
+            Placement::Aligned | Placement::Cuts => self.cuts(cuts),
+            Placement::Relay => format!("relayed {}", self.cuts(cuts)),
             Placement::Blocks => "in blocks".to_owned(),
             Placement::Cyclic => "cyclic".to_owned(),
             Placement::SelfScheduled => "self-scheduled".to_owned(),
@@ -100,6 +103,23 @@ impl Printer<'_> {
             ", window".repeat(windows),
             scalars.chain(scratch).collect::<String>()
         )
+    }
+
+    fn cuts(&self, cuts: &[plan::Cut<'_>]) -> String {
+        // Spaces are numbered in the order of their use.
+        let mut used = Vec::new();
+        for cut in self.plan.phases().into_iter().flat_map(|phase| &phase.cuts) {
+            used.extend((!used.contains(&cut.space)).then_some(cut.space));
+        }
+        let cut = |cut: &plan::Cut<'_>| {
+            let positions =
+                self.list(&Vec::from_iter(cut.parts.iter().map(|part| part.position.clone())));
+            format!(
+                "at {positions} of space {}",
+                used.iter().position(|&own| own == cut.space).unwrap()
+            )
+        };
+        Vec::from_iter(cuts.iter().map(cut)).join(" and ")
     }
 
     fn trees(&mut self, trees: &[Tree], depth: usize) {

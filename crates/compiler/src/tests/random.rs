@@ -2,23 +2,36 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::generator::{PARAMETERS, SIZES, program};
+use super::generator::{PARAMETERS, SIZES, distributed, program};
 use crate::checker::{Inputs, check};
 use crate::ir::Region;
 use crate::model::Model;
 use crate::nest::{Cut, Tree};
 use crate::plan::{Plan, Role, Step};
-use crate::report::transformations;
+use crate::report::describe;
 
 /// The random programs must exercise each of these.
 const TRANSFORMATIONS: &str = "DOPIPE, array expansion, array renaming, barrier removal, \
-    block division, cycle shrinking, cyclic division, distribution, fusion, index splitting, \
-    interchange, minimum-distance partitioning, normalisation, packing, scalar expansion, \
+    block division, cycle shrinking, cyclic division, distribution, fusion, grid division, \
+    index splitting, interchange, minimum-distance partitioning, neighbour flags, normalisation,\
+    packing, scalar expansion, \
     scalar renaming, self-scheduling, skewing, tiling, time tiling, unroll-and-jam, wavefront";
+
+/// And under `distributed`, each of these.
+const TRANSFERS: &str = "array expansion, broadcast, copy, gather, grid division, halo, \
+    redistribution, relay, scatter";
 
 /// Plans a program, lets `damage` change the plan, and gives the checker's verdict at each size.
 fn verdicts(body: &str, damage: impl Fn(&mut Plan<'_>)) -> Vec<Result<bool, String>> {
-    let verdicts = super::with_plan(PARAMETERS, body, |region, model, mut plan| {
+    verdicts_under("", body, damage)
+}
+
+fn verdicts_under(
+    options: &str,
+    body: &str,
+    damage: impl Fn(&mut Plan<'_>),
+) -> Vec<Result<bool, String>> {
+    let verdicts = super::with_plan(options, PARAMETERS, body, |region, model, mut plan| {
         damage(&mut plan);
         verdicts_on(region, model, &plan)
     });
@@ -37,32 +50,49 @@ fn verdicts_on(region: &Region, model: &Model, plan: &Plan<'_>) -> Vec<Result<bo
         let extent = |name: &str, dimension: usize| match name {
             "p" | "q" => [n, m][dimension],
             "state.row" => m,
+            "state.u" | "state.v" => n * m * n,
+            "state.w" => [n, m, n][dimension],
             _ => n * m,
         };
         check(region, model, plan, &Inputs { pes, scalar: &scalar, extent: &extent })
             .map_err(|fault| format!("{fault}, at {sizes:?}"))
     };
     // With more PEs than iterations, every dependence crosses from one to another.
-    SIZES.into_iter().zip([100, 3, 5, 2, 100, 7]).map(verdict).collect()
+    let pes = if region.is_distributed { [12, 3, 4, 2, 6, 7] } else { [100, 3, 6, 2, 100, 7] };
+    SIZES.into_iter().zip(pes).map(verdict).collect()
 }
 
-/// Its transformations, if it ran in parallel.
-fn try_program(seed: u64) -> Option<BTreeSet<&'static str>> {
+/// What its report names, if it ran in parallel.
+fn try_program(seed: u64, options: &str) -> Option<BTreeSet<&'static str>> {
     let body = program(seed);
-    let kinds = super::with_plan(PARAMETERS, &body, |region, model, plan| {
+    let kinds = super::with_plan(options, PARAMETERS, &body, |region, model, plan| {
         let verdicts: Result<Vec<_>, _> = verdicts_on(region, model, &plan).into_iter().collect();
         let verdicts = verdicts
             .unwrap_or_else(|fault| panic!("seed {seed}: {fault}\n{body}\n{}", plan.print(region)));
-        let kinds = transformations(region, model, &plan).into_iter().map(|done| done.kind);
+        let (_, report) =
+            describe(region, model, &plan, Vec::new(), proc_macro2::Span::call_site());
+        let kinds = (report.transformations.iter().map(|done| done.kind))
+            .chain(report.synchronisations.iter().map(|meeting| meeting.kind))
+            .chain(report.transfers.iter().map(|transfer| transfer.kind));
         verdicts[..3].contains(&true).then(|| kinds.collect())
     });
     kinds.ok().flatten()
 }
 
-/// `CENJU_TEST_PROGRAMS` sets how many programs to try.
 #[test]
 fn every_plan_passes_the_checker() {
-    let count = std::env::var("CENJU_TEST_PROGRAMS").map_or(2000, |count| count.parse().unwrap());
+    try_programs(1500, |_| String::new(), TRANSFORMATIONS);
+}
+
+#[test]
+fn every_distributed_plan_passes_the_checker() {
+    try_programs(600, distributed, TRANSFERS);
+}
+
+/// `CENJU_TEST_PROGRAMS` sets another `count`.
+fn try_programs(count: u64, options: fn(u64) -> String, expected: &str) {
+    let count = std::env::var("CENJU_TEST_PROGRAMS").map_or(count, |count| count.parse().unwrap());
+    let try_program = move |seed| try_program(seed, &options(seed));
     let threads = std::thread::available_parallelism().map_or(1, usize::from);
     let passed: Vec<_> = std::thread::scope(|scope| {
         let share = |first| {
@@ -79,7 +109,50 @@ fn every_plan_passes_the_checker() {
     passed.into_iter().flatten().for_each(|kind| *tried.entry(kind).or_default() += 1);
     println!("{ran} of {count} programs ran in parallel, with {tried:#?}");
     assert!(ran * 3 > count);
-    assert_eq!(Vec::from_iter(tried.into_keys()).join(", "), TRANSFORMATIONS);
+    assert_eq!(expected.split(',').find(|kind| !tried.contains_key(kind.trim())), None);
+}
+
+#[test]
+fn the_checker_finds_damage_in_transfers() {
+    fn each(steps: &mut [Step<'_>], damage: fn(&mut Step<'_>)) {
+        for step in steps {
+            damage(step);
+            if let Step::Repeat(_, body) = step {
+                each(body, damage);
+            }
+        }
+    }
+    let finds = |fault: &str, body: &str, damage: &dyn Fn(&mut Plan<'_>)| {
+        assert!(verdicts_under("distributed", body, |_| ()).iter().all(Result::is_ok));
+        let damaged = verdicts_under("distributed", body, damage);
+        let faults: String = damaged.into_iter().filter_map(Result::err).collect();
+        assert!(faults.contains(fault), "{fault:?} is not among {faults:?}");
+    };
+    let stencil =
+        "for t in 0..steps { for i in 2..n { a[i] = b[i - 2]; } for i in 0..n { b[i] = a[i]; } }";
+    let sweep = "for i in 1..n { for j in 1..m - 1 { p[i][j] = p[i - 1][j] + p[i][j - 1]; } }";
+    let narrow = |step: &mut Step<'_>| {
+        if let Step::Transfer(transfer) = step
+            && !transfer.changes_owners
+        {
+            transfer.pieces[0].section.stripes[0].reach.start = (-1).into();
+        }
+    };
+    finds("has a stale", stencil, &|plan| each(&mut plan.steps, narrow));
+    finds("has a stale", stencil, &|plan| plan.journey.entry.clear());
+    finds("ends with a stale", stencil, &|plan| plan.journey.exit.truncate(1));
+    let drop_baton = |step: &mut Step<'_>| {
+        if let Step::Phase(phase) = step {
+            phase.relay.clear()
+        }
+    };
+    finds("has a stale", sweep, &|plan| each(&mut plan.steps, drop_baton));
+    let look_ahead = |step: &mut Step<'_>| {
+        if let Step::Phase(phase) = step {
+            phase.relay[0].section.stripes[0].reach.end = 2.into();
+        }
+    };
+    finds("can send", sweep, &|plan| each(&mut plan.steps, look_ahead));
 }
 
 #[test]

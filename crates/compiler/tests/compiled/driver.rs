@@ -17,6 +17,9 @@ struct State {
     cells: Vec<(f64, f64)>,
     row: Vec<f64>,
     log: Vec<f64>,
+    u: Vec<f64>,
+    v: Vec<f64>,
+    w: Vec<Vec<Vec<f64>>>,
     top: f64,
     place: usize,
     count: usize,
@@ -29,16 +32,18 @@ fn outcome(program: Program, [steps, n, m, k]: [usize; 4]) -> (Option<String>, V
     let [mut a, mut b, c] = [(); 3].map(|()| take(n * m));
     let [mut p, mut q] = [(); 2].map(|()| (0..n).map(|_| take(m)).collect::<Vec<_>>());
     let cells = take(n * m).into_iter().zip(take(n * m)).collect();
-    let mut state = State { c, cells, row: take(m), top: 0.5, ..State::default() };
+    let [u, v] = [(); 2].map(|()| take(n * m * n));
+    let w = (0..n).map(|_| (0..m).map(|_| take(n)).collect()).collect();
+    let mut state = State { c, cells, u, v, w, row: take(m), top: 0.5, ..State::default() };
     let call =
         AssertUnwindSafe(|| program(steps, n, m, k, &mut a, &mut b, &mut state, &mut p, &mut q));
     let panic = catch_unwind(call).err().map(|payload| match payload.downcast::<String>() {
         Ok(message) => *message,
         Err(payload) => payload.downcast_ref::<&str>().unwrap().to_string(),
     });
-    let State { c, cells, row, log, top, place, count } = state;
+    let State { c, cells, row, log, u, v, w, top, place, count } = state;
     let (left, right) = cells.into_iter().unzip();
-    let all = [a, b, c, left, right, row, log, p.concat(), q.concat(), vec![top, place as f64, count as f64]];
+    let all = [a, b, c, left, right, row, log, u, v, w.concat().concat(), p.concat(), q.concat(), vec![top, place as f64, count as f64]];
     (panic, all.concat().into_iter().map(f64::to_bits).collect())
 }
 

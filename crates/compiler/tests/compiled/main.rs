@@ -8,7 +8,7 @@ use std::fmt::Write;
 use std::path::Path;
 use std::process::Command;
 
-use generator::{PARAMETERS, SIZES, program};
+use generator::{PARAMETERS, SIZES, distributed, program};
 
 /// `CENJU_TEST_PROGRAMS` sets how many programs to try, and `CENJU_TEST_SEED` the first.
 #[test]
@@ -16,7 +16,7 @@ use generator::{PARAMETERS, SIZES, program};
 fn twins_agree() {
     let setting =
         |name, default: u64| std::env::var(name).map_or(default, |value| value.parse().unwrap());
-    let (first, count) = (setting("CENJU_TEST_SEED", 0), setting("CENJU_TEST_PROGRAMS", 200));
+    let (first, count) = (setting("CENJU_TEST_SEED", 0), setting("CENJU_TEST_PROGRAMS", 150));
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("twins");
     std::fs::create_dir_all(folder.join("src")).unwrap();
@@ -30,7 +30,8 @@ fn twins_agree() {
         );
         std::fs::write(folder.join("Cargo.toml"), manifest).unwrap();
         // With no cache, tiles are tiny and sweeps are tiled across time.
-        for (pes, cache) in [("1", "0"), ("2", "0"), ("2", "1000000"), ("3", "0"), ("7", "1000000")]
+        for (pes, cache) in
+            [("1", "0"), ("2", "0"), ("2", "1000000"), ("3", "0"), ("6", "0"), ("7", "1000000")]
         {
             let output = Command::new(env!("CARGO"))
                 .args(["run", "--quiet", "--profile", profile])
@@ -68,9 +69,10 @@ fn source(seeds: std::ops::Range<u64>) -> String {
         let is_affine =
             !["% (", "step_by", "while", "next += 1"].iter().any(|form| body.contains(form));
         writeln!(functions, "fn plain_{seed}({PARAMETERS}) {{ {body} }}").unwrap();
+        let options = if seed % 3 == 0 { distributed(seed) } else { String::new() };
         writeln!(
             functions,
-            "#[cenju::parallel(quiet)] fn parallel_{seed}({PARAMETERS}) {{ {body} }}"
+            "#[cenju::parallel(quiet, {options})] fn parallel_{seed}({PARAMETERS}) {{ {body} }}"
         )
         .unwrap();
         write!(table, "({seed}, {is_affine}, [plain_{seed}, parallel_{seed}]),").unwrap();

@@ -1,11 +1,12 @@
 //! Random loop programs. They always compile, and at most sizes they stay in bounds.
 
+mod cube;
 mod dense;
 
 use fastrand::Rng;
 
 /// `a`, `b`, `state.c` and `state.cells` have `n * m` elements, and `state.row` has `m`. `p` and
-/// `q` have `n` rows of `m`.
+/// `q` have `n` rows of `m`. `state.u`, `state.v` and `state.w` have `n` planes of `m` rows of `n`.
 pub const PARAMETERS: &str = "steps: usize, n: usize, m: usize, k: usize, \
     a: &mut [f64], b: &mut Vec<f64>, state: &mut State, p: &mut [Vec<f64>], q: &mut [Vec<f64>]";
 
@@ -13,10 +14,19 @@ pub const PARAMETERS: &str = "steps: usize, n: usize, m: usize, k: usize, \
 pub const SIZES: [[usize; 4]; 6] =
     [[2, 7, 7, 1], [3, 6, 9, 2], [2, 10, 11, 3], [1, 3, 3, 0], [2, 1, 2, 1], [2, 0, 0, 2]];
 
+/// Those of the attribute under which a program is lowered to messages.
+pub fn distributed(seed: u64) -> String {
+    let strategy = ["paper", "program_order"].get((seed % 7) as usize).unwrap_or(&"default");
+    format!("distributed, strategy = {strategy:?}")
+}
+
 /// The body of a function with those parameters: a run of loops.
 pub fn program(seed: u64) -> String {
     if seed % 5 == 3 {
         return dense::program(Rng::with_seed(seed));
+    }
+    if seed % 10 == 6 {
+        return cube::program(Rng::with_seed(seed));
     }
     let mut writer = Writer {
         random: Rng::with_seed(seed),

@@ -1,0 +1,77 @@
+//! Ranges whose ends are polynomials.
+
+use super::Model;
+use crate::ir::VariableId;
+use crate::poly::Poly;
+
+/// Ends that differ by no more than a halo can share blocks and stay balanced.
+const WIDEST_HALO: i64 = 8;
+
+/// `start..end`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Interval {
+    pub(crate) start: Poly,
+    pub(crate) end: Poly,
+}
+
+impl Interval {
+    pub(crate) fn at(point: &Poly) -> Self {
+        Self { start: point.clone(), end: point + 1 }
+    }
+
+    pub(crate) fn length(&self) -> Poly {
+        &self.end - &self.start
+    }
+
+    pub(crate) fn shifted(&self, offset: &Poly) -> Self {
+        Self { start: &self.start + offset, end: &self.end + offset }
+    }
+
+    /// How far it reaches below and above `other`, if that is constant.
+    pub(crate) fn overhang(&self, other: &Self) -> Option<[i64; 2]> {
+        Some([(&other.start - &self.start).as_constant()?, (&self.end - &other.end).as_constant()?])
+    }
+
+    pub(crate) fn is_within(&self, other: &Self) -> bool {
+        self.overhang(other).is_some_and(|sides| sides.iter().all(|&side| side <= 0))
+    }
+
+    pub(crate) fn is_near(&self, other: &Self) -> bool {
+        Self::are_near(&self.start, &other.start) && Self::are_near(&self.end, &other.end)
+    }
+
+    pub(crate) fn are_near(left: &Poly, right: &Poly) -> bool {
+        (left - right).as_constant().is_some_and(|distance| distance.abs() <= WIDEST_HALO)
+    }
+
+    /// The least interval around both, if that is the same whatever the parameters.
+    pub(crate) fn join(&self, other: &Self) -> Option<Self> {
+        let [below, above] = other.overhang(self)?;
+        Some(Self { start: &self.start + -below.max(0), end: &self.end + above.max(0) })
+    }
+
+    pub(crate) fn is_invariant(&self) -> bool {
+        self.start.is_invariant() && self.end.is_invariant()
+    }
+}
+
+impl Model {
+    /// The range of an affine loop, without its caps.
+    pub(crate) fn range(&self, counter: VariableId) -> Interval {
+        let bounds = &self.bounds[&counter];
+        Interval { start: bounds.start.clone(), end: bounds.end.clone() }
+    }
+
+    /// Covers `interval` in every iteration of some nested loops, given outermost first.
+    pub(crate) fn sweep(&self, interval: Interval, counters: &[VariableId]) -> Option<Interval> {
+        counters.iter().rev().try_fold(interval, |Interval { start, end }, &counter| {
+            let range = self.range(counter);
+            let farthest = |value: Poly, is_end: bool| {
+                let rises = value.coefficient(counter).as_constant()? > 0;
+                let at = if rises == is_end { &range.end + -1 } else { range.start.clone() };
+                Some(value.substitute(counter, &at)).filter(Poly::is_affine)
+            };
+            Some(Interval { start: farthest(start, false)?, end: farthest(end, true)? })
+        })
+    }
+}

@@ -1,0 +1,397 @@
+//! Brings each PE's copy of an array up to date before it is read, for the lowering to messages.
+//!
+//! Each array has a layout at each moment, and the owner of an element always has its value. A
+//! phase with cuts writes only what it owns. A phase without them writes every copy alike, and so
+//! changes no owner and leaves nothing stale. Only the layouts that are possible at each step are
+//! known here; the runtime knows the real one.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::sections::{Section, Stripe, likely_ranges, missing};
+use super::{Cut, Phase, Placement, Step};
+use crate::dependence::Pairing;
+use crate::ir::{AccessId, ArrayId, Loop, Node, Region, Stmt, VariableId};
+use crate::model::{Interval, Model, Touch};
+
+/// A round of messages, in which each PE sends at most one to each other.
+pub(crate) struct Transfer {
+    /// The sections are new layouts. Otherwise they are copies, and the owners stay.
+    pub(crate) changes_owners: bool,
+    pub(crate) pieces: Vec<Piece>,
+}
+
+pub(crate) struct Piece {
+    pub(crate) array: ArrayId,
+    /// What each PE gets.
+    pub(crate) section: Section,
+    /// The layout that the array has most of the time when this happens.
+    pub(crate) from: Section,
+}
+
+/// What moves at the edges of a region.
+#[derive(Default)]
+pub(crate) struct Journey {
+    /// All that each PE will read or own, for a PE that does not have the arguments.
+    pub(crate) entry: Vec<Piece>,
+    pub(crate) exit: Vec<Piece>,
+    /// By class: nothing outside the writes that have owners ever moves.
+    pub(crate) hulls: BTreeMap<ArrayId, Hull>,
+}
+
+pub(crate) struct Hull {
+    /// By axis: from the least start to the greatest end.
+    pub(crate) spans: Vec<Option<Vec<Interval>>>,
+    pub(crate) likely: Vec<Option<Interval>>,
+}
+
+pub(super) fn insert(steps: &mut Vec<Step<'_>>, region: &Region, model: &Model) -> Journey {
+    let (entry, hulls) = (entry(steps, region, model), hulls(steps, model));
+    let mut placer = Placer { region, model, hulls: &hulls, hoisted: BTreeSet::new() };
+    let everywhere = Copies { layouts: vec![Section::default()], fresh: Vec::new() };
+    let mut state = vec![everywhere; region.arrays.len()];
+    placer.sequence(steps, &mut state, 0);
+    let collect = |array: ArrayId| {
+        let from = state[array.0].layouts.iter().rfind(|own| !own.is_replicated())?.clone();
+        Some(Piece { array, section: Section::default(), from })
+    };
+    Journey { entry, exit: region.array_ids().filter_map(collect).collect(), hulls }
+}
+
+/// The writes that only some PEs make.
+fn owned_writes<'s, 'm>(
+    steps: &'s [Step<'s>],
+    model: &'m Model,
+) -> impl Iterator<Item = (&'s Phase<'s>, &'m Touch)> {
+    let phases = steps.iter().flat_map(Step::phases).filter(|phase| !phase.cuts.is_empty());
+    phases.flat_map(move |phase| {
+        let touches = Node::Stmt(phase.stmt).accesses().into_iter().map(|id| &model.accesses[&id]);
+        touches.filter(|touch| touch.is_write()).map(move |touch| (phase, touch))
+    })
+}
+
+/// Those of a phase or of a condition, with its cuts.
+fn reads<'s, 'm>(step: &'s Step<'s>, model: &'m Model) -> (Vec<&'m Touch>, &'s [Cut<'s>]) {
+    let (mut touches, cuts): (Vec<_>, &[_]) = match step {
+        Step::Phase(phase) => (phase.touches(model), &phase.cuts),
+        Step::Branch { condition, .. } => {
+            (Node::Expr(condition).accesses().iter().map(|id| &model.accesses[id]).collect(), &[])
+        }
+        _ => (Vec::new(), &[]),
+    };
+    touches.retain(|touch| touch.is_read());
+    (touches, cuts)
+}
+
+fn entry(steps: &[Step<'_>], region: &Region, model: &Model) -> Vec<Piece> {
+    let mut needs = BTreeMap::<ArrayId, Section>::new();
+    let mut need = |class, section: Section| {
+        needs.entry(class).and_modify(|all| *all = all.join(&section)).or_insert(section);
+    };
+    for (phase, write) in owned_writes(steps, model) {
+        let stripes = phase.layouts[&write.class].stripes.clone();
+        need(write.class, Section { stripes, ..Section::touched(write, &[], 0, model) });
+    }
+    for (reads, cuts) in steps.iter().flat_map(Step::all).map(|step| reads(step, model)) {
+        reads.into_iter().for_each(|read| need(read.class, Section::touched(read, cuts, 0, model)));
+    }
+    let piece = |array: ArrayId| {
+        let section = needs.get(&region[array].class)?.clone();
+        Some(Piece { array, section, from: Section::default() })
+    };
+    region.array_ids().filter_map(piece).collect()
+}
+
+fn hulls(steps: &[Step<'_>], model: &Model) -> BTreeMap<ArrayId, Hull> {
+    let mut writes = BTreeMap::<_, Vec<_>>::new();
+    owned_writes(steps, model)
+        .for_each(|(_, write)| writes.entry(write.class).or_default().push(write));
+    let hull = |writes: Vec<&Touch>| {
+        let mut spans = vec![Some(Vec::<Interval>::new()); writes[0].coordinates.len()];
+        for write in &writes {
+            for (span, range) in spans.iter_mut().zip(Section::touched(write, &[], 0, model).ranges)
+            {
+                let (Some(known), Some(range)) = (span.as_mut(), range) else {
+                    *span = None;
+                    continue;
+                };
+                match known.iter_mut().find_map(|own| Some((own.join(&range)?, own))) {
+                    Some((joined, own)) => *own = joined,
+                    None => known.push(range),
+                }
+            }
+        }
+        Hull { spans, likely: likely_ranges(writes, model) }
+    };
+    writes.into_iter().map(|(class, writes)| (class, hull(writes))).collect()
+}
+
+/// What is known of one array at one step.
+#[derive(Clone)]
+struct Copies {
+    /// It has one of these, and most often the last.
+    layouts: Vec<Section>,
+    /// Each PE has the values of these too.
+    fresh: Vec<Section>,
+}
+
+impl Copies {
+    fn admit(&mut self, layouts: impl IntoIterator<Item = Section>) {
+        for layout in layouts {
+            self.layouts.retain(|own| *own != layout);
+            self.layouts.push(layout);
+        }
+    }
+
+    fn is_local(&self, section: &Section) -> bool {
+        self.layouts.iter().all(|layout| section.is_local_in(layout))
+    }
+}
+
+/// By array.
+type State = Vec<Copies>;
+
+struct Placer<'a> {
+    region: &'a Region,
+    model: &'a Model,
+    hulls: &'a BTreeMap<ArrayId, Hull>,
+    /// The reads that a transfer before some loop has provided for.
+    hoisted: BTreeSet<AccessId>,
+}
+
+impl Placer<'_> {
+    /// `outer` affine loops are around `steps`.
+    fn sequence(&mut self, steps: &mut Vec<Step<'_>>, state: &mut State, outer: usize) {
+        for mut step in std::mem::take(steps) {
+            let transfers = match &step {
+                Step::Repeat(inner, body) => self.before_loop(inner, body, state, outer),
+                _ => self.before(&step, state, outer),
+            };
+            let is_needed = |transfer: &Transfer| !transfer.pieces.is_empty();
+            steps.extend(transfers.into_iter().filter(is_needed).map(Step::Transfer));
+            match &mut step {
+                Step::Repeat(inner, body) => {
+                    // The state allows for any number of iterations, and for any part of one.
+                    let is_affine = self.model.bounds.contains_key(&inner.counter);
+                    self.sequence(body, &mut state.clone(), outer + usize::from(is_affine));
+                }
+                Step::Branch { then, otherwise, .. } => {
+                    let mut taken = state.clone();
+                    self.sequence(then, &mut taken, outer);
+                    self.sequence(otherwise, state, outer);
+                    for (own, taken) in state.iter_mut().zip(taken) {
+                        own.fresh.retain(|section| taken.fresh.contains(section));
+                        own.admit(taken.layouts);
+                    }
+                }
+                Step::Phase(Phase { stmt: Stmt::Swap([left, right]), .. }) => {
+                    state.swap(left.0, right.0)
+                }
+                Step::Phase(phase) => {
+                    phase.relay = self.relay(phase, outer);
+                    self.written(phase).for_each(|array| state[array.0].fresh.clear());
+                }
+                _ => {}
+            }
+            steps.push(step);
+        }
+    }
+
+    /// The arrays that only their owners write in a phase.
+    fn written(&self, phase: &Phase<'_>) -> impl Iterator<Item = ArrayId> + use<> {
+        let accesses =
+            Node::Stmt(phase.stmt).accesses().into_iter().map(|id| &self.model.accesses[&id]);
+        let writes = accesses.filter(|touch| touch.is_write() && !phase.cuts.is_empty());
+        BTreeSet::from_iter(writes.map(|write| write.array)).into_iter()
+    }
+
+    fn before(&self, step: &Step<'_>, state: &mut State, outer: usize) -> [Transfer; 2] {
+        let mut layouts = Vec::new();
+        if let Step::Phase(phase) = step {
+            let layout = |array: ArrayId| (array, &phase.layouts[&self.region[array].class]);
+            layouts.extend(self.written(phase).map(layout));
+        }
+        let (mut reads, _) = reads(step, self.model);
+        reads.retain(|read| !self.hoisted.contains(&read.id));
+        let wants = reads.into_iter().filter_map(|read| self.want(step, read, outer));
+        [claim(layouts, state), fetch(wants, state)]
+    }
+
+    /// Does once, before a loop, what each of its iterations would do alike.
+    fn before_loop(
+        &mut self,
+        inner: &Loop,
+        body: &[Step<'_>],
+        state: &mut State,
+        outer: usize,
+    ) -> [Transfer; 2] {
+        let (region, phases) = (self.region, Vec::from_iter(body.iter().flat_map(Step::phases)));
+        let (mut claims, mut swapped) =
+            (BTreeMap::<ArrayId, Vec<&Section>>::new(), BTreeSet::new());
+        let mut written = BTreeSet::new();
+        for phase in &phases {
+            phase
+                .layouts
+                .iter()
+                .for_each(|(&class, own)| claims.entry(class).or_default().push(own));
+            written.extend(self.written(phase));
+            if let Stmt::Swap([array, _]) = phase.stmt {
+                swapped.insert(region[*array].class);
+            }
+        }
+        let changes =
+            |array: &ArrayId| written.contains(array) || swapped.contains(&region[*array].class);
+        let settled = |array: ArrayId| {
+            let layouts = claims.get(&region[array].class)?;
+            layouts.iter().all(|own| *own == layouts[0]).then_some((array, layouts[0]))
+        };
+        let claim = claim(region.array_ids().filter(changes).filter_map(settled).collect(), state);
+
+        let before = state.clone();
+        for array in region.array_ids().filter(changes) {
+            let (class, own) = (region[array].class, &mut state[array.0]);
+            own.fresh.clear();
+            for other in region.class_of(array).into_iter().filter(|_| swapped.contains(&class)) {
+                own.admit(before[other.0].layouts.iter().cloned());
+            }
+            own.admit(claims.get(&class).into_iter().flatten().map(|&layout| layout.clone()));
+        }
+
+        let (writes, mut wants) = (Vec::from_iter(owned_writes(body, self.model)), Vec::new());
+        for step in body.iter().flat_map(Step::all) {
+            for read in reads(step, self.model).0 {
+                let is_steady = !swapped.contains(&read.class)
+                    && (!written.contains(&read.array) || settled(read.array).is_some());
+                let want = self.want(step, read, outer).filter(|_| is_steady);
+                let Some(want) = want.filter(|want| !state[read.array.0].is_local(&want.1)) else {
+                    continue;
+                };
+                let may_precede = |&(phase, write): &(&Phase<'_>, &Touch)| {
+                    let is_own = matches!(step, Step::Phase(own) if std::ptr::eq(own, phase));
+                    self.may_precede(write, read, is_own.then_some(phase), inner, body, outer)
+                };
+                if !writes.iter().any(may_precede) && self.hoisted.insert(read.id) {
+                    wants.push(want);
+                }
+            }
+        }
+        let fetch = fetch(wants.into_iter(), state);
+        written.iter().for_each(|array| state[array.0].fresh.clear());
+        [claim, fetch]
+    }
+
+    /// Whether `read` may see what another PE has written since `inner` began. `phase` has both.
+    fn may_precede(
+        &self,
+        write: &Touch,
+        read: &Touch,
+        phase: Option<&Phase<'_>>,
+        inner: &Loop,
+        body: &[Step<'_>],
+        outer: usize,
+    ) -> bool {
+        let at_any_time = || Pairing::within(&read.domain.counters[..outer]).may_meet(write, read);
+        let Some(phase) = phase else { return at_any_time() };
+        // One run of a phase needs nothing that it makes itself, except by a relay.
+        let holds = |step: &Step<'_>| step.phases().iter().any(|own| std::ptr::eq(*own, phase));
+        let between = body.iter().flat_map(Step::all).filter_map(|step| match step {
+            Step::Repeat(own, _) if holds(step) => Some(own.counter),
+            _ => None,
+        });
+        let carries = |counter: VariableId| match self.model.bounds.contains_key(&counter) {
+            true => Pairing::across(counter, self.model).may_meet(write, read),
+            false => at_any_time(),
+        };
+        between.chain([inner.counter]).any(carries)
+    }
+
+    /// What a read needs before its step begins, in one iteration of its `fixed` outermost loops.
+    fn want(&self, step: &Step<'_>, read: &Touch, fixed: usize) -> Option<(ArrayId, Section)> {
+        let section = match step {
+            Step::Phase(phase) => match self.halves(phase, read, fixed) {
+                Some([_, ahead]) => ahead?,
+                None => self.section(read, &phase.cuts, fixed)?,
+            },
+            _ => self.section(read, &[], fixed)?,
+        };
+        Some((read.array, section))
+    }
+
+    /// Whole rows need no packing, and serve more reads.
+    fn section(&self, read: &Touch, cuts: &[Cut<'_>], fixed: usize) -> Option<Section> {
+        let hull = self.hulls.get(&read.class)?;
+        let mut section = Section::touched(read, cuts, fixed, self.model);
+        for (range, whole) in section.ranges.iter_mut().zip(hull.likely.iter()) {
+            range.take_if(|own| {
+                own.length().degree() > 0 && whole.as_ref().is_some_and(|whole| own.is_near(whole))
+            });
+        }
+        Some(section)
+    }
+
+    /// In a relay: what a read needs of the PEs that run earlier, and of those that run later.
+    fn halves(
+        &self,
+        phase: &Phase<'_>,
+        read: &Touch,
+        fixed: usize,
+    ) -> Option<[Option<Section>; 2]> {
+        let inner = phase.divided().filter(|_| phase.placement == Placement::Relay)?;
+        self.written(phase).find(|&array| array == read.array)?;
+        let own = &phase.layouts[&read.class].stripes[0];
+        let section = self.section(read, &phase.cuts, fixed)?;
+        let [below, above] = section.stripe_like(own)?.reach.overhang(&own.reach)?;
+        let widened = |below: i64, above: i64| {
+            let reach = Interval { start: &own.reach.start + -below, end: &own.reach.end + above };
+            let stripes = vec![Stripe { reach, ..own.clone() }];
+            (below + above > 0).then(|| Section { stripes, ..section.clone() })
+        };
+        let [lower, upper] = [widened(below, 0), widened(0, above)];
+        Some(if self.model.bounds[&inner.counter].is_reversed {
+            [upper, lower]
+        } else {
+            [lower, upper]
+        })
+    }
+
+    fn relay(&self, phase: &Phase<'_>, outer: usize) -> Vec<Piece> {
+        let mut wants = BTreeMap::<_, Vec<_>>::new();
+        for read in phase.touches(self.model).into_iter().filter(|touch| touch.is_read()) {
+            if let Some([Some(behind), _]) = self.halves(phase, read, outer) {
+                wants.entry(read.array).or_default().push(behind);
+            }
+        }
+        let pieces = wants.iter().flat_map(|(&array, wants)| {
+            let from = &phase.layouts[&self.region[array].class];
+            let piece = move |section| Piece { array, section, from: from.clone() };
+            missing(wants, from).into_iter().map(piece)
+        });
+        pieces.collect()
+    }
+}
+
+fn claim(layouts: Vec<(ArrayId, &Section)>, state: &mut State) -> Transfer {
+    let piece = |(array, layout): (ArrayId, &Section)| {
+        let mut old = std::mem::replace(&mut state[array.0].layouts, vec![layout.clone()]);
+        old.retain(|own| own != layout);
+        old.sort_by_key(|own| !own.is_replicated());
+        Some(Piece { array, section: layout.clone(), from: old.pop()? })
+    };
+    Transfer { changes_owners: true, pieces: layouts.into_iter().filter_map(piece).collect() }
+}
+
+fn fetch(wants: impl Iterator<Item = (ArrayId, Section)>, state: &mut State) -> Transfer {
+    let mut by_array = BTreeMap::<_, Vec<_>>::new();
+    wants.for_each(|(array, section)| by_array.entry(array).or_default().push(section));
+    let mut pieces = Vec::new();
+    for (array, mut wants) in by_array {
+        let Copies { layouts, fresh } = &mut state[array.0];
+        for from in layouts.iter().rev() {
+            wants.retain(|want| !fresh.iter().any(|own| want.is_within(own)));
+            for section in missing(&wants, from) {
+                fresh.push(section.clone());
+                pieces.push(Piece { array, section, from: from.clone() });
+            }
+        }
+    }
+    Transfer { changes_owners: false, pieces }
+}

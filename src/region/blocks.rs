@@ -1,0 +1,118 @@
+//! Deals the positions of a space to the PEs, or to the rows or the columns of a grid of them.
+
+use super::Int;
+use super::company::Company;
+use super::regroup::Chunks;
+use super::settings::SETTINGS;
+
+#[derive(Clone, Copy)]
+pub enum Line {
+    All,
+    Rows,
+    Columns,
+}
+
+/// The first block reaches down, and the last reaches up, without end. Every position thus has
+/// exactly one block, and the range affects nothing but the balance.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Blocks {
+    start: Int,
+    end: Int,
+    /// PE `p` has block `p / run % count`.
+    count: usize,
+    run: usize,
+    own: usize,
+    chunks: Option<Chunks>,
+}
+
+impl Blocks {
+    #[inline(always)]
+    pub fn new(company: impl Company, line: Line, start: Int, end: Int) -> Self {
+        let (rank, pes) = company.rank_and_size();
+        let (count, run, own) = match line {
+            Line::All => (pes, 1, rank),
+            Line::Rows => (pes / columns(pes), columns(pes), rank / columns(pes)),
+            Line::Columns => (columns(pes), 1, rank % columns(pes)),
+        };
+        Self { start, end, count, run, own, chunks: None }
+    }
+
+    /// Ends each block where a chunk of a regrouped sum over the range does.
+    #[inline]
+    pub fn in_chunks(self, least: u64) -> Self {
+        Self { chunks: Some(Chunks::of(self.start, self.end, least)), ..self }
+    }
+
+    #[inline(always)]
+    pub fn own(self) -> Block {
+        if self.count == 1 {
+            Block { start: i64::MIN, end: i64::MAX }
+        } else {
+            self.block(self.own)
+        }
+    }
+
+    pub(super) fn of(self, pe: usize) -> Block {
+        self.block(pe / self.run % self.count)
+    }
+
+    #[inline]
+    fn block(self, index: usize) -> Block {
+        let (length, count) = (self.end.0.saturating_sub(self.start.0).max(0), self.count as i64);
+        let boundary = |index: usize| match self.chunks {
+            Some(chunks) => chunks.iterations(chunks.first_of(index, self.count)).0.0,
+            None => {
+                self.start.0 + length / count * index as i64 + (index as i64).min(length % count)
+            }
+        };
+        Block {
+            start: if index == 0 { i64::MIN } else { boundary(index) },
+            end: if index + 1 == self.count { i64::MAX } else { boundary(index + 1) },
+        }
+    }
+}
+
+/// Of the grid that is nearest to a square, and no wider than it is tall.
+#[inline]
+fn columns(pes: usize) -> usize {
+    (1..=pes.isqrt()).rfind(|&columns| pes.is_multiple_of(columns)).unwrap_or(1)
+}
+
+/// The positions that one PE owns.
+#[derive(Clone, Copy)]
+pub struct Block {
+    pub(super) start: i64,
+    pub(super) end: i64,
+}
+
+impl Block {
+    #[inline(always)]
+    pub fn owns(self, position: Int) -> bool {
+        (self.start..self.end).contains(&position.0)
+    }
+
+    /// Those iterations `i` of `start..end` for which the block has position `i + offset`.
+    #[inline(always)]
+    pub fn clip(self, start: Int, end: Int, offset: Int) -> (Int, Int) {
+        let shifted = |bound: i64| match bound {
+            i64::MIN | i64::MAX => Int(bound),
+            _ => Int(bound.saturating_sub(offset.0)),
+        };
+        (start.max(shifted(self.start)), end.min(shifted(self.end)))
+    }
+
+    /// Cuts the block after every `size` of its positions in `start..end`, as scaled to the cache.
+    /// The outer strips reach as far as the block does, and there is always at least one.
+    #[inline(always)]
+    pub fn strips(self, start: Int, end: Int, size: i64) -> impl Iterator<Item = Self> {
+        let size = SETTINGS.cache.scaled(size).cast_signed();
+        let (mut cut, end) = (self.start.max(start.0), self.end.min(end.0));
+        let mut next = Some(self.start);
+        std::iter::from_fn(move || {
+            let start = next?;
+            cut = cut.saturating_add(size);
+            next = (cut < end).then_some(cut);
+            Some(Self { start, end: next.unwrap_or(self.end) })
+        })
+    }
+}

@@ -1,0 +1,100 @@
+//! The elements that go from one PE to another at once, from any number of arrays.
+//!
+//! The `unsafe fn`s here share one contract. The runs lie in this PE's own copies, and no reference
+//! to their elements is in use. Those that are filled were borrowed for writing, or are a room's.
+
+use std::borrow::Cow;
+use std::slice::{from_raw_parts, from_raw_parts_mut};
+
+use super::super::sharing::Bytes;
+use super::payload::Payload;
+
+/// Elements that lie side by side in one allocation.
+pub(super) struct Run<'a> {
+    pub(super) first: *mut u8,
+    pub(super) count: usize,
+    pub(super) payload: &'a Payload,
+}
+
+/// Both ends list the same elements in the same order, so only their bytes travel.
+#[derive(Default)]
+pub(super) struct Message<'a>(Vec<Run<'a>>);
+
+impl<'a> Extend<Run<'a>> for Message<'a> {
+    fn extend<I: IntoIterator<Item = Run<'a>>>(&mut self, runs: I) {
+        self.0.extend(runs);
+    }
+}
+
+impl Message<'_> {
+    pub(super) fn size(&self) -> usize {
+        self.0.iter().map(|run| run.count * run.payload.size()).sum()
+    }
+
+    /// The start and the length of each stretch of bytes.
+    fn each(&self, mut visit: impl FnMut(*mut u8, usize, Bytes)) {
+        for &Run { first, count, payload } in &self.0 {
+            if payload.is_solid() {
+                visit(first, count * payload.stride, Bytes::Any);
+                continue;
+            }
+            for element in (0..count).map(|index| first.wrapping_add(index * payload.stride)) {
+                for (bytes, kind) in payload.parts() {
+                    visit(element.wrapping_add(bytes.start), bytes.len(), *kind);
+                }
+            }
+        }
+    }
+
+    /// One stretch needs no packing.
+    fn only_stretch(&self) -> Option<*mut u8> {
+        let [run] = &self.0[..] else { return None };
+        run.payload.is_solid().then_some(run.first)
+    }
+
+    /// # Safety
+    ///
+    /// See the module. The elements are not written while the result is in use.
+    pub(super) unsafe fn pack(&self) -> Cow<'_, [u8]> {
+        // SAFETY: a payload's bytes are initialised, and by the contract nothing is writing them.
+        let bytes = |first: *mut u8, length| unsafe { from_raw_parts(first, length) };
+        if let Some(first) = self.only_stretch() {
+            return bytes(first, self.size()).into();
+        }
+        let mut packed = Vec::with_capacity(self.size());
+        self.each(|first, length, _| packed.extend_from_slice(bytes(first, length)));
+        packed.into()
+    }
+
+    /// # Safety
+    ///
+    /// See the module.
+    pub(super) unsafe fn unpack(&self, mut packed: &[u8]) {
+        assert_eq!(packed.len(), self.size(), "the PEs disagree on the size of a transfer");
+        self.each(|first, length, kind| {
+            // SAFETY: nothing else reaches these bytes, and they are given only valid values.
+            let (own, new) = (unsafe { from_raw_parts_mut(first, length) }, &packed[..length]);
+            match kind {
+                Bytes::Any => own.copy_from_slice(new),
+                Bytes::Bool => own[0] = new[0] & 1,
+            }
+            packed = &packed[length..];
+        });
+    }
+
+    /// Has `receive` fill a buffer, which is the elements themselves if it can be.
+    ///
+    /// # Safety
+    ///
+    /// See the module.
+    pub(super) unsafe fn fill(&self, receive: impl FnOnce(&mut [u8])) {
+        if let Some(first) = self.only_stretch() {
+            // SAFETY: nothing else reaches these bytes, and any values are valid for them.
+            return receive(unsafe { from_raw_parts_mut(first, self.size()) });
+        }
+        let mut packed = vec![0; self.size()];
+        receive(&mut packed);
+        // SAFETY: the contract is the same.
+        unsafe { self.unpack(&packed) };
+    }
+}
