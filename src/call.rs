@@ -60,6 +60,15 @@ impl Operation {
         std::ptr::eq(self, other) || (self.name == other.name && self.type_id() == other.type_id())
     }
 
+    pub(crate) fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// The name of the type.
+    pub(crate) fn carried(&self) -> Option<&'static str> {
+        self.carries.as_ref().map(|carried| (carried.name)())
+    }
+
     #[inline]
     fn type_id(&self) -> Option<TypeId> {
         self.carries.as_ref().map(|carried| carried.id)
@@ -68,8 +77,8 @@ impl Operation {
 
 impl fmt::Display for Operation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.carries {
-            Some(carried) => write!(f, "{}::<{}>", self.name, (carried.name)()),
+        match self.carried() {
+            Some(carried) => write!(f, "{}::<{carried}>", self.name),
             None => f.write_str(self.name),
         }
     }

@@ -36,7 +36,7 @@ pub enum ErrorKind {
     Spawn,
     /// A PE panicked.
     Panic,
-    /// Every PE that had not returned was waiting.
+    /// Every PE that had not returned was waiting. Under MPI: a PE waited for one that had returned.
     Deadlock,
     /// Two PEs made calls that do not fit each other.
     Mismatch,
@@ -54,7 +54,8 @@ impl Error {
         self.0.kind
     }
 
-    /// The payload of the PE's panic, for [`std::panic::resume_unwind`].
+    /// The payload of the PE's panic, for [`std::panic::resume_unwind`]. If the PE is in
+    /// another process, it is the panic's text as a `String`.
     ///
     /// # Errors
     ///
@@ -78,6 +79,17 @@ impl Error {
         let mut error =
             Self::new(ErrorKind::Panic, format_args!("PE {pe} panicked{place}: {text}"));
         error.0.panic = Some(payload.into());
+        error
+    }
+
+    /// Another process's error. A panic's payload cannot travel, so its text stands in for it.
+    #[cold]
+    pub(crate) fn relayed(kind: ErrorKind, message: &str) -> Self {
+        let mut error = Self::new(kind, message);
+        if kind == ErrorKind::Panic {
+            let text = message.split_once(": ").map_or(message, |(_, text)| text);
+            error.0.panic = Some((Box::new(text.to_owned()) as Payload).into());
+        }
         error
     }
 }

@@ -13,6 +13,7 @@ mod arena;
 mod barrier;
 mod call;
 mod error;
+mod frame;
 mod loan;
 mod machine;
 mod node;
@@ -21,8 +22,10 @@ mod queue;
 mod region;
 mod strided;
 mod sync;
+mod transport;
 mod value;
 mod wait;
+mod wire;
 
 pub use barrier::BarrierKind;
 /// Plain data, which messages and blocks carry. Derive it with the `bytemuck` crate.
@@ -30,6 +33,7 @@ pub use bytemuck::Pod;
 pub use error::{Error, ErrorKind};
 pub use machine::{Builder, Machine};
 pub use pe::{Block, Chunks, Group, Handle, Object, Pe, Pending, Procedure, Signal, Ticket};
+pub use transport::Transport;
 pub use value::{Packer, Unpacker, Value};
 
 ///

@@ -53,6 +53,11 @@ impl Shape {
         self.step == self.size
     }
 
+    /// Of the elements alone.
+    pub(crate) fn bytes(self) -> usize {
+        self.count * self.size
+    }
+
     /// The same elements, side by side.
     #[inline]
     pub(crate) fn packed(self) -> Self {
@@ -64,6 +69,10 @@ pub(crate) type Source<'a> = Strided<&'a [u8]>;
 pub(crate) type Target<'a> = Strided<&'a mut [u8]>;
 
 impl<'a> Source<'a> {
+    pub(crate) fn whole<T: Pod>(buffer: &'a [T]) -> Self {
+        Self { shape: Shape::of::<T>(Layout::whole(buffer)), bytes: bytemuck::cast_slice(buffer) }
+    }
+
     /// `None` if the layout does not fit.
     #[inline]
     pub(crate) fn of<T: Pod>(buffer: &'a [T], layout: Layout) -> Option<Self> {
@@ -73,6 +82,11 @@ impl<'a> Source<'a> {
 }
 
 impl<'a> Target<'a> {
+    pub(crate) fn whole_mut<T: Pod>(buffer: &'a mut [T]) -> Self {
+        let shape = Shape::of::<T>(Layout::whole(buffer));
+        Self { bytes: bytemuck::cast_slice_mut(buffer), shape }
+    }
+
     /// `None` if the layout does not fit.
     #[inline]
     pub(crate) fn of_mut<T: Pod>(buffer: &'a mut [T], layout: Layout) -> Option<Self> {

@@ -58,6 +58,10 @@ impl<'a> Packer<'a> {
         packer.spill
     }
 
+    pub(crate) fn to_words(value: &impl Value) -> Vec<u64> {
+        Packer::pack(value, &[])
+    }
+
     #[inline]
     fn put(&mut self, word: u64) {
         match self.slots.next() {
@@ -82,6 +86,11 @@ impl<'a> Unpacker<'a> {
         find_spill: &'a dyn Fn() -> &'a [u64],
     ) -> T {
         T::unpack(&mut Self { slots: slots.iter(), spill: None, find_spill })
+    }
+
+    /// Undoes [`Packer::to_words`].
+    pub(crate) fn from_words<T: Value>(words: &[u64]) -> T {
+        Unpacker::unpack(&[], &|| words)
     }
 
     #[inline]

@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::cell::{Cell, OnceCell};
+use std::fmt::Display;
 
 use super::flag::{Arguments, Episode, Flag};
 use super::team::{Parcel, Team};
@@ -156,7 +157,7 @@ impl<'a> Member<'a> {
                 if !call.matches(&flag.call())
                     || !flag.arguments(arguments).eq(arguments.iter().copied())
                 {
-                    return Err(waiter.fail(mismatch(
+                    return Err(waiter.fail(mismatch_with(
                         waiter.pe(),
                         call,
                         arguments,
@@ -187,20 +188,29 @@ fn take_parcel<T: Any + Send + Sync>(
 }
 
 #[cold]
-fn mismatch(pe: usize, call: Call, arguments: &Arguments, peer: usize, flag: &Flag) -> Error {
+fn mismatch_with(pe: usize, call: Call, arguments: &Arguments, peer: usize, flag: &Flag) -> Error {
     // Arguments can be compared only between calls of the same operation.
     let arguments = if call.matches(&flag.call()) { arguments } else { &[] };
-    let differing = || {
-        arguments.iter().copied().zip(flag.arguments(arguments)).filter(|(own, other)| own != other)
-    };
-    let describe = |pe: usize, call: Call, arguments: Vec<(&str, usize)>| {
+    let differing: Vec<_> = (arguments.iter().zip(flag.arguments(arguments)))
+        .map(|(&(name, own), (_, other))| (name, [own, other]))
+        .filter(|(_, [own, other])| own != other)
+        .collect();
+    mismatch([(pe, &call), (peer, &flag.call())], &differing)
+}
+
+/// `calls` are those of two PEs, and each argument that is `differing` has a value for each.
+#[cold]
+pub(crate) fn mismatch(
+    calls: [(usize, &dyn Display); 2],
+    differing: &[(&str, [usize; 2])],
+) -> Error {
+    let mut sides = [0, 1].map(|side| {
+        let (pe, call) = calls[side];
         let arguments: Vec<_> =
-            arguments.iter().map(|(name, value)| format!("{name} {value}")).collect();
+            differing.iter().map(|(name, values)| format!("{name} {}", values[side])).collect();
         let with = if arguments.is_empty() { "" } else { " with " };
         (pe, format!("PE {pe} called {call}{with}{}", arguments.join(" and ")))
-    };
-    let (own, other) = differing().unzip();
-    let mut sides = [describe(pe, call, own), describe(peer, flag.call(), other)];
+    });
     sides.sort();
     Error::new(
         ErrorKind::Mismatch,

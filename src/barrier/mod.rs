@@ -12,7 +12,7 @@ mod tickets;
 mod tree;
 
 pub(crate) use flag::Arguments;
-pub(crate) use member::{Member, Offer, Offers};
+pub(crate) use member::{Member, Offer, Offers, mismatch};
 pub(crate) use relay::Relay;
 pub(crate) use team::Team;
 

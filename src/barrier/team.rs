@@ -18,6 +18,8 @@ pub(crate) struct Team {
     /// Even episodes use one flag of each pair, and odd episodes the other.
     flags: Box<[[CachePadded<Flag>; 2]]>,
     pub(super) next_ticket: CachePadded<AtomicU64>,
+    /// Identifies a team whose members share no memory.
+    label: usize,
 }
 
 pub(super) struct Seat {
@@ -87,7 +89,18 @@ impl Team {
             flags: (0..wiring.flags.max(1)).map(pair).collect(),
             next_ticket: AtomicU64::new(FIRST_TICKET).into(),
             members,
+            label: 0,
         }
+    }
+
+    /// A team of PEs in separate processes. It has no flags, since they meet by other means.
+    pub(crate) fn of_ranks(members: Arc<[usize]>, label: usize) -> Self {
+        let next_ticket = AtomicU64::new(FIRST_TICKET).into();
+        Self { members, seats: [].into(), flags: [].into(), next_ticket, label }
+    }
+
+    pub(crate) fn label(&self) -> usize {
+        self.label
     }
 
     #[inline]

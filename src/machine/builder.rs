@@ -4,8 +4,10 @@ use super::crew::Crew;
 use super::{Machine, State, pin};
 use crate::barrier::BarrierKind;
 use crate::error::{Error, ErrorKind};
-use crate::node::Fabric;
+use crate::node::{Fabric, Node};
 use crate::sync::{Arc, Mutex};
+use crate::transport::Transport;
+use crate::wire::Wire;
 
 /// Settings for a [`Machine`].
 ///
@@ -18,6 +20,7 @@ use crate::sync::{Arc, Mutex};
 #[must_use]
 pub struct Builder {
     pes: Option<usize>,
+    transport: Transport,
     barrier: BarrierKind,
     pin: bool,
     stack_size: usize,
@@ -28,6 +31,7 @@ impl Default for Builder {
     fn default() -> Self {
         Self {
             pes: None,
+            transport: Transport::default(),
             barrier: BarrierKind::default(),
             pin: false,
             stack_size: 8 << 20,
@@ -38,12 +42,17 @@ impl Default for Builder {
 
 impl Builder {
     /// The number of PEs, from 1 to [`Machine::MAX_PES`]. The default is one for each core that
-    /// the process may use.
+    /// the process may use. Under MPI it is the number of ranks, and can be no other.
     pub fn pes(self, pes: usize) -> Self {
         Self { pes: Some(pes), ..self }
     }
 
-    /// The kind of barrier, for the machine and for its groups.
+    /// Whether the PEs are threads or MPI ranks. The default goes by how the process was started.
+    pub fn transport(self, transport: Transport) -> Self {
+        Self { transport, ..self }
+    }
+
+    /// The kind of barrier, for the machine and for its groups. It has no effect under MPI.
     pub fn barrier(self, barrier: BarrierKind) -> Self {
         Self { barrier, ..self }
     }
@@ -69,27 +78,53 @@ impl Builder {
         Self { buffer_limit, ..self }
     }
 
-    /// Starts the machine's threads.
+    /// Starts the machine's threads, or joins the other ranks. Under MPI every rank must build the
+    /// same machines in the same order.
     ///
     /// # Errors
     ///
-    /// If a setting is out of range, or the system refuses a thread.
+    /// If a setting is out of range, the system refuses a thread, or MPI cannot be used as asked.
     pub fn build(self) -> Result<Machine, Error> {
-        let available = available_cores();
-        let pes = self.pes.unwrap_or(available);
-        if !(1..=Machine::MAX_PES).contains(&pes) {
-            let message = format!("a machine has from 1 to {} PEs, not {pes}", Machine::MAX_PES);
-            return Err(Error::new(ErrorKind::Setting, message));
-        }
         let cores = self.pin.then(pin::Cores::allowed).transpose()?;
-        let fabric = Arc::new(Fabric::new(pes, self.barrier, pes > available, self.buffer_limit));
-        let crew = Crew::new(&fabric, self.stack_size, cores.as_ref())?;
+        let (fabric, crew) = if self.transport.spans_ranks() {
+            self.join_ranks(Wire::open()?)?
+        } else {
+            self.start_threads(cores.as_ref())?
+        };
         Ok(Machine {
             state: Mutex::new(State { crew, teams: Vec::new(), forgone: 0.0 }),
             fabric,
             cores,
         })
     }
+
+    fn start_threads(&self, cores: Option<&pin::Cores>) -> Result<(Arc<Fabric>, Crew), Error> {
+        let available = available_cores();
+        let pes = in_range(self.pes.unwrap_or(available))?;
+        let fabric = Arc::new(Fabric::new(pes, self.barrier, pes > available, self.buffer_limit));
+        let crew = Crew::new(&fabric, self.stack_size, cores)?;
+        Ok((fabric, crew))
+    }
+
+    fn join_ranks(&self, wire: Wire) -> Result<(Arc<Fabric>, Crew), Error> {
+        let ranks = in_range(wire.ranks())?;
+        if let Some(pes) = self.pes.filter(|&pes| pes != ranks) {
+            let message = format!(
+                "a machine under MPI has one PE to a rank, but the number of PEs is {pes} and the number of ranks is {ranks}"
+            );
+            return Err(Error::new(ErrorKind::Setting, message));
+        }
+        let fabric = Arc::new(Fabric::of_rank(wire.rank(), ranks, self.buffer_limit));
+        Ok((fabric.clone(), Crew::alone(Node::on_wire(wire, fabric))))
+    }
+}
+
+fn in_range(pes: usize) -> Result<usize, Error> {
+    if (1..=Machine::MAX_PES).contains(&pes) {
+        return Ok(pes);
+    }
+    let message = format!("a machine has from 1 to {} PEs, not {pes}", Machine::MAX_PES);
+    Err(Error::new(ErrorKind::Setting, message))
 }
 
 /// Follows the affinity mask and the CPU quota.

@@ -22,7 +22,7 @@ use crate::sync::{Acquire, Arc, AtomicU32, CachePadded, Relaxed, Release, Unsafe
 const CHILDREN: usize = if cfg!(loom) { 1 } else { 8 };
 
 pub(crate) struct Crew {
-    /// PE 0, lent to whichever thread calls `run`.
+    /// PE 0, or the one PE of a rank. It is lent to whichever thread calls `run`.
     first: Pe,
     posts: Arc<[Post]>,
     threads: Vec<thread::JoinHandle<()>>,
@@ -88,6 +88,15 @@ impl Crew {
             })?);
         }
         Ok(crew)
+    }
+
+    /// A crew with no threads of its own.
+    pub(super) fn alone(node: Node) -> Self {
+        Self { first: Pe::new(node), posts: [Post::default()].into(), threads: Vec::new() }
+    }
+
+    pub(super) fn first(&self) -> &Node {
+        &self.first.node
     }
 
     /// Calls `body` on the first `pes` PEs. A panic becomes a failure in the machine's hall.

@@ -22,7 +22,8 @@ use results::Results;
 /// Threads that act as processing elements (PEs), and all run the same job.
 ///
 /// The thread that calls [`run`](Self::run) is PE 0. The others last as long as the machine, and
-/// sleep while it is idle.
+/// sleep while it is idle. With the feature `mpi`, in a process that an MPI launcher started, the
+/// PEs are the ranks instead: see [`Transport`](crate::Transport).
 ///
 /// ```
 /// let machine = cenju::Machine::new(4)?;
@@ -61,6 +62,7 @@ impl Machine {
     /// # Errors
     ///
     /// If `pes` is 0 or above [`MAX_PES`](Self::MAX_PES), or the system refuses a thread.
+    /// Under MPI, if it is not the number of ranks.
     pub fn new(pes: usize) -> Result<Self, Error> {
         Self::builder().pes(pes).build()
     }
@@ -75,7 +77,8 @@ impl Machine {
         self.fabric.world.members().len()
     }
 
-    /// Runs `job` on every PE, and returns the results in order of PE number.
+    /// Runs `job` on every PE, and returns the results of this process's PEs in order of PE
+    /// number. Under MPI every rank makes the call, and gets one result.
     ///
     /// Calls from several threads take turns.
     ///
@@ -85,24 +88,23 @@ impl Machine {
     /// other PEs at their next primitive, and the machine is ready for another job afterwards.
     #[track_caller]
     pub fn run<R: Send>(&self, job: impl Fn(&Pe) -> R + Sync) -> Result<Vec<R>, Error> {
-        let results = Results::new(self.pes());
+        let results = Results::new(self.fabric.own_pes());
         let call = Call::here(&const { Operation::plain("run") });
         let callers = current::with(|pe| {
             let fabric = &pe?.node.fabric;
             Some([&fabric.callers.lock()[..], std::slice::from_ref(fabric)].concat())
         });
-        if callers.iter().flatten().any(|caller| Arc::ptr_eq(caller, &self.fabric)) {
+        if let Some(cause) = callers.iter().flatten().find_map(|caller| self.conflict(caller)) {
             let pe = current::with(|pe| pe.map_or(0, Pe::id));
-            let message =
-                format!("PE {pe} called {call}, but that machine is waiting for it to return");
+            let message = format!("PE {pe} called {call}, but {cause}");
             return Err(Error::new(ErrorKind::Misuse, message));
         }
 
         let mut state = self.state.lock();
         let is_nested = callers.map(|callers| *self.fabric.callers.lock() = callers).is_some();
         let failures = self.launch(&mut state.crew, &|pe| {
-            // SAFETY: the crew calls this once for each PE.
-            unsafe { results.fill(pe.id(), || job(pe)) };
+            // SAFETY: the crew calls this once for each PE of the process.
+            unsafe { results.fill(pe.node.slot_of(pe.id()), || job(pe)) };
             // If this fails, the failure is on record.
             let _ = pe.node.finish();
         });
@@ -114,6 +116,16 @@ impl Machine {
         // SAFETY: the crew has called the closure above on every PE.
         let results = unsafe { results.finish() };
         failures.into_iter().next().map_or(Ok(results), Err)
+    }
+
+    /// Why the machine cannot be run from inside a job of `caller`.
+    fn conflict(&self, caller: &Arc<Fabric>) -> Option<&'static str> {
+        if Arc::ptr_eq(caller, &self.fabric) {
+            return Some("that machine is waiting for it to return");
+        }
+        // A rank that failed in the outer job would never come to the inner one.
+        let both_span_ranks = self.fabric.rank().is_some() && caller.rank().is_some();
+        both_span_ranks.then_some("a run across MPI ranks cannot start inside another")
     }
 
     /// Takes the machine for a job that more PEs would shorten by `saved` nanoseconds, unless it is
@@ -135,9 +147,13 @@ impl Machine {
     /// Runs `body` on every PE, and returns their failures in order of arrival.
     #[inline]
     fn launch(&self, crew: &mut Crew, body: &(dyn Fn(&Pe) + Sync)) -> Vec<Error> {
-        let _pinned = self.cores.as_ref().and_then(|cores| pin::Pinned::to(cores.of(0)));
         let (fabric, pes) = (&self.fabric, self.pes());
+        let first = fabric.rank().unwrap_or(0);
+        let _pinned = self.cores.as_ref().and_then(|cores| pin::Pinned::to(cores.of(first)));
         fabric.begin_run();
+        if fabric.rank().is_some() {
+            return self.launch_on_rank(crew, body);
+        }
         crew.run(pes, body);
         if fabric.hall.check().is_ok() {
             if !fabric.has_unreceived() {
@@ -148,6 +164,22 @@ impl Machine {
         crew.run(pes, &Pe::discard_run);
         fabric.reset();
         fabric.hall.take_failures()
+    }
+
+    /// As `launch`. The first failure is the same on every rank.
+    fn launch_on_rank(&self, crew: &mut Crew, body: &(dyn Fn(&Pe) + Sync)) -> Vec<Error> {
+        crew.first().remote().into_iter().for_each(|remote| remote.begin());
+        crew.run(1, body);
+        let Some(agreed) = crew.first().remote().and_then(|remote| remote.conclude()) else {
+            return Vec::new();
+        };
+        crew.run(1, &Pe::discard_run);
+        let (text, mut failures) = (agreed.to_string(), self.fabric.hall.take_failures());
+        // This rank's own copy comes first, and only that has a panic's payload.
+        let own = failures.iter().position(|failure| failure.to_string() == text);
+        let first = own.map_or(agreed, |index| failures.remove(index));
+        failures.insert(0, first);
+        failures
     }
 }
 

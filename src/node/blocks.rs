@@ -11,6 +11,8 @@ use crate::sync::Arc;
 pub(crate) struct Blocks {
     arena: Arc<Arena>,
     pub(crate) len: usize,
+    /// What other processes know it by.
+    number: usize,
 }
 
 /// Where in a block a transfer starts, and how far apart its elements are, as the user gave them.
@@ -24,16 +26,21 @@ impl Node {
     pub(crate) fn alloc<T>(&self, len: usize, call: Call) -> Result<Blocks, Stopped> {
         self.may_block(call)?;
         self.open_service();
-        let arena = self.share(self.world(), 0, call, &[("length", len)], || {
-            let arena =
-                len.checked_mul(size_of::<T>()).and_then(|bytes| Arena::new(self.count(), bytes));
+        let make = || {
+            let bytes = len.checked_mul(size_of::<T>());
+            let arena = bytes.and_then(|bytes| Arena::new(self.fabric.own_pes(), bytes));
             let cause = format_args!(
                 "there is no memory for {len} elements on each of {} PEs",
                 self.count()
             );
             arena.ok_or_else(|| self.refuse(ErrorKind::Limit, call, cause))
-        })?;
-        Ok(Blocks { arena, len })
+        };
+        if let Some(remote) = self.remote() {
+            let arena = Arc::new(make()?);
+            return Ok(Blocks { number: remote.add_block(&arena, len, call)?, arena, len });
+        }
+        let arena = self.share(self.world(), 0, call, &[("length", len)], make)?;
+        Ok(Blocks { arena, len, number: 0 })
     }
 
     #[inline]
@@ -46,7 +53,10 @@ impl Node {
         call: Call,
     ) -> Result<(), Stopped> {
         let place = self.place::<T>(blocks, to, span, source.shape.count, call)?;
-        blocks.arena.write(to, place, source);
+        if let Some(remote) = self.remote_to(to) {
+            return remote.put(blocks.number, to, place, source, call);
+        }
+        blocks.arena.write(self.slot_of(to), place, source);
         Ok(())
     }
 
@@ -59,7 +69,7 @@ impl Node {
         call: Call,
     ) -> Result<(), Stopped> {
         let place = self.place::<T>(blocks, self.id(), span, target.shape.count, call)?;
-        blocks.arena.read(self.id(), place, target);
+        blocks.arena.read(self.slot_of(self.id()), place, target);
         Ok(())
     }
 
@@ -71,13 +81,16 @@ impl Node {
         mut target: Target<'_>,
         call: Call,
     ) -> Result<(), Stopped> {
-        let Place { start, shape: Shape { count, step, .. } } =
-            self.place::<T>(blocks, from, span, target.shape.count, call)?;
+        let place = self.place::<T>(blocks, from, span, target.shape.count, call)?;
+        if let Some(remote) = self.remote_to(from) {
+            return remote.get(blocks.number, from, place, target, call);
+        }
+        let Place { start, shape: Shape { count, step, .. } } = place;
         let arena = blocks.arena.clone();
         let packed = self.call(from, call, move |owner| {
             let shape = Shape { count, size: size_of::<T>(), step };
             Packed::filled_by(shape, |target| {
-                arena.read(owner.id(), Place { start, shape }, target)
+                arena.read(owner.slot_of(owner.id()), Place { start, shape }, target)
             })
         })?;
         target.unpack(&packed);

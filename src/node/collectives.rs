@@ -26,6 +26,10 @@ impl Node {
         call: Call,
     ) -> Result<T, Stopped> {
         let root_rank = self.rank_of(root, member, call)?;
+        if let Some(remote) = self.remote() {
+            let offer = (member.rank == root_rank).then_some(value);
+            return Ok(remote.exchange(member, offer, call, &[("root", root)])?.of(root_rank));
+        }
         let offer = (member.rank == root_rank).then_some(Offer { value, takers: member.size() });
         Ok(self.exchange(member, offer, call, &[("root", root)])?.of(root_rank))
     }
@@ -39,6 +43,9 @@ impl Node {
     ) -> Result<(), Stopped> {
         let root_rank = self.rank_of(root, member, call)?;
         let arguments = [("root", root), ("length", buffer.len())];
+        if let Some(remote) = self.remote() {
+            return remote.broadcast_slice(member, root_rank, buffer, call, &arguments);
+        }
         let copy = self.share(member, root_rank, call, &arguments, || {
             Ok(bytemuck::cast_slice::<T, u8>(buffer).to_vec())
         })?;
@@ -57,6 +64,11 @@ impl Node {
         combine: impl FnMut(T, T) -> T,
         call: Call,
     ) -> Result<T, Stopped> {
+        if let Some(remote) = self.remote() {
+            return Ok(
+                self.fold(remote.exchange(member, value.as_ref(), call, &[])?.all(), combine)
+            );
+        }
         let offer = value.as_ref().map(|value| Offer { value, takers: member.size() - 1 });
         let offers = self.exchange(member, offer, call, &[])?;
         Ok(self.fold(offers.all(value.take()), combine))
@@ -70,7 +82,11 @@ impl Node {
         combine: impl FnMut(T, T) -> T,
         call: Call,
     ) -> Result<Option<T>, Stopped> {
-        Ok(self.gather(member, root, value, call)?.map(|values| self.fold(values, combine)))
+        if self.remote().is_some() {
+            let values = self.gather(member, root, value, call)?;
+            return Ok(values.map(|values| self.fold(values.into_iter(), combine)));
+        }
+        Ok(self.offer_to(member, root, value, call)?.map(|values| self.fold(values, combine)))
     }
 
     pub(crate) fn scan<T: Value>(
@@ -80,24 +96,44 @@ impl Node {
         combine: impl FnMut(T, T) -> T,
         call: Call,
     ) -> Result<T, Stopped> {
+        if let Some(remote) = self.remote() {
+            let values = remote.exchange(member, Some(&value), call, &[])?.all();
+            return Ok(self.fold(values.take(member.rank + 1), combine));
+        }
         let offer = Offer { value: &value, takers: member.size() - 1 - member.rank };
         let offers = self.exchange(member, Some(offer), call, &[])?;
         Ok(self.fold(offers.all(Some(value)).take(member.rank + 1), combine))
     }
 
-    /// The values must be used before the team's next collective.
     pub(crate) fn all_gather<T: Value>(
         &self,
         member: Member<'_>,
         value: T,
         call: Call,
-    ) -> Result<impl Iterator<Item = T>, Stopped> {
+    ) -> Result<Vec<T>, Stopped> {
+        if let Some(remote) = self.remote() {
+            return Ok(remote.exchange(member, Some(&value), call, &[])?.all().collect());
+        }
         let offer = Offer { value: &value, takers: member.size() - 1 };
-        Ok(self.exchange(member, Some(offer), call, &[])?.all(Some(value)))
+        Ok(self.exchange(member, Some(offer), call, &[])?.all(Some(value)).collect())
     }
 
-    /// As [`all_gather`](Self::all_gather), for the root alone.
     pub(crate) fn gather<T: Value>(
+        &self,
+        member: Member<'_>,
+        root: usize,
+        value: T,
+        call: Call,
+    ) -> Result<Option<Vec<T>>, Stopped> {
+        if let Some(remote) = self.remote() {
+            let root_rank = self.rank_of(root, member, call)?;
+            return remote.gather(member, root_rank, value, call, &[("root", root)]);
+        }
+        Ok(self.offer_to(member, root, value, call)?.map(Iterator::collect))
+    }
+
+    /// Gives the root every value. It must use them before the team's next collective.
+    fn offer_to<T: Value>(
         &self,
         member: Member<'_>,
         root: usize,
@@ -118,16 +154,17 @@ impl Node {
         call: Call,
     ) -> Result<T, Stopped> {
         let (root_rank, size) = (self.rank_of(root, member, call)?, member.size());
-        let packed = self.share(member, root_rank, call, &[("root", root)], || {
-            if values.len() != size {
-                return Err(self.misuse(
-                    call,
-                    format_args!("the root has {} values for {size} PEs", values.len()),
-                ));
-            }
-            Ok(values.iter().map(|value| Packer::pack(value, &[])).collect::<Vec<_>>())
-        })?;
-        Ok(Unpacker::unpack(&[], &|| &packed[member.rank]))
+        if member.rank == root_rank && values.len() != size {
+            let cause = format_args!("the root has {} values for {size} PEs", values.len());
+            return Err(self.misuse(call, cause));
+        }
+        let arguments = [("root", root)];
+        if let Some(remote) = self.remote() {
+            return remote.scatter(member, root_rank, values, call, &arguments);
+        }
+        let pack = || Ok(values.iter().map(Packer::to_words).collect::<Vec<_>>());
+        let packed = self.share(member, root_rank, call, &arguments, pack)?;
+        Ok(Unpacker::from_words(&packed[member.rank]))
     }
 
     pub(crate) fn all_to_all<T: Pod + Send>(
@@ -142,6 +179,9 @@ impl Node {
             let cause = format_args!("it has {} parts for {size} PEs", parts.len());
             return Err(self.misuse(call, cause));
         }
+        if let Some(remote) = self.remote() {
+            return remote.all_to_all(member, parts, call);
+        }
         let parts: Vec<_> = parts.into_iter().map(Mutex::new).collect();
         member.trade(Some(parts), size, call, &[], |parts_of| {
             (0..size).map(|giver| take(&mut *parts_of(giver)[member.rank].lock())).collect()
@@ -151,17 +191,20 @@ impl Node {
     /// Forms the team of the PEs that name `master`, and gives this PE's rank in it.
     pub(crate) fn group(&self, master: usize, call: Call) -> Result<(Arc<Team>, usize), Stopped> {
         self.check_pe(master, call)?;
-        let masters = self.all_gather(self.world(), master, call)?.enumerate();
+        let masters = self.all_gather(self.world(), master, call)?.into_iter().enumerate();
         let members: Arc<[usize]> =
             masters.filter(|&(_, named)| named == master).map(|(pe, _)| pe).collect();
         let rank = members.partition_point(|&pe| pe < self.id());
+        if let Some(remote) = self.remote() {
+            return Ok((Arc::new(remote.team(members)), rank));
+        }
         let master_rank = members.binary_search(&master).unwrap_or(0);
         let (giver, takers) = (members[master_rank], members.len());
         let team = (rank == master_rank).then(|| self.fabric.team(members, master_rank));
         Ok((self.world().share(giver, team, takers, call, &[])?, rank))
     }
 
-    /// A barrier after which every member has what the one of rank `giver` made.
+    /// A barrier of threads, after which every member has what the one of rank `giver` made.
     pub(super) fn share<T: Any + Send + Sync>(
         &self,
         member: Member<'_>,
@@ -182,6 +225,9 @@ impl Node {
         call: Call,
         arguments: &Arguments,
     ) -> Result<(), Stopped> {
+        if let Some(remote) = self.remote() {
+            return remote.barrier(member, call, arguments);
+        }
         self.may_block(call)?;
         member.barrier(call, arguments)
     }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::Node;
+use super::remote::FarDealer;
 use crate::barrier::Member;
 use crate::call::Call;
 use crate::error::Stopped;
@@ -15,7 +16,13 @@ pub(crate) enum Hand {
     Guided(usize),
 }
 
-pub(crate) struct Dealer {
+pub(crate) enum Dealer {
+    Shared(Arc<Deck>),
+    Far(FarDealer),
+}
+
+/// A range, and how much of it has been dealt.
+pub(crate) struct Deck {
     range: Range<usize>,
     hand: Hand,
     players: usize,
@@ -30,22 +37,33 @@ impl Node {
         range: Range<usize>,
         hand: Hand,
         call: Call,
-    ) -> Result<Arc<Dealer>, Stopped> {
+    ) -> Result<Dealer, Stopped> {
         let (Hand::Fixed(size) | Hand::Guided(size)) = hand;
         if size == 0 {
             return Err(self.misuse(call, "the size of a chunk is 0"));
         }
         let arguments = [("start", range.start), ("end", range.end), ("size", size)];
-        let players = member.size();
-        self.share(member, 0, call, &arguments, || {
-            Ok(Dealer { range, hand, players, dealt: CachePadded::default() })
-        })
+        let deck = Deck { range, hand, players: member.size(), dealt: CachePadded::default() };
+        if let Some(remote) = self.remote() {
+            self.may_block(call)?;
+            return remote.add_dealer(member, deck, call, &arguments).map(Dealer::Far);
+        }
+        self.share(member, 0, call, &arguments, || Ok(deck)).map(Dealer::Shared)
+    }
+
+    #[inline]
+    pub(crate) fn deal(&self, dealer: &Dealer) -> Result<Option<Range<usize>>, Stopped> {
+        self.poll()?;
+        match dealer {
+            Dealer::Shared(deck) => Ok(deck.deal()),
+            Dealer::Far(dealer) => self.remote().map_or(Ok(None), |remote| remote.deal(dealer)),
+        }
     }
 }
 
-impl Dealer {
+impl Deck {
     #[inline]
-    pub(crate) fn deal(&self) -> Option<Range<usize>> {
+    pub(super) fn deal(&self) -> Option<Range<usize>> {
         let length = self.range.len() as u64;
         let (first, size) = match self.hand {
             Hand::Fixed(size) => {

@@ -7,6 +7,7 @@ use crate::loan::Loan;
 use crate::queue::Docks;
 use crate::sync::{Arc, AtomicU64, CachePadded, Mutex, Relaxed, unique_number};
 use crate::wait::Hall;
+use crate::wire;
 
 pub(crate) struct Fabric {
     pub(crate) hall: Arc<Hall>,
@@ -21,6 +22,7 @@ pub(crate) struct Fabric {
     pub(super) loans: Box<[CachePadded<Loan>]>,
     /// Messages sent less messages received, summed over the PEs that have returned. It wraps.
     pub(super) unreceived: CachePadded<AtomicU64>,
+    rank: Option<usize>,
     barrier: BarrierKind,
     machine: u64,
     runs: CachePadded<AtomicU64>,
@@ -41,7 +43,26 @@ impl Fabric {
         buffer_limit: usize,
     ) -> Self {
         let everyone = || Team::new((0..pes).collect(), 0, barrier, crowded);
+        Self::with_teams(pes, everyone, barrier, crowded, buffer_limit)
+    }
+
+    /// For the one PE that a process has, of a machine that spans `ranks`.
+    pub(crate) fn of_rank(rank: usize, ranks: usize, buffer_limit: usize) -> Self {
+        let everyone = || Team::of_ranks((0..ranks).collect(), 0);
+        // Nothing tells how many ranks share a core, so a loop that polls in vain always yields.
+        let fabric = Self::with_teams(ranks, everyone, BarrierKind::Auto, true, buffer_limit);
+        Self { rank: Some(rank), ..fabric }
+    }
+
+    fn with_teams(
+        pes: usize,
+        everyone: impl Fn() -> Team,
+        barrier: BarrierKind,
+        crowded: bool,
+        buffer_limit: usize,
+    ) -> Self {
         Self {
+            rank: None,
             hall: Arc::new(Hall::new(pes, crowded)),
             world: everyone(),
             exit: everyone(),
@@ -55,6 +76,18 @@ impl Fabric {
             machine: unique_number(),
             runs: CachePadded::default(),
         }
+    }
+
+    /// This process's one PE, if the machine spans ranks.
+    #[inline]
+    pub(crate) fn rank(&self) -> Option<usize> {
+        self.rank.filter(|_| wire::IS_BUILT_IN)
+    }
+
+    /// How many of the PEs are in this process.
+    #[inline]
+    pub(crate) fn own_pes(&self) -> usize {
+        if self.rank().is_some() { 1 } else { self.world.members().len() }
     }
 
     pub(crate) fn team(&self, members: Arc<[usize]>, master: usize) -> Team {

@@ -9,6 +9,9 @@ impl Node {
     /// Follows a job that has returned. It costs nothing if the job used only collectives.
     #[inline]
     pub(crate) fn finish(&self) -> Result<(), Stopped> {
+        if let Some(remote) = self.remote() {
+            remote.step_down()?;
+        }
         if self.service.is_open.get() {
             self.settle(self.member(&self.fabric.exit, self.id()), Call::here(&Operation::RETURN))?;
             self.service.is_open.set(false);

@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, VecDeque};
+use std::fmt::Display;
 
 use super::Node;
 use crate::call::Call;
@@ -57,6 +58,9 @@ impl Node {
         source: Source<'_>,
         call: Call,
     ) -> Result<(), Stopped> {
+        if let Some(remote) = self.remote() {
+            return remote.send_async(to, source, call);
+        }
         self.make_room(&self.mail.port, to, call)?;
         self.dispatch(
             to,
@@ -68,6 +72,9 @@ impl Node {
     pub(crate) fn send(&self, to: usize, source: Source<'_>, call: Call) -> Result<(), Stopped> {
         self.may_block(call)?;
         self.check_pe(to, call)?;
+        if let Some(remote) = self.remote() {
+            return remote.send_and_wait(to, source, call);
+        }
         let loan = &self.fabric.loans[self.id()];
         loan.lend(source, || {
             self.dispatch(to, Message { sent_by: call, count: source.shape.count, copy: None });
@@ -85,6 +92,9 @@ impl Node {
     ) -> Result<(), Stopped> {
         self.may_block(call)?;
         self.check_pe(from, call)?;
+        if let Some(remote) = self.remote() {
+            return remote.recv(from, target, call);
+        }
         loop {
             self.wait(call, Awaited::Pe(from), || self.mail.port.is_ready(from))?;
             if let Some(message) = self.next_message(from)? {
@@ -101,6 +111,9 @@ impl Node {
     ) -> Result<bool, Stopped> {
         self.poll()?;
         self.check_pe(from, call)?;
+        if let Some(remote) = self.remote() {
+            return remote.try_recv(from, target, call);
+        }
         let Some(message) = self.next_message(from)? else {
             self.waiter.polled_in_vain();
             return Ok(false);
@@ -110,6 +123,9 @@ impl Node {
 
     pub(crate) fn recv_any(&self, mut target: Target<'_>, call: Call) -> Result<usize, Stopped> {
         self.may_block(call)?;
+        if let Some(remote) = self.remote() {
+            return remote.recv_any(target, call);
+        }
         let turn = self.mail.turn.replace(self.mail.turn.get().wrapping_add(1));
         let ready_source = || self.mail.port.ready_sources(turn).next();
         loop {
@@ -126,6 +142,9 @@ impl Node {
     pub(crate) fn issue_ticket(&self, from: usize, call: Call) -> Result<u64, Stopped> {
         self.hall().check()?;
         self.check_pe(from, call)?;
+        if let Some(remote) = self.remote() {
+            return Ok(remote.issue_ticket(from));
+        }
         self.has_chores.set(true);
         let mut tickets = self.mail.tickets.borrow_mut();
         tickets.issued += 1;
@@ -135,6 +154,9 @@ impl Node {
     }
 
     pub(crate) fn is_filled(&self, ticket: u64) -> bool {
+        if let Some(remote) = self.remote() {
+            return remote.is_filled(ticket);
+        }
         self.mail.tickets.borrow().filled.contains_key(&ticket)
     }
 
@@ -146,6 +168,9 @@ impl Node {
         call: Call,
     ) -> Result<(), Stopped> {
         self.may_block(call)?;
+        if let Some(remote) = self.remote() {
+            return remote.redeem(from, ticket, target, call);
+        }
         self.wait(call, Awaited::Pe(from), || self.is_filled(ticket))?;
         let filled = self.mail.tickets.borrow_mut().filled.remove(&ticket);
         let (_, message) = filled.expect("the wait ended with the ticket filled");
@@ -199,12 +224,16 @@ impl Node {
             port.ready_sources(0).min().and_then(|from| Some((from, port.pop(from, self.hall())?)))
         };
         if let Some((from, Message { sent_by, .. })) = filled.or_else(queued) {
-            let text = format!(
-                "PE {} returned without receiving the message that PE {from} sent with {sent_by}",
-                self.id()
-            );
-            self.waiter.fail(Error::new(ErrorKind::Unreceived, text));
+            self.left_unreceived(from, sent_by);
         }
+    }
+
+    pub(super) fn left_unreceived(&self, from: usize, sent_by: impl Display) {
+        let text = format!(
+            "PE {} returned without receiving the message that PE {from} sent with {sent_by}",
+            self.id()
+        );
+        self.waiter.fail(Error::new(ErrorKind::Unreceived, text));
     }
 
     pub(super) fn clear_mail(&self) -> impl Sized {
@@ -239,7 +268,13 @@ impl Node {
         call: Call,
     ) -> Result<(), Stopped> {
         if message.count != target.shape.count || !call.carries_the_same_as(&message.sent_by) {
-            return Err(self.misdelivery(from, &message, target.shape.count, call));
+            return Err(self.misdelivery(
+                from,
+                message.sent_by,
+                message.count,
+                target.shape.count,
+                call,
+            ));
         }
         match &message.copy {
             Some(packed) => target.unpack(packed),
@@ -257,10 +292,11 @@ impl Node {
     }
 
     #[cold]
-    fn misdelivery(
+    pub(super) fn misdelivery(
         &self,
         from: usize,
-        Message { sent_by, count, .. }: &Message,
+        sent_by: impl Display,
+        count: usize,
         wanted: usize,
         call: Call,
     ) -> Stopped {

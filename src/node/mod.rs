@@ -7,6 +7,7 @@ mod fabric;
 mod lifecycle;
 mod messages;
 mod objects;
+mod remote;
 mod requests;
 mod signals;
 
@@ -27,6 +28,7 @@ use crate::queue::{Cargo, Port};
 use crate::strided::{Layout, Source, Target};
 use crate::sync::Arc;
 use crate::wait::{Awaited, Blocked, Chores, Hall, Rank, Waiter};
+use crate::wire::Wire;
 
 /// The bytes that a callback can queue, however small the buffer limit is.
 const LEAST_HEADROOM: usize = 1 << 20;
@@ -42,6 +44,8 @@ pub(crate) struct Node {
     mail: messages::Mail,
     service: requests::Service,
     objects: RefCell<Vec<Option<objects::Object>>>,
+    /// `Some` if the other PEs are in other processes.
+    link: Option<Box<remote::Link>>,
 }
 
 impl Node {
@@ -53,8 +57,15 @@ impl Node {
             mail: messages::Mail::new(Port::new(id, fabric.messages.clone())),
             service: requests::Service::new(Port::new(id, fabric.requests.clone())),
             objects: RefCell::default(),
+            link: None,
             fabric,
         }
+    }
+
+    /// The one PE of this process.
+    pub(crate) fn on_wire(wire: Wire, fabric: Arc<Fabric>) -> Self {
+        let node = Self::new(wire.rank(), fabric);
+        Self { link: Some(Box::new(remote::Link::new(wire))), ..node }
     }
 
     #[inline]
@@ -91,8 +102,24 @@ impl Node {
     /// Does what others have asked of this PE so far, unless it is in a callback.
     #[inline]
     pub(crate) fn poll(&self) -> Result<(), Stopped> {
-        self.hall().check()?;
+        self.look_for_failure()?;
         self.catch_up()
+    }
+
+    /// Fails if the run has, even in another process.
+    #[inline]
+    pub(crate) fn look_for_failure(&self) -> Result<(), Stopped> {
+        if let Some(remote) = self.remote() {
+            self.hall().check()?;
+            remote.drain();
+        }
+        self.hall().check()
+    }
+
+    /// Which of this process's PEs is PE `pe`.
+    #[inline]
+    pub(crate) fn slot_of(&self, pe: usize) -> usize {
+        if self.remote().is_some() { 0 } else { pe }
     }
 
     /// Records a panic of the job or of a handler, unless it is only the run being stopped.
@@ -163,6 +190,9 @@ impl Node {
 
     #[inline]
     fn wait(&self, call: Call, awaited: Awaited, ready: impl Fn() -> bool) -> Result<(), Stopped> {
+        if let Some(remote) = self.remote() {
+            return remote.wait(call, awaited, &ready);
+        }
         self.waiter.wait(self.chores(), ready, || Blocked { call, awaited: awaited.clone() })
     }
 
@@ -176,18 +206,31 @@ impl Node {
             return Ok(());
         }
         if let Some(callback) = self.callback.get() {
-            // A job that waits for room serves handlers just when that queue is full.
-            if port.has_room(to, limit.saturating_mul(2).max(LEAST_HEADROOM)) {
-                return Ok(());
-            }
-            let cause = format_args!(
-                "its queue to PE {to} is far past the buffer limit of {limit} bytes, and {callback} must not block"
-            );
-            return Err(self.refuse(ErrorKind::Limit, call, cause));
+            return self.use_headroom(|limit| port.has_room(to, limit), callback, to, call);
         }
         port.awaiting_room(to, || {
             self.wait(call, Awaited::Room { pe: to, limit }, || port.has_room(to, limit))
         })
+    }
+
+    /// Lets a callback pass the limit: a job that waits for room serves handlers just when that
+    /// queue is full.
+    #[cold]
+    fn use_headroom(
+        &self,
+        has_room: impl FnOnce(usize) -> bool,
+        callback: &str,
+        to: usize,
+        call: Call,
+    ) -> Result<(), Stopped> {
+        let limit = self.fabric.buffer_limit;
+        if has_room(limit.saturating_mul(2).max(LEAST_HEADROOM)) {
+            return Ok(());
+        }
+        let cause = format_args!(
+            "its queue to PE {to} is far past the buffer limit of {limit} bytes, and {callback} must not block"
+        );
+        Err(self.refuse(ErrorKind::Limit, call, cause))
     }
 
     /// Begins each blocking call. It fails in a callback even if it would not have had to wait.
@@ -239,11 +282,14 @@ impl Node {
 
 impl Chores for Node {
     fn are_due(&self) -> bool {
-        self.has_requests() || self.can_fill_a_ticket()
+        self.has_requests()
+            || self.can_fill_a_ticket()
+            || self.remote().is_some_and(|remote| remote.has_requests())
     }
 
     fn run(&self) -> Result<(), Stopped> {
         self.fill_tickets()?;
-        self.serve()
+        self.serve()?;
+        self.remote().map_or(Ok(()), |remote| remote.serve())
     }
 }

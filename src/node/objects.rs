@@ -79,7 +79,7 @@ impl Node {
         self.may_block(call)?;
         while !self.with_object(id, call, |value| is_ready(value))? {
             let served = self.service.served.get();
-            self.wait(call, Awaited::AnyPe, || self.service.served.get() != served)?;
+            self.wait(call, Awaited::Progress, || self.service.served.get() != served)?;
         }
         Ok(())
     }

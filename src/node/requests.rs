@@ -82,9 +82,23 @@ pub(crate) struct Receipt<R> {
     target: usize,
 }
 
-struct Answer<R> {
+pub(super) struct Answer<R> {
     is_ready: AtomicBool,
     value: Mutex<Option<R>>,
+}
+
+impl<R> Answer<R> {
+    /// Says whether anybody still has the receipt.
+    #[inline]
+    pub(super) fn give(self: Arc<Self>, result: impl FnOnce() -> R) -> bool {
+        // Nobody can get a receipt back once it has been dropped.
+        let is_wanted = Arc::strong_count(&self) > 1;
+        if is_wanted {
+            *self.value.lock() = Some(result());
+            self.is_ready.store(true, Release);
+        }
+        is_wanted
+    }
 }
 
 impl<R> Receipt<R> {
@@ -121,7 +135,7 @@ impl Node {
             });
             node.service.port.push(from, reply, node.hall());
         })?;
-        self.wait(call, Awaited::Pe(to), || self.service.reply.borrow().is_some())?;
+        self.wait(call, Awaited::Answer(to), || self.service.reply.borrow().is_some())?;
         let reply = self.service.reply.take().and_then(|reply| reply.downcast::<R>().ok());
         Ok(reply.expect("the reply is to the only call under way").into_inner())
     }
@@ -132,19 +146,10 @@ impl Node {
         call: Call,
         body: impl FnOnce(&Node) -> R + Send + 'static,
     ) -> Result<Receipt<R>, Stopped> {
-        let answer = Arc::new(Answer { is_ready: AtomicBool::new(false), value: Mutex::default() });
-        let receipt = Receipt {
-            answer: answer.clone(),
-            run: self.fabric.run_id(),
-            poster: self.id(),
-            target: to,
-        };
+        let (receipt, answer) = self.receipt(to);
         self.request(to, call, move |node, from| {
             let result = body(node);
-            // Nobody can get a receipt back once it has been dropped.
-            if Arc::strong_count(&answer) > 1 {
-                *answer.value.lock() = Some(result);
-                answer.is_ready.store(true, Release);
+            if answer.give(|| result) {
                 node.hall().wake([from]);
             }
         })?;
@@ -154,8 +159,14 @@ impl Node {
 
     /// A receipt for a post that a failed run never made.
     pub(crate) fn void_receipt<R>(&self) -> Receipt<R> {
+        self.receipt(self.id()).0
+    }
+
+    #[inline]
+    pub(super) fn receipt<R>(&self, target: usize) -> (Receipt<R>, Arc<Answer<R>>) {
         let answer = Arc::new(Answer { is_ready: AtomicBool::new(false), value: Mutex::default() });
-        Receipt { answer, run: self.fabric.run_id(), poster: self.id(), target: self.id() }
+        let run = self.fabric.run_id();
+        (Receipt { answer: answer.clone(), run, poster: self.id(), target }, answer)
     }
 
     pub(crate) fn await_answer<R>(&self, receipt: &Receipt<R>, call: Call) -> Result<(), Stopped> {
@@ -172,7 +183,7 @@ impl Node {
                 format_args!("only PE {}, which made the post, can wait for it", receipt.poster),
             ));
         }
-        self.wait(call, Awaited::Pe(receipt.target), || receipt.is_ready())?;
+        self.wait(call, Awaited::Answer(receipt.target), || receipt.is_ready())?;
         self.catch_up()
     }
 
@@ -183,6 +194,13 @@ impl Node {
         call: Call,
         handler: impl FnOnce(&Node, usize) + Send + 'static,
     ) -> Result<(), Stopped> {
+        if self.remote_to(to).is_some() {
+            self.check_pe(to, call)?;
+            let cause = format_args!(
+                "PE {to} is another MPI rank, and closures cannot cross processes: `register` a procedure on the object, and call that"
+            );
+            return Err(self.misuse(call, cause));
+        }
         self.make_room(&self.service.port, to, call)?;
         self.service.has_sent.set(true);
         self.service.port.push(to, Request::new(handler), self.hall());
@@ -201,12 +219,18 @@ impl Node {
             for _ in 0..port.backlog(from) {
                 self.hall().check()?;
                 let Some(mut request) = port.pop(from, self.hall()) else { break };
-                let handle = AssertUnwindSafe(move || (request.0)(self, from));
-                let outcome = self.in_callback("an RPC handler", || catch_unwind(handle));
-                outcome.map_err(|payload| self.caught(payload, Some(from), Rank::Next))?;
-                self.service.served.set(self.service.served.get() + 1);
+                self.handle(from, move || (request.0)(self, from))?;
             }
         }
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn handle(&self, from: usize, handler: impl FnOnce()) -> Result<(), Stopped> {
+        let outcome =
+            self.in_callback("an RPC handler", || catch_unwind(AssertUnwindSafe(handler)));
+        outcome.map_err(|payload| self.caught(payload, Some(from), Rank::Next))?;
+        self.service.served.set(self.service.served.get() + 1);
         Ok(())
     }
 }

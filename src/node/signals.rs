@@ -6,13 +6,24 @@ use crate::error::Stopped;
 use crate::sync::{Acquire, Arc, AtomicU64, CachePadded, Release};
 use crate::wait::Awaited;
 
-/// One counter for each PE.
-pub(crate) struct Signals(Arc<Vec<CachePadded<AtomicU64>>>);
+/// One for each PE of the process.
+pub(super) type Counters = Vec<CachePadded<AtomicU64>>;
+
+pub(crate) struct Signals {
+    counters: Arc<Counters>,
+    /// What other processes know it by.
+    number: usize,
+}
 
 impl Node {
     pub(crate) fn signals(&self, call: Call) -> Result<Signals, Stopped> {
-        let counters = || Ok((0..self.count()).map(|_| CachePadded::default()).collect());
-        self.share(self.world(), 0, call, &[], counters).map(Signals)
+        let make = || (0..self.fabric.own_pes()).map(|_| CachePadded::default()).collect();
+        if let Some(remote) = self.remote() {
+            self.may_block(call)?;
+            let counters = Arc::new(make());
+            return Ok(Signals { number: remote.add_signal(&counters, call)?, counters });
+        }
+        Ok(Signals { counters: self.share(self.world(), 0, call, &[], || Ok(make()))?, number: 0 })
     }
 
     #[inline]
@@ -25,15 +36,18 @@ impl Node {
     ) -> Result<(), Stopped> {
         self.hall().check()?;
         self.check_pe(to, call)?;
+        if let Some(remote) = self.remote_to(to) {
+            return remote.advance(signals.number, to, amount, call);
+        }
         // Every write is an addition, so a reader acquires all that came before it, from any PE.
-        signals.0[to].fetch_add(amount, Release);
+        signals.counters[self.slot_of(to)].fetch_add(amount, Release);
         self.hall().wake([to]);
         Ok(())
     }
 
     #[inline]
     pub(crate) fn count_of(&self, signals: &Signals) -> u64 {
-        signals.0[self.id()].load(Acquire)
+        signals.counters[self.slot_of(self.id())].load(Acquire)
     }
 
     #[inline]

@@ -7,7 +7,6 @@ use super::Pe;
 use crate::barrier::Member;
 use crate::call::Call;
 use crate::node::{Dealer, Hand};
-use crate::sync::Arc;
 
 /// The parts of a range that fall to this PE. See [`Pe::chunks`].
 ///
@@ -22,7 +21,7 @@ use crate::sync::Arc;
 pub struct Chunks<'pe> {
     pe: &'pe Pe,
     /// `None` once the range is used up.
-    dealer: Option<Arc<Dealer>>,
+    dealer: Option<Dealer>,
 }
 
 impl<'pe> Chunks<'pe> {
@@ -46,7 +45,7 @@ impl Iterator for Chunks<'_> {
     #[inline]
     fn next(&mut self) -> Option<Range<usize>> {
         let dealer = self.dealer.as_ref()?;
-        let chunk = self.pe.attempt_or(|| None, |node| node.poll().map(|()| dealer.deal()));
+        let chunk = self.pe.attempt_or(|| None, |node| node.deal(dealer));
         if chunk.is_none() {
             self.dealer = None;
         }

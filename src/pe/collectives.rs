@@ -91,17 +91,14 @@ macro_rules! collectives {
         #[track_caller]
         pub fn gather<T: Value>(&self, root: usize, value: T) -> Option<Vec<T>> {
             let ((pe, member), call) = (self.seat(), call!(concat!($owner, "gather"), T));
-            pe.attempt_or(
-                || None,
-                |node| Ok(node.gather(member, root, value, call)?.map(Iterator::collect)),
-            )
+            pe.attempt_or(|| None, |node| node.gather(member, root, value, call))
         }
 
         /// Gives each member every member's value, in order of PE number.
         #[track_caller]
         pub fn all_gather<T: Value>(&self, value: T) -> Vec<T> {
             let ((pe, member), call) = (self.seat(), call!(concat!($owner, "all_gather"), T));
-            pe.attempt_or(Vec::new, |node| Ok(node.all_gather(member, value, call)?.collect()))
+            pe.attempt_or(Vec::new, |node| node.all_gather(member, value, call))
         }
 
         /// Deals out the `values` of PE `root`, one to each member in order of PE number. The

@@ -87,7 +87,8 @@ impl Pe {
         }
     }
 
-    /// This PE's number, from 0 to `count() - 1`. The caller of `run` is PE 0.
+    /// This PE's number, from 0 to `count() - 1`. The caller of `run` is PE 0, or under
+    /// MPI the PE of its rank.
     #[inline]
     pub fn id(&self) -> usize {
         self.node.id()
@@ -102,7 +103,7 @@ impl Pe {
     /// Whether the run has failed. A destructor can ask this, since its primitives return quietly
     /// after a failure, and a loop around one might never end.
     pub fn has_failed(&self) -> bool {
-        self.node.hall().check().is_err()
+        self.node.look_for_failure().is_err()
     }
 
     /// Never unwinds: a panic becomes a failure of the run.

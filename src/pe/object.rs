@@ -12,6 +12,9 @@ use crate::node::ObjectId;
 /// in the order in which they were sent. A handler must not block, but it can post onward through a
 /// [`Handle`]. A PE that has returned goes on serving, and the run ends only when every post has run.
 ///
+/// A closure cannot reach a PE in another process. Code that is to run under MPI should
+/// [`register`](Self::register) its handlers.
+///
 /// ```
 /// let totals = cenju::Machine::new(3)?.run(|pe| {
 ///     let total = pe.object(0);
@@ -170,7 +173,9 @@ impl<T: Send + 'static> Handle<T> {
         handler: impl FnOnce(&mut T) -> R + Send + 'static,
     ) -> Pending<R> {
         let number = self.id.number;
-        Pending::post(pe, self.id, to, call, move |owner| owner.lend_object(number, handler))
+        Pending::post(pe, self.id, call, |node| {
+            node.post(to, call, move |owner| owner.lend_object(number, handler))
+        })
     }
 }
 

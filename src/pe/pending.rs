@@ -2,6 +2,7 @@
 
 use super::{Pe, current};
 use crate::call::Call;
+use crate::error::Stopped;
 use crate::node::{Node, ObjectId, Receipt};
 
 /// The result of a post, which may not have run yet. Dropping it does not cancel the post.
@@ -21,12 +22,10 @@ impl<R: Send + 'static> Pending<R> {
     pub(super) fn post(
         pe: &Pe,
         id: ObjectId,
-        to: usize,
         call: Call,
-        body: impl FnOnce(&Node) -> R + Send + 'static,
+        post: impl FnOnce(&Node) -> Result<Receipt<R>, Stopped>,
     ) -> Self {
-        let post =
-            |node: &Node| node.check_object(id, call).and_then(|()| node.post(to, call, body));
+        let post = |node: &Node| node.check_object(id, call).and_then(|()| post(node));
         Self(pe.attempt_or(|| pe.node.void_receipt(), post))
     }
 

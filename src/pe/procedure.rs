@@ -14,6 +14,7 @@ type Invariant<T> = fn(T) -> T;
 /// A procedure that every PE has registered on an [`Object`], taking an `A` and giving an `R`.
 ///
 /// Its calls are handlers like any other. It is `Copy + Send`, and can be used on any PE of its run.
+/// Unlike a closure, it reaches PEs in other processes.
 ///
 /// ```
 /// let balances = cenju::Machine::new(2)?.run(|pe| {
@@ -69,6 +70,10 @@ impl<T: Send + 'static> Object<'_, T> {
             self.pe.node.in_callback("the closure of `register_cyclic`", || make_body(procedure));
         let body: Body<A, R> =
             Box::new(move |node, argument| node.lend_object(object, |value| body(value, argument)));
+        if let Some(remote) = self.pe.node.remote() {
+            remote
+                .export(procedure.id.number, move |node, argument| procedure.bind(argument)(node));
+        }
         self.pe.perform(|node| node.add_object(body, call, &[("object", object.get() as usize)]));
         procedure
     }
@@ -85,8 +90,11 @@ impl<A: Value + Send, R: Value + Send> Procedure<A, R> {
         let call = call!("call");
         current::require(call, |pe| {
             pe.attempt(|node| {
-                node.check_object(self.id, call)
-                    .and_then(|()| node.call(to, call, self.bind(argument)))
+                node.check_object(self.id, call)?;
+                match node.remote_to(to) {
+                    Some(remote) => remote.call(to, self.id.number, &argument, call),
+                    None => node.call(to, call, self.bind(argument)),
+                }
             })
         })
     }
@@ -99,7 +107,11 @@ impl<A: Value + Send, R: Value + Send> Procedure<A, R> {
     #[track_caller]
     pub fn post(self, to: usize, argument: A) -> Pending<R> {
         let call = call!("post");
-        current::require(call, |pe| Pending::post(pe, self.id, to, call, self.bind(argument)))
+        let post = |node: &Node| match node.remote_to(to) {
+            Some(remote) => remote.post(to, self.id.number, &argument, call),
+            None => node.post(to, call, self.bind(argument)),
+        };
+        current::require(call, |pe| Pending::post(pe, self.id, call, post))
     }
 
     fn bind(self, argument: A) -> impl FnOnce(&Node) -> R + Send + 'static {

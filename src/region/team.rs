@@ -9,6 +9,7 @@ use super::share::Share;
 use crate::machine::{Machine, Turn};
 use crate::pe::current;
 use crate::sync::{AtomicU64, Mutex, Relaxed};
+use crate::transport::Transport;
 
 /// The nanoseconds that one level of a barrier is taken to cost, with the data that crosses it. It
 /// is measured only for work whose team depends on where in this range it falls.
@@ -20,7 +21,7 @@ const GRAIN_PER_BARRIER: f64 = 3.0;
 const MEASUREMENT_LASTS: Duration = Duration::from_millis(5);
 
 static GLOBAL: LazyLock<Option<Machine>> = LazyLock::new(|| {
-    let machine = Machine::new(SETTINGS.pes());
+    let machine = Machine::builder().pes(SETTINGS.pes()).transport(Transport::Threads).build();
     machine.inspect_err(|error| eprintln!("cenju: using one PE: {error}")).ok()
 });
 

@@ -13,8 +13,13 @@ pub(crate) struct Blocked {
 
 #[derive(Clone)]
 pub(crate) enum Awaited {
+    /// Something that only that PE's job can do.
     Pe(usize),
+    /// Something that the PE does even after its job has returned.
+    Answer(usize),
+    /// As `Pe` and `Answer`, from any PE.
     AnyPe,
+    Progress,
     /// Room in the queue to a PE, which has reached `limit` bytes.
     Room {
         pe: usize,
@@ -35,10 +40,7 @@ pub(super) fn report(pes: &[Option<&Blocked>]) -> String {
             returned.push(pe);
             continue;
         };
-        let mut wait = format!("for {} in {}", awaited(blocked, pes), blocked.call);
-        if let Awaited::Room { limit, .. } = blocked.awaited {
-            let _ = write!(wait, ", having reached the buffer limit of {limit} bytes");
-        }
+        let wait = describe(blocked, pes);
         match waits.iter_mut().find(|(known, _)| *known == wait) {
             Some((_, waiters)) => waiters.push(pe),
             None => waits.push((wait, vec![pe])),
@@ -50,17 +52,35 @@ pub(super) fn report(pes: &[Option<&Blocked>]) -> String {
         let verb = if waiters.len() == 1 { "waits" } else { "wait" };
         let _ = write!(text, "\n  {} {verb} {wait}", list(waiters));
     }
-    if !returned.is_empty() {
-        let verb = if returned.len() == 1 { "has" } else { "have" };
-        let _ = write!(text, "\n  {} {verb} returned", list(&returned));
+    text + &describe_returned(&returned)
+}
+
+/// The report of a PE that knows only its own wait, which is not for a team.
+pub(crate) fn report_stranded(pe: usize, blocked: &Blocked, returned: &[usize]) -> String {
+    let (wait, returned) = (describe(blocked, &[]), describe_returned(returned));
+    format!("deadlock: PE {pe} cannot go on\n  PE {pe} waits {wait}{returned}")
+}
+
+fn describe(blocked: &Blocked, pes: &[Option<&Blocked>]) -> String {
+    let mut wait = format!("for {} in {}", awaited(blocked, pes), blocked.call);
+    if let Awaited::Room { limit, .. } = blocked.awaited {
+        let _ = write!(wait, ", having reached the buffer limit of {limit} bytes");
     }
-    text
+    wait
+}
+
+fn describe_returned(pes: &[usize]) -> String {
+    match pes {
+        [] => String::new(),
+        [pe] => format!("\n  PE {pe} has returned"),
+        _ => format!("\n  {} have returned", list(pes)),
+    }
 }
 
 fn awaited(blocked: &Blocked, pes: &[Option<&Blocked>]) -> String {
     match &blocked.awaited {
-        Awaited::Pe(pe) | Awaited::Room { pe, .. } => list(&[*pe]),
-        Awaited::AnyPe => "any PE".to_owned(),
+        Awaited::Pe(pe) | Awaited::Answer(pe) | Awaited::Room { pe, .. } => list(&[*pe]),
+        Awaited::AnyPe | Awaited::Progress => "any PE".to_owned(),
         Awaited::Team(members) => {
             let has_arrived = |pe: usize| {
                 let awaited = pes[pe].map(|other| &other.awaited);

@@ -157,6 +157,11 @@ impl Hall {
         }
     }
 
+    /// Shows `look` the failure that would be reported now.
+    pub(crate) fn with_failure<R>(&self, look: impl FnOnce(Option<&Error>) -> R) -> R {
+        look(self.ledger.lock().failures.first())
+    }
+
     pub(crate) fn print_failure(&self) {
         self.ledger.lock().failures.iter().take(1).for_each(|error| eprintln!("cenju: {error}"));
     }

@@ -6,7 +6,7 @@ mod hall;
 #[cfg(not(loom))]
 mod patience;
 
-pub(crate) use deadlock::{Awaited, Blocked};
+pub(crate) use deadlock::{Awaited, Blocked, report_stranded};
 pub(crate) use hall::{Hall, Rank};
 
 use crate::error::{Error, Stopped};

@@ -1,0 +1,160 @@
+//! One collective call: the frames that its members exchange, and the check that they agree.
+
+use std::cell::RefCell;
+use std::collections::VecDeque;
+
+use bytemuck::Pod;
+
+use super::Remote;
+use crate::barrier::{self, Arguments, Member};
+use crate::call::{Call, Operation};
+use crate::error::Stopped;
+use crate::frame::{Draft, Frame, Kind, malformed};
+use crate::strided::{Source, Target};
+use crate::wait::Awaited;
+use crate::wire::{Lender, Unsent};
+
+/// What this PE has sent to a peer that may not have taken effect.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Unconfirmed {
+    #[default]
+    Nothing,
+    /// Messages and additions to signals, which only their target can see.
+    ForTarget,
+    /// Puts and posts, whose effects any PE can ask the target about.
+    ForAll,
+}
+
+/// A peer's frames for the collectives to come. Two PEs meet in the same order, since every
+/// collective is a barrier.
+#[derive(Default)]
+pub(super) struct Rounds {
+    of_job: VecDeque<Frame>,
+    of_exit: VecDeque<Frame>,
+}
+
+impl Rounds {
+    fn of(&mut self, kind: Kind) -> &mut VecDeque<Frame> {
+        if kind == Kind::Round { &mut self.of_job } else { &mut self.of_exit }
+    }
+}
+
+/// Every collective first tells the next member and first hears the previous one, so if any two
+/// calls differ, some member finds out. Members are named by rank in the team.
+pub(super) struct Meeting<'a> {
+    remote: Remote<'a>,
+    member: Member<'a>,
+    kind: Kind,
+    call: Call,
+    arguments: &'a Arguments,
+    unsent: RefCell<Vec<Unsent>>,
+}
+
+impl<'a> Remote<'a> {
+    /// Makes all that this PE has sent to members take effect before they can leave. `will_tell`
+    /// says whether it will send a frame to the member that many places ahead.
+    pub(super) fn convene(
+        self,
+        member: Member<'a>,
+        call: Call,
+        arguments: &'a Arguments,
+        will_tell: fn(usize) -> bool,
+    ) -> Result<Meeting<'a>, Stopped> {
+        self.node.may_block(call)?;
+        let (members, size) = (member.team.members(), member.size());
+        let mut doubtful = Vec::new();
+        for ahead in 1..size {
+            let pe = members[(member.rank + ahead) % size];
+            match std::mem::take(&mut self.peer(pe).unconfirmed) {
+                Unconfirmed::Nothing => {}
+                Unconfirmed::ForTarget if will_tell(ahead) => {}
+                _ => doubtful.push(pe),
+            }
+        }
+        self.flush(&doubtful, call)?;
+        let is_exit = call.operation.is(&Operation::RETURN);
+        let kind = if is_exit { Kind::ExitRound } else { Kind::Round };
+        Ok(Meeting { remote: self, member, kind, call, arguments, unsent: RefCell::default() })
+    }
+
+    pub(super) fn accept_round(self, frame: Frame) {
+        self.peer(frame.from).rounds.of(frame.kind).push_back(frame);
+    }
+}
+
+impl Meeting<'_> {
+    /// Sends `part` inside its frame, so that it leaves whatever its receiver is waiting for.
+    pub(super) fn tell(&self, rank: usize, part: &[u64]) {
+        let draft = self.fields(Draft::with_room(self.kind, size_of_val(part)), part.len());
+        self.send(rank, draft.data(bytemuck::cast_slice(part)));
+    }
+
+    /// Sends `part` uncopied. No request is served while the loan is awaited, so every member must
+    /// be known to have convened before the lender's scope ends.
+    pub(super) fn lend<'a, T: Pod>(&self, rank: usize, part: &'a [T], lender: &Lender<'_, 'a>) {
+        let (to, fields) = (self.pe(rank), |draft| self.fields(draft, part.len()));
+        self.send(rank, self.remote.load(to, self.kind, fields, Source::whole(part), Some(lender)));
+    }
+
+    pub(super) fn hear<T: Pod>(&self, rank: usize) -> Result<Vec<T>, Stopped> {
+        let (mut frame, length) = self.next_frame(rank)?;
+        let mut part = bytemuck::zeroed_vec(length);
+        self.remote.unload(&mut frame, &mut Target::whole_mut(&mut part))?;
+        Ok(part)
+    }
+
+    /// The members have agreed on the length.
+    pub(super) fn hear_into<T: Pod>(&self, rank: usize, part: &mut [T]) -> Result<(), Stopped> {
+        let (mut frame, length) = self.next_frame(rank)?;
+        if length != part.len() {
+            malformed();
+        }
+        self.remote.unload(&mut frame, &mut Target::whole_mut(part))
+    }
+
+    /// Sees this PE's frames off, so that no member has to wait for its next primitive.
+    pub(super) fn adjourn(self) -> Result<(), Stopped> {
+        let (wire, unsent) = (&self.remote.link.wire, self.unsent.into_inner());
+        let have_left = || unsent.iter().all(|&frame| wire.has_sent(frame));
+        self.remote.wait(self.call, Awaited::Progress, &have_left)
+    }
+
+    fn pe(&self, rank: usize) -> usize {
+        self.member.team.members()[rank]
+    }
+
+    /// The call's own, after the number that tells its group from others.
+    fn arguments(&self) -> impl Iterator<Item = (&'static str, usize)> {
+        [("group", self.member.team.label())].into_iter().chain(self.arguments.iter().copied())
+    }
+
+    fn fields(&self, draft: Draft, length: usize) -> Draft {
+        let draft = draft.call(self.call).number(length);
+        self.arguments().fold(draft, |draft, (_, value)| draft.number(value))
+    }
+
+    fn send(&self, rank: usize, draft: Draft) {
+        self.unsent.borrow_mut().extend(self.remote.send(self.pe(rank), draft));
+    }
+
+    /// With the number of elements that it brings.
+    fn next_frame(&self, rank: usize) -> Result<(Frame, usize), Stopped> {
+        let (&Self { remote, kind, call, .. }, from) = (self, self.pe(rank));
+        let awaited = if kind == Kind::Round { Awaited::Pe(from) } else { Awaited::Answer(from) };
+        remote.wait(call, awaited, &|| !remote.peer(from).rounds.of(kind).is_empty())?;
+        let frame = remote.peer(from).rounds.of(kind).pop_front().expect("the wait ended with one");
+
+        let mut fields = frame.fields();
+        let (theirs, length) = (fields.call(), fields.number());
+        let is_same_call = theirs.matches(call);
+        let differing: Vec<_> = (self.arguments().filter(|_| is_same_call))
+            .map(|(name, own)| (name, [own, fields.number()]))
+            .filter(|(_, [own, other])| own != other)
+            .collect();
+        if !is_same_call || !differing.is_empty() {
+            let error = barrier::mismatch([(remote.node.id(), &call), (from, &theirs)], &differing);
+            return Err(remote.node.waiter.fail(error));
+        }
+        Ok((frame, length))
+    }
+}

@@ -1,0 +1,195 @@
+//! Send and receive.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use super::Remote;
+use super::meeting::Unconfirmed;
+use super::room::Queue;
+use crate::call::Call;
+use crate::error::Stopped;
+use crate::frame::{Draft, Frame, Kind};
+use crate::strided::{Source, Target};
+use crate::wait::Awaited;
+use crate::wire::Lender;
+
+#[derive(Default)]
+pub(super) struct Mail {
+    /// Messages sent less messages received. It wraps.
+    pub(super) balance: u64,
+    /// Whether the receiver has the data of this PE's blocking send.
+    is_taken: bool,
+    /// Where `recv_any` looks first, so that no sender starves.
+    turn: usize,
+    issued_tickets: u64,
+    filled_tickets: BTreeMap<u64, Frame>,
+}
+
+/// Until the run is over, at most one of the two lists has anything in it.
+#[derive(Default)]
+pub(super) struct Mailbox {
+    messages: VecDeque<Frame>,
+    tickets: VecDeque<u64>,
+}
+
+impl Remote<'_> {
+    pub(crate) fn send_async(
+        self,
+        to: usize,
+        source: Source<'_>,
+        call: Call,
+    ) -> Result<(), Stopped> {
+        self.make_room(to, Queue::Messages, call)?;
+        self.dispatch(to, source, None, call);
+        Ok(())
+    }
+
+    pub(crate) fn send_and_wait(
+        self,
+        to: usize,
+        source: Source<'_>,
+        call: Call,
+    ) -> Result<(), Stopped> {
+        self.run().mail.is_taken = false;
+        self.lend(|lender| {
+            self.dispatch(to, source, Some(lender), call);
+            self.wait(call, Awaited::Pe(to), &|| self.run().mail.is_taken)
+        })?;
+        self.node.catch_up()
+    }
+
+    pub(crate) fn recv(self, from: usize, target: Target<'_>, call: Call) -> Result<(), Stopped> {
+        self.wait(call, Awaited::Pe(from), &|| self.has_message(from))?;
+        self.try_recv(from, target, call).map(drop)
+    }
+
+    pub(crate) fn try_recv(
+        self,
+        from: usize,
+        target: Target<'_>,
+        call: Call,
+    ) -> Result<bool, Stopped> {
+        let Some(mut message) = self.peer(from).mailbox.messages.pop_front() else {
+            self.node.waiter.polled_in_vain();
+            return Ok(false);
+        };
+        self.deliver(&mut message, target, call)?;
+        self.acknowledge(&message);
+        self.node.catch_up().map(|()| true)
+    }
+
+    pub(crate) fn recv_any(self, target: Target<'_>, call: Call) -> Result<usize, Stopped> {
+        self.glance();
+        let (turn, count) = (self.run().mail.turn, self.node.count());
+        let sender = || (turn..count).chain(0..turn).find(|&from| self.has_message(from));
+        self.wait(call, Awaited::AnyPe, &|| sender().is_some())?;
+        let from = sender().expect("the wait ended with a message");
+        self.run().mail.turn = from + 1;
+        self.try_recv(from, target, call).map(|_| from)
+    }
+
+    pub(crate) fn issue_ticket(self, from: usize) -> u64 {
+        self.run().mail.issued_tickets += 1;
+        let number = self.run().mail.issued_tickets;
+        self.peer(from).mailbox.tickets.push_back(number);
+        self.fill_ticket(from);
+        number
+    }
+
+    pub(crate) fn is_filled(self, ticket: u64) -> bool {
+        self.run().mail.filled_tickets.contains_key(&ticket)
+    }
+
+    pub(crate) fn redeem(
+        self,
+        from: usize,
+        ticket: u64,
+        target: Target<'_>,
+        call: Call,
+    ) -> Result<(), Stopped> {
+        self.wait(call, Awaited::Pe(from), &|| self.is_filled(ticket))?;
+        let message = self.run().mail.filled_tickets.remove(&ticket);
+        self.deliver(&mut message.expect("the wait ended with the ticket filled"), target, call)?;
+        self.node.catch_up()
+    }
+
+    pub(super) fn accept_message(self, message: Frame) {
+        let from = message.from;
+        self.peer(from).mailbox.messages.push_back(message);
+        self.fill_ticket(from);
+    }
+
+    pub(super) fn accept_taken(self) {
+        self.run().mail.is_taken = true;
+    }
+
+    /// Fails if a message for this PE is left, now that every PE has ended.
+    pub(super) fn report_unreceived(self) {
+        let run = self.run();
+        let queued = run.peers.iter().flat_map(|peer| &peer.mailbox.messages);
+        if let Some(message) = run.mail.filled_tickets.values().chain(queued).next() {
+            self.node.left_unreceived(message.from, message.fields().call());
+        }
+    }
+
+    fn has_message(self, from: usize) -> bool {
+        !self.peer(from).mailbox.messages.is_empty()
+    }
+
+    /// The send is a blocking one if it has a `lender`.
+    fn dispatch<'a>(
+        self,
+        to: usize,
+        source: Source<'a>,
+        lender: Option<&Lender<'_, 'a>>,
+        call: Call,
+    ) {
+        let (kind, effect) = match lender {
+            Some(_) => (Kind::Send, Unconfirmed::Nothing),
+            None => (Kind::SendAsync, Unconfirmed::ForTarget),
+        };
+        let fields =
+            |draft: Draft| draft.call(call).number(source.shape.count).number(source.shape.size);
+        self.enqueue(to, Queue::Messages, self.load(to, kind, fields, source, lender), effect);
+        let mail = &mut self.run().mail;
+        mail.balance = mail.balance.wrapping_add(1);
+    }
+
+    fn fill_ticket(self, from: usize) {
+        if self.peer(from).mailbox.tickets.is_empty() || self.is_over() {
+            return;
+        }
+        let Some(mut message) = self.peer(from).mailbox.messages.pop_front() else { return };
+        // A ticket must release a blocking sender even while its holder waits for something else.
+        if message.kind == Kind::Send {
+            self.absorb(&mut message);
+        }
+        self.acknowledge(&message);
+        let ticket = self.peer(from).mailbox.tickets.pop_front();
+        self.run().mail.filled_tickets.extend(ticket.map(|ticket| (ticket, message)));
+    }
+
+    fn acknowledge(self, message: &Frame) {
+        self.release(Queue::Messages, message);
+        if message.kind == Kind::Send {
+            self.send(message.from, Draft::new(Kind::Taken));
+        }
+    }
+
+    fn deliver(
+        self,
+        message: &mut Frame,
+        mut target: Target<'_>,
+        call: Call,
+    ) -> Result<(), Stopped> {
+        let mut fields = message.fields();
+        let (sent_by, count, size) = (fields.call(), fields.number(), fields.number());
+        let wanted = target.shape;
+        if (count, size) != (wanted.count, wanted.size) || !sent_by.carries_the_same_as(call) {
+            return Err(self.node.misdelivery(message.from, sent_by, count, wanted.count, call));
+        }
+        self.unload(message, &mut target)?;
+        let mail = &mut self.run().mail;
+        mail.balance = mail.balance.wrapping_sub(1);
+        Ok(())
+    }
+}

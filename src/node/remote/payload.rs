@@ -1,0 +1,88 @@
+//! Bulk data: in its frame if it is small, and as a body otherwise.
+
+use std::collections::BTreeMap;
+
+use super::Remote;
+use crate::error::Stopped;
+use crate::frame::{self, Draft, Frame, Kind};
+use crate::strided::{Source, Target};
+use crate::wire::{Body, Buffer, Lender};
+
+/// Up to here, one more copy costs less than one more MPI message.
+const MOST_INLINE_BYTES: usize = 32 << 10;
+
+/// The bodies that frames have named and nobody has received, by sender and tag.
+pub(super) type Due = BTreeMap<(usize, u16), Body>;
+
+impl Remote<'_> {
+    /// Makes a frame of `fields` and `source`. With a `lender`, a body may be sent uncopied.
+    pub(super) fn load<'a>(
+        self,
+        to: usize,
+        kind: Kind,
+        fields: impl FnOnce(Draft) -> Draft,
+        source: Source<'a>,
+        lender: Option<&Lender<'_, 'a>>,
+    ) -> Draft {
+        let (wire, length) = (&self.link.wire, source.shape.bytes());
+        if length <= MOST_INLINE_BYTES || to == self.node.id() || !wire.takes_bodies() {
+            return fields(Draft::with_room(kind, length)).elements(source);
+        }
+        let body = match lender {
+            Some(lender) if source.shape.is_contiguous() => lender.send_body(to, source.bytes),
+            _ => {
+                let mut copy = Buffer::with_capacity(length);
+                frame::append(&mut copy, source);
+                wire.send_body(to, copy)
+            }
+        };
+        fields(Draft::with_body(kind, body))
+    }
+
+    /// Returns once all that `scope` lent has been received, or discarded because the run failed.
+    pub(super) fn lend<'a, R>(self, scope: impl FnOnce(&Lender<'_, 'a>) -> R) -> R {
+        self.link.wire.lend(&|| _ = self.pump(), scope)
+    }
+
+    /// Fills `target` with the frame's data, which is as long.
+    pub(super) fn unload(self, frame: &mut Frame, target: &mut Target<'_>) -> Result<(), Stopped> {
+        self.node.hall().check()?;
+        match frame.body {
+            Some(body) if body.length != target.shape.bytes() => frame::malformed(),
+            Some(body) if target.shape.is_contiguous() => {
+                self.receive_body(frame.from, body, target.bytes);
+            }
+            _ => {
+                self.absorb(frame);
+                target.fill(frame.elements(target.shape));
+            }
+        }
+        Ok(())
+    }
+
+    /// The run is not over.
+    pub(super) fn absorb(self, frame: &mut Frame) {
+        let from = frame.from;
+        frame.absorb(|body, bytes| self.receive_body(from, body, bytes));
+    }
+
+    pub(super) fn expect_body(self, frame: &Frame) {
+        if let Some(body) = frame.body {
+            self.run().due.insert((frame.from, body.tag), body);
+        }
+    }
+
+    /// MPI cannot take a send back, so its sender is released only by a receive.
+    pub(super) fn discard_bodies(self) {
+        let due = std::mem::take(&mut self.run().due);
+        for ((from, _), body) in due {
+            let mut scratch = Buffer::with_capacity(body.length);
+            self.link.wire.receive_body(from, body, scratch.grow(body.length));
+        }
+    }
+
+    fn receive_body(self, from: usize, body: Body, bytes: &mut [u8]) {
+        self.run().due.remove(&(from, body.tag));
+        self.link.wire.receive_body(from, body, bytes);
+    }
+}

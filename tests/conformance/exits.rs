@@ -1,0 +1,60 @@
+//! Programs for two ranks, each of which ends its process in its own way. `launches` runs them.
+
+use cenju::{ErrorKind, Machine};
+
+use crate::machine;
+
+fn rank(machine: &Machine) -> usize {
+    machine.run(|pe| pe.id()).unwrap()[0]
+}
+
+#[test]
+#[ignore = "it needs an MPI job of its own"]
+fn a_panic_inside_a_run() {
+    let outcome = machine().run(|pe| {
+        assert!(pe.id() == 0, "out of range");
+        pe.barrier();
+    });
+    outcome.unwrap();
+}
+
+#[test]
+#[ignore = "it needs an MPI job of its own"]
+fn a_panic_before_a_run() {
+    let machine = machine();
+    assert!(rank(&machine) == 0, "no input");
+    machine.run(|pe| pe.recv(1, &mut [0])).unwrap();
+}
+
+#[test]
+#[ignore = "it needs an MPI job of its own"]
+fn a_panic_while_the_other_computes() {
+    assert!(rank(&machine()) == 0, "no input");
+    loop {
+        std::thread::park();
+    }
+}
+
+#[test]
+#[ignore = "it needs an MPI job of its own"]
+fn a_clean_exit_before_a_run() {
+    if rank(&machine()) == 0 {
+        machine().run(|pe| pe.send(1, &[0; 100_000])).unwrap();
+    }
+}
+
+#[test]
+#[ignore = "it needs an MPI job of its own"]
+fn an_exit_inside_a_run() {
+    machine().run(|pe| if pe.id() == 1 { std::process::exit(7) } else { pe.barrier() }).unwrap();
+}
+
+#[test]
+#[ignore = "it needs an MPI job of its own"]
+fn the_program_finalises() {
+    let universe = mpi::initialize_with_threading(mpi::Threading::Serialized).unwrap();
+    let machine = machine();
+    assert_eq!(machine.run(|pe| pe.all_gather(pe.id())).unwrap(), [[0, 1]]);
+    drop(universe);
+    assert_eq!(Machine::new(2).unwrap_err().kind(), ErrorKind::Setting);
+}
