@@ -25,6 +25,8 @@ kinds! {
     Send,
     SendAsync,
     Taken,
+    /// The sender is waiting in `recv` for a large message.
+    Ready,
     /// One step of a collective.
     Round,
     /// The same, among PEs that have returned.

@@ -34,6 +34,19 @@ fn blocking_sends_pass_along_a_line() {
 }
 
 #[test]
+fn a_buffer_is_free_once_send_async_returns() {
+    run(|pe| {
+        for round in 0..10 {
+            let mut data = pattern(round, 100_000);
+            assert!(pe.id() == 0 || take(pe, previous(pe), data.len()) == data);
+            pe.send_async(next(pe), &data);
+            data.fill(0);
+            assert!(pe.id() > 0 || take(pe, previous(pe), data.len()) == pattern(round, 100_000));
+        }
+    });
+}
+
+#[test]
 fn send_returns_only_when_the_receiver_has_the_data() {
     run(|pe| {
         let returns = pe.signal();

@@ -1,6 +1,7 @@
 //! Send and receive.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::time::{Duration, Instant};
 
 use super::Remote;
 use super::meeting::Unconfirmed;
@@ -11,6 +12,11 @@ use crate::frame::{Draft, Frame, Kind};
 use crate::strided::{Source, Target};
 use crate::wait::Awaited;
 use crate::wire::Lender;
+
+/// From here up, a copy costs much more than learning that none is needed.
+const LEAST_WORTH_LENDING: usize = 256 << 10;
+/// A sender waits to learn that for a nanosecond for each so many bytes: a small part of a copy.
+const BYTES_PER_NANOSECOND: usize = 128;
 
 #[derive(Default)]
 pub(super) struct Mail {
@@ -29,6 +35,11 @@ pub(super) struct Mail {
 pub(super) struct Mailbox {
     messages: VecDeque<Frame>,
     tickets: VecDeque<u64>,
+    /// How many messages have come from the peer, and gone to it.
+    arrived: u64,
+    sent: u64,
+    /// The value of `sent` at which the peer has said that it is waiting in `recv`.
+    awaited: Option<u64>,
 }
 
 impl Remote<'_> {
@@ -39,7 +50,11 @@ impl Remote<'_> {
         call: Call,
     ) -> Result<(), Stopped> {
         self.make_room(to, Queue::Messages, call)?;
-        self.dispatch(to, source, None, call);
+        if source.shape.bytes() >= LEAST_WORTH_LENDING && self.is_awaited(to, source) {
+            self.lend(|lender| self.dispatch(to, Kind::SendAsync, source, Some(lender), call));
+        } else {
+            self.dispatch(to, Kind::SendAsync, source, None, call);
+        }
         Ok(())
     }
 
@@ -51,13 +66,16 @@ impl Remote<'_> {
     ) -> Result<(), Stopped> {
         self.run().mail.is_taken = false;
         self.lend(|lender| {
-            self.dispatch(to, source, Some(lender), call);
+            self.dispatch(to, Kind::Send, source, Some(lender), call);
             self.wait(call, Awaited::Pe(to), &|| self.run().mail.is_taken)
         })?;
         self.node.catch_up()
     }
 
     pub(crate) fn recv(self, from: usize, target: Target<'_>, call: Call) -> Result<(), Stopped> {
+        if target.shape.bytes() >= LEAST_WORTH_LENDING {
+            self.announce_ready(from);
+        }
         self.wait(call, Awaited::Pe(from), &|| self.has_message(from))?;
         self.try_recv(from, target, call).map(drop)
     }
@@ -114,12 +132,17 @@ impl Remote<'_> {
 
     pub(super) fn accept_message(self, message: Frame) {
         let from = message.from;
+        self.peer(from).mailbox.arrived += 1;
         self.peer(from).mailbox.messages.push_back(message);
         self.fill_ticket(from);
     }
 
     pub(super) fn accept_taken(self) {
         self.run().mail.is_taken = true;
+    }
+
+    pub(super) fn accept_ready(self, frame: &Frame) {
+        self.peer(frame.from).mailbox.awaited = Some(frame.fields().word());
     }
 
     /// Fails if a message for this PE is left, now that every PE has ended.
@@ -135,18 +158,45 @@ impl Remote<'_> {
         !self.peer(from).mailbox.messages.is_empty()
     }
 
-    /// The send is a blocking one if it has a `lender`.
+    /// Tells `from` if its next message will be taken as soon as it comes.
+    fn announce_ready(self, from: usize) {
+        let peer = self.peer(from);
+        let Mailbox { messages, tickets, arrived, .. } = &peer.mailbox;
+        if messages.is_empty() && tickets.is_empty() {
+            let ready = Draft::new(Kind::Ready).word(*arrived);
+            drop(peer);
+            self.send(from, ready);
+        }
+    }
+
+    /// Whether it is quicker to let `to` take `source` than to copy it.
+    fn is_awaited(self, to: usize, source: Source<'_>) -> bool {
+        let patience = Duration::from_nanos((source.shape.bytes() / BYTES_PER_NANOSECOND) as u64);
+        let start = Instant::now();
+        loop {
+            self.drain();
+            // With a body of its own to fetch, the PE would make two transfers take turns.
+            if self.has_bodies_due() {
+                return false;
+            }
+            let mailbox = &self.peer(to).mailbox;
+            let is_awaited = mailbox.awaited == Some(mailbox.sent);
+            if is_awaited || start.elapsed() > patience {
+                return is_awaited;
+            }
+        }
+    }
+
     fn dispatch<'a>(
         self,
         to: usize,
+        kind: Kind,
         source: Source<'a>,
         lender: Option<&Lender<'_, 'a>>,
         call: Call,
     ) {
-        let (kind, effect) = match lender {
-            Some(_) => (Kind::Send, Unconfirmed::Nothing),
-            None => (Kind::SendAsync, Unconfirmed::ForTarget),
-        };
+        let effect = if kind == Kind::Send { Unconfirmed::Nothing } else { Unconfirmed::ForTarget };
+        self.peer(to).mailbox.sent += 1;
         let fields =
             |draft: Draft| draft.call(call).number(source.shape.count).number(source.shape.size);
         self.enqueue(to, Queue::Messages, self.load(to, kind, fields, source, lender), effect);

@@ -219,6 +219,7 @@ impl<'a> Remote<'a> {
         match frame.kind {
             Kind::Send | Kind::SendAsync => self.accept_message(frame),
             Kind::Taken => self.accept_taken(),
+            Kind::Ready => self.accept_ready(&frame),
             Kind::Round | Kind::ExitRound => self.accept_round(frame),
             Kind::Put => self.accept_put(&frame),
             Kind::Add => self.accept_addition(&frame),

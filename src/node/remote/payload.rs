@@ -66,6 +66,10 @@ impl Remote<'_> {
         frame.absorb(|body, bytes| self.receive_body(from, body, bytes));
     }
 
+    pub(super) fn has_bodies_due(self) -> bool {
+        !self.run().due.is_empty()
+    }
+
     pub(super) fn expect_body(self, frame: &Frame) {
         if let Some(body) = frame.body {
             self.run().due.insert((frame.from, body.tag), body);
