@@ -1,8 +1,8 @@
-//! Programs for two ranks, each of which ends its process in its own way. `launches` runs them.
+//! Programs that each end their MPI job in their own way. `launches` runs them.
 
-use cenju::{ErrorKind, Machine};
+use cenju::{ErrorKind, Machine, Transport};
 
-use crate::machine;
+use crate::{machine, pes};
 
 fn rank(machine: &Machine) -> usize {
     machine.run(|pe| pe.id()).unwrap()[0]
@@ -57,4 +57,15 @@ fn the_program_finalises() {
     assert_eq!(machine.run(|pe| pe.all_gather(pe.id())).unwrap(), [[0, 1]]);
     drop(universe);
     assert_eq!(Machine::new(2).unwrap_err().kind(), ErrorKind::Setting);
+}
+
+#[test]
+#[ignore = "it needs an MPI job of its own"]
+fn a_machine_is_never_dropped() {
+    static MACHINE: std::sync::LazyLock<Machine> =
+        std::sync::LazyLock::new(|| Machine::builder().transport(Transport::Mpi).build().unwrap());
+    for _ in 0..2 {
+        let count = || MACHINE.run(|pe| pe.all_reduce(1, |a, b| a + b)).unwrap();
+        assert_eq!(std::thread::spawn(count).join().unwrap(), [pes()]);
+    }
 }

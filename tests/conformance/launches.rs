@@ -92,6 +92,15 @@ mod on_ranks {
     }
 
     #[test]
+    fn a_static_machine_exits_cleanly_with_or_without_a_launcher() {
+        let case = ["--ignored", "--exact", "exits::a_machine_is_never_dropped"];
+        assert_passed(&mpirun(2, SHARED_MEMORY, &case), 2);
+        let mut alone = Command::new(std::env::current_exe().unwrap());
+        alone.env("OMPI_MCA_ess_singleton_isolated", "1").env("OMPI_MCA_btl", "self");
+        assert_passed(&launch(alone, 1, &case), 1);
+    }
+
+    #[test]
     fn the_program_may_own_mpi() {
         let case = ["--ignored", "--exact", "exits::the_program_finalises"];
         assert_passed(&mpirun(2, SHARED_MEMORY, &case), 2);

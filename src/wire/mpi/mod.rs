@@ -118,7 +118,7 @@ pub(crate) struct Lender<'w, 'a> {
     wire: &'w Wire,
     poll: &'w dyn Fn(),
     /// Invariant, so that `'a` cannot shrink to fit bytes that die sooner.
-    lent: PhantomData<fn(&'a [u8]) -> &'a [u8]>,
+    lent: PhantomData<*mut &'a [u8]>,
 }
 
 impl<'a> Lender<'_, 'a> {
