@@ -8,6 +8,7 @@
 //!   back as an [`Error`].
 //!
 #![doc = include_str!("../docs/runtime.md")]
+#![doc = include_str!("../docs/clusters.md")]
 
 mod arena;
 mod barrier;

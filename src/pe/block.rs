@@ -13,7 +13,7 @@ use crate::strided::Layout;
 ///
 /// A put is visible to its target after the next barrier, signal, message or RPC that leads from
 /// the one PE to the other. Before that the target may see old, new or mixed values, and nothing
-/// worse.
+/// worse. Under MPI that step must lead there directly, and not through a third PE.
 ///
 /// A strided form uses `count` elements, `block_stride` apart in the block and `stride` apart in
 /// the buffer.

@@ -26,7 +26,7 @@ use crate::strided::Layout;
 /// # Ok::<(), cenju::Error>(())
 /// ```
 impl Pe {
-    /// Returns once PE `to` has the data, which it copies straight from `data`.
+    /// Returns once PE `to` has the data, which it takes straight from `data`.
     #[inline]
     #[track_caller]
     pub fn send<T: Pod>(&self, to: usize, data: &[T]) {

@@ -5,7 +5,8 @@ use crate::node::Signals;
 
 /// A counter on every PE, which others add to and its owner waits on. See [`Pe::signal`].
 ///
-/// A PE that has seen an addition also sees all that the adder did before it.
+/// A PE that has seen an addition also sees all that the adder did before it. Under MPI that is
+/// all that the adder did to this PE.
 ///
 /// ```
 /// let received = cenju::Machine::new(2)?.run(|pe| {

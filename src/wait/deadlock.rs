@@ -17,14 +17,12 @@ pub(crate) enum Awaited {
     Pe(usize),
     /// Something that the PE does even after its job has returned.
     Answer(usize),
-    /// As `Pe` and `Answer`, from any PE.
+    /// As `Pe`, from any PE.
     AnyPe,
+    /// As `Answer`, from any PE.
     Progress,
     /// Room in the queue to a PE, which has reached `limit` bytes.
-    Room {
-        pe: usize,
-        limit: usize,
-    },
+    Room { pe: usize, limit: usize },
     /// Those members of a team that have not arrived. The allocation identifies the team.
     Team(Arc<[usize]>),
 }
