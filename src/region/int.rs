@@ -133,6 +133,12 @@ operators! {
     Mul mul wrapping_mul overflowing_mul,
 }
 
+impl From<i64> for Checked {
+    fn from(value: i64) -> Self {
+        Int(value).checked()
+    }
+}
+
 impl Neg for Int {
     type Output = Self;
 

@@ -25,6 +25,14 @@ static GLOBAL: LazyLock<Option<Machine>> = LazyLock::new(|| {
     machine.inspect_err(|error| eprintln!("cenju: using one PE: {error}")).ok()
 });
 
+static IS_LAUNCHED: LazyLock<bool> = LazyLock::new(Transport::is_launched);
+
+/// No rank could go on alone, since the others would wait for it.
+static RANKS: LazyLock<Machine> = LazyLock::new(|| {
+    let machine = Machine::builder().transport(Transport::Mpi).build();
+    machine.unwrap_or_else(|error| panic!("cenju: {error}"))
+});
+
 /// The global machine and a number of its PEs, unless the caller is better off alone.
 pub(super) fn choose(work: &Work) -> Option<(Turn<'static>, usize)> {
     // A PE's machine already has the cores, and a loom model cannot use threads that outlive it.
@@ -53,6 +61,9 @@ pub(super) fn choose_whole(work: &Work) -> Option<(&'static Machine, bool)> {
     const MESSAGES: f64 = 2.0;
     if cfg!(loom) || current::with(|pe| pe.is_some()) {
         return None;
+    }
+    if *IS_LAUNCHED {
+        return Some((&RANKS, true));
     }
     let (pes, grain) = (SETTINGS.pes(), SETTINGS.grain.unwrap_or(COARSEST_GRAIN));
     let pays = pes > 1 && (grain == 0.0 || work.best_team(pes, MESSAGES * grain).0 > 1);

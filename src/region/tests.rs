@@ -115,7 +115,7 @@ fn strips_own_what_their_block_does() {
         let size = SETTINGS.cache.scaled(size) as i64;
         assert!(inside.iter().rev().skip(1).all(|&length| length == size));
         assert!(*inside.last().unwrap() <= size || (start, end) == HUGE);
-        let reach = |block: super::share::Block| block.clip(everything.0, everything.1, Int(0));
+        let reach = |block: super::blocks::Block| block.clip(everything.0, everything.1, Int(0));
         (reach(block), strips.into_iter().map(reach).collect::<Vec<_>>())
     };
     on_teams(cases, job, |_, results| {

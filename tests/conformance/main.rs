@@ -9,6 +9,8 @@
 
 mod arena;
 mod collectives;
+#[cfg(feature = "macros")]
+mod distributed;
 #[cfg(feature = "mpi")]
 mod exits;
 mod failures;

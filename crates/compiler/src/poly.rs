@@ -267,7 +267,11 @@ impl Poly {
     /// Spells the polynomial, given a name for each symbol.
     pub(crate) fn spell(&self, name: impl Fn(Symbol) -> String) -> String {
         let mut text = String::new();
-        for (monomial, coefficient) in self.terms() {
+        let mut terms = Vec::from_iter(self.terms());
+        if let Some(positive) = terms.iter().position(|term| term.1 > 0) {
+            terms[..=positive].rotate_right(1);
+        }
+        for (monomial, coefficient) in terms {
             text += match (text.is_empty(), coefficient < 0) {
                 (true, false) => "",
                 (true, true) => "-",

@@ -24,20 +24,40 @@ enum Limit {
 impl Section {
     pub const ALL: Self = Self(Vec::new());
 
+    /// `None` on overflow.
+    pub fn range(start: impl Into<Checked>, end: impl Into<Checked>) -> Option<Range<i128>> {
+        Some(start.into().exact()?.into()..end.into().exact()?.into())
+    }
+
+    pub fn within(self, axis: usize, start: impl Into<Checked>, end: impl Into<Checked>) -> Self {
+        self.spanning(axis, [Self::range(start, end)])
+    }
+
     /// From the least start to the greatest end.
-    pub fn within<const N: usize>(mut self, axis: usize, ranges: [Range<Checked>; N]) -> Self {
+    pub fn spanning<const N: usize>(
+        mut self,
+        axis: usize,
+        ranges: [Option<Range<i128>>; N],
+    ) -> Self {
         let join = |all: Option<Range<i128>>, own: Option<Range<i128>>| {
             all.zip(own).map(|(all, own)| all.start.min(own.start)..all.end.max(own.end))
         };
-        let range = ranges.into_iter().map(exact).reduce(join).flatten();
+        let range = ranges.into_iter().reduce(join).flatten();
         self.0.extend(range.map(|range| Limit::Range { axis, range }));
         self
     }
 
-    /// `scale * p + reach`, for each position `p` of the PE's block.
-    pub fn around(mut self, axis: usize, blocks: Blocks, scale: i8, reach: Range<Checked>) -> Self {
+    /// `scale * p + start..scale * p + end`, for each position `p` of the PE's block.
+    pub fn around(
+        mut self,
+        axis: usize,
+        blocks: Blocks,
+        scale: i8,
+        start: impl Into<Checked>,
+        end: impl Into<Checked>,
+    ) -> Self {
         let stripe = |reach| Limit::Stripe { axis, blocks, scale: scale.into(), reach };
-        self.0.extend(exact(reach).map(stripe));
+        self.0.extend(Self::range(start, end).map(stripe));
         self
     }
 
@@ -73,8 +93,4 @@ impl Section {
 
 pub(super) fn overlap(one: &Range<i128>, other: &Range<i128>) -> Range<i128> {
     one.start.max(other.start)..one.end.min(other.end)
-}
-
-fn exact(Range { start, end }: Range<Checked>) -> Option<Range<i128>> {
-    Some(start.exact()?.into()..end.exact()?.into())
 }

@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use proc_macro2::{Ident, Literal, TokenStream};
 
+use quote::ToTokens;
+
 use super::Emitter;
 use super::names::Arithmetic;
 use crate::ir::{ArrayId, Node};
@@ -41,8 +43,8 @@ impl Emitter<'_> {
             };
             let what = format!("an element of `{}`", array.name);
             match array.is_written {
-                true => code!(let #name = &#found.required(#what)?;),
-                false => code!(let #name = &#found;),
+                true => code!(let #name = #found.required(#what)?; let #name = &#name;),
+                false => code!(let #name = #found; let #name = &#name;),
             }
         };
         let payloads =
@@ -66,20 +68,25 @@ impl Emitter<'_> {
 
     /// Makes this PE's copies, and fills them.
     pub(super) fn arrival(&self) -> TokenStream {
+        // Arrays may trade their rooms, so each must outlive every copy.
+        let rooms = self.region.array_ids().map(|id| {
+            let (view, room) = (self.view(id), self.beside_array("room", id));
+            let payload = self.beside_array("payload", self.region[id].class);
+            code! {
+                let #room = __share.room_for(#view, #payload);
+                let mut #view = #room.as_ref().map_or(#view, |__room| unsafe { #view.onto(__room) });
+            }
+        });
         let copies = self.region.array_ids().map(|id| {
             let class = self.region[id].class;
-            let (view, room, replica) = (self.view(id), self.beside_array("room", id), self.replica(id));
+            let (view, replica) = (self.view(id), self.replica(id));
             let axes = self.model.axes[&class].iter().map(|Axis { dimension, stride, base }| {
                 let (dimension, stride, base) =
                     (Literal::usize_unsuffixed(*dimension), self.int(stride), self.int(base));
                 code!((#dimension, #stride, #base))
             });
             let (payload, hull) = (self.beside_array("payload", class), self.hull(class));
-            code! {
-                let #room = __share.room_for(#view, #payload);
-                let mut #view = #room.as_ref().map_or(#view, |__room| unsafe { #view.onto(__room) });
-                let mut #replica = __cenju::Replica::new(#view, #payload, &[#(#axes),*], #hull);
-            }
+            code!(let mut #replica = __cenju::Replica::new(#view, #payload, &[#(#axes),*], #hull);)
         });
         let entry = self.plan.journey.entry.iter().map(|Piece { array, section, .. }| {
             let (replica, section) = (self.replica(*array), self.section(section));
@@ -90,7 +97,7 @@ impl Emitter<'_> {
                 }
             }
         });
-        code!(#(#copies)* unsafe { __share.scatter(&[#(#entry),*]) };)
+        code!(#(#rooms)* #(#copies)* unsafe { __share.scatter(&[#(#entry),*]) };)
     }
 
     pub(super) fn departure(&self) -> TokenStream {
@@ -127,9 +134,13 @@ impl Emitter<'_> {
         code!([#(#parts),*])
     }
 
+    /// With a comma between them.
     fn ends(&self, Interval { start, end }: &Interval) -> TokenStream {
-        let [start, end] = [start, end].map(|end| self.poly(end, Arithmetic::Checked));
-        code!(#start..#end)
+        let [start, end] = [start, end].map(|end| match end.as_constant() {
+            Some(constant) => Literal::i64_unsuffixed(constant).into_token_stream(),
+            None => self.poly(end, Arithmetic::Checked),
+        });
+        code!(#start, #end)
     }
 
     fn hull(&self, class: ArrayId) -> TokenStream {
@@ -137,7 +148,7 @@ impl Emitter<'_> {
         let spans = spans.enumerate().filter_map(|(axis, span)| {
             let (axis, ranges) =
                 (Literal::usize_unsuffixed(axis), span.as_ref()?.iter().map(|own| self.ends(own)));
-            Some(code!(.within(#axis, [#(#ranges),*])))
+            Some(code!(.spanning(#axis, [#(__cenju::Section::range(#ranges)),*])))
         });
         code!(__cenju::Section::ALL #(#spans)*)
     }
@@ -145,7 +156,7 @@ impl Emitter<'_> {
     fn section(&self, Section { ranges, stripes, seats }: &Section) -> TokenStream {
         let ranges = ranges.iter().enumerate().filter_map(|(axis, range)| {
             let (axis, range) = (Literal::usize_unsuffixed(axis), self.ends(range.as_ref()?));
-            Some(code!(.within(#axis, [#range])))
+            Some(code!(.within(#axis, #range)))
         });
         let stripes = stripes.iter().map(|Stripe { space, axis, scale, reach }| {
             let (blocks, reach) = (numbered("blocks", *space), self.ends(reach));

@@ -1,7 +1,7 @@
 //! Which PE runs each statement of a phase.
 
 use crate::ir::{AccessId, Node, Stmt, VariableId};
-use crate::model::Interval;
+use crate::model::{Interval, Model};
 use crate::poly::Poly;
 
 pub(crate) type SpaceId = usize;
@@ -62,6 +62,12 @@ impl<'r> Cut<'r> {
 impl<'r> Part<'r> {
     pub(super) fn new(stmt: &'r Stmt, position: Poly, counter: Option<VariableId>) -> Self {
         Self { stmt, position, counter, accesses: Node::Stmt(stmt).accesses() }
+    }
+
+    /// The positions of a loop, in all its runs.
+    pub(super) fn range(&self, model: &Model) -> Option<Interval> {
+        let counter = self.counter?;
+        model.sweep(model.range(counter).shifted(&self.offset()), model.outer_counters(counter))
     }
 
     /// The position less the counter.

@@ -68,8 +68,11 @@ impl Chooser<'_> {
     fn distribute(&mut self, class: ArrayId) {
         let mut open = self.users.get(&class).cloned().unwrap_or_default();
         open.retain(|&unit| self.chosen[unit].is_none());
-        // Repeating the dominant array's loops would leave nothing to gain.
-        let must_divide = self.chosen.iter().all(Option::is_none);
+        // Repeating the dominant array's heaviest loop would leave nothing to gain.
+        let whole = |unit: &usize| self.times[*unit].last().copied().unwrap_or(0.0);
+        let divisible = open.iter().filter(|&&unit| self.options(unit, true) != self.options(unit, false));
+        let heaviest = divisible.max_by(|one, other| whole(one).total_cmp(&whole(other))).copied();
+        let pillar = heaviest.filter(|_| self.chosen.iter().all(Option::is_none));
         let mut distributions = Vec::new();
         for way in open.iter().flat_map(|&unit| &self.units[unit].ways) {
             let own = axes(way, class);
@@ -82,7 +85,7 @@ impl Chooser<'_> {
         let mut best = (f64::INFINITY, self.chosen.clone());
         for distribution in distributions {
             for &unit in &open {
-                let mut ways = self.options(unit, must_divide);
+                let mut ways = self.options(unit, pillar == Some(unit));
                 let keeps_to_it =
                     |&way: &usize| axes(&self.units[unit].ways[way], class) == distribution;
                 self.chosen[unit] = ways.find(keeps_to_it);
@@ -90,7 +93,7 @@ impl Chooser<'_> {
             // Those that cannot keep to it adapt first.
             let mut turns = open.clone();
             turns.sort_by_key(|&unit| self.chosen[unit].is_some());
-            turns.into_iter().for_each(|unit| _ = self.improve(unit, must_divide));
+            turns.into_iter().for_each(|unit| _ = self.improve(unit, pillar == Some(unit)));
             let price = self.price(&open, &affected);
             if price < best.0 {
                 best = (price, self.chosen.clone());

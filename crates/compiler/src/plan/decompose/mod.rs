@@ -93,7 +93,8 @@ pub(super) fn decompose<'r>(
         }
         place(phase, way, region);
     }
-    Decomposition { spaces: spaces.all, dominant_values, repeated }
+    let cuts = steps.iter().flat_map(Step::phases).flat_map(|phase| &phase.cuts);
+    Decomposition { spaces: spaces.fit(cuts, model), dominant_values, repeated }
 }
 
 fn collect<'s, 'r>(

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::super::sections::{Section, likely_ranges, missing};
+use super::super::sections::{Section, Stripe, likely_ranges, missing};
 use super::super::{Costs, Cut, Line, Part, Placement, cost};
 use super::spaces::Spaces;
 use super::ways::{Unit, Way};
@@ -162,8 +162,10 @@ impl<'a> Pricer<'a> {
         let elements = |section: &Section| {
             let whole = &self.lengths[&class];
             let is_halo = layout.stripes.iter().all(|own| section.stripe_like(own).is_some());
-            // The other strategies know of no halos, and a PE that lacks an element must have them all.
-            if is_halo && section.seats.is_empty() && self.region.strategy != Strategy::Default {
+            // The other strategies know of no halos, and can replicate only a whole array.
+            let overlaps = |own: &Stripe| own.reach.length() != own.scale.into();
+            let needs_replicas = section.seats.is_empty() && (is_halo || section.stripes.iter().any(overlaps));
+            if needs_replicas && self.region.strategy != Strategy::Default {
                 return whole.iter().product();
             }
             let length = |(range, &whole): (&Option<Interval>, &f64)| {

@@ -1,8 +1,10 @@
 //! Lets loops with about the same range share their blocks.
 
-use super::super::{Line, Space, SpaceId};
+use std::collections::BTreeMap;
+
+use super::super::{Cut, Line, Space, SpaceId};
 use crate::ir::ArrayId;
-use crate::model::Interval;
+use crate::model::{Interval, Model};
 use crate::poly::{Poly, Symbol};
 
 #[derive(Default)]
@@ -43,6 +45,20 @@ impl Spaces {
         }
         self.axes[id].extend(axes);
         id
+    }
+
+    /// Forgets the ranges of the loops that, in the end, do not follow a space.
+    pub(super) fn fit<'c>(mut self, cuts: impl Iterator<Item = &'c Cut<'c>>, model: &Model) -> Vec<Space> {
+        let mut fitted = BTreeMap::<SpaceId, Interval>::new();
+        for (id, part) in cuts.flat_map(|cut| cut.parts.iter().map(|part| (cut.space, part))) {
+            let Space { range, chunk, .. } = &self.all[id];
+            if let Some(own) = part.range(model).filter(|own| chunk.is_none() && own.is_near(range)) {
+                let joined = fitted.get(&id).and_then(|known| known.join(&own));
+                fitted.insert(id, joined.unwrap_or(own));
+            }
+        }
+        fitted.into_iter().for_each(|(id, range)| self.all[id].range = range);
+        self.all
     }
 
     pub(super) fn line(&self, id: SpaceId) -> Line {

@@ -206,13 +206,8 @@ impl<'a, 'r> Unit<'a, 'r> {
     }
 
     fn space(&self, parts: &[Part<'_>], line: Line) -> Option<Space> {
-        let range = |part: &Part<'_>| {
-            let counter = part.counter?;
-            let range = self.model.range(counter).shifted(&part.offset());
-            self.model.sweep(range, self.model.outer_counters(counter))
-        };
-        let range =
-            parts.iter().filter_map(range).reduce(|all, own| all.join(&own).unwrap_or(all))?;
+        let ranges = parts.iter().filter_map(|part| part.range(self.model));
+        let range = ranges.reduce(|all, own| all.join(&own).unwrap_or(all))?;
         let chunk = self.phase.divided().filter(|_| self.phase.regroups()).map(Phase::least_chunk);
         let is_fixed = |root: &Loop| {
             self.model.range(root.counter).is_invariant()

@@ -7,8 +7,8 @@ const ARRAYS: [&str; 3] = ["state.u", "state.v", "state.w"];
 const COUNTERS: [&str; 3] = ["z", "y", "x"];
 const EXTENTS: [&str; 3] = ["n", "m", "n"];
 
-pub fn program(random: Rng) -> String {
-    let mut writer = Writer { random };
+pub fn program(mut random: Rng) -> String {
+    let mut writer = Writer { is_short: random.usize(..6) == 0, random };
     let nests: String = (0..writer.random.usize(1..=3)).map(|_| writer.nest()).collect();
     match writer.random.usize(..4) {
         0 => nests,
@@ -19,6 +19,8 @@ pub fn program(random: Rng) -> String {
 
 struct Writer {
     random: Rng,
+    /// Loops that are known to be short need a grid of PEs, in place too.
+    is_short: bool,
 }
 
 fn element(array: &str, [z, y, x]: [&str; 3]) -> String {
@@ -39,8 +41,7 @@ impl Writer {
     fn header(&mut self, axis: usize) -> String {
         let range = match self.random.usize(..12) {
             0 => format!("(1..{} - 1).rev()", EXTENTS[axis]),
-            // A loop that is known to be short needs a grid of PEs, in place too.
-            1 | 2 if axis == 0 => "1..9".to_owned(),
+            _ if axis < 2 && self.is_short => "1..9".to_owned(),
             _ => format!("1..{} - 1", EXTENTS[axis]),
         };
         format!("for {} in {range}", COUNTERS[axis])

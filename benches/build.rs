@@ -1,0 +1,32 @@
+//! Puts the kernels in `npb` under each attribute that they are measured with. Calls are inlined
+//! only within one inline module, so each build is a copy of the text.
+
+use std::path::Path;
+
+/// A module's name, the options of its attribute, and its files.
+const BUILDS: [(&str, &str, &[&str]); 5] = [
+    ("in_place", "", &["rhs", "solvers"]),
+    ("default", "distributed", &["rhs"]),
+    ("paper", r#"distributed, strategy = "paper""#, &["rhs"]),
+    ("program_order", r#"distributed, strategy = "program_order""#, &["rhs"]),
+    ("halos", "distributed", &["jacobi"]),
+];
+
+fn main() -> std::io::Result<()> {
+    println!("cargo::rerun-if-changed=npb");
+    let folder = std::env::var_os("OUT_DIR").expect("cargo sets it");
+    for (name, options, files) in BUILDS {
+        let mut items = String::new();
+        for file in files {
+            let text = std::fs::read_to_string(format!("npb/{file}.rs"))?;
+            let is_item =
+                |line: &&str| !line.starts_with("//!") && !line.starts_with("use crate::rhs");
+            items.extend(text.split_inclusive('\n').filter(is_item));
+        }
+        let module = format!(
+            "#[cenju::parallel({options})]\n#[allow(unused_imports)]\nmod {name} {{{items}}}"
+        );
+        std::fs::write(Path::new(&folder).join(format!("{name}.rs")), module)?;
+    }
+    Ok(())
+}
