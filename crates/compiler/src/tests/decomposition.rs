@@ -189,7 +189,8 @@ fn check(options: &str, body: &str, expected: &str) {
     // The order inside a phase is another subject.
     let steps = |text: &str| {
         let lines = text.lines().map(str::trim);
-        Vec::from_iter(lines.filter(|line| !line.starts_with("for x") && !line.starts_with("leaf"))).join("; ")
+        Vec::from_iter(lines.filter(|line| !line.starts_with("for x") && !line.starts_with("leaf")))
+            .join("; ")
     };
     assert_eq!(steps(&outcome(options, body).printed), steps(expected));
 }

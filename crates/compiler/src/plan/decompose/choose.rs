@@ -70,7 +70,8 @@ impl Chooser<'_> {
         open.retain(|&unit| self.chosen[unit].is_none());
         // Repeating the dominant array's heaviest loop would leave nothing to gain.
         let whole = |unit: &usize| self.times[*unit].last().copied().unwrap_or(0.0);
-        let divisible = open.iter().filter(|&&unit| self.options(unit, true) != self.options(unit, false));
+        let divisible =
+            open.iter().filter(|&&unit| self.options(unit, true) != self.options(unit, false));
         let heaviest = divisible.max_by(|one, other| whole(one).total_cmp(&whole(other))).copied();
         let pillar = heaviest.filter(|_| self.chosen.iter().all(Option::is_none));
         let mut distributions = Vec::new();

@@ -164,7 +164,8 @@ impl<'a> Pricer<'a> {
             let is_halo = layout.stripes.iter().all(|own| section.stripe_like(own).is_some());
             // The other strategies know of no halos, and can replicate only a whole array.
             let overlaps = |own: &Stripe| own.reach.length() != own.scale.into();
-            let needs_replicas = section.seats.is_empty() && (is_halo || section.stripes.iter().any(overlaps));
+            let needs_replicas =
+                section.seats.is_empty() && (is_halo || section.stripes.iter().any(overlaps));
             if needs_replicas && self.region.strategy != Strategy::Default {
                 return whole.iter().product();
             }

@@ -48,11 +48,16 @@ impl Spaces {
     }
 
     /// Forgets the ranges of the loops that, in the end, do not follow a space.
-    pub(super) fn fit<'c>(mut self, cuts: impl Iterator<Item = &'c Cut<'c>>, model: &Model) -> Vec<Space> {
+    pub(super) fn fit<'c>(
+        mut self,
+        cuts: impl Iterator<Item = &'c Cut<'c>>,
+        model: &Model,
+    ) -> Vec<Space> {
         let mut fitted = BTreeMap::<SpaceId, Interval>::new();
         for (id, part) in cuts.flat_map(|cut| cut.parts.iter().map(|part| (cut.space, part))) {
             let Space { range, chunk, .. } = &self.all[id];
-            if let Some(own) = part.range(model).filter(|own| chunk.is_none() && own.is_near(range)) {
+            if let Some(own) = part.range(model).filter(|own| chunk.is_none() && own.is_near(range))
+            {
                 let joined = fitted.get(&id).and_then(|known| known.join(&own));
                 fitted.insert(id, joined.unwrap_or(own));
             }

@@ -146,8 +146,15 @@ impl Writer {
     }
 
     fn recurrences(&mut self) -> String {
-        let distances =
-            [["8", "16"], ["9", "11"], ["m", "2 * m"], ["m", "m - 1"], ["1", "2"], ["k", "k"]];
+        let distances = [
+            ["8", "16"],
+            ["9", "11"],
+            ["m", "2 * m"],
+            ["m", "m - 1"],
+            ["1", "2"],
+            ["1", "1"],
+            ["k", "k"],
+        ];
         let [near, far] = self.pick(&distances);
         let (sign, range) = self.pick(&[
             ("-", "16.max(2 * m)..n * m"),
@@ -157,7 +164,7 @@ impl Writer {
             "a[c] = 0.5 * a[c {sign} ({near})] + 0.4 * a[c {sign} ({far})] + state.c[c].sin().cos();"
         );
         let second = self
-            .sometimes(50, |_| format!("b[c] = 0.5 * b[c {sign} ({near})] + a[c].sin().cos();"));
+            .sometimes(70, |_| format!("b[c] = 0.5 * b[c {sign} ({near})] + a[c].sin().cos();"));
         format!("for c in ({range}){} {{ {first} {second} }}", self.pick(&["", "", ".rev()"]))
     }
 }
