@@ -41,6 +41,7 @@ pub use value::{Packer, Unpacker, Value};
 #[doc = include_str!("../docs/attribute.md")]
 #[doc = include_str!("../docs/forms.md")]
 #[doc = include_str!("../docs/transformations.md")]
+#[doc = include_str!("../docs/distributed.md")]
 #[cfg(feature = "macros")]
 pub use cenju_macros::parallel;
 #[cfg(feature = "macros")]

@@ -72,10 +72,13 @@ impl Blocks {
     }
 }
 
-/// Of the grid that is nearest to a square, and no wider than it is tall.
+/// Of the grid that is nearest to a square, and no wider than it is tall. A few PEs gain less from
+/// smaller halos than they lose by shorter runs.
 #[inline]
 fn columns(pes: usize) -> usize {
-    (1..=pes.isqrt()).rfind(|&columns| pes.is_multiple_of(columns)).unwrap_or(1)
+    const FEWEST_FOR_A_GRID: usize = 9;
+    let most = if pes < FEWEST_FOR_A_GRID { 1 } else { pes.isqrt() };
+    (1..=most).rfind(|&columns| pes.is_multiple_of(columns)).unwrap_or(1)
 }
 
 /// The positions that one PE owns.

@@ -43,7 +43,7 @@ impl fmt::Display for Reason {
             Self::NotCopy(what) => write!(f, "{what} is not `Copy` and `Sync`"),
             Self::NotSync(what) => write!(f, "{what} is not `Send` and `Sync`"),
             Self::NotPlain(what) => {
-                write!(f, "{what} is not a number or `Pod`, so it cannot be sent to another PE")
+                write!(f, "{what} is not a number or `Pod`, so a PE cannot have a copy of its own")
             }
             Self::Ragged(what) => write!(f, "the rows of {what} differ in length"),
         }

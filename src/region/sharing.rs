@@ -31,7 +31,13 @@ pub enum Bytes {
     Bool,
 }
 
-impl<T> Type<T> {
+impl<T: ?Sized> Type<T> {
+    /// Checks that zeroes are a `T`, and that any `T` can be overwritten.
+    #[inline(always)]
+    pub fn plain(self, what: &'static str) -> Result<(), Reason> {
+        self.bytes().map(|_| ()).ok_or(Reason::NotPlain(what))
+    }
+
     /// `None` if a `T` may have padding or pointers, or bit patterns that are no value.
     #[inline(always)]
     pub(super) fn bytes(self) -> Option<Bytes> {
@@ -42,7 +48,7 @@ impl<T> Type<T> {
     }
 }
 
-struct Plain<T>(Type<T>);
+struct Plain<T: ?Sized>(Type<T>);
 
 /// Gives `None`, and then something.
 struct Relapse<Proof>(bool, PhantomData<Proof>);

@@ -107,19 +107,26 @@ impl<'a, L: Layout<DEPTH>, const DEPTH: usize, const WRITE: bool> View<'a, L, DE
     }
 
     /// Zeroed room for a copy of the array that one PE has to itself.
-    pub fn scratch(self) -> Scratch<L::Element> {
+    pub fn scratch(self) -> Scratch<L::Element, Vec<MaybeUninit<L::Element>>> {
         let mut elements = Box::new_zeroed_slice(self.0.extents.iter().product()).into_vec();
-        let (first, width) =
-            (elements.as_mut_ptr().cast::<L::Element>(), self.0.extents[DEPTH - 1]);
+        self.lay_out(elements.as_mut_ptr().cast(), elements)
+    }
+
+    /// `first` is in `memory`, with room after it for all the elements.
+    pub(super) fn lay_out<M>(self, first: *mut L::Element, memory: M) -> Scratch<L::Element, M> {
+        let width = self.0.extents[DEPTH - 1];
         let rows = (0..self.0.rows.len()).map(|row| first.wrapping_add(row * width)).collect();
-        Scratch { first, rows, _elements: elements }
+        Scratch { first, rows, _memory: memory }
     }
 
     /// # Safety
     ///
     /// `scratch` was made for these extents, and all that is used of an element is plain data.
     #[inline(always)]
-    pub unsafe fn onto<'s>(self, scratch: &'s Scratch<L::Element>) -> View<'s, L, DEPTH, WRITE> {
+    pub unsafe fn onto<'s, M>(
+        self,
+        scratch: &'s Scratch<L::Element, M>,
+    ) -> View<'s, L, DEPTH, WRITE> {
         let extents = self.0.extents;
         let strides = std::array::from_fn(|level| extents[level + 1..].iter().product());
         View(Map { extents, first: scratch.first, strides, rows: &scratch.rows })
@@ -244,10 +251,10 @@ impl<'a, L: Layout<DEPTH>, const DEPTH: usize> View<'a, L, DEPTH, true> {
     }
 }
 
-pub struct Scratch<E> {
+pub struct Scratch<E, M> {
     first: *mut E,
     rows: Vec<*mut E>,
-    _elements: Vec<MaybeUninit<E>>,
+    _memory: M,
 }
 
 /// What an innermost loop writes of one row.

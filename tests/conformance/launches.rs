@@ -13,6 +13,13 @@ fn on_threads() {
     }
 }
 
+#[cfg(feature = "macros")]
+#[test]
+fn on_a_grid_of_threads() {
+    let command = Command::new(std::env::current_exe().unwrap());
+    assert_passed(&launch(command, 12, &["distributed::"]), 1);
+}
+
 /// `command` ends in this program, which is to run the tests that `selection` names.
 fn launch(mut command: Command, pes: usize, selection: &[&str]) -> Output {
     // Open MPI's launchers race to make and remove one temporary folder.

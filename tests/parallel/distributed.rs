@@ -51,7 +51,8 @@ twins! {
 
 #[test]
 fn elements_with_padding_stay_sequential() {
-    let reason = "an element of `a` is not a number or `Pod`, so it cannot be sent to another PE";
+    let reason =
+        "an element of `a` is not a number or `Pod`, so a PE cannot have a copy of its own";
     with_trace(&[&format!("rotate: sequential: {reason}")], || {
         same!([(1, 2.0); 9], |a| rotate(a, &[(3, 4.0); 9]));
     });

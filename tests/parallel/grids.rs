@@ -17,7 +17,7 @@ twins! {
 
 #[test]
 fn short_loops_share_a_grid_of_pes() {
-    for pes in ["1", "4", "6", "100"] {
+    for pes in ["1", "4", "9", "12", "100"] {
         let body = || _ = same!((noise(72 * 5, 1), noise(7, 2)), |(a, line)| lines(5, a, line));
         let Some(trace) = traced(&[("CENJU_PES", pes), ("CENJU_GRAIN", "0")], body) else { return };
         assert!(trace[0].starts_with(&format!("lines: {pes} PE")), "{trace:?}");

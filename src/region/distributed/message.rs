@@ -46,6 +46,15 @@ impl Message<'_> {
         }
     }
 
+    /// Its runs apart, if they are so long that packing them would cost more than a message each.
+    pub(super) fn in_long_runs(self) -> Vec<Self> {
+        const LONG_RUN: usize = 8 << 10;
+        if self.size() < LONG_RUN * self.0.len() {
+            return vec![self];
+        }
+        self.0.into_iter().map(|run| Self(vec![run])).collect()
+    }
+
     /// One stretch needs no packing.
     fn only_stretch(&self) -> Option<*mut u8> {
         let [run] = &self.0[..] else { return None };

@@ -1,8 +1,9 @@
 //! Regions in which each PE has its own copy of the arrays, and all else is messages.
 //!
 //! A PE that has the arguments uses them as its copy: every rank under MPI, and the first PE on
-//! threads. Any other has zeroed room of the same shape, of which it touches only its own pages.
+//! threads. Any other has room of the same shape, of which it touches only its own pages.
 
+mod memory;
 mod message;
 mod payload;
 mod peer;

@@ -57,6 +57,10 @@ impl Payload {
 
     /// Whether elements that lie side by side are one slice of bytes, in which any values will do.
     pub(super) fn is_solid(&self) -> bool {
-        self.size() == self.stride && self.parts().iter().all(|part| part.1 == Bytes::Any)
+        self.size() == self.stride && !self.has_bools()
+    }
+
+    pub(super) fn has_bools(&self) -> bool {
+        self.parts().iter().any(|part| part.1 == Bytes::Bool)
     }
 }

@@ -9,6 +9,7 @@ use std::fmt;
 
 use super::super::company::Company;
 use super::super::view::{Layout, Scratch, View};
+use super::memory::Memory;
 use super::message::Message;
 use super::payload::Payload;
 use super::replica::{Part, Replica};
@@ -92,8 +93,15 @@ impl<'a> Peer<'a> {
         self,
         view: View<'_, L, DEPTH, WRITE>,
         payload: &Payload,
-    ) -> Option<Scratch<L::Element>> {
-        (!self.has_arguments() && payload.size() > 0).then(|| view.scratch())
+    ) -> Option<Scratch<L::Element, Memory>> {
+        (!self.has_arguments() && payload.size() > 0).then(|| {
+            // Asking the allocator for this alignment would make it write every page.
+            let alignment = align_of::<L::Element>().max(64);
+            let mut memory =
+                Memory::new(view.bytes().saturating_add(alignment), payload.has_bools());
+            let start = memory.start();
+            view.lay_out(start.wrapping_add(start.addr().wrapping_neg() % alignment).cast(), memory)
+        })
     }
 
     /// This PE with each other, beginning with the next so that no PE has them all at once.
@@ -110,6 +118,7 @@ impl<'a> Peer<'a> {
     /// See the module.
     pub unsafe fn scatter(self, parts: &[Part<'_>]) {
         let Some(pe) = self.pe.filter(|_| !self.all_have_arguments) else { return };
+        Memory::release_the_rest();
         let takers = if self.is_first() { 1..pe.count() } else { pe.id()..pe.id() + 1 };
         for (to, Part { replica, section }) in
             takers.flat_map(|to| parts.iter().map(move |part| (to, part)))
@@ -117,7 +126,7 @@ impl<'a> Peer<'a> {
             let mut message = Message::default();
             replica.add(&[(section, to)], &mut message);
             // SAFETY: by the contract. Only a PE that has rooms is sent anything.
-            unsafe { self.hand_over(pe, [0, to], &message, &self.ledger.on_entry) };
+            unsafe { self.hand_over(pe, [0, to], message, &self.ledger.on_entry) };
         }
     }
 
@@ -140,7 +149,7 @@ impl<'a> Peer<'a> {
             for (pe, other) in self.others().filter(|&(pe, other)| pe.id() == 0 || other == 0) {
                 let ends = [pe.id().max(other), 0];
                 // SAFETY: by the contract.
-                unsafe { self.hand_over(pe, ends, &owned(&whole, ends), &self.ledger.on_exit) };
+                unsafe { self.hand_over(pe, ends, owned(&whole, ends), &self.ledger.on_exit) };
             }
         }
     }
@@ -150,20 +159,19 @@ impl<'a> Peer<'a> {
         self,
         pe: &Pe,
         [from, to]: [usize; 2],
-        message: &Message<'_>,
+        message: Message<'_>,
         account: &Account,
     ) {
-        if message.size() == 0 {
-            return;
-        }
-        if pe.id() == from {
-            // SAFETY: by the caller's contract, and this PE does nothing else until `send` returns.
-            let bytes = unsafe { message.pack() };
-            account.add(&bytes);
-            pe.send(to, &bytes);
-        } else {
-            // SAFETY: by the caller's contract.
-            unsafe { message.fill(|buffer| pe.recv(from, buffer)) };
+        for message in message.in_long_runs().iter().filter(|own| own.size() > 0) {
+            if pe.id() == from {
+                // SAFETY: by the caller's contract, and this PE does nothing else until `send` returns.
+                let bytes = unsafe { message.pack() };
+                account.add(&bytes);
+                pe.send(to, &bytes);
+            } else {
+                // SAFETY: by the caller's contract.
+                unsafe { message.fill(|buffer| pe.recv(from, buffer)) };
+            }
         }
     }
 

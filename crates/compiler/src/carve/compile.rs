@@ -30,11 +30,13 @@ pub(super) struct Declined {
     pub(super) summary: Refusal,
     /// What keeps the outermost loop itself from being divided, if the analysis got that far.
     pub(super) own: Option<Refusal>,
+    /// Its loops all have a few iterations, so that a line for the trace would cost more than they do.
+    pub(super) is_tiny: bool,
 }
 
 impl From<Refusal> for Box<Declined> {
     fn from(summary: Refusal) -> Self {
-        Box::new(Declined { summary, own: None })
+        Box::new(Declined { summary, own: None, is_tiny: false })
     }
 }
 
@@ -96,6 +98,11 @@ impl Compiler<'_> {
             first_failure.get_or_insert(Declined {
                 summary,
                 own: division.obstacles.pop().map(|(_, own)| own),
+                is_tiny: lowered
+                    .region
+                    .nodes()
+                    .flat_map(Node::outermost_loops)
+                    .all(|inner| model.is_tiny(inner)),
             });
             if !lowered.has_guessed_writes {
                 break;

@@ -138,6 +138,7 @@ impl Carver<'_> {
             Err(declined) => declined,
         };
         let (regions_before, summary) = (self.report.regions.len(), declined.summary.clone());
+        let is_traced = self.refused_loops == 0 && !declined.is_tiny;
         self.decline(span, *declined);
         self.refused_loops += 1;
         self.visit_stmt_mut(stmt);
@@ -145,8 +146,7 @@ impl Carver<'_> {
         if self.report.regions.len() > regions_before {
             return None;
         }
-        let trace = (self.refused_loops == 0)
-            .then(|| verbatim(emit::declined(&self.report.name, &summary)));
+        let trace = is_traced.then(|| verbatim(emit::declined(&self.report.name, &summary)));
         if summary.is_limit {
             self.report.limit.get_or_insert(summary);
         }
@@ -213,7 +213,7 @@ impl Carver<'_> {
         tokens
     }
 
-    fn decline(&mut self, span: Span, Declined { summary, own }: Declined) {
+    fn decline(&mut self, span: Span, Declined { summary, own, .. }: Declined) {
         let summary = summary.or_at(span);
         self.report.loops.push(Loop {
             span,
@@ -230,9 +230,9 @@ impl Carver<'_> {
                 let summary =
                     Refusal::new("the loop is inside a closure, or an `async` or `const` block")
                         .advise("move it into a function of its own");
-                return loops_in(expr).into_iter().for_each(|span| {
-                    self.decline(span, Declined { summary: summary.clone(), own: None })
-                });
+                return loops_in(expr)
+                    .into_iter()
+                    .for_each(|span| self.decline(span, *Box::from(summary.clone())));
             }
             Expr::Match(choice) => return self.choice(choice),
             Expr::Repeat(repeat) => return self.visit_expr_mut(&mut repeat.expr),

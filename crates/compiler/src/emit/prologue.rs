@@ -66,7 +66,7 @@ impl Emitter<'_> {
         let Self { region, source, model, plan, .. } = self;
         let (mut numbers, mut integers, mut copyables) =
             (source.numbers.clone(), model.integers.clone(), source.copyables.clone());
-        let mut checks = TokenStream::new();
+        let (mut checks, mut plain) = (TokenStream::new(), BTreeSet::new());
         integers.extend(model.parameters.iter().map(|&id| region[id].ty));
         numbers.extend(plan.numbers.iter().map(|&id| region[id].ty));
         if let Some(Output::Variable(id)) = source.output {
@@ -86,7 +86,7 @@ impl Emitter<'_> {
         }
         for phase in plan.phases() {
             for access in Node::Stmt(phase.stmt).elements() {
-                numbers.extend(phase.scratch.contains(&access.array).then_some(access.element));
+                plain.extend(phase.scratch.contains(&access.array).then_some(access.element));
                 let is_saved = phase.saved.iter().any(|saved| saved.reads.contains(&access.id));
                 copyables.extend(is_saved.then_some(access.element));
             }
@@ -123,7 +123,11 @@ impl Emitter<'_> {
             let (proof, witness, what) = (copyable(ty), witness(ty), what(ty));
             code!(let #proof = #witness.copyable(#what)?;)
         });
-        numbers.chain(ranges).chain(copyables).chain([checks]).collect()
+        let plain = plain.into_iter().map(|ty| {
+            let (witness, what) = (witness(ty), what(ty));
+            code!(#witness.plain(#what)?;)
+        });
+        numbers.chain(ranges).chain(copyables).chain(plain).chain([checks]).collect()
     }
 
     /// Reads a value from outside the region, once.

@@ -1,7 +1,7 @@
 //! Ranges whose ends are polynomials.
 
 use super::Model;
-use crate::ir::VariableId;
+use crate::ir::{Loop, Node, VariableId};
 use crate::poly::Poly;
 
 /// Ends that differ by no more than a halo can share blocks and stay balanced.
@@ -56,10 +56,28 @@ impl Interval {
 }
 
 impl Model {
+    /// A loop that is known to be shorter cannot occupy a machine.
+    pub(crate) const FEWEST_ITERATIONS: i64 = 8;
+
     /// The range of an affine loop, without its caps.
     pub(crate) fn range(&self, counter: VariableId) -> Interval {
         let bounds = &self.bounds[&counter];
         Interval { start: bounds.start.clone(), end: bounds.end.clone() }
+    }
+
+    /// Whether a loop has too few iterations to occupy a machine, each time that it runs.
+    pub(crate) fn is_always_short(&self, counter: VariableId) -> bool {
+        let all = || {
+            self.sweep(self.range(counter), self.outer_counters(counter))?.length().as_constant()
+        };
+        self.bounds.contains_key(&counter)
+            && all().is_some_and(|trips| trips < Self::FEWEST_ITERATIONS)
+    }
+
+    /// Whether the same goes for each loop in it too.
+    pub(crate) fn is_tiny(&self, inner: &Loop) -> bool {
+        let mut loops = inner.nodes().flat_map(Node::loops).chain([inner]);
+        loops.all(|own| self.is_always_short(own.counter))
     }
 
     /// Covers `interval` in every iteration of some nested loops, given outermost first.

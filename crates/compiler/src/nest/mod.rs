@@ -255,6 +255,12 @@ impl<'r> Nest<'r> {
         self.leaves.iter().flat_map(|leaf| &leaf.locals).map(|&(id, _)| id).collect()
     }
 
+    pub(crate) fn is_wavefront(&self) -> bool {
+        self.changes
+            .iter()
+            .any(|(_, own)| matches!(own, Change::Pipeline { is_over_time: false, .. }))
+    }
+
     pub(crate) fn has_loop(&self, counter: VariableId) -> bool {
         self.leaves.iter().any(|leaf| leaf.counters.contains(&counter))
     }

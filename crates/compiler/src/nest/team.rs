@@ -3,12 +3,13 @@
 use super::arrange::tile_size;
 use super::bounds::extent;
 use super::builder::{Builder, Built};
-use super::group::{Group, Link, Row};
+use super::group::{Group, Link, Piece, Row};
 use super::leaves::has_any;
 use super::recurrence::{self, Period};
 use super::rows::{self, Found, Purpose};
 use super::{Change, Cut, Tree, cost, split};
 use crate::ir::VariableId;
+use crate::model::Model;
 use crate::poly::Poly;
 
 /// The steps of a pipeline whose stages are statements.
@@ -18,6 +19,9 @@ const STAGED_ITERATIONS: i64 = 4096;
 const COLUMNS: i64 = 64;
 /// The same if neighbours write the same rows again and again, and so take each other's cache lines.
 const COLUMNS_OF_SHARED_ROWS: i64 = 256;
+
+/// A stage and a step, if each column is a whole line of a solid.
+const THICK_TILE: [i64; 2] = [8, 8];
 
 /// Components that the PEs share in one way, with no barrier among them.
 struct Cluster {
@@ -145,7 +149,11 @@ impl Builder {
         let main = group.main();
         let (piece, shape) = (&group.pieces[main], &cost::shapes(&group, main, true)[0]);
         let (second, Found { row: columns, is_skewed }) = columns(&group, row)?;
-        let (size, width) = (tile_size(piece, first, shape), tile_size(piece, second, shape));
+        let is_thick = has_thick_columns(piece, [first, second], group.body.model);
+        let [size, width] = match is_thick {
+            true => THICK_TILE,
+            false => [first, second].map(|counter| tile_size(piece, counter, shape)),
+        };
         self.note(
             piece,
             first,
@@ -155,7 +163,11 @@ impl Builder {
         self.note(piece, second, Change::Tiling(width));
         let rewrites = piece.open.len() > 2
             && piece.leaf.uses.iter().any(|used| used.is_write && used.walks_along(second));
-        let least = if rewrites { COLUMNS_OF_SHARED_ROWS } else { COLUMNS };
+        let least = match (is_thick, rewrites) {
+            (true, _) => width,
+            (_, true) => COLUMNS_OF_SHARED_ROWS,
+            _ => COLUMNS,
+        };
         self.changes.extend(is_skewed.then_some((second, Change::Skewing)));
         self.stages_and_steps(group, [row, &columns], [size, width, least])
     }
@@ -197,6 +209,17 @@ impl Builder {
         let then = self.tiles(group, &row, Cut::Periods { distance, meets }, Self::arrange)?;
         Some(vec![Tree::When { cases: vec![naturals], then, otherwise }])
     }
+}
+
+/// Whether a third long loop goes along a line of elements at each point of the pipeline's two.
+fn has_thick_columns(piece: &Piece<'_>, pipeline: [VariableId; 2], model: &Model) -> bool {
+    let mut lines =
+        piece.open.iter().filter(|id| !pipeline.contains(id) && !model.is_unrolled(**id));
+    lines.any(|&line| {
+        piece.leaf.uses.iter().any(|used| {
+            used.is_write && pipeline.iter().chain([&line]).all(|&id| !used.stands_still(id))
+        })
+    })
 }
 
 fn division(group: &Group<'_>) -> Option<Way> {

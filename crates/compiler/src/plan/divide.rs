@@ -158,8 +158,6 @@ impl<'r> Divider<'r, '_> {
         .then_some(())?;
         let (counter, sweep) = (inner.counter, *model.outer_counters(inner.counter).last()?);
         let touches = touches(model, &inner.accesses());
-        let moves =
-            |touch: &Touch, id| touch.coordinates.iter().flatten().any(|own| own.has_counter(id));
         let is_near = |write: &Touch| {
             let is_along = |axis: usize| {
                 touches.iter().filter(|touch| touch.class == write.class).all(|touch| {
@@ -169,8 +167,8 @@ impl<'r> Divider<'r, '_> {
             };
             (0..write.coordinates.len()).any(is_along)
         };
-        let writes = || touches.iter().copied().filter(|touch| touch.is_write());
-        (writes().all(is_near) && writes().any(|write| moves(write, sweep))).then_some(())?;
+        let mut writes = touches.iter().copied().filter(|touch| touch.is_write());
+        (writes.all(is_near) && writes_along(inner, sweep, model)).then_some(())?;
         let scalars = scalars::in_divided_loop(inner, region, model, false).ok()?;
         scalars.values().all(|role| !role.is_combined() || role.is_unordered()).then_some(scalars)
     }
@@ -185,6 +183,7 @@ impl<'r> Divider<'r, '_> {
         let Division { nests, is_speculative, .. } = &mut self.division;
         // A guess is made only after every nest has been tried.
         (!*is_speculative && model.bounds.contains_key(&inner.counter)).then_some(())?;
+        (!model.is_tiny(inner)).then_some(())?;
         let scalars = scalars::in_divided_loop(inner, region, model, false).ok()?;
         scalars.values().all(|role| role.is_unordered()).then_some(())?;
         let inside: Vec<_> =
@@ -194,14 +193,23 @@ impl<'r> Divider<'r, '_> {
             .flat_map(Step::phases)
             .filter_map(Phase::divided)
             .map(|nested| nested.counter);
-        let divided: Vec<_> =
-            divided.chain(inside.iter().copied().filter(|id| nests.contains_key(id))).collect();
+        // A wavefront through a solid fills and drains once, and one through each plane each time.
+        let is_a_plane =
+            |nest: &Nest<'_>| nest.is_wavefront() && writes_along(nest.root, inner.counter, model);
+        let is_shared = |id: &VariableId| nests.get(id).is_some_and(|nest| !is_a_plane(nest));
+        let divided: Vec<_> = divided.chain(inside.iter().copied().filter(is_shared)).collect();
         let nest =
             Nest::on_all_pes(inner, &divided, Nest::TYPICAL_TRIPS * entries(body), region, model)?;
         nests.retain(|id, _| !inside.contains(id));
         nests.insert(inner.counter, nest);
         Some(scalars)
     }
+}
+
+/// Whether the loop of `counter` takes `inner` to new elements of something that it writes.
+fn writes_along(inner: &Loop, counter: VariableId, model: &Model) -> bool {
+    let mut writes = touches(model, &inner.accesses()).into_iter().filter(|touch| touch.is_write());
+    writes.any(|write| write.subscripts.iter().flatten().any(|own| own.has_counter(counter)))
 }
 
 /// About how many times some steps enter a loop that the PEs share.

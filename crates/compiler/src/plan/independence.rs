@@ -9,8 +9,6 @@ use crate::model::{Hazard, Model, Touch};
 use crate::poly::Poly;
 use crate::refusal::{Dependence, Refusal, refuse};
 
-/// A loop that is known to be shorter cannot occupy a machine.
-const FEWEST_ITERATIONS: i64 = 8;
 /// How many conflicts are looked at, to find the most telling one or to guard them all.
 const MOST_CONFLICTS: usize = 32;
 
@@ -77,7 +75,7 @@ pub(super) fn check(
     {
         refuse!("the loop over `{name}` writes no array");
     }
-    if model.trips(inner.counter).is_some_and(|trips| trips < FEWEST_ITERATIONS) {
+    if is_short(inner, model) {
         refuse!("the loop over `{name}` has too few iterations");
     }
     Ok(Independent { scalars, scratch, saved, guards })
@@ -85,8 +83,12 @@ pub(super) fn check(
 
 /// Whether nothing but its accesses and its scalars could keep a loop from being divided.
 pub(super) fn may_be_cut(inner: &Loop, region: &Region, model: &Model) -> bool {
-    check_control(inner, region, model).is_ok()
-        && model.trips(inner.counter).is_none_or(|trips| trips >= FEWEST_ITERATIONS)
+    check_control(inner, region, model).is_ok() && !is_short(inner, model)
+}
+
+fn is_short(inner: &Loop, model: &Model) -> bool {
+    model.is_always_short(inner.counter)
+        || model.trips(inner.counter).is_some_and(|trips| trips < Model::FEWEST_ITERATIONS)
 }
 
 fn check_control(inner: &Loop, region: &Region, model: &Model) -> Result<(), Refusal> {

@@ -261,7 +261,8 @@ impl Describer<'_> {
             let beside = &(&(&space.start + -1).times(stripe.scale) + &stripe.reach.end) - &start;
             let block = self.bracketed(&space.length().times(stripe.scale));
             total.push(self.bracketed(&covered));
-            first.push(format!("({block}/{} + {})", self.poly(&blocks), self.bracketed(&beside)));
+            let (blocks, all) = (self.poly(&blocks), self.poly(&self.length(piece, stripe)));
+            first.push(format!("min({block}/{blocks} + {}, {all})", self.bracketed(&beside)));
         }
         let axes = Vec::from_iter(section.stripes.iter().map(|stripe| stripe.axis));
         let spelt = Some(format!("({} - {})", total.join("*"), first.join("*")));

@@ -31,7 +31,7 @@ fn twins_agree() {
         std::fs::write(folder.join("Cargo.toml"), manifest).unwrap();
         // With no cache, tiles are tiny and sweeps are tiled across time.
         for (pes, cache) in
-            [("1", "0"), ("2", "0"), ("2", "1000000"), ("3", "0"), ("6", "0"), ("7", "1000000")]
+            [("1", "0"), ("2", "0"), ("2", "1000000"), ("3", "0"), ("7", "1000000"), ("12", "0")]
         {
             let output = Command::new(env!("CARGO"))
                 .args(["run", "--quiet", "--profile", profile])

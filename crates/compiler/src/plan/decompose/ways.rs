@@ -179,7 +179,10 @@ impl<'a, 'r> Unit<'a, 'r> {
     fn is_along_rows(&self, (class, axis): (ArrayId, usize)) -> bool {
         let ranges = likely_ranges(self.writes().filter(|write| write.class == class), self.model);
         ranges[axis + 1..].iter().all(|range| {
-            range.as_ref().and_then(|range| range.length().as_constant()).is_some_and(|n| n < 8)
+            range
+                .as_ref()
+                .and_then(|range| range.length().as_constant())
+                .is_some_and(|n| n < Model::FEWEST_ITERATIONS)
         })
     }
 
