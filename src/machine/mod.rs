@@ -16,6 +16,7 @@ use crate::error::{Error, ErrorKind};
 use crate::node::Fabric;
 use crate::pe::{Pe, current};
 use crate::sync::{Arc, Mutex, MutexGuard};
+use crate::wire::Wire;
 use crew::Crew;
 use results::Results;
 
@@ -98,6 +99,10 @@ impl Machine {
             let pe = current::with(|pe| pe.map_or(0, Pe::id));
             let message = format!("PE {pe} called {call}, but {cause}");
             return Err(Error::new(ErrorKind::Misuse, message));
+        }
+
+        if self.fabric.rank().is_some() {
+            Wire::check()?;
         }
 
         let mut state = self.state.lock();

@@ -73,7 +73,7 @@ pub fn enter<const WIDE: bool, R: Send>(
 fn run(function: &str, work: &Work, body: &(dyn Fn(Share<'_>) + Sync)) {
     let Some((turn, pes)) = team::choose(work) else {
         trace(function, 1);
-        return body(Share::ALONE);
+        return team::alone(|| body(Share::ALONE));
     };
     trace(function, pes);
     if let Err(error) = turn.run_on(pes, move |member| body(Share(Some(&member)))) {

@@ -9,7 +9,7 @@ const LARGEST_PARAMETER: u64 = 1 << 48;
 
 /// Arithmetic on the fast path. It wraps, and so is exact whenever the guards have shown that the
 /// final value fits, whatever the terms do on the way.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Int(pub i64);
 
 impl Int {

@@ -48,7 +48,7 @@ pub use std;
 
 pub use blocks::{Blocks, Line};
 pub use combine::{Rule, Tally, agree, combine};
-pub use distributed::{Peer, Replica, Section, distribute};
+pub use distributed::{Peer, Replica, Section, decline_together, distribute, weigh_together};
 pub use enter::{apart, declined, enter, falls_short, most_rows, weigh};
 pub use fields::{Field, are_apart, field, field_mut};
 pub use int::{Checked, Int};

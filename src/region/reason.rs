@@ -38,7 +38,10 @@ impl fmt::Display for Reason {
                 )
             }
             Self::Irregular(what) => {
-                write!(f, "{what} does not lie in one slice with even strides")
+                write!(
+                    f,
+                    "{what} does not lie in one slice with even strides, or is an ndarray in column order"
+                )
             }
             Self::NotCopy(what) => write!(f, "{what} is not `Copy` and `Sync`"),
             Self::NotSync(what) => write!(f, "{what} is not `Send` and `Sync`"),

@@ -1,5 +1,6 @@
 //! Chooses how many PEs a region uses.
 
+use std::cell::Cell;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
@@ -24,6 +25,8 @@ static GLOBAL: LazyLock<Option<Machine>> = LazyLock::new(|| {
     let machine = Machine::builder().pes(SETTINGS.pes()).transport(Transport::Threads).build();
     machine.inspect_err(|error| eprintln!("cenju: using one PE: {error}")).ok()
 });
+
+thread_local!(static IS_ALONE: Cell<bool> = const { Cell::new(false) });
 
 static IS_LAUNCHED: LazyLock<bool> = LazyLock::new(Transport::is_launched);
 
@@ -54,20 +57,40 @@ pub(super) fn choose(work: &Work) -> Option<(Turn<'static>, usize)> {
     Some((GLOBAL.as_ref()?.try_turn(saved)?, pes))
 }
 
-/// The machine for a distributed region, and whether it spans processes, unless the caller is
-/// better off alone.
-pub(super) fn choose_whole(work: &Work) -> Option<(&'static Machine, bool)> {
+/// The machine for a distributed region that is a collective call.
+#[inline]
+pub(super) fn ranks() -> Option<&'static Machine> {
+    let is_collective = cfg!(feature = "mpi")
+        && *IS_LAUNCHED
+        && !IS_ALONE.get()
+        && current::with(|pe| pe.is_none());
+    is_collective.then(|| &*RANKS)
+}
+
+/// The machine for any other, unless the caller is better off alone.
+pub(super) fn all_threads(work: &Work) -> Option<&'static Machine> {
     /// A round of messages costs about this many barriers.
     const MESSAGES: f64 = 2.0;
     if cfg!(loom) || current::with(|pe| pe.is_some()) {
         return None;
     }
-    if *IS_LAUNCHED {
-        return Some((&RANKS, true));
-    }
     let (pes, grain) = (SETTINGS.pes(), SETTINGS.grain.unwrap_or(COARSEST_GRAIN));
     let pays = pes > 1 && (grain == 0.0 || work.best_team(pes, MESSAGES * grain).0 > 1);
-    pays.then(|| Some((GLOBAL.as_ref()?, false)))?
+    pays.then(|| GLOBAL.as_ref())?
+}
+
+/// Runs a region on the caller. Another rank may have chosen a team for it, so what it calls must
+/// not be collective here either.
+#[inline]
+pub(super) fn alone(region: impl FnOnce()) {
+    struct Restore(bool);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            IS_ALONE.set(self.0);
+        }
+    }
+    let _restore = cfg!(feature = "mpi").then(|| Restore(IS_ALONE.replace(true)));
+    region();
 }
 
 /// Lets a test or a model run a region on the whole of an idle machine of its own.

@@ -25,6 +25,10 @@ impl Wire {
         Err(Error::new(ErrorKind::Setting, message))
     }
 
+    pub(crate) fn check() -> Result<(), Error> {
+        Self::open().map(|_| ())
+    }
+
     pub(crate) fn rank(&self) -> usize {
         match *self {}
     }

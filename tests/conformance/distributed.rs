@@ -1,8 +1,13 @@
 //! `#[cenju::parallel(distributed)]` against the same code without it.
 
-#![expect(clippy::needless_range_loop, reason = "the subject is indexed loops")]
+#![expect(
+    clippy::needless_range_loop,
+    clippy::manual_memcpy,
+    reason = "the subject is indexed loops"
+)]
 
 use std::fmt::Debug;
+use std::ops::{Index, IndexMut};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use crate::{is_on_ranks, pes};
@@ -13,6 +18,28 @@ pub struct Cell {
     is_lit: bool,
     #[expect(dead_code, reason = "it must stay where it is, and is compared as text")]
     name: String,
+}
+
+/// Stored by columns, unlike a PE's own copy of it.
+#[derive(Clone, Debug, cenju::Array)]
+#[array(elements = self.data, shape = [self.rows, self.columns])]
+pub struct Columns {
+    rows: usize,
+    columns: usize,
+    data: Vec<f64>,
+}
+
+impl Index<(usize, usize)> for Columns {
+    type Output = f64;
+    fn index(&self, (i, j): (usize, usize)) -> &f64 {
+        &self.data[j * self.rows + i]
+    }
+}
+
+impl IndexMut<(usize, usize)> for Columns {
+    fn index_mut(&mut self, (i, j): (usize, usize)) -> &mut f64 {
+        &mut self.data[j * self.rows + i]
+    }
 }
 
 macro_rules! twins {
@@ -116,6 +143,10 @@ twins! {
         }
     }
 
+    pub fn shift(n: usize, m: usize, a: &mut super::Columns) {
+        for i in 0..n - 1 { for j in 1..m - 1 { a[(i, j)] += a[(i + 1, j)]; } }
+    }
+
     pub fn burn(cells: &mut [Cell], walls: &[Option<u8>], order: &[usize]) -> u64 {
         let mut lit = 0_u64;
         for _ in 0..3 {
@@ -185,6 +216,17 @@ fn relays_and_broadcasts() {
     same!(|n| rows(&noise(n * n), n), |a| eliminate(n, a));
 }
 
+#[test]
+fn the_two_ends_may_have_different_strides() {
+    // Each block is more than one message.
+    let (rows, columns) = (8, 70_000);
+    let [mut plain, mut distributed] =
+        [(); 2].map(|()| Columns { rows, columns, data: noise(rows * columns) });
+    plain::shift(rows, columns, &mut plain);
+    distributed::shift(rows, columns, &mut distributed);
+    assert!(plain.data == distributed.data);
+}
+
 fn cells(n: usize) -> Vec<Cell> {
     noise(n)
         .iter()
@@ -232,7 +274,13 @@ fn regrouped_sums_are_those_of_the_lowering_in_place() {
 #[test]
 fn ranks_with_different_sizes_are_told() {
     if is_on_ranks() && pes() > 1 {
-        let n = 8 + crate::machine().run(|pe| pe.id()).unwrap()[0];
+        let rank = crate::machine().run(|pe| pe.id()).unwrap()[0];
+        // Only the first rank's guard fails here.
+        let ragged = AssertUnwindSafe(|| {
+            distributed::eliminate(1, &mut [vec![0.0], vec![0.0; 1 + usize::from(rank == 0)]])
+        });
+        assert!(catch_unwind(ragged).is_err());
+        let n = 8 + rank;
         let relax =
             AssertUnwindSafe(|| distributed::relax(n, &mut noise(n * n), &mut noise(n * n)));
         let message = catch_unwind(relax).unwrap_err().downcast::<String>().unwrap();

@@ -57,6 +57,7 @@ fn the_program_finalises() {
     assert_eq!(machine.run(|pe| pe.all_gather(pe.id())).unwrap(), [[0, 1]]);
     drop(universe);
     assert_eq!(Machine::new(2).unwrap_err().kind(), ErrorKind::Setting);
+    assert_eq!(machine.run(|pe| pe.barrier()).unwrap_err().kind(), ErrorKind::Setting);
 }
 
 #[test]

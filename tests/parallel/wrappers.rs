@@ -118,9 +118,14 @@ fn derived_arrays() {
 
 #[test]
 fn rows_that_overlap_run_as_written() {
-    with_trace(&["rows: sequential: `a` does not lie in one slice with even strides"], || {
-        same!(Rows(noise(120, 1).into(), 5), |a| rows(a));
-    });
+    with_trace(
+        &[
+            "rows: sequential: `a` does not lie in one slice with even strides, or is an ndarray in column order",
+        ],
+        || {
+            same!(Rows(noise(120, 1).into(), 5), |a| rows(a));
+        },
+    );
 }
 
 #[test]

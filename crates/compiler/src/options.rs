@@ -24,7 +24,7 @@ pub(crate) struct Options {
 
 impl Options {
     pub(crate) fn parse(tokens: TokenStream) -> syn::Result<Self> {
-        let mut options = Self::default();
+        let (mut options, mut has_strategy) = (Self::default(), false);
         let parser = syn::meta::parser(|meta| {
             let flag = match meta.path.get_ident().map(ToString::to_string).as_deref() {
                 Some("off") => &mut options.off,
@@ -32,6 +32,9 @@ impl Options {
                 Some("quiet") => &mut options.quiet,
                 Some("reassociate") => &mut options.reassociate,
                 Some("distributed") => &mut options.distributed,
+                Some("strategy") if std::mem::replace(&mut has_strategy, true) => {
+                    return Err(meta.error("there is more than one `strategy`"));
+                }
                 Some("strategy") => {
                     let name = meta.value().and_then(|value| value.parse::<LitStr>());
                     options.strategy = match name.map(|name| name.value()).as_deref() {
@@ -59,6 +62,9 @@ impl Options {
                     return Err(meta.error(format_args!("unknown option: expected {known}")));
                 }
             };
+            if !meta.input.is_empty() && !meta.input.peek(Token![,]) {
+                return Err(meta.error("this option takes no value: leave it out to turn it off"));
+            }
             *flag = true;
             Ok(())
         });

@@ -9,11 +9,19 @@ use std::slice::{from_raw_parts, from_raw_parts_mut};
 use super::super::sharing::Bytes;
 use super::payload::Payload;
 
-/// Elements that lie side by side in one allocation.
+/// Elements of one allocation, `step` bytes apart.
+#[derive(Clone, Copy)]
 pub(super) struct Run<'a> {
     pub(super) first: *mut u8,
     pub(super) count: usize,
+    pub(super) step: usize,
     pub(super) payload: &'a Payload,
+}
+
+impl Run<'_> {
+    fn is_one_stretch(&self) -> bool {
+        self.step == self.payload.stride && self.payload.is_solid()
+    }
 }
 
 /// Both ends list the same elements in the same order, so only their bytes travel.
@@ -33,12 +41,12 @@ impl Message<'_> {
 
     /// The start and the length of each stretch of bytes.
     fn each(&self, mut visit: impl FnMut(*mut u8, usize, Bytes)) {
-        for &Run { first, count, payload } in &self.0 {
-            if payload.is_solid() {
+        for run @ &Run { first, count, step, payload } in &self.0 {
+            if run.is_one_stretch() {
                 visit(first, count * payload.stride, Bytes::Any);
                 continue;
             }
-            for element in (0..count).map(|index| first.wrapping_add(index * payload.stride)) {
+            for element in (0..count).map(|index| first.wrapping_add(index * step)) {
                 for (bytes, kind) in payload.parts() {
                     visit(element.wrapping_add(bytes.start), bytes.len(), *kind);
                 }
@@ -46,19 +54,30 @@ impl Message<'_> {
         }
     }
 
-    /// Its runs apart, if they are so long that packing them would cost more than a message each.
-    pub(super) fn in_long_runs(self) -> Vec<Self> {
-        const LONG_RUN: usize = 8 << 10;
-        if self.size() < LONG_RUN * self.0.len() {
-            return vec![self];
+    /// Cuts a message of one array after every mebibyte or so, wherever its runs end: the two PEs
+    /// may have different strides. A piece that lies in one run then needs no packing.
+    pub(super) fn in_pieces(self) -> Vec<Self> {
+        const PIECE: usize = 1 << 20;
+        let (mut pieces, mut room) = (Vec::<Self>::new(), 0);
+        for mut run in self.0 {
+            while run.count > 0 {
+                if room == 0 {
+                    room = PIECE.div_ceil(run.payload.size());
+                    pieces.push(Self::default());
+                }
+                let count = run.count.min(room);
+                pieces.last_mut().expect("one has been pushed").0.push(Run { count, ..run });
+                run.first = run.first.wrapping_add(count * run.step);
+                (run.count, room) = (run.count - count, room - count);
+            }
         }
-        self.0.into_iter().map(|run| Self(vec![run])).collect()
+        pieces
     }
 
     /// One stretch needs no packing.
     fn only_stretch(&self) -> Option<*mut u8> {
         let [run] = &self.0[..] else { return None };
-        run.payload.is_solid().then_some(run.first)
+        run.is_one_stretch().then_some(run.first)
     }
 
     /// # Safety

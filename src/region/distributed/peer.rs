@@ -162,7 +162,7 @@ impl<'a> Peer<'a> {
         message: Message<'_>,
         account: &Account,
     ) {
-        for message in message.in_long_runs().iter().filter(|own| own.size() > 0) {
+        for message in message.in_pieces() {
             if pe.id() == from {
                 // SAFETY: by the caller's contract, and this PE does nothing else until `send` returns.
                 let bytes = unsafe { message.pack() };

@@ -25,6 +25,8 @@ pub struct Replica<'a> {
     extents: Vec<usize>,
     /// The elements of so many of the last dimensions lie side by side.
     solid: usize,
+    /// The bytes from one element of a row to the next.
+    step: usize,
     axes: Vec<Axis>,
     payload: &'a Payload,
     /// Every PE has the elements outside it.
@@ -54,11 +56,13 @@ impl<'a> Replica<'a> {
             // SAFETY: the subscripts are in bounds, and the type is that of the elements.
             unsafe { view.pointer(Type::<L::Element>::UNKNOWN, subscripts) }.cast::<u8>()
         };
-        let follows = |&level: &usize| {
+        let step = |level: usize| {
             let next = std::array::from_fn::<_, DEPTH, _>(|own| usize::from(own == level));
-            let row = extents[level + 1..].iter().product::<usize>() * payload.stride;
+            locate(&next).addr().wrapping_sub(locate(&[0; DEPTH]).addr())
+        };
+        let follows = |&level: &usize| {
             extents[level] < 2
-                || locate(&next).addr().wrapping_sub(locate(&[0; DEPTH]).addr()) == row
+                || step(level) == extents[level + 1..].iter().product::<usize>() * payload.stride
         };
         // Rows that are listed may be neighbours by chance, and are different allocations.
         let solid = match view.0.rows.is_empty() && !extents.contains(&0) && payload.size() > 0 {
@@ -71,6 +75,7 @@ impl<'a> Replica<'a> {
             base: base.0.into(),
         };
         Self {
+            step: if solid == 0 { step(DEPTH - 1) } else { payload.stride },
             locate: Box::new(locate),
             extents: extents.into(),
             solid,
@@ -130,27 +135,18 @@ impl<'a> Replica<'a> {
         message: &mut Message<'s>,
     ) {
         for span in &spans[level] {
-            if level + 1 == spans.len() && self.solid > 0 {
-                at[level] = span.start;
-                let count = span.len() * self.extents[level + 1..].iter().product::<usize>();
-                message.extend((count > 0).then(|| Run {
-                    first: (self.locate)(at),
-                    count,
-                    payload: self.payload,
-                }));
+            if level + 1 < spans.len() {
+                for subscript in span.clone() {
+                    at[level] = subscript;
+                    self.add_runs(spans, at, level + 1, message);
+                }
                 continue;
             }
-            for subscript in span.clone() {
-                at[level] = subscript;
-                match level + 1 == spans.len() {
-                    true => message.extend([Run {
-                        first: (self.locate)(at),
-                        count: 1,
-                        payload: self.payload,
-                    }]),
-                    false => self.add_runs(spans, at, level + 1, message),
-                }
-            }
+            let count = span.len() * self.extents[level + 1..].iter().product::<usize>();
+            at[level] = span.start;
+            let run =
+                || Run { first: (self.locate)(at), count, step: self.step, payload: self.payload };
+            message.extend((count > 0).then(run));
         }
     }
 }

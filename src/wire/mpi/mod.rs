@@ -41,6 +41,11 @@ impl Wire {
         Ok(Self { hub, machine: hub.lock().add_machine() })
     }
 
+    /// Fails if the program has finalised MPI since any wire was opened.
+    pub(crate) fn check() -> Result<(), Error> {
+        process::hub().map(|_| ())
+    }
+
     pub(crate) fn rank(&self) -> usize {
         self.hub.lock().rank
     }

@@ -46,3 +46,13 @@ fn main() {
     let mut b = a.clone();
     assert!(relax(11, &mut a, &mut b) > 100 && (a[3] - 3.0).abs() < 1e-6);
 }
+
+#[cenju::parallel(distributed)]
+fn smooth(steps: usize, n: usize, a: &mut Vec<f64>, b: &mut Vec<f64>) {
+    for _ in 0..steps {
+        for i in 1..n - 1 {
+            b[i] = 0.5 * (a[i - 1] + a[i + 1]);
+        }
+        std::mem::swap(a, b);
+    }
+}

@@ -31,6 +31,7 @@ mod trees;
 mod work;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{DefaultHasher, Hash, Hasher};
 
 use proc_macro2::TokenStream;
 
@@ -66,8 +67,14 @@ pub(crate) fn region(
 ) -> TokenStream {
     let emitter = Emitter::new(lowered, model, plan);
     let Source { outer_typing, typing, .. } = emitter.source;
-    let (witnesses, prologue, run) =
-        (emitter.witnesses(), emitter.prologue(), emitter.run(function));
+    let site = lowered.region.is_distributed.then(|| {
+        let mut hasher = DefaultHasher::new();
+        original.to_string().hash(&mut hasher);
+        let hash = hasher.finish();
+        code!((#function, #hash))
+    });
+    let run = emitter.run(function, site.as_ref());
+    let (witnesses, prologue, site) = (emitter.witnesses(), emitter.prologue(), site.iter());
     let (results, stores, value) = (emitter.result_names(), emitter.stores(), emitter.output());
     let collected = matches!(lowered.source.output, Some(Output::Collected(..)))
         .then(|| code!(let mut __collected = __cenju::std::vec::Vec::new();));
@@ -103,7 +110,7 @@ pub(crate) fn region(
         match __outcome {
             ::core::result::Result::Ok((#(#results,)*)) => { #stores #value }
             ::core::result::Result::Err(__reason) => {
-                __cenju::declined(#function, __reason);
+                #(__cenju::decline_together(#site);)* __cenju::declined(#function, __reason);
                 #original
             }
         }

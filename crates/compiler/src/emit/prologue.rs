@@ -27,8 +27,9 @@ impl Emitter<'_> {
         });
         // Under `reassociate` the original code would give other bits, however little the work is.
         let regroups = self.plan.phases().iter().any(|phase| phase.regroups());
+        let scales = if self.region.is_distributed { code!(weigh_together) } else { code!(weigh) };
         let weigh = (!regroups).then(
-            || code!(__cenju::weigh(&__work)?; let __most_rows = __cenju::most_rows(&__work);),
+            || code!(__cenju::#scales(&__work)?; let __most_rows = __cenju::most_rows(&__work);),
         );
         let elements = self.region.array_ids().map(|id| self.element_probes(id));
         let guards = self.plan.guards.iter().map(|guard| {

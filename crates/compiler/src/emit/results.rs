@@ -26,16 +26,17 @@ impl Emitter<'_> {
             .collect()
     }
 
-    pub(super) fn run(&self, function: &str) -> TokenStream {
+    /// A distributed region has a `site`.
+    pub(super) fn run(&self, function: &str, site: Option<&TokenStream>) -> TokenStream {
         let (body, names, swapped) = (self.body(), self.result_names(), self.swapped_arrays());
         let bits = self.results().map(|id| self.own_bits(id, self.unread.contains(&id)));
         let tags: Vec<_> = swapped.iter().map(|&id| self.beside_array("tag", id)).collect();
         let is_wide = self.plan.costs.is_wide;
-        let (enter, shape) = match self.region.is_distributed {
-            true => (code!(distribute), Some(self.shape_of_the_call()).into_iter()),
-            false => (code!(enter), None.into_iter()),
+        let (enter, arguments) = match site.map(|site| (site, self.shape_of_the_call())) {
+            Some((site, shape)) => (code!(distribute), code!(#site, &__work, #shape)),
+            None => (code!(enter), code!(#function, &__work)),
         };
-        let enter = code!(__cenju::#enter::<#is_wide, _>(#function, &__work, #(#shape,)* #[inline(always)] move |__share| {
+        let enter = code!(__cenju::#enter::<#is_wide, _>(#arguments, #[inline(always)] move |__share| {
             #body
             ::core::result::Result::Ok((#(#bits,)* #(#tags,)*))
         }));

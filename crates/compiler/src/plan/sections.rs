@@ -160,32 +160,25 @@ pub(super) fn missing<'s>(
     boxes
 }
 
-/// The ranges that some accesses to one array keep to, all through the region. An end that cannot be
-/// compared with the others, as that of a boundary's row cannot, is taken to lie between them.
+/// The ranges that some accesses to one array keep to all through the region, if its sizes are large.
 pub(crate) fn likely_ranges<'m>(
     touches: impl IntoIterator<Item = &'m Touch>,
     model: &Model,
 ) -> Vec<Option<Interval>> {
-    let mut ranges: Vec<Option<Interval>> = Vec::new();
-    for touch in touches {
-        let own = Section::touched(touch, &[], 0, model).ranges;
-        ranges.resize(own.len(), None);
-        for (known, own) in ranges.iter_mut().zip(own) {
-            let (Some(known), Some(own)) = (known.as_mut(), &own) else {
-                *known = known.take().or(own);
-                continue;
-            };
-            if known.length().degree() < own.length().degree() {
-                known.clone_from(own);
-                continue;
-            }
-            if (&own.start - &known.start).as_constant().is_some_and(|gap| gap < 0) {
-                known.start.clone_from(&own.start);
-            }
-            if (&own.end - &known.end).as_constant().is_some_and(|gap| gap > 0) {
-                known.end.clone_from(&own.end);
-            }
-        }
-    }
-    ranges
+    let is_above = |high: &Poly, low: &Poly| {
+        let gap = high - low;
+        gap.terms().all(|(monomial, factor)| factor > 0 || monomial.0.len() < gap.degree())
+    };
+    let ordered = |one: Poly, other: Poly| match is_above(&one, &other) {
+        true => Some([other, one]),
+        false => is_above(&other, &one).then_some([one, other]),
+    };
+    let join = |(one, other): (Option<Interval>, Option<Interval>)| {
+        let (one, other) = (one?, other?);
+        let ([start, _], [_, end]) =
+            (ordered(one.start, other.start)?, ordered(one.end, other.end)?);
+        Some(Interval { start, end })
+    };
+    let ranges = touches.into_iter().map(|touch| Section::touched(touch, &[], 0, model).ranges);
+    ranges.reduce(|all, own| all.into_iter().zip(own).map(join).collect()).unwrap_or_default()
 }

@@ -59,6 +59,9 @@ impl Describer<'_> {
             format!("{start}..{end}")
         };
         let blocks = Vec::from_iter(stripes.iter().map(blocks)).join(" and ");
-        format!("is divided{along}, in equal blocks of {blocks}")
+        match stripes.iter().any(|stripe| self.plan.space(stripe.space).chunk.is_some()) {
+            true => format!("is divided{along}, in blocks made of a sum's chunks of {blocks}"),
+            false => format!("is divided{along}, in equal blocks of {blocks}"),
+        }
     }
 }

@@ -6,7 +6,7 @@ use super::Transfer;
 use super::describe::Describer;
 use crate::ir::{ArrayId, Node, Stmt, VariableId};
 use crate::model::Interval;
-use crate::plan::{Line, Piece, Section, Step, Stripe, likely_ranges};
+use crate::plan::{Line, Piece, Section, Space, Step, Stripe, likely_ranges};
 use crate::poly::{Poly, Symbol};
 
 /// How the numbers of PEs are spelt, by the index that stands for each in a polynomial.
@@ -33,7 +33,12 @@ impl Volume {
     }
 
     fn over(mut self, divisor: Poly) -> Self {
-        self.divisors.push(divisor);
+        let quotient =
+            |factor: &Poly| Some(factor.divide(&divisor)).filter(|own| own.1 == 0.into());
+        match self.factors.iter_mut().find_map(|factor| Some((quotient(factor)?.0, factor))) {
+            Some((quotient, factor)) => *factor = quotient,
+            None => self.divisors.push(divisor),
+        }
         self
     }
 
@@ -58,8 +63,10 @@ impl Describer<'_> {
         self.between_steps(&self.plan.steps, &[], whole, &mut found);
         for piece in &journey.exit {
             let all = self.elements(piece, &[]);
-            let volume =
-                if piece.from.seats.is_empty() { all.of_the_others() } else { all.roughly(true) };
+            let volume = match piece.from.seats.is_empty() {
+                true => all.of_the_others().roughly(!self.is_tiled(piece, &piece.from)),
+                false => all.roughly(true),
+            };
             found.push(self.transfer("gather", piece, volume, whole, &[]));
         }
         found
@@ -182,7 +189,10 @@ impl Describer<'_> {
                     .filter(|own| own.dimension == dimension)
                     .map(|own| own.stride.clone());
                 let room = room.unwrap_or_else(|| Symbol::Extent(piece.array, dimension).into());
-                volume.times(room).over(axes[axis].stride.clone())
+                volume
+                    .times(room)
+                    .over(axes[axis].stride.clone())
+                    .roughly(!piece.from.is_replicated())
             },
         )
     }
@@ -192,7 +202,20 @@ impl Describer<'_> {
             ([new], [old]) => new.axis != old.axis && new.reach.length() == new.scale.into(),
             _ => false,
         };
-        self.elements(piece, &[]).of_the_others().roughly(!is_across)
+        let is_even = self.is_tiled(piece, section) && self.is_tiled(piece, from);
+        self.elements(piece, &[]).of_the_others().roughly(!is_across || !is_even)
+    }
+
+    /// Whether the blocks of `layout` take equal shares of the piece.
+    fn is_tiled(&self, piece: &Piece, layout: &Section) -> bool {
+        layout.stripes.iter().all(|Stripe { space, axis, scale, reach }| {
+            let Space { range, chunk, .. } = self.plan.space(*space);
+            let [start, end] =
+                [&range.start, &range.end].map(|end| &end.times(*scale) + &reach.start);
+            chunk.is_none()
+                && reach.length() == (*scale).into()
+                && self.range(piece, *axis) == Some(Interval { start, end })
+        })
     }
 
     fn fetched(&self, piece @ Piece { section, from, .. }: &Piece) -> (&'static str, Volume) {
@@ -204,7 +227,11 @@ impl Describer<'_> {
             (Some(_), false) => ("halo", Volume::default().times(0.into())),
             (None, false) => ("copy", self.elements(piece, &[]).roughly(true)),
             (None, _) if section.stripes.is_empty() => {
-                ("broadcast", self.elements(piece, &[]).times(&pes(Line::All) + -1))
+                let is_a_part = section.ranges.iter().any(Option::is_some);
+                (
+                    "broadcast",
+                    self.elements(piece, &[]).times(&pes(Line::All) + -1).roughly(is_a_part),
+                )
             }
             (None, _) => ("redistribution", self.redistributed(piece)),
             (Some(mut halos), _) => {
@@ -221,7 +248,7 @@ impl Describer<'_> {
                             wanted = &wanted * &(&length + &(width * &edges(held)));
                             owned = &owned * &length;
                         }
-                        others.times(&wanted - &owned)
+                        others.times(&wanted - &owned).roughly(true)
                     }
                 };
                 ("halo", volume)
@@ -245,11 +272,7 @@ impl Describer<'_> {
             [Line::All] | [Line::Rows, Line::Columns] if section.seats.is_empty() => {}
             _ => return all.roughly(true),
         }
-        let is_tiled = |stripe: &Stripe| {
-            width(stripe) == 0.into()
-                && self.length(piece, stripe) == self.plan.space(stripe.space).range.length()
-        };
-        if section.stripes.iter().all(is_tiled) {
+        if self.is_tiled(piece, section) {
             return all.of_the_others();
         }
         let (mut total, mut first) = (Vec::new(), Vec::new());
@@ -262,11 +285,20 @@ impl Describer<'_> {
             let block = self.bracketed(&space.length().times(stripe.scale));
             total.push(self.bracketed(&covered));
             let (blocks, all) = (self.poly(&blocks), self.poly(&self.length(piece, stripe)));
-            first.push(format!("min({block}/{blocks} + {}, {all})", self.bracketed(&beside)));
+            let beside = if beside == 0.into() {
+                String::new()
+            } else {
+                format!(" + {}", self.bracketed(&beside))
+            };
+            first.push(format!("min({block}/{blocks}{beside}, {all})"));
         }
         let axes = Vec::from_iter(section.stripes.iter().map(|stripe| stripe.axis));
         let spelt = Some(format!("({} - {})", total.join("*"), first.join("*")));
+        let is_uneven = |own: &Stripe| {
+            self.plan.space(own.space).chunk.is_some() || self.range(piece, own.axis).is_none()
+        };
         Volume { spelt, ..self.elements(piece, &axes) }
+            .roughly(section.stripes.iter().any(is_uneven))
     }
 
     fn bracketed(&self, poly: &Poly) -> String {

@@ -61,7 +61,7 @@ impl Decomposition {
             false => Refusal::new(format!(
                 "no distribution of the arrays lets each iteration of the loop over `{name}` own what it writes"
             ))
-            .advise(format!("write each array at `{name}` plus a constant, along one of its dimensions")),
+            .advise(format!("write each array at `{name}` plus a constant along one dimension, in loops whose bounds are affine")),
         };
         Some(refusal.or_at(region[counter].span))
     }

@@ -165,7 +165,7 @@ impl<'a, 'r> Unit<'a, 'r> {
         let mut directions =
             null_space::directions(&Vec::from_iter(self.writes()), self.outer, &free);
         directions.retain(|Direction { loops, axes }| {
-            !loops.contains(&root.counter) && !(spares_rows && self.is_along_rows(axes[0]))
+            !(loops.contains(&root.counter) || spares_rows && self.is_along_rows(axes[0]))
         });
         // Only a nest that is divided at its top can be restructured as a whole.
         let is_restructured = || Nest::on_one_pe(root, true, region, model).is_some();
