@@ -128,6 +128,9 @@ fn what_it_emits_compiles_and_runs() {
         ])
         .output()
         .unwrap();
-    assert_eq!(String::from_utf8_lossy(&output.stderr), "cenju: relax: 3 PEs\n");
+    assert_eq!(
+        String::from_utf8_lossy(&output.stderr),
+        "cenju: relax: 3 PEs\ncenju: smooth: 3 PEs\n"
+    );
     assert!(output.status.success());
 }

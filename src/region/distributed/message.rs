@@ -6,8 +6,8 @@
 use std::borrow::Cow;
 use std::slice::{from_raw_parts, from_raw_parts_mut};
 
-use super::super::sharing::Bytes;
 use super::payload::Payload;
+use crate::region::sharing::Bytes;
 
 /// Elements of one allocation, `step` bytes apart.
 #[derive(Clone, Copy)]

@@ -3,10 +3,10 @@
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
-use super::super::fields::Field;
-use super::super::sharing::Bytes;
-use super::super::view::{Layout, View};
-use super::super::{Reason, Type};
+use crate::region::fields::Field;
+use crate::region::sharing::Bytes;
+use crate::region::view::{Layout, View};
+use crate::region::{Reason, Type};
 
 /// Every one of them is initialised, and any that are a `bool` are marked.
 pub struct Payload {

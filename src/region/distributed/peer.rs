@@ -7,8 +7,6 @@
 use std::cell::Cell;
 use std::fmt;
 
-use super::super::company::Company;
-use super::super::view::{Layout, Scratch, View};
 use super::memory::Memory;
 use super::message::Message;
 use super::payload::Payload;
@@ -16,6 +14,8 @@ use super::replica::{Part, Replica};
 use super::section::Section;
 use crate::Pe;
 use crate::error::Stopped;
+use crate::region::company::Company;
+use crate::region::view::{Layout, Scratch, View};
 use crate::value::Value;
 
 #[derive(Clone, Copy)]

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use super::super::view::{Layout, View};
-use super::super::{Int, Type};
 use super::message::{Message, Run};
 use super::payload::Payload;
 use super::section::{Bounds, EVERYTHING, Section, overlap};
+use crate::region::view::{Layout, View};
+use crate::region::{Int, Type};
 
 /// Coordinate `c` names the `stride` subscripts from `base + c * stride` on, among those that the
 /// earlier axes of its dimension have left.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::super::{Blocks, Checked, Int};
+use crate::region::{Blocks, Checked, Int};
 
 /// Far beyond any coordinate, with room to multiply by a stride.
 pub(super) const EVERYTHING: Range<i128> = i64::MIN as i128..i64::MAX as i128;

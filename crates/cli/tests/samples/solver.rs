@@ -45,6 +45,8 @@ fn main() {
     a[10] = 10.0;
     let mut b = a.clone();
     assert!(relax(11, &mut a, &mut b) > 100 && (a[3] - 3.0).abs() < 1e-6);
+    smooth(2, 11, &mut a, &mut b);
+    assert!((a[7] - 7.0).abs() < 1e-6);
 }
 
 #[cenju::parallel(distributed)]

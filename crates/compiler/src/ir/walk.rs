@@ -162,6 +162,10 @@ impl<'a> Node<'a> {
         }
     }
 
+    pub(crate) fn jumps(self) -> bool {
+        self.any(|node| matches!(node, Node::Stmt(Stmt::Break(_) | Stmt::Continue(_))))
+    }
+
     pub(crate) fn swaps(self) -> bool {
         self.any(|node| matches!(node, Node::Stmt(Stmt::Swap(_))))
     }

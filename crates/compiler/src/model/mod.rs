@@ -160,15 +160,16 @@ impl Touch {
         self.usage != Usage::Write
     }
 
-    /// How far each subscript moves from one iteration of a loop to the next, if that is constant.
-    pub(crate) fn steps(
-        &self,
-        counter: VariableId,
-    ) -> impl DoubleEndedIterator<Item = Option<i64>> {
-        self.subscripts
-            .iter()
-            .map(move |subscript| subscript.as_ref()?.coefficient(counter).as_constant())
+    pub(crate) fn step_along_row(&self, counter: VariableId) -> Option<i64> {
+        step_along_row(&self.subscripts, counter)
     }
+}
+
+/// How far the last subscript moves in each iteration of a loop, if that is constant and the others stay.
+pub(crate) fn step_along_row(subscripts: &[Option<Poly>], counter: VariableId) -> Option<i64> {
+    let mut steps =
+        subscripts.iter().rev().map(|own| own.as_ref()?.coefficient(counter).as_constant());
+    steps.next()?.filter(|_| steps.all(|step| step == Some(0)))
 }
 
 /// `natural` must not be negative anywhere in `domain`.

@@ -8,7 +8,7 @@ use super::values::{
 };
 use super::{Store, runs};
 use crate::ir::{AccessId, ArrayId, Loop, Node, Region, Stmt, Usage, VariableId};
-use crate::model::{Bounds, Model, Touch};
+use crate::model::{Bounds, Model, Touch, step_along_row};
 use crate::poly::{Poly, Symbol};
 
 const MOST_LEAVES: usize = 24;
@@ -277,9 +277,7 @@ impl Use {
 
     /// Whether a loop takes it from each element to the one beside it.
     pub(super) fn walks_along(&self, counter: VariableId) -> bool {
-        let step = |poly: &Option<Poly>| poly.as_ref()?.coefficient(counter).as_constant();
-        let mut steps = self.subscripts.iter().rev().map(step);
-        matches!(steps.next(), Some(Some(-1 | 1))) && steps.all(|step| step == Some(0))
+        matches!(step_along_row(&self.subscripts, counter), Some(-1 | 1))
     }
 }
 

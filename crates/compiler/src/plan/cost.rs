@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::Nests;
 use crate::dependence::is_carried;
 use crate::ir::{Expr, Form, Loop, Node, Region, Speed, Stmt, VariableId};
-use crate::model::{Model, Touch};
+use crate::model::Model;
 use crate::nest::{Crew, Nest};
 
 /// Nanoseconds for a load, a store or an addition, on a core of a few gigahertz.
@@ -91,11 +91,6 @@ fn is_wide(region: &Region, model: &Model, nests: &Nests<'_>) -> bool {
     as_written.chain(restructured).max() < model.bounds.keys().map(depth).max()
 }
 
-fn is_contiguous(touch: &Touch, counter: VariableId) -> bool {
-    let mut steps = touch.steps(counter).rev();
-    matches!(steps.next(), Some(Some(-1..=1))) && steps.all(|step| step == Some(0))
-}
-
 fn suits_vectors(inner: &Loop, model: &Model) -> bool {
     let Some(bounds) = model.bounds.get(&inner.counter) else { return false };
     let accesses = inner.accesses();
@@ -103,6 +98,8 @@ fn suits_vectors(inner: &Loop, model: &Model) -> bool {
         && !inner.nodes().any(|node| {
             node.has_form(|form| matches!(form, Form::Opaque | Form::Method(_, Speed::Call)))
         })
-        && accesses.iter().all(|access| is_contiguous(&model.accesses[access], inner.counter))
+        && accesses.iter().all(|access| {
+            matches!(model.accesses[access].step_along_row(inner.counter), Some(-1..=1))
+        })
         && !is_carried(model, inner.counter, &accesses)
 }

@@ -4,7 +4,7 @@
 //! next PE's elements, are made before any PE begins, and their values are saved.
 
 use crate::dependence::{Conflict, Distance, Pairing};
-use crate::ir::{AccessId, Loop, Node, Stmt};
+use crate::ir::{AccessId, Loop};
 use crate::model::{Model, Touch};
 
 const FARTHEST: i64 = 64;
@@ -19,8 +19,7 @@ pub(crate) struct Saved {
 /// `conflicts` are all that the loop carries through one array.
 pub(super) fn saved(conflicts: &[Conflict<'_>], inner: &Loop, model: &Model) -> Option<Saved> {
     let (bounds, array) = (&model.bounds[&inner.counter], conflicts[0][0].array);
-    let jumps = |node| matches!(node, Node::Stmt(Stmt::Break(_) | Stmt::Continue(_)));
-    if inner.nodes().any(|node| node.any(jumps) || node.borrowed_arrays().contains(&array)) {
+    if inner.nodes().any(|node| node.jumps() || node.borrowed_arrays().contains(&array)) {
         return None;
     }
     let touches = inner.accesses().into_iter().map(|id| &model.accesses[&id]);

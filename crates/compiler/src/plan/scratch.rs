@@ -1,6 +1,6 @@
 //! Finds the arrays that each iteration of a loop fills for itself before it reads them.
 
-use crate::ir::{ArrayId, Loop, Node, Region, Stmt, Usage, VariableId};
+use crate::ir::{ArrayId, Loop, Node, Region, Usage, VariableId};
 use crate::model::{Model, Touch};
 use crate::poly::{Poly, Symbol};
 use crate::solver::may_hold;
@@ -11,12 +11,9 @@ const BUDGET: usize = 2000;
 /// Whether no value passes through `array` from one iteration to another, and the last iteration
 /// writes all that any does.
 pub(super) fn is_private(array: ArrayId, inner: &Loop, region: &Region, model: &Model) -> bool {
-    let jumps = |node: Node<'_>| {
-        node.any(|node| matches!(node, Node::Stmt(Stmt::Break(_) | Stmt::Continue(_))))
-    };
     if region.class_of(array).len() > 1
         || region[array].pushes.is_some()
-        || inner.nodes().any(jumps)
+        || inner.nodes().any(Node::jumps)
     {
         return false;
     }

@@ -7,7 +7,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::sections::{Section, Stripe, likely_ranges, missing};
+use super::journey::{Hull, Journey, Piece, entry, hulls, owned_writes, reads};
+use super::sections::{Section, Stripe, missing};
 use super::{Cut, Phase, Placement, Step};
 use crate::dependence::Pairing;
 use crate::ir::{AccessId, ArrayId, Loop, Node, Region, Stmt, VariableId};
@@ -18,30 +19,6 @@ pub(crate) struct Transfer {
     /// The sections are new layouts. Otherwise they are copies, and the owners stay.
     pub(crate) changes_owners: bool,
     pub(crate) pieces: Vec<Piece>,
-}
-
-pub(crate) struct Piece {
-    pub(crate) array: ArrayId,
-    /// What each PE gets.
-    pub(crate) section: Section,
-    /// The layout that the array has most of the time when this happens.
-    pub(crate) from: Section,
-}
-
-/// What moves at the edges of a region.
-#[derive(Default)]
-pub(crate) struct Journey {
-    /// All that each PE will read or own, for a PE that does not have the arguments.
-    pub(crate) entry: Vec<Piece>,
-    pub(crate) exit: Vec<Piece>,
-    /// By class: nothing outside the writes that have owners ever moves.
-    pub(crate) hulls: BTreeMap<ArrayId, Hull>,
-}
-
-pub(crate) struct Hull {
-    /// By axis: from the least start to the greatest end.
-    pub(crate) spans: Vec<Option<Vec<Interval>>>,
-    pub(crate) likely: Vec<Option<Interval>>,
 }
 
 pub(super) fn insert(steps: &mut Vec<Step<'_>>, region: &Region, model: &Model) -> Journey {
@@ -55,74 +32,6 @@ pub(super) fn insert(steps: &mut Vec<Step<'_>>, region: &Region, model: &Model) 
         Some(Piece { array, section: Section::default(), from })
     };
     Journey { entry, exit: region.array_ids().filter_map(collect).collect(), hulls }
-}
-
-/// The writes that only some PEs make.
-fn owned_writes<'s, 'm>(
-    steps: &'s [Step<'s>],
-    model: &'m Model,
-) -> impl Iterator<Item = (&'s Phase<'s>, &'m Touch)> {
-    let phases = steps.iter().flat_map(Step::phases).filter(|phase| !phase.cuts.is_empty());
-    phases.flat_map(move |phase| {
-        let touches = Node::Stmt(phase.stmt).accesses().into_iter().map(|id| &model.accesses[&id]);
-        touches.filter(|touch| touch.is_write()).map(move |touch| (phase, touch))
-    })
-}
-
-/// Those of a phase or of a condition, with its cuts.
-fn reads<'s, 'm>(step: &'s Step<'s>, model: &'m Model) -> (Vec<&'m Touch>, &'s [Cut<'s>]) {
-    let (mut touches, cuts): (Vec<_>, &[_]) = match step {
-        Step::Phase(phase) => (phase.touches(model), &phase.cuts),
-        Step::Branch { condition, .. } => {
-            (Node::Expr(condition).accesses().iter().map(|id| &model.accesses[id]).collect(), &[])
-        }
-        _ => (Vec::new(), &[]),
-    };
-    touches.retain(|touch| touch.is_read());
-    (touches, cuts)
-}
-
-fn entry(steps: &[Step<'_>], region: &Region, model: &Model) -> Vec<Piece> {
-    let mut needs = BTreeMap::<ArrayId, Section>::new();
-    let mut need = |class, section: Section| {
-        needs.entry(class).and_modify(|all| *all = all.join(&section)).or_insert(section);
-    };
-    for (phase, write) in owned_writes(steps, model) {
-        let stripes = phase.layouts[&write.class].stripes.clone();
-        need(write.class, Section { stripes, ..Section::touched(write, &[], 0, model) });
-    }
-    for (reads, cuts) in steps.iter().flat_map(Step::all).map(|step| reads(step, model)) {
-        reads.into_iter().for_each(|read| need(read.class, Section::touched(read, cuts, 0, model)));
-    }
-    let piece = |array: ArrayId| {
-        let section = needs.get(&region[array].class)?.clone();
-        Some(Piece { array, section, from: Section::default() })
-    };
-    region.array_ids().filter_map(piece).collect()
-}
-
-fn hulls(steps: &[Step<'_>], model: &Model) -> BTreeMap<ArrayId, Hull> {
-    let mut writes = BTreeMap::<_, Vec<_>>::new();
-    owned_writes(steps, model)
-        .for_each(|(_, write)| writes.entry(write.class).or_default().push(write));
-    let hull = |writes: Vec<&Touch>| {
-        let mut spans = vec![Some(Vec::<Interval>::new()); writes[0].coordinates.len()];
-        for write in &writes {
-            for (span, range) in spans.iter_mut().zip(Section::touched(write, &[], 0, model).ranges)
-            {
-                let (Some(known), Some(range)) = (span.as_mut(), range) else {
-                    *span = None;
-                    continue;
-                };
-                match known.iter_mut().find_map(|own| Some((own.join(&range)?, own))) {
-                    Some((joined, own)) => *own = joined,
-                    None => known.push(range),
-                }
-            }
-        }
-        Hull { spans, likely: likely_ranges(writes, model) }
-    };
-    writes.into_iter().map(|(class, writes)| (class, hull(writes))).collect()
 }
 
 /// What is known of one array at one step.

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use crate::dependence::Pairing;
 use crate::ir::{AccessId, Loop, Node, Region, Stmt, VariableId};
-use crate::model::{Model, Touch};
+use crate::model::Model;
 
 /// The loop writes the next element of a row in each iteration.
 pub(crate) struct Window {
@@ -58,7 +58,7 @@ fn windows(inner: &Loop, model: &Model) -> Vec<Window> {
             || unsuitable.contains(&write.array)
             || is_taken
             || !is_unconditional
-            || !walks_along_row(write, inner.counter)
+            || write.step_along_row(inner.counter) != Some(1)
         {
             continue;
         }
@@ -73,12 +73,4 @@ fn windows(inner: &Loop, model: &Model) -> Vec<Window> {
     }
     windows.truncate(MOST_WINDOWS);
     windows
-}
-
-fn walks_along_row(touch: &Touch, counter: VariableId) -> bool {
-    touch
-        .steps(counter)
-        .rev()
-        .enumerate()
-        .all(|(from_last, step)| step == Some(i64::from(from_last == 0)))
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use proc_macro2::Span;
 
-use super::transfers::PES;
+use super::volume::PES;
 use super::{Guard, Loop, Synchronisation, Verdict};
 use crate::dependence::kind;
 use crate::ir::{self, AccessId, Node, Region, VariableId};

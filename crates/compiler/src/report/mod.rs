@@ -4,6 +4,7 @@ mod describe;
 mod ownership;
 mod transfers;
 mod transformations;
+mod volume;
 
 use proc_macro2::Span;
 

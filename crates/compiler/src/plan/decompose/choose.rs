@@ -3,10 +3,10 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::super::sections::Section;
 use super::price::Pricer;
 use super::ways::{Unit, Way};
 use crate::ir::{ArrayId, Region, Strategy};
+use crate::plan::sections::Section;
 
 /// A unit and one of its ways.
 type Pick = (usize, usize);

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::super::sections::{Section, likely_ranges};
-use super::super::{Costs, Phase, Step};
 use crate::ir::{ArrayId, Node, Region, Strategy, Usage, VariableId};
 use crate::model::{Model, Touch};
+use crate::plan::sections::{Section, likely_ranges};
+use crate::plan::{Costs, Phase, Step};
 use crate::poly::{Poly, Symbol};
 
 /// By class of arrays.

@@ -5,7 +5,7 @@
 //!
 //! ```text
 //! dominance   the order in which the arrays choose
-//! ways        how each phase could be shared               (null_space, spaces)
+//! ways        how each phase could be shared               (null_space, parts, layouts, spaces)
 //! choose      one way for each, an array at a time         (price)
 //! ```
 //!
@@ -13,7 +13,9 @@
 
 mod choose;
 mod dominance;
+mod layouts;
 mod null_space;
+mod parts;
 mod price;
 mod spaces;
 mod ways;

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::super::sections::{Section, Stripe, likely_ranges, missing};
-use super::super::{Costs, Cut, Line, Part, Placement, cost};
 use super::spaces::Spaces;
 use super::ways::{Unit, Way};
 use crate::ir::{ArrayId, Node, Region, Stmt, Strategy, VariableId};
 use crate::model::{Derived, Function, Interval, Model};
+use crate::plan::sections::{Section, Stripe, likely_ranges, missing};
+use crate::plan::{Costs, Cut, Line, Part, Placement, cost};
 use crate::poly::{Monomial, Poly, Symbol};
 
 const PES: f64 = 64.0;

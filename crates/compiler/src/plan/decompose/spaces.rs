@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::super::{Cut, Line, Space, SpaceId};
 use crate::ir::ArrayId;
 use crate::model::{Interval, Model};
+use crate::plan::{Cut, Line, Space, SpaceId};
 use crate::poly::{Poly, Symbol};
 
 #[derive(Default)]

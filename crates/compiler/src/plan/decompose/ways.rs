@@ -2,16 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use super::super::sections::{Seat, Section, Stripe, likely_ranges};
-use super::super::{
-    Cut, Line, Part, Phase, Placement, Role, Space, independence, scalars, scratch,
-};
 use super::null_space::{self, Direction};
+use super::parts::is_small;
 use super::spaces::Spaces;
-use crate::dependence::{Pairing, is_carried};
-use crate::ir::{ArrayId, Loop, Node, Region, Stmt, VariableId};
+use crate::dependence::is_carried;
+use crate::ir::{ArrayId, Loop, Node, Region, VariableId};
 use crate::model::{Interval, Model, Touch};
 use crate::nest::Nest;
+use crate::plan::{
+    Cut, Line, Part, Phase, Placement, Section, Space, Stripe, independence, likely_ranges,
+};
 use crate::poly::Poly;
 
 /// With no cuts, the phase has no owners: in place it stays as it was divided, and with messages
@@ -35,13 +35,10 @@ pub(super) struct Unit<'a, 'r> {
     pub(super) touches: Vec<&'a Touch>,
     pub(super) ways: Vec<Way<'r>>,
     /// How many of `repeats` are affine.
-    outer: usize,
-    region: &'r Region,
-    model: &'a Model,
+    pub(super) outer: usize,
+    pub(super) region: &'r Region,
+    pub(super) model: &'a Model,
 }
-
-/// An axis that positions name, and what it adds to them.
-type Anchor = (ArrayId, usize, Poly);
 
 impl<'a, 'r> Unit<'a, 'r> {
     pub(super) fn new(
@@ -176,7 +173,7 @@ impl<'a, 'r> Unit<'a, 'r> {
     }
 
     /// Whether all later axes are short.
-    fn is_along_rows(&self, (class, axis): (ArrayId, usize)) -> bool {
+    pub(super) fn is_along_rows(&self, (class, axis): (ArrayId, usize)) -> bool {
         let ranges = likely_ranges(self.writes().filter(|write| write.class == class), self.model);
         ranges[axis + 1..].iter().all(|range| {
             range
@@ -222,201 +219,4 @@ impl<'a, 'r> Unit<'a, 'r> {
             chunk,
         })
     }
-
-    /// Divides `loops`, and leaves each other statement that writes to the owner of its elements.
-    fn parts(
-        &self,
-        stmt: &'r Stmt,
-        loops: &[VariableId],
-        anchors: &[Anchor],
-    ) -> Option<Vec<Part<'r>>> {
-        let node = Node::Stmt(stmt);
-        let position = || {
-            node.accesses().iter().map(|id| &self.model.accesses[id]).find_map(|touch| {
-                let (_, axis, shift) = anchors.iter().find(|anchor| anchor.0 == touch.class)?;
-                Some(touch.coordinates[*axis].as_ref().filter(|_| touch.is_write())? - shift)
-            })
-        };
-        let inside = Vec::from_iter(node.loops().iter().map(|inner| inner.counter));
-        let below = |stmts: &mut dyn Iterator<Item = &'r Stmt>| {
-            let parts = stmts.map(|stmt| self.parts(stmt, loops, anchors));
-            parts.collect::<Option<Vec<_>>>().map(|parts| parts.concat())
-        };
-        match stmt {
-            Stmt::Loop(inner) if loops.contains(&inner.counter) => {
-                let counter = Poly::counter(inner.counter);
-                let position = position().filter(|position| is_small(&(position - &counter)));
-                let part = Part::new(stmt, position.unwrap_or(counter), Some(inner.counter));
-                (std::ptr::eq(stmt, self.phase.stmt) && self.phase.divided().is_some()
-                    || self.keeps_its_scalars(inner))
-                .then(|| vec![part])
-            }
-            Stmt::Loop(inner) if inside.iter().any(|id| loops.contains(id)) => {
-                below(&mut inner.body.iter())
-            }
-            Stmt::If { condition, then, otherwise }
-                if inside.iter().any(|id| loops.contains(id)) =>
-            {
-                (!Node::Expr(condition).has_effects()).then_some(())?;
-                below(&mut then.iter().chain(otherwise))
-            }
-            _ if !node.assigned().iter().all(|id| !self.phase.scalars.contains_key(id)) => None,
-            _ if !node.writes_array() => Some(Vec::new()),
-            Stmt::Let { .. } => None,
-            _ => {
-                let position = position().filter(|position| {
-                    let fixed = self.model.bounds.keys().filter(|id| !inside.contains(id));
-                    let mut moving = fixed.filter(|&&id| position.has_counter(id));
-                    is_small(
-                        &moving
-                            .next()
-                            .map_or(position.clone(), |&id| position - &Poly::counter(id)),
-                    )
-                })?;
-                (node.assigned().is_empty() && node.exits().is_empty() && !node.swaps())
-                    .then(|| vec![Part::new(stmt, position, None)])
-            }
-        }
-    }
-
-    /// Whether a loop inside the phase can be divided with no exchange of scalars after it.
-    fn keeps_its_scalars(&self, inner: &Loop) -> bool {
-        let is_kept = |(id, role): (&VariableId, &Role)| {
-            *role == Role::Private
-                || role.is_unordered() && self.phase.scalars.get(id) == Some(role)
-        };
-        independence::may_be_cut(inner, self.region, self.model)
-            && scalars::in_divided_loop(inner, self.region, self.model, false)
-                .is_ok_and(|roles| roles.iter().all(is_kept))
-    }
-
-    fn way(&self, cuts: Vec<Cut<'r>>, followed: Option<(ArrayId, &Section)>) -> Option<Way<'r>> {
-        let is_plain = self.phase.is_divided_at_its_top_by(&cuts);
-        let mut writes = BTreeMap::<_, Vec<_>>::new();
-        for write in self.writes() {
-            let section = Section::touched(write, &cuts, self.outer, self.model);
-            writes.entry(write.class).or_default().push(section);
-        }
-        let mut layouts = BTreeMap::new();
-        for (class, writes) in writes {
-            let layout = match followed {
-                Some((own, layout)) if own == class => Some(layout.clone()),
-                _ => layout_for(&writes, &cuts, followed.map(|(_, layout)| layout)),
-            };
-            match layout.filter(|layout| writes.iter().all(|write| write.is_local_in(layout))) {
-                Some(layout) => _ = layouts.insert(class, layout),
-                // Barriers make any division of independent iterations right.
-                None if is_plain && !self.region.is_distributed => {}
-                None => return None,
-            }
-        }
-        if !self.phase.scratch.is_empty() && (self.region.is_distributed || !is_plain) {
-            let seats = cuts.iter().map(|cut| self.keeper(cut)).collect::<Option<_>>()?;
-            let layout = Section { seats, ..Section::default() };
-            layouts.extend(self.phase.scratch.iter().map(|&array| (array, layout.clone())));
-        }
-        let is_valid = match (is_plain, &self.phase.placement) {
-            (true, Placement::Relay) => self.has_only_halos(&cuts, &layouts),
-            (true, _) => true,
-            (false, _) => self.needs_no_meeting(&cuts, &layouts),
-        };
-        let stripes = || {
-            layouts.iter().flat_map(|(&class, own)| {
-                own.stripes.iter().map(move |stripe| (class, stripe.axis))
-            })
-        };
-        let cuts_rows = !is_plain && stripes().any(|axis| self.is_along_rows(axis));
-        is_valid.then(|| Way { reads: self.reads(&cuts), cuts, layouts, cuts_rows })
-    }
-
-    /// The position of the iteration that leaves its values in the scratch arrays.
-    fn keeper(&self, cut: &Cut<'_>) -> Option<Seat> {
-        let (phase, model) = (self.phase, self.model);
-        let mut accesses = Node::Stmt(phase.stmt).accesses();
-        accesses.retain(|id| phase.scratch.contains(&model.accesses[id].array));
-        let part = cut.part_of(accesses[0])?;
-        let (Stmt::Loop(inner), Some(counter)) = (part.stmt, part.counter) else { return None };
-        let (range, bounds) = (model.range(counter), &model.bounds[&counter]);
-        let last = if bounds.is_reversed { range.start } else { &range.end + -1 };
-        let is_private = |&array: &ArrayId| scratch::is_private(array, inner, self.region, model);
-        (accesses.iter().all(|&id| cut.part_of(id).is_some_and(|own| std::ptr::eq(own, part)))
-            && last.is_invariant()
-            && bounds.caps.is_empty()
-            && (std::ptr::eq(part.stmt, phase.stmt) || phase.scratch.iter().all(is_private)))
-        .then(|| Seat { space: cut.space, position: &last + &part.offset() })
-    }
-
-    /// The reads of written arrays, with their layouts, that may be of another PE's elements.
-    fn remote_reads<'w>(
-        &'w self,
-        cuts: &'w [Cut<'_>],
-        layouts: &'w BTreeMap<ArrayId, Section>,
-    ) -> impl Iterator<Item = (&'a Touch, Section, &'w Section)> {
-        self.touches.iter().filter(|touch| !touch.is_write()).filter_map(move |&read| {
-            let layout = layouts.get(&read.class)?;
-            let section = Section::touched(read, cuts, self.outer, self.model);
-            (!section.is_local_in(layout)).then_some((read, section, layout))
-        })
-    }
-
-    fn has_only_halos(&self, cuts: &[Cut<'_>], layouts: &BTreeMap<ArrayId, Section>) -> bool {
-        self.remote_reads(cuts, layouts).all(|(_, section, layout)| {
-            let own = &layout.stripes[0];
-            section.stripe_like(own).is_some_and(|read| read.reach.overhang(&own.reach).is_some())
-        })
-    }
-
-    fn needs_no_meeting(&self, cuts: &[Cut<'_>], layouts: &BTreeMap<ArrayId, Section>) -> bool {
-        let is_kept = |role: &Role| *role == Role::Private || role.is_unordered();
-        let is_pinned_whole =
-            |cut: &Cut<'_>| cut.part_at(self.phase.stmt).is_some_and(|part| part.counter.is_none());
-        let meets_a_write = |read: &Touch| {
-            let this_time = Pairing::within(&read.domain.counters[..self.outer]);
-            self.writes().any(|write| this_time.may_meet(write, read))
-        };
-        self.phase.scalars.values().all(is_kept)
-            && (cuts.iter().all(is_pinned_whole)
-                || !self.remote_reads(cuts, layouts).any(|(read, ..)| meets_a_write(read)))
-    }
-
-    fn reads(&self, cuts: &[Cut<'_>]) -> BTreeMap<ArrayId, Vec<Section>> {
-        let mut reads = BTreeMap::<_, Vec<_>>::new();
-        for touch in self.touches.iter().filter(|touch| touch.is_read()) {
-            let section = Section::touched(touch, cuts, self.outer, self.model);
-            reads.entry(touch.class).or_default().push(section);
-        }
-        reads
-    }
-}
-
-/// Gives each cut an axis, and if it can the one that `model` has given it.
-fn layout_for(writes: &[Section], cuts: &[Cut<'_>], model: Option<&Section>) -> Option<Section> {
-    let mut layout = Section::default();
-    for cut in cuts {
-        let stripe = |first: &Stripe| {
-            let mut reaches = writes.iter().map(|write| Some(&write.stripe_like(first)?.reach));
-            let start = reaches.try_fold(first.reach.clone(), |all, own| all.join(own?))?.start;
-            let reach = Interval { end: &start + first.scale, start };
-            is_small(&reach.start).then(|| Stripe { reach, ..first.clone() })
-        };
-        let is_unused = |own: &&Stripe| {
-            own.space == cut.space && layout.stripes.iter().all(|used| used.axis != own.axis)
-        };
-        let candidates = writes[0].stripes.iter().filter(is_unused).filter_map(stripe);
-        let chosen = candidates.min_by_key(|own| {
-            let is_modelled = model.is_some_and(|model| model.stripes.contains(own));
-            (!is_modelled, own.reach.start.as_constant().map_or(u64::MAX, i64::unsigned_abs))
-        });
-        layout.stripes.push(chosen?);
-    }
-    Some(layout)
-}
-
-/// Whether a value is invariant, and so small that it needs no guard against overflow.
-fn is_small(value: &Poly) -> bool {
-    let fits =
-        |degree, coefficient: i64| coefficient.abs() <= if degree == 0 { 1 << 48 } else { 1 << 6 };
-    value.is_invariant()
-        && value.degree() <= 1
-        && value.terms().all(|(monomial, coefficient)| fits(monomial.0.len(), coefficient))
 }
