@@ -12,8 +12,8 @@ use crate::names::{code, integer, known, numbered, witness};
 use crate::plan::{Phase, Placement, Seat, Space, SpaceId, Step};
 use crate::poly::Symbol;
 
-/// The positions in a strip of fused loops, if they have no loops in them and if they do.
-const STRIP: [i64; 2] = [2048, 16];
+/// The positions in a strip of fused loops, if each is an element, a row or a plane.
+const STRIP: [i64; 3] = [2048, 16, 1];
 
 impl Emitter<'_> {
     pub(super) fn body(&self) -> TokenStream {
@@ -132,7 +132,14 @@ impl Emitter<'_> {
         let [Step::Phase(first), _, ..] = run else { return phases };
         let (space, _) = first.alignment().expect("only aligned loops are fused");
         let (block, ends) = (numbered("block", space), self.ends_of(space));
-        let size = STRIP[usize::from(first.divided().is_some_and(|inner| !inner.is_innermost()))];
+        let loops = Node::Stmt(first.stmt).loops();
+        let outer = self.model.outer_counters(loops[0].counter).len();
+        let rolled = |inner: &&Loop| {
+            let inside = &self.model.bounds.get(&inner.counter)?.domain.counters[outer + 1..];
+            Some(inside.iter().filter(|&&id| !self.model.is_unrolled(id)).count())
+        };
+        let size =
+            STRIP[loops.iter().map(|inner| rolled(inner).unwrap_or(1)).fold(0, usize::max).min(2)];
         code!(for #block in #block.strips(#ends, #size) { #phases })
     }
 

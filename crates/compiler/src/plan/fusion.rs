@@ -19,12 +19,21 @@ pub(super) fn fuse(steps: &mut [Step<'_>], region: &Region, nests: &Nests<'_>) {
             Node::Stmt(phase.stmt).elements().iter().map(|access| region[access.array].class),
         )
     };
+    let mut earlier = BTreeSet::new();
     for index in 0..steps.len() {
         match &mut steps[index..] {
-            [Step::Phase(first), Step::Phase(second), ..] => {
-                second.is_fused = space(first).is_some()
-                    && space(first) == space(second)
-                    && !arrays(first).is_disjoint(&arrays(second));
+            [Step::Phase(first), later @ ..] if let Some(own) = space(first) => {
+                // A loop in between is worth taking along, even if it has other arrays.
+                let mut run = later.iter().map_while(|step| match step {
+                    Step::Phase(phase) if space(phase) == Some(own) => Some(arrays(phase)),
+                    _ => None,
+                });
+                earlier.retain(|_| first.is_fused);
+                earlier.extend(arrays(first));
+                let shares = run.any(|arrays| !arrays.is_disjoint(&earlier));
+                if let [Step::Phase(second), ..] = later {
+                    second.is_fused = shares;
+                }
             }
             [Step::Repeat(_, body), ..] => fuse(body, region, nests),
             [Step::Branch { then, otherwise, .. }, ..] => {
