@@ -41,7 +41,7 @@ pub fn decline_together(site: Site) {
     }
 }
 
-/// As [`enter`](super::enter). `shape` has the sizes that every process must agree on.
+/// As `enter`. `shape` has the sizes that every process must agree on.
 #[inline(always)]
 pub fn distribute<const WIDE: bool, R: Send>(
     site: Site,
