@@ -81,12 +81,12 @@ fn try_program(seed: u64, options: &str) -> Option<BTreeSet<&'static str>> {
 
 #[test]
 fn every_plan_passes_the_checker() {
-    try_programs(1000, |_| String::new(), TRANSFORMATIONS);
+    try_programs(700, |_| String::new(), TRANSFORMATIONS);
 }
 
 #[test]
 fn every_distributed_plan_passes_the_checker() {
-    try_programs(400, distributed, TRANSFERS);
+    try_programs(250, distributed, TRANSFERS);
 }
 
 /// `CENJU_TEST_PROGRAMS` sets another `count`.

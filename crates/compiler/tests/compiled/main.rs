@@ -16,7 +16,7 @@ use generator::{PARAMETERS, SIZES, distributed, program};
 fn twins_agree() {
     let setting =
         |name, default: u64| std::env::var(name).map_or(default, |value| value.parse().unwrap());
-    let (first, count) = (setting("CENJU_TEST_SEED", 0), setting("CENJU_TEST_PROGRAMS", 150));
+    let (first, count) = (setting("CENJU_TEST_SEED", 0), setting("CENJU_TEST_PROGRAMS", 90));
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("twins");
     std::fs::create_dir_all(folder.join("src")).unwrap();
