@@ -21,6 +21,7 @@ struct Details {
     message: String,
     /// The lock is never taken: it only makes the error `Sync`.
     panic: Option<std::sync::Mutex<Payload>>,
+    cycle: Vec<usize>,
 }
 
 /// What a panic carries.
@@ -46,6 +47,8 @@ pub enum ErrorKind {
     Unreceived,
     /// A queue was full where its sender could not wait, or memory could not be had.
     Limit,
+    /// The tasks of a [`Graph`](crate::Graph) read each other in a circle.
+    Cycle,
 }
 
 impl Error {
@@ -65,9 +68,20 @@ impl Error {
         payload.ok_or(self)
     }
 
+    /// The tasks of a cycle, if the kind is [`ErrorKind::Cycle`]. Each reads the next, and the last
+    /// reads the first.
+    pub fn cycle(&self) -> Option<&[usize]> {
+        (self.kind() == ErrorKind::Cycle).then_some(&self.0.cycle)
+    }
+
     #[cold]
     pub(crate) fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
-        Self(Box::new(Details { kind, message: message.to_string(), panic: None }))
+        Self(Box::new(Details {
+            kind,
+            message: message.to_string(),
+            panic: None,
+            cycle: Vec::new(),
+        }))
     }
 
     #[cold]
@@ -79,6 +93,21 @@ impl Error {
         let mut error =
             Self::new(ErrorKind::Panic, format_args!("PE {pe} panicked{place}: {text}"));
         error.0.panic = Some(payload.into());
+        error
+    }
+
+    #[cold]
+    pub(crate) fn of_cycle(tasks: Vec<usize>) -> Self {
+        const MOST_NAMED: usize = 20;
+        let (first, rest) = (tasks[0], &tasks[1..tasks.len().min(MOST_NAMED)]);
+        let links: String = rest.iter().map(|task| format!("task {task}, which reads ")).collect();
+        let end = match tasks.len().saturating_sub(MOST_NAMED) {
+            0 => String::new(),
+            more => format!("the first of {more} more, the last of which reads "),
+        };
+        let message = format!("the graph has a cycle: task {first} reads {links}{end}task {first}");
+        let mut error = Self::new(ErrorKind::Cycle, message);
+        error.0.cycle = tasks;
         error
     }
 

@@ -21,6 +21,8 @@ mod node;
 mod pe;
 mod queue;
 mod region;
+mod schedule;
+mod simd;
 mod strided;
 mod sync;
 mod transport;
@@ -34,6 +36,7 @@ pub use bytemuck::Pod;
 pub use error::{Error, ErrorKind};
 pub use machine::{Builder, Machine};
 pub use pe::{Block, Chunks, Group, Handle, Object, Pe, Pending, Procedure, Signal, Ticket};
+pub use schedule::Graph;
 pub use transport::Transport;
 pub use value::{Packer, Unpacker, Value};
 

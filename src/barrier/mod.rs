@@ -2,6 +2,7 @@
 //! A team also has cheaper means than a barrier: progress words and tickets. `README.md` in this
 //! folder says why all of them are right.
 
+mod beacon;
 mod dissemination;
 mod flag;
 mod member;
@@ -11,6 +12,7 @@ mod team;
 mod tickets;
 mod tree;
 
+pub(crate) use beacon::Beacon;
 pub(crate) use flag::Arguments;
 pub(crate) use member::{Member, Offer, Offers, mismatch};
 pub(crate) use relay::Relay;

@@ -56,9 +56,12 @@ impl Member<'_> {
     /// Returns once the member of `rank` has published `mark`, or a later one.
     #[inline]
     pub(super) fn await_mark(self, rank: usize, mark: Mark, call: Call) -> Result<(), Stopped> {
-        let word = &self.team.seats[rank].progress;
-        let is_reached = || word.load(Acquire).wrapping_sub(mark).cast_signed() >= 0;
         let blocked = || Blocked { call, awaited: Awaited::Pe(self.team.members[rank]) };
-        self.waiter.wait(self.chores, is_reached, blocked)
+        self.waiter.wait(self.chores, || self.has_reached(rank, mark), blocked)
+    }
+
+    #[inline]
+    pub(super) fn has_reached(self, rank: usize, mark: Mark) -> bool {
+        self.team.seats[rank].progress.load(Acquire).wrapping_sub(mark).cast_signed() >= 0
     }
 }

@@ -4,8 +4,9 @@ use std::panic::resume_unwind;
 use std::sync::PoisonError;
 
 use super::settings::SETTINGS;
-use super::{Int, Reason, Share, Work, simd, team};
+use super::{Int, Reason, Share, Work, team};
 use crate::error::Stopped;
+use crate::simd;
 
 /// Below this many nanoseconds, vectors cannot win back the time that the guards take.
 const LEAST_WORK: f64 = 25.0;

@@ -31,7 +31,6 @@ mod room;
 mod settings;
 mod share;
 mod sharing;
-mod simd;
 mod standard;
 mod storage;
 mod team;

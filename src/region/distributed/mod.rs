@@ -19,9 +19,10 @@ pub use section::Section;
 
 use super::enter::{print, rethrow, trace, weigh};
 use super::settings::SETTINGS;
-use super::{Int, Reason, Work, simd, team};
+use super::{Int, Reason, Work, team};
 use crate::Pe;
 use crate::error::Stopped;
+use crate::simd;
 use peer::Ledger;
 
 /// A function's name, and a hash that tells one of its regions from the others.

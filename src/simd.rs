@@ -1,10 +1,10 @@
-//! Compiles a region once for each instruction set, and runs the widest that this CPU has.
+//! Compiles a loop once for each instruction set, and runs the widest that this CPU has.
 //!
 //! Rust never fuses or regroups floating-point operations, so every version gives the same bits.
 
 /// `body` must be `#[inline(always)]`: only what is inlined here gets the wider instructions.
 #[inline(always)]
-pub(super) fn widest<const WIDE: bool, A, R>(body: &impl Fn(A) -> R, argument: A) -> R {
+pub(crate) fn widest<const WIDE: bool, A, R>(body: &impl Fn(A) -> R, argument: A) -> R {
     #[cfg(target_arch = "x86_64")]
     {
         use std::arch::is_x86_feature_detected as has;
