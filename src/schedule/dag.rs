@@ -49,6 +49,24 @@ impl<'a> Dag<'a> {
     pub(crate) fn order(&self) -> &[Task] {
         &self.order
     }
+
+    /// Every task, after its inputs: those with the longest way to the end of the graph come first.
+    pub(crate) fn by_longest_way_out(
+        &self,
+        time: impl Fn(Task) -> f64,
+        delay: impl Fn(Task, Task) -> f64,
+    ) -> Vec<Task> {
+        let mut ways = vec![0.0; self.len()];
+        for &task in self.order.iter().rev() {
+            let onward = self.readers(task).iter().map(|&to| delay(task, to) + ways[to as usize]);
+            ways[task as usize] = time(task) + onward.fold(0.0, f64::max);
+        }
+        // The sort is stable, so an input that costs nothing stays before its readers.
+        let mut tasks: Vec<_> =
+            self.order.iter().map(|&task| (ways[task as usize], task)).collect();
+        tasks.sort_by(|a, b| b.0.total_cmp(&a.0));
+        tasks.into_iter().map(|(_, task)| task).collect()
+    }
 }
 
 /// `roots` in turn, each preceded by whatever it needs that has not yet been listed.

@@ -1,0 +1,52 @@
+//! An owner for each task, and what that does to the tasks' times.
+
+use super::dag::{Dag, Task};
+use super::plan::Prices;
+
+pub(super) struct Placement<'a> {
+    pub(super) dag: &'a Dag<'a>,
+    pub(super) pes: usize,
+    pub(super) prices: Prices,
+    owners: Vec<u32>,
+    /// Each task's cost, with that of the values that it moves between PEs.
+    times: Vec<f64>,
+}
+
+impl<'a> Placement<'a> {
+    pub(super) fn new(dag: &'a Dag<'a>, owners: Vec<u32>, pes: usize, prices: Prices) -> Self {
+        let mut times: Vec<_> = (0..dag.len() as Task).map(|task| dag.cost(task)).collect();
+        let mut last_fetched = vec![Task::MAX; pes];
+        for (task, &owner) in (0..).zip(&owners) {
+            let mut is_exported = false;
+            for &reader in dag.readers(task) {
+                let pe = owners[reader as usize];
+                if pe != owner && std::mem::replace(&mut last_fetched[pe as usize], task) != task {
+                    times[reader as usize] += prices.transfer;
+                    is_exported = true;
+                }
+            }
+            // To write the value in the next run, its owner must take it back from other caches.
+            if is_exported {
+                times[task as usize] += prices.transfer;
+            }
+        }
+        Self { dag, pes, prices, owners, times }
+    }
+
+    pub(super) fn owner(&self, task: Task) -> usize {
+        self.owners[task as usize] as usize
+    }
+
+    pub(super) fn time(&self, task: Task) -> f64 {
+        self.times[task as usize]
+    }
+
+    /// Every task, those with the longest way to the end of the graph first.
+    pub(super) fn most_urgent_first(&self) -> Vec<Task> {
+        let delay = |task, reader| match self.owner(task) == self.owner(reader) {
+            true => 0.0,
+            false => self.prices.signal,
+        };
+        self.dag.by_longest_way_out(|task| self.time(task), delay)
+    }
+}
