@@ -78,6 +78,16 @@ impl Machine {
         self.fabric.world.members().len()
     }
 
+    /// The PEs of this process.
+    pub(crate) fn threads(&self) -> usize {
+        self.fabric.own_pes()
+    }
+
+    /// Whether they must share cores.
+    pub(crate) fn is_crowded(&self) -> bool {
+        self.fabric.hall.is_crowded()
+    }
+
     /// Runs `job` on every PE, and returns the results of this process's PEs in order of PE
     /// number. Under MPI every rank makes the call, and gets one result.
     ///
@@ -194,7 +204,7 @@ impl fmt::Debug for Machine {
     }
 }
 
-/// The sole use of an unpinned machine of two or more PEs, for compiled regions.
+/// The sole use of a machine of two or more threads, for compiled regions and schedules.
 pub(crate) struct Turn<'a> {
     machine: &'a Machine,
     state: MutexGuard<'a, State>,
@@ -214,6 +224,7 @@ impl Turn<'_> {
         }
         let team =
             &*teams[pes].get_or_insert_with(|| self.machine.fabric.team((0..pes).collect(), 0));
+        let _pinned = self.machine.cores.as_ref().and_then(|cores| pin::Pinned::to(cores.of(0)));
         crew.run(pes, &move |pe: &Pe| job(pe.node.member(team, pe.id())));
         let hall = &self.machine.fabric.hall;
         if hall.check().is_ok() {

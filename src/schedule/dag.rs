@@ -31,6 +31,10 @@ impl<'a> Dag<'a> {
         self.costs.len()
     }
 
+    pub(crate) fn edges(&self) -> usize {
+        self.inputs.items().len()
+    }
+
     /// Nanoseconds.
     pub(crate) fn cost(&self, task: Task) -> f64 {
         self.costs[task as usize]
@@ -50,17 +54,31 @@ impl<'a> Dag<'a> {
         &self.order
     }
 
+    pub(crate) fn total_cost(&self) -> f64 {
+        self.costs.iter().sum()
+    }
+
+    /// The longest way from each task's start to the end of the graph.
+    pub(crate) fn ways_out(
+        &self,
+        time: impl Fn(Task) -> f64,
+        delay: impl Fn(Task, Task) -> f64,
+    ) -> Vec<f64> {
+        let mut ways = vec![0.0; self.len()];
+        for &task in self.order.iter().rev() {
+            let onward = self.readers(task).iter().map(|&to| delay(task, to) + ways[to as usize]);
+            ways[task as usize] = time(task) + onward.fold(0.0, f64::max);
+        }
+        ways
+    }
+
     /// Every task, after its inputs: those with the longest way to the end of the graph come first.
     pub(crate) fn by_longest_way_out(
         &self,
         time: impl Fn(Task) -> f64,
         delay: impl Fn(Task, Task) -> f64,
     ) -> Vec<Task> {
-        let mut ways = vec![0.0; self.len()];
-        for &task in self.order.iter().rev() {
-            let onward = self.readers(task).iter().map(|&to| delay(task, to) + ways[to as usize]);
-            ways[task as usize] = time(task) + onward.fold(0.0, f64::max);
-        }
+        let ways = self.ways_out(time, delay);
         // The sort is stable, so an input that costs nothing stays before its readers.
         let mut tasks: Vec<_> =
             self.order.iter().map(|&task| (ways[task as usize], task)).collect();

@@ -25,6 +25,9 @@ impl<'a> Placement<'a> {
                     is_exported = true;
                 }
             }
+            if task > 0 && owners[task as usize - 1] != owner {
+                times[task as usize] += prices.seam();
+            }
             // To write the value in the next run, its owner must take it back from other caches.
             if is_exported {
                 times[task as usize] += prices.transfer;

@@ -31,3 +31,11 @@ pub(crate) struct Prices {
     /// To fetch one value from another PE.
     pub(crate) transfer: f64,
 }
+
+impl Prices {
+    /// For two owners of values that are neighbours in memory. Their lines, or those that the
+    /// hardware fetches ahead, go to and fro.
+    pub(super) fn seam(self) -> f64 {
+        self.signal / 12.0
+    }
+}

@@ -1,0 +1,99 @@
+//! Cuts a hypergraph in two, by annealing it at each level of coarseness.
+
+use super::hypergraph::{Hypergraph, Load, plus};
+
+/// Whether each cluster is on the first side, which should get `share` of the work.
+pub(super) fn bisect(graph: &Hypergraph, share: f32, random: &mut fastrand::Rng) -> Vec<bool> {
+    const COARSEST: usize = 48;
+    let heaviest = 2.0 * graph.total().iter().sum::<f32>() / COARSEST as f32;
+    let coarser = (graph.len() > COARSEST).then(|| graph.pairs(heaviest, random));
+    let (sides, heat, sweeps) = match coarser.filter(|(_, count)| count * 16 < graph.len() * 15) {
+        Some((map, count)) => {
+            let sides = bisect(&graph.mapped(&map, count), share, random);
+            (map.iter().map(|&pair| sides[pair as usize]).collect(), 0.3, 12)
+        }
+        None => {
+            let sweeps = (8000 / graph.len().max(1)).clamp(12, 100);
+            ((0..graph.len()).map(|_| random.f32() < share).collect(), 1.0, sweeps)
+        }
+    };
+    let mut cut = Cut::new(graph, sides, share);
+    let typical_price = graph.prices.iter().sum::<f32>() / graph.prices.len().max(1) as f32;
+    let hottest = heat * typical_price * if heat < 1.0 { 1.0 } else { 4.0 };
+    for sweep in (0..sweeps).rev() {
+        let temperature = hottest * sweep as f32 / sweeps as f32;
+        for cluster in 0..graph.len() {
+            let loss = cut.loss(cluster);
+            if loss <= 0.0 || (loss < 8.0 * temperature && loss < -temperature * random.f32().ln()) {
+                cut.flip(cluster);
+            }
+        }
+    }
+    cut.sides
+}
+
+struct Cut<'a> {
+    graph: &'a Hypergraph,
+    sides: Vec<bool>,
+    /// How many of each net's pins are on each side.
+    counts: Vec<[u32; 2]>,
+    /// How much more than its share the first side has.
+    excess: Load,
+    /// An excess of this much in a period is taken to lengthen the run by as much.
+    tolerance: Load,
+    idleness: f32,
+}
+
+impl<'a> Cut<'a> {
+    fn new(graph: &'a Hypergraph, sides: Vec<bool>, share: f32) -> Self {
+        let count = |pins: &[u32]| {
+            let first = pins.iter().filter(|&&pin| sides[pin as usize]).count() as u32;
+            [pins.len() as u32 - first, first]
+        };
+        let excess = (graph.loads.iter().zip(&sides)).fold(Load::default(), |sum, (load, &side)| {
+            plus(sum, f32::from(u8::from(side)) - share, load)
+        });
+        let tolerance = graph.total().map(|total| (total / 8.0).max(1e-6));
+        let counts = graph.pins.iter().map(count).collect();
+        let mut cut = Self { graph, sides, counts, excess, tolerance, idleness: 0.0 };
+        cut.idleness = cut.idleness_at(excess);
+        cut
+    }
+
+    /// A PE can make up in one period for some of what it lacks in another, but not in the sum.
+    #[inline]
+    fn idleness_at(&self, excess: Load) -> f32 {
+        let periods: Load = std::array::from_fn(|k| excess[k] * excess[k] / self.tolerance[k]);
+        let (whole, tolerance) = (excess.iter().sum::<f32>(), self.tolerance.iter().sum::<f32>());
+        periods.iter().sum::<f32>() + 4.0 * whole * whole / tolerance
+    }
+
+    #[inline]
+    fn excess_after(&self, cluster: usize) -> Load {
+        plus(self.excess, if self.sides[cluster] { -1.0 } else { 1.0 }, &self.graph.loads[cluster])
+    }
+
+    /// The nanoseconds that it would cost to move `cluster` to the other side.
+    #[inline]
+    fn loss(&self, cluster: usize) -> f32 {
+        let side = usize::from(self.sides[cluster]);
+        let change = |&net: &u32| {
+            let counts = self.counts[net as usize];
+            let cuts = i8::from(counts[1 - side] == 0) - i8::from(counts[side] == 1);
+            f32::from(cuts) * self.graph.prices[net as usize]
+        };
+        let transfers: f32 = self.graph.nets_of[cluster].iter().map(change).sum();
+        transfers + self.idleness_at(self.excess_after(cluster)) - self.idleness
+    }
+
+    fn flip(&mut self, cluster: usize) {
+        self.excess = self.excess_after(cluster);
+        self.idleness = self.idleness_at(self.excess);
+        let side = usize::from(self.sides[cluster]);
+        self.sides[cluster] ^= true;
+        for &net in &self.graph.nets_of[cluster] {
+            self.counts[net as usize][side] -= 1;
+            self.counts[net as usize][1 - side] += 1;
+        }
+    }
+}

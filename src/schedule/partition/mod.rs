@@ -1,0 +1,115 @@
+//! Deals the tasks to PEs so that few values cross, and all PEs have work all through the run.
+
+mod bisection;
+mod hypergraph;
+
+use super::dag::{Dag, Task};
+use super::plan::Prices;
+use hypergraph::{ABSENT, Hypergraph, PERIODS};
+
+/// What tells the periods of a run apart.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Clock {
+    /// The tasks' numbers. PEs that keep to that order walk through memory.
+    Order,
+    /// How far along its longest path a task lies.
+    Depth,
+    /// Nothing: one PE may have the early tasks, and be a run ahead of another.
+    Stopped,
+}
+
+pub(super) struct Clusters {
+    graph: Hypergraph,
+    of_task: Vec<u32>,
+}
+
+impl Clusters {
+    pub(super) fn new(dag: &Dag<'_>, clock: Clock, prices: Prices) -> Self {
+        let (of_task, count) = strands(dag);
+        let mut loads = vec![[0.0; PERIODS]; count];
+        let by_depth = (clock == Clock::Depth).then(|| by_depth(dag));
+        let (total, mut elapsed) = (dag.total_cost(), 0.0);
+        for &task in by_depth.as_deref().unwrap_or(dag.order()) {
+            let period = ((elapsed / total * PERIODS as f64) as usize).min(PERIODS - 1);
+            loads[of_task[task as usize] as usize][period] += dag.cost(task) as f32;
+            elapsed += if clock == Clock::Stopped { 0.0 } else { dag.cost(task) };
+        }
+
+        // A sample of the nets stands for them all, so that the search has a bounded size.
+        let stride = |count: usize, most: usize| (count / most) | 1;
+        let cluster = |task: Task| of_task[task as usize];
+        let net = |task: Task, readers, neighbour: Option<Task>, price: f64| {
+            (<[Task]>::iter(readers).copied().chain(neighbour).chain([task]).map(cluster), price as f32)
+        };
+        let step = stride(dag.len() + dag.edges(), 1 << 18);
+        let values = (0..dag.len() as Task).step_by(step);
+        let values = values.map(|task| net(task, dag.readers(task), None, prices.transfer * step as f64));
+        let seams = (1..dag.len() as Task).filter(|&task| cluster(task - 1) != cluster(task));
+        let step = stride(seams.clone().count(), 1 << 16);
+        let seams = seams.step_by(step).map(|task| net(task, &[], Some(task - 1), prices.seam() * step as f64));
+        Self { graph: Hypergraph::new(loads, values.chain(seams)), of_task }
+    }
+
+    /// The owner of each task.
+    pub(super) fn deal(&self, pes: usize, random: &mut fastrand::Rng) -> Vec<u32> {
+        let owners = deal(&self.graph, pes as u32, random);
+        self.of_task.iter().map(|&cluster| owners[cluster as usize]).collect()
+    }
+}
+
+fn deal(graph: &Hypergraph, pes: u32, random: &mut fastrand::Rng) -> Vec<u32> {
+    let mut owners = vec![0; graph.len()];
+    if pes == 1 || graph.len() < 2 {
+        return owners;
+    }
+    let first = pes / 2;
+    let sides = bisection::bisect(graph, first as f32 / pes as f32, random);
+    for (side, base, pes) in [(true, 0, first), (false, first, pes - first)] {
+        let members: Vec<_> = (0..graph.len()).filter(|&cluster| sides[cluster] == side).collect();
+        let mut map = vec![ABSENT; graph.len()];
+        members.iter().zip(0..).for_each(|(&cluster, index)| map[cluster] = index);
+        let inner = (pes > 1).then(|| deal(&graph.mapped(&map, members.len()), pes, random));
+        for (index, &cluster) in members.iter().enumerate() {
+            owners[cluster] = base + inner.as_ref().map_or(0, |inner| inner[index]);
+        }
+    }
+    owners
+}
+
+/// Joins neighbours in the order of a large graph, so that the search has a bounded size. Returns
+/// each task's strand, and the number of strands.
+fn strands(dag: &Dag<'_>) -> (Vec<u32>, usize) {
+    const MOST: usize = 1 << 14;
+    let least = dag.len().div_ceil(MOST);
+    if least <= 1 {
+        return ((0..dag.len() as u32).collect(), dag.len());
+    }
+    let dearest = 4.0 * dag.total_cost() / MOST as f64;
+    let mut of_task = vec![0; dag.len()];
+    let (mut strand, mut length, mut cost, mut chain) = (0, 0, 0.0, 0);
+    for pair in dag.order().windows(2) {
+        (length, cost, chain) = (length + 1, cost + dag.cost(pair[0]), chain + 1);
+        // A strand across the end of a chain would tie two chains into one.
+        let is_chained = dag.inputs(pair[1]).contains(&pair[0]);
+        let is_long = if is_chained { length >= 2 * least } else { length.max(chain) >= least };
+        if is_long || cost + dag.cost(pair[1]) > dearest {
+            (strand, length, cost) = (strand + 1, 0, 0.0);
+        }
+        chain = if is_chained { chain } else { 0 };
+        of_task[pair[1] as usize] = strand;
+    }
+    (of_task, strand as usize + 1)
+}
+
+/// The tasks by the middle of the time in which each could run, with PEs enough.
+fn by_depth(dag: &Dag<'_>) -> Vec<Task> {
+    let ways_out = dag.ways_out(|task| dag.cost(task), |_, _| 0.0);
+    let mut ways_in = vec![0.0; dag.len()];
+    for &task in dag.order() {
+        let before = dag.inputs(task).iter().map(|&input| ways_in[input as usize]);
+        ways_in[task as usize] = dag.cost(task) + before.fold(0.0, f64::max);
+    }
+    let mut tasks: Vec<_> = (0..dag.len()).map(|k| (ways_in[k] - ways_out[k], k as Task)).collect();
+    tasks.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+    tasks.into_iter().map(|(_, task)| task).collect()
+}

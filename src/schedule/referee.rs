@@ -1,0 +1,95 @@
+//! Decides by the clock whether a schedule's PEs are worth using. A forecast rests on the user's
+//! costs and on a guess at the hardware, and a host may move its cores at any time.
+
+/// Keeps to the faster way, and now and then gives the other a trial.
+#[derive(Debug)]
+pub(super) struct Referee {
+    pes: f64,
+    prefers_team: bool,
+    /// The nanoseconds of a run in the way that is not preferred, as last known.
+    rival: f64,
+    /// The same for the latest calls in the preferred way.
+    recent: [f64; TRIAL],
+    /// Nanoseconds since the last trial.
+    elapsed: f64,
+    /// The calls that remain of a trial.
+    trial: usize,
+}
+
+/// The calls in a trial. The first ones wake the PEs and move the values.
+const TRIAL: usize = 4;
+/// The nanoseconds that those are taken to lose.
+const SWITCH: f64 = 100_000.0;
+/// Trials may take one part in so many of the time.
+const PATIENCE: f64 = 64.0;
+
+impl Referee {
+    /// `alone` is the forecast for a run on one PE.
+    pub(super) fn new(pes: usize, alone: f64) -> Self {
+        let recent = [f64::INFINITY; TRIAL];
+        Self { pes: pes as f64, prefers_team: true, rival: alone, recent, elapsed: 0.0, trial: 0 }
+    }
+
+    pub(super) fn wants_team(&self) -> bool {
+        self.prefers_team != self.is_in_trial()
+    }
+
+    pub(super) fn is_in_trial(&self) -> bool {
+        self.trial > 0
+    }
+
+    /// Takes the time of a call that made so many `runs` in the way that it wanted.
+    pub(super) fn record(&mut self, nanoseconds: f64, runs: usize) {
+        let each = nanoseconds / runs as f64;
+        if self.is_in_trial() {
+            self.rival = self.rival.min(each);
+            self.trial -= 1;
+            if self.trial == 0 && self.rival < self.usual() {
+                self.prefers_team ^= true;
+                (self.rival, self.recent) = (self.usual(), [self.rival; TRIAL]);
+            }
+            return;
+        }
+        self.recent.rotate_right(1);
+        self.recent[0] = each;
+        self.elapsed += nanoseconds;
+        // One PE is at most this much slower, whatever the user's costs say.
+        let rival = if self.prefers_team { self.rival.min(each * self.pes) } else { self.rival };
+        let loss = (rival - self.usual()).max(0.0) * (runs * TRIAL) as f64;
+        if self.elapsed >= PATIENCE * (loss + SWITCH) {
+            (self.trial, self.rival, self.elapsed) = (TRIAL, f64::INFINITY, 0.0);
+        }
+    }
+
+    /// The least, since noise only ever adds.
+    fn usual(&self) -> f64 {
+        self.recent.into_iter().fold(f64::INFINITY, f64::min)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The mean time of a call, where one takes `team` on two PEs and `alone` on one.
+    fn mean(referee: &mut Referee, team: f64, alone: f64) -> f64 {
+        const CALLS: u32 = 100_000;
+        let mut call = |_| {
+            let time = if referee.wants_team() { team } else { alone };
+            referee.record(time, 1);
+            time
+        };
+        (0..CALLS).map(&mut call).sum::<f64>() / f64::from(CALLS)
+    }
+
+    #[test]
+    fn it_follows_the_faster_way_whatever_the_forecast() {
+        for forecast in [1.0, 2e4, 1e12] {
+            let mut referee = Referee::new(2, forecast);
+            for (team, alone) in [(1e4, 2e4), (6e4, 2e4), (1e4, 2e4), (1e6, 1e3), (1e7, 2e7)] {
+                let mean = mean(&mut referee, team, alone);
+                assert!(mean < 1.1 * f64::min(team, alone) + 0.005 * team, "{mean}, {referee:?}");
+            }
+        }
+    }
+}

@@ -1,0 +1,227 @@
+//! A finished schedule, and how it is run.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Instant;
+
+use super::dag::Dag;
+use super::forecast::Forecast;
+use super::plan::Plan;
+use super::program::{Lane, Order, Program};
+use super::referee::Referee;
+use super::values::{Inputs, Values};
+use crate::barrier::{Beacon, Member};
+use crate::error::{Error, ErrorKind, Stopped};
+use crate::machine::{Machine, Turn};
+use crate::pe::current;
+use crate::sync::Mutex;
+
+/// A [`Graph`](crate::Graph) whose tasks have been given to PEs and put in order. Each task has a
+/// value of type `T`.
+///
+#[doc = include_str!("../../docs/schedules.md")]
+pub struct Schedule<T> {
+    alone: Lane,
+    team: Option<(Program, Policy)>,
+    value: PhantomData<fn(&mut T)>,
+}
+
+/// When a program is used in place of one PE.
+pub(super) enum Policy {
+    Always,
+    IfFaster { alone: f64, forecast: Forecast, referee: Mutex<Referee> },
+}
+
+impl Policy {
+    pub(super) fn if_faster(pes: usize, alone: f64, forecast: Forecast) -> Self {
+        Self::IfFaster { alone, forecast, referee: Mutex::new(Referee::new(pes, alone)) }
+    }
+}
+
+/// What runs some of a lane's tasks, in a given run.
+type Body<'a> = dyn Fn(&Lane, Range<usize>, usize) + Sync + 'a;
+
+impl<T> Schedule<T> {
+    pub(super) fn new(dag: &Dag<'_>, team: Option<(Plan, Policy)>) -> Self {
+        let team = team.map(|(plan, policy)| (Program::new(dag, &plan), policy));
+        Self { alone: Lane::alone(dag), team, value: PhantomData }
+    }
+
+    /// Runs every task once. `values` has one for each task, and `task` is called with the task's
+    /// number, its own value and those of its inputs. The inputs are finished by then.
+    ///
+    /// The calling thread does it all if the machine is busy, or if the caller is itself a PE.
+    ///
+    /// # Errors
+    ///
+    /// If a task panics, in which case some of the others have not run. If `values` has the wrong
+    /// length, or `machine` has too few PEs, in which case none has.
+    #[inline]
+    pub fn run(
+        &self,
+        machine: &Machine,
+        values: &mut [T],
+        task: impl Fn(usize, &mut T, Inputs<'_, T>) + Sync,
+    ) -> Result<(), Error>
+    where
+        T: Send + Sync,
+    {
+        self.repeat(machine, 1, values, #[inline(always)] move |_, number, value, inputs| task(number, value, inputs))
+    }
+
+    /// As so many calls of [`run`](Self::run), but a PE goes on to the next run without waiting for
+    /// the whole of this one. `task` also gets the number of the run, as its first argument.
+    ///
+    /// # Errors
+    ///
+    /// As for `run`.
+    #[inline]
+    pub fn repeat(
+        &self,
+        machine: &Machine,
+        runs: usize,
+        values: &mut [T],
+        task: impl Fn(usize, usize, &mut T, Inputs<'_, T>) + Sync,
+    ) -> Result<(), Error>
+    where
+        T: Send + Sync,
+    {
+        if values.len() != self.alone.tasks.len() {
+            return Err(wrong_length(self.alone.tasks.len(), values.len()));
+        }
+        let values = Values::new(values);
+        let body = |lane: &Lane, range, run| {
+            // SAFETY: the length is right. `alone` and `together`, the only callers, follow the
+            // lanes of this graph, and each returns before the next begins.
+            unsafe { values.run(lane, range, run, &task) }
+        };
+        match &self.team {
+            None => alone(&self.alone, 0..runs, &body),
+            Some((program, policy)) => dispatch(machine, &self.alone, program, policy, runs, &body),
+        }
+    }
+
+    /// How many PEs it uses, when it uses more than the caller.
+    pub fn pes(&self) -> usize {
+        self.lanes().len()
+    }
+
+    /// The tasks of `pe`, in the order in which it runs them.
+    pub fn tasks(&self, pe: usize) -> impl Iterator<Item = usize> {
+        self.lanes().get(pe).into_iter().flat_map(|lane| &lane.tasks).map(|&task| task as usize)
+    }
+
+    /// How many edges join tasks on different PEs.
+    pub fn crossing_edges(&self) -> usize {
+        self.team.as_ref().map_or(0, |(program, _)| program.crossing_edges)
+    }
+
+    /// How many of those have a wait or a barrier of their own. These order all the rest.
+    pub fn synchronised_edges(&self) -> usize {
+        self.team.as_ref().map_or(0, |(program, _)| program.synchronised_edges)
+    }
+
+    pub(super) fn lanes(&self) -> &[Lane] {
+        self.team.as_ref().map_or(std::slice::from_ref(&self.alone), |(program, _)| &program.lanes)
+    }
+}
+
+impl<T> fmt::Debug for Schedule<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Schedule")
+            .field("tasks", &self.alone.tasks.len())
+            .field("pes", &self.pes())
+            .field("crossing_edges", &self.crossing_edges())
+            .field("synchronised_edges", &self.synchronised_edges())
+            .finish_non_exhaustive()
+    }
+}
+
+fn dispatch(
+    machine: &Machine,
+    whole: &Lane,
+    program: &Program,
+    policy: &Policy,
+    runs: usize,
+    body: &Body<'_>,
+) -> Result<(), Error> {
+    /// A long call is cut into batches of about so many nanoseconds, for the referee to time.
+    const BATCH: f64 = 1e6;
+    /// Runs that overlap lose up to one run at each cut.
+    const LEAST_BATCH: usize = 64;
+
+    let (pes, threads) = (program.lanes.len(), machine.threads());
+    if threads < pes {
+        let message = format!("the schedule is for {pes} PEs, but the machine has {threads}");
+        return Err(Error::new(ErrorKind::Misuse, message));
+    }
+    // Returns whether the team ran. A PE's own machine already has the cores.
+    let perform = |saved: Option<f64>, runs: Range<usize>| {
+        let saved = saved.filter(|_| current::with(|pe| pe.is_none()));
+        match saved.and_then(|saved| machine.try_turn(saved)) {
+            Some(turn) => together(turn, program, runs, body).map(|()| true),
+            None => alone(whole, runs, body).map(|()| false),
+        }
+    };
+    let Policy::IfFaster { alone, forecast, referee } = policy else {
+        return perform(Some(f64::INFINITY), 0..runs).map(drop);
+    };
+    let Some(mut referee) = referee.try_lock() else { return perform(None, 0..runs).map(drop) };
+    let batch = ((BATCH / forecast.next_run) as usize).max(LEAST_BATCH * pes);
+    for start in (0..runs).step_by(batch) {
+        let count = batch.min(runs - start);
+        let saved = match referee.is_in_trial() {
+            true => f64::INFINITY,
+            false => (alone * count as f64 - forecast.time(count)).max(0.0),
+        };
+        let (wants_team, began) = (referee.wants_team(), Instant::now());
+        if perform(wants_team.then_some(saved), start..start + count)? == wants_team {
+            referee.record(began.elapsed().as_secs_f64() * 1e9, count);
+        }
+    }
+    Ok(())
+}
+
+#[inline]
+fn alone(
+    whole: &Lane,
+    runs: Range<usize>,
+    body: &(impl Fn(&Lane, Range<usize>, usize) + ?Sized),
+) -> Result<(), Error> {
+    let all = AssertUnwindSafe(|| runs.for_each(|run| body(whole, 0..whole.tasks.len(), run)));
+    catch_unwind(all).map_err(|payload| Error::panic(0, None, payload))
+}
+
+fn together(turn: Turn<'_>, program: &Program, runs: Range<usize>, body: &Body<'_>) -> Result<(), Error> {
+    let follow = |member: Member<'_>| {
+        let lane = &program.lanes[member.rank];
+        let mut beacon = Beacon::new(member, program.marks, &lane.listeners)?;
+        for run in runs.clone() {
+            let is_first = run == runs.start;
+            if !is_first {
+                beacon.next_round()?;
+            }
+            for order in &lane.orders {
+                match *order {
+                    Order::Run(ref range) => body(lane, range.clone(), run),
+                    Order::Signal => beacon.signal(),
+                    Order::Await { pe, signals } => beacon.wait(pe, signals)?,
+                    Order::AwaitBehind { .. } if is_first => {}
+                    Order::AwaitBehind { pe, signals } => beacon.wait_behind(pe, signals)?,
+                }
+            }
+        }
+        beacon.finish();
+        Ok::<(), Stopped>(())
+    };
+    // `Stopped` needs no handling: the failure that caused it comes back from the machine.
+    turn.run_on(program.lanes.len(), move |member| drop(follow(member)))
+}
+
+#[cold]
+fn wrong_length(tasks: usize, values: usize) -> Error {
+    let message = format!("the schedule has {tasks} tasks, but was given {values} values");
+    Error::new(ErrorKind::Misuse, message)
+}

@@ -1,0 +1,129 @@
+//! The settings of a schedule.
+
+use super::graph::Graph;
+use super::plan::Prices;
+use super::run::{Policy, Schedule};
+use super::search::Search;
+use crate::error::{Error, ErrorKind};
+use crate::machine::{Machine, available_cores};
+
+/// Settings for a [`Schedule`].
+///
+/// ```
+/// use cenju::{Graph, Machine, Method, Scheduler};
+///
+/// let mut graph = Graph::new();
+/// let halves = [graph.add(900.0, []), graph.add(900.0, [])];
+/// graph.add(10.0, halves);
+/// let machine = Machine::new(2)?;
+/// let schedule = Scheduler::new().method(Method::Paper).schedule::<f64>(&graph, &machine)?;
+/// assert_eq!((schedule.pes(), schedule.synchronised_edges()), (2, 1));
+/// # Ok::<(), cenju::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Scheduler {
+    method: Method,
+    pes: Option<usize>,
+    runs: usize,
+    value_size: Option<usize>,
+}
+
+/// How tasks are given to PEs, and put in order. It affects speed only.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Method {
+    /// Keeps values on one core, merges tasks into grains, and orders them with one-way flags. It
+    /// uses only as many PEs as pay, and no more than there are cores.
+    #[default]
+    Auto,
+    /// The list scheduling of Wen, Yang and Chen, with barriers between pairs of PEs. It uses every
+    /// PE.
+    Paper,
+}
+
+/// The nanoseconds from a store on one core until another sees it.
+const SIGNAL: f64 = 120.0;
+/// The nanoseconds that each line of a value adds to its reader, where several travel at once.
+const LINE: f64 = 6.0;
+
+impl Default for Scheduler {
+    fn default() -> Self {
+        Self { method: Method::default(), pes: None, runs: 1, value_size: None }
+    }
+}
+
+impl Scheduler {
+    /// The default settings, to be changed.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The method.
+    pub fn method(self, method: Method) -> Self {
+        Self { method, ..self }
+    }
+
+    /// Uses just so many of the machine's PEs, even where fewer would be faster.
+    pub fn pes(self, pes: usize) -> Self {
+        Self { pes: Some(pes), ..self }
+    }
+
+    /// About how many runs each call of [`Schedule::repeat`] will make. With many, it can pay to
+    /// let one PE work a run ahead of another, although a single run is then slower. The default
+    /// is 1.
+    pub fn runs(self, runs: usize) -> Self {
+        Self { runs: runs.max(1), ..self }
+    }
+
+    /// The bytes that a task reads of each input. The default is the size of the value's type,
+    /// which is too little if that owns memory, as a `Vec` does.
+    pub fn value_size(self, bytes: usize) -> Self {
+        Self { value_size: Some(bytes), ..self }
+    }
+
+    /// Schedules `graph` for `machine`. Each task's value is a `T`.
+    ///
+    /// # Errors
+    ///
+    /// If the graph has a cycle, an input that is not a task, a cost that is negative or not finite,
+    /// or more than [`Graph::MAX_SIZE`] tasks or edges; or if [`pes`](Self::pes) is 0 or more than
+    /// the machine has in this process.
+    pub fn schedule<T>(&self, graph: &Graph, machine: &Machine) -> Result<Schedule<T>, Error> {
+        let threads = machine.threads();
+        if let Some(pes) = self.pes.filter(|pes| !(1..=threads).contains(pes)) {
+            let message = format!("this machine can run a schedule on 1 to {threads} PEs, not {pes}");
+            return Err(Error::new(ErrorKind::Setting, message));
+        }
+        let dag = graph.checked()?;
+        // A small value that has no neighbours in use brings a whole line.
+        let lines = (self.value_size.unwrap_or(size_of::<T>()) as f64 / 64.0).max(0.5);
+        let prices = Prices { signal: SIGNAL, transfer: LINE * lines };
+        let search = || Search::new(&dag, prices, self.runs);
+        let team = match (self.method, self.pes.unwrap_or(threads)) {
+            (_, 1) => None,
+            (Method::Paper, pes) => Some((super::paper::plan(&dag, pes, prices), Policy::Always)),
+            (Method::Auto, pes) if self.pes.is_some() => Some((search().on(pes).plan, Policy::Always)),
+            (Method::Auto, pes) => {
+                let mut search = search();
+                let best = search.on_at_most(if machine.is_crowded() { pes.min(available_cores()) } else { pes });
+                best.map(|best| {
+                    let policy = Policy::if_faster(best.plan.lanes.len(), search.alone(), best.forecast);
+                    (best.plan, policy)
+                })
+            }
+        };
+        Ok(Schedule::new(&dag, team))
+    }
+}
+
+impl Graph {
+    /// Schedules the graph for `machine`, with the default [`Scheduler`]. Each task's value is a `T`.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Scheduler::schedule`].
+    pub fn schedule<T>(&self, machine: &Machine) -> Result<Schedule<T>, Error> {
+        Scheduler::new().schedule(self, machine)
+    }
+}

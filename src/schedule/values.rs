@@ -1,0 +1,161 @@
+//! Lends the user's values to the tasks. All the `unsafe` of a schedule is here.
+//!
+//! The safety comments cite these rules, which every [`Program`](super::program::Program) keeps:
+//!
+//! 1. Each task is in one lane, once. Tasks and inputs are below the number of values, and no
+//!    task is its own input.
+//! 2. A task's inputs happen before it, in the same run.
+//! 3. A task's readers happen before it in the next run.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::{Index, Range};
+use std::ptr::NonNull;
+
+use super::dag::Task;
+use super::program::Lane;
+use crate::simd;
+
+/// The values that a task reads, in the order in which they were given to
+/// [`Graph::add`](crate::Graph::add).
+///
+/// ```
+/// let mut graph = cenju::Graph::new();
+/// graph.add(1.0, []);
+/// graph.add(1.0, []);
+/// graph.add(1.0, [1, 0, 1]);
+/// let machine = cenju::Machine::new(2)?;
+/// let mut values = [10, 20, 0];
+/// graph.schedule(&machine)?.run(&machine, &mut values, |task, value, inputs| {
+///     if task == 2 {
+///         assert_eq!((inputs.len(), inputs[1]), (3, 10));
+///         *value = inputs.iter().sum();
+///     }
+/// })?;
+/// assert_eq!(values, [10, 20, 50]);
+/// # Ok::<(), cenju::Error>(())
+/// ```
+///
+/// They are lent for the length of the task:
+///
+/// ```compile_fail,E0521
+/// # let (graph, machine) = (cenju::Graph::new(), cenju::Machine::new(2).unwrap());
+/// let kept = std::sync::Mutex::new(Vec::<&u8>::new());
+/// graph.schedule(&machine).unwrap().run(&machine, &mut [], |_, _, inputs| {
+///     kept.lock().unwrap().extend(inputs.iter());
+/// });
+/// ```
+pub struct Inputs<'a, T> {
+    values: NonNull<T>,
+    tasks: &'a [Task],
+    borrows: PhantomData<&'a T>,
+}
+
+// SAFETY: it stands for a list of `&T`.
+unsafe impl<T: Sync> Send for Inputs<'_, T> {}
+// SAFETY: as for `Send`.
+unsafe impl<T: Sync> Sync for Inputs<'_, T> {}
+
+impl<'a, T> Inputs<'a, T> {
+    /// How many there are.
+    #[inline(always)]
+    pub fn len(self) -> usize {
+        self.tasks.len()
+    }
+
+    /// Whether there are none.
+    #[inline(always)]
+    pub fn is_empty(self) -> bool {
+        self.tasks.is_empty()
+    }
+
+    /// The input at `index`, if there are so many.
+    #[inline(always)]
+    pub fn get(self, index: usize) -> Option<&'a T> {
+        self.tasks.get(index).map(|&task| self.value_of(task))
+    }
+
+    /// Each in turn.
+    #[inline(always)]
+    pub fn iter(self) -> impl DoubleEndedIterator<Item = &'a T> + ExactSizeIterator + Clone {
+        self.tasks.iter().map(move |&task| self.value_of(task))
+    }
+
+    /// `task` must be one of `self.tasks`.
+    #[inline(always)]
+    fn value_of(self, task: Task) -> &'a T {
+        // SAFETY: it is in bounds by rule 1. By rules 2 and 3 nobody writes it while the reader
+        // runs, and `'a` ends when the reader returns.
+        unsafe { self.values.add(task as usize).as_ref() }
+    }
+}
+
+impl<T> Index<usize> for Inputs<'_, T> {
+    type Output = T;
+
+    #[inline(always)]
+    #[track_caller]
+    fn index(&self, index: usize) -> &T {
+        self.value_of(self.tasks[index])
+    }
+}
+
+impl<T> Clone for Inputs<'_, T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Inputs<'_, T> {}
+
+impl<T: fmt::Debug> fmt::Debug for Inputs<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.iter()).finish()
+    }
+}
+
+/// One value for each task, shared among the PEs.
+pub(super) struct Values<'a, T> {
+    first: NonNull<T>,
+    borrows: PhantomData<&'a mut [T]>,
+}
+
+// SAFETY: other threads get a `&mut T` or a `&T` from it, but never both at once for one value.
+unsafe impl<T: Send + Sync> Sync for Values<'_, T> {}
+
+impl<'a, T> Values<'a, T> {
+    pub(super) fn new(values: &'a mut [T]) -> Self {
+        Self { first: NonNull::from(values).cast(), borrows: PhantomData }
+    }
+
+    /// Calls `body` for the tasks in `range` of `lane`.
+    ///
+    /// # Safety
+    ///
+    /// There must be a value for each task of the graph. The caller must be following the orders
+    /// of a program's lane, and any other user of the values must be following another lane's.
+    #[inline]
+    pub(super) unsafe fn run(
+        &self,
+        lane: &Lane,
+        range: Range<usize>,
+        run: usize,
+        body: &impl Fn(usize, usize, &mut T, Inputs<'_, T>),
+    ) {
+        let values = self.first;
+        let tasks = &std::convert::identity(#[inline(always)] move |range: Range<usize>| {
+            for (&task, tasks) in lane.tasks[range.clone()].iter().zip(lane.inputs.range(range)) {
+                // SAFETY: by rule 1 it is in bounds, and only this task writes it. By rules 2
+                // and 3 none of its readers is running.
+                let value = unsafe { values.add(task as usize).as_mut() };
+                body(run, task as usize, value, Inputs { values, tasks, borrows: PhantomData });
+            }
+        });
+        // The widest vectors are for values that fill them.
+        if size_of::<T>() >= 64 {
+            simd::widest::<true, _, _>(tasks, range);
+        } else {
+            simd::widest::<false, _, _>(tasks, range);
+        }
+    }
+}
