@@ -4,6 +4,7 @@ mod dag;
 mod earliest;
 mod flags;
 mod forecast;
+mod paper;
 mod partition;
 mod program;
 mod referee;
