@@ -39,12 +39,15 @@ pub fn timed(repeats: u64, mut operation: impl FnMut()) -> Duration {
     start.elapsed()
 }
 
-/// Prints each contender's median time, its quartiles, and its ratio to the first contender's.
-///
 /// Words after `cargo bench --` select the contests whose title contains one of them.
-pub fn contest<const N: usize>(title: &str, mut contenders: [Contender<'_>; N]) {
+pub fn is_chosen(title: &str) -> bool {
     let filters: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
-    if !filters.is_empty() && !filters.iter().any(|word| title.contains(word)) {
+    filters.is_empty() || filters.iter().any(|word| title.contains(word))
+}
+
+/// Prints each contender's median time, its quartiles, and its ratio to the first contender's.
+pub fn contest<const N: usize>(title: &str, mut contenders: [Contender<'_>; N]) {
+    if !is_chosen(title) {
         return;
     }
     println!("{title}");

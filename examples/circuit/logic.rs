@@ -31,11 +31,14 @@ pub fn evaluate<'a>(
     own: &mut Signal,
     inputs: impl ExactSizeIterator<Item = &'a Signal>,
 ) {
-    let inversion = if matches!(kind, Kind::Not | Kind::Nand | Kind::Nor | Kind::Xnor) { !0 } else { 0 };
+    let inversion =
+        if matches!(kind, Kind::Not | Kind::Nand | Kind::Nor | Kind::Xnor) { !0 } else { 0 };
     match kind {
         Kind::Input(index) => combine(own, [&stimulus[index as usize]].into_iter(), 0, |a, _| a),
         Kind::Output => inputs.for_each(|input| fold(own, input, |a, b| a.rotate_left(1) ^ b)),
-        Kind::Buffer | Kind::Not | Kind::And | Kind::Nand => combine(own, inputs, inversion, |a, b| a & b),
+        Kind::Buffer | Kind::Not | Kind::And | Kind::Nand => {
+            combine(own, inputs, inversion, |a, b| a & b)
+        }
         Kind::Or | Kind::Nor => combine(own, inputs, inversion, |a, b| a | b),
         Kind::Xor | Kind::Xnor => combine(own, inputs, inversion, |a, b| a ^ b),
     }

@@ -86,7 +86,8 @@ impl Netlist {
 fn statement(source: &str, primary_inputs: u32) -> Result<(&str, Kind, Vec<&str>)> {
     const FORMS: &str = "expected `INPUT(a)`, `OUTPUT(a)` or `a = GATE(b, c)`";
     let (target, call) = source.split_once('=').map_or((None, source), |(a, b)| (Some(a), b));
-    let (word, list) = call.strip_suffix(')').and_then(|call| call.split_once('(')).context(FORMS)?;
+    let (word, list) =
+        call.strip_suffix(')').and_then(|call| call.split_once('(')).context(FORMS)?;
     let names: Vec<_> = list.split(',').map(signal).collect::<Result<_>>()?;
     let word = word.trim();
     let (kind, is_unary) = match (target, word.to_ascii_uppercase().as_str()) {
@@ -101,7 +102,9 @@ fn statement(source: &str, primary_inputs: u32) -> Result<(&str, Kind, Vec<&str>
         (_, "NOR") => (Kind::Nor, false),
         (_, "XOR") => (Kind::Xor, false),
         (_, "XNOR") => (Kind::Xnor, false),
-        (_, "DFF") => bail!("`{word}` is a flip-flop, and only combinational circuits are simulated"),
+        (_, "DFF") => {
+            bail!("`{word}` is a flip-flop, and only combinational circuits are simulated")
+        }
         _ => bail!("unknown gate `{word}`: expected AND, NAND, OR, NOR, XOR, XNOR, NOT or BUFF"),
     };
     ensure!(!is_unary || names.len() == 1, "`{word}` takes one signal, not {}", names.len());

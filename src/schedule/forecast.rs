@@ -18,7 +18,12 @@ impl Forecast {
     }
 
     /// `jump` is the price of a task that does not follow the one before it in memory.
-    pub(super) fn of(plan: &Plan, reruns: &[Vec<Wait>], placement: &Placement<'_>, jump: f64) -> Self {
+    pub(super) fn of(
+        plan: &Plan,
+        reruns: &[Vec<Wait>],
+        placement: &Placement<'_>,
+        jump: f64,
+    ) -> Self {
         const RUNS: usize = 4;
         let signal = placement.prices.signal;
         let lanes: Vec<_> = (plan.lanes.iter().zip(reruns))

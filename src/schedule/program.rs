@@ -29,25 +29,38 @@ pub(super) enum Order {
     /// A range of the lane's tasks.
     Run(Range<usize>),
     Signal,
-    Await { pe: u32, signals: u32 },
+    Await {
+        pe: u32,
+        signals: u32,
+    },
     /// As `Await`, for the previous run of the same call.
-    AwaitBehind { pe: u32, signals: u32 },
+    AwaitBehind {
+        pe: u32,
+        signals: u32,
+    },
 }
 
 impl Program {
     pub(super) fn new(dag: &Dag<'_>, plan: &Plan) -> Self {
         let reruns = rerun::waits(dag, plan);
-        let mut lanes: Vec<_> =
-            plan.lanes.iter().zip(reruns).map(|(steps, reruns)| Lane::new(dag, steps, &reruns)).collect();
+        let mut lanes: Vec<_> = plan
+            .lanes
+            .iter()
+            .zip(reruns)
+            .map(|(steps, reruns)| Lane::new(dag, steps, &reruns))
+            .collect();
         for listener in 0..lanes.len() as u32 {
             for index in 0..lanes[listener as usize].orders.len() {
-                if let Order::Await { pe, .. } | Order::AwaitBehind { pe, .. } = lanes[listener as usize].orders[index] {
+                if let Order::Await { pe, .. } | Order::AwaitBehind { pe, .. } =
+                    lanes[listener as usize].orders[index]
+                {
                     let listeners = &mut lanes[pe as usize].listeners;
                     listeners.extend((listeners.last() != Some(&listener)).then_some(listener));
                 }
             }
         }
-        let signals = |lane: &Lane| lane.orders.iter().filter(|o| matches!(o, Order::Signal)).count();
+        let signals =
+            |lane: &Lane| lane.orders.iter().filter(|o| matches!(o, Order::Signal)).count();
         Self {
             marks: lanes.iter().map(signals).max().unwrap_or(0) as u32,
             crossing_edges: crossing_edges(dag.len(), &lanes),
@@ -65,7 +78,8 @@ impl Lane {
     }
 
     fn new(dag: &Dag<'_>, steps: &[Step], reruns: &[rerun::Wait]) -> Self {
-        let (mut orders, mut tasks, mut reruns) = (Vec::new(), Vec::new(), reruns.iter().peekable());
+        let (mut orders, mut tasks, mut reruns) =
+            (Vec::new(), Vec::new(), reruns.iter().peekable());
         for (position, &step) in steps.iter().enumerate() {
             while let Some(wait) = reruns.next_if(|wait| wait.before == position) {
                 orders.push(Order::AwaitBehind { pe: wait.pe, signals: wait.signals });

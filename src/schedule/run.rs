@@ -68,7 +68,13 @@ impl<T> Schedule<T> {
     where
         T: Send + Sync,
     {
-        self.repeat(machine, 1, values, #[inline(always)] move |_, number, value, inputs| task(number, value, inputs))
+        self.repeat(
+            machine,
+            1,
+            values,
+            #[inline(always)]
+            move |_, number, value, inputs| task(number, value, inputs),
+        )
     }
 
     /// As so many calls of [`run`](Self::run), but a PE goes on to the next run without waiting for
@@ -194,7 +200,12 @@ fn alone(
     catch_unwind(all).map_err(|payload| Error::panic(0, None, payload))
 }
 
-fn together(turn: Turn<'_>, program: &Program, runs: Range<usize>, body: &Body<'_>) -> Result<(), Error> {
+fn together(
+    turn: Turn<'_>,
+    program: &Program,
+    runs: Range<usize>,
+    body: &Body<'_>,
+) -> Result<(), Error> {
     let follow = |member: Member<'_>| {
         let lane = &program.lanes[member.rank];
         let mut beacon = Beacon::new(member, program.marks, &lane.listeners)?;

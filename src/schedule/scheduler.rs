@@ -1,6 +1,7 @@
 //! The settings of a schedule.
 
 use super::graph::Graph;
+use super::paper;
 use super::plan::Prices;
 use super::run::{Policy, Schedule};
 use super::search::Search;
@@ -92,7 +93,8 @@ impl Scheduler {
     pub fn schedule<T>(&self, graph: &Graph, machine: &Machine) -> Result<Schedule<T>, Error> {
         let threads = machine.threads();
         if let Some(pes) = self.pes.filter(|pes| !(1..=threads).contains(pes)) {
-            let message = format!("this machine can run a schedule on 1 to {threads} PEs, not {pes}");
+            let message =
+                format!("this machine can run a schedule on 1 to {threads} PEs, not {pes}");
             return Err(Error::new(ErrorKind::Setting, message));
         }
         let dag = graph.checked()?;
@@ -102,13 +104,20 @@ impl Scheduler {
         let search = || Search::new(&dag, prices, self.runs);
         let team = match (self.method, self.pes.unwrap_or(threads)) {
             (_, 1) => None,
-            (Method::Paper, pes) => Some((super::paper::plan(&dag, pes, prices), Policy::Always)),
-            (Method::Auto, pes) if self.pes.is_some() => Some((search().on(pes).plan, Policy::Always)),
+            (Method::Paper, pes) => Some((paper::plan(&dag, pes, prices), Policy::Always)),
+            (Method::Auto, pes) if self.pes.is_some() => {
+                Some((search().on(pes).plan, Policy::Always))
+            }
             (Method::Auto, pes) => {
                 let mut search = search();
-                let best = search.on_at_most(if machine.is_crowded() { pes.min(available_cores()) } else { pes });
+                let best = search.on_at_most(if machine.is_crowded() {
+                    pes.min(available_cores())
+                } else {
+                    pes
+                });
                 best.map(|best| {
-                    let policy = Policy::if_faster(best.plan.lanes.len(), search.alone(), best.forecast);
+                    let policy =
+                        Policy::if_faster(best.plan.lanes.len(), search.alone(), best.forecast);
                     (best.plan, policy)
                 })
             }

@@ -100,15 +100,20 @@ impl<'a> Search<'a> {
             true => (&[&urgent[..]][..], &GRAINS[..1]),
             false => (&[dag.order(), &urgent][..], &GRAINS[..]),
         };
-        let settings = orders.iter().flat_map(|order| grains.iter().map(move |grain| (order, grain)));
+        let settings =
+            orders.iter().flat_map(|order| grains.iter().map(move |grain| (order, grain)));
         let others = settings.map(|(order, &grain)| self.candidate(&placement, order, grain));
-        others.fold(first, |best, other| if self.time(&other) < self.time(&best) { other } else { best })
+        others.fold(
+            first,
+            |best, other| if self.time(&other) < self.time(&best) { other } else { best },
+        )
     }
 
     fn candidate(&self, placement: &Placement<'_>, preferred: &[Task], grain: f64) -> Candidate {
         let grains = grains::gather(placement, preferred, grain * self.prices.signal);
         let plan = flags::connect(placement, &grains);
-        let mut forecast = Forecast::of(&plan, &rerun::waits(self.dag, &plan), placement, self.jump());
+        let mut forecast =
+            Forecast::of(&plan, &rerun::waits(self.dag, &plan), placement, self.jump());
         forecast.first_run += self.entry(placement.pes);
         Candidate { plan, forecast }
     }

@@ -143,14 +143,18 @@ impl<'a, T> Values<'a, T> {
         body: &impl Fn(usize, usize, &mut T, Inputs<'_, T>),
     ) {
         let values = self.first;
-        let tasks = &std::convert::identity(#[inline(always)] move |range: Range<usize>| {
-            for (&task, tasks) in lane.tasks[range.clone()].iter().zip(lane.inputs.range(range)) {
-                // SAFETY: by rule 1 it is in bounds, and only this task writes it. By rules 2
-                // and 3 none of its readers is running.
-                let value = unsafe { values.add(task as usize).as_mut() };
-                body(run, task as usize, value, Inputs { values, tasks, borrows: PhantomData });
-            }
-        });
+        let tasks = &std::convert::identity(
+            #[inline(always)]
+            move |range: Range<usize>| {
+                for (&task, tasks) in lane.tasks[range.clone()].iter().zip(lane.inputs.range(range))
+                {
+                    // SAFETY: by rule 1 it is in bounds, and only this task writes it. By rules 2
+                    // and 3 none of its readers is running.
+                    let value = unsafe { values.add(task as usize).as_mut() };
+                    body(run, task as usize, value, Inputs { values, tasks, borrows: PhantomData });
+                }
+            },
+        );
         // The widest vectors are for values that fill them.
         if size_of::<T>() >= 64 {
             simd::widest::<true, _, _>(tasks, range);

@@ -24,7 +24,8 @@ pub(super) fn bisect(graph: &Hypergraph, share: f32, random: &mut fastrand::Rng)
         let temperature = hottest * sweep as f32 / sweeps as f32;
         for cluster in 0..graph.len() {
             let loss = cut.loss(cluster);
-            if loss <= 0.0 || (loss < 8.0 * temperature && loss < -temperature * random.f32().ln()) {
+            if loss <= 0.0 || (loss < 8.0 * temperature && loss < -temperature * random.f32().ln())
+            {
                 cut.flip(cluster);
             }
         }
@@ -50,9 +51,10 @@ impl<'a> Cut<'a> {
             let first = pins.iter().filter(|&&pin| sides[pin as usize]).count() as u32;
             [pins.len() as u32 - first, first]
         };
-        let excess = (graph.loads.iter().zip(&sides)).fold(Load::default(), |sum, (load, &side)| {
-            plus(sum, f32::from(u8::from(side)) - share, load)
-        });
+        let excess = (graph.loads.iter().zip(&sides))
+            .fold(Load::default(), |sum, (load, &side)| {
+                plus(sum, f32::from(u8::from(side)) - share, load)
+            });
         let tolerance = graph.total().map(|total| (total / 8.0).max(1e-6));
         let counts = graph.pins.iter().map(count).collect();
         let mut cut = Self { graph, sides, counts, excess, tolerance, idleness: 0.0 };

@@ -39,14 +39,20 @@ impl Clusters {
         let stride = |count: usize, most: usize| (count / most) | 1;
         let cluster = |task: Task| of_task[task as usize];
         let net = |task: Task, readers, neighbour: Option<Task>, price: f64| {
-            (<[Task]>::iter(readers).copied().chain(neighbour).chain([task]).map(cluster), price as f32)
+            (
+                <[Task]>::iter(readers).copied().chain(neighbour).chain([task]).map(cluster),
+                price as f32,
+            )
         };
         let step = stride(dag.len() + dag.edges(), 1 << 18);
         let values = (0..dag.len() as Task).step_by(step);
-        let values = values.map(|task| net(task, dag.readers(task), None, prices.transfer * step as f64));
+        let values =
+            values.map(|task| net(task, dag.readers(task), None, prices.transfer * step as f64));
         let seams = (1..dag.len() as Task).filter(|&task| cluster(task - 1) != cluster(task));
         let step = stride(seams.clone().count(), 1 << 16);
-        let seams = seams.step_by(step).map(|task| net(task, &[], Some(task - 1), prices.seam() * step as f64));
+        let seams = seams
+            .step_by(step)
+            .map(|task| net(task, &[], Some(task - 1), prices.seam() * step as f64));
         Self { graph: Hypergraph::new(loads, values.chain(seams)), of_task }
     }
 
