@@ -16,6 +16,7 @@ mod multiplier;
 #[expect(dead_code, reason = "the example reports loops")]
 #[path = "../../examples/circuit/netlist.rs"]
 mod netlist;
+mod small;
 
 use std::hint::black_box;
 use std::time::Instant;
@@ -45,6 +46,9 @@ fn main() -> Result<()> {
     }
     for side in [100, 20, 4, 2] {
         triangular(side, &machine)?;
+    }
+    for (tasks, steps) in [(8, 1), (8, 10), (50, 1), (50, 10)] {
+        small::compare(tasks, steps, &machine)?;
     }
     scheduling()
 }

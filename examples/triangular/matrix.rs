@@ -59,8 +59,9 @@ impl Lower {
         let (starts, entries, diagonal) =
             (&self.starts[..], &self.entries[..], &self.inverse_diagonal[..]);
         schedule.run(machine, x, move |row, unknown, known| {
-            let terms = entries[starts[row] as usize..].iter().zip(known.iter());
-            *unknown = terms.fold(b[row], |rest, (entry, x)| rest - entry * x) * diagonal[row];
+            let terms = known.iter().zip(starts[row] as usize..);
+            let rest = terms.fold(b[row], |rest, (x, index)| rest - entries[index] * x);
+            *unknown = rest * diagonal[row];
         })
     }
 }

@@ -1,6 +1,6 @@
 //! Many short lists in one allocation.
 
-use std::ops::{Index, Range};
+use std::ops::Index;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Lists<T> {
@@ -47,13 +47,7 @@ impl<T> Lists<T> {
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = &[T]> {
-        self.range(0..self.len())
-    }
-
-    #[inline(always)]
-    pub(crate) fn range(&self, lists: Range<usize>) -> impl Iterator<Item = &[T]> {
-        let (items, bounds) = (&self.items[..], &self.bounds[lists.start..=lists.end]);
-        bounds.iter().zip(&bounds[1..]).map(|(&start, &end)| &items[start as usize..end as usize])
+        self.bounds.windows(2).map(|ends| &self.items[ends[0] as usize..ends[1] as usize])
     }
 
     /// Every list, end to end.

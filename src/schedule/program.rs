@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use super::dag::{Dag, Task};
-use super::lists::Lists;
 use super::plan::{Plan, Step};
 use super::rerun;
 
@@ -15,18 +14,19 @@ pub(super) struct Program {
     pub(super) synchronised_edges: usize,
 }
 
+/// What one PE does in a run.
+#[derive(Clone, Default)]
 pub(super) struct Lane {
     pub(super) orders: Vec<Order>,
-    pub(super) tasks: Vec<Task>,
-    /// For each of `tasks`, so that a PE reads its part of the graph from one end to the other.
-    pub(super) inputs: Lists<Task>,
+    /// For each task in turn: its number, how many inputs it has, and their numbers.
+    pub(super) script: Vec<u32>,
     /// The PEs that await its signals.
     pub(super) listeners: Vec<u32>,
 }
 
 #[derive(Clone, Debug)]
 pub(super) enum Order {
-    /// A range of the lane's tasks.
+    /// Whole tasks of the script.
     Run(Range<usize>),
     Signal,
     Await {
@@ -42,77 +42,71 @@ pub(super) enum Order {
 
 impl Program {
     pub(super) fn new(dag: &Dag<'_>, plan: &Plan) -> Self {
-        let reruns = rerun::waits(dag, plan);
-        let mut lanes: Vec<_> = plan
-            .lanes
-            .iter()
-            .zip(reruns)
-            .map(|(steps, reruns)| Lane::new(dag, steps, &reruns))
-            .collect();
-        for listener in 0..lanes.len() as u32 {
-            for index in 0..lanes[listener as usize].orders.len() {
-                if let Order::Await { pe, .. } | Order::AwaitBehind { pe, .. } =
-                    lanes[listener as usize].orders[index]
-                {
+        let mut lanes = vec![Lane::default(); plan.lanes.len()];
+        let (mut owners, mut marks) = (vec![0; dag.len()], 0);
+        for ((steps, reruns), own) in plan.lanes.iter().zip(rerun::waits(dag, plan)).zip(0..) {
+            let (mut reruns, mut signals) = (reruns.iter().peekable(), 0);
+            let mut give = |order: Order, lanes: &mut [Lane]| {
+                signals += u32::from(matches!(order, Order::Signal));
+                if let Order::Await { pe, .. } | Order::AwaitBehind { pe, .. } = order {
                     let listeners = &mut lanes[pe as usize].listeners;
-                    listeners.extend((listeners.last() != Some(&listener)).then_some(listener));
+                    listeners.extend((listeners.last() != Some(&own)).then_some(own));
+                }
+                lanes[own as usize].orders.push(order);
+            };
+            for (position, &step) in steps.iter().chain([&Step::Signal]).enumerate() {
+                while let Some(wait) = reruns.next_if(|wait| wait.before == position) {
+                    give(Order::AwaitBehind { pe: wait.pe, signals: wait.signals }, &mut lanes);
+                }
+                match step {
+                    Step::Run(task) => {
+                        owners[task as usize] = own;
+                        lanes[own as usize].push(dag, task);
+                    }
+                    Step::Signal => give(Order::Signal, &mut lanes),
+                    Step::Await { pe, signals } => give(Order::Await { pe, signals }, &mut lanes),
                 }
             }
+            marks = marks.max(signals);
         }
-        let signals =
-            |lane: &Lane| lane.orders.iter().filter(|o| matches!(o, Order::Signal)).count();
-        Self {
-            marks: lanes.iter().map(signals).max().unwrap_or(0) as u32,
-            crossing_edges: crossing_edges(dag.len(), &lanes),
-            synchronised_edges: plan.synchronised_edges,
-            lanes,
-        }
+        let foreign_inputs = |(task, own): (Task, &u32)| {
+            dag.inputs(task).iter().filter(|&&input| owners[input as usize] != *own).count()
+        };
+        let crossing_edges = (0..).zip(&owners).map(foreign_inputs).sum();
+        Self { lanes, marks, crossing_edges, synchronised_edges: plan.synchronised_edges }
     }
 }
 
 impl Lane {
     /// The whole graph.
     pub(super) fn alone(dag: &Dag<'_>) -> Self {
-        let tasks = dag.order().to_vec();
-        Self::of(dag, vec![Order::Run(0..tasks.len())], tasks)
+        let mut lane = Self::default();
+        lane.script.reserve_exact(2 * dag.len() + dag.edges());
+        dag.order().iter().for_each(|&task| lane.push(dag, task));
+        lane
     }
 
-    fn new(dag: &Dag<'_>, steps: &[Step], reruns: &[rerun::Wait]) -> Self {
-        let (mut orders, mut tasks, mut reruns) =
-            (Vec::new(), Vec::new(), reruns.iter().peekable());
-        for (position, &step) in steps.iter().enumerate() {
-            while let Some(wait) = reruns.next_if(|wait| wait.before == position) {
-                orders.push(Order::AwaitBehind { pe: wait.pe, signals: wait.signals });
-            }
-            match step {
-                Step::Run(task) => {
-                    match orders.last_mut() {
-                        Some(Order::Run(range)) => range.end += 1,
-                        _ => orders.push(Order::Run(tasks.len()..tasks.len() + 1)),
-                    }
-                    tasks.push(task);
-                }
-                Step::Signal => orders.push(Order::Signal),
-                Step::Await { pe, signals } => orders.push(Order::Await { pe, signals }),
-            }
+    fn push(&mut self, dag: &Dag<'_>, task: Task) {
+        let (start, inputs) = (self.script.len(), dag.inputs(task));
+        self.script.extend([task, inputs.len() as u32]);
+        self.script.extend_from_slice(inputs);
+        match self.orders.last_mut() {
+            Some(Order::Run(range)) => range.end = self.script.len(),
+            _ => self.orders.push(Order::Run(start..self.script.len())),
         }
-        orders.push(Order::Signal);
-        Self::of(dag, orders, tasks)
-    }
-
-    fn of(dag: &Dag<'_>, orders: Vec<Order>, tasks: Vec<Task>) -> Self {
-        let inputs = tasks.iter().map(|&task| dag.inputs(task).iter().copied()).collect();
-        Self { orders, tasks, inputs, listeners: Vec::new() }
     }
 }
 
-fn crossing_edges(tasks: usize, lanes: &[Lane]) -> usize {
-    let mut owners = vec![0; tasks];
-    for (lane, pe) in lanes.iter().zip(0_u32..) {
-        lane.tasks.iter().for_each(|&task| owners[task as usize] = pe);
-    }
-    let foreign = |(lane, pe): (&Lane, u32)| {
-        lane.inputs.items().iter().filter(|&&input| owners[input as usize] != pe).count()
-    };
-    lanes.iter().zip(0..).map(foreign).sum()
+/// Each task of a script, with its inputs.
+#[inline(always)]
+pub(super) fn read(mut script: &[u32]) -> impl Iterator<Item = (Task, &[Task])> {
+    std::iter::from_fn(
+        #[inline(always)]
+        move || {
+            let (&[task, count], rest) = script.split_first_chunk()?;
+            let inputs;
+            (inputs, script) = rest.split_at(count as usize);
+            Some((task, inputs))
+        },
+    )
 }

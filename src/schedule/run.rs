@@ -9,9 +9,9 @@ use std::time::Instant;
 use super::dag::Dag;
 use super::forecast::Forecast;
 use super::plan::Plan;
-use super::program::{Lane, Order, Program};
+use super::program::{self, Lane, Order, Program};
 use super::referee::Referee;
-use super::values::{Inputs, Values};
+use super::values::{Inputs, Tasks};
 use crate::barrier::{Beacon, Member};
 use crate::error::{Error, ErrorKind, Stopped};
 use crate::machine::{Machine, Turn};
@@ -23,6 +23,7 @@ use crate::sync::Mutex;
 ///
 #[doc = include_str!("../../docs/schedules.md")]
 pub struct Schedule<T> {
+    tasks: usize,
     alone: Lane,
     team: Option<(Program, Policy)>,
     value: PhantomData<fn(&mut T)>,
@@ -40,13 +41,13 @@ impl Policy {
     }
 }
 
-/// What runs some of a lane's tasks, in a given run.
-type Body<'a> = dyn Fn(&Lane, Range<usize>, usize) + Sync + 'a;
+/// What runs part of a lane's script, in a given run.
+type Body<'a> = dyn Fn(&[u32], usize) + Sync + 'a;
 
 impl<T> Schedule<T> {
     pub(super) fn new(dag: &Dag<'_>, team: Option<(Plan, Policy)>) -> Self {
         let team = team.map(|(plan, policy)| (Program::new(dag, &plan), policy));
-        Self { alone: Lane::alone(dag), team, value: PhantomData }
+        Self { tasks: dag.len(), alone: Lane::alone(dag), team, value: PhantomData }
     }
 
     /// Runs every task once. `values` has one for each task, and `task` is called with the task's
@@ -94,14 +95,14 @@ impl<T> Schedule<T> {
     where
         T: Send + Sync,
     {
-        if values.len() != self.alone.tasks.len() {
-            return Err(wrong_length(self.alone.tasks.len(), values.len()));
+        if values.len() != self.tasks {
+            return Err(wrong_length(self.tasks, values.len()));
         }
-        let values = Values::new(values);
-        let body = |lane: &Lane, range, run| {
+        let tasks = Tasks::new(values, task);
+        let body = |script: &[u32], run| {
             // SAFETY: the length is right. `alone` and `together`, the only callers, follow the
             // lanes of this graph, and each returns before the next begins.
-            unsafe { values.run(lane, range, run, &task) }
+            unsafe { tasks.run(script, run) }
         };
         match &self.team {
             None => alone(&self.alone, 0..runs, &body),
@@ -116,7 +117,8 @@ impl<T> Schedule<T> {
 
     /// The tasks of `pe`, in the order in which it runs them.
     pub fn tasks(&self, pe: usize) -> impl Iterator<Item = usize> {
-        self.lanes().get(pe).into_iter().flat_map(|lane| &lane.tasks).map(|&task| task as usize)
+        let script = self.lanes().get(pe).map_or(&[][..], |lane| &lane.script);
+        program::read(script).map(|(task, _)| task as usize)
     }
 
     /// How many edges join tasks on different PEs.
@@ -137,7 +139,7 @@ impl<T> Schedule<T> {
 impl<T> fmt::Debug for Schedule<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Schedule")
-            .field("tasks", &self.alone.tasks.len())
+            .field("tasks", &self.tasks)
             .field("pes", &self.pes())
             .field("crossing_edges", &self.crossing_edges())
             .field("synchronised_edges", &self.synchronised_edges())
@@ -194,9 +196,9 @@ fn dispatch(
 fn alone(
     whole: &Lane,
     runs: Range<usize>,
-    body: &(impl Fn(&Lane, Range<usize>, usize) + ?Sized),
+    body: &(impl Fn(&[u32], usize) + ?Sized),
 ) -> Result<(), Error> {
-    let all = AssertUnwindSafe(|| runs.for_each(|run| body(whole, 0..whole.tasks.len(), run)));
+    let all = AssertUnwindSafe(|| runs.for_each(|run| body(&whole.script, run)));
     catch_unwind(all).map_err(|payload| Error::panic(0, None, payload))
 }
 
@@ -216,7 +218,7 @@ fn together(
             }
             for order in &lane.orders {
                 match *order {
-                    Order::Run(ref range) => body(lane, range.clone(), run),
+                    Order::Run(ref range) => body(&lane.script[range.clone()], run),
                     Order::Signal => beacon.signal(),
                     Order::Await { pe, signals } => beacon.wait(pe, signals)?,
                     Order::AwaitBehind { .. } if is_first => {}

@@ -7,13 +7,15 @@
 //! 2. A task's inputs happen before it, in the same run.
 //! 3. A task's readers happen before it in the next run.
 
+use std::convert::identity;
 use std::fmt;
 use std::marker::PhantomData;
-use std::ops::{Index, Range};
+use std::mem::needs_drop;
+use std::ops::Index;
 use std::ptr::NonNull;
 
 use super::dag::Task;
-use super::program::Lane;
+use super::program;
 use crate::simd;
 
 /// The values that a task reads, in the order in which they were given to
@@ -114,52 +116,48 @@ impl<T: fmt::Debug> fmt::Debug for Inputs<'_, T> {
     }
 }
 
-/// One value for each task, shared among the PEs.
-pub(super) struct Values<'a, T> {
+/// The tasks' code, with the values that it works on.
+pub(super) struct Tasks<'a, T, F> {
     first: NonNull<T>,
+    /// It is held by value, so that the optimiser knows that no task changes what it captures.
+    task: F,
     borrows: PhantomData<&'a mut [T]>,
 }
 
 // SAFETY: other threads get a `&mut T` or a `&T` from it, but never both at once for one value.
-unsafe impl<T: Send + Sync> Sync for Values<'_, T> {}
+unsafe impl<T: Send + Sync, F: Sync> Sync for Tasks<'_, T, F> {}
 
-impl<'a, T> Values<'a, T> {
-    pub(super) fn new(values: &'a mut [T]) -> Self {
-        Self { first: NonNull::from(values).cast(), borrows: PhantomData }
+impl<'a, T, F: Fn(usize, usize, &mut T, Inputs<'_, T>)> Tasks<'a, T, F> {
+    pub(super) fn new(values: &'a mut [T], task: F) -> Self {
+        Self { first: NonNull::from(values).cast(), task, borrows: PhantomData }
     }
 
-    /// Calls `body` for the tasks in `range` of `lane`.
+    /// Runs the tasks of `script`.
     ///
     /// # Safety
     ///
     /// There must be a value for each task of the graph. The caller must be following the orders
-    /// of a program's lane, and any other user of the values must be following another lane's.
-    #[inline]
-    pub(super) unsafe fn run(
-        &self,
-        lane: &Lane,
-        range: Range<usize>,
-        run: usize,
-        body: &impl Fn(usize, usize, &mut T, Inputs<'_, T>),
-    ) {
-        let values = self.first;
-        let tasks = &std::convert::identity(
+    /// of a program's lane, and any other caller at the time must be following another lane's.
+    #[inline(always)]
+    pub(super) unsafe fn run(&self, script: &[u32], run: usize) {
+        let each = identity(
             #[inline(always)]
-            move |range: Range<usize>| {
-                for (&task, tasks) in lane.tasks[range.clone()].iter().zip(lane.inputs.range(range))
-                {
+            |this: &Self, (script, run): (&[u32], usize)| {
+                let values = this.first;
+                for (task, tasks) in program::read(script) {
                     // SAFETY: by rule 1 it is in bounds, and only this task writes it. By rules 2
                     // and 3 none of its readers is running.
                     let value = unsafe { values.add(task as usize).as_mut() };
-                    body(run, task as usize, value, Inputs { values, tasks, borrows: PhantomData });
+                    let inputs = Inputs { values, tasks, borrows: PhantomData };
+                    (this.task)(run, task as usize, value, inputs);
                 }
             },
         );
-        // The widest vectors are for values that fill them.
-        if size_of::<T>() >= 64 {
-            simd::widest::<true, _, _>(tasks, range);
+        // Wide vectors are for values that fill them, or that may own many numbers.
+        if const { size_of::<T>() >= 32 || needs_drop::<T>() } {
+            simd::widest_on::<true, _, _, _>(self, (script, run), each);
         } else {
-            simd::widest::<false, _, _>(tasks, range);
+            simd::portable(self, (script, run), each);
         }
     }
 }

@@ -5,21 +5,23 @@ use super::hypergraph::{Hypergraph, Load, plus};
 /// Whether each cluster is on the first side, which should get `share` of the work.
 pub(super) fn bisect(graph: &Hypergraph, share: f32, random: &mut fastrand::Rng) -> Vec<bool> {
     const COARSEST: usize = 48;
+    /// About the most pins that are visited at one level.
+    const EFFORT: usize = 1 << 18;
     let heaviest = 2.0 * graph.total().iter().sum::<f32>() / COARSEST as f32;
     let coarser = (graph.len() > COARSEST).then(|| graph.pairs(heaviest, random));
-    let (sides, heat, sweeps) = match coarser.filter(|(_, count)| count * 16 < graph.len() * 15) {
+    let coarser = coarser.filter(|(_, count)| count * 16 < graph.len() * 15);
+    // A cut from the coarser level needs only a little heat, and a random one needs much.
+    let (sides, heat, most_sweeps) = match coarser {
         Some((map, count)) => {
             let sides = bisect(&graph.mapped(&map, count), share, random);
             (map.iter().map(|&pair| sides[pair as usize]).collect(), 0.3, 12)
         }
-        None => {
-            let sweeps = (8000 / graph.len().max(1)).clamp(12, 100);
-            ((0..graph.len()).map(|_| random.f32() < share).collect(), 1.0, sweeps)
-        }
+        None => ((0..graph.len()).map(|_| random.f32() < share).collect(), 4.0, 100),
     };
+    let sweeps = (EFFORT / (graph.len() + graph.pins.items().len())).clamp(3, most_sweeps);
     let mut cut = Cut::new(graph, sides, share);
     let typical_price = graph.prices.iter().sum::<f32>() / graph.prices.len().max(1) as f32;
-    let hottest = heat * typical_price * if heat < 1.0 { 1.0 } else { 4.0 };
+    let hottest = heat * typical_price;
     for sweep in (0..sweeps).rev() {
         let temperature = hottest * sweep as f32 / sweeps as f32;
         for cluster in 0..graph.len() {

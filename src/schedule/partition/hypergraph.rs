@@ -29,7 +29,6 @@ impl Hypergraph {
     ) -> Self {
         let (mut pins, mut prices) = (Lists::default(), Vec::new());
         let (mut known, mut net) = (HashMap::<Vec<u32>, usize>::new(), Vec::new());
-        let mut latest = None;
         for (clusters, price) in nets {
             net.clear();
             net.extend(clusters.filter(|&cluster| cluster != ABSENT));
@@ -38,15 +37,13 @@ impl Hypergraph {
             if net.len() < 2 {
                 continue;
             }
-            let again = latest.filter(|&latest| pins[latest] == net[..]);
-            let index = again.or_else(|| known.get(&net).copied()).unwrap_or_else(|| {
+            let index = known.get(&net).copied().unwrap_or_else(|| {
                 known.insert(net.clone(), prices.len());
                 pins.push(net.iter().copied());
                 prices.push(0.0);
                 prices.len() - 1
             });
             prices[index] += price;
-            latest = Some(index);
         }
         let incidences = || {
             (pins.iter().zip(0..))

@@ -4,6 +4,7 @@ mod bisection;
 mod hypergraph;
 
 use super::dag::{Dag, Task};
+use super::lists::Lists;
 use super::plan::Prices;
 use hypergraph::{ABSENT, Hypergraph, PERIODS};
 
@@ -35,25 +36,13 @@ impl Clusters {
             elapsed += if clock == Clock::Stopped { 0.0 } else { dag.cost(task) };
         }
 
-        // A sample of the nets stands for them all, so that the search has a bounded size.
-        let stride = |count: usize, most: usize| (count / most) | 1;
-        let cluster = |task: Task| of_task[task as usize];
-        let net = |task: Task, readers, neighbour: Option<Task>, price: f64| {
-            (
-                <[Task]>::iter(readers).copied().chain(neighbour).chain([task]).map(cluster),
-                price as f32,
-            )
-        };
-        let step = stride(dag.len() + dag.edges(), 1 << 18);
-        let values = (0..dag.len() as Task).step_by(step);
-        let values =
-            values.map(|task| net(task, dag.readers(task), None, prices.transfer * step as f64));
-        let seams = (1..dag.len() as Task).filter(|&task| cluster(task - 1) != cluster(task));
-        let step = stride(seams.clone().count(), 1 << 16);
-        let seams = seams
-            .step_by(step)
-            .map(|task| net(task, &[], Some(task - 1), prices.seam() * step as f64));
-        Self { graph: Hypergraph::new(loads, values.chain(seams)), of_task }
+        const MOST_PINS: usize = 1 << 17;
+        let (nets, net_prices) = nets(dag, &of_task, prices);
+        // A sample stands for them all, so that the search has a bounded size.
+        let step = (nets.items().len() / MOST_PINS) | 1;
+        let sample = nets.iter().zip(&net_prices).step_by(step);
+        let sample = sample.map(|(pins, price)| (pins.iter().copied(), price * step as f32));
+        Self { graph: Hypergraph::new(loads, sample), of_task }
     }
 
     /// The owner of each task.
@@ -80,6 +69,29 @@ fn deal(graph: &Hypergraph, pes: u32, random: &mut fastrand::Rng) -> Vec<u32> {
         }
     }
     owners
+}
+
+/// The strands that share each value, or a seam between values, and the price of parting them.
+fn nets(dag: &Dag<'_>, strands: &[u32], prices: Prices) -> (Lists<u32>, Vec<f32>) {
+    let (mut nets, mut net_prices) = (Lists::default(), Vec::<f32>::new());
+    let mut pins = Vec::new();
+    let mut add = |task: Task, others: &[Task], price: f64| {
+        pins.clear();
+        pins.extend(others.iter().chain([&task]).map(|&task| strands[task as usize]));
+        pins.sort_unstable();
+        pins.dedup();
+        match net_prices.last_mut() {
+            _ if pins.len() < 2 => {}
+            Some(sum) if nets[nets.len() - 1] == pins[..] => *sum += price as f32,
+            _ => {
+                nets.push(pins.iter().copied());
+                net_prices.push(price as f32);
+            }
+        }
+    };
+    (0..dag.len() as Task).for_each(|task| add(task, dag.readers(task), prices.transfer));
+    (1..dag.len() as Task).for_each(|task| add(task, &[task - 1], prices.seam()));
+    (nets, net_prices)
 }
 
 /// Joins neighbours in the order of a large graph, so that the search has a bounded size. Returns
