@@ -36,7 +36,7 @@ pub use bytemuck::Pod;
 pub use error::{Error, ErrorKind};
 pub use machine::{Builder, Machine};
 pub use pe::{Block, Chunks, Group, Handle, Object, Pe, Pending, Procedure, Signal, Ticket};
-pub use schedule::{Graph, Inputs, Method, Schedule, Scheduler};
+pub use schedule::{Graph, Inputs, Method, Schedule, Scheduler, clocked};
 pub use transport::Transport;
 pub use value::{Packer, Unpacker, Value};
 

@@ -1,5 +1,6 @@
 //! Static schedules for graphs of small tasks.
 
+pub mod clocked;
 mod dag;
 mod earliest;
 mod flags;
