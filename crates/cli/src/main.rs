@@ -4,6 +4,7 @@
 
 mod findings;
 mod render;
+mod schedule;
 mod source;
 
 use std::io::{self, ErrorKind, Write};
@@ -19,7 +20,7 @@ use source::{Problem, Source};
 /// Parsing recurses, and [`Source`] admits no file that could use all of this.
 const STACK_SIZE: usize = 1 << 30;
 
-/// Shows what `#[cenju::parallel]` does with Rust code.
+/// Shows what `#[cenju::parallel]` does with Rust code, and how its arithmetic could be scheduled.
 #[derive(Parser)]
 #[command(name = "cenju", version)]
 enum Command {
@@ -37,6 +38,8 @@ enum Command {
         /// A source file
         file: PathBuf,
     },
+    /// Schedule the straight-line arithmetic of a function for a simulated clocked machine
+    Schedule(schedule::Options),
 }
 
 fn main() -> io::Result<ExitCode> {
@@ -45,6 +48,7 @@ fn main() -> io::Result<ExitCode> {
         std::thread::Builder::new().stack_size(STACK_SIZE).spawn(move || match command {
             Command::Explain { paths, json } => explain(&paths, json),
             Command::Emit { file } => emit(&file),
+            Command::Schedule(options) => schedule::run(&options),
         })?;
     match worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)) {
         Ok(false) => Ok(ExitCode::FAILURE),

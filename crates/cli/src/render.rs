@@ -203,7 +203,7 @@ fn context<'a>(place: &Place, label: impl Into<String>) -> Annotation<'a> {
         .label(Some(label.into()).filter(|label| !label.is_empty()))
 }
 
-fn counted(count: usize, noun: &str) -> String {
+pub fn counted(count: usize, noun: &str) -> String {
     match count {
         0 => format!("no {noun}"),
         1 => format!("1 {noun}"),
