@@ -134,3 +134,91 @@ fn what_it_emits_compiles_and_runs() {
     );
     assert!(output.status.success());
 }
+
+const GRAVITY: &str = include_str!("samples/gravity.rs");
+
+fn schedule_error(source: &str, arguments: &[&str]) -> String {
+    let arguments = [&["schedule", "a.rs"], arguments].concat();
+    let (code, stdout, stderr) = run(&[("a.rs", source.as_bytes())], &arguments);
+    assert_eq!((code, &*stdout), (1, ""), "{stderr}");
+    stderr
+}
+
+fn schedule_json(source: &str, arguments: &[&str]) -> serde_json::Value {
+    let json = output(source.as_bytes(), &[&["schedule", "--json"], arguments].concat());
+    serde_json::from_str::<serde_json::Value>(&json).unwrap()["schedule"].take()
+}
+
+#[test]
+fn schedules() {
+    let report = output(GRAVITY.as_bytes(), &["schedule"]);
+    expect_file!["samples/gravity.txt"].assert_eq(&report);
+    assert!(include_str!("../../../docs/command.md").contains(&report));
+    let windows = format!("\u{feff}#!/bin/sh\r\n{}", GRAVITY.replace('\n', "\r\n"));
+    assert_eq!(output(windows.as_bytes(), &["schedule"]), report);
+    assert_eq!(schedule_json(&windows, &[])["operations"][0]["text"], "a.position[0]");
+}
+
+#[test]
+fn schedules_with_the_times_that_are_given() {
+    let source = "fn f(ä: f64, b: f64) -> f64 {\n    ä * b + ä / b\n}";
+    let options = ["--pes=2", "--barrier=7", "--transfer=2", "--time=divide=5..30", "--time=add=1"];
+    let schedule = schedule_json(source, &options);
+    expect_file!["samples/schedule.json"].assert_eq(&format!("{schedule:#}\n"));
+    // The send ends at 5 or 6, and the division at 5 or 30. Then come 7 + 2 + 1.
+    assert_eq!(schedule["length"], serde_json::json!({ "least": 15, "greatest": 40 }));
+    assert_eq!(schedule_json(source, &["--pes=1"])["speed_up"]["least"], 1.0);
+    for bad in ["--pes=0", "--pes=4097", "--barrier=-1", "--time=add=3..2", "--time=mul=1"] {
+        let (code, _, stderr) = run(&[], &["schedule", "a.rs", bad]);
+        assert!(code == 2 && stderr.starts_with("error: invalid value"), "{stderr}");
+    }
+}
+
+#[test]
+fn a_function_is_chosen_by_name_or_line() {
+    let source = "fn main() {}\nmod m { impl A { fn f() {} } }\nimpl B { fn f() {} }";
+    for (wanted, name) in [("A::f", "m::A::f"), ("3", "B::f"), ("main", "main")] {
+        assert_eq!(schedule_json(source, &["--function", wanted])["function"], name);
+    }
+    assert_eq!(schedule_json("fn main() {} #[test] fn t() {} fn g() {}", &[])["function"], "g");
+    let errors = [
+        schedule_error(source, &[]),
+        schedule_error(source, &["--function", "g"]),
+        schedule_error("struct A;", &[]),
+        schedule_error("fn f(a: &mut [f64]) {\n    for x in a {}\n}", &[]),
+        schedule_error("fn f() {}", &["--svg", "./a.rs"]),
+    ];
+    expect_file!["samples/unschedulable.txt"].assert_eq(&errors.concat());
+    let (code, json, _) = run(&[("a.rs", b"fn f() {\nloop {} }")], &["schedule", "--json", "a.rs"]);
+    let json: serde_json::Value = serde_json::from_str(&json).unwrap();
+    assert_eq!((code, &json["error"]["span"]["line"]), (1, &2.into()));
+    assert!(json["schedule"].is_null());
+}
+
+#[test]
+fn a_function_too_large_to_schedule_is_refused() {
+    let function = |body: String| format!("fn f(a: &mut [u8], mut i: usize) {{\n{body}}}");
+    let refusal = |body| schedule_error(&function(body), &[]);
+    assert!(refusal("-".repeat(100_000) + "i").contains("nested more than 10000"));
+    assert!(refusal("i = i.pow(4611686018427387903);\n".repeat(900)).contains("100000 operations"));
+    assert!(refusal("i *= 3; a[i] = 0;\n".repeat(3000)).contains("too large"));
+    let chain = schedule_json(&function("i + ".repeat(4000) + "i"), &[]);
+    assert_eq!(chain["length"]["least"], 8000);
+}
+
+#[test]
+fn the_chart_keeps_text_as_text() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("chart.svg");
+    let source = "fn f(a: u8, b: u8, c: bool) { a < b && c; g(\"</text>]]>\u{1}\u{ffff}&lt;\"); }";
+    output(source.as_bytes(), &["schedule", "--svg", path.to_str().unwrap()]);
+    let svg = std::fs::read_to_string(path).unwrap();
+    let chart = roxmltree::Document::parse(&svg).unwrap();
+    let titles = chart.descendants().filter(|node| node.has_tag_name("title"));
+    let titles = Vec::from_iter(titles.filter_map(|title| title.text()));
+    assert!(titles.contains(&"logic `a < b && c` (line 1): cycles 1 to 2"), "{titles:?}");
+    let call = "call `g(\"</text>]]>\u{fffd}\u{fffd}&lt;\")` (line 1): cycles 0 to 100";
+    assert!(titles.contains(&call), "{titles:?}");
+    let error = schedule_error(source, &["--svg", "missing/chart.svg"]);
+    assert!(error.starts_with("error: cannot write `missing/chart.svg`: "), "{error}");
+}

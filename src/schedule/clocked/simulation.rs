@@ -14,12 +14,18 @@
 /// # Ok::<(), cenju::Error>(())
 /// ```
 ///
-/// It may lack barriers that threads would need, so nothing runs it or turns it into a schedule
-/// that can be run.
+/// It may lack barriers that threads would need, so nothing runs it or turns it into a
+/// [`Schedule`](crate::Schedule).
 ///
 /// ```compile_fail,E0599
 /// fn on_threads(simulation: cenju::clocked::Simulation, machine: &cenju::Machine) {
-///     simulation.run(machine);
+///     simulation.run(machine, &mut [0.0], |_, _, _| {});
+/// }
+/// ```
+///
+/// ```compile_fail,E0277
+/// fn for_threads(simulation: cenju::clocked::Simulation) -> cenju::Schedule<f64> {
+///     simulation.into()
 /// }
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -62,7 +62,9 @@ impl Stream {
         let first = position.max(self.fixed);
         let later =
             (first + 1..=self.len()).take_while(|&at| self.arrival(at).greatest <= deadline);
-        later.last().unwrap_or(first)
+        // Before a send, it would keep the value from PEs that it could have served.
+        let is_send = |at| matches!(self.instructions.get(at), Some(Activity::Send(_)));
+        later.filter(|&at| !is_send(at)).last().unwrap_or(first)
     }
 
     /// When the PE would arrive at a new barrier at `position`.

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use svg::node::element::{Circle, Group, Line, Rectangle, Text, Title};
+use svg::node::element::{Group, Line, Rectangle, Text, Title};
 use svg::{Document, Node};
 
 use super::report::{Extremes, Kind, Operation, Schedule, Slot};
@@ -15,19 +15,19 @@ pub const MOST_OPERATIONS: usize = 10_000;
 // In pixels.
 const MARGIN: f64 = 20.0;
 const LEFT: f64 = 76.0;
-const ROW: f64 = 40.0;
+const ROW: f64 = 36.0;
 const BAR: f64 = 26.0;
 const CHARACTER: f64 = 6.7;
 const LEAST_WIDTH: f64 = 960.0;
 const GREATEST_WIDTH: f64 = 16_000.0;
-const AVERAGE_SLOT: f64 = 30.0;
+const AVERAGE_SLOT: f64 = 36.0;
 
 const INK: &str = "#1f2933";
 const FAINT: &str = "#616e7c";
 const GRID: &str = "#e4e7eb";
-const TRANSFER: &str = "#9aa5b1";
+const TRANSFER: &str = "#d3d9df";
 const BARRIER: &str = "#c81e1e";
-const WAIT: &str = "#fde8e8";
+const WAIT: &str = "#fdf0f0";
 
 pub fn of(schedule: &Schedule) -> Document {
     let slots = schedule.timelines.iter().map(Vec::len).max().unwrap_or(0);
@@ -71,15 +71,13 @@ impl Chart<'_> {
         drawing.append(text(MARGIN, 54.0, &format!("Edges settled: {}", edges.join(", ")), FAINT));
         let is_used = |class: &&Class| schedule.operations.iter().any(|it| it.class == **class);
         let classes = <Class as clap::ValueEnum>::value_variants().iter().filter(is_used);
-        let others = [("send or receive", TRANSFER), ("at a barrier", WAIT)];
+        let others = [("send (s), receive (r)", TRANSFER), ("at a barrier", WAIT)];
         let keys = classes.map(|&class| (class.name(), colour(class)));
         let mut x = MARGIN;
         for (name, colour) in keys.chain(others.map(|(name, colour)| (name.to_owned(), colour))) {
             drawing.append(rectangle(x, 68.0, 12.0, 12.0, colour));
             if colour == WAIT {
-                drawing.append(
-                    line((x + 12.0, 68.0), (x + 12.0, 80.0), BARRIER).set("stroke-width", 2),
-                );
+                drawing.append(rectangle(x + 9.0, 68.0, 3.0, 12.0, BARRIER));
             }
             drawing.append(text(x + 17.0, 78.0, &name, INK));
             x += 32.0 + CHARACTER * name.len() as f64;
@@ -105,16 +103,19 @@ impl Chart<'_> {
             self.drawing.append(text(MARGIN, y + 4.0, &format!("PE {pe}"), INK));
             placed.extend(slots.iter().map(|slot| (slot, y)));
         }
-        // Lines go under the bars, so that they cross out no text.
-        self.links(&placed, run);
+        // The lines go under the bars of the PEs that they pass, and the marks over their own.
+        let barriers = || placed.iter().filter(|(slot, _)| slot.kind == Kind::Barrier);
+        let mut first_sides = HashMap::new();
+        for &(slot, y) in barriers() {
+            if let Some(other) = first_sides.insert(slot.number, y) {
+                let x = self.x(run(slot.end));
+                self.drawing.append(line((x, other), (x, y), BARRIER));
+            }
+        }
         placed.iter().for_each(|&(slot, y)| self.bar(slot, y, run));
-        for &(slot, y) in placed.iter().filter(|(slot, _)| slot.kind == Kind::Barrier) {
+        for &(slot, y) in barriers() {
             let x = self.x(run(slot.end));
-            let edge = line((x, y - BAR / 2.0), (x, y + BAR / 2.0), BARRIER);
-            self.drawing.append(edge.set("stroke-width", 2));
-            self.drawing.append(
-                Circle::new().set("cx", rounded(x)).set("cy", y).set("r", 3).set("fill", BARRIER),
-            );
+            self.drawing.append(rectangle(x - 3.0, y - BAR / 2.0, 3.5, BAR, BARRIER));
         }
         self.top = bottom + 20.0;
     }
@@ -132,26 +133,6 @@ impl Chart<'_> {
             self.drawing.append(label.set("text-anchor", "middle"));
         }
         self.drawing.append(text(MARGIN, bottom + 15.0, "cycle", FAINT));
-    }
-
-    /// From each send to its receives, and between the two sides of each barrier.
-    fn links(&mut self, placed: &[(&Slot, f64)], run: Run) {
-        let ends: HashMap<_, _> = (placed.iter())
-            .map(|&(slot, y)| ((slot.kind, slot.number), (self.x(run(slot.end)), y)))
-            .collect();
-        for &(slot, y) in placed {
-            let (source, time, colour, width) = match slot.kind {
-                Kind::Receive => (Kind::Send, slot.start, TRANSFER, 1.0),
-                Kind::Barrier => (Kind::Barrier, slot.end, BARRIER, 1.5),
-                Kind::Run | Kind::Send => continue,
-            };
-            let (from_x, from_y) = ends[&(source, slot.number)];
-            if from_y != y {
-                let edge = (BAR / 2.0).copysign(y - from_y);
-                let link = line((from_x, from_y + edge), (self.x(run(time)), y - edge), colour);
-                self.drawing.append(link.set("stroke-width", width));
-            }
-        }
     }
 
     fn bar(&mut self, slot: &Slot, y: f64, run: Run) {

@@ -38,7 +38,8 @@ impl Reader<'_> {
         let (name, receiver) = (call.method.to_string(), self.base(&call.receiver)?);
         let changes_receiver = self.outline.changes_receiver.get(&name).copied();
         // A slice's `rotate_left` changes it, and an integer's has a result that is used.
-        let is_standard = changes_receiver != Some(true) && !is_discarded;
+        let rotates_slice = is_discarded && name.starts_with("rotate_");
+        let is_standard = changes_receiver != Some(true) && !rotates_slice;
         match (name.as_str(), call.args.first()) {
             ("get_unchecked" | "get_unchecked_mut", Some(subscript)) => {
                 self.element(receiver, subscript).map(Value::Reference)

@@ -97,7 +97,7 @@ fn references_are_followed() {
 #[test]
 fn calls_touch_what_they_are_lent() {
     check(&[
-        ("f64::sqrt(x).mul_add(y, b[0].abs())", "sqrt, load, abs 1, mul_add 0 2"),
+        ("f64::sqrt(x).mul_add(y, b[0].floor())", "sqrt, load, floor 1, mul_add 0 2"),
         ("x.powi(5); x.powi(-2)", "*, * 0, * 1, powi"),
         ("g(x * y); g(b); b[0]", "*, g 0, g, load"),
         ("a[0] = x; g(&a); a[1] = y;", "store, g 0, store 1"),
