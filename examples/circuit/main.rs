@@ -11,7 +11,7 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::time::Instant;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use cenju::{Graph, Machine, Schedule, Scheduler};
 
 use logic::{PATTERNS, Signal};
@@ -59,10 +59,10 @@ impl Simulator {
             graph.add(logic::cost(gate), gate.inputs.iter().copied());
         }
         let machine = Machine::builder().build()?;
-        let schedule = match graph.schedule(&machine) {
-            Err(error) if let Some(gates) = error.cycle() => bail!(netlist.describe_loop(gates)),
-            outcome => outcome?,
-        };
+        let schedule = graph.schedule(&machine).map_err(|error| match error.cycle() {
+            Some(gates) => anyhow!(netlist.describe_loop(gates)),
+            None => error.into(),
+        })?;
         let on_one_pe = Scheduler::new().pes(1).schedule(&graph, &machine)?;
 
         let inputs = netlist.count(|kind| matches!(kind, Kind::Input(_)));

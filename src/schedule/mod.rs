@@ -18,6 +18,8 @@ mod rerun;
 mod run;
 mod scheduler;
 mod search;
+#[cfg(test)]
+mod tests;
 mod values;
 
 pub(crate) use dag::Dag;

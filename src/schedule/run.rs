@@ -131,7 +131,7 @@ impl<T> Schedule<T> {
         self.team.as_ref().map_or(0, |(program, _)| program.synchronised_edges)
     }
 
-    pub(super) fn lanes(&self) -> &[Lane] {
+    fn lanes(&self) -> &[Lane] {
         self.team.as_ref().map_or(std::slice::from_ref(&self.alone), |(program, _)| &program.lanes)
     }
 }

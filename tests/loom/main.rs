@@ -7,6 +7,7 @@
 mod barriers;
 mod regions;
 mod requests;
+mod schedules;
 mod transfers;
 mod users;
 

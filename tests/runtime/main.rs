@@ -9,6 +9,7 @@ mod failures;
 mod machine;
 mod messages;
 mod rpc;
+mod schedules;
 mod stress;
 
 use cenju::{BarrierKind, Machine};

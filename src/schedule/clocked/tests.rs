@@ -1,7 +1,7 @@
 use fastrand::Rng;
 
 use super::*;
-use crate::schedule::paper::tests::random_inputs;
+use crate::schedule::tests::random_inputs;
 
 type Times = RangeInclusive<u32>;
 

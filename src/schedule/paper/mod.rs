@@ -10,7 +10,7 @@
 mod knowledge;
 mod loads;
 #[cfg(test)]
-pub(super) mod tests;
+mod tests;
 
 use std::cmp::Reverse;
 use std::collections::VecDeque;

@@ -4,23 +4,9 @@ use fastrand::Rng;
 
 use super::*;
 use crate::Graph;
+use crate::schedule::tests::random_inputs;
 
 const PRICES: Prices = Prices { signal: 1.0, transfer: 0.0 };
-
-/// The inputs of up to `most` tasks. Some are repeated, and some have higher numbers than their
-/// readers.
-pub(crate) fn random_inputs(random: &mut Rng, most: usize) -> Vec<Vec<usize>> {
-    let mut numbers = Vec::from_iter(0..random.usize(0..=most));
-    random.shuffle(&mut numbers);
-    let (reach, fan_in) = (random.usize(1..=most), random.usize(1..=4));
-    let mut inputs = vec![Vec::new(); numbers.len()];
-    for (index, &task) in numbers.iter().enumerate().skip(1) {
-        for _ in 0..random.usize(0..=fan_in) {
-            inputs[task].push(numbers[random.usize(index.saturating_sub(reach)..index)]);
-        }
-    }
-    inputs
-}
 
 /// Each lane, with `|n` for a barrier with PE `n`.
 fn lanes(tasks: &[(f64, &[usize])], pes: usize) -> Vec<String> {

@@ -4,35 +4,42 @@ use super::hypergraph::{Hypergraph, Load, plus};
 
 /// Whether each cluster is on the first side, which should get `share` of the work.
 pub(super) fn bisect(graph: &Hypergraph, share: f32, random: &mut fastrand::Rng) -> Vec<bool> {
+    cut(graph, share, Level { looseness: 1.0, spare: graph.size() }, random).sides
+}
+
+#[derive(Clone, Copy)]
+struct Level {
+    /// An imbalance counts so many times less than it should. Lumps can be balanced only by a
+    /// ragged cut, which the finer levels could not smooth.
+    looseness: f32,
+    /// The size that may yet be spent on several tries at one level. The cut's rough shape is a
+    /// matter of luck.
+    spare: usize,
+}
+
+fn cut<'a>(graph: &'a Hypergraph, share: f32, level: Level, random: &mut fastrand::Rng) -> Cut<'a> {
     const COARSEST: usize = 48;
-    /// About the most pins that are visited at one level.
-    const EFFORT: usize = 1 << 18;
+    const TRIES: usize = 6;
+    if graph.size() * TRIES <= level.spare {
+        let tries = (0..TRIES).map(|_| cut(graph, share, Level { spare: 0, ..level }, random));
+        return tries.min_by(|a, b| a.cost().total_cmp(&b.cost())).expect("there is a try");
+    }
     let heaviest = 2.0 * graph.total().iter().sum::<f32>() / COARSEST as f32;
     let coarser = (graph.len() > COARSEST).then(|| graph.pairs(heaviest, random));
     let coarser = coarser.filter(|(_, count)| count * 16 < graph.len() * 15);
     // A cut from the coarser level needs only a little heat, and a random one needs much.
     let (sides, heat, most_sweeps) = match coarser {
         Some((map, count)) => {
-            let sides = bisect(&graph.mapped(&map, count), share, random);
-            (map.iter().map(|&pair| sides[pair as usize]).collect(), 0.3, 12)
+            let looseness = (1.0 + 1000.0 / count as f32).min(2.0 * level.looseness);
+            let coarser = graph.mapped(&map, count);
+            let sides = cut(&coarser, share, Level { looseness, ..level }, random).sides;
+            (map.iter().map(|&pair| sides[pair as usize]).collect(), 1.0, 20)
         }
         None => ((0..graph.len()).map(|_| random.f32() < share).collect(), 4.0, 100),
     };
-    let sweeps = (EFFORT / (graph.len() + graph.pins.items().len())).clamp(3, most_sweeps);
-    let mut cut = Cut::new(graph, sides, share);
-    let typical_price = graph.prices.iter().sum::<f32>() / graph.prices.len().max(1) as f32;
-    let hottest = heat * typical_price;
-    for sweep in (0..sweeps).rev() {
-        let temperature = hottest * sweep as f32 / sweeps as f32;
-        for cluster in 0..graph.len() {
-            let loss = cut.loss(cluster);
-            if loss <= 0.0 || (loss < 8.0 * temperature && loss < -temperature * random.f32().ln())
-            {
-                cut.flip(cluster);
-            }
-        }
-    }
-    cut.sides
+    let mut cut = Cut::new(graph, sides, share, level.looseness);
+    cut.anneal(heat, most_sweeps, random);
+    cut
 }
 
 struct Cut<'a> {
@@ -48,7 +55,7 @@ struct Cut<'a> {
 }
 
 impl<'a> Cut<'a> {
-    fn new(graph: &'a Hypergraph, sides: Vec<bool>, share: f32) -> Self {
+    fn new(graph: &'a Hypergraph, sides: Vec<bool>, share: f32, looseness: f32) -> Self {
         let count = |pins: &[u32]| {
             let first = pins.iter().filter(|&&pin| sides[pin as usize]).count() as u32;
             [pins.len() as u32 - first, first]
@@ -57,11 +64,36 @@ impl<'a> Cut<'a> {
             .fold(Load::default(), |sum, (load, &side)| {
                 plus(sum, f32::from(u8::from(side)) - share, load)
             });
-        let tolerance = graph.total().map(|total| (total / 8.0).max(1e-6));
+        let tolerance = graph.total().map(|total| (looseness * total / 8.0).max(1e-6));
         let counts = graph.pins.iter().map(count).collect();
         let mut cut = Self { graph, sides, counts, excess, tolerance, idleness: 0.0 };
         cut.idleness = cut.idleness_at(excess);
         cut
+    }
+
+    /// `heat` is the first temperature, in prices of a typical net.
+    fn anneal(&mut self, heat: f32, most_sweeps: usize, random: &mut fastrand::Rng) {
+        /// About the most pins that are visited.
+        const EFFORT: usize = 1 << 18;
+        let graph = self.graph;
+        let sweeps = (EFFORT / graph.size()).clamp(3, most_sweeps);
+        let hottest = heat * graph.prices.iter().sum::<f32>() / graph.prices.len().max(1) as f32;
+        for sweep in (0..sweeps).rev() {
+            let temperature = hottest * sweep as f32 / sweeps as f32;
+            for cluster in 0..graph.len() {
+                let loss = self.loss(cluster);
+                let is_near = loss < 8.0 * temperature;
+                if loss <= 0.0 || (is_near && loss < -temperature * random.f32().ln()) {
+                    self.flip(cluster);
+                }
+            }
+        }
+    }
+
+    fn cost(&self) -> f32 {
+        let nets = self.counts.iter().zip(&self.graph.prices);
+        let crossing = nets.filter(|(counts, _)| !counts.contains(&0));
+        self.idleness + crossing.map(|(_, price)| price).sum::<f32>()
     }
 
     /// A PE can make up in one period for some of what it lacks in another, but not in the sum.

@@ -56,6 +56,11 @@ impl Hypergraph {
         self.loads.len()
     }
 
+    /// The clusters and the pins.
+    pub(super) fn size(&self) -> usize {
+        self.len() + self.pins.items().len()
+    }
+
     pub(super) fn total(&self) -> Load {
         self.loads.iter().fold([0.0; PERIODS], |sum, load| plus(sum, 1.0, load))
     }
