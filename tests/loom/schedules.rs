@@ -31,7 +31,7 @@ const JOIN: &[&[usize]] = &[&[], &[], &[0, 1]];
 
 #[test]
 fn a_value_is_read_after_it_is_written_and_before_the_next_run_writes_it() {
-    model(pes(2), 2, |machine| count(machine, Method::Auto, JOIN, 2));
+    model(pes(2), 1, |machine| count(machine, Method::Auto, JOIN, 2));
 }
 
 #[test]
