@@ -18,6 +18,7 @@ mod distributed;
 mod enter;
 mod fields;
 mod int;
+mod lane;
 mod lend;
 #[cfg(feature = "ndarray")]
 mod ndarray;
@@ -37,6 +38,7 @@ mod team;
 #[cfg(test)]
 mod tests;
 mod tiles;
+mod timetable;
 mod view;
 mod witness;
 mod work;
@@ -61,6 +63,7 @@ pub use standard::{bad_index, bad_range, spare};
 #[cfg(loom)]
 pub use team::run_on;
 pub use tiles::{cache_tiles, tiles_of};
+pub use timetable::Task;
 pub use witness::{Decoy, Type, Unsettled, never, swap};
 pub use work::Work;
 pub use wrapper::{Elements, Wrapper};

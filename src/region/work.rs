@@ -2,8 +2,8 @@
 
 use std::ops::Add;
 
-use super::Int;
 use super::periods::{LEAST_PART, is_too_near};
+use super::{Int, Task};
 
 #[derive(Clone, Copy, Default)]
 pub struct Work {
@@ -64,6 +64,31 @@ impl Work {
             false => (period / LEAST_PART as f64, if meets { trips / period } else { 0.0 }),
         };
         Self { divided: self.total(), serial: 0.0, barriers: self.barriers + barriers, width }
+    }
+
+    /// A graph whose tasks have this work. On enough PEs it takes as long as its longest path.
+    #[inline(always)]
+    pub fn tasks<const N: usize>(tasks: &[Task; N], works: [Self; N]) -> Self {
+        /// A strand that is so many times shorter than the longest path earns no PE.
+        const NEGLIGIBLE: f64 = 16.0;
+        let (mut ends, mut strands) = ([0.0; N], [0.0; N]);
+        let (mut total, mut longest) = (0.0, 0.0_f64);
+        for (number, Task { strand, inputs }) in tasks.iter().enumerate() {
+            let start = inputs.iter().map(|&input| ends[input as usize]).fold(0.0, f64::max);
+            let time = works[number].total();
+            ends[number] = start + time;
+            strands[*strand as usize] += time;
+            (total, longest) = (total + time, longest.max(start + time));
+        }
+        let width = strands.iter().filter(|&&time| time * NEGLIGIBLE > longest).count().max(2) as f64;
+        let divided = ((total - longest) * width / (width - 1.0)).min(total);
+        Self { divided, serial: total - divided, barriers: 0.0, width }
+    }
+
+    /// The iteration that is taken as typical.
+    #[inline(always)]
+    pub fn middle(start: Int, end: Int) -> Int {
+        trips(start, end).1
     }
 
     /// Gives each PE at least `least` of `start..end`.
@@ -145,6 +170,17 @@ mod tests {
         let work = Work::serial(1e6).restructured(0.5, 0.25, 98.0);
         assert_eq!((work.total(), work.best_team(64, 500.0).0), (75e4, 7));
         assert_eq!(work.narrowed(Int(0), Int(200), 64).best_team(64, 500.0).0, 3);
+    }
+
+    #[test]
+    fn a_graph_gets_a_pe_for_each_long_strand() {
+        let team = |inputs: &'static [u32], times: [f64; 3]| {
+            let task = |strand, inputs| Task { strand, inputs };
+            let tasks = [task(0, &[]), task(1, &[]), task(2, inputs)];
+            Work::tasks(&tasks, times.map(Work::serial)).best_team(64, 500.0).0
+        };
+        assert_eq!([[1e6; 3], [1e6, 1e6, 10.0], [100.0; 3]].map(|times| team(&[], times)), [3, 2, 1]);
+        assert_eq!(team(&[0, 1], [100.0, 100.0, 1e9]), 1);
     }
 
     #[test]

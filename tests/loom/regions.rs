@@ -1,6 +1,6 @@
 //! The protocols that only generated code uses.
 
-use cenju::__private::{Int, Share, run_on};
+use cenju::__private::{Int, Share, Task, Work, run_on};
 use cenju::{ErrorKind, Machine};
 
 use crate::{Plain, fail, model, pes};
@@ -58,6 +58,65 @@ fn take_tickets(machine: &Machine, loops: &[usize]) {
     };
     run_on(machine, body).unwrap();
     assert!(cells.iter().flatten().all(|cell| cell.get() == 1));
+}
+
+/// Two tasks, and then two that read both. Each PE must pass through all four.
+fn butterfly(share: Share<'_>, run: impl Fn(usize)) -> Option<()> {
+    const TASKS: &[Task; 4] = &[
+        Task { strand: 0, inputs: &[] },
+        Task { strand: 1, inputs: &[] },
+        Task { strand: 2, inputs: &[0, 1] },
+        Task { strand: 3, inputs: &[0, 1] },
+    ];
+    let timetable = share.timetable(TASKS, || [Work::serial(1e6); 4]);
+    let mut lane = timetable.__cenju_lane(share).ok()?;
+    for task in 0..TASKS.len() {
+        if lane.__cenju_begin().ok()? {
+            run(task);
+            lane.__cenju_end();
+        }
+    }
+    lane.finish();
+    share.barrier().ok()
+}
+
+fn run_butterflies(machine: &Machine, rounds: usize) {
+    let (cells, ranks) = (Plain::several(4), Plain::several(4));
+    let body = |share: Share<'_>| {
+        for round in 1..=rounds {
+            let run = |task: usize| {
+                assert!(task < 2 || cells[..2].iter().all(|input| input.get() == round));
+                cells[task].set(cells[task].get() + 1);
+                ranks[task].set(rank(share, machine.pes()));
+            };
+            butterfly(share, run).unwrap();
+        }
+    };
+    run_on(machine, body).unwrap();
+    assert!(cells.iter().all(|cell| cell.get() == rounds));
+    assert_ne!(ranks[0].get(), ranks[1].get());
+}
+
+#[test]
+fn tasks_wait_for_their_inputs() {
+    model(pes(2), 2, |machine| run_butterflies(machine, 2));
+    model(pes(3), 1, |machine| run_butterflies(machine, 1));
+}
+
+#[test]
+fn the_earliest_task_that_panics_is_the_failure() {
+    for culprits in [[0, 1], [1, 2], [2, 3], [3, 3]] {
+        model(pes(2), 2, move |machine| {
+            let run = |task: usize| {
+                if culprits.contains(&task) {
+                    std::panic::resume_unwind(Box::new(task));
+                }
+            };
+            let error = run_on(machine, |share| assert!(butterfly(share, run).is_none()));
+            let payload = error.unwrap_err().into_panic().unwrap();
+            assert_eq!(payload.downcast_ref(), Some(&culprits[0]));
+        });
+    }
 }
 
 #[test]

@@ -33,4 +33,5 @@ mod scalars;
 mod settings;
 mod solids;
 mod stencils;
+mod tasks;
 mod wrappers;

@@ -41,6 +41,7 @@ pub struct Loop {
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
     Parallel,
+    Task,
     Inside,
     Around,
     Sequential,
@@ -78,6 +79,7 @@ pub struct Region {
     pub dominant_values: Vec<DominantValue>,
     pub ownership: Vec<String>,
     pub transformations: Vec<Transformation>,
+    pub graphs: Vec<Graph>,
     pub guards: Vec<Guard>,
     pub synchronisations: Vec<Synchronisation>,
     pub transfers: Vec<Transfer>,
@@ -104,6 +106,19 @@ pub struct Transformation {
     pub span: Place,
     pub kind: &'static str,
     pub effect: String,
+}
+
+#[derive(Serialize)]
+pub struct Graph {
+    pub tasks: Vec<Task>,
+}
+
+#[derive(Serialize)]
+pub struct Task {
+    pub span: Place,
+    pub writes: Vec<String>,
+    pub after: Vec<usize>,
+    pub beside: Vec<usize>,
 }
 
 #[derive(Serialize)]
@@ -158,6 +173,7 @@ impl Source {
     fn any_loop(&self, report::Loop { span, verdict }: report::Loop) -> Option<Loop> {
         let (verdict, notes, refusal) = match verdict {
             report::Verdict::Parallel(notes) => (Verdict::Parallel, notes, None),
+            report::Verdict::Task(refusal) => (Verdict::Task, Vec::new(), Some(refusal)),
             report::Verdict::Inside => (Verdict::Inside, Vec::new(), None),
             report::Verdict::Around(refusal) => (Verdict::Around, Vec::new(), Some(refusal)),
             report::Verdict::Sequential(refusal) => {
@@ -191,6 +207,7 @@ impl Source {
             dominant_values,
             ownership,
             transformations,
+            graphs,
             guards,
             synchronisations,
             transfers,
@@ -213,12 +230,15 @@ impl Source {
         let transfer = |report::Transfer { span, kind, array, elements, is_exact, loops }| {
             Transfer { span: place(span), kind, array, elements, exact: is_exact, loops }
         };
+        let task = |report::Task { span, writes, after, beside }| Task { span: place(span), writes, after, beside };
+        let graph = |report::Graph { tasks }| Graph { tasks: tasks.into_iter().map(task).collect() };
         Region {
             span: place(span),
             dominant_values: dominant_values.into_iter().map(value).collect(),
             transfers: transfers.into_iter().map(transfer).collect(),
             ownership,
             transformations: transformations.into_iter().map(transformation).collect(),
+            graphs: graphs.into_iter().map(graph).collect(),
             guards: guards.into_iter().map(guard).collect(),
             synchronisations: synchronisations.into_iter().map(meeting).collect(),
         }

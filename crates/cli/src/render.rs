@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
 
-use crate::findings::{Findings, Function, Label, Loop, Obstacle, Region, Transfer, Verdict};
+use crate::findings::{Findings, Function, Label, Loop, Obstacle, Region, Task, Transfer, Verdict};
 use crate::source::{Place, Problem, Source};
 
 pub fn problem(problem: &Problem, source: Option<&Source>) -> String {
@@ -39,7 +39,7 @@ pub fn summary(findings: &Findings) -> String {
     };
     let (all, parallel, covered) = (
         count(|_| true),
-        count(|verdict| verdict == Verdict::Parallel),
+        count(|verdict| verdict <= Verdict::Task),
         count(|verdict| verdict <= Verdict::Inside),
     );
     let files = findings.files.iter().filter(|file| file.error.is_none()).count();
@@ -53,7 +53,7 @@ pub fn summary(findings: &Findings) -> String {
 }
 
 fn overview<'a>(function: &'a Function, source: &'a Source) -> Group<'a> {
-    let parallel = function.loops.iter().filter(|inner| inner.verdict == Verdict::Parallel).count();
+    let parallel = function.loops.iter().filter(|inner| inner.verdict <= Verdict::Task).count();
     let labels = function.loops.iter().map(|Loop { span, verdict, notes, .. }| match verdict {
         Verdict::Parallel => primary(
             span,
@@ -63,6 +63,7 @@ fn overview<'a>(function: &'a Function, source: &'a Source) -> Group<'a> {
                 .collect::<Vec<_>>()
                 .join("; "),
         ),
+        Verdict::Task => primary(span, "parallel as a task: it runs side by side with other loops"),
         Verdict::Inside => context(span, "inside a parallel loop"),
         Verdict::Around => context(span, "sequential; the PEs stay inside it"),
         Verdict::Sequential => context(span, "sequential"),
@@ -107,8 +108,9 @@ fn obstacle<'a>(inner: &'a Loop, obstacle: &'a Obstacle, source: &'a Source) -> 
         .iter()
         .filter(|label| label.span != inner.span)
         .map(|Label { span, text }| context(span, text.as_str()));
-    (if is_expected { Level::NOTE } else { Level::WARNING })
-        .with_name("sequential")
+    let is_task = inner.verdict == Verdict::Task;
+    (if is_expected || is_task { Level::NOTE } else { Level::WARNING })
+        .with_name(if is_task { "not divided" } else { "sequential" })
         .primary_title(&obstacle.reason)
         .element(snippet(source, [primary(&inner.span, "")].into_iter().chain(labels)))
         .elements(dependence)
@@ -127,6 +129,7 @@ fn region<'a>(region: &'a Region, source: &'a Source) -> Group<'a> {
         dominant_values,
         ownership,
         transformations,
+        graphs,
         guards,
         synchronisations,
         transfers,
@@ -167,11 +170,29 @@ fn region<'a>(region: &'a Region, source: &'a Source) -> Group<'a> {
         .elements(transformations.iter().map(|done| {
             note(done.kind.to_owned(), format!("on line {}, {}", done.span.line, done.effect))
         }))
+        .elements(graphs.iter().map(|graph| {
+            let tasks = graph.tasks.iter().enumerate().map(|(index, own)| task(index, own));
+            note("side by side".to_owned(), Vec::from_iter(tasks).join("\n"))
+        }))
         .elements(guards)
         .elements(transfers.iter().map(|own| note(own.kind.to_owned(), transfer(own))))
         .elements(numbered().map(|(meeting, number)| {
             note(format!("{} {number}", meeting.kind), meeting.cause.clone())
         }))
+}
+
+fn task(index: usize, Task { span, writes, after, beside }: &Task) -> String {
+    let mut text = format!("task {}, on line {}", index + 1, span.line);
+    if !writes.is_empty() {
+        text += &format!(", writes `{}`", writes.join("` and `"));
+    }
+    for (relation, others) in [("after", after), ("beside", beside)] {
+        let numbers = Vec::from_iter(others.iter().map(|other| (other + 1).to_string()));
+        if !numbers.is_empty() {
+            text += &format!(", {relation} {}", numbers.join(" and "));
+        }
+    }
+    text
 }
 
 fn transfer(Transfer { span, kind, array, elements, exact, loops }: &Transfer) -> String {

@@ -7,6 +7,7 @@ use syn::spanned::Spanned;
 use crate::front::{self, Code, Lowered, Scope, Uses};
 use crate::ir::{Form, Node};
 use crate::model::Model;
+use crate::names::code;
 use crate::options::Options;
 use crate::plan::{Division, Plan};
 use crate::refusal::Refusal;
@@ -42,23 +43,32 @@ impl From<Refusal> for Box<Declined> {
 
 impl Compiler<'_> {
     pub(super) fn region(&self, code: Code<'_>) -> Result<Compiled, Box<Declined>> {
-        self.divided(code, |lowered, model, mut division| {
-            let obstacles = std::mem::take(&mut division.obstacles);
-            let plan = Plan::of(&lowered.region, model, division)?;
-            let original = match code {
-                Code::Stmts(stmts) => quote::quote!(#(#stmts)*),
-                Code::Value(value, _) => value.to_token_stream(),
-            };
-            let (loops, region) = match self.explains {
-                true => report::describe(&lowered.region, model, &plan, obstacles, original.span()),
-                false => (Vec::new(), report::Region::at(Span::call_site())),
-            };
-            Ok(Compiled {
-                tokens: emit::region(&self.function, lowered, model, &plan, original),
-                loops,
-                region,
-            })
-        })
+        self.divided(code, |lowered, model, division| self.compiled(code, lowered, model, division))
+    }
+
+    /// A region for code in which no loop can be divided, if some can run side by side.
+    pub(super) fn with_tasks(&self, code: Code<'_>) -> Option<Compiled> {
+        let lowered = front::lower(code, &self.scope, self.options, true).ok()?;
+        lowered.uses.check_ranges().ok()?;
+        (lowered.region.nodes().flat_map(Node::loops).count() > 1).then_some(())?;
+        let model = Model::of(&lowered.region).ok()?;
+        let division = Division::of_tasks(&lowered.region, &model);
+        division.failure.is_none().then(|| self.compiled(code, &lowered, &model, division).ok())?
+    }
+
+    /// What a statement uses and whether it has a long loop, if it is understood and is sequential.
+    pub(super) fn task_candidate(&self, stmt: &syn::Stmt) -> Option<(Uses, bool)> {
+        let code = Code::Stmts(std::slice::from_ref(stmt));
+        let Lowered { region, uses, .. } =
+            front::lower(code, &self.scope, self.options, true).ok()?;
+        let loops = Vec::from_iter(region.nodes().flat_map(Node::outermost_loops));
+        if loops.is_empty() {
+            return Some((uses, false));
+        }
+        uses.check_ranges().ok()?;
+        let model = Model::of(&region).ok()?;
+        let has_long_loop = loops.iter().any(|inner| !model.is_tiny(inner));
+        (!Division::of(&region, &model).divides()).then_some((uses, has_long_loop))
     }
 
     /// What a statement uses, if it is fit to share a region with its neighbours.
@@ -79,6 +89,38 @@ impl Compiler<'_> {
                 && !node.has_form(|form| *form == Form::Opaque)
         };
         region.nodes().all(is_simple).then_some(uses)
+    }
+
+    fn compiled(
+        &self,
+        code: Code<'_>,
+        lowered: &Lowered,
+        model: &Model,
+        mut division: Division<'_>,
+    ) -> Result<Compiled, Refusal> {
+        let obstacles = std::mem::take(&mut division.obstacles);
+        let plan = Plan::of(&lowered.region, model, division)?;
+        let (span, original) = match code {
+            Code::Stmts(stmts) | Code::Declaring(stmts, []) => {
+                let original = quote::quote!(#(#stmts)*);
+                (original.span(), original)
+            }
+            Code::Declaring(stmts, names) => {
+                // What needs the `mut` may come after the region.
+                let allowed = stmts.iter().map(|stmt| match stmt {
+                    syn::Stmt::Local(_) => code!(#[allow(unused_mut)] #stmt),
+                    _ => stmt.to_token_stream(),
+                });
+                (quote::quote!(#(#stmts)*).span(), code!(#(#allowed)* (#(#names,)*)))
+            }
+            Code::Value(value, _) => (value.span(), value.to_token_stream()),
+        };
+        let (loops, region) = match self.explains {
+            true => report::describe(&lowered.region, model, &plan, obstacles, span),
+            false => (Vec::new(), report::Region::at(Span::call_site())),
+        };
+        let tokens = emit::region(&self.function, lowered, model, &plan, original);
+        Ok(Compiled { tokens, loops, region })
     }
 
     fn divided<T>(

@@ -5,6 +5,7 @@
 
 mod compile;
 mod statements;
+mod tasks;
 
 use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
@@ -35,7 +36,7 @@ pub(crate) fn rewrite(
         return Function { obstacle: Some(refusal), ..report };
     }
     let compiler = Compiler { function: report.name.clone(), scope, options, explains };
-    let mut carver = Carver { compiler, report, refused_loops: 0 };
+    let mut carver = Carver { compiler, report, refused_loops: 0, seeks_tasks: !options.distributed };
     carver
         .block(body, if let ReturnType::Type(_, ty) = &signature.output { Some(ty) } else { None });
     carver.report
@@ -46,6 +47,8 @@ struct Carver<'a> {
     report: Function,
     /// How many loops that stay as written are around the current statement.
     refused_loops: usize,
+    /// Whether loops that only run side by side make a region.
+    seeks_tasks: bool,
 }
 
 impl Carver<'_> {
@@ -59,7 +62,7 @@ impl Carver<'_> {
         self.scope().declare_items(stmts);
         let mut index = 0;
         while index < stmts.len() {
-            let is_merged = self.merge(stmts, &mut index);
+            let is_merged = self.merge(stmts, &mut index) || self.merge_tasks(stmts, &mut index);
             let (kind, is_last) = (Kind::of(stmts, index), index + 1 == stmts.len());
             // What the statement declares is read off the user's own code.
             let declaration = matches!(stmts[index], Stmt::Local(_) | Stmt::Macro(_))
@@ -130,7 +133,9 @@ impl Carver<'_> {
 
     /// Makes a region of one loop, or else looks inside it. Returns a line for the trace if it holds none.
     fn single(&mut self, stmt: &mut Stmt, span: Span) -> Option<Stmt> {
-        let declined = match self.region(Code::Stmts(std::slice::from_ref(stmt))) {
+        let alone = std::slice::from_ref(&*stmt);
+        let code = Code::Stmts(alone);
+        let declined = match self.region(code).or_else(|own| self.with_tasks(code, alone).ok_or(own)) {
             Ok(compiled) => {
                 *stmt = verbatim(self.accept(compiled));
                 return None;
@@ -170,7 +175,7 @@ impl Carver<'_> {
             self.scope().declare_stmt(&syn::parse_quote!(let #name = 0 as usize;));
         }
         let compiled = match code {
-            Code::Stmts(_) => self.compiler.region(Code::Stmts(&[Stmt::Expr(expr, None)])),
+            Code::Stmts(_) | Code::Declaring(..) => self.compiler.region(Code::Stmts(&[Stmt::Expr(expr, None)])),
             Code::Value(_, expected) => self.compiler.region(Code::Value(&expr, expected)),
         };
         self.scope().restore(outer);

@@ -3,7 +3,7 @@
 use proc_macro2::Span;
 use quote::ToTokens;
 use syn::visit::Visit;
-use syn::{BinOp, Expr, Ident, Pat, Stmt};
+use syn::{BinOp, Expr, Ident, Pat, PatIdent, Stmt};
 
 use crate::front::{is_consumer, is_mentioned, unbracketed, ungrouped};
 use crate::names::numbered;
@@ -92,6 +92,38 @@ fn literal_name(stmt: &Stmt) -> Option<&Ident> {
     };
     (attrs.is_empty() && name.subpat.is_none() && matches!(unbracketed(expr), Expr::Lit(_)))
         .then_some(&name.ident)
+}
+
+/// The names of a `let` that has a value, and no pattern but a name or a tuple of names.
+pub(super) fn bindings(stmt: &Stmt) -> Option<Vec<&PatIdent>> {
+    fn name(pattern: &Pat) -> Option<&PatIdent> {
+        match pattern {
+            Pat::Ident(name @ PatIdent { by_ref: None, subpat: None, .. }) => Some(name),
+            _ => None,
+        }
+    }
+    let Stmt::Local(syn::Local { attrs, pat, init: Some(init), .. }) = stmt else { return None };
+    (attrs.is_empty() && init.diverge.is_none()).then_some(())?;
+    match if let Pat::Type(typed) = pat { &typed.pat } else { pat } {
+        Pat::Tuple(names) => names.elems.iter().map(name).collect(),
+        single => Some(vec![name(single)?]),
+    }
+}
+
+/// Whether it is a `let` whose value is made of literals alone.
+pub(super) fn is_constant(stmt: &Stmt) -> bool {
+    fn is_literal(value: &Expr) -> bool {
+        match unbracketed(value) {
+            Expr::Lit(_) => true,
+            Expr::Unary(unary) => is_literal(&unary.expr),
+            Expr::Binary(binary) => is_literal(&binary.left) && is_literal(&binary.right),
+            Expr::Tuple(tuple) => tuple.elems.iter().all(is_literal),
+            Expr::Array(array) => array.elems.iter().all(is_literal),
+            Expr::Repeat(repeat) => is_literal(&repeat.expr),
+            _ => false,
+        }
+    }
+    matches!(stmt, Stmt::Local(syn::Local { init: Some(init), .. }) if is_literal(&init.expr))
 }
 
 /// Moves each `let mut sum = 0.0` that would cut a run of loops short to `start`, and counts them.

@@ -19,6 +19,8 @@ struct Use<'a> {
 pub(super) struct Memory<'a> {
     /// A PE, or `None` for all of them.
     pub(super) runner: Option<i128>,
+    /// The runners whose tasks have surely ended before the current one began.
+    pub(super) awaited: BTreeSet<i128>,
     /// Those of the innermost loop: the accesses that may use each, and its elements.
     pub(super) windows: Vec<(&'a [AccessId], BTreeSet<Element>)>,
     /// Whose elements a name has, once it has been swapped.
@@ -125,6 +127,7 @@ impl<'a> Memory<'a> {
         let races = |other: &&Use<'_>| {
             (is_write || other.is_write)
                 && (other.runner.is_none() || other.runner != runner)
+                && !other.runner.is_some_and(|other| self.awaited.contains(&other))
                 && !(other.is_known_nearby
                     && other
                         .runner

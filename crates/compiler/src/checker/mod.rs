@@ -9,6 +9,7 @@ mod copies;
 mod interpreter;
 mod memory;
 mod replay;
+mod tasks;
 mod trace;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -145,6 +146,7 @@ impl<'a> Run<'a> {
             self.run_on(self.everyone());
             match step {
                 Step::Transfer(transfer) => self.transfer(transfer)?,
+                Step::Graph(graph) => self.graph(graph)?,
                 Step::Barrier(_) => self.memory.barrier(),
                 Step::Neighbours { space, halo, .. } => {
                     let space = &self.plan.space(*space).range;

@@ -83,7 +83,11 @@ impl<'a> Fast<'a> {
                 Some(nest) if !self.is_in_source_order && self.instance.is_none() => {
                     self.nest(nest)
                 }
-                _ => self.any_loop(inner, self.stmts(&inner.body)),
+                _ => {
+                    let go_on = self.must_poll(inner).then(|| code!(__share.go_on()?;));
+                    let body = self.stmts(&inner.body);
+                    self.any_loop(inner, code!(#go_on #body))
+                }
             },
             Stmt::If { condition, then, otherwise } => {
                 let otherwise = (!otherwise.is_empty()).then(|| self.stmts(otherwise)).into_iter();
@@ -138,6 +142,21 @@ impl<'a> Fast<'a> {
                 code!(unsafe { __cenju::swap(&mut #left, &mut #right) }; (#one, #other) = (#other, #one); #replicas)
             }
         }
+    }
+
+    /// A task may be running although an earlier one panics, and then nothing says that its loops
+    /// end. Those that go along an array do.
+    fn must_poll(&self, inner: &Loop) -> bool {
+        let model = self.emitter.model;
+        let is_along_array = || {
+            let mut touches = inner.accesses().into_iter().map(|id| &model.accesses[&id]);
+            touches.any(|touch| touch.subscripts.iter().flatten().any(|own| own.has_counter(inner.counter)))
+        };
+        self.phase.is_some_and(|phase| phase.placement == Placement::Task)
+            && self.instance.is_none()
+            && !self.is_in_source_order
+            && !model.is_unrolled(inner.counter)
+            && !is_along_array()
     }
 
     fn assignment(&self, target: &Expr, operator: Operator, value: &Expr) -> TokenStream {

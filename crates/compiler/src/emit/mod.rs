@@ -27,6 +27,7 @@ mod results;
 mod saved;
 mod scalars;
 mod steps;
+mod tasks;
 mod trees;
 mod work;
 

@@ -7,7 +7,6 @@ use proc_macro2::TokenStream;
 use super::Emitter;
 use super::fast::Fast;
 use super::names::Arithmetic;
-use crate::front::Output;
 use crate::ir::{Node, TypeId, VariableId, VariableKind};
 use crate::model::{Derived, Function};
 use crate::names::{code, copyable, integer, known, witness};
@@ -70,9 +69,7 @@ impl Emitter<'_> {
         let (mut checks, mut plain) = (TokenStream::new(), BTreeSet::new());
         integers.extend(model.parameters.iter().map(|&id| region[id].ty));
         numbers.extend(plan.numbers.iter().map(|&id| region[id].ty));
-        if let Some(Output::Variable(id)) = source.output {
-            numbers.insert(region[id].ty);
-        }
+        numbers.extend(region.outputs.iter().map(|&id| region[id].ty));
         for (id, variable) in region.variable_ids().zip(&region.variables) {
             match variable.kind {
                 VariableKind::Length { .. } => _ = integers.insert(variable.ty),

@@ -1,5 +1,7 @@
 //! Runs the PEs, and hands what they have made to the code after the region.
 
+use std::collections::BTreeSet;
+
 use proc_macro2::{Ident, Literal, TokenStream};
 
 use super::Emitter;
@@ -9,9 +11,7 @@ use crate::names::{code, known, witness};
 
 impl Emitter<'_> {
     fn results(&self) -> impl Iterator<Item = VariableId> {
-        let output =
-            if let Some(Output::Variable(id)) = self.source.output { Some(id) } else { None };
-        self.assigned.iter().copied().chain(output)
+        self.assigned.iter().chain(BTreeSet::from_iter(&self.region.outputs)).copied()
     }
 
     /// Each holds an `Option` of a variable's last value.
@@ -99,11 +99,13 @@ impl Emitter<'_> {
     }
 
     pub(super) fn output(&self) -> Option<TokenStream> {
+        let values = self.region.outputs.iter().map(|&id| {
+            let result = self.beside("result", id);
+            code!(#result.unwrap_or_else(|| __cenju::never()))
+        });
         Some(match self.source.output? {
-            Output::Variable(id) => {
-                let result = self.beside("result", id);
-                code!(#result.unwrap_or_else(|| __cenju::never()))
-            }
+            Output::Variable => code!(#(#values)*),
+            Output::Tuple => code!((#(#values,)*)),
             Output::Collected(types) => {
                 let [vec, expected] = types.map(witness);
                 code!((unsafe { #vec.to(#expected) }).convert(__collected))

@@ -52,8 +52,9 @@ impl Emitter<'_> {
         let blocks = self.used_spaces().into_iter().map(|space| self.blocks(space));
         let (arrival, departure) =
             self.region.is_distributed.then(|| (self.arrival(), self.departure())).unzip();
+        let timetables = self.timetables(&self.plan.steps, &TokenStream::new());
         let steps = self.steps(&self.plan.steps);
-        code!(#(#values)* #(let mut #flags = false;)* #(#parameters)* #(#swapped)* #(#blocks)* #arrival #steps #departure)
+        code!(#(#values)* #(let mut #flags = false;)* #(#parameters)* #(#swapped)* #(#blocks)* #timetables #arrival #steps #departure)
     }
 
     fn ends_of(&self, space: SpaceId) -> TokenStream {
@@ -72,7 +73,7 @@ impl Emitter<'_> {
         }
     }
 
-    fn steps(&self, steps: &[Step<'_>]) -> TokenStream {
+    pub(super) fn steps(&self, steps: &[Step<'_>]) -> TokenStream {
         let fast = Fast::new(self);
         let step = |step: &Step<'_>| match step {
             Step::Repeat(inner, body) => {
@@ -96,6 +97,7 @@ impl Emitter<'_> {
                 code!(break #label;)
             }
             Step::Phase(phase) => self.phase(phase),
+            Step::Graph(graph) => self.graph(graph),
             Step::Barrier(_) => code!(__share.barrier()?;),
             Step::Neighbours { space, halo, .. } => {
                 let ends = self.ends_of(*space);

@@ -38,6 +38,7 @@ impl Emitter<'_> {
                 }
                 None => self.undivided_work(phase.stmt),
             }],
+            Step::Graph(graph) => vec![self.graph_work(graph)],
             Step::Transfer(_) => vec![code!(__cenju::Work::BARRIER)],
             Step::Break(_) | Step::Barrier(_) | Step::Neighbours { .. } => Vec::new(),
         });
@@ -90,7 +91,7 @@ impl Emitter<'_> {
         code!(({ let __work = #work; if #is_small { __work } else { __work.restructured(#divided, #serial, #barriers) #narrowed } }))
     }
 
-    fn serial_work(&self, stmts: &[Stmt], counter: Option<VariableId>) -> TokenStream {
+    pub(super) fn serial_work(&self, stmts: &[Stmt], counter: Option<VariableId>) -> TokenStream {
         let time = stmts.iter().fold(0.0, |time, stmt| time + self.plan.costs.time(stmt, counter));
         let time = Literal::f64_unsuffixed((time * 100.0_f64).round() / 100.0);
         let loops = stmts.iter().flat_map(|stmt| Node::Stmt(stmt).outermost_loops());

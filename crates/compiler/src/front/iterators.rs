@@ -49,7 +49,8 @@ impl Lowerer<'_> {
         let (lowered, mut out) = (self.expr(value)?, Vec::new());
         self.guess_number(&lowered, expected.and_then(|ty| self.shape_of_type(ty).number()));
         let variable = self.temporary("value", lowered, &mut out);
-        self.source.output = Some(Output::Variable(variable));
+        self.region.outputs.push(variable);
+        self.source.output = Some(Output::Variable);
         Ok(out)
     }
 

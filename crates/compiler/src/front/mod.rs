@@ -4,6 +4,7 @@
 
 mod access;
 mod calls;
+mod exports;
 mod expr;
 mod hoist;
 mod holding;
@@ -67,6 +68,8 @@ pub(crate) struct Lowered {
 #[derive(Clone, Copy)]
 pub(crate) enum Code<'a> {
     Stmts(&'a [syn::Stmt]),
+    /// Statements, and those of the names that they declare which are the region's value.
+    Declaring(&'a [syn::Stmt], &'a [syn::Ident]),
     /// An iterator's `sum`, `collect` or the like, and the type that is expected of it.
     Value(&'a syn::Expr, Option<&'a syn::Type>),
 }
@@ -83,11 +86,16 @@ pub(crate) fn lower(
     loop {
         let mut lowerer = Lowerer::new(scope, options, &depths, guesses_writes);
         match code {
-            Code::Stmts(stmts) => stmts.iter().for_each(|stmt| lowerer.source.visit_stmt(stmt)),
+            Code::Stmts(stmts) | Code::Declaring(stmts, _) => stmts.iter().for_each(|stmt| lowerer.source.visit_stmt(stmt)),
             Code::Value(value, _) => lowerer.source.visit_expr(value),
         }
         let body = match code {
             Code::Stmts(stmts) => lowerer.sequence(stmts)?,
+            Code::Declaring(stmts, names) => {
+                let body = lowerer.sequence(stmts)?;
+                lowerer.export(names, &body)?;
+                body
+            }
             Code::Value(value, expected) => lowerer.whole_value(value, expected)?,
         };
         let shallower = lowerer.settle_depths();

@@ -50,6 +50,8 @@ pub(super) struct Binding {
     /// Whether all that it owns or points to is known to be mutable, if any part is.
     pub(super) is_mutable: bool,
     pub(super) can_be_assigned: bool,
+    /// It is known to be a number, where `shape` only guesses.
+    pub(super) is_primitive: bool,
     /// Its `let` has no value.
     pub(super) is_late: bool,
 }
@@ -296,6 +298,10 @@ impl Scope {
                     shape: written.or(|| value.map(|value| self.shape(value)).unwrap_or_default()),
                     can_be_assigned: simple.mutability.is_some(),
                     is_late: false,
+                    is_primitive: match ty {
+                        Some(ty) => number_named(&quoted_whole(ty)).is_some(),
+                        None => value.is_some_and(|value| self.is_primitive(value)),
+                    },
                     constant: constant.filter(|value| {
                         value.to_token_stream().to_string().len() <= LONGEST_CONSTANT
                     }),
@@ -351,6 +357,21 @@ impl Scope {
         }
     }
 
+    fn is_primitive(&self, value: &Expr) -> bool {
+        match unbracketed(value) {
+            Expr::Binary(binary) => self.is_primitive(&binary.left) && self.is_primitive(&binary.right),
+            Expr::Unary(unary) => self.is_primitive(&unary.expr),
+            Expr::Path(path) if let Some(name) = path.path.get_ident() => {
+                self.find(name).is_some_and(|binding| binding.is_primitive)
+            }
+            Expr::MethodCall(call) => call.method == "len",
+            Expr::Lit(_) | Expr::Cast(_) | Expr::Field(_) | Expr::Index(_) => {
+                matches!(self.shape(value), Shape::Number(_))
+            }
+            _ => false,
+        }
+    }
+
     /// Drops the facts about each local that `tokens` name, since they may declare it again.
     fn forget(&mut self, tokens: TokenStream) {
         for name in names_in(tokens) {
@@ -400,6 +421,7 @@ impl Binding {
             is_mutable: false,
             can_be_assigned: true,
             is_late: false,
+            is_primitive: false,
         }
     }
 }

@@ -58,7 +58,10 @@ pub(crate) struct Container {
 /// The value of a region that is an expression.
 #[derive(Clone, Copy)]
 pub(crate) enum Output {
-    Variable(VariableId),
+    /// The one of [`Region::outputs`](crate::ir::Region::outputs).
+    Variable,
+    /// All of those.
+    Tuple,
     /// A new `Vec`, whose type is the first and must be the second.
     Collected([TypeId; 2]),
 }

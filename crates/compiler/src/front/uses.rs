@@ -6,6 +6,8 @@
 
 use std::collections::BTreeSet;
 
+use syn::ext::IdentExt;
+
 use super::scope::Binding;
 use crate::refusal::Refusal;
 
@@ -43,6 +45,16 @@ impl Uses {
     /// For a variable that is a whole bound, and so is no reference.
     pub(super) fn owns_its_value(&mut self, name: &str) {
         self.in_ranges.retain(|(borrower, _)| borrower != name);
+    }
+
+    /// Leaves out the locals that the region itself declares, and so does not borrow.
+    pub(crate) fn without(mut self, own: &[&syn::Ident]) -> Self {
+        for name in own.iter().map(|name| name.unraw().to_string()) {
+            for names in [&mut self.all, &mut self.written, &mut self.borrowers] {
+                names.remove(&name);
+            }
+        }
+        self
     }
 
     /// For the uses of one loop.

@@ -45,6 +45,8 @@ pub(crate) struct Region {
     pub(crate) sites: Vec<(Span, String)>,
     /// Each loop that a jump may end, and where that jump is.
     pub(crate) endings: Vec<(VariableId, Span)>,
+    /// The locals that make up its value.
+    pub(crate) outputs: Vec<VariableId>,
     /// Whether floating-point sums and products may be regrouped.
     pub(crate) may_reassociate: bool,
     /// Whether an operator may be the user's own, on a type that is declared pure.
@@ -410,6 +412,11 @@ impl Region {
 
     pub(crate) fn array_ids(&self) -> impl Iterator<Item = ArrayId> + use<> {
         (0..self.arrays.len()).map(ArrayId)
+    }
+
+    /// Whether the code after the region may use the variable.
+    pub(crate) fn outlives(&self, id: VariableId) -> bool {
+        self[id].is_outer() || self.outputs.contains(&id)
     }
 
     /// Those whose `let` leaves them to be assigned later.

@@ -142,6 +142,11 @@ impl<'a> Node<'a> {
             || !self.exits().is_empty()
     }
 
+    /// Whether every PE must run it, since it swaps arrays or jumps out.
+    pub(crate) fn concerns_all(self) -> bool {
+        self.swaps() || !self.exits().is_empty()
+    }
+
     /// Whether any PE can evaluate it at any time.
     pub(crate) fn is_inert(self) -> bool {
         !self.has_effects() && self.elements().is_empty()
@@ -214,6 +219,17 @@ impl<'a> Node<'a> {
                 usize::from(matches!(node, Node::Expr(Expr::Variable(own)) if *own == variable))
         });
         count
+    }
+
+    /// All that it mentions.
+    pub(crate) fn variables(self) -> BTreeSet<VariableId> {
+        let mut variables = BTreeSet::new();
+        self.walk(&mut |node| {
+            if let Node::Expr(Expr::Variable(id)) = node {
+                variables.insert(*id);
+            }
+        });
+        variables
     }
 
     /// The `break`s and `continue`s that leave this node.

@@ -35,6 +35,7 @@ pub(super) fn establish(
             Step::Branch { condition, .. } if Node::Expr(condition).has_effects() => {
                 refuse!("the condition around a parallel loop changes something");
             }
+            Step::Graph(graph) => numbers.extend(&graph.numbers),
             Step::Phase(phase) => numbers.extend(check_phase(phase, region)?),
             _ => {}
         }
@@ -53,7 +54,7 @@ fn check_phase(phase: &Phase<'_>, region: &Region) -> Result<Vec<VariableId>, Re
     let node = Node::Stmt(phase.stmt);
     let mut numbers: Vec<_> =
         phase.scalars.iter().filter(|(_, role)| role.is_combined()).map(|(&id, _)| id).collect();
-    if phase.divided().is_some() || phase.placement == Placement::Cuts {
+    if phase.divided().is_some() || matches!(phase.placement, Placement::Cuts | Placement::Task) {
         return Ok(numbers);
     }
     if !node.exits().is_empty() {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::independence::{self, Independent};
-use super::{Guard, Nests, Phase, Placement, Role, Step, agreement, balance, scalars};
+use super::{Guard, Nests, Phase, Placement, Role, Step, agreement, balance, scalars, tasks};
 use crate::dependence::touches;
 use crate::ir::{Loop, Node, Region, Stmt, VariableId};
 use crate::model::{Interval, Model, Touch};
@@ -28,27 +28,48 @@ pub(crate) struct Division<'r> {
 
 impl<'r> Division<'r> {
     pub(crate) fn of(region: &'r Region, model: &Model) -> Self {
-        let sure = Self::attempt(region, model, false);
+        let sure = Self::attempt(region, model, Aim::Sure);
         if divides(&sure.steps)
             || !sure.obstacles.iter().any(|(_, obstacle)| obstacle.may_be_guarded)
         {
             return sure;
         }
-        Some(Self::attempt(region, model, true))
+        Some(Self::attempt(region, model, Aim::Speculative))
             .filter(|guess| guess.failure.is_none())
             .unwrap_or(sure)
     }
 
-    fn attempt(region: &'r Region, model: &Model, is_speculative: bool) -> Self {
+    /// For a region in which no loop can be divided. It fails unless some can run side by side.
+    pub(crate) fn of_tasks(region: &'r Region, model: &Model) -> Self {
+        Self::attempt(region, model, Aim::Tasks)
+    }
+
+    /// Whether the PEs could share any of its loops.
+    pub(crate) fn divides(&self) -> bool {
+        divides(&self.steps)
+    }
+
+    fn attempt(region: &'r Region, model: &Model, aim: Aim) -> Self {
+        let is_speculative = aim == Aim::Speculative;
         let mut divider =
             Divider { region, model, division: Self { is_speculative, ..Self::default() } };
         let mut steps = divider.stmts(&region.body);
         let mut division = divider.division;
+        // No edge would order the uses of a reference that is kept in an array.
+        let leaks =
+            steps.iter().flat_map(Step::phases).any(|phase| phase.leaks(region).next().is_some());
+        if !region.is_distributed && !leaks && (aim == Aim::Tasks || divides(&steps)) {
+            tasks::gather(&mut steps, region, model, &[]);
+            if !divides(&steps) {
+                tasks::gather_inside(&mut steps, region, model, &[]);
+            }
+        }
+        let has_tasks = steps.iter().any(|step| !step.graphs().is_empty());
         let pushed = region.arrays.iter().find(|array| array.pushes.is_some());
         let numbers = if let Some(array) = pushed.filter(|_| region.is_distributed) {
             let reason = format!("`{}` grows, and so cannot be distributed", array.name);
             Err(Refusal::new(reason).advise("make it at its full length, and assign its elements"))
-        } else if divides(&steps) {
+        } else if has_tasks || aim != Aim::Tasks && divides(&steps) {
             agreement::establish(&mut steps, region, model)
         } else {
             Err(division.chief_obstacle(region))
@@ -76,6 +97,13 @@ impl<'r> Division<'r> {
     }
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Aim {
+    Sure,
+    Speculative,
+    Tasks,
+}
+
 fn divides(steps: &[Step<'_>]) -> bool {
     steps.iter().flat_map(Step::phases).any(Phase::is_shared)
 }
@@ -93,7 +121,6 @@ impl<'r> Divider<'r, '_> {
 
     fn stmt(&mut self, stmt: &'r Stmt) -> Step<'r> {
         let node = Node::Stmt(stmt);
-        let concerns_all = || node.swaps() || !node.exits().is_empty();
         match stmt {
             Stmt::Loop(inner) => match independence::check(
                 inner,
@@ -125,25 +152,21 @@ impl<'r> Divider<'r, '_> {
                     self.division
                         .obstacles
                         .push((inner.counter, obstacle.or_at(self.region[inner.counter].span)));
-                    if divides(&body) || concerns_all() {
+                    if divides(&body) || node.concerns_all() {
                         return Step::Repeat(inner, body);
                     }
                 }
             },
             Stmt::If { condition, then, otherwise } => {
                 let (then, otherwise) = (self.stmts(then), self.stmts(otherwise));
-                if divides(&then) || divides(&otherwise) || concerns_all() {
+                if divides(&then) || divides(&otherwise) || node.concerns_all() {
                     return Step::Branch { condition, is_agreed: false, then, otherwise };
                 }
             }
             Stmt::Break(counter) => return Step::Break(*counter),
             _ => {}
         }
-        let (placement, scalars) = match node.writes_array() {
-            true => (Placement::First, scalars::on_first_pe(stmt, self.region)),
-            false => (Placement::Everywhere, BTreeMap::new()),
-        };
-        Step::Phase(Phase::new(stmt, placement, scalars))
+        Step::Phase(Phase::sequential(stmt, self.region))
     }
 
     /// Lets the PEs take turns at a loop whose iterations depend on nearby ones, if the loop around

@@ -17,6 +17,7 @@ mod scratch;
 mod sections;
 mod steps;
 mod synchronise;
+mod tasks;
 mod transfers;
 mod windows;
 
@@ -33,6 +34,7 @@ pub(crate) use restructure::Nests;
 pub(crate) use scalars::{Increment, Role};
 pub(crate) use sections::{Seat, Section, Stripe, likely_ranges};
 pub(crate) use steps::{Phase, Placement, Step};
+pub(crate) use tasks::{Graph, Task};
 pub(crate) use transfers::Transfer;
 pub(crate) use windows::Window;
 

@@ -90,7 +90,7 @@ pub(super) fn in_divided_loop(
         inner.assigned().into_iter().partition(|&id| Stmt::expose(&inner.body, id));
     for id in fresh {
         let is_private =
-            !region[id].is_outer() && mentions(inner.nodes(), id) == mentions(region.nodes(), id);
+            !region.outlives(id) && mentions(inner.nodes(), id) == mentions(region.nodes(), id);
         roles.insert(id, if is_private { Role::Private } else { Role::Last });
     }
     for id in exposed {

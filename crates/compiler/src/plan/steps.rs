@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Cut, Piece, Role, Saved, Section, SpaceId, Transfer};
+use super::{Cut, Graph, Piece, Role, Saved, Section, SpaceId, Transfer, scalars};
 use crate::ir::{AccessId, ArrayId, Expr, Loop, Node, Region, Stmt, VariableId};
 use crate::model::{Model, Touch};
 use crate::poly::Poly;
@@ -19,6 +19,7 @@ pub(crate) enum Step<'r> {
     },
     Break(VariableId),
     Phase(Phase<'r>),
+    Graph(Graph<'r>),
     /// With two accesses that it orders.
     Barrier([AccessId; 2]),
     Transfer(Transfer),
@@ -72,6 +73,8 @@ pub(crate) enum Placement {
     SelfScheduled,
     /// The phase is a nest that the PEs run together.
     Team,
+    /// The one that the runtime gives its task to.
+    Task,
 }
 
 impl<'r> Phase<'r> {
@@ -90,6 +93,14 @@ impl<'r> Phase<'r> {
             scratch: Vec::new(),
             saved: None,
             is_fused: false,
+        }
+    }
+
+    /// For a statement that the PEs do not share.
+    pub(super) fn sequential(stmt: &'r Stmt, region: &Region) -> Self {
+        match Node::Stmt(stmt).writes_array() {
+            true => Self::new(stmt, Placement::First, scalars::on_first_pe(stmt, region)),
+            false => Self::new(stmt, Placement::Everywhere, BTreeMap::new()),
         }
     }
 
@@ -165,6 +176,7 @@ impl<'r> Step<'r> {
         let below: [&[Self]; 2] = match self {
             Self::Repeat(_, body) => [body, &[]],
             Self::Branch { then, otherwise, .. } => [then, otherwise],
+            Self::Graph(graph) => [&graph.steps, &[]],
             _ => [&[], &[]],
         };
         [self].into_iter().chain(below.into_iter().flatten().flat_map(Self::all)).collect()
@@ -177,6 +189,14 @@ impl<'r> Step<'r> {
             .collect()
     }
 
+    pub(crate) fn graphs(&self) -> Vec<&Graph<'r>> {
+        self.all()
+            .into_iter()
+            .filter_map(|step| if let Self::Graph(graph) = step { Some(graph) } else { None })
+            .collect()
+    }
+
+    /// Without those of graphs, whose places are settled.
     pub(super) fn phases_mut(&mut self) -> Vec<&mut Phase<'r>> {
         match self {
             Self::Repeat(_, body) => body.iter_mut().flat_map(Self::phases_mut).collect(),
@@ -191,7 +211,7 @@ impl<'r> Step<'r> {
     /// Whether the PEs surely meet in it.
     pub(crate) fn synchronises(&self) -> bool {
         match self {
-            Self::Barrier(_) | Self::Neighbours { .. } | Self::Branch { is_agreed: true, .. } => {
+            Self::Barrier(_) | Self::Graph(_) | Self::Neighbours { .. } | Self::Branch { is_agreed: true, .. } => {
                 true
             }
             Self::Phase(phase) => phase.combines(),

@@ -49,11 +49,14 @@ pub(crate) fn describe(
             .iter()
             .any(|step| matches!(step, Step::Repeat(inner, _) if inner.counter == counter));
         let phase = shared.iter().find(|phase| divides(phase, counter));
+        let in_task = describer.is_at_top_of_task(counter);
         match (phase, obstacles.remove(&counter).or_else(|| repeated(counter))) {
             (Some(phase), _) => Verdict::Parallel(describer.notes(phase)),
             _ if teams().flat_map(Nest::parallel_loops).any(|own| own == counter) => {
                 Verdict::Parallel(Vec::new())
             }
+            (_, Some(obstacle)) if in_task == Some(true) => Verdict::Task(obstacle),
+            _ if in_task.is_some() => Verdict::Inside,
             (_, Some(obstacle)) if is_around => Verdict::Around(obstacle),
             (_, Some(obstacle)) => Verdict::Sequential(obstacle),
             _ if shared.iter().any(|phase| holds(phase, counter)) => Verdict::Inside,
@@ -74,6 +77,7 @@ pub(crate) fn describe(
         transfers: describer.transfers(span),
         ownership: region.array_ids().map(|array| describer.ownership(array)).collect(),
         transformations: describer.transformations(),
+        graphs: describer.graphs(span),
         guards: plan
             .guards
             .chunk_by(|one, other| one.hazard == other.hazard)
@@ -223,6 +227,7 @@ impl Describer<'_> {
         let site = |id: AccessId| &self.region.sites[id.0];
         Some(match step {
             Step::Barrier(accesses) => self.ordering("barrier", *accesses),
+            Step::Graph(graph) => self.end_of(graph),
             Step::Neighbours { cause, .. } => self.ordering("neighbour flags", *cause),
             Step::Branch { condition, is_agreed: true, .. } => {
                 let labels = Node::Expr(condition)

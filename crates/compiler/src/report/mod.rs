@@ -1,6 +1,7 @@
 //! What the compiler did with a function, and why.
 
 mod describe;
+mod graphs;
 mod ownership;
 mod transfers;
 mod transformations;
@@ -55,7 +56,9 @@ pub struct Loop {
 pub enum Verdict {
     /// The PEs share its iterations. The notes say what that takes.
     Parallel(Vec<String>),
-    /// It is inside a parallel loop, so one PE runs all of it.
+    /// Its iterations run in order on one PE, while other PEs run other loops.
+    Task(Refusal),
+    /// It is inside a parallel loop or a task, so one PE runs all of it.
     Inside,
     /// Its iterations run in order, and the PEs stay inside it for the parallel loops there.
     Around(Refusal),
@@ -73,12 +76,32 @@ pub struct Region {
     pub ownership: Vec<String>,
     /// In the order of their loops.
     pub transformations: Vec<Transformation>,
+    /// In the order of the source.
+    pub graphs: Vec<Graph>,
     /// What is checked before it runs.
     pub guards: Vec<Guard>,
     /// Those between its entry and its exit, in the order of the source.
     pub synchronisations: Vec<Synchronisation>,
     /// In order. There are none unless it is `distributed`.
     pub transfers: Vec<Transfer>,
+}
+
+/// Sequential statements that the runtime deals to the PEs.
+pub struct Graph {
+    /// In the order of the source.
+    pub tasks: Vec<Task>,
+}
+
+/// One or more statements that one PE runs.
+pub struct Task {
+    /// Of its first loop, or else of something that it uses.
+    pub span: Span,
+    /// The arrays and variables that it changes.
+    pub writes: Vec<String>,
+    /// The tasks of its graph that it waits for, by index.
+    pub after: Vec<usize>,
+    /// The tasks whose loops may run while its own do.
+    pub beside: Vec<usize>,
 }
 
 /// How much an array weighs in the choice of owners.
@@ -147,9 +170,9 @@ impl Function {
         }
     }
 
-    /// How many of its loops are parallel.
+    /// How many of its loops are parallel, or run side by side.
     pub fn parallel_loops(&self) -> usize {
-        self.loops.iter().filter(|inner| matches!(inner.verdict, Verdict::Parallel(_))).count()
+        self.loops.iter().filter(|inner| matches!(inner.verdict, Verdict::Parallel(_) | Verdict::Task(_))).count()
     }
 }
 
@@ -161,6 +184,7 @@ impl Region {
             transfers: Vec::new(),
             ownership: Vec::new(),
             transformations: Vec::new(),
+            graphs: Vec::new(),
             guards: Vec::new(),
             synchronisations: Vec::new(),
         }

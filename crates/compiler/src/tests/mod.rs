@@ -4,6 +4,7 @@ mod nests;
 mod plans;
 mod print;
 mod random;
+mod tasks;
 
 use crate::front::{Code, Scope, lower};
 use crate::ir::Region;
@@ -26,6 +27,9 @@ fn with_plan<T>(
     let region = lower(Code::Stmts(&function.block.stmts), &scope, &options, true)?.region;
     let model = Model::of(&region)?;
     let mut division = Division::of(&region, &model);
-    division.failure.take().map_or(Ok(()), Err)?;
+    if let Some(refusal) = division.failure.take() {
+        division = Division::of_tasks(&region, &model);
+        division.failure.is_none().then_some(()).ok_or(refusal)?;
+    }
     Ok(check(&region, &model, Plan::of(&region, &model, division)?))
 }

@@ -4,7 +4,7 @@ use super::with_plan;
 
 /// `body` is one region. Its arrays are `a`, `b` and `c`, and its scalars `n`, `m` and `steps`.
 #[track_caller]
-fn check(body: &str, expected: &str) {
+pub(super) fn check(body: &str, expected: &str) {
     let parameters = "a: &mut A, b: &mut A, c: &mut A, n: N, m: N, steps: N";
     let printed = with_plan("", parameters, body, |region, _, plan| plan.print(region));
     let printed = printed.unwrap_or_else(|refusal| refusal.reason);

@@ -2,9 +2,9 @@
 
 use std::fmt::Write;
 
-use crate::ir::{Node, Region};
+use crate::ir::{Node, Region, Stmt};
 use crate::nest::{Cut, Range, Tree};
-use crate::plan::{self, Phase, Placement, Plan, Step};
+use crate::plan::{self, Graph, Phase, Placement, Plan, Step, Task};
 use crate::poly::{Poly, Symbol};
 
 impl Plan<'_> {
@@ -59,24 +59,38 @@ impl Printer<'_> {
                         self.line(depth, &format!("{verb} {}", names.join(", ")));
                     }
                 }
+                Step::Graph(graph) => self.graph(graph, depth),
                 Step::Break(_) => self.line(depth, "break"),
                 Step::Barrier(_) => self.line(depth, "barrier"),
             }
         }
     }
 
+    fn graph(&mut self, graph: &Graph<'_>, depth: usize) {
+        let results = graph.results.keys().map(|&id| format!(", tells {}", self.region[id].name));
+        self.line(depth, &format!("graph{}", results.collect::<String>()));
+        let mut done = 0;
+        for (number, Task { steps, strand, inputs, .. }) in graph.tasks.iter().enumerate() {
+            self.steps(&graph.steps[done..steps.start], depth + 1);
+            let phases = graph.phases_of(&graph.tasks[number]).into_iter();
+            let what = Vec::from_iter(phases.map(|phase| self.statement(phase.stmt))).join("; ");
+            let after: String = inputs.iter().map(|input| format!(", after {input}")).collect();
+            self.line(depth + 1, &format!("{what}: task {number} of strand {strand}{after}"));
+            done = steps.end;
+        }
+    }
+
+    fn statement(&self, stmt: &Stmt) -> String {
+        let loops = Node::Stmt(stmt).loops();
+        let counters = Vec::from_iter(loops.iter().map(|inner| &*self.region[inner.counter].name));
+        if loops.is_empty() { "statement".to_owned() } else { format!("for {}", counters.join(" ")) }
+    }
+
     fn phase(
         &self,
         Phase { stmt, placement, cuts, scalars, scratch, saved, is_fused, .. }: &Phase<'_>,
     ) -> String {
-        let loops = Node::Stmt(stmt).loops();
-        let counters: Vec<_> =
-            loops.iter().map(|inner| &*self.region[inner.counter].name).collect();
-        let what = if loops.is_empty() {
-            "statement".to_owned()
-        } else {
-            format!("for {}", counters.join(" "))
-        };
+        let (loops, what) = (Node::Stmt(stmt).loops(), self.statement(stmt));
         let place = match placement {
             Placement::Everywhere => "everywhere".to_owned(),
             Placement::First => "on the first PE".to_owned(),
@@ -86,6 +100,7 @@ impl Printer<'_> {
             Placement::Cyclic => "cyclic".to_owned(),
             Placement::SelfScheduled => "self-scheduled".to_owned(),
             Placement::Team => "as a team".to_owned(),
+            Placement::Task => "in a task".to_owned(),
             Placement::Chunks => "in chunks".to_owned(),
         };
         let windows: usize = loops

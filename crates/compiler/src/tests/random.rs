@@ -7,7 +7,7 @@ use crate::checker::{Inputs, check};
 use crate::ir::Region;
 use crate::model::Model;
 use crate::nest::{Cut, Tree};
-use crate::plan::{Plan, Role, Step};
+use crate::plan::{Graph, Plan, Role, Step};
 use crate::report::describe;
 
 /// The random programs must exercise each of these.
@@ -15,7 +15,7 @@ const TRANSFORMATIONS: &str = "DOPIPE, array expansion, array renaming, barrier 
     block division, cycle shrinking, cyclic division, distribution, fusion, grid division, \
     index splitting, interchange, minimum-distance partitioning, neighbour flags, normalisation,\
     packing, scalar expansion, \
-    scalar renaming, self-scheduling, skewing, tiling, time tiling, unroll-and-jam, wavefront";
+    scalar renaming, self-scheduling, skewing, task graph, tiling, time tiling, unroll-and-jam, wavefront";
 
 /// And under `distributed`, each of these.
 const TRANSFERS: &str = "array expansion, broadcast, copy, gather, grid division, halo, \
@@ -73,6 +73,7 @@ fn try_program(seed: u64, options: &str) -> Option<BTreeSet<&'static str>> {
             describe(region, model, &plan, Vec::new(), proc_macro2::Span::call_site());
         let kinds = (report.transformations.iter().map(|done| done.kind))
             .chain(report.synchronisations.iter().map(|meeting| meeting.kind))
+            .chain(report.graphs.iter().map(|_| "task graph"))
             .chain(report.transfers.iter().map(|transfer| transfer.kind));
         verdicts[..3].contains(&true).then(|| kinds.collect())
     });
@@ -153,6 +154,25 @@ fn the_checker_finds_damage_in_transfers() {
         }
     };
     finds("can send", sweep, &|plan| each(&mut plan.steps, look_ahead));
+}
+
+#[test]
+fn the_checker_finds_damage_in_graphs() {
+    let body = "for i in 0..n { state.top += a[i]; } for i in 1..n { b[i] += b[i - 1]; }
+        for i in 1..n { a[i] += a[i - 1] * b[i]; } for i in 0..n { state.top += state.c[i]; }";
+    let finds = |fault: &str, damage: fn(&mut Graph<'_>)| {
+        let damaged = verdicts(body, |plan| match &mut plan.steps[0] {
+            Step::Graph(graph) => damage(graph),
+            _ => panic!("there is no graph"),
+        });
+        let faults: String = damaged.into_iter().filter_map(Result::err).collect();
+        assert!(faults.contains(fault), "{fault:?} is not among {faults:?}");
+    };
+    assert!(verdicts(body, |_| ()).iter().all(Result::is_ok));
+    finds("race", |graph| _ = graph.tasks[2].inputs.remove(0));
+    finds("race", |graph| _ = graph.tasks[2].inputs.remove(1));
+    finds("stale copy", |graph| graph.tasks[3].strand = 1);
+    finds("left stale", |graph| graph.results.clear());
 }
 
 #[test]

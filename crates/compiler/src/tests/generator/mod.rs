@@ -1,5 +1,6 @@
 //! Random loop programs. They always compile, and at most sizes they stay in bounds.
 
+mod chains;
 mod cube;
 mod dense;
 
@@ -27,6 +28,9 @@ pub fn program(seed: u64) -> String {
     }
     if seed % 10 == 6 {
         return cube::program(Rng::with_seed(seed));
+    }
+    if seed % 10 == 9 {
+        return chains::program(Rng::with_seed(seed));
     }
     let mut writer = Writer {
         random: Rng::with_seed(seed),

@@ -1,0 +1,96 @@
+//! One PE's way through a graph of tasks.
+//!
+//! Every PE passes every task in the order of the source, and runs those that are its own. A task
+//! waits only for earlier ones, so the earliest that has not ended can always go on.
+//!
+//! A panic is held back until all earlier tasks have ended, since the sequential program would not
+//! have reached it otherwise. If one of those panics too, that is the failure of the run.
+
+use super::Share;
+use super::timetable::{Slot, Table, Timetable};
+use crate::barrier::{Beacon, Member};
+use crate::error::Stopped;
+
+/// `None` if there is only one PE, and after the last task.
+pub struct Lane<'a>(Option<Progress<'a>>);
+
+struct Progress<'a> {
+    table: &'a Table,
+    member: Member<'a>,
+    beacon: Beacon<'a>,
+    /// How many tasks the PE has run or left to others.
+    passed: usize,
+}
+
+impl Timetable {
+    /// Every PE must pass each task, and then finish. Neither end is a barrier.
+    #[inline(always)]
+    pub fn __cenju_lane<'a>(&'a self, share: Share<'a>) -> Result<Lane<'a>, Stopped> {
+        let Some((table, &member)) = self.0.as_deref().zip(share.0) else { return Ok(Lane(None)) };
+        let beacon = Beacon::new(member, table.tasks.len() as u32, &table.busy)?;
+        Ok(Lane(Some(Progress { table, member, beacon, passed: 0 })))
+    }
+}
+
+impl Lane<'_> {
+    /// Whether the next task is this PE's. If so, its inputs have ended, and the PE must end it.
+    #[inline(always)]
+    pub fn __cenju_begin(&mut self) -> Result<bool, Stopped> {
+        self.0.as_mut().map_or(Ok(true), Progress::begin)
+    }
+
+    #[inline(always)]
+    pub fn __cenju_end(&mut self) {
+        if let Some(progress) = &mut self.0 {
+            progress.end();
+        }
+    }
+
+    #[inline(always)]
+    pub fn finish(mut self) {
+        if let Some(progress) = self.0.take() {
+            progress.beacon.finish();
+        }
+    }
+}
+
+impl Drop for Lane<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        if let Some(progress) = &mut self.0 {
+            progress.abandon();
+        }
+    }
+}
+
+impl Progress<'_> {
+    fn begin(&mut self) -> Result<bool, Stopped> {
+        if self.table.slots[self.passed].rank as usize != self.member.rank {
+            self.passed += 1;
+            return Ok(false);
+        }
+        self.member.waiter.hall().check()?;
+        let inputs = self.table.tasks[self.passed].inputs;
+        inputs.iter().try_for_each(|&input| self.await_task(input as usize)).map(|()| true)
+    }
+
+    fn end(&mut self) {
+        self.passed += 1;
+        self.beacon.signal();
+        // A listener that missed the signal would sleep through this PE's next task, however long.
+        let members = self.member.team.members();
+        self.member.waiter.hall().wake(self.table.busy.iter().map(|&rank| members[rank as usize]));
+    }
+
+    /// A PE that has no task is woken by no signal. It can panic only in a statement that every PE
+    /// runs, and then the others' failure wakes it.
+    #[cold]
+    fn abandon(&mut self) {
+        _ = (0..self.passed).try_for_each(|task| self.await_task(task));
+    }
+
+    fn await_task(&mut self, task: usize) -> Result<(), Stopped> {
+        let Slot { rank, signals } = self.table.slots[task];
+        self.beacon.wait(rank, signals)
+    }
+}
