@@ -72,7 +72,8 @@ impl Table {
         let make = || Rc::new(Self::new(tasks, costs, pes, SETTINGS.grain.unwrap_or(HANDOVER)));
         let find = |latest: &RefCell<Vec<Rc<Self>>>| {
             let mut latest = latest.borrow_mut();
-            let is_it = |own: &&Rc<Self>| own.pes == pes && own.costs == costs && own.tasks == tasks;
+            let is_it =
+                |own: &&Rc<Self>| own.pes == pes && own.costs == costs && own.tasks == tasks;
             latest.iter().find(is_it).cloned().unwrap_or_else(|| {
                 latest.truncate(REMEMBERED - 1);
                 latest.insert(0, make());
@@ -136,7 +137,8 @@ fn duration(tasks: &[Task], costs: &[f64], ranks: &[u32], handover: f64) -> f64 
     for ((task, cost), &rank) in tasks.iter().zip(costs).zip(ranks) {
         let free = (0..ends.len()).rfind(|&earlier| ranks[earlier] == rank);
         let arrivals = task.inputs.iter().map(|&input| input as usize).chain(free);
-        let arrival = |input: usize| ends[input] + if ranks[input] == rank { 0.0 } else { handover };
+        let arrival =
+            |input: usize| ends[input] + if ranks[input] == rank { 0.0 } else { handover };
         ends.push(arrivals.map(arrival).fold(0.0, f64::max) + cost);
     }
     ends.into_iter().fold(0.0, f64::max)
@@ -179,9 +181,8 @@ mod tests {
         const TWO: &[Task] = &[task(0, &[]), task(1, &[])];
         let first = Table::remembered(TWO, &[1e4, 2e4], 2);
         let others = [([2e4, 1e4], 2), ([1e4, 2e4], 3), ([1e4, 2e4], 2)];
-        let is_first = |(costs, pes): ([f64; 2], _)| {
-            Rc::ptr_eq(&first, &Table::remembered(TWO, &costs, pes))
-        };
+        let is_first =
+            |(costs, pes): ([f64; 2], _)| Rc::ptr_eq(&first, &Table::remembered(TWO, &costs, pes));
         assert_eq!(others.map(is_first), [false, false, true]);
     }
 }

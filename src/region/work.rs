@@ -80,7 +80,8 @@ impl Work {
             strands[*strand as usize] += time;
             (total, longest) = (total + time, longest.max(start + time));
         }
-        let width = strands.iter().filter(|&&time| time * NEGLIGIBLE > longest).count().max(2) as f64;
+        let width =
+            strands.iter().filter(|&&time| time * NEGLIGIBLE > longest).count().max(2) as f64;
         let divided = ((total - longest) * width / (width - 1.0)).min(total);
         Self { divided, serial: total - divided, barriers: 0.0, width }
     }
@@ -179,7 +180,10 @@ mod tests {
             let tasks = [task(0, &[]), task(1, &[]), task(2, inputs)];
             Work::tasks(&tasks, times.map(Work::serial)).best_team(64, 500.0).0
         };
-        assert_eq!([[1e6; 3], [1e6, 1e6, 10.0], [100.0; 3]].map(|times| team(&[], times)), [3, 2, 1]);
+        assert_eq!(
+            [[1e6; 3], [1e6, 1e6, 10.0], [100.0; 3]].map(|times| team(&[], times)),
+            [3, 2, 1]
+        );
         assert_eq!(team(&[0, 1], [100.0, 100.0, 1e9]), 1);
     }
 

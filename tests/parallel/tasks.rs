@@ -198,7 +198,8 @@ fn only_work_that_gains_leaves_the_caller() {
     }
 
     let body = || {
-        for (lengths, is_spread) in [([20, 20], false), ([200_000, 9], false), ([200_000; 2], true)] {
+        for (lengths, is_spread) in [([20, 20], false), ([200_000, 9], false), ([200_000; 2], true)]
+        {
             let [mut a, mut b] = lengths.map(|length| vec![0.0; length]);
             count(&mut a, &mut b);
             let threads = std::mem::take(&mut *THREADS.lock().unwrap());

@@ -230,8 +230,14 @@ impl Source {
         let transfer = |report::Transfer { span, kind, array, elements, is_exact, loops }| {
             Transfer { span: place(span), kind, array, elements, exact: is_exact, loops }
         };
-        let task = |report::Task { span, writes, after, beside }| Task { span: place(span), writes, after, beside };
-        let graph = |report::Graph { tasks }| Graph { tasks: tasks.into_iter().map(task).collect() };
+        let task = |report::Task { span, writes, after, beside }| Task {
+            span: place(span),
+            writes,
+            after,
+            beside,
+        };
+        let graph =
+            |report::Graph { tasks }| Graph { tasks: tasks.into_iter().map(task).collect() };
         Region {
             span: place(span),
             dominant_values: dominant_values.into_iter().map(value).collect(),

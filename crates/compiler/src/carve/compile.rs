@@ -56,6 +56,14 @@ impl Compiler<'_> {
         division.failure.is_none().then(|| self.compiled(code, &lowered, &model, division).ok())?
     }
 
+    /// For the report: the `let` that stands in the way, if `stmts` would make a graph otherwise.
+    pub(super) fn hindrance(&self, stmts: &[syn::Stmt], names: &[syn::Ident]) -> Option<Refusal> {
+        self.explains.then_some(())?;
+        let code = Code::Declaring(stmts, names);
+        let refusal = front::lower(code, &self.scope, self.options, true).err()?;
+        self.with_tasks(Code::Stmts(stmts)).map(|_| refusal)
+    }
+
     /// What a statement uses and whether it has a long loop, if it is understood and is sequential.
     pub(super) fn task_candidate(&self, stmt: &syn::Stmt) -> Option<(Uses, bool)> {
         let code = Code::Stmts(std::slice::from_ref(stmt));

@@ -36,7 +36,13 @@ pub(crate) fn rewrite(
         return Function { obstacle: Some(refusal), ..report };
     }
     let compiler = Compiler { function: report.name.clone(), scope, options, explains };
-    let mut carver = Carver { compiler, report, refused_loops: 0, seeks_tasks: !options.distributed };
+    let mut carver = Carver {
+        compiler,
+        report,
+        refused_loops: 0,
+        seeks_tasks: !options.distributed,
+        hindrance: None,
+    };
     carver
         .block(body, if let ReturnType::Type(_, ty) = &signature.output { Some(ty) } else { None });
     carver.report
@@ -49,6 +55,8 @@ struct Carver<'a> {
     refused_loops: usize,
     /// Whether loops that only run side by side make a region.
     seeks_tasks: bool,
+    /// What keeps the current statement from running beside a later one that is independent of it.
+    hindrance: Option<Refusal>,
 }
 
 impl Carver<'_> {
@@ -135,13 +143,14 @@ impl Carver<'_> {
     fn single(&mut self, stmt: &mut Stmt, span: Span) -> Option<Stmt> {
         let alone = std::slice::from_ref(&*stmt);
         let code = Code::Stmts(alone);
-        let declined = match self.region(code).or_else(|own| self.with_tasks(code, alone).ok_or(own)) {
-            Ok(compiled) => {
-                *stmt = verbatim(self.accept(compiled));
-                return None;
-            }
-            Err(declined) => declined,
-        };
+        let declined =
+            match self.region(code).or_else(|own| self.with_tasks(code, alone).ok_or(own)) {
+                Ok(compiled) => {
+                    *stmt = verbatim(self.accept(compiled));
+                    return None;
+                }
+                Err(declined) => declined,
+            };
         let (regions_before, summary) = (self.report.regions.len(), declined.summary.clone());
         let is_traced = self.refused_loops == 0 && !declined.is_tiny;
         self.decline(span, *declined);
@@ -175,7 +184,9 @@ impl Carver<'_> {
             self.scope().declare_stmt(&syn::parse_quote!(let #name = 0 as usize;));
         }
         let compiled = match code {
-            Code::Stmts(_) | Code::Declaring(..) => self.compiler.region(Code::Stmts(&[Stmt::Expr(expr, None)])),
+            Code::Stmts(_) | Code::Declaring(..) => {
+                self.compiler.region(Code::Stmts(&[Stmt::Expr(expr, None)]))
+            }
             Code::Value(_, expected) => self.compiler.region(Code::Value(&expr, expected)),
         };
         self.scope().restore(outer);
@@ -220,10 +231,8 @@ impl Carver<'_> {
 
     fn decline(&mut self, span: Span, Declined { summary, own, .. }: Declined) {
         let summary = summary.or_at(span);
-        self.report.loops.push(Loop {
-            span,
-            verdict: Verdict::Sequential(own.unwrap_or_else(|| summary.clone())),
-        });
+        let own = self.with_hindrance(own.unwrap_or_else(|| summary.clone()));
+        self.report.loops.push(Loop { span, verdict: Verdict::Sequential(own) });
         self.report.obstacle.get_or_insert(summary);
     }
 

@@ -12,6 +12,7 @@ use super::statements::{Kind, bindings, is_constant};
 use super::{Carver, verbatim};
 use crate::front::{Code, Uses, is_mentioned};
 use crate::names::code;
+use crate::refusal::Refusal;
 use crate::report::Function;
 
 /// The most statements with loops in one such region.
@@ -24,6 +25,7 @@ impl Carver<'_> {
         if !self.seeks_tasks {
             return false;
         }
+        self.hindrance = None;
         let mut ends = self.ends_of_run(stmts, *index);
         while let [_, .., end] = ends[..] {
             let (constants, run) = without_constants(&stmts[*index..end]);
@@ -51,6 +53,14 @@ impl Carver<'_> {
         self.block(&mut Block { brace_token: Default::default(), stmts: stmts.to_vec() }, None);
         self.seeks_tasks = true;
         std::mem::replace(&mut self.report, report).regions.is_empty().then_some(compiled)
+    }
+
+    /// Adds to the current statement's `refusal` why it is no task either.
+    pub(super) fn with_hindrance(&mut self, mut refusal: Refusal) -> Refusal {
+        let Some(Refusal { reason, .. }) = self.hindrance.take() else { return refusal };
+        let advice = format!("it could run beside a later loop, but {reason}");
+        let both = Vec::from_iter(refusal.advice.take().into_iter().chain([advice]));
+        refusal.advise(both.join("; "))
     }
 
     /// The place after each statement that has a loop, for as far as one region could go.
@@ -90,7 +100,11 @@ impl Carver<'_> {
             exports.extend(is_used.then_some(name));
         }
         let names = Vec::from_iter(exports.iter().map(|name| name.ident.clone()));
-        let compiled = self.with_tasks(Code::Declaring(run, &names), run)?;
+        let Some(compiled) = self.with_tasks(Code::Declaring(run, &names), run) else {
+            self.hindrance = self.compiler.hindrance(run, &names).or(self.hindrance.take());
+            return None;
+        };
+        self.hindrance = None;
         let tokens = self.accept(compiled);
         Some(match exports.is_empty() {
             true => tokens,

@@ -150,7 +150,9 @@ impl<'a> Fast<'a> {
         let model = self.emitter.model;
         let is_along_array = || {
             let mut touches = inner.accesses().into_iter().map(|id| &model.accesses[&id]);
-            touches.any(|touch| touch.subscripts.iter().flatten().any(|own| own.has_counter(inner.counter)))
+            touches.any(|touch| {
+                touch.subscripts.iter().flatten().any(|own| own.has_counter(inner.counter))
+            })
         };
         self.phase.is_some_and(|phase| phase.placement == Placement::Task)
             && self.instance.is_none()

@@ -60,7 +60,8 @@ impl Emitter<'_> {
     fn task_works(&self, graph: &Graph<'_>) -> TokenStream {
         let works = graph.tasks.iter().map(|task| {
             let phases = graph.phases_of(task).into_iter();
-            let works = phases.map(|phase| self.serial_work(std::slice::from_ref(phase.stmt), None));
+            let works =
+                phases.map(|phase| self.serial_work(std::slice::from_ref(phase.stmt), None));
             code!(#(#works)+*)
         });
         code!([#(#works),*])
@@ -74,7 +75,11 @@ impl Emitter<'_> {
                 &Stmt::Let { variable, annotation, ref value }
                     if graph.escaping.contains(&variable) =>
                 {
-                    declarations.extend(fast.stmt(&Stmt::Let { variable, annotation, value: None }));
+                    declarations.extend(fast.stmt(&Stmt::Let {
+                        variable,
+                        annotation,
+                        value: None,
+                    }));
                     let name = self.value(variable);
                     let value = value.iter().map(|value| fast.expr(value));
                     run.extend(code!(#(#name = #value;)*));

@@ -40,7 +40,11 @@ impl Lowerer<'_> {
         Ok(())
     }
 
-    fn may_end_early(&self, Declaration { meaning, shape, .. }: &Declaration, body: &[Stmt]) -> bool {
+    fn may_end_early(
+        &self,
+        Declaration { meaning, shape, .. }: &Declaration,
+        body: &[Stmt],
+    ) -> bool {
         match (meaning, shape) {
             (Meaning::Alias(_), _) => true,
             (Meaning::Closure(closure), _) => closure.capture.is_none(),

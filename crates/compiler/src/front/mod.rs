@@ -86,7 +86,9 @@ pub(crate) fn lower(
     loop {
         let mut lowerer = Lowerer::new(scope, options, &depths, guesses_writes);
         match code {
-            Code::Stmts(stmts) | Code::Declaring(stmts, _) => stmts.iter().for_each(|stmt| lowerer.source.visit_stmt(stmt)),
+            Code::Stmts(stmts) | Code::Declaring(stmts, _) => {
+                stmts.iter().for_each(|stmt| lowerer.source.visit_stmt(stmt))
+            }
             Code::Value(value, _) => lowerer.source.visit_expr(value),
         }
         let body = match code {

@@ -359,7 +359,9 @@ impl Scope {
 
     fn is_primitive(&self, value: &Expr) -> bool {
         match unbracketed(value) {
-            Expr::Binary(binary) => self.is_primitive(&binary.left) && self.is_primitive(&binary.right),
+            Expr::Binary(binary) => {
+                self.is_primitive(&binary.left) && self.is_primitive(&binary.right)
+            }
             Expr::Unary(unary) => self.is_primitive(&unary.expr),
             Expr::Path(path) if let Some(name) = path.path.get_ident() => {
                 self.find(name).is_some_and(|binding| binding.is_primitive)

@@ -211,9 +211,10 @@ impl<'r> Step<'r> {
     /// Whether the PEs surely meet in it.
     pub(crate) fn synchronises(&self) -> bool {
         match self {
-            Self::Barrier(_) | Self::Graph(_) | Self::Neighbours { .. } | Self::Branch { is_agreed: true, .. } => {
-                true
-            }
+            Self::Barrier(_)
+            | Self::Graph(_)
+            | Self::Neighbours { .. }
+            | Self::Branch { is_agreed: true, .. } => true,
             Self::Phase(phase) => phase.combines(),
             _ => false,
         }

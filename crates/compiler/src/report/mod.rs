@@ -172,7 +172,10 @@ impl Function {
 
     /// How many of its loops are parallel, or run side by side.
     pub fn parallel_loops(&self) -> usize {
-        self.loops.iter().filter(|inner| matches!(inner.verdict, Verdict::Parallel(_) | Verdict::Task(_))).count()
+        self.loops
+            .iter()
+            .filter(|inner| matches!(inner.verdict, Verdict::Parallel(_) | Verdict::Task(_)))
+            .count()
     }
 }
 

@@ -83,7 +83,11 @@ impl Printer<'_> {
     fn statement(&self, stmt: &Stmt) -> String {
         let loops = Node::Stmt(stmt).loops();
         let counters = Vec::from_iter(loops.iter().map(|inner| &*self.region[inner.counter].name));
-        if loops.is_empty() { "statement".to_owned() } else { format!("for {}", counters.join(" ")) }
+        if loops.is_empty() {
+            "statement".to_owned()
+        } else {
+            format!("for {}", counters.join(" "))
+        }
     }
 
     fn phase(

@@ -1,28 +1,33 @@
 //! From source text to graphs of tasks.
 
 use super::plans::check;
+use crate::report::{Function, Region, Verdict};
 
 const A: &str = "for i in 1..n { a[i] = a[i - 1] * 0.5; }";
 const B: &str = "for j in 1..n { b[j] = b[j - 1] * 0.5; }";
 const RECURRENCE: &str =
     "one iteration of the loop over `i` may write an element of `a` that another uses";
 
-/// The loops in each region of a function, as the whole compiler finds them.
-fn regions(options: &str, body: &str) -> Vec<Vec<usize>> {
+fn report(options: &str, body: &str) -> Function {
     let text = format!(
         "#[cenju::parallel({options})] fn f(n: usize, a: &mut [f64], b: &mut [f64], m: M) {{ {body} }}"
     );
-    let functions = crate::explain(syn::parse_str(&text).unwrap()).unwrap();
-    let sizes = |region: &crate::report::Region| {
-        Vec::from_iter(region.graphs.iter().map(|graph| graph.tasks.len()))
-    };
-    functions[0].regions.iter().map(sizes).collect()
+    crate::explain(syn::parse_str(&text).unwrap()).unwrap().remove(0)
+}
+
+/// How many tasks each graph of each region has, as the whole compiler finds them.
+fn regions(options: &str, body: &str) -> Vec<Vec<usize>> {
+    let sizes =
+        |region: &Region| Vec::from_iter(region.graphs.iter().map(|graph| graph.tasks.len()));
+    report(options, body).regions.iter().map(sizes).collect()
 }
 
 #[test]
 fn a_diamond_waits_for_both_sides() {
     check(
-        &format!("{A} let h = 0.5 * m; b[0] = h; {B} for k in 1..n {{ c[k] = c[k - 1] * a[k] * b[k]; }}"),
+        &format!(
+            "{A} let h = 0.5 * m; b[0] = h; {B} for k in 1..n {{ c[k] = c[k - 1] * a[k] * b[k]; }}"
+        ),
         "
         graph
           for i: task 0 of strand 0
@@ -84,7 +89,7 @@ fn scalars_tie_a_strand_and_two_strands_end_the_graph() {
 #[test]
 fn what_two_loops_need_comes_before_their_graph() {
     check(
-        "let h = a[0] * 0.5; for i in 1..n { a[i] = a[i - 1] * h; } for j in 1..n { b[j] = b[j - 1] * h; }",
+        "let h = a[1] * 0.5; for i in 1..n { a[i] = a[i - 1] * h; } for j in 1..n { b[j] = b[j - 1] * h; }",
         "
         statement: everywhere
         barrier
@@ -97,7 +102,9 @@ fn what_two_loops_need_comes_before_their_graph() {
 #[test]
 fn a_graph_takes_turns_with_divided_loops() {
     check(
-        &format!("for t in 0..steps {{ {A} {B} for k in 0..n {{ c[k] += a[k] * b[k]; }} }}"),
+        &format!(
+            "for t in 0..steps {{ {A} {B} for k in 0..n {{ c[k] += a[k] * b[n - 1 - k]; }} }}"
+        ),
         "
         repeat t
           graph
@@ -110,9 +117,8 @@ fn a_graph_takes_turns_with_divided_loops() {
 
 #[test]
 fn nothing_overtakes_a_jump() {
-    let body = |first: &str, second: &str| {
-        format!("for t in 0..steps {{ {A} {first} {B} {second} }}")
-    };
+    let body =
+        |first: &str, second: &str| format!("for t in 0..steps {{ {A} {first} {B} {second} }}");
     let jump = "if a[0] > 1.0 { break; }";
     check(&body(jump, ""), RECURRENCE);
     assert_eq!(regions("", &body("", jump)), [[2]]);
@@ -140,4 +146,29 @@ fn a_let_must_be_safe_to_declare_again_or_to_end_early() {
     assert!(around("let x = m * 2.0; let y = x * 2.0;", "other.x();").is_empty());
     assert!(around("let guard = m;", "").is_empty());
     assert!(around("let x = &a[0];", "println!(\"{x}\");").is_empty());
+}
+
+#[test]
+fn a_let_that_parts_two_independent_loops_is_blamed() {
+    let advice = |second: &str| {
+        let report = report("", &format!("{A} let guard = m; {second}"));
+        let Verdict::Sequential(refusal) = &report.loops[0].verdict else { panic!() };
+        refusal.advice.clone().unwrap_or_default()
+    };
+    assert!(advice(B).ends_with("but `guard` may have a destructor"));
+    assert!(!advice(A).contains("guard"));
+}
+
+#[test]
+fn a_divided_loop_does_not_depend_on_a_guess_about_the_users_own_arithmetic() {
+    let body = |start: &str| {
+        format!(
+            "for t in 0..n {{
+                let mut s = {start}; for i in 0..n {{ s = s * a[i]; }}
+                {B} for k in 0..n {{ a[k] = s * b[n - 1 - k]; }}
+            }}"
+        )
+    };
+    assert_eq!(regions("pure(impl M)", &body("1.0")), [[2]]);
+    assert_eq!(regions("pure(impl M)", &body("m * 2.0")), [[]]);
 }

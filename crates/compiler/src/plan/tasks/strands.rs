@@ -36,9 +36,8 @@ impl Draft {
         let (mut draft, mut next) = (Self { tasks: Vec::new() }, start);
         while let Some(unit) = sequence.unit_at(next).filter(|_| draft.tasks.len() < MOST_TASKS) {
             next = unit.places.end;
-            let writers = draft.tasks.iter().filter(|task| {
-                !task.unit.written.is_disjoint(&unit.mentioned)
-            });
+            let writers =
+                draft.tasks.iter().filter(|task| !task.unit.written.is_disjoint(&unit.mentioned));
             let leaders = BTreeSet::from_iter(writers.map(|task| task.leader));
             if leaders.is_empty() && unit.is_repeatable {
                 continue;
@@ -141,10 +140,11 @@ impl Draft {
         let all = 0..self.tasks.len();
         for later in all.clone() {
             let Some(&earlier) = self.tasks[later].ancestors.last() else { continue };
-            let is_link = all.clone().filter(|&task| task != earlier && task != later).all(|task| {
-                self.precedes(task, earlier) == self.precedes(task, later)
-                    && self.precedes(earlier, task) == self.precedes(later, task)
-            });
+            let is_link =
+                all.clone().filter(|&task| task != earlier && task != later).all(|task| {
+                    self.precedes(task, earlier) == self.precedes(task, later)
+                        && self.precedes(earlier, task) == self.precedes(later, task)
+                });
             let is_last = !self.tasks[earlier + 1..]
                 .iter()
                 .any(|task| task.leader == self.tasks[earlier].leader);

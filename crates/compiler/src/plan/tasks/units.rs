@@ -117,20 +117,28 @@ impl<'a> Sequence<'a> {
         self.statements.iter().flatten().any(|own| own.assigned.contains(&id))
     }
 
-    /// A guess, which a probe will check. What a region assigns outside itself must be one anyway.
+    /// A guess, which a probe will check. What outlives a region must be one anyway, and so must
+    /// what is computed, unless an operator may be the user's own.
     fn is_number(&self, id: VariableId) -> bool {
-        let is_computed = |node| match node {
-            Node::Stmt(Stmt::Assign { place: Expr::Variable(own), operator, value }) => {
-                *own == id && (operator.symbol != "=" || matches!(value.bare(), Expr::Binary(..)))
+        let region = self.region;
+        let trusts_operators = !region.has_pure_operators;
+        let shows_it = |node| match node {
+            Node::Stmt(Stmt::Assign { place: Expr::Variable(own), operator, value })
+                if *own == id && trusts_operators =>
+            {
+                operator.symbol != "=" || matches!(value.bare(), Expr::Binary(..))
             }
-            Node::Stmt(Stmt::Let { variable, value: Some(value), .. }) => {
-                *variable == id && matches!(value.bare(), Expr::Binary(..))
+            Node::Stmt(Stmt::Let { variable, value: Some(value), .. }) if *variable == id => {
+                match value.bare() {
+                    Expr::Binary(..) => trusts_operators,
+                    Expr::Literal { .. } => region[id].number.is_some(),
+                    _ => false,
+                }
             }
             _ => false,
         };
-        let region = self.region;
-        region[id].number.is_some()
-            || region.outlives(id)
-            || !region.has_pure_operators && region.nodes().any(|node| node.any(is_computed))
+        region.outlives(id)
+            || trusts_operators && region[id].number.is_some()
+            || region.nodes().any(|node| node.any(shows_it))
     }
 }

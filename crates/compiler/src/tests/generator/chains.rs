@@ -38,13 +38,17 @@ impl Writer {
                     "let mut {fresh}: f64 = {start}; for c in {range} {{ {fresh} = 0.5 * {fresh} + {term}; }}\n"
                 )
             }
-            4 => format!("for c in {range} {{ {scalar} = 0.5 * {scalar} + {own}; {own} = {scalar}; }}\n"),
+            4 => format!(
+                "for c in {range} {{ {scalar} = 0.5 * {scalar} + {own}; {own} = {scalar}; }}\n"
+            ),
             5 => format!("{first} = 0.5 * {scalar};\n"),
             6 => format!("{scalar} += {first};\n"),
             7 => format!("for c in {range} {{ {own} += {scalar}; }}\n"),
             8 if is_timed => format!("if {first} > 0.9 {{ break; }}\n"),
             9 if is_timed => "std::mem::swap(b, &mut state.c);\n".to_owned(),
-            10 => format!("for c in {range} {{ if {previous} > 0.9 {{ break; }} {own} = {term}; }}\n"),
+            10 => {
+                format!("for c in {range} {{ if {previous} > 0.9 {{ break; }} {own} = {term}; }}\n")
+            }
             11 => format!(
                 "{{ let mut kept = [0.5; 2]; for c in {range} {{ kept[c & 1] += {previous}; {own} = kept[0]; }} }}\n"
             ),
