@@ -6,6 +6,8 @@
 mod logic;
 mod multiplier;
 mod netlist;
+#[cfg(test)]
+mod tests;
 
 use std::path::Path;
 use std::process::ExitCode;
