@@ -69,7 +69,7 @@ impl Error {
     }
 
     /// The tasks of a cycle, if the kind is [`ErrorKind::Cycle`]. Each reads the next, and the last
-    /// reads the first.
+    /// reads the first, which has the lowest number.
     pub fn cycle(&self) -> Option<&[usize]> {
         (self.kind() == ErrorKind::Cycle).then_some(&self.0.cycle)
     }
@@ -97,8 +97,10 @@ impl Error {
     }
 
     #[cold]
-    pub(crate) fn of_cycle(tasks: Vec<usize>) -> Self {
+    pub(crate) fn of_cycle(mut tasks: Vec<usize>) -> Self {
         const MOST_NAMED: usize = 20;
+        let lowest = (0..tasks.len()).min_by_key(|&place| tasks[place]).unwrap_or(0);
+        tasks.rotate_left(lowest);
         let (first, rest) = (tasks[0], &tasks[1..tasks.len().min(MOST_NAMED)]);
         let links: String = rest.iter().map(|task| format!("task {task}, which reads ")).collect();
         let end = match tasks.len().saturating_sub(MOST_NAMED) {
