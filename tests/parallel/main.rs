@@ -33,5 +33,6 @@ mod scalars;
 mod settings;
 mod solids;
 mod stencils;
+mod surroundings;
 mod tasks;
 mod wrappers;

@@ -69,6 +69,7 @@ impl Compiler<'_> {
         let code = Code::Stmts(std::slice::from_ref(stmt));
         let Lowered { region, uses, .. } =
             front::lower(code, &self.scope, self.options, true).ok()?;
+        (!region.diverges()).then_some(())?;
         let loops = Vec::from_iter(region.nodes().flat_map(Node::outermost_loops));
         if loops.is_empty() {
             return Some((uses, false));
@@ -85,7 +86,8 @@ impl Compiler<'_> {
         if !is_glue {
             return self
                 .divided(code, |lowered, _, division| {
-                    Ok((!division.is_speculative).then(|| lowered.uses.clone()))
+                    let is_fit = !division.is_speculative && !lowered.region.diverges();
+                    Ok(is_fit.then(|| lowered.uses.clone()))
                 })
                 .ok()?;
         }

@@ -5,6 +5,7 @@
 
 use proc_macro2::TokenStream;
 use quote::ToTokens;
+use syn::ext::IdentExt;
 use syn::{Block, Ident, Stmt};
 
 use super::compile::Compiled;
@@ -93,15 +94,24 @@ impl Carver<'_> {
 
     /// A statement that does what `run` does, and declares those of its names that `rest` may use.
     fn exporting(&mut self, run: &[Stmt], rest: &[Stmt]) -> Option<TokenStream> {
-        let mut exports = Vec::<&syn::PatIdent>::new();
+        let mut all = Vec::<&syn::PatIdent>::new();
         for name in run.iter().filter_map(bindings).flatten() {
-            exports.retain(|earlier| earlier.ident != name.ident);
-            let is_used = rest.iter().any(|stmt| is_mentioned(&name.ident, stmt.to_token_stream()));
-            exports.extend(is_used.then_some(name));
+            all.retain(|earlier| earlier.ident.unraw() != name.ident.unraw());
+            all.push(name);
         }
-        let names = Vec::from_iter(exports.iter().map(|name| name.ident.clone()));
-        let Some(compiled) = self.with_tasks(Code::Declaring(run, &names), run) else {
-            self.hindrance = self.compiler.hindrance(run, &names).or(self.hindrance.take());
+        let is_used = |name: &&syn::PatIdent| {
+            rest.iter().any(|stmt| is_mentioned(&name.ident, stmt.to_token_stream()))
+        };
+        let used = Vec::from_iter(all.iter().copied().filter(is_used));
+        let names = |exports: &[&syn::PatIdent]| {
+            Vec::from_iter(exports.iter().map(|name| name.ident.clone()))
+        };
+        // What may only seem to be a number must also be dropped where it was.
+        let tries = [Some(&used), (all.len() > used.len()).then_some(&all)];
+        let Some((exports, compiled)) = tries.into_iter().flatten().find_map(|exports| {
+            Some((exports, self.with_tasks(Code::Declaring(run, &names(exports)), run)?))
+        }) else {
+            self.hindrance = self.compiler.hindrance(run, &names(&used)).or(self.hindrance.take());
             return None;
         };
         self.hindrance = None;

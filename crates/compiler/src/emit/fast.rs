@@ -144,8 +144,8 @@ impl<'a> Fast<'a> {
         }
     }
 
-    /// A task may be running although an earlier one panics, and then nothing says that its loops
-    /// end. Those that go along an array do.
+    /// A sequential statement may be running although an earlier one panics on another PE, and then
+    /// nothing says that its loops end. Those that go along an array do.
     fn must_poll(&self, inner: &Loop) -> bool {
         let model = self.emitter.model;
         let is_along_array = || {
@@ -154,7 +154,12 @@ impl<'a> Fast<'a> {
                 touch.subscripts.iter().flatten().any(|own| own.has_counter(inner.counter))
             })
         };
-        self.phase.is_some_and(|phase| phase.placement == Placement::Task)
+        let may_not_end = |phase: &Phase<'_>| match phase.placement {
+            Placement::Task => true,
+            Placement::First | Placement::Everywhere => !model.bounds.contains_key(&inner.counter),
+            _ => false,
+        };
+        self.phase.is_some_and(may_not_end)
             && self.instance.is_none()
             && !self.is_in_source_order
             && !model.is_unrolled(inner.counter)

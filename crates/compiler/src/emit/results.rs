@@ -93,6 +93,10 @@ impl Emitter<'_> {
                 unreachable!("only copies are assigned")
             };
             let (name, result) = (&self.source[name], self.beside("result", id));
+            // rustc must see that it has a value again, since the old one may have been moved.
+            if self.unread.contains(&id) && self.region.surely_assigns(id) {
+                return code!(#name = #result.unwrap_or_else(|| __cenju::never()););
+            }
             code!(if let ::core::option::Option::Some(__value) = #result { #name = __value; })
         };
         self.assigned.iter().map(store).collect()

@@ -2,7 +2,9 @@
 //!
 //! The original code runs in a block of its own, so each such name is declared again, from the
 //! region's value. Any other `let` ends with that block, and so must have no destructor to speak of.
+//! Nor may a reference to any of them outlast it.
 
+use quote::ToTokens;
 use syn::Ident;
 
 use super::names::{Declaration, Meaning};
@@ -10,18 +12,13 @@ use super::outer::Origin;
 use super::scope::{is_same_hygiene, is_spelt_alike};
 use super::shape::{Shape, number_named};
 use super::source::Output;
-use super::{Lowerer, quoted_whole};
+use super::{Lowerer, names_in, quoted_whole};
 use crate::ir::{Apply, Expr, Form, Node, Stmt, Token, VariableId, VariableKind};
 use crate::refusal::{Refusal, refuse};
 
 impl Lowerer<'_> {
     /// Makes the region's value a tuple of the variables that have these `names` as `body` ends.
     pub(super) fn export(&mut self, names: &[Ident], body: &[Stmt]) -> Result<(), Refusal> {
-        for declaration in &self.declared {
-            if !self.may_end_early(declaration, body) {
-                refuse!("`{}` may have a destructor", declaration.name);
-            }
-        }
         for name in names {
             let mut alike = self.declared.iter().filter(|own| is_spelt_alike(&own.name, name));
             if !alike.clone().all(|own| is_same_hygiene(&own.name, name)) {
@@ -36,7 +33,31 @@ impl Lowerer<'_> {
                 _ => refuse!("`{name}` is used later, and may not be a number"),
             }
         }
+        for declaration in &self.declared {
+            if !self.may_end_early(declaration, body) {
+                refuse!("`{}` may have a destructor", declaration.name);
+            }
+        }
+        if let Some(name) = self.lender(body) {
+            refuse!("a reference to `{name}` may be kept");
+        }
+        self.check_moves(body, |_| true)?;
         self.source.output = (!names.is_empty()).then_some(Output::Tuple);
+        Ok(())
+    }
+
+    /// The fast path reads what it has assigned once more, at its end, so no `suspect` may move it.
+    pub(super) fn check_moves(
+        &self,
+        body: &[Stmt],
+        suspect: impl Fn(&Stmt) -> bool,
+    ) -> Result<(), Refusal> {
+        for id in body.iter().flat_map(|stmt| Node::Stmt(stmt).assigned()) {
+            let moves = |stmt| suspect(stmt) && may_move(Node::Stmt(stmt), id);
+            if body.iter().any(moves) && !self.is_copy(id, body) {
+                refuse!("`{}` is assigned, and may then be moved", self.region[id].name);
+            }
+        }
         Ok(())
     }
 
@@ -47,12 +68,55 @@ impl Lowerer<'_> {
     ) -> bool {
         match (meaning, shape) {
             (Meaning::Alias(_), _) => true,
-            (Meaning::Closure(closure), _) => closure.capture.is_none(),
-            (_, Shape::List(item)) => matches!(**item, Shape::Number(_)),
+            // Even without `move`, it owns whatever its body consumes.
+            (Meaning::Closure(closure), _) => {
+                let names = names_in(closure.body.to_token_stream());
+                closure.capture.is_none()
+                    && names.iter().filter_map(|name| self.scope.find(name)).all(|binding| {
+                        binding.is_primitive
+                            || matches!(binding.shape, Shape::Reference { .. })
+                            || is_list_of_numbers(&binding.shape)
+                    })
+            }
+            (_, Shape::List(_)) => is_list_of_numbers(shape),
             (Meaning::Variable(id), _) => {
-                self.region[*id].number.is_some() || self.is_copy(*id, body)
+                self.region.outputs.contains(id) || self.is_copy(*id, body)
             }
         }
+    }
+
+    /// A `let` that ends with the region, and to which something from outside may get a reference.
+    fn lender(&self, body: &[Stmt]) -> Option<&Ident> {
+        let anywhere =
+            |test: &dyn Fn(Node<'_>) -> bool| body.iter().any(|stmt| Node::Stmt(stmt).any(test));
+        let is_outer = |place: &Expr| {
+            place.element().is_some() || place.root().is_some_and(|id| self.region[id].is_outer())
+        };
+        let stores = |node: Node<'_>| match node {
+            Node::Stmt(Stmt::Assign { place, operator, value }) => {
+                is_outer(place)
+                    && operator.symbol == "="
+                    && !matches!(value.bare(), Expr::Binary(..))
+            }
+            _ => matches!(node, Node::Expr(Expr::Apply(Apply { form: Form::Opaque, .. }))),
+        };
+        // A pattern can borrow too, and a `let` can prolong the life of a temporary.
+        let lends = |node: Node<'_>| match node {
+            Node::Expr(Expr::Apply(Apply { form: Form::Borrow { .. }, operands, .. })) => {
+                !is_outer(&operands[0])
+            }
+            Node::Expr(Expr::Match(scrutinee, arms)) => {
+                !is_outer(scrutinee) && arms.iter().any(|arm| !arm.variables.is_empty())
+            }
+            _ => false,
+        };
+        let is_lender = |own: &&Declaration| {
+            let Meaning::Variable(id) = own.meaning else { return false };
+            let value = declaration(id, body).and_then(|(_, value)| value);
+            value.is_some_and(|value| !value.is_arithmetic() && Node::Expr(value).any(lends))
+                || anywhere(&|node| lends(node) && node.mentions(id) > 0)
+        };
+        self.declared.iter().find(is_lender).filter(|_| anywhere(&stores)).map(|own| &own.name)
     }
 
     /// A probe checks that it is a number. Should it be none, the original code must still compile,
@@ -102,6 +166,10 @@ impl Lowerer<'_> {
     }
 }
 
+fn is_list_of_numbers(shape: &Shape) -> bool {
+    matches!(shape, Shape::List(item) if matches!(**item, Shape::Number(_)))
+}
+
 /// The annotation and the value in a variable's `let`.
 fn declaration(id: VariableId, body: &[Stmt]) -> Option<(Option<Token>, Option<&Expr>)> {
     let mut found = None;
@@ -120,6 +188,9 @@ fn declaration(id: VariableId, body: &[Stmt]) -> Option<(Option<Token>, Option<&
 fn may_move(node: Node<'_>, id: VariableId) -> bool {
     match node {
         Node::Expr(Expr::Variable(own)) => *own == id,
+        Node::Stmt(Stmt::Assign { place, operator, value }) if place.is_variable(id) => {
+            operator.symbol != "=" && may_move(Node::Expr(value), id)
+        }
         Node::Stmt(Stmt::Loop(inner)) if !node.jumps() => {
             inner.header().any(|bound| may_move(Node::Expr(bound), id))
         }

@@ -7,7 +7,7 @@ use syn::spanned::Spanned;
 use syn::{Lit, Token};
 
 use super::{Lowerer, quoted, quoted_whole, vec_items};
-use crate::ir::{Expr, Form, Requirement, Stmt};
+use crate::ir::{Apply, Expr, Form, Requirement, Stmt};
 use crate::names::code;
 use crate::refusal::{Refusal, refuse};
 
@@ -44,7 +44,9 @@ impl Lowerer<'_> {
             ("panic" | "unreachable" | "todo" | "unimplemented", Some(message), _)
                 if is_plain(message) =>
             {
-                Ok(self.apply(Form::Build, call.to_token_stream(), Vec::new()))
+                let template = self.keep(call);
+                self.region.panics.insert(template);
+                Ok(Expr::Apply(Apply { form: Form::Build, template, operands: Vec::new() }))
             }
             ("assert", Some([condition, message @ ..]), _) => {
                 let failure = match message {

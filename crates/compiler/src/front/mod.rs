@@ -92,7 +92,12 @@ pub(crate) fn lower(
             Code::Value(value, _) => lowerer.source.visit_expr(value),
         }
         let body = match code {
-            Code::Stmts(stmts) => lowerer.sequence(stmts)?,
+            Code::Stmts(stmts @ [_]) => lowerer.sequence(stmts)?,
+            Code::Stmts(stmts) => {
+                let body = lowerer.sequence(stmts)?;
+                lowerer.check_moves(&body, |stmt| matches!(stmt, Stmt::Assign { .. }))?;
+                body
+            }
             Code::Declaring(stmts, names) => {
                 let body = lowerer.sequence(stmts)?;
                 lowerer.export(names, &body)?;
@@ -175,6 +180,7 @@ impl<'a> Lowerer<'a> {
         self.check_outer_places()?;
         self.check_borrows()?;
         self.source.typing = self.typing;
+        self.region.is_unsafe = self.source.is_unsafe;
         let Self { region, source, uses, has_guessed_writes, .. } = self;
         Ok(Lowered { region, source, uses, has_guessed_writes })
     }

@@ -59,18 +59,36 @@ pub(super) fn names_in(tokens: TokenStream) -> Vec<Ident> {
     tokens.into_iter().flat_map(names).collect()
 }
 
-/// Whether some code may use `name`, perhaps in a format string.
+/// Whether some code may use `name`, perhaps in a format string or through a macro.
 pub(crate) fn is_mentioned(name: &Ident, tokens: TokenStream) -> bool {
-    tokens.into_iter().any(|tree| match tree {
-        TokenTree::Group(group) => is_mentioned(name, group.stream()),
-        TokenTree::Ident(other) => other.unraw() == name.unraw(),
-        TokenTree::Literal(literal) => {
-            let (text, name) = (literal.to_string(), name.unraw());
-            text.contains(&format!("{name}$"))
-                || ["}", ":", " "].iter().any(|end| text.contains(&format!("{{{name}{end}")))
-        }
-        TokenTree::Punct(_) => false,
-    })
+    let trees = Vec::from_iter(tokens);
+    trees.windows(3).any(may_make_names)
+        || trees.into_iter().any(|tree| match tree {
+            TokenTree::Group(group) => is_mentioned(name, group.stream()),
+            TokenTree::Ident(other) => other.unraw() == name.unraw(),
+            TokenTree::Literal(literal) => {
+                let syn::Lit::Str(text) = syn::Lit::new(literal) else { return false };
+                let (text, name) = (text.value(), name.unraw());
+                let is_end = |next: char| matches!(next, '}' | ':') || next.is_whitespace();
+                text.contains(&format!("{name}$"))
+                    || text.split(&format!("{{{name}")).skip(1).any(|rest| rest.starts_with(is_end))
+            }
+            TokenTree::Punct(_) => false,
+        })
+}
+
+/// Whether it calls a macro that could use a local without spelling it, as `include!` can.
+fn may_make_names(trees: &[TokenTree]) -> bool {
+    const STANDARD: &str = "assert assert_eq assert_ne cfg dbg debug_assert debug_assert_eq \
+        debug_assert_ne eprint eprintln format format_args matches panic print println todo \
+        unimplemented unreachable vec write writeln";
+    let [TokenTree::Ident(name), TokenTree::Punct(bang), TokenTree::Group(_)] = trees else {
+        return false;
+    };
+    // A keyword, as in `if !(..)`, does not parse as a name.
+    bang.as_char() == '!'
+        && syn::parse2::<Ident>(name.to_token_stream()).is_ok()
+        && !STANDARD.split_whitespace().any(|standard| name == standard)
 }
 
 /// The start of some code, for a message.

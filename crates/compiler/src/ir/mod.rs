@@ -3,6 +3,7 @@
 //! Iterators have become counted loops, references to elements have become subscripts, and calls
 //! that could be seen into have been inlined.
 
+mod flow;
 mod walk;
 
 use std::collections::BTreeSet;
@@ -47,6 +48,10 @@ pub(crate) struct Region {
     pub(crate) endings: Vec<(VariableId, Span)>,
     /// The locals that make up its value.
     pub(crate) outputs: Vec<VariableId>,
+    /// The templates of `panic!` and its kin.
+    pub(crate) panics: BTreeSet<Token>,
+    /// Whether it has the user's `unsafe` code, which may rely on an earlier check not having panicked.
+    pub(crate) is_unsafe: bool,
     /// Whether floating-point sums and products may be regrouped.
     pub(crate) may_reassociate: bool,
     /// Whether an operator may be the user's own, on a type that is declared pure.

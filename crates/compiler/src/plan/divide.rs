@@ -58,7 +58,8 @@ impl<'r> Division<'r> {
         // No edge would order the uses of a reference that is kept in an array.
         let leaks =
             steps.iter().flat_map(Step::phases).any(|phase| phase.leaks(region).next().is_some());
-        if !region.is_distributed && !leaks && (aim == Aim::Tasks || divides(&steps)) {
+        let must_take_turns = leaks || region.is_unsafe;
+        if !region.is_distributed && !must_take_turns && (aim == Aim::Tasks || divides(&steps)) {
             tasks::gather(&mut steps, region, model, &[]);
             if !divides(&steps) {
                 tasks::gather_inside(&mut steps, region, model, &[]);

@@ -38,7 +38,7 @@ pub(crate) use tasks::{Graph, Task};
 pub(crate) use transfers::Transfer;
 pub(crate) use windows::Window;
 
-use crate::ir::{Region, VariableId};
+use crate::ir::{Form, Node, Region, VariableId};
 use crate::model::Model;
 use crate::refusal::Refusal;
 
@@ -72,6 +72,9 @@ impl<'r> Plan<'r> {
         guards.splice(..0, guards::of(&model.obligations, model)?);
         let leaks =
             steps.iter().flat_map(Step::phases).any(|phase| phase.leaks(region).next().is_some());
+        // An `unsafe` call may rely on the checks of an earlier loop, which no access shows either.
+        let is_opaque = |node: Node<'_>| node.has_form(|form| *form == Form::Opaque);
+        let leaks = leaks || region.is_unsafe && region.nodes().any(is_opaque);
         let (mut journey, mut hopes) = (Journey::default(), None);
         if region.is_distributed {
             decomposition.check(&steps, region)?;

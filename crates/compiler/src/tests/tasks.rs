@@ -172,3 +172,24 @@ fn a_divided_loop_does_not_depend_on_a_guess_about_the_users_own_arithmetic() {
     assert_eq!(regions("pure(impl M)", &body("1.0")), [[2]]);
     assert_eq!(regions("pure(impl M)", &body("m * 2.0")), [[]]);
 }
+
+#[test]
+fn unsafe_code_does_not_overtake_the_checks_before_it() {
+    let second = |value: &str| format!("for j in 1..n {{ b[j] = b[j - 1] * {value}; }}");
+    assert_eq!(regions("pure(peek)", &format!("{A} {}", second("peek(j)"))), [[2]]);
+    assert!(regions("pure(peek)", &format!("{A} {}", second("unsafe { peek(j) }"))).is_empty());
+
+    let code = |value: &str| {
+        let item = format!(
+            "#[cenju::parallel(pure(peek))] fn f(n: usize, a: &mut [f64], b: &mut [f64]) {{
+                for i in 0..n {{ assert!(a[i] > 0.0); a[i] = 0.0; }}
+                for j in 0..n {{ b[j] = {value}; }}
+            }}"
+        );
+        let mut item: syn::ItemFn = syn::parse_str(&item).unwrap();
+        item.attrs.clear();
+        crate::parallel(quote::quote!(pure(peek)), quote::quote!(#item)).to_string()
+    };
+    assert!(!code("peek(j)").contains("barrier ()"));
+    assert!(code("unsafe { peek(j) }").contains("barrier ()"));
+}
