@@ -18,7 +18,7 @@ pub fn compare(title: &str, netlist: Netlist, machine: &Machine) -> Result<()> {
     }
     let ours = graph.schedule(machine)?;
     let overlapped = Scheduler::new().runs(100).schedule(&graph, machine)?;
-    let paper = Scheduler::new().method(Method::Paper).schedule(&graph, machine)?;
+    let paper = Scheduler::new().method(Method::PairBarriers).schedule(&graph, machine)?;
     let order: Vec<_> =
         Scheduler::new().pes(1).schedule::<Signal>(&graph, machine)?.tasks(0).collect();
     let in_order = Flat::new(&netlist, order.clone());

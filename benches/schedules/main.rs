@@ -96,7 +96,7 @@ fn scheduling() -> Result<()> {
         for (name, scheduler) in [
             ("default", Scheduler::new()),
             ("64 PEs", Scheduler::new().pes(64)),
-            ("paper, 64 PEs", Scheduler::new().method(Method::Paper)),
+            ("paper, 64 PEs", Scheduler::new().method(Method::PairBarriers)),
         ] {
             let mut times = [Vec::new(), Vec::new()];
             for _ in 0..ROUNDS {

@@ -22,7 +22,9 @@ use netlist::{Kind, Netlist};
 fn main() -> ExitCode {
     let outcome = match &std::env::args_os().skip(1).collect::<Vec<_>>()[..] {
         [] => multiply(),
-        [path] => read(path.as_ref()).with_context(|| path.display().to_string()),
+        [path] if !path.as_encoded_bytes().starts_with(b"-") => {
+            read(path.as_ref()).with_context(|| path.display().to_string())
+        }
         _ => Err(anyhow!("usage: circuit [FILE.bench]")),
     };
     outcome
@@ -103,8 +105,9 @@ impl Simulator {
 
     fn race(&self) -> Result<()> {
         const ROUNDS: usize = 7;
+        const GATES_IN_ROUND: usize = if cfg!(debug_assertions) { 20_000 } else { 2_000_000 };
         // An odd number, since a signature of two alternating values vanishes every 128 passes.
-        let passes = (2_000_000 / self.kinds.len()) | 1;
+        let passes = (GATES_IN_ROUND / self.kinds.len()) | 1;
         let (mut times, mut results) = ([Vec::new(), Vec::new()], [Vec::new(), Vec::new()]);
         for _ in 0..ROUNDS {
             for (turn, schedule) in [&self.on_one_pe, &self.schedule].into_iter().enumerate() {
@@ -114,7 +117,9 @@ impl Simulator {
             }
             ensure!(results[0] == results[1], "the results differ");
         }
-        let words = self.outputs(&results[1]).into_iter().flat_map(|signal| signal.0);
+        // Netlists that compute the same get the same, whatever their size.
+        let signals = self.simulate(&self.schedule, 2)?;
+        let words = self.outputs(&signals).into_iter().flat_map(|signal| signal.0);
         let signature = words.fold(0_u64, |sum, word| sum.wrapping_mul(31).wrapping_add(word));
         println!("signature of the outputs: {signature:016x}");
         let [before, after] = times.map(|mut times| *times.select_nth_unstable(ROUNDS / 2).1);

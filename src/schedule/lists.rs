@@ -38,6 +38,8 @@ impl<T> Lists<T> {
     }
 
     pub(crate) fn push(&mut self, list: impl IntoIterator<Item = T>) {
+        // A list whose iterator panicked has left its first items behind.
+        self.items.truncate(self.bounds[self.len()] as usize);
         self.items.extend(list);
         self.bounds.push(u32::try_from(self.items.len()).expect("the lists are too long"));
     }

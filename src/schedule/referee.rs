@@ -56,7 +56,9 @@ impl Referee {
         // One PE is at most this much slower, whatever the user's costs say.
         let rival = if self.prefers_team { self.rival.min(each * self.pes) } else { self.rival };
         let loss = (rival - self.usual()).max(0.0) * (runs * TRIAL) as f64;
-        if self.elapsed >= PATIENCE * (loss + SWITCH) {
+        // The first calls meet cold caches and fresh pages, and must not be all that is known.
+        let is_known = self.recent.iter().all(|time| time.is_finite());
+        if is_known && self.elapsed >= PATIENCE * (loss + SWITCH) {
             (self.trial, self.rival, self.elapsed) = (TRIAL, f64::INFINITY, 0.0);
         }
     }
@@ -80,6 +82,18 @@ mod tests {
             time
         };
         (0..CALLS).map(&mut call).sum::<f64>() / f64::from(CALLS)
+    }
+
+    #[test]
+    fn a_slow_first_call_does_not_decide() {
+        let mut referee = Referee::new(2, 5e6);
+        referee.record(3e7, 1);
+        let by_team = (0..20).filter(|_| {
+            let wants_team = referee.wants_team();
+            referee.record(if wants_team { 4e6 } else { 7e6 }, 1);
+            wants_team
+        });
+        assert!(by_team.count() >= 20 - TRIAL);
     }
 
     #[test]

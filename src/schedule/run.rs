@@ -46,6 +46,7 @@ type Body<'a> = dyn Fn(&[u32], usize) + Sync + 'a;
 
 impl<T> Schedule<T> {
     pub(super) fn new(dag: &Dag<'_>, team: Option<(Plan, Policy)>) -> Self {
+        let team = team.filter(|(plan, _)| plan.lanes.len() > 1);
         let team = team.map(|(plan, policy)| (Program::new(dag, &plan), policy));
         Self { tasks: dag.len(), alone: Lane::alone(dag), team, value: PhantomData }
     }
@@ -110,12 +111,12 @@ impl<T> Schedule<T> {
         }
     }
 
-    /// How many PEs it uses, when it uses more than the caller.
+    /// How many PEs it is for, from 1. A call may still run on the calling thread alone.
     pub fn pes(&self) -> usize {
         self.lanes().len()
     }
 
-    /// The tasks of `pe`, in the order in which it runs them.
+    /// The tasks of `pe`, in the order in which it runs them. A PE that it is not for has none.
     pub fn tasks(&self, pe: usize) -> impl Iterator<Item = usize> {
         let script = self.lanes().get(pe).map_or(&[][..], |lane| &lane.script);
         program::read(script).map(|(task, _)| task as usize)

@@ -17,7 +17,7 @@ use crate::machine::{Machine, available_cores};
 /// let halves = [graph.add(900.0, []), graph.add(900.0, [])];
 /// graph.add(10.0, halves);
 /// let machine = Machine::new(2)?;
-/// let schedule = Scheduler::new().method(Method::Paper).schedule::<f64>(&graph, &machine)?;
+/// let schedule = Scheduler::new().method(Method::PairBarriers).schedule::<f64>(&graph, &machine)?;
 /// assert_eq!((schedule.pes(), schedule.synchronised_edges()), (2, 1));
 /// # Ok::<(), cenju::Error>(())
 /// ```
@@ -38,9 +38,9 @@ pub enum Method {
     /// uses only as many PEs as pay, and no more than there are cores.
     #[default]
     Auto,
-    /// The list scheduling of Wen, Yang and Chen, with barriers between pairs of PEs. It uses every
-    /// PE.
-    Paper,
+    /// The list scheduling of Wen, Yang and Chen, with barriers between pairs of PEs. It uses as
+    /// many PEs as the graph can keep busy, whether or not that pays.
+    PairBarriers,
 }
 
 /// The nanoseconds from a store on one core until another sees it.
@@ -65,14 +65,14 @@ impl Scheduler {
         Self { method, ..self }
     }
 
-    /// Uses just so many of the machine's PEs, even where fewer would be faster.
+    /// Schedules for so many of the machine's PEs, even where fewer would be faster.
     pub fn pes(self, pes: usize) -> Self {
         Self { pes: Some(pes), ..self }
     }
 
     /// About how many runs each call of [`Schedule::repeat`] will make. With many, it can pay to
     /// let one PE work a run ahead of another, although a single run is then slower. The default
-    /// is 1.
+    /// is 1, and 0 counts as 1.
     pub fn runs(self, runs: usize) -> Self {
         Self { runs: runs.max(1), ..self }
     }
@@ -87,7 +87,7 @@ impl Scheduler {
     ///
     /// # Errors
     ///
-    /// If the graph has a cycle, an input that is not a task, a cost that is negative or not finite,
+    /// If the graph has a cycle, an input that is not a task, a cost that is not from 0 to 10¹⁵,
     /// or more than [`Graph::MAX_SIZE`] tasks or edges; or if [`pes`](Self::pes) is 0 or more than
     /// the machine has in this process.
     pub fn schedule<T>(&self, graph: &Graph, machine: &Machine) -> Result<Schedule<T>, Error> {
@@ -104,7 +104,7 @@ impl Scheduler {
         let search = || Search::new(&dag, prices, self.runs);
         let team = match (self.method, self.pes.unwrap_or(threads)) {
             (_, 1) => None,
-            (Method::Paper, pes) => Some((paper::plan(&dag, pes, prices), Policy::Always)),
+            (Method::PairBarriers, pes) => Some((paper::plan(&dag, pes, prices), Policy::Always)),
             (Method::Auto, pes) if self.pes.is_some() => {
                 Some((search().on(pes).plan, Policy::Always))
             }

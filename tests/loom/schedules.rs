@@ -42,7 +42,7 @@ fn signals_go_both_ways() {
 #[test]
 fn barriers_through_a_third_pe_order_an_edge() {
     model(pes(3), 1, |machine| {
-        count(machine, Method::Paper, &[&[], &[], &[], &[0, 1], &[0, 2, 3]], 1)
+        count(machine, Method::PairBarriers, &[&[], &[], &[], &[0, 1], &[0, 2, 3]], 1)
     });
 }
 

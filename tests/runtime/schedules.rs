@@ -55,7 +55,7 @@ fn every_scheduler_gives_the_sequential_values() {
                 Scheduler::new(),
                 Scheduler::new().pes(pes),
                 Scheduler::new().pes(pes).runs(20),
-                Scheduler::new().method(Method::Paper),
+                Scheduler::new().method(Method::PairBarriers),
             ] {
                 let schedule = scheduler.schedule(&graph_of(cost, &inputs), &machine).unwrap();
                 assert_runs_as_in_order(&schedule, &machine, &inputs);
@@ -200,4 +200,29 @@ fn a_schedule_runs_inside_a_pe_a_task_and_many_threads() {
         std::thread::scope(|scope| (0..3).for_each(|_| drop(scope.spawn(call))));
         assert_eq!(calls.into_inner(), 25);
     }
+}
+
+#[test]
+fn a_schedule_that_needs_one_pe_runs_on_any_machine() {
+    let chain = graph_of(1e4, &[vec![], vec![0], vec![1]]);
+    let scheduler = Scheduler::new().method(Method::PairBarriers);
+    let schedule = scheduler.schedule(&chain, &Machine::new(3).unwrap()).unwrap();
+    let mut values = [0; 3];
+    let count = |_, own: &mut u32, inputs: cenju::Inputs<'_, u32>| {
+        *own = 1 + inputs.iter().sum::<u32>();
+    };
+    schedule.run(&Machine::new(1).unwrap(), &mut values, count).unwrap();
+    assert_eq!(values, [1, 2, 3]);
+}
+
+#[test]
+fn a_task_that_failed_to_be_added_leaves_no_inputs_behind() {
+    let (mut graph, machine) = (graph_of(1.0, &[vec![]]), Machine::new(1).unwrap());
+    let inputs = (0..2).inspect(|&input| assert_eq!(input, 0));
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| graph.add(1.0, inputs))).unwrap_err();
+    graph.add(1.0, []);
+    let mut counts = [9; 2];
+    let schedule = graph.schedule(&machine).unwrap();
+    schedule.run(&machine, &mut counts, |_, own, inputs| *own = inputs.len()).unwrap();
+    assert_eq!(counts, [0, 0]);
 }

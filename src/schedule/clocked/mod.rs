@@ -67,7 +67,7 @@ impl Simulator {
     }
 
     /// Schedules `graph`, given that task `k` takes some time in `times[k]`. The graph's own costs
-    /// are not used.
+    /// are checked, but not used.
     ///
     /// # Errors
     ///

@@ -42,7 +42,8 @@ pub struct Simulation {
 }
 
 impl Simulation {
-    /// The sequential time over the length, or 1 where the length is 0.
+    /// The sequential time over the length in each extreme run, or 1 where the length is 0. Either
+    /// figure may be the higher.
     ///
     /// ```
     /// # use cenju::clocked::*;
