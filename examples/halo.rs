@@ -29,7 +29,12 @@ fn main() -> Result<(), cenju::Error> {
                     .all(|row| *strip.row(row) == whole.row(row)[strip.first..][..strip.width])
             );
         }
-        println!("conductivity {conductivity}: steady after {steps} steps, exactly as on one PE");
+    }
+    // The C and Fortran versions print the same.
+    for (pe, (strip, steps)) in strips.iter().enumerate() {
+        let cells = (1..=ROWS).flat_map(|row| strip.row(row));
+        let checksum = cells.fold(0, |checksum, cell| checksum ^ cell.to_bits());
+        println!("PE {pe}: steady after {steps} steps, checksum {checksum:016X}");
     }
     Ok(())
 }

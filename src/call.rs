@@ -32,14 +32,19 @@ impl Call {
 
 impl fmt::Display for Call {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.operation.is_foreign {
+            return write!(f, "`{}`", self.operation.name);
+        }
         write!(f, "`{}` at {}", self.operation, self.site)
     }
 }
 
 /// A primitive, with the type that it carries.
-pub(crate) struct Operation {
+pub struct Operation {
     name: &'static str,
     carries: Option<Type>,
+    /// Whether another language calls it. Its name then tells its type, and its site is unknown.
+    is_foreign: bool,
 }
 
 impl Operation {
@@ -47,11 +52,17 @@ impl Operation {
     pub(crate) const RETURN: Self = Self::plain("return");
 
     pub(crate) const fn plain(name: &'static str) -> Self {
-        Self { name, carries: None }
+        Self { name, carries: None, is_foreign: false }
     }
 
     pub(crate) const fn on<T: 'static>(name: &'static str) -> Self {
-        Self { name, carries: Some(Type { id: TypeId::of::<T>(), name: type_name::<T> }) }
+        let carries = Some(Type { id: TypeId::of::<T>(), name: type_name::<T> });
+        Self { name, carries, is_foreign: false }
+    }
+
+    /// A function of another language's interface, which carries `T`.
+    pub const fn foreign<T: 'static>(name: &'static str) -> Self {
+        Self { is_foreign: true, ..Self::on::<T>(name) }
     }
 
     #[inline]
@@ -60,7 +71,8 @@ impl Operation {
         std::ptr::eq(self, other) || (self.name == other.name && self.type_id() == other.type_id())
     }
 
-    pub(crate) fn name(&self) -> &'static str {
+    /// Without the type.
+    pub fn name(&self) -> &'static str {
         self.name
     }
 

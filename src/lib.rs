@@ -13,7 +13,9 @@
 mod arena;
 mod barrier;
 mod call;
+mod environment;
 mod error;
+mod foreign;
 mod frame;
 mod loan;
 mod machine;
@@ -54,8 +56,16 @@ pub use cenju_macros::{Array, sequential};
 #[doc = include_str!("../README.md")]
 struct Manual;
 
-/// For generated code only. It may change in any release.
+/// For generated code, and for cenju's other packages. It may change in any release.
 #[doc(hidden)]
 pub mod __private {
     pub use crate::region::*;
+
+    pub mod barriers {
+        pub use crate::barrier::{BARRIER_KINDS, Census, usual_barrier};
+    }
+
+    pub mod foreign {
+        pub use crate::foreign::*;
+    }
 }

@@ -101,7 +101,8 @@ impl Builder {
     fn start_threads(&self, cores: Option<&pin::Cores>) -> Result<(Arc<Fabric>, Crew), Error> {
         let available = available_cores();
         let pes = in_range(self.pes.unwrap_or(available))?;
-        let fabric = Arc::new(Fabric::new(pes, self.barrier, pes > available, self.buffer_limit));
+        let barrier = self.barrier.or_from_environment();
+        let fabric = Arc::new(Fabric::new(pes, barrier, pes > available, self.buffer_limit));
         let crew = Crew::new(&fabric, self.stack_size, cores)?;
         Ok((fabric, crew))
     }

@@ -258,7 +258,7 @@ impl Node {
     }
 
     #[cold]
-    fn refuse(&self, kind: ErrorKind, call: Call, cause: impl fmt::Display) -> Stopped {
+    pub(crate) fn refuse(&self, kind: ErrorKind, call: Call, cause: impl fmt::Display) -> Stopped {
         self.waiter
             .fail(Error::new(kind, format_args!("PE {} called {call}, but {cause}", self.id())))
     }

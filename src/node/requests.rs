@@ -114,7 +114,7 @@ impl<R> Receipt<R> {
 
 impl Node {
     /// Must come before the collective that makes the first thing for a request to name.
-    pub(super) fn open_service(&self) {
+    pub(crate) fn open_service(&self) {
         self.service.is_open.set(true);
         self.has_chores.set(true);
     }

@@ -5,14 +5,15 @@ use std::sync::LazyLock;
 
 use super::cache::{Cache, USUAL_CACHE};
 use crate::Machine;
+use crate::environment::variable;
 use crate::machine::available_cores;
 
 pub(super) static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
-    let trace = variable("CENJU_TRACE", 0..=2).unwrap_or(0);
+    let trace = number("CENJU_TRACE", 0..=2).unwrap_or(0);
     Settings {
-        pes: variable("CENJU_PES", 1..=Machine::MAX_PES),
-        grain: variable("CENJU_GRAIN", 0..=1_000_000_000).map(|grain| grain as f64),
-        cache: Cache::new(variable("CENJU_CACHE", 0..=4_000_000_000).unwrap_or(USUAL_CACHE)),
+        pes: number("CENJU_PES", 1..=Machine::MAX_PES),
+        grain: number("CENJU_GRAIN", 0..=1_000_000_000).map(|grain| grain as f64),
+        cache: Cache::new(number("CENJU_CACHE", 0..=4_000_000_000).unwrap_or(USUAL_CACHE)),
         trace: trace > 0,
         traces_messages: trace > 1,
     }
@@ -35,16 +36,7 @@ impl Settings {
     }
 }
 
-/// No setting changes a result, so a bad one is reported and ignored, and the program goes on.
-fn variable(name: &str, range: RangeInclusive<usize>) -> Option<usize> {
-    let text = std::env::var_os(name)?;
-    let text = text.to_string_lossy();
-    let value = text.trim().parse().ok().filter(|value| range.contains(value));
-    if value.is_none() && !text.trim().is_empty() {
-        let (least, greatest) = range.into_inner();
-        eprintln!(
-            "cenju: ignoring {name}={text:?}: expected a whole number from {least} to {greatest}"
-        );
-    }
-    value
+fn number(name: &str, range: RangeInclusive<usize>) -> Option<usize> {
+    let expected = format_args!("a whole number from {} to {}", range.start(), range.end());
+    variable(name, expected, |text| text.parse().ok().filter(|value| range.contains(value)))
 }
