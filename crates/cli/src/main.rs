@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+mod bench;
 mod findings;
 mod render;
 mod schedule;
@@ -20,7 +21,7 @@ use source::{Problem, Source};
 /// Parsing recurses, and [`Source`] admits no file that could use all of this.
 const STACK_SIZE: usize = 1 << 30;
 
-/// Shows what `#[cenju::parallel]` does with Rust code, and how its arithmetic could be scheduled.
+/// Shows what `#[cenju::parallel]` does with Rust code, schedules arithmetic, and measures this host.
 #[derive(Parser)]
 #[command(name = "cenju", version)]
 enum Command {
@@ -40,6 +41,8 @@ enum Command {
     },
     /// Schedule the straight-line arithmetic of a function for a simulated clocked machine
     Schedule(schedule::Options),
+    /// Measure barriers and transfers on this host, and say which kind of barrier suits it
+    Bench(bench::Options),
 }
 
 fn main() -> io::Result<ExitCode> {
@@ -49,6 +52,7 @@ fn main() -> io::Result<ExitCode> {
             Command::Explain { paths, json } => explain(&paths, json),
             Command::Emit { file } => emit(&file),
             Command::Schedule(options) => schedule::run(&options),
+            Command::Bench(options) => bench::run(&options),
         })?;
     match worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)) {
         Ok(false) => Ok(ExitCode::FAILURE),

@@ -222,3 +222,45 @@ fn the_chart_keeps_text_as_text() {
     let error = schedule_error(source, &["--svg", "missing/chart.svg"]);
     assert!(error.starts_with("error: cannot write `missing/chart.svg`: "), "{error}");
 }
+
+#[test]
+fn bench_reports_every_figure() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("plot.svg");
+    let (code, json, stderr) =
+        run(&[], &["bench", "--seconds=1", "--json", "--svg", path.to_str().unwrap()]);
+    assert_eq!((code, &*stderr), (0, ""));
+    let report: serde_json::Value = serde_json::from_str(&json).unwrap();
+    let rows = |name: &str| report[name].as_array().unwrap().iter();
+
+    let times = rows("barriers").map(|row| &row["episode"]);
+    for time in times.chain(rows("transfers").map(|row| &row["time"])) {
+        let figures = ["lower_quartile", "median", "upper_quartile"].map(|key| time[key].as_f64());
+        assert!(figures[0] > Some(0.0) && figures.is_sorted(), "{time}");
+    }
+    let svg = std::fs::read_to_string(path).unwrap();
+    let plot = roxmltree::Document::parse(&svg).unwrap();
+    let cores = report["host"]["cores"].as_u64().unwrap();
+    for kind in ["master-slave", "tree", "dissemination", "std::sync::Barrier"] {
+        for pes in [2, 2 * cores] {
+            assert!(rows("barriers").any(|row| row["kind"] == kind && row["pes"] == pes), "{json}");
+        }
+        assert!(plot.descendants().any(|node| node.text().map(str::trim) == Some(kind)), "{kind}");
+    }
+    assert!(rows("wiring").any(|row| row["kind"] == report["advice"]["kind"]), "{json}");
+}
+
+#[test]
+fn bench_counts_the_wiring_that_the_manual_gives() {
+    let (code, table, _) = run(&[], &["bench", "--seconds=1"]);
+    let wiring = table.split("\n\n").find(|part| part.starts_with("Counted")).unwrap();
+    assert!(code == 0 && include_str!("../../../docs/performance.md").contains(wiring), "{table}");
+}
+
+#[test]
+fn bench_refuses_before_it_measures() {
+    let (code, stdout, stderr) = run(&[], &["bench", "--seconds=3600", "--svg=missing/plot.svg"]);
+    assert_eq!((code, &*stdout), (1, ""));
+    assert!(stderr.starts_with("error: cannot write `missing/plot.svg`: "), "{stderr}");
+    assert_eq!(run(&[], &["bench", "--seconds=0"]).0, 2);
+}
