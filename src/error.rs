@@ -28,10 +28,16 @@ struct Details {
 pub(crate) type Payload = Box<dyn Any + Send>;
 
 /// The class of an [`Error`].
+///
+/// ```
+/// let error = cenju::Machine::new(2)?.run(|pe| pe.send_async(0, &[1])).unwrap_err();
+/// assert_eq!(error.kind(), cenju::ErrorKind::Unreceived);
+/// # Ok::<(), cenju::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ErrorKind {
-    /// A setting or an environment variable has a value that cannot be used.
+    /// A setting has a value that cannot be used.
     Setting,
     /// The operating system refused a thread.
     Spawn,
@@ -53,12 +59,22 @@ pub enum ErrorKind {
 
 impl Error {
     /// The class of the error.
+    ///
+    /// ```
+    /// assert_eq!(cenju::Machine::new(0).unwrap_err().kind(), cenju::ErrorKind::Setting);
+    /// ```
     pub fn kind(&self) -> ErrorKind {
         self.0.kind
     }
 
     /// The payload of the PE's panic, for [`std::panic::resume_unwind`]. If the PE is in
     /// another process, it is the panic's text as a `String`.
+    ///
+    /// ```
+    /// let error = cenju::Machine::new(2)?.run(|_| std::panic::panic_any(7_u8)).unwrap_err();
+    /// assert_eq!(error.into_panic()?.downcast_ref(), Some(&7_u8));
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     ///
     /// # Errors
     ///
@@ -70,6 +86,15 @@ impl Error {
 
     /// The tasks of a cycle, if the kind is [`ErrorKind::Cycle`]. Each reads the next, and the last
     /// reads the first, which has the lowest number.
+    ///
+    /// ```
+    /// let mut graph = cenju::Graph::new();
+    /// graph.add(1.0, [1]);
+    /// graph.add(1.0, [0]);
+    /// let error = graph.schedule::<f64>(&cenju::Machine::new(2)?).unwrap_err();
+    /// assert_eq!(error.cycle(), Some(&[0, 1][..]));
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     pub fn cycle(&self) -> Option<&[usize]> {
         (self.kind() == ErrorKind::Cycle).then_some(&self.0.cycle)
     }

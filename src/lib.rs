@@ -49,8 +49,61 @@ pub use value::{Packer, Unpacker, Value};
 #[doc = include_str!("../docs/distributed.md")]
 #[cfg(feature = "macros")]
 pub use cenju_macros::parallel;
+///
+/// ```
+/// #[cenju::parallel]
+/// fn fill(large: &mut [usize], small: &mut [usize]) {
+///     for i in 0..large.len() {
+///         large[i] = i * i;
+///     }
+///     #[cenju::sequential]
+///     for i in 0..small.len() {
+///         small[i] = i;
+///     }
+/// }
+///
+/// let (mut large, mut small) = ([0; 4], [0; 2]);
+/// fill(&mut large, &mut small);
+/// assert_eq!((large, small), ([0, 1, 4, 9], [0, 1]));
+/// ```
 #[cfg(feature = "macros")]
-pub use cenju_macros::{Array, sequential};
+pub use cenju_macros::sequential;
+
+///
+/// `elements` names the slice, and `shape` its extents, outermost first. The `Index` must be linear.
+///
+/// ```
+/// #[derive(cenju::Array)]
+/// #[array(elements = self.cells, shape = [self.side, self.side])]
+/// struct Square {
+///     side: usize,
+///     cells: Vec<usize>,
+/// }
+/// # impl std::ops::Index<(usize, usize)> for Square {
+/// #     type Output = usize;
+/// #     fn index(&self, (i, j): (usize, usize)) -> &usize { &self.cells[i * self.side + j] }
+/// # }
+/// # impl std::ops::IndexMut<(usize, usize)> for Square {
+/// #     fn index_mut(&mut self, (i, j): (usize, usize)) -> &mut usize {
+/// #         &mut self.cells[i * self.side + j]
+/// #     }
+/// # }
+///
+/// #[cenju::parallel(require)]
+/// fn products(side: usize, table: &mut Square) {
+///     for i in 0..side {
+///         for j in 0..side {
+///             table[(i, j)] = i * j;
+///         }
+///     }
+/// }
+///
+/// let mut table = Square { side: 3, cells: vec![0; 9] };
+/// products(3, &mut table);
+/// assert_eq!(table.cells, [0, 0, 0, 0, 1, 2, 0, 2, 4]);
+/// ```
+#[cfg(feature = "macros")]
+pub use cenju_macros::Array;
 
 #[cfg(all(doctest, feature = "macros"))]
 #[doc = include_str!("../README.md")]

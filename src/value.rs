@@ -43,6 +43,22 @@ pub trait Value: Sized + 'static {
 }
 
 /// What [`Value::pack`] writes to. Pass it on to the `pack` of each part.
+///
+/// ```
+/// # use cenju::{Packer, Unpacker, Value};
+/// struct Metres(f64);
+///
+/// impl Value for Metres {
+///     fn pack(&self, packer: &mut Packer<'_>) {
+///         self.0.pack(packer);
+///     }
+/// #     fn unpack(unpacker: &mut Unpacker<'_>) -> Self {
+/// #         Metres(f64::unpack(unpacker))
+/// #     }
+/// }
+/// # cenju::Machine::new(2)?.run(|pe| assert_eq!(pe.broadcast(1, Metres(pe.id() as f64)).0, 1.0))?;
+/// # Ok::<(), cenju::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct Packer<'a> {
     slots: std::slice::Iter<'a, AtomicU64>,
@@ -72,6 +88,22 @@ impl<'a> Packer<'a> {
 }
 
 /// What [`Value::unpack`] reads from. Pass it on to the `unpack` of each part.
+///
+/// ```
+/// # use cenju::{Packer, Unpacker, Value};
+/// struct Metres(f64);
+///
+/// impl Value for Metres {
+/// #     fn pack(&self, packer: &mut Packer<'_>) {
+/// #         self.0.pack(packer);
+/// #     }
+///     fn unpack(unpacker: &mut Unpacker<'_>) -> Self {
+///         Metres(f64::unpack(unpacker))
+///     }
+/// }
+/// # cenju::Machine::new(2)?.run(|pe| assert_eq!(pe.broadcast(1, Metres(pe.id() as f64)).0, 1.0))?;
+/// # Ok::<(), cenju::Error>(())
+/// ```
 pub struct Unpacker<'a> {
     slots: std::slice::Iter<'a, AtomicU64>,
     spill: Option<std::slice::Iter<'a, u64>>,

@@ -43,16 +43,33 @@ impl Default for Builder {
 impl Builder {
     /// The number of PEs, from 1 to [`Machine::MAX_PES`]. The default is one for each core that
     /// the process may use. Under MPI it is the number of ranks, and can be no other.
+    ///
+    /// ```
+    /// assert_eq!(cenju::Machine::builder().pes(3).build()?.pes(), 3);
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     pub fn pes(self, pes: usize) -> Self {
         Self { pes: Some(pes), ..self }
     }
 
     /// Whether the PEs are threads or MPI ranks. The default goes by how the process was started.
+    ///
+    /// ```
+    /// let local = cenju::Machine::builder().pes(2).transport(cenju::Transport::Threads).build()?;
+    /// assert_eq!(local.run(|pe| pe.id())?, [0, 1]);
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     pub fn transport(self, transport: Transport) -> Self {
         Self { transport, ..self }
     }
 
     /// The kind of barrier, for the machine and for its groups. It has no effect under MPI.
+    ///
+    /// ```
+    /// let machine = cenju::Machine::builder().pes(8).barrier(cenju::BarrierKind::Tree).build()?;
+    /// machine.run(|pe| pe.barrier())?;
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     pub fn barrier(self, barrier: BarrierKind) -> Self {
         Self { barrier, ..self }
     }
@@ -61,11 +78,22 @@ impl Builder {
     /// is not to.
     ///
     /// On Linux, PE 0 is bound for the length of each run. Elsewhere it is not bound.
+    ///
+    /// ```
+    /// cenju::Machine::builder().pin(true).build()?.run(|pe| pe.barrier())?;
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     pub fn pin(self, pin: bool) -> Self {
         Self { pin, ..self }
     }
 
     /// The stack, in bytes, of each PE but PE 0, which uses its caller's. The default is 8 MiB.
+    ///
+    /// ```
+    /// let frugal = cenju::Machine::builder().pes(32).stack_size(256 << 10).build()?;
+    /// frugal.run(|pe| pe.barrier())?;
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     pub fn stack_size(self, stack_size: usize) -> Self {
         Self { stack_size, ..self }
     }
@@ -74,12 +102,24 @@ impl Builder {
     ///
     /// Messages and RPCs have separate queues. A queue below the limit accepts one more item of any
     /// size. At the limit, the sender waits for room.
+    ///
+    /// ```
+    /// let machine = cenju::Machine::builder().pes(2).buffer_limit(1024).build()?;
+    /// let flood = machine.run(|pe| (0..100).for_each(|_| pe.send_async(1 - pe.id(), &[0_u8; 99])));
+    /// assert_eq!(flood.unwrap_err().kind(), cenju::ErrorKind::Deadlock);
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     pub fn buffer_limit(self, buffer_limit: usize) -> Self {
         Self { buffer_limit, ..self }
     }
 
     /// Starts the machine's threads, or joins the other ranks. Under MPI every rank must build the
     /// same machines in the same order.
+    ///
+    /// ```
+    /// let error = cenju::Machine::builder().pes(0).build().unwrap_err();
+    /// assert_eq!(error.to_string(), "a machine has from 1 to 4096 PEs, not 0");
+    /// ```
     ///
     /// # Errors
     ///

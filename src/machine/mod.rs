@@ -56,9 +56,19 @@ const WORTH_WAKING: f64 = 100_000.0;
 
 impl Machine {
     /// The most PEs that a machine can have.
+    ///
+    /// ```
+    /// assert!(cenju::Machine::new(cenju::Machine::MAX_PES + 1).is_err());
+    /// ```
     pub const MAX_PES: usize = 4096;
 
     /// Starts a machine of `pes` PEs, with default settings.
+    ///
+    /// ```
+    /// let machine = cenju::Machine::new(2)?;
+    /// assert_eq!(machine.run(|pe| pe.count())?, [2, 2]);
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     ///
     /// # Errors
     ///
@@ -69,11 +79,22 @@ impl Machine {
     }
 
     /// The default settings, to be changed.
+    ///
+    /// ```
+    /// let one_to_a_core = cenju::Machine::builder().build()?;
+    /// assert_eq!(one_to_a_core.pes(), std::thread::available_parallelism().unwrap().get());
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     pub fn builder() -> Builder {
         Builder::default()
     }
 
     /// The number of PEs.
+    ///
+    /// ```
+    /// assert_eq!(cenju::Machine::new(3)?.pes(), 3);
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     pub fn pes(&self) -> usize {
         self.fabric.world.members().len()
     }
@@ -92,6 +113,12 @@ impl Machine {
     /// number. Under MPI every rank makes the call, and gets one result.
     ///
     /// Calls from several threads take turns.
+    ///
+    /// ```
+    /// let (machine, words) = (cenju::Machine::new(2)?, ["one", "three"]);
+    /// assert_eq!(machine.run(|pe| words[pe.id()].len())?, [3, 5]);
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     ///
     /// # Errors
     ///

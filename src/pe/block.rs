@@ -43,6 +43,15 @@ impl Pe {
     ///
     /// Every PE must call this, with the same type and length, and it is a barrier for them all.
     /// The memory is freed when every PE has dropped its block.
+    ///
+    /// ```
+    /// cenju::Machine::new(2)?.run(|pe| {
+    ///     let mut own = [1.0; 4];
+    ///     pe.alloc::<f64>(4).read(0, &mut own);
+    ///     assert_eq!(own, [0.0; 4]);
+    /// })?;
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     #[track_caller]
     pub fn alloc<T: Pod>(&self, len: usize) -> Block<'_, T> {
         let call = call!("alloc", T);
@@ -56,16 +65,37 @@ impl Pe {
 
 impl<T: Pod> Block<'_, T> {
     /// The number of elements on each PE.
+    ///
+    /// ```
+    /// cenju::Machine::new(2)?.run(|pe| assert_eq!(pe.alloc::<f64>(4).len(), 4))?;
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     pub fn len(&self) -> usize {
         self.blocks.len
     }
 
     /// Whether the block has no elements.
+    ///
+    /// ```
+    /// cenju::Machine::new(2)?.run(|pe| assert!(pe.alloc::<f64>(0).is_empty()))?;
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     pub fn is_empty(&self) -> bool {
         self.len() == 0
     }
 
     /// Writes `data` into the block of PE `to`, from `offset` on. That PE takes no part.
+    ///
+    /// ```
+    /// cenju::Machine::new(2)?.run(|pe| {
+    ///     let (block, mut own) = (pe.alloc::<i32>(3), [0; 3]);
+    ///     block.put(1 - pe.id(), 1, &[7, 8]);
+    ///     pe.barrier();
+    ///     block.read(0, &mut own);
+    ///     assert_eq!(own, [0, 7, 8]);
+    /// })?;
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     #[inline]
     #[track_caller]
     pub fn put(&self, to: usize, offset: usize, data: &[T]) {
@@ -73,6 +103,17 @@ impl<T: Pod> Block<'_, T> {
     }
 
     /// The strided form of [`put`](Self::put).
+    ///
+    /// ```
+    /// cenju::Machine::new(2)?.run(|pe| {
+    ///     let (block, mut own) = (pe.alloc::<i32>(4), [0; 4]);
+    ///     block.put_strided(1 - pe.id(), 1, 2, &[7, 8], 2, 1);
+    ///     pe.barrier();
+    ///     block.read(0, &mut own);
+    ///     assert_eq!(own, [0, 7, 0, 8]);
+    /// })?;
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     #[inline]
     #[track_caller]
     pub fn put_strided(
@@ -89,6 +130,17 @@ impl<T: Pod> Block<'_, T> {
     }
 
     /// [`put`](Self::put), and then adds 1 to that PE's `signal`. See [`Signal`].
+    ///
+    /// ```
+    /// cenju::Machine::new(2)?.run(|pe| {
+    ///     let (block, arrivals, mut own) = (pe.alloc::<i32>(1), pe.signal(), [0]);
+    ///     block.put_signal(1 - pe.id(), 0, &[7], &arrivals);
+    ///     arrivals.wait_until(|count| count >= 1);
+    ///     block.read(0, &mut own);
+    ///     assert_eq!(own, [7]);
+    /// })?;
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     #[inline]
     #[track_caller]
     pub fn put_signal(&self, to: usize, offset: usize, data: &[T], signal: &Signal<'_>) {
@@ -103,6 +155,16 @@ impl<T: Pod> Block<'_, T> {
     }
 
     /// Fills `buffer` from this PE's own block, from `offset` on.
+    ///
+    /// ```
+    /// cenju::Machine::new(2)?.run(|pe| {
+    ///     let (block, mut tail) = (pe.alloc::<i32>(3), [0; 2]);
+    ///     block.put(pe.id(), 0, &[7, 8, 9]);
+    ///     block.read(1, &mut tail);
+    ///     assert_eq!(tail, [8, 9]);
+    /// })?;
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     #[inline]
     #[track_caller]
     pub fn read(&self, offset: usize, buffer: &mut [T]) {
@@ -110,6 +172,16 @@ impl<T: Pod> Block<'_, T> {
     }
 
     /// The strided form of [`read`](Self::read).
+    ///
+    /// ```
+    /// cenju::Machine::new(2)?.run(|pe| {
+    ///     let (matrix, mut column) = (pe.alloc::<i32>(6), [0; 2]);
+    ///     matrix.put(pe.id(), 0, &[1, 2, 3, 4, 5, 6]);
+    ///     matrix.read_strided(1, 3, &mut column, 2, 1);
+    ///     assert_eq!(column, [2, 5]);
+    /// })?;
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     #[inline]
     #[track_caller]
     pub fn read_strided(
@@ -131,6 +203,17 @@ impl<T: Pod> Block<'_, T> {
     /// Fills `buffer` from the block of PE `from`, from `offset` on.
     ///
     /// As on Cenju, this is an RPC: the owner answers when it next waits or polls.
+    ///
+    /// ```
+    /// cenju::Machine::new(2)?.run(|pe| {
+    ///     let (block, mut first) = (pe.alloc::<usize>(1), [0]);
+    ///     block.put(pe.id(), 0, &[pe.id() + 7]);
+    ///     pe.barrier();
+    ///     block.get(0, 0, &mut first);
+    ///     assert_eq!(first, [7]);
+    /// })?;
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     #[track_caller]
     pub fn get(&self, from: usize, offset: usize, buffer: &mut [T]) {
         self.get_as(
@@ -143,6 +226,17 @@ impl<T: Pod> Block<'_, T> {
     }
 
     /// The strided form of [`get`](Self::get).
+    ///
+    /// ```
+    /// cenju::Machine::new(2)?.run(|pe| {
+    ///     let (matrix, mut column) = (pe.alloc::<i32>(6), [0; 2]);
+    ///     matrix.put(pe.id(), 0, &[1, 2, 3, 4, 5, 6]);
+    ///     pe.barrier();
+    ///     matrix.get_strided(1 - pe.id(), 1, 3, &mut column, 2, 1);
+    ///     assert_eq!(column, [2, 5]);
+    /// })?;
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     #[track_caller]
     pub fn get_strided(
         &self,

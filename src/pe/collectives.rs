@@ -23,13 +23,24 @@ impl<'pe> Group<'pe> {
     }
 }
 
-/// `$owner` comes before each name in messages, and `$pe` is the lifetime of the PE.
+/// `$owner` comes before each name in messages, `$members` is the receiver in examples, and `$pe` is
+/// the lifetime of the PE.
 macro_rules! collectives {
-    ($owner:literal, $pe:lifetime) => {
+    ($owner:literal, $members:literal, $pe:lifetime) => {
         /// Waits until every member has arrived. What any did before it, all see after it.
         ///
         /// That includes puts, and the posts between members have all run. Every other collective
         /// is a barrier too.
+        ///
+        /// ```
+        /// cenju::Machine::new(3)?.run(|pe| {
+        ///     let visits = pe.object(0);
+        ///     visits.post(0, |visits| *visits += 1);
+        #[doc = concat!("    ", $members, ".barrier();")]
+        ///     assert_eq!(visits.call(0, |visits| *visits), 3);
+        /// })?;
+        /// # Ok::<(), cenju::Error>(())
+        /// ```
         #[inline]
         #[track_caller]
         pub fn barrier(&self) {
@@ -38,6 +49,13 @@ macro_rules! collectives {
         }
 
         /// Gives every member the `value` of PE `root`. The others' values are ignored.
+        ///
+        /// ```
+        /// cenju::Machine::new(3)?.run(|pe| {
+        #[doc = concat!("    assert_eq!(", $members, ".broadcast(2, 10 * pe.id()), 20);")]
+        /// })?;
+        /// # Ok::<(), cenju::Error>(())
+        /// ```
         #[track_caller]
         pub fn broadcast<T: Value>(&self, root: usize, value: T) -> T {
             let ((pe, member), call) = (self.seat(), call!(concat!($owner, "broadcast"), T));
@@ -46,6 +64,15 @@ macro_rules! collectives {
         }
 
         /// Copies the `buffer` of PE `root` into the others', which must be as long.
+        ///
+        /// ```
+        /// cenju::Machine::new(3)?.run(|pe| {
+        ///     let mut row = [pe.id(); 4];
+        #[doc = concat!("    ", $members, ".broadcast_slice(2, &mut row);")]
+        ///     assert_eq!(row, [2; 4]);
+        /// })?;
+        /// # Ok::<(), cenju::Error>(())
+        /// ```
         #[track_caller]
         pub fn broadcast_slice<T: Pod>(&self, root: usize, buffer: &mut [T]) {
             let ((pe, member), call) = (self.seat(), call!(concat!($owner, "broadcast_slice"), T));
@@ -56,6 +83,13 @@ macro_rules! collectives {
         ///
         /// The result is `combine(combine(x0, x1), x2)` and so on, in order of PE number, so
         /// `combine` need be neither commutative nor associative.
+        ///
+        /// ```
+        /// cenju::Machine::new(3)?.run(|pe| {
+        #[doc = concat!("    assert_eq!(", $members, ".all_reduce(pe.id() + 1, |a, b| 10 * a + b), 123);")]
+        /// })?;
+        /// # Ok::<(), cenju::Error>(())
+        /// ```
         #[inline]
         #[track_caller]
         pub fn all_reduce<T: Value>(&self, value: T, combine: impl FnMut(T, T) -> T) -> T {
@@ -69,6 +103,14 @@ macro_rules! collectives {
         }
 
         /// As [`all_reduce`](Self::all_reduce), but only PE `root` gets the result.
+        ///
+        /// ```
+        /// cenju::Machine::new(3)?.run(|pe| {
+        #[doc = concat!("    let sum = ", $members, ".reduce(1, pe.id(), |a, b| a + b);")]
+        ///     assert_eq!(sum, [None, Some(3), None][pe.id()]);
+        /// })?;
+        /// # Ok::<(), cenju::Error>(())
+        /// ```
         #[track_caller]
         pub fn reduce<T: Value>(
             &self,
@@ -81,6 +123,13 @@ macro_rules! collectives {
         }
 
         /// As [`all_reduce`](Self::all_reduce), over the members up to and including this one.
+        ///
+        /// ```
+        /// cenju::Machine::new(3)?.run(|pe| {
+        #[doc = concat!("    assert_eq!(", $members, ".scan(10, |a, b| a + b), [10, 20, 30][pe.id()]);")]
+        /// })?;
+        /// # Ok::<(), cenju::Error>(())
+        /// ```
         #[track_caller]
         pub fn scan<T: Value>(&self, value: T, combine: impl FnMut(T, T) -> T) -> T {
             let ((pe, member), call) = (self.seat(), call!(concat!($owner, "scan"), T));
@@ -88,6 +137,14 @@ macro_rules! collectives {
         }
 
         /// Gives PE `root` every member's value, in order of PE number.
+        ///
+        /// ```
+        /// cenju::Machine::new(3)?.run(|pe| {
+        #[doc = concat!("    let all = ", $members, ".gather(0, 10 * pe.id());")]
+        ///     assert_eq!(all, (pe.id() == 0).then(|| vec![0, 10, 20]));
+        /// })?;
+        /// # Ok::<(), cenju::Error>(())
+        /// ```
         #[track_caller]
         pub fn gather<T: Value>(&self, root: usize, value: T) -> Option<Vec<T>> {
             let ((pe, member), call) = (self.seat(), call!(concat!($owner, "gather"), T));
@@ -95,6 +152,13 @@ macro_rules! collectives {
         }
 
         /// Gives each member every member's value, in order of PE number.
+        ///
+        /// ```
+        /// cenju::Machine::new(3)?.run(|pe| {
+        #[doc = concat!("    assert_eq!(", $members, ".all_gather(10 * pe.id()), [0, 10, 20]);")]
+        /// })?;
+        /// # Ok::<(), cenju::Error>(())
+        /// ```
         #[track_caller]
         pub fn all_gather<T: Value>(&self, value: T) -> Vec<T> {
             let ((pe, member), call) = (self.seat(), call!(concat!($owner, "all_gather"), T));
@@ -103,6 +167,13 @@ macro_rules! collectives {
 
         /// Deals out the `values` of PE `root`, one to each member in order of PE number. The
         /// others' `values` are ignored, and may be empty.
+        ///
+        /// ```
+        /// cenju::Machine::new(3)?.run(|pe| {
+        #[doc = concat!("    assert_eq!(", $members, ".scatter(0, &[0, 10, 20]), 10 * pe.id());")]
+        /// })?;
+        /// # Ok::<(), cenju::Error>(())
+        /// ```
         #[track_caller]
         pub fn scatter<T: Value>(&self, root: usize, values: &[T]) -> T {
             let ((pe, member), call) = (self.seat(), call!(concat!($owner, "scatter"), T));
@@ -114,6 +185,14 @@ macro_rules! collectives {
         ///
         /// There must be one part for each member. They may differ in length, or be empty. Between
         /// threads they move without being copied. Messages under way are not disturbed.
+        ///
+        /// ```
+        /// cenju::Machine::new(2)?.run(|pe| {
+        ///     let parts = vec![vec![pe.id()], vec![pe.id() + 10]];
+        #[doc = concat!("    assert_eq!(", $members, ".all_to_all(parts), [[[0], [1]], [[10], [11]]][pe.id()]);")]
+        /// })?;
+        /// # Ok::<(), cenju::Error>(())
+        /// ```
         #[track_caller]
         pub fn all_to_all<T: Pod + Send>(&self, parts: Vec<Vec<T>>) -> Vec<Vec<T>> {
             let ((pe, member), call) = (self.seat(), call!(concat!($owner, "all_to_all"), T));
@@ -127,6 +206,14 @@ macro_rules! collectives {
         ///
         /// Every member must make this call, with the same arguments. It is a barrier, and the end
         /// of the iteration is not.
+        ///
+        /// ```
+        /// cenju::Machine::new(3)?.run(|pe| {
+        #[doc = concat!("    let own = ", $members, ".chunks(0..100, 8).count();")]
+        ///     assert_eq!(pe.all_reduce(own, |a, b| a + b), 13);
+        /// })?;
+        /// # Ok::<(), cenju::Error>(())
+        /// ```
         #[track_caller]
         pub fn chunks(&self, range: Range<usize>, size: usize) -> Chunks<$pe> {
             let ((pe, member), call) = (self.seat(), call!(concat!($owner, "chunks")));
@@ -134,6 +221,14 @@ macro_rules! collectives {
         }
 
         /// As [`chunks`](Self::chunks), with chunks that start large and shrink to `least`.
+        ///
+        /// ```
+        /// cenju::Machine::new(3)?.run(|pe| {
+        #[doc = concat!("    let own: usize = ", $members, ".guided_chunks(0..100, 2).flatten().sum();")]
+        ///     assert_eq!(pe.all_reduce(own, |a, b| a + b), 4950);
+        /// })?;
+        /// # Ok::<(), cenju::Error>(())
+        /// ```
         #[track_caller]
         pub fn guided_chunks(&self, range: Range<usize>, least: usize) -> Chunks<$pe> {
             let ((pe, member), call) = (self.seat(), call!(concat!($owner, "guided_chunks")));
@@ -143,21 +238,10 @@ macro_rules! collectives {
 }
 
 /// Collectives, whose members are all the PEs of the machine.
-///
-/// ```
-/// cenju::Machine::new(3)?.run(|pe| {
-///     let own = pe.scatter(0, &[10, 20, 30]);
-///     assert_eq!(pe.all_reduce(own, |a, b| a + b), 60);
-///     assert_eq!(pe.scan(own, |a, b| a + b), [10, 30, 60][pe.id()]);
-///     assert_eq!(pe.broadcast(2, own), 30);
-///     assert_eq!(pe.gather(1, own), (pe.id() == 1).then(|| vec![10, 20, 30]));
-/// })?;
-/// # Ok::<(), cenju::Error>(())
-/// ```
 impl Pe {
-    collectives!("", '_);
+    collectives!("", "pe", '_);
 }
 
 impl<'pe> Group<'pe> {
-    collectives!("Group::", 'pe);
+    collectives!("Group::", "pe.group(0)", 'pe);
 }

@@ -9,6 +9,15 @@ use crate::sync::Arc;
 /// Some of a machine's PEs, with barriers and collectives of their own. See [`Pe::group`].
 ///
 /// A root is named by its PE number, as everywhere, and must be a member.
+///
+/// ```
+/// cenju::Machine::new(4)?.run(|pe| {
+///     let pair = pe.group(pe.id() / 2 * 2);
+///     let last = pair.members()[1];
+///     assert_eq!(pair.broadcast(last, pe.id()), [1, 1, 3, 3][pe.id()]);
+/// })?;
+/// # Ok::<(), cenju::Error>(())
+/// ```
 pub struct Group<'pe> {
     pub(super) pe: &'pe Pe,
     pub(super) team: Arc<Team>,
@@ -40,11 +49,23 @@ impl Pe {
 
 impl Group<'_> {
     /// The numbers of the group's PEs, in rising order.
+    ///
+    /// ```
+    /// let groups = cenju::Machine::new(4)?.run(|pe| pe.group(pe.id() % 2).members().to_vec())?;
+    /// assert_eq!(groups, [[0, 2], [1, 3], [0, 2], [1, 3]]);
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     pub fn members(&self) -> &[usize] {
         self.team.members()
     }
 
     /// This PE's index in [`members`](Self::members).
+    ///
+    /// ```
+    /// let ranks = cenju::Machine::new(4)?.run(|pe| pe.group(pe.id() % 2).rank())?;
+    /// assert_eq!(ranks, [0, 0, 1, 1]);
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     pub fn rank(&self) -> usize {
         self.rank
     }

@@ -27,6 +27,19 @@ use crate::strided::Layout;
 /// ```
 impl Pe {
     /// Returns once PE `to` has the data, which it takes straight from `data`.
+    ///
+    /// ```
+    /// cenju::Machine::new(2)?.run(|pe| {
+    ///     if pe.id() == 0 {
+    ///         pe.send(1, &[7, 8]);
+    ///     } else {
+    ///         let mut buffer = [0; 2];
+    ///         pe.recv(0, &mut buffer);
+    ///         assert_eq!(buffer, [7, 8]);
+    ///     }
+    /// })?;
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     #[inline]
     #[track_caller]
     pub fn send<T: Pod>(&self, to: usize, data: &[T]) {
@@ -34,6 +47,19 @@ impl Pe {
     }
 
     /// The strided form of [`send`](Self::send).
+    ///
+    /// ```
+    /// cenju::Machine::new(2)?.run(|pe| {
+    ///     if pe.id() == 0 {
+    ///         pe.send_strided(1, &[1, 2, 3, 4], 2, 3);
+    ///     } else {
+    ///         let mut buffer = [0; 2];
+    ///         pe.recv(0, &mut buffer);
+    ///         assert_eq!(buffer, [1, 4]);
+    ///     }
+    /// })?;
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     #[inline]
     #[track_caller]
     pub fn send_strided<T: Pod>(&self, to: usize, data: &[T], count: usize, stride: usize) {
@@ -43,6 +69,16 @@ impl Pe {
     /// Copies `data` into the queue to PE `to`, and returns.
     ///
     /// It waits only if that queue has reached the [buffer limit](crate::Builder::buffer_limit).
+    ///
+    /// ```
+    /// cenju::Machine::new(2)?.run(|pe| {
+    ///     let (other, mut buffer) = (1 - pe.id(), [0; 2]);
+    ///     pe.send_async(other, &[7, 8]);
+    ///     pe.recv(other, &mut buffer);
+    ///     assert_eq!(buffer, [7, 8]);
+    /// })?;
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     #[inline]
     #[track_caller]
     pub fn send_async<T: Pod>(&self, to: usize, data: &[T]) {
@@ -50,6 +86,16 @@ impl Pe {
     }
 
     /// The strided form of [`send_async`](Self::send_async).
+    ///
+    /// ```
+    /// cenju::Machine::new(2)?.run(|pe| {
+    ///     let (other, mut buffer) = (1 - pe.id(), [0; 2]);
+    ///     pe.send_async_strided(other, &[1, 2, 3, 4], 2, 3);
+    ///     pe.recv(other, &mut buffer);
+    ///     assert_eq!(buffer, [1, 4]);
+    /// })?;
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     #[inline]
     #[track_caller]
     pub fn send_async_strided<T: Pod>(&self, to: usize, data: &[T], count: usize, stride: usize) {
@@ -57,6 +103,16 @@ impl Pe {
     }
 
     /// Waits for the next message from PE `from`, and copies it into `buffer`.
+    ///
+    /// ```
+    /// cenju::Machine::new(3)?.run(|pe| {
+    ///     let mut previous = [0_usize];
+    ///     pe.send_async((pe.id() + 1) % 3, &[pe.id()]);
+    ///     pe.recv((pe.id() + 2) % 3, &mut previous);
+    ///     assert_eq!(previous[0], [2, 0, 1][pe.id()]);
+    /// })?;
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     #[inline]
     #[track_caller]
     pub fn recv<T: Pod>(&self, from: usize, buffer: &mut [T]) {
@@ -64,6 +120,16 @@ impl Pe {
     }
 
     /// The strided form of [`recv`](Self::recv).
+    ///
+    /// ```
+    /// cenju::Machine::new(2)?.run(|pe| {
+    ///     let (other, mut buffer) = (1 - pe.id(), [0; 3]);
+    ///     pe.send_async(other, &[7, 8]);
+    ///     pe.recv_strided(other, &mut buffer, 2, 2);
+    ///     assert_eq!(buffer, [7, 0, 8]);
+    /// })?;
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     #[inline]
     #[track_caller]
     pub fn recv_strided<T: Pod>(&self, from: usize, buffer: &mut [T], count: usize, stride: usize) {
@@ -71,6 +137,18 @@ impl Pe {
     }
 
     /// Receives the next message from PE `from` if it has arrived, and says whether it had.
+    ///
+    /// ```
+    /// cenju::Machine::new(2)?.run(|pe| {
+    ///     let (other, mut buffer) = (1 - pe.id(), [0; 2]);
+    ///     assert!(!pe.try_recv(other, &mut buffer));
+    ///     pe.barrier();
+    ///     pe.send_async(other, &[7, 8]);
+    ///     while !pe.try_recv(other, &mut buffer) {}
+    ///     assert_eq!(buffer, [7, 8]);
+    /// })?;
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     #[track_caller]
     #[must_use = "the buffer is unchanged if there was no message"]
     pub fn try_recv<T: Pod>(&self, from: usize, buffer: &mut [T]) -> bool {
@@ -78,6 +156,16 @@ impl Pe {
     }
 
     /// The strided form of [`try_recv`](Self::try_recv).
+    ///
+    /// ```
+    /// cenju::Machine::new(2)?.run(|pe| {
+    ///     let (other, mut buffer) = (1 - pe.id(), [0; 3]);
+    ///     pe.send_async(other, &[7, 8]);
+    ///     while !pe.try_recv_strided(other, &mut buffer, 2, 2) {}
+    ///     assert_eq!(buffer, [7, 0, 8]);
+    /// })?;
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     #[track_caller]
     #[must_use = "the buffer is unchanged if there was no message"]
     pub fn try_recv_strided<T: Pod>(
@@ -91,12 +179,36 @@ impl Pe {
     }
 
     /// Waits for a message from any PE, and returns that PE's number. No sender is starved.
+    ///
+    /// ```
+    /// cenju::Machine::new(3)?.run(|pe| {
+    ///     if pe.id() > 0 {
+    ///         return pe.send(0, &[10 * pe.id()]);
+    ///     }
+    ///     for _ in 1..pe.count() {
+    ///         let mut result = [0_usize];
+    ///         let sender = pe.recv_any(&mut result);
+    ///         assert_eq!(result, [10 * sender]);
+    ///     }
+    /// })?;
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     #[track_caller]
     pub fn recv_any<T: Pod>(&self, buffer: &mut [T]) -> usize {
         self.recv_any_as(Layout::whole(buffer), buffer, call!("recv_any", T))
     }
 
     /// The strided form of [`recv_any`](Self::recv_any).
+    ///
+    /// ```
+    /// cenju::Machine::new(2)?.run(|pe| {
+    ///     let (other, mut buffer) = (1 - pe.id(), [0; 3]);
+    ///     pe.send_async(other, &[7, 8]);
+    ///     assert_eq!(pe.recv_any_strided(&mut buffer, 2, 2), other);
+    ///     assert_eq!(buffer, [7, 0, 8]);
+    /// })?;
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     #[track_caller]
     pub fn recv_any_strided<T: Pod>(&self, buffer: &mut [T], count: usize, stride: usize) -> usize {
         self.recv_any_as(Layout { count, stride }, buffer, call!("recv_any_strided", T))
@@ -106,6 +218,19 @@ impl Pe {
     ///
     /// The message is accepted whenever this PE waits or polls, so a blocking
     /// [`send`](Self::send) to a ticket does not need the ticket to be waited for.
+    ///
+    /// ```
+    /// cenju::Machine::new(2)?.run(|pe| {
+    ///     let (other, mut first, mut second) = (1 - pe.id(), [0], [0]);
+    ///     pe.send_async(other, &[1]);
+    ///     pe.send_async(other, &[2]);
+    ///     let ticket = pe.recv_async(other);
+    ///     pe.recv(other, &mut second);
+    ///     ticket.wait(&mut first);
+    ///     assert_eq!((first, second), ([1], [2]));
+    /// })?;
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     #[track_caller]
     pub fn recv_async<T: Pod>(&self, from: usize) -> Ticket<'_, T> {
         let call = call!("recv_async", T);
@@ -182,18 +307,50 @@ pub struct Ticket<'pe, T> {
 
 impl<T: Pod> Ticket<'_, T> {
     /// Polls, and says whether [`wait`](Self::wait) would return at once.
+    ///
+    /// ```
+    /// cenju::Machine::new(2)?.run(|pe| {
+    ///     let (other, mut buffer) = (1 - pe.id(), [0; 2]);
+    ///     let ticket = pe.recv_async(other);
+    ///     pe.send(other, &[7, 8]);
+    ///     while !ticket.is_ready() {}
+    ///     ticket.wait(&mut buffer);
+    ///     assert_eq!(buffer, [7, 8]);
+    /// })?;
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     pub fn is_ready(&self) -> bool {
         self.pe.poll();
         self.pe.node.is_filled(self.number)
     }
 
     /// Waits for the message, and copies it into `buffer`.
+    ///
+    /// ```
+    /// cenju::Machine::new(2)?.run(|pe| {
+    ///     let (other, mut buffer) = (1 - pe.id(), [0; 2]);
+    ///     pe.send_async(other, &[7, 8]);
+    ///     pe.recv_async(other).wait(&mut buffer);
+    ///     assert_eq!(buffer, [7, 8]);
+    /// })?;
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     #[track_caller]
     pub fn wait(self, buffer: &mut [T]) {
         self.wait_as(Layout::whole(buffer), buffer, call!("Ticket::wait", T));
     }
 
     /// The strided form of [`wait`](Self::wait).
+    ///
+    /// ```
+    /// cenju::Machine::new(2)?.run(|pe| {
+    ///     let (other, mut buffer) = (1 - pe.id(), [0; 3]);
+    ///     pe.send_async(other, &[7, 8]);
+    ///     pe.recv_async(other).wait_strided(&mut buffer, 2, 2);
+    ///     assert_eq!(buffer, [7, 0, 8]);
+    /// })?;
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     #[track_caller]
     pub fn wait_strided(self, buffer: &mut [T], count: usize, stride: usize) {
         self.wait_as(Layout { count, stride }, buffer, call!("Ticket::wait_strided", T));

@@ -89,12 +89,23 @@ impl Pe {
 
     /// This PE's number, from 0 to `count() - 1`. The caller of `run` is PE 0, or under
     /// MPI the PE of its rank.
+    ///
+    /// ```
+    /// assert_eq!(cenju::Machine::new(3)?.run(|pe| pe.id())?, [0, 1, 2]);
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     #[inline]
     pub fn id(&self) -> usize {
         self.node.id()
     }
 
     /// How many PEs the machine has.
+    ///
+    /// ```
+    /// let next = cenju::Machine::new(3)?.run(|pe| (pe.id() + 1) % pe.count())?;
+    /// assert_eq!(next, [1, 2, 0]);
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     #[inline]
     pub fn count(&self) -> usize {
         self.node.count()
@@ -102,6 +113,17 @@ impl Pe {
 
     /// Whether the run has failed. A destructor can ask this, since its primitives return quietly
     /// after a failure, and a loop around one might never end.
+    ///
+    /// ```
+    /// let outcome = cenju::Machine::new(2)?.run(|pe| {
+    ///     assert_eq!(pe.id(), 0, "no input");
+    ///     while !pe.has_failed() {
+    ///         std::thread::yield_now();
+    ///     }
+    /// });
+    /// assert_eq!(outcome.unwrap_err().kind(), cenju::ErrorKind::Panic);
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     pub fn has_failed(&self) -> bool {
         self.node.look_for_failure().is_err()
     }

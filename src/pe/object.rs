@@ -44,6 +44,14 @@ impl Pe {
     /// Makes an object from one `value` on each PE. It lives until the run ends.
     ///
     /// Every PE must call this, with the same type, and it is a barrier for them all.
+    ///
+    /// ```
+    /// cenju::Machine::new(2)?.run(|pe| {
+    ///     let name = pe.object(format!("PE {}", pe.id()));
+    ///     assert_eq!(name.call(1, |name| name.clone()), "PE 1");
+    /// })?;
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     #[track_caller]
     pub fn object<T: Send + 'static>(&self, value: T) -> Object<'_, T> {
         let call = call!("object", T);
@@ -54,6 +62,17 @@ impl Pe {
 
     /// Runs the RPCs that have arrived. Call it now and then in a long computation that others
     /// may be waiting on. Inside a handler or [`with`](Object::with) it runs none.
+    ///
+    /// ```
+    /// cenju::Machine::new(2)?.run(|pe| {
+    ///     let must_stop = pe.object(false);
+    ///     must_stop.post(1 - pe.id(), |must_stop| *must_stop = true);
+    ///     while !must_stop.with(|must_stop| *must_stop) {
+    ///         pe.poll();
+    ///     }
+    /// })?;
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     #[inline]
     pub fn poll(&self) {
         self.perform(|node| node.poll());
@@ -63,6 +82,17 @@ impl Pe {
     /// Waits until every post of every PE has run, with all that their handlers posted in turn.
     ///
     /// Every PE must call this, and it is a barrier for them all.
+    ///
+    /// ```
+    /// cenju::Machine::new(2)?.run(|pe| {
+    ///     let echoes = pe.object(0);
+    ///     let (handle, own) = (echoes.handle(), pe.id());
+    ///     echoes.post(1 - own, move |_| drop(handle.post(own, |echoes| *echoes += 1)));
+    ///     pe.settle();
+    ///     assert_eq!(echoes.with(|echoes| *echoes), 1);
+    /// })?;
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     #[track_caller]
     pub fn settle(&self) {
         let call = call!("settle");
@@ -74,6 +104,15 @@ impl<T: Send + 'static> Object<'_, T> {
     /// Runs `handler` on PE `to`, with that PE's value, and waits for the result.
     ///
     /// A handler and a result of up to 32 bytes each need no allocation.
+    ///
+    /// ```
+    /// let mut tickets = cenju::Machine::new(3)?.run(|pe| {
+    ///     pe.object(0).call(0, |last| std::mem::replace(last, *last + 1))
+    /// })?;
+    /// tickets.sort();
+    /// assert_eq!(tickets, [0, 1, 2]);
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     #[inline]
     #[track_caller]
     pub fn call<R: Send + 'static>(
@@ -89,6 +128,17 @@ impl<T: Send + 'static> Object<'_, T> {
     ///
     /// It waits only if the queue to that PE has reached the
     /// [buffer limit](crate::Builder::buffer_limit).
+    ///
+    /// ```
+    /// cenju::Machine::new(2)?.run(|pe| {
+    ///     let log = pe.object(Vec::new());
+    ///     log.post(1 - pe.id(), |log| log.push("first"));
+    ///     log.post(1 - pe.id(), |log| log.push("second"));
+    ///     pe.barrier();
+    ///     log.with(|log| assert_eq!(*log, ["first", "second"]));
+    /// })?;
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     #[track_caller]
     pub fn post<R: Send + 'static>(
         &self,
@@ -99,6 +149,14 @@ impl<T: Send + 'static> Object<'_, T> {
     }
 
     /// Runs `use_it` with this PE's own value. It must not block, nor use the same object again.
+    ///
+    /// ```
+    /// cenju::Machine::new(2)?.run(|pe| {
+    ///     let stack = pe.object(vec![pe.id()]);
+    ///     assert_eq!(stack.with(Vec::pop), Some(pe.id()));
+    /// })?;
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     #[inline]
     #[track_caller]
     pub fn with<R>(&self, use_it: impl FnOnce(&mut T) -> R) -> R {
@@ -108,6 +166,17 @@ impl<T: Send + 'static> Object<'_, T> {
     }
 
     /// Runs handlers until this PE's own value `is_ready`. The test must not block.
+    ///
+    /// ```
+    /// cenju::Machine::new(3)?.run(|pe| {
+    ///     let reports = pe.object(0);
+    ///     reports.post(0, |reports| *reports += 1);
+    ///     if pe.id() == 0 {
+    ///         reports.wait_until(|&reports| reports == 3);
+    ///     }
+    /// })?;
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     #[track_caller]
     pub fn wait_until(&self, is_ready: impl FnMut(&T) -> bool) {
         let call = call!("Object::wait_until");
@@ -115,6 +184,17 @@ impl<T: Send + 'static> Object<'_, T> {
     }
 
     /// A name for the object that a handler can capture.
+    ///
+    /// ```
+    /// cenju::Machine::new(2)?.run(|pe| {
+    ///     let (trigger, total) = (pe.object(()), pe.object(0));
+    ///     let handle = total.handle();
+    ///     trigger.call(1, move |_| drop(handle.post(0, |total| *total += 1)));
+    ///     pe.settle();
+    ///     assert_eq!(total.call(0, |total| *total), 2);
+    /// })?;
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     pub fn handle(&self) -> Handle<T> {
         self.handle
     }
@@ -151,6 +231,14 @@ impl<T: Send + 'static> Handle<T> {
     ///
     /// A handler cannot wait for room, so it may fill a queue to twice the buffer limit, and
     /// fails the run beyond that.
+    ///
+    /// ```
+    /// cenju::Machine::new(2)?.run(|pe| {
+    ///     let number = pe.object(pe.id()).handle();
+    ///     assert_eq!(number.post(1, |number| *number + 6).wait(), 7);
+    /// })?;
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     ///
     /// # Panics
     ///

@@ -30,6 +30,15 @@ impl<R: Send + 'static> Pending<R> {
     }
 
     /// Polls, and says whether [`wait`](Self::wait) would return at once.
+    ///
+    /// ```
+    /// cenju::Machine::new(2)?.run(|pe| {
+    ///     let answer = pe.object(6).post(1 - pe.id(), |six| *six * 7);
+    ///     while !answer.is_ready() {}
+    ///     assert_eq!(answer.wait(), 42);
+    /// })?;
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     pub fn is_ready(&self) -> bool {
         current::with(|pe| pe.map(Pe::poll));
         self.0.is_ready()
@@ -37,6 +46,15 @@ impl<R: Send + 'static> Pending<R> {
 
     /// Waits for the result. Until it is ready, only the PE that made the post may call this, and
     /// not in a callback.
+    ///
+    /// ```
+    /// cenju::Machine::new(3)?.run(|pe| {
+    ///     let number = pe.object(pe.id());
+    ///     let answers = [0, 1, 2].map(|to| number.post(to, |number| 10 * *number));
+    ///     assert_eq!(answers.map(cenju::Pending::wait), [0, 10, 20]);
+    /// })?;
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     ///
     /// # Panics
     ///

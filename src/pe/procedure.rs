@@ -37,6 +37,14 @@ impl<T: Send + 'static> Object<'_, T> {
     /// Registers a procedure on the object. Each PE runs the `body` that it gave itself.
     ///
     /// Every PE must call this, on the same object, and it is a barrier for them all.
+    ///
+    /// ```
+    /// cenju::Machine::new(2)?.run(|pe| {
+    ///     let look_up = pe.object([10, 20, 30]).register(|table, index: usize| table[index]);
+    ///     assert_eq!(look_up.call(1 - pe.id(), 2), 30);
+    /// })?;
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     #[track_caller]
     pub fn register<A, R>(
         &self,
@@ -51,6 +59,24 @@ impl<T: Send + 'static> Object<'_, T> {
 
     /// As [`register`](Self::register), for a procedure that posts to itself. `make_body` is given
     /// the procedure to capture, and must not use it.
+    ///
+    /// ```
+    /// cenju::Machine::new(2)?.run(|pe| {
+    ///     let (hits, other) = (pe.object(0), 1 - pe.id());
+    ///     let rally = hits.register_cyclic(|rally| {
+    ///         move |hits: &mut u32, left: u32| {
+    ///             *hits += 1;
+    ///             if left > 1 {
+    ///                 rally.post(other, left - 1);
+    ///             }
+    ///         }
+    ///     });
+    ///     rally.post(other, 5);
+    ///     pe.settle();
+    ///     assert_eq!(hits.with(|hits| *hits), 5);
+    /// })?;
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     #[track_caller]
     pub fn register_cyclic<A, R, F>(
         &self,
@@ -82,6 +108,14 @@ impl<T: Send + 'static> Object<'_, T> {
 impl<A: Value + Send, R: Value + Send> Procedure<A, R> {
     /// Runs the procedure on PE `to`, and waits for the result.
     ///
+    /// ```
+    /// cenju::Machine::new(2)?.run(|pe| {
+    ///     let scale = pe.object(pe.id() + 2).register(|factor, x: usize| *factor * x);
+    ///     assert_eq!(scale.call(1, 5), 15);
+    /// })?;
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
+    ///
     /// # Panics
     ///
     /// If the calling thread is not a PE.
@@ -100,6 +134,17 @@ impl<A: Value + Send, R: Value + Send> Procedure<A, R> {
     }
 
     /// Has PE `to` run the procedure, and returns without waiting.
+    ///
+    /// ```
+    /// cenju::Machine::new(3)?.run(|pe| {
+    ///     let total = pe.object(0);
+    ///     let add = total.register(|total, amount: usize| *total += amount);
+    ///     add.post(0, pe.id());
+    ///     pe.barrier();
+    ///     assert_eq!(total.with(|total| *total), [3, 0, 0][pe.id()]);
+    /// })?;
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     ///
     /// # Panics
     ///

@@ -27,6 +27,11 @@ pub struct Signal<'pe> {
 
 impl Pe {
     /// Makes a counter, at 0, on every PE. Every PE must call this, and it is a barrier for them all.
+    ///
+    /// ```
+    /// cenju::Machine::new(2)?.run(|pe| assert_eq!(pe.signal().count(), 0))?;
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     #[track_caller]
     pub fn signal(&self) -> Signal<'_> {
         let call = call!("signal");
@@ -36,6 +41,16 @@ impl Pe {
 
 impl Signal<'_> {
     /// Adds `amount` to the counter of PE `to`. The counter wraps.
+    ///
+    /// ```
+    /// cenju::Machine::new(3)?.run(|pe| {
+    ///     let done = pe.signal();
+    ///     done.add(0, 10);
+    ///     pe.barrier();
+    ///     assert_eq!(done.count(), [30, 0, 0][pe.id()]);
+    /// })?;
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     #[inline]
     #[track_caller]
     pub fn add(&self, to: usize, amount: u64) {
@@ -44,6 +59,15 @@ impl Signal<'_> {
     }
 
     /// Polls, and returns this PE's counter.
+    ///
+    /// ```
+    /// cenju::Machine::new(2)?.run(|pe| {
+    ///     let ready = pe.signal();
+    ///     ready.add(1 - pe.id(), 1);
+    ///     while ready.count() == 0 {}
+    /// })?;
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     pub fn count(&self) -> u64 {
         // In this order, the posts that came before the additions have run.
         let count = self.pe.node.count_of(&self.signals);
@@ -55,6 +79,15 @@ impl Signal<'_> {
     ///
     /// Several additions may be seen at once, so test with `>=` and not with `==`. The test is
     /// repeated only when the counter changes, and must not block.
+    ///
+    /// ```
+    /// cenju::Machine::new(2)?.run(|pe| {
+    ///     let rows = pe.signal();
+    ///     rows.add(1 - pe.id(), 5);
+    ///     assert_eq!(rows.wait_until(|rows| rows >= 2), 5);
+    /// })?;
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     #[inline]
     #[track_caller]
     pub fn wait_until(&self, is_enough: impl FnMut(u64) -> bool) -> u64 {

@@ -24,9 +24,20 @@ pub struct Graph {
 
 impl Graph {
     /// The most tasks that a graph can have, and the most edges.
+    ///
+    /// ```
+    /// let mut graph = cenju::Graph::new();
+    /// graph.add(1.0, [cenju::Graph::MAX_SIZE]);
+    /// assert!(graph.schedule::<f64>(&cenju::Machine::new(1)?).is_err());
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     pub const MAX_SIZE: usize = 1 << 30;
 
     /// A graph with no tasks.
+    ///
+    /// ```
+    /// assert_eq!(cenju::Graph::new().len(), 0);
+    /// ```
     pub fn new() -> Self {
         Self::default()
     }
@@ -36,6 +47,12 @@ impl Graph {
     ///
     /// The cost affects speed only. A mistake in either argument is reported when the graph is
     /// scheduled.
+    ///
+    /// ```
+    /// let mut graph = cenju::Graph::new();
+    /// assert_eq!(graph.add(20.0, [1]), 0);
+    /// assert_eq!(graph.add(500.0, []), 1);
+    /// ```
     pub fn add(&mut self, cost: f64, inputs: impl IntoIterator<Item = usize>) -> usize {
         let task = self.len();
         let mut refuse = |kind, cause: fmt::Arguments<'_>| {
@@ -62,11 +79,21 @@ impl Graph {
     }
 
     /// The number of tasks.
+    ///
+    /// ```
+    /// let mut graph = cenju::Graph::new();
+    /// graph.add(1.0, []);
+    /// assert_eq!(graph.len(), 1);
+    /// ```
     pub fn len(&self) -> usize {
         self.costs.len()
     }
 
     /// Whether it has no tasks.
+    ///
+    /// ```
+    /// assert!(cenju::Graph::new().is_empty());
+    /// ```
     pub fn is_empty(&self) -> bool {
         self.costs.is_empty()
     }

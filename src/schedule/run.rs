@@ -56,6 +56,19 @@ impl<T> Schedule<T> {
     ///
     /// The calling thread does it all if the machine is busy, or if the caller is itself a PE.
     ///
+    /// ```
+    /// let mut graph = cenju::Graph::new();
+    /// let halves = [graph.add(900.0, []), graph.add(900.0, [])];
+    /// graph.add(10.0, halves);
+    /// let machine = cenju::Machine::new(2)?;
+    /// let mut values = [3, 4, 0];
+    /// graph.schedule(&machine)?.run(&machine, &mut values, |task, value, inputs| {
+    ///     *value = if task < 2 { *value * *value } else { inputs[0] + inputs[1] };
+    /// })?;
+    /// assert_eq!(values, [9, 16, 25]);
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// If a task panics, in which case some of the others have not run. If `values` has the wrong
@@ -81,6 +94,19 @@ impl<T> Schedule<T> {
 
     /// As so many calls of [`run`](Self::run), but a PE goes on to the next run without waiting for
     /// the whole of this one. `task` also gets the number of the run, as its first argument.
+    ///
+    /// ```
+    /// let mut graph = cenju::Graph::new();
+    /// let halves = [graph.add(900.0, []), graph.add(900.0, [])];
+    /// graph.add(10.0, halves);
+    /// let machine = cenju::Machine::new(2)?;
+    /// let mut values = [0; 3];
+    /// graph.schedule(&machine)?.repeat(&machine, 4, &mut values, |run, task, value, inputs| {
+    ///     *value = if task < 2 { run } else { *value + inputs[0] + inputs[1] };
+    /// })?;
+    /// assert_eq!(values, [3, 3, 12]);
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     ///
     /// # Errors
     ///
@@ -112,22 +138,62 @@ impl<T> Schedule<T> {
     }
 
     /// How many PEs it is for, from 1. A call may still run on the calling thread alone.
+    ///
+    /// ```
+    /// # let mut graph = cenju::Graph::new();
+    /// # let halves = [graph.add(900.0, []), graph.add(900.0, [])];
+    /// # graph.add(10.0, halves);
+    /// # let machine = cenju::Machine::new(2)?;
+    /// let schedule = cenju::Scheduler::new().pes(2).schedule::<f64>(&graph, &machine)?;
+    /// assert_eq!(schedule.pes(), 2);
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     pub fn pes(&self) -> usize {
         self.lanes().len()
     }
 
     /// The tasks of `pe`, in the order in which it runs them. A PE that it is not for has none.
+    ///
+    /// ```
+    /// # let mut graph = cenju::Graph::new();
+    /// # let halves = [graph.add(900.0, []), graph.add(900.0, [])];
+    /// # graph.add(10.0, halves);
+    /// # let machine = cenju::Machine::new(2)?;
+    /// let schedule = cenju::Scheduler::new().pes(2).schedule::<f64>(&graph, &machine)?;
+    /// assert_eq!(schedule.tasks(0).chain(schedule.tasks(1)).count(), graph.len());
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     pub fn tasks(&self, pe: usize) -> impl Iterator<Item = usize> {
         let script = self.lanes().get(pe).map_or(&[][..], |lane| &lane.script);
         program::read(script).map(|(task, _)| task as usize)
     }
 
     /// How many edges join tasks on different PEs.
+    ///
+    /// ```
+    /// let mut graph = cenju::Graph::new();
+    /// let halves = [graph.add(900.0, []), graph.add(900.0, [])];
+    /// graph.add(10.0, halves);
+    /// let machine = cenju::Machine::new(2)?;
+    /// let schedule = cenju::Scheduler::new().pes(2).schedule::<f64>(&graph, &machine)?;
+    /// assert_eq!(schedule.crossing_edges(), 1);
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     pub fn crossing_edges(&self) -> usize {
         self.team.as_ref().map_or(0, |(program, _)| program.crossing_edges)
     }
 
     /// How many of those have a wait or a barrier of their own. These order all the rest.
+    ///
+    /// ```
+    /// # let mut graph = cenju::Graph::new();
+    /// # let halves = [graph.add(900.0, []), graph.add(900.0, [])];
+    /// # graph.add(10.0, halves);
+    /// # let machine = cenju::Machine::new(2)?;
+    /// let schedule = cenju::Scheduler::new().pes(2).schedule::<f64>(&graph, &machine)?;
+    /// assert!(schedule.synchronised_edges() <= schedule.crossing_edges());
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     pub fn synchronised_edges(&self) -> usize {
         self.team.as_ref().map_or(0, |(program, _)| program.synchronised_edges)
     }

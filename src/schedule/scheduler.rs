@@ -31,6 +31,18 @@ pub struct Scheduler {
 }
 
 /// How tasks are given to PEs, and put in order. It affects speed only.
+///
+/// ```
+/// use cenju::{Graph, Machine, Method, Scheduler};
+///
+/// let (mut tiny, machine) = (Graph::new(), Machine::new(2)?);
+/// tiny.add(5.0, []);
+/// tiny.add(5.0, []);
+/// for (method, pes) in [(Method::Auto, 1), (Method::PairBarriers, 2)] {
+///     assert_eq!(Scheduler::new().method(method).schedule::<f64>(&tiny, &machine)?.pes(), pes);
+/// }
+/// # Ok::<(), cenju::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Method {
@@ -56,16 +68,45 @@ impl Default for Scheduler {
 
 impl Scheduler {
     /// The default settings, to be changed.
+    ///
+    /// ```
+    /// # let mut graph = cenju::Graph::new();
+    /// # let halves = [graph.add(900.0, []), graph.add(900.0, [])];
+    /// # graph.add(10.0, halves);
+    /// # let machine = cenju::Machine::new(2)?;
+    /// let schedule = cenju::Scheduler::new().schedule::<f64>(&graph, &machine)?;
+    /// assert!(schedule.pes() <= machine.pes());
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     pub fn new() -> Self {
         Self::default()
     }
 
     /// The method.
+    ///
+    /// ```
+    /// # let mut graph = cenju::Graph::new();
+    /// # let halves = [graph.add(900.0, []), graph.add(900.0, [])];
+    /// # graph.add(10.0, halves);
+    /// # let machine = cenju::Machine::new(2)?;
+    /// let as_in_the_paper = cenju::Scheduler::new().method(cenju::Method::PairBarriers);
+    /// assert_eq!(as_in_the_paper.schedule::<f64>(&graph, &machine)?.pes(), 2);
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     pub fn method(self, method: Method) -> Self {
         Self { method, ..self }
     }
 
     /// Schedules for so many of the machine's PEs, even where fewer would be faster.
+    ///
+    /// ```
+    /// # let mut graph = cenju::Graph::new();
+    /// # let halves = [graph.add(900.0, []), graph.add(900.0, [])];
+    /// # graph.add(10.0, halves);
+    /// # let machine = cenju::Machine::new(2)?;
+    /// assert_eq!(cenju::Scheduler::new().pes(1).schedule::<f64>(&graph, &machine)?.pes(), 1);
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     pub fn pes(self, pes: usize) -> Self {
         Self { pes: Some(pes), ..self }
     }
@@ -73,17 +114,50 @@ impl Scheduler {
     /// About how many runs each call of [`Schedule::repeat`] will make. With many, it can pay to
     /// let one PE work a run ahead of another, although a single run is then slower. The default
     /// is 1, and 0 counts as 1.
+    ///
+    /// ```
+    /// # let mut graph = cenju::Graph::new();
+    /// # let halves = [graph.add(900.0, []), graph.add(900.0, [])];
+    /// # graph.add(10.0, halves);
+    /// # let machine = cenju::Machine::new(2)?;
+    /// let schedule = cenju::Scheduler::new().runs(100).schedule(&graph, &machine)?;
+    /// let mut counts = [0; 3];
+    /// schedule.repeat(&machine, 100, &mut counts, |_, _, count, _| *count += 1)?;
+    /// assert_eq!(counts, [100; 3]);
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     pub fn runs(self, runs: usize) -> Self {
         Self { runs: runs.max(1), ..self }
     }
 
     /// The bytes that a task reads of each input. The default is the size of the value's type,
     /// which is too little if that owns memory, as a `Vec` does.
+    ///
+    /// ```
+    /// # let mut graph = cenju::Graph::new();
+    /// # let halves = [graph.add(900.0, []), graph.add(900.0, [])];
+    /// # graph.add(10.0, halves);
+    /// # let machine = cenju::Machine::new(2)?;
+    /// // Moving so much would take longer than the tasks do.
+    /// let bulky = cenju::Scheduler::new().value_size(1 << 20);
+    /// assert_eq!(bulky.schedule::<Vec<u8>>(&graph, &machine)?.pes(), 1);
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     pub fn value_size(self, bytes: usize) -> Self {
         Self { value_size: Some(bytes), ..self }
     }
 
     /// Schedules `graph` for `machine`. Each task's value is a `T`.
+    ///
+    /// ```
+    /// # let mut graph = cenju::Graph::new();
+    /// # let halves = [graph.add(900.0, []), graph.add(900.0, [])];
+    /// # graph.add(10.0, halves);
+    /// # let machine = cenju::Machine::new(2)?;
+    /// let error = cenju::Scheduler::new().pes(3).schedule::<f64>(&graph, &machine).unwrap_err();
+    /// assert_eq!(error.to_string(), "this machine can run a schedule on 1 to 2 PEs, not 3");
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     ///
     /// # Errors
     ///
@@ -128,6 +202,14 @@ impl Scheduler {
 
 impl Graph {
     /// Schedules the graph for `machine`, with the default [`Scheduler`]. Each task's value is a `T`.
+    ///
+    /// ```
+    /// let mut graph = cenju::Graph::new();
+    /// let first = graph.add(5.0, []);
+    /// graph.add(5.0, [first]);
+    /// assert_eq!(graph.schedule::<f64>(&cenju::Machine::new(2)?)?.pes(), 1);
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     ///
     /// # Errors
     ///

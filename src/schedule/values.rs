@@ -60,24 +60,72 @@ unsafe impl<T: Sync> Sync for Inputs<'_, T> {}
 
 impl<'a, T> Inputs<'a, T> {
     /// How many there are.
+    ///
+    /// ```
+    /// # let (mut graph, machine) = (cenju::Graph::new(), cenju::Machine::new(1)?);
+    /// let sources = [graph.add(1.0, []), graph.add(1.0, [])];
+    /// graph.add(1.0, sources);
+    /// let mut values = [10, 20, 0];
+    /// graph.schedule(&machine)?.run(&machine, &mut values, |_, value, inputs| {
+    ///     *value = inputs.len();
+    /// })?;
+    /// assert_eq!(values, [0, 0, 2]);
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     #[inline(always)]
     pub fn len(self) -> usize {
         self.tasks.len()
     }
 
     /// Whether there are none.
+    ///
+    /// ```
+    /// # let (mut graph, machine) = (cenju::Graph::new(), cenju::Machine::new(1)?);
+    /// let sources = [graph.add(1.0, []), graph.add(1.0, [])];
+    /// graph.add(1.0, sources);
+    /// let mut values = [10, 20, 0];
+    /// graph.schedule(&machine)?.run(&machine, &mut values, |_, value, inputs| {
+    ///     *value = if inputs.is_empty() { 1 } else { 2 };
+    /// })?;
+    /// assert_eq!(values, [1, 1, 2]);
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     #[inline(always)]
     pub fn is_empty(self) -> bool {
         self.tasks.is_empty()
     }
 
     /// The input at `index`, if there are so many.
+    ///
+    /// ```
+    /// # let (mut graph, machine) = (cenju::Graph::new(), cenju::Machine::new(1)?);
+    /// let sources = [graph.add(1.0, []), graph.add(1.0, [])];
+    /// graph.add(1.0, sources);
+    /// let mut values = [10, 20, 0];
+    /// graph.schedule(&machine)?.run(&machine, &mut values, |_, value, inputs| {
+    ///     *value += inputs.get(1).unwrap_or(&1);
+    /// })?;
+    /// assert_eq!(values, [11, 21, 21]);
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     #[inline(always)]
     pub fn get(self, index: usize) -> Option<&'a T> {
         self.tasks.get(index).map(|&task| self.value_of(task))
     }
 
     /// Each in turn.
+    ///
+    /// ```
+    /// # let (mut graph, machine) = (cenju::Graph::new(), cenju::Machine::new(1)?);
+    /// let sources = [graph.add(1.0, []), graph.add(1.0, [])];
+    /// graph.add(1.0, sources);
+    /// let mut values = [10, 20, 0];
+    /// graph.schedule(&machine)?.run(&machine, &mut values, |_, value, inputs| {
+    ///     *value += inputs.iter().sum::<i32>();
+    /// })?;
+    /// assert_eq!(values, [10, 20, 30]);
+    /// # Ok::<(), cenju::Error>(())
+    /// ```
     #[inline(always)]
     pub fn iter(self) -> impl DoubleEndedIterator<Item = &'a T> + ExactSizeIterator + Clone {
         self.tasks.iter().map(move |&task| self.value_of(task))
