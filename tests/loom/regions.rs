@@ -1,5 +1,7 @@
 //! The protocols that only generated code uses.
 
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+
 use cenju::__private::{Int, Share, Task, Work, run_on};
 use cenju::{ErrorKind, Machine};
 
@@ -72,7 +74,12 @@ fn butterfly(share: Share<'_>, run: impl Fn(usize)) -> Option<()> {
     let mut lane = timetable.__cenju_lane(share).ok()?;
     for task in 0..TASKS.len() {
         if lane.__cenju_begin().ok()? {
-            run(task);
+            // The lane's destructor waits. loom's threads share one OS thread, so a wait in the
+            // middle of an unwind would poison the locks of the others.
+            if let Err(payload) = catch_unwind(AssertUnwindSafe(|| run(task))) {
+                drop(lane);
+                resume_unwind(payload);
+            }
             lane.__cenju_end();
         }
     }
@@ -109,7 +116,7 @@ fn the_earliest_task_that_panics_is_the_failure() {
         model(pes(2), 2, move |machine| {
             let run = |task: usize| {
                 if culprits.contains(&task) {
-                    std::panic::resume_unwind(Box::new(task));
+                    resume_unwind(Box::new(task));
                 }
             };
             let error = run_on(machine, |share| assert!(butterfly(share, run).is_none()));

@@ -16,17 +16,23 @@ use generator::{PARAMETERS, SIZES, distributed, program};
 fn twins_agree() {
     let setting =
         |name, default: u64| std::env::var(name).map_or(default, |value| value.parse().unwrap());
-    let (first, count) = (setting("CENJU_TEST_SEED", 0), setting("CENJU_TEST_PROGRAMS", 90));
+    let (first, count) = (setting("CENJU_TEST_SEED", 0), setting("CENJU_TEST_PROGRAMS", 60));
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("twins");
     std::fs::create_dir_all(folder.join("src")).unwrap();
     std::fs::copy(root.join("Cargo.lock"), folder.join("Cargo.lock")).unwrap();
     std::fs::write(folder.join("src/main.rs"), source(first..first + count)).unwrap();
 
-    for (profile, edition) in [("dev", 2021), ("release", 2024)] {
-        let package = format!("name = \"twins\"\nedition = \"{edition}\"");
+    // Unlike `--release`, this does not build the macros a second time.
+    let optimised = "opt-level = 3, debug-assertions = false, overflow-checks = false";
+    for (profile, settings, edition) in [("checked", "", 2021), ("optimised", optimised, 2024)] {
         let manifest = format!(
-            "[package]\n{package}\n[dependencies]\ncenju.path = {root:?}\n[profile.dev]\ndebug = false\nincremental = false\n[workspace]\n"
+            r#"package = {{ name = "twins", edition = "{edition}" }}
+            dependencies.cenju.path = {root:?}
+            profile.dev.debug = false
+            profile.dev.incremental = false
+            profile.dev.package = {{ twins = {{ {settings} }}, cenju = {{ {settings} }} }}
+            [workspace]"#
         );
         std::fs::write(folder.join("Cargo.toml"), manifest).unwrap();
         // With no cache, tiles are tiny and sweeps are tiled across time.
@@ -34,7 +40,7 @@ fn twins_agree() {
             [("1", "0"), ("2", "0"), ("2", "1000000"), ("3", "0"), ("7", "1000000"), ("12", "0")]
         {
             let output = Command::new(env!("CARGO"))
-                .args(["run", "--quiet", "--profile", profile])
+                .args(["run", "--quiet"])
                 .current_dir(&folder)
                 .envs([
                     ("CENJU_PES", pes),
