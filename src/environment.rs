@@ -1,6 +1,7 @@
 //! Reads the variables that tune the library.
 
 use std::fmt::Display;
+use std::ops::RangeInclusive;
 
 /// No variable changes a result, so a bad one is reported and ignored, and the program goes on.
 pub(crate) fn variable<T>(
@@ -15,4 +16,9 @@ pub(crate) fn variable<T>(
         eprintln!("cenju: ignoring {name}={text:?}: expected {expected}");
     }
     value
+}
+
+pub(crate) fn number(name: &str, range: RangeInclusive<usize>) -> Option<usize> {
+    let expected = format_args!("a whole number from {} to {}", range.start(), range.end());
+    variable(name, expected, |text| text.parse().ok().filter(|value| range.contains(value)))
 }

@@ -1,5 +1,7 @@
 //! Plain data as bytes: every `stride`th element of a buffer, and owned copies of them.
 
+use std::fmt;
+
 use bytemuck::Pod;
 
 /// Which elements of a buffer a transfer uses: `count` of them, `stride` apart.
@@ -130,26 +132,39 @@ pub(crate) enum Packed {
     Heap(Box<[u8]>),
 }
 
+/// A copy of so many bytes could not be made.
+pub(crate) struct NoMemory(usize);
+
+impl fmt::Display for NoMemory {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "there is no memory for a copy of {} bytes", self.0)
+    }
+}
+
 impl Packed {
     #[inline]
-    pub(crate) fn of(source: Source<'_>) -> Self {
-        if source.shape.is_contiguous() && source.bytes.len() > INLINE_BYTES {
-            return Self::Heap(source.bytes.into());
+    pub(crate) fn of(source: Source<'_>) -> Result<Self, NoMemory> {
+        let length = source.bytes.len();
+        if source.shape.is_contiguous() && length > INLINE_BYTES {
+            let mut bytes = Vec::new();
+            bytes.try_reserve_exact(length).map_err(|_| NoMemory(length))?;
+            bytes.extend_from_slice(source.bytes);
+            return Ok(Self::Heap(bytes.into()));
         }
         Self::filled_by(source.shape, |mut target| target.fill(source))
     }
 
     #[inline]
-    pub(crate) fn filled_by(shape: Shape, fill: impl FnOnce(Target<'_>)) -> Self {
+    pub(crate) fn filled_by(shape: Shape, fill: impl FnOnce(Target<'_>)) -> Result<Self, NoMemory> {
         let (length, shape) = (shape.count * shape.size, shape.packed());
         if length <= INLINE_BYTES {
             let mut words = [0; INLINE_BYTES / 8];
             fill(Target { bytes: &mut bytemuck::bytes_of_mut(&mut words)[..length], shape });
-            return Self::Inline(words);
+            return Ok(Self::Inline(words));
         }
-        let mut bytes = vec![0; length].into_boxed_slice();
+        let mut bytes = bytemuck::try_zeroed_slice_box(length).map_err(|()| NoMemory(length))?;
         fill(Target { bytes: &mut bytes, shape });
-        Self::Heap(bytes)
+        Ok(Self::Heap(bytes))
     }
 
     #[inline]

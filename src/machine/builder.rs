@@ -1,8 +1,11 @@
 //! The settings of a machine.
 
+use std::sync::LazyLock;
+
 use super::crew::Crew;
 use super::{Machine, State, pin};
 use crate::barrier::BarrierKind;
+use crate::environment::number;
 use crate::error::{Error, ErrorKind};
 use crate::node::{Fabric, Node};
 use crate::sync::{Arc, Mutex};
@@ -29,12 +32,14 @@ pub struct Builder {
 
 impl Default for Builder {
     fn default() -> Self {
+        static STACK_SIZE: LazyLock<usize> =
+            LazyLock::new(|| number("CENJU_STACK", 1 << 16..=usize::MAX).unwrap_or(8 << 20));
         Self {
             pes: None,
             transport: Transport::default(),
             barrier: BarrierKind::default(),
             pin: false,
-            stack_size: 8 << 20,
+            stack_size: *STACK_SIZE,
             buffer_limit: 64 << 20,
         }
     }
@@ -87,7 +92,8 @@ impl Builder {
         Self { pin, ..self }
     }
 
-    /// The stack, in bytes, of each PE but PE 0, which uses its caller's. The default is 8 MiB.
+    /// The stack, in bytes, of each PE but PE 0, which uses its caller's. The default is what
+    /// `CENJU_STACK` says, or else 8 MiB.
     ///
     /// ```
     /// let frugal = cenju::Machine::builder().pes(32).stack_size(256 << 10).build()?;

@@ -93,7 +93,7 @@ impl Node {
                 arena.read(owner.slot_of(owner.id()), Place { start, shape }, target)
             })
         })?;
-        target.unpack(&packed);
+        target.unpack(&packed.map_err(|cause| self.refuse(ErrorKind::Limit, call, cause))?);
         Ok(())
     }
 

@@ -62,10 +62,9 @@ impl Node {
             return remote.send_async(to, source, call);
         }
         self.make_room(&self.mail.port, to, call)?;
-        self.dispatch(
-            to,
-            Message { sent_by: call, count: source.shape.count, copy: Some(Packed::of(source)) },
-        );
+        let copy =
+            Packed::of(source).map_err(|cause| self.refuse(ErrorKind::Limit, call, cause))?;
+        self.dispatch(to, Message { sent_by: call, count: source.shape.count, copy: Some(copy) });
         Ok(())
     }
 
@@ -193,7 +192,11 @@ impl Node {
                 && let Some(mut message) = self.mail.port.pop(from, self.hall())
             {
                 if message.copy.is_none() {
-                    message.copy = Some(self.repay(from, Packed::of)?);
+                    message.copy = Some(self.repay(from, Packed::of)?.map_err(|cause| {
+                        let text =
+                            format!("PE {} has a ticket for PE {from}, but {cause}", self.id());
+                        self.waiter.fail(Error::new(ErrorKind::Limit, text))
+                    })?);
                 }
                 numbers.pop_front();
                 filled.insert(number, (from, message));

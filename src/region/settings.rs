@@ -1,11 +1,10 @@
 //! The environment variables, read once.
 
-use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
 use super::cache::{Cache, USUAL_CACHE};
 use crate::Machine;
-use crate::environment::variable;
+use crate::environment::number;
 use crate::machine::available_cores;
 
 pub(super) static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
@@ -34,9 +33,4 @@ impl Settings {
         static CORES: LazyLock<usize> = LazyLock::new(available_cores);
         self.pes.unwrap_or_else(|| *CORES)
     }
-}
-
-fn number(name: &str, range: RangeInclusive<usize>) -> Option<usize> {
-    let expected = format_args!("a whole number from {} to {}", range.start(), range.end());
-    variable(name, expected, |text| text.parse().ok().filter(|value| range.contains(value)))
 }

@@ -456,49 +456,57 @@ contains
     code = c_CJARecvDbl(narrow(from), buffer, wide(count), wide(stride))
   end subroutine
 
+  ! Until all have the name, no PE may go on to send a procedure that uses it.
+  recursive subroutine adopt(name, block)
+    integer(c_int), intent(in) :: name
+    integer, intent(out), volatile :: block
+    block = name
+    call CJSysBarrier()
+  end subroutine
+
   recursive subroutine CJAlloc(bytes, block)
     integer(c_size_t), intent(in) :: bytes
-    integer, intent(out) :: block
+    integer, intent(out), volatile :: block
     integer(c_int) :: name
     integer :: code
     code = c_CJAlloc(int(bytes, long), name)
-    block = name
+    call adopt(name, block)
   end subroutine
 
   recursive subroutine CJAllocInt(count, block)
     integer, intent(in) :: count
-    integer, intent(out) :: block
+    integer, intent(out), volatile :: block
     integer(c_int) :: name
     integer :: code
     code = c_CJAllocInt(wide(count), name)
-    block = name
+    call adopt(name, block)
   end subroutine
 
   recursive subroutine CJAllocLng(count, block)
     integer, intent(in) :: count
-    integer, intent(out) :: block
+    integer, intent(out), volatile :: block
     integer(c_int) :: name
     integer :: code
     code = c_CJAllocLng(wide(count), name)
-    block = name
+    call adopt(name, block)
   end subroutine
 
   recursive subroutine CJAllocFlt(count, block)
     integer, intent(in) :: count
-    integer, intent(out) :: block
+    integer, intent(out), volatile :: block
     integer(c_int) :: name
     integer :: code
     code = c_CJAllocFlt(wide(count), name)
-    block = name
+    call adopt(name, block)
   end subroutine
 
   recursive subroutine CJAllocDbl(count, block)
     integer, intent(in) :: count
-    integer, intent(out) :: block
+    integer, intent(out), volatile :: block
     integer(c_int) :: name
     integer :: code
     code = c_CJAllocDbl(wide(count), name)
-    block = name
+    call adopt(name, block)
   end subroutine
 
   recursive subroutine CJPut(block, to, offset, data, bytes)

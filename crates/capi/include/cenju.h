@@ -27,7 +27,11 @@
 /**
  * The outcome of a call. Later versions may add codes.
  */
-typedef enum CJCode {
+enum CJCode
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : int32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
   /**
    * Nothing has failed.
    */
@@ -60,7 +64,14 @@ typedef enum CJCode {
    * A PE called `CJFail`, or the library met a fault of its own.
    */
   CJ_FAILED = 7,
-} CJCode;
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum CJCode CJCode;
+#else
+typedef int32_t CJCode;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
 
 /**
  * What every PE runs. It must return: it may not throw, `longjmp` or end its thread.
@@ -93,9 +104,9 @@ extern "C" {
  * The PEs share the program's global and static variables, which Cenju's did not.
  */
 CJ_MUST_CHECK
-enum CJCode CJForki(int pes,
-                    CJBody body,
-                    void *argument);
+CJCode CJForki(int pes,
+               CJBody body,
+               void *argument);
 
 /**
  * This PE's number, from 0 to `CJPeCount() - 1`. Outside `CJForki` it fails, and gives -1.
@@ -110,7 +121,7 @@ int CJPeCount(void);
 /**
  * The first failure of this thread, or on a PE that of the whole run. `CJ_OK` if there is none.
  */
-enum CJCode CJStatus(void);
+CJCode CJStatus(void);
 
 /**
  * Describes that failure, or is empty. The text lasts until this thread ends or calls `CJClear`.
@@ -125,330 +136,331 @@ void CJClear(void);
 /**
  * Fails the run with `CJ_FAILED`, and puts `reason` in the message. It returns, as every call does.
  */
-enum CJCode CJFail(const char *reason);
+CJCode CJFail(const char *reason);
 
 /**
  * Waits until every PE has arrived. What any did before it, all see after it.
  */
-enum CJCode CJSysBarrier(void);
+CJCode CJSysBarrier(void);
 
 /**
  * Divides the PEs into groups, in place of any earlier ones: those that name the same `master`
  * belong together. Every PE must call it, and it is a barrier for them all.
  */
-enum CJCode CJBarron(int master);
+CJCode CJBarron(int master);
 
 /**
  * As `CJSysBarrier`, for this PE's group. `master` is the one that it gave to `CJBarron`.
  */
-enum CJCode CJBarrier(int master);
+CJCode CJBarrier(int master);
 
 /**
  * Sends `bytes` bytes to PE `to`, and returns once that PE has them.
  */
-enum CJCode CJSend(int to, const void *data, ptrdiff_t bytes);
+CJCode CJSend(int to, const void *data, ptrdiff_t bytes);
 
 /**
  * `CJSend` of `count` elements, `stride` apart.
  */
-enum CJCode CJSendInt(int to, const int *data, ptrdiff_t count, ptrdiff_t stride);
+CJCode CJSendInt(int to, const int *data, ptrdiff_t count, ptrdiff_t stride);
 
 /**
  * `CJSend` of `count` elements, `stride` apart.
  */
-enum CJCode CJSendLng(int to, const int64_t *data, ptrdiff_t count, ptrdiff_t stride);
+CJCode CJSendLng(int to, const int64_t *data, ptrdiff_t count, ptrdiff_t stride);
 
 /**
  * `CJSend` of `count` elements, `stride` apart.
  */
-enum CJCode CJSendFlt(int to, const float *data, ptrdiff_t count, ptrdiff_t stride);
+CJCode CJSendFlt(int to, const float *data, ptrdiff_t count, ptrdiff_t stride);
 
 /**
  * `CJSend` of `count` elements, `stride` apart.
  */
-enum CJCode CJSendDbl(int to, const double *data, ptrdiff_t count, ptrdiff_t stride);
+CJCode CJSendDbl(int to, const double *data, ptrdiff_t count, ptrdiff_t stride);
 
 /**
  * Copies `bytes` bytes into the queue to PE `to`, and returns. It waits only if 64 MiB are there.
  */
-enum CJCode CJASend(int to, const void *data, ptrdiff_t bytes);
+CJCode CJASend(int to, const void *data, ptrdiff_t bytes);
 
 /**
  * `CJASend` of `count` elements, `stride` apart.
  */
-enum CJCode CJASendInt(int to, const int *data, ptrdiff_t count, ptrdiff_t stride);
+CJCode CJASendInt(int to, const int *data, ptrdiff_t count, ptrdiff_t stride);
 
 /**
  * `CJASend` of `count` elements, `stride` apart.
  */
-enum CJCode CJASendLng(int to, const int64_t *data, ptrdiff_t count, ptrdiff_t stride);
+CJCode CJASendLng(int to, const int64_t *data, ptrdiff_t count, ptrdiff_t stride);
 
 /**
  * `CJASend` of `count` elements, `stride` apart.
  */
-enum CJCode CJASendFlt(int to, const float *data, ptrdiff_t count, ptrdiff_t stride);
+CJCode CJASendFlt(int to, const float *data, ptrdiff_t count, ptrdiff_t stride);
 
 /**
  * `CJASend` of `count` elements, `stride` apart.
  */
-enum CJCode CJASendDbl(int to, const double *data, ptrdiff_t count, ptrdiff_t stride);
+CJCode CJASendDbl(int to, const double *data, ptrdiff_t count, ptrdiff_t stride);
 
 /**
  * Waits for the next message from PE `from`, however it was sent, and copies it to `buffer`. It
  * must have the same type and length.
  */
-enum CJCode CJRecv(int from, void *buffer, ptrdiff_t bytes);
+CJCode CJRecv(int from, void *buffer, ptrdiff_t bytes);
 
 /**
  * `CJRecv` of `count` elements, `stride` apart.
  */
-enum CJCode CJRecvInt(int from, int *buffer, ptrdiff_t count, ptrdiff_t stride);
+CJCode CJRecvInt(int from, int *buffer, ptrdiff_t count, ptrdiff_t stride);
 
 /**
  * `CJRecv` of `count` elements, `stride` apart.
  */
-enum CJCode CJRecvLng(int from, int64_t *buffer, ptrdiff_t count, ptrdiff_t stride);
+CJCode CJRecvLng(int from, int64_t *buffer, ptrdiff_t count, ptrdiff_t stride);
 
 /**
  * `CJRecv` of `count` elements, `stride` apart.
  */
-enum CJCode CJRecvFlt(int from, float *buffer, ptrdiff_t count, ptrdiff_t stride);
+CJCode CJRecvFlt(int from, float *buffer, ptrdiff_t count, ptrdiff_t stride);
 
 /**
  * `CJRecv` of `count` elements, `stride` apart.
  */
-enum CJCode CJRecvDbl(int from, double *buffer, ptrdiff_t count, ptrdiff_t stride);
+CJCode CJRecvDbl(int from, double *buffer, ptrdiff_t count, ptrdiff_t stride);
 
 /**
  * The same as `CJRecv`: it has filled `buffer` when it returns.
  */
-enum CJCode CJARecv(int from, void *buffer, ptrdiff_t bytes);
+CJCode CJARecv(int from, void *buffer, ptrdiff_t bytes);
 
 /**
  * `CJARecv` of `count` elements, `stride` apart.
  */
-enum CJCode CJARecvInt(int from, int *buffer, ptrdiff_t count, ptrdiff_t stride);
+CJCode CJARecvInt(int from, int *buffer, ptrdiff_t count, ptrdiff_t stride);
 
 /**
  * `CJARecv` of `count` elements, `stride` apart.
  */
-enum CJCode CJARecvLng(int from, int64_t *buffer, ptrdiff_t count, ptrdiff_t stride);
+CJCode CJARecvLng(int from, int64_t *buffer, ptrdiff_t count, ptrdiff_t stride);
 
 /**
  * `CJARecv` of `count` elements, `stride` apart.
  */
-enum CJCode CJARecvFlt(int from, float *buffer, ptrdiff_t count, ptrdiff_t stride);
+CJCode CJARecvFlt(int from, float *buffer, ptrdiff_t count, ptrdiff_t stride);
 
 /**
  * `CJARecv` of `count` elements, `stride` apart.
  */
-enum CJCode CJARecvDbl(int from, double *buffer, ptrdiff_t count, ptrdiff_t stride);
+CJCode CJARecvDbl(int from, double *buffer, ptrdiff_t count, ptrdiff_t stride);
 
 /**
  * Runs `procedure` on PE `to`, waits for it, and copies its result to `result`.
  */
-enum CJCode CJRpc(int to,
-                  CJProcedure procedure,
-                  const void *argument,
-                  ptrdiff_t argument_bytes,
-                  void *result,
-                  ptrdiff_t result_bytes);
+CJCode CJRpc(int to,
+             CJProcedure procedure,
+             const void *argument,
+             ptrdiff_t argument_bytes,
+             void *result,
+             ptrdiff_t result_bytes);
 
 /**
  * Has PE `to` run `procedure`, with a null `result`, and returns without waiting. Those from one PE
  * run in order, and before any PE leaves a barrier that both PEs enter later.
  */
-enum CJCode CJNbRpc(int to, CJProcedure procedure, const void *argument, ptrdiff_t argument_bytes);
+CJCode CJNbRpc(int to, CJProcedure procedure, const void *argument, ptrdiff_t argument_bytes);
 
 /**
  * Runs the procedures that have arrived. Call it now and then in a long computation.
  */
-enum CJCode CJPoll(void);
+CJCode CJPoll(void);
 
 /**
  * A `CJSysBarrier` that also waits for every `CJNbRpc` that a procedure has made in turn.
  */
-enum CJCode CJSettle(void);
+CJCode CJSettle(void);
 
 /**
  * Makes a zeroed block of `bytes` bytes on every PE, and stores its name in `block`, or 0 on failure.
- * Every PE must call it, with the same length, and it is a barrier for them all.
+ * Every PE must call it, with the same length, and it is a barrier for them all. They may all pass
+ * the same variable, and it has the name before any procedure that is sent afterwards runs.
  */
-enum CJCode CJAlloc(ptrdiff_t bytes,
-                    CJBlock *block);
+CJCode CJAlloc(ptrdiff_t bytes,
+               CJBlock *block);
 
 /**
  * `CJAlloc` of `count` elements, for the calls that end in `Int`.
  */
-enum CJCode CJAllocInt(ptrdiff_t count, CJBlock *block);
+CJCode CJAllocInt(ptrdiff_t count, CJBlock *block);
 
 /**
  * `CJAlloc` of `count` elements, for the calls that end in `Lng`.
  */
-enum CJCode CJAllocLng(ptrdiff_t count, CJBlock *block);
+CJCode CJAllocLng(ptrdiff_t count, CJBlock *block);
 
 /**
  * `CJAlloc` of `count` elements, for the calls that end in `Flt`.
  */
-enum CJCode CJAllocFlt(ptrdiff_t count, CJBlock *block);
+CJCode CJAllocFlt(ptrdiff_t count, CJBlock *block);
 
 /**
  * `CJAlloc` of `count` elements, for the calls that end in `Dbl`.
  */
-enum CJCode CJAllocDbl(ptrdiff_t count, CJBlock *block);
+CJCode CJAllocDbl(ptrdiff_t count, CJBlock *block);
 
 /**
  * Ends this PE's use of a block. It is freed when every PE has called this, or when `CJForki` returns.
  */
-enum CJCode CJFree(CJBlock block);
+CJCode CJFree(CJBlock block);
 
 /**
  * Writes `data` into the block of PE `to`, from `offset` on. That PE takes no part, and sees it after
  * the next barrier, message or RPC that leads to it from this one.
  */
-enum CJCode CJPut(CJBlock block,
-                  int to,
-                  ptrdiff_t offset,
-                  const void *data,
-                  ptrdiff_t bytes);
+CJCode CJPut(CJBlock block,
+             int to,
+             ptrdiff_t offset,
+             const void *data,
+             ptrdiff_t bytes);
 
 /**
  * `CJPut` of `count` elements, `block_stride` apart in the block and `stride` apart in `data`.
  */
-enum CJCode CJPutInt(CJBlock block,
-                     int to,
-                     ptrdiff_t offset,
-                     ptrdiff_t block_stride,
-                     const int *data,
-                     ptrdiff_t count,
-                     ptrdiff_t stride);
+CJCode CJPutInt(CJBlock block,
+                int to,
+                ptrdiff_t offset,
+                ptrdiff_t block_stride,
+                const int *data,
+                ptrdiff_t count,
+                ptrdiff_t stride);
 
 /**
  * `CJPut` of `count` elements, `block_stride` apart in the block and `stride` apart in `data`.
  */
-enum CJCode CJPutLng(CJBlock block,
-                     int to,
-                     ptrdiff_t offset,
-                     ptrdiff_t block_stride,
-                     const int64_t *data,
-                     ptrdiff_t count,
-                     ptrdiff_t stride);
+CJCode CJPutLng(CJBlock block,
+                int to,
+                ptrdiff_t offset,
+                ptrdiff_t block_stride,
+                const int64_t *data,
+                ptrdiff_t count,
+                ptrdiff_t stride);
 
 /**
  * `CJPut` of `count` elements, `block_stride` apart in the block and `stride` apart in `data`.
  */
-enum CJCode CJPutFlt(CJBlock block,
-                     int to,
-                     ptrdiff_t offset,
-                     ptrdiff_t block_stride,
-                     const float *data,
-                     ptrdiff_t count,
-                     ptrdiff_t stride);
+CJCode CJPutFlt(CJBlock block,
+                int to,
+                ptrdiff_t offset,
+                ptrdiff_t block_stride,
+                const float *data,
+                ptrdiff_t count,
+                ptrdiff_t stride);
 
 /**
  * `CJPut` of `count` elements, `block_stride` apart in the block and `stride` apart in `data`.
  */
-enum CJCode CJPutDbl(CJBlock block,
-                     int to,
-                     ptrdiff_t offset,
-                     ptrdiff_t block_stride,
-                     const double *data,
-                     ptrdiff_t count,
-                     ptrdiff_t stride);
+CJCode CJPutDbl(CJBlock block,
+                int to,
+                ptrdiff_t offset,
+                ptrdiff_t block_stride,
+                const double *data,
+                ptrdiff_t count,
+                ptrdiff_t stride);
 
 /**
  * Fills `buffer` from this PE's own block, from `offset` on.
  */
-enum CJCode CJRead(CJBlock block, ptrdiff_t offset, void *buffer, ptrdiff_t bytes);
+CJCode CJRead(CJBlock block, ptrdiff_t offset, void *buffer, ptrdiff_t bytes);
 
 /**
  * `CJRead` of `count` elements, `block_stride` apart in the block and `stride` apart in `buffer`.
  */
-enum CJCode CJReadInt(CJBlock block,
-                      ptrdiff_t offset,
-                      ptrdiff_t block_stride,
-                      int *buffer,
-                      ptrdiff_t count,
-                      ptrdiff_t stride);
+CJCode CJReadInt(CJBlock block,
+                 ptrdiff_t offset,
+                 ptrdiff_t block_stride,
+                 int *buffer,
+                 ptrdiff_t count,
+                 ptrdiff_t stride);
 
 /**
  * `CJRead` of `count` elements, `block_stride` apart in the block and `stride` apart in `buffer`.
  */
-enum CJCode CJReadLng(CJBlock block,
-                      ptrdiff_t offset,
-                      ptrdiff_t block_stride,
-                      int64_t *buffer,
-                      ptrdiff_t count,
-                      ptrdiff_t stride);
+CJCode CJReadLng(CJBlock block,
+                 ptrdiff_t offset,
+                 ptrdiff_t block_stride,
+                 int64_t *buffer,
+                 ptrdiff_t count,
+                 ptrdiff_t stride);
 
 /**
  * `CJRead` of `count` elements, `block_stride` apart in the block and `stride` apart in `buffer`.
  */
-enum CJCode CJReadFlt(CJBlock block,
-                      ptrdiff_t offset,
-                      ptrdiff_t block_stride,
-                      float *buffer,
-                      ptrdiff_t count,
-                      ptrdiff_t stride);
+CJCode CJReadFlt(CJBlock block,
+                 ptrdiff_t offset,
+                 ptrdiff_t block_stride,
+                 float *buffer,
+                 ptrdiff_t count,
+                 ptrdiff_t stride);
 
 /**
  * `CJRead` of `count` elements, `block_stride` apart in the block and `stride` apart in `buffer`.
  */
-enum CJCode CJReadDbl(CJBlock block,
-                      ptrdiff_t offset,
-                      ptrdiff_t block_stride,
-                      double *buffer,
-                      ptrdiff_t count,
-                      ptrdiff_t stride);
+CJCode CJReadDbl(CJBlock block,
+                 ptrdiff_t offset,
+                 ptrdiff_t block_stride,
+                 double *buffer,
+                 ptrdiff_t count,
+                 ptrdiff_t stride);
 
 /**
  * Fills `buffer` from the block of PE `from`, which answers as it does an RPC.
  */
-enum CJCode CJGet(CJBlock block, int from, ptrdiff_t offset, void *buffer, ptrdiff_t bytes);
+CJCode CJGet(CJBlock block, int from, ptrdiff_t offset, void *buffer, ptrdiff_t bytes);
 
 /**
  * `CJGet` of `count` elements, `block_stride` apart in the block and `stride` apart in `buffer`.
  */
-enum CJCode CJGetInt(CJBlock block,
-                     int from,
-                     ptrdiff_t offset,
-                     ptrdiff_t block_stride,
-                     int *buffer,
-                     ptrdiff_t count,
-                     ptrdiff_t stride);
+CJCode CJGetInt(CJBlock block,
+                int from,
+                ptrdiff_t offset,
+                ptrdiff_t block_stride,
+                int *buffer,
+                ptrdiff_t count,
+                ptrdiff_t stride);
 
 /**
  * `CJGet` of `count` elements, `block_stride` apart in the block and `stride` apart in `buffer`.
  */
-enum CJCode CJGetLng(CJBlock block,
-                     int from,
-                     ptrdiff_t offset,
-                     ptrdiff_t block_stride,
-                     int64_t *buffer,
-                     ptrdiff_t count,
-                     ptrdiff_t stride);
+CJCode CJGetLng(CJBlock block,
+                int from,
+                ptrdiff_t offset,
+                ptrdiff_t block_stride,
+                int64_t *buffer,
+                ptrdiff_t count,
+                ptrdiff_t stride);
 
 /**
  * `CJGet` of `count` elements, `block_stride` apart in the block and `stride` apart in `buffer`.
  */
-enum CJCode CJGetFlt(CJBlock block,
-                     int from,
-                     ptrdiff_t offset,
-                     ptrdiff_t block_stride,
-                     float *buffer,
-                     ptrdiff_t count,
-                     ptrdiff_t stride);
+CJCode CJGetFlt(CJBlock block,
+                int from,
+                ptrdiff_t offset,
+                ptrdiff_t block_stride,
+                float *buffer,
+                ptrdiff_t count,
+                ptrdiff_t stride);
 
 /**
  * `CJGet` of `count` elements, `block_stride` apart in the block and `stride` apart in `buffer`.
  */
-enum CJCode CJGetDbl(CJBlock block,
-                     int from,
-                     ptrdiff_t offset,
-                     ptrdiff_t block_stride,
-                     double *buffer,
-                     ptrdiff_t count,
-                     ptrdiff_t stride);
+CJCode CJGetDbl(CJBlock block,
+                int from,
+                ptrdiff_t offset,
+                ptrdiff_t block_stride,
+                double *buffer,
+                ptrdiff_t count,
+                ptrdiff_t stride);
 
 #ifdef __cplusplus
 }  // extern "C"

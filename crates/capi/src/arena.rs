@@ -7,7 +7,8 @@ use crate::buffer::Buffer;
 use crate::status::CJCode;
 
 /// Makes a zeroed block of `bytes` bytes on every PE, and stores its name in `block`, or 0 on failure.
-/// Every PE must call it, with the same length, and it is a barrier for them all.
+/// Every PE must call it, with the same length, and it is a barrier for them all. They may all pass
+/// the same variable, and it has the name before any procedure that is sent afterwards runs.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn CJAlloc(bytes: isize, block: *mut CJBlock) -> CJCode {
     // SAFETY: the contract.

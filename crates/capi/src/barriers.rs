@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::ffi::c_int;
+use std::mem::ManuallyDrop;
 
 use cenju::__private::foreign::Group;
 use cenju::ErrorKind::Misuse;
@@ -13,11 +14,13 @@ use crate::status::CJCode;
 thread_local! {
     /// With the master that this PE named. A remote procedure may borrow it during a barrier, but
     /// never mutably, since `CJBarron` fails there before it has a group to store.
-    static GROUP: RefCell<Option<(c_int, Group)>> = const { RefCell::new(None) };
+    /// It has no destructor, so that an `atexit` handler can still fork.
+    static GROUP: ManuallyDrop<RefCell<Option<(c_int, Group)>>> =
+        const { ManuallyDrop::new(RefCell::new(None)) };
 }
 
 pub(crate) fn forget_group() {
-    let _ = GROUP.try_with(RefCell::take);
+    GROUP.with(|own| own.take());
 }
 
 /// Waits until every PE has arrived. What any did before it, all see after it.
@@ -32,7 +35,7 @@ pub extern "C" fn CJSysBarrier() -> CJCode {
 pub extern "C" fn CJBarron(master: c_int) -> CJCode {
     on_pe(operation!(CJBarron), |pe| {
         let group = pe.group(pe_number(pe, master)?)?;
-        GROUP.set(Some((master, group)));
+        GROUP.with(|own| own.replace(Some((master, group))));
         Ok(())
     })
 }
@@ -41,7 +44,7 @@ pub extern "C" fn CJBarron(master: c_int) -> CJCode {
 #[unsafe(no_mangle)]
 pub extern "C" fn CJBarrier(master: c_int) -> CJCode {
     on_pe(operation!(CJBarrier), |pe| {
-        GROUP.with_borrow(|group| match group {
+        GROUP.with(|own| match &*own.borrow() {
             Some((named, group)) if *named == master => pe.barrier_of(group),
             Some((named, _)) => Err(pe.refuse(
                 Misuse,

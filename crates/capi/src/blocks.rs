@@ -1,10 +1,13 @@
-//! Each PE's table of blocks. C holds only their numbers, so a stale one is an error and no worse.
+//! Each PE's table of blocks. C holds only their numbers, so a stale one reaches no freed memory.
 
 use std::any::TypeId;
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::ffi::c_int;
+use std::mem::ManuallyDrop;
 use std::rc::Rc;
+use std::sync::atomic::AtomicI32;
+use std::sync::atomic::Ordering::Relaxed;
 
 use bytemuck::Pod;
 use cenju::__private::foreign::{Block, Elements, Operation, Primitive, Stopped};
@@ -32,45 +35,49 @@ struct Entry {
 }
 
 thread_local! {
-    static TABLE: RefCell<Table> = RefCell::default();
+    /// It has no destructor, so that an `atexit` handler can still fork.
+    static TABLE: ManuallyDrop<RefCell<Table>> = ManuallyDrop::default();
 }
 
 pub(crate) fn forget_blocks() {
-    let _ = TABLE.try_with(RefCell::take);
+    TABLE.with(|table| table.take());
 }
 
 /// # Safety
 ///
-/// `name` keeps the contract.
+/// `name` keeps the contract, except that the other PEs may be passing it to this same call.
 pub(crate) unsafe fn allocate<T: Pod>(
     made_by: &'static Operation,
     (parameter, length): (&str, isize),
     name: *mut CJBlock,
 ) -> CJCode {
+    let store = |block| {
+        // SAFETY: it is called only for an aligned pointer that is not null. Other PEs use that
+        // memory only through this atomic, or on the far side of one of this call's barriers.
+        unsafe { AtomicI32::from_ptr(name) }.store(block, Relaxed);
+    };
     let code = on_pe(made_by, |pe| {
         check_pointer(pe, "block", name)?;
         let block = pe.alloc::<T>(at_least(pe, 0, parameter, length)?)?;
-        let entered = TABLE.with_borrow_mut(|Table { latest, entries }| {
+        let entered = TABLE.with(|table| {
+            let Table { latest, entries } = &mut *table.borrow_mut();
             *latest = latest.checked_add(1)?;
             entries.insert(*latest, Rc::new(Entry { block, element: TypeId::of::<T>(), made_by }));
             Some(*latest)
         });
-        let entered = entered.ok_or_else(|| pe.refuse(Limit, "the run has too many blocks"))?;
-        // SAFETY: the contract, and the check above.
-        unsafe { name.write(entered) };
+        store(entered.ok_or_else(|| pe.refuse(Limit, "the run has too many blocks"))?);
         // Until all have the name, no PE may go on to send a procedure that uses it.
         pe.barrier()
     });
     if code != CJCode::CJ_OK && !name.is_null() && name.is_aligned() {
-        // SAFETY: the contract.
-        unsafe { name.write(0) };
+        store(0);
     }
     code
 }
 
 pub(crate) fn free(operation: &'static Operation, block: CJBlock) -> CJCode {
     on_pe(operation, |pe| {
-        let entry = TABLE.with_borrow_mut(|table| table.entries.remove(&block));
+        let entry = TABLE.with(|table| table.borrow_mut().entries.remove(&block));
         entry.map(drop).ok_or_else(|| unknown(pe, block))
     })
 }
@@ -113,7 +120,7 @@ impl Place {
         use_it: impl FnOnce(Primitive<'_>, Elements<'_>) -> Result<(), Stopped>,
     ) -> CJCode {
         on_pe(operation, |pe| {
-            let entry = TABLE.with_borrow(|table| table.entries.get(&self.block).cloned());
+            let entry = TABLE.with(|table| table.borrow().entries.get(&self.block).cloned());
             let entry = entry.ok_or_else(|| unknown(pe, self.block))?;
             if entry.element != TypeId::of::<T>() {
                 let maker = entry.made_by.name();

@@ -61,6 +61,7 @@ impl<T: Pod> Buffer<T> {
         let (first, count, stride) = self.check(pe)?;
         if stride == 1 {
             // SAFETY: `check` has passed, and by the contract nobody writes these elements now.
+            // They hold arbitrary values at worst, and any will do for a `Pod`.
             return use_it(unsafe { std::slice::from_raw_parts(first, count) });
         }
         let mut packed = reserve(pe, count)?;
@@ -78,7 +79,7 @@ impl<T: Pod> Buffer<T> {
         let (first, count, stride) = self.check(pe)?;
         if stride == 1 {
             // SAFETY: `check` has passed, and by the contract nobody else uses these elements now.
-            // They may be uninitialised, but the runtime only stores to them.
+            // They hold arbitrary values at worst, and any will do for a `Pod`.
             return fill(unsafe { std::slice::from_raw_parts_mut(first, count) });
         }
         let mut packed = reserve(pe, count)?;

@@ -62,10 +62,12 @@ impl Job {
             // SAFETY: by the contract, `body` is a function that takes this argument.
             unsafe { (self.body)(self.argument) }
         });
-        // The other PEs' state ends with their threads.
-        blocks::forget_blocks();
-        barriers::forget_group();
-        outcome.map(drop)
+        // Not in the job above, since a PE runs procedures after its body has returned.
+        let tidied = machine.run(|_| {
+            blocks::forget_blocks();
+            barriers::forget_group();
+        });
+        outcome.and(tidied).map(drop)
     }
 }
 

@@ -4,6 +4,10 @@
 //! Every exported function that takes a pointer is `unsafe` for one reason, *the contract* at the
 //! top of the header: the pointer is null, or leads to as much memory as the other arguments say,
 //! and nothing else uses that memory until the call returns.
+//!
+//! That memory may be unset, or be a struct's padding. The caller is compiled apart from this library,
+//! so such bytes arrive as *arbitrary values*, and Rust may treat them as initialised. Link-time
+//! optimisation across the two languages would undo that, and is not supported.
 
 #![allow(non_snake_case, non_camel_case_types, reason = "the names are C's")]
 

@@ -1,12 +1,13 @@
 //! Each thread's record of its first failure.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ffi::{CString, c_char};
 
 use cenju::ErrorKind;
 
 /// The outcome of a call. Later versions may add codes.
-#[repr(C)]
+// As a C++ enum with no stated type, it could never hold a code above 7.
+#[repr(i32)]
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum CJCode {
     /// Nothing has failed.
@@ -41,33 +42,35 @@ impl From<ErrorKind> for CJCode {
 }
 
 thread_local! {
-    static FAILURE: RefCell<Option<(CJCode, CString)>> = const { RefCell::new(None) };
-}
-
-/// An `atexit` handler may call in when the thread's record is gone, and then gets a blank one.
-fn with_record<R>(use_it: impl FnOnce(&mut Option<(CJCode, CString)>) -> R) -> R {
-    match FAILURE.try_with(|_| ()) {
-        Ok(()) => FAILURE.with_borrow_mut(use_it),
-        Err(_) => use_it(&mut None),
-    }
+    static CODE: Cell<CJCode> = const { Cell::new(CJCode::CJ_OK) };
+    /// It has a destructor, so an `atexit` handler may find it gone.
+    static MESSAGE: RefCell<CString> = RefCell::default();
 }
 
 pub(crate) fn code() -> CJCode {
-    with_record(|record| record.as_ref().map_or(CJCode::CJ_OK, |(code, _)| *code))
+    CODE.get()
 }
 
 /// It stays valid until [`clear`].
 pub(crate) fn message() -> *const c_char {
-    with_record(|record| record.as_ref().map_or(c"".as_ptr(), |(_, message)| message.as_ptr()))
+    if code() == CJCode::CJ_OK {
+        return c"".as_ptr();
+    }
+    let kept = MESSAGE.try_with(|message| message.borrow().as_ptr());
+    kept.unwrap_or(c"a call failed, and its message is lost because the thread is ending".as_ptr())
 }
 
 /// Keeps the failure unless there already is one, and returns the code that stands.
 #[cold]
 pub(crate) fn record(code: CJCode, message: &str) -> CJCode {
-    let message = || CString::new(message.replace('\0', " ")).unwrap_or_default();
-    with_record(|record| record.get_or_insert_with(|| (code, message())).0)
+    if CODE.get() == CJCode::CJ_OK {
+        CODE.set(code);
+        let message = CString::new(message.replace('\0', " ")).unwrap_or_default();
+        _ = MESSAGE.try_with(|kept| kept.replace(message));
+    }
+    CODE.get()
 }
 
 pub(crate) fn clear() {
-    with_record(|record| *record = None);
+    CODE.set(CJCode::CJ_OK);
 }

@@ -4,6 +4,7 @@ module cases
   use cenju
   implicit none
   integer(c_int) :: totals(0:2)
+  integer :: newest(0:2)
 
 contains
 
@@ -96,6 +97,23 @@ contains
     call expect(all(totals == 22), "Settle")
   end subroutine
 
+  recursive subroutine read_newest(unused, value) bind(C)
+    integer(c_int), intent(in), optional :: unused
+    integer(c_int), intent(out) :: value(1)
+    if (.not. present(unused)) call CJReadInt(newest(CJPeId()), 0, 1, value, 1, 1)
+  end subroutine
+
+  recursive subroutine a_new_block_is_known_everywhere()
+    integer(c_int) :: value
+    integer :: turn
+    do turn = 1, 200
+      call CJAllocInt(1, newest(CJPeId()))
+      call CJPutInt(newest(CJPeId()), next(), 0, 1, [int(turn, c_int)], 1, 1)
+      call CJRpc(next(), c_funloc(read_newest), result=value, result_bytes=c_sizeof(value))
+      call expect(value == turn, "the newest block")
+    end do
+  end subroutine
+
   recursive subroutine gives_up()
     call CJFail("no input  ")
   end subroutine
@@ -147,6 +165,7 @@ program tests
   call CJForki(3, typed_dbl)
   call CJForki(3, bytes)
   call CJForki(3, procedures)
+  call CJForki(2, a_new_block_is_known_everywhere)
   call CJMessage(text)
   call expect(len(text) == 0, "no message")
 

@@ -96,18 +96,24 @@ fn done_times(visits: impl Iterator<Item = Visit> + Clone) -> [f64; 2] {
 }
 
 /// Every PE counts in a flag of its own and spins on the others', with no way to sleep or fail.
-struct BareFlags(Vec<CachePadded<AtomicU64>>);
+struct BareFlags {
+    flags: Vec<CachePadded<AtomicU64>>,
+    /// Reading the count back from its flag would fetch a line that the others have taken.
+    counts: Vec<CachePadded<AtomicU64>>,
+}
 
 impl BareFlags {
     fn new(pes: usize) -> Self {
-        Self((0..pes).map(|_| CachePadded::default()).collect())
+        let words = || (0..pes).map(|_| CachePadded::default()).collect();
+        Self { flags: words(), counts: words() }
     }
 
     #[inline]
     fn wait(&self, own: usize) {
-        let episode = self.0[own].load(Relaxed) + 1;
-        self.0[own].store(episode, Release);
-        for flag in self.0[own + 1..].iter().chain(&self.0[..own]) {
+        let episode = self.counts[own].load(Relaxed) + 1;
+        self.counts[own].store(episode, Relaxed);
+        self.flags[own].store(episode, Release);
+        for flag in self.flags[own + 1..].iter().chain(&self.flags[..own]) {
             while flag.load(Acquire) < episode {
                 spin_loop();
             }
