@@ -7,6 +7,8 @@
 //! - Build a [`Machine`], and write one job that every [`Pe`] runs. A panic or a deadlock comes
 //!   back as an [`Error`].
 //!
+//! [distributed]: macro@parallel#owners-and-messages
+//!
 #![doc = include_str!("../docs/runtime.md")]
 #![doc = include_str!("../docs/clusters.md")]
 
@@ -42,6 +44,14 @@ pub use schedule::{Graph, Inputs, Method, Schedule, Scheduler, clocked};
 pub use transport::Transport;
 pub use value::{Packer, Unpacker, Value};
 
+/// Runs the loops of a function on several cores, with the same result bit for bit.
+///
+// These take the place of the pages' links to each other's files.
+/// [clusters]: crate#clusters
+/// [distributed]: #owners-and-messages
+/// [forms]: #what-a-region-may-contain
+/// [schedules]: Schedule
+/// [transformations]: #how-loops-are-restructured
 ///
 #[doc = include_str!("../docs/attribute.md")]
 #[doc = include_str!("../docs/forms.md")]
@@ -49,6 +59,7 @@ pub use value::{Packer, Unpacker, Value};
 #[doc = include_str!("../docs/distributed.md")]
 #[cfg(feature = "macros")]
 pub use cenju_macros::parallel;
+/// Exempts one function or loop from an enclosing `#[cenju::parallel]`.
 ///
 /// ```
 /// #[cenju::parallel]
@@ -69,6 +80,8 @@ pub use cenju_macros::parallel;
 #[cfg(feature = "macros")]
 pub use cenju_macros::sequential;
 
+/// Lets `#[cenju::parallel]` divide a struct that keeps its elements in one slice, and has an
+/// `Index` of its own.
 ///
 /// `elements` names the slice, and `shape` its extents, outermost first. The `Index` must be linear.
 ///

@@ -4,8 +4,8 @@ use crate::sync::{AtomicU64, Relaxed};
 
 /// A value that can travel between PEs.
 ///
-/// Numbers, `bool`, `char` and `String` are values, and so are tuples, arrays, `Option`s and
-/// `Vec`s of values. A type of your own packs its fields in turn:
+/// Numbers, `bool`, `char` and `String` are values, and so are tuples, arrays, `Option`s, `Vec`s
+/// and num-complex's `Complex` of values. A type of your own packs its fields in turn:
 ///
 /// ```
 /// use cenju::{Packer, Unpacker};
@@ -229,6 +229,20 @@ impl<T: Value, const N: usize> Value for [T; N] {
     #[inline]
     fn unpack(unpacker: &mut Unpacker<'_>) -> Self {
         std::array::from_fn(|_| T::unpack(unpacker))
+    }
+}
+
+#[cfg(feature = "complex")]
+impl<T: Value> Value for num_complex::Complex<T> {
+    #[inline]
+    fn pack(&self, packer: &mut Packer<'_>) {
+        self.re.pack(packer);
+        self.im.pack(packer);
+    }
+
+    #[inline]
+    fn unpack(unpacker: &mut Unpacker<'_>) -> Self {
+        Self::new(T::unpack(unpacker), T::unpack(unpacker))
     }
 }
 

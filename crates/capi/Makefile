@@ -27,6 +27,7 @@ all:
 	$(CARGO) rustc --release --target-dir "$(target)" -- \
 	    -C link-arg=$(naming) --print "native-static-libs=$(built).libs"
 
+# The C compiler adds libgcc itself, in the form that suits the link.
 install: all
 	install -d "$(lib)/pkgconfig" "$(DESTDIR)$(prefix)/include"
 	install -m 644 include/cenju.h include/cenju.f90 "$(DESTDIR)$(prefix)/include"
@@ -34,7 +35,7 @@ install: all
 	install -m 755 "$(built).$(suffix)" "$(lib)/$(shared)"
 	ln -sf $(shared) "$(lib)/libcenju.$(suffix)"
 	{ echo "prefix=$(prefix)"; sed -e "s|@VERSION@|$(version)|" \
-	    -e "s|@SYSTEM_LIBS@|$$(cat "$(built).libs")|" cenju.pc.in; } >"$(lib)/pkgconfig/cenju.pc"
+	    -e "s|@SYSTEM_LIBS@|$$(sed 's/-lgcc_s //' "$(built).libs")|" cenju.pc.in; } >"$(lib)/pkgconfig/cenju.pc"
 
 header:
 	cbindgen --quiet --output include/cenju.h

@@ -41,6 +41,18 @@ fn values_arrive_intact() {
 }
 
 #[test]
+#[cfg(feature = "complex")]
+fn complex_numbers_are_values_and_plain_data() {
+    let job = |pe: &Pe| {
+        let mut own = [num_complex::Complex64::new(pe.id() as f64, 2.0)];
+        let sum = pe.all_reduce(own[0], |a, b| a + b);
+        pe.broadcast_slice(1, &mut own);
+        [sum.re, sum.im, own[0].re]
+    };
+    assert_eq!(Machine::new(2).unwrap().run(job).unwrap(), [[1.0, 4.0, 1.0]; 2]);
+}
+
+#[test]
 fn values_of_growing_length() {
     let job = |pe: &Pe| {
         for length in 0..30 {

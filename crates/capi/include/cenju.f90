@@ -51,7 +51,7 @@ module cenju
     integer(c_int) function strided_message(pe, buffer, count, stride) bind(C)
       import
       integer(c_int), value :: pe
-      type(*) :: buffer(*)
+      type(c_ptr), value :: buffer
       integer(long), value :: count, stride
     end function
     integer(c_int) function allocation(count, block) bind(C)
@@ -68,7 +68,7 @@ module cenju
     integer(c_int) function strided_own(block, offset, step, buffer, count, stride) bind(C)
       import
       integer(c_int), value :: block
-      type(*) :: buffer(*)
+      type(c_ptr), value :: buffer
       integer(long), value :: offset, step, count, stride
     end function
     integer(c_int) function remote(block, pe, offset, buffer, bytes) bind(C)
@@ -80,7 +80,7 @@ module cenju
     integer(c_int) function strided_remote(block, pe, offset, step, buffer, count, stride) bind(C)
       import
       integer(c_int), value :: block, pe
-      type(*) :: buffer(*)
+      type(c_ptr), value :: buffer
       integer(long), value :: offset, step, count, stride
     end function
   end interface
@@ -164,6 +164,11 @@ module cenju
     type(c_ptr) function c_CJMessage() bind(C, name="CJMessage")
       import
     end function
+    subroutine cenju_overrun(name, count, stride, elements) bind(C, name="cenju_overrun")
+      import
+      character(kind=c_char), intent(in) :: name(*)
+      integer(long), value :: count, stride, elements
+    end subroutine
     subroutine CJClear() bind(C, name="CJClear")
     end subroutine
     integer(c_size_t) function strlen(text) bind(C, name="strlen")
@@ -248,6 +253,20 @@ contains
     if (present(buffer)) address_of = c_loc(buffer)
   end function
 
+  ! Fails the run if the elements would overrun an array. A scalar may be where a longer run starts,
+  ! and an assumed-size array has a negative size.
+  recursive type(c_ptr) function checked(name, buffer, count, stride)
+    character(*), intent(in) :: name
+    type(*), target :: buffer(..)
+    integer, intent(in) :: count, stride
+    integer(long) :: elements
+    checked = address_of(buffer)
+    elements = size(buffer, kind=long)
+    if (rank(buffer) == 0 .or. elements < 0 .or. count < 1 .or. stride < 1) return
+    if (elements > 0 .and. count - 1 <= (elements - 1)/stride) return
+    call cenju_overrun(name//c_null_char, wide(count), wide(stride), elements)
+  end function
+
   ! A buffer that comes without its length gets one that the library refuses.
   recursive integer(long) function length(bytes, has_buffer)
     integer(c_size_t), intent(in), optional :: bytes
@@ -322,30 +341,34 @@ contains
 
   recursive subroutine CJSendInt(to, data, count, stride)
     integer, intent(in) :: to, count, stride
-    integer(c_int), intent(in) :: data(*)
+    integer(c_int), intent(in), contiguous, target :: data(..)
     integer :: code
-    code = c_CJSendInt(narrow(to), data, wide(count), wide(stride))
+    code = c_CJSendInt(narrow(to), &
+                       checked("CJSendInt", data, count, stride), wide(count), wide(stride))
   end subroutine
 
   recursive subroutine CJSendLng(to, data, count, stride)
     integer, intent(in) :: to, count, stride
-    integer(c_int64_t), intent(in) :: data(*)
+    integer(c_int64_t), intent(in), contiguous, target :: data(..)
     integer :: code
-    code = c_CJSendLng(narrow(to), data, wide(count), wide(stride))
+    code = c_CJSendLng(narrow(to), &
+                       checked("CJSendLng", data, count, stride), wide(count), wide(stride))
   end subroutine
 
   recursive subroutine CJSendFlt(to, data, count, stride)
     integer, intent(in) :: to, count, stride
-    real(c_float), intent(in) :: data(*)
+    real(c_float), intent(in), contiguous, target :: data(..)
     integer :: code
-    code = c_CJSendFlt(narrow(to), data, wide(count), wide(stride))
+    code = c_CJSendFlt(narrow(to), &
+                       checked("CJSendFlt", data, count, stride), wide(count), wide(stride))
   end subroutine
 
   recursive subroutine CJSendDbl(to, data, count, stride)
     integer, intent(in) :: to, count, stride
-    real(c_double), intent(in) :: data(*)
+    real(c_double), intent(in), contiguous, target :: data(..)
     integer :: code
-    code = c_CJSendDbl(narrow(to), data, wide(count), wide(stride))
+    code = c_CJSendDbl(narrow(to), &
+                       checked("CJSendDbl", data, count, stride), wide(count), wide(stride))
   end subroutine
 
   recursive subroutine CJASend(to, data, bytes)
@@ -358,30 +381,34 @@ contains
 
   recursive subroutine CJASendInt(to, data, count, stride)
     integer, intent(in) :: to, count, stride
-    integer(c_int), intent(in) :: data(*)
+    integer(c_int), intent(in), contiguous, target :: data(..)
     integer :: code
-    code = c_CJASendInt(narrow(to), data, wide(count), wide(stride))
+    code = c_CJASendInt(narrow(to), &
+                        checked("CJASendInt", data, count, stride), wide(count), wide(stride))
   end subroutine
 
   recursive subroutine CJASendLng(to, data, count, stride)
     integer, intent(in) :: to, count, stride
-    integer(c_int64_t), intent(in) :: data(*)
+    integer(c_int64_t), intent(in), contiguous, target :: data(..)
     integer :: code
-    code = c_CJASendLng(narrow(to), data, wide(count), wide(stride))
+    code = c_CJASendLng(narrow(to), &
+                        checked("CJASendLng", data, count, stride), wide(count), wide(stride))
   end subroutine
 
   recursive subroutine CJASendFlt(to, data, count, stride)
     integer, intent(in) :: to, count, stride
-    real(c_float), intent(in) :: data(*)
+    real(c_float), intent(in), contiguous, target :: data(..)
     integer :: code
-    code = c_CJASendFlt(narrow(to), data, wide(count), wide(stride))
+    code = c_CJASendFlt(narrow(to), &
+                        checked("CJASendFlt", data, count, stride), wide(count), wide(stride))
   end subroutine
 
   recursive subroutine CJASendDbl(to, data, count, stride)
     integer, intent(in) :: to, count, stride
-    real(c_double), intent(in) :: data(*)
+    real(c_double), intent(in), contiguous, target :: data(..)
     integer :: code
-    code = c_CJASendDbl(narrow(to), data, wide(count), wide(stride))
+    code = c_CJASendDbl(narrow(to), &
+                        checked("CJASendDbl", data, count, stride), wide(count), wide(stride))
   end subroutine
 
   recursive subroutine CJRecv(from, buffer, bytes)
@@ -394,30 +421,34 @@ contains
 
   recursive subroutine CJRecvInt(from, buffer, count, stride)
     integer, intent(in) :: from, count, stride
-    integer(c_int), intent(inout) :: buffer(*)
+    integer(c_int), intent(inout), contiguous, target :: buffer(..)
     integer :: code
-    code = c_CJRecvInt(narrow(from), buffer, wide(count), wide(stride))
+    code = c_CJRecvInt(narrow(from), &
+                       checked("CJRecvInt", buffer, count, stride), wide(count), wide(stride))
   end subroutine
 
   recursive subroutine CJRecvLng(from, buffer, count, stride)
     integer, intent(in) :: from, count, stride
-    integer(c_int64_t), intent(inout) :: buffer(*)
+    integer(c_int64_t), intent(inout), contiguous, target :: buffer(..)
     integer :: code
-    code = c_CJRecvLng(narrow(from), buffer, wide(count), wide(stride))
+    code = c_CJRecvLng(narrow(from), &
+                       checked("CJRecvLng", buffer, count, stride), wide(count), wide(stride))
   end subroutine
 
   recursive subroutine CJRecvFlt(from, buffer, count, stride)
     integer, intent(in) :: from, count, stride
-    real(c_float), intent(inout) :: buffer(*)
+    real(c_float), intent(inout), contiguous, target :: buffer(..)
     integer :: code
-    code = c_CJRecvFlt(narrow(from), buffer, wide(count), wide(stride))
+    code = c_CJRecvFlt(narrow(from), &
+                       checked("CJRecvFlt", buffer, count, stride), wide(count), wide(stride))
   end subroutine
 
   recursive subroutine CJRecvDbl(from, buffer, count, stride)
     integer, intent(in) :: from, count, stride
-    real(c_double), intent(inout) :: buffer(*)
+    real(c_double), intent(inout), contiguous, target :: buffer(..)
     integer :: code
-    code = c_CJRecvDbl(narrow(from), buffer, wide(count), wide(stride))
+    code = c_CJRecvDbl(narrow(from), &
+                       checked("CJRecvDbl", buffer, count, stride), wide(count), wide(stride))
   end subroutine
 
   recursive subroutine CJARecv(from, buffer, bytes)
@@ -430,30 +461,34 @@ contains
 
   recursive subroutine CJARecvInt(from, buffer, count, stride)
     integer, intent(in) :: from, count, stride
-    integer(c_int), intent(inout) :: buffer(*)
+    integer(c_int), intent(inout), contiguous, target :: buffer(..)
     integer :: code
-    code = c_CJARecvInt(narrow(from), buffer, wide(count), wide(stride))
+    code = c_CJARecvInt(narrow(from), &
+                        checked("CJARecvInt", buffer, count, stride), wide(count), wide(stride))
   end subroutine
 
   recursive subroutine CJARecvLng(from, buffer, count, stride)
     integer, intent(in) :: from, count, stride
-    integer(c_int64_t), intent(inout) :: buffer(*)
+    integer(c_int64_t), intent(inout), contiguous, target :: buffer(..)
     integer :: code
-    code = c_CJARecvLng(narrow(from), buffer, wide(count), wide(stride))
+    code = c_CJARecvLng(narrow(from), &
+                        checked("CJARecvLng", buffer, count, stride), wide(count), wide(stride))
   end subroutine
 
   recursive subroutine CJARecvFlt(from, buffer, count, stride)
     integer, intent(in) :: from, count, stride
-    real(c_float), intent(inout) :: buffer(*)
+    real(c_float), intent(inout), contiguous, target :: buffer(..)
     integer :: code
-    code = c_CJARecvFlt(narrow(from), buffer, wide(count), wide(stride))
+    code = c_CJARecvFlt(narrow(from), &
+                        checked("CJARecvFlt", buffer, count, stride), wide(count), wide(stride))
   end subroutine
 
   recursive subroutine CJARecvDbl(from, buffer, count, stride)
     integer, intent(in) :: from, count, stride
-    real(c_double), intent(inout) :: buffer(*)
+    real(c_double), intent(inout), contiguous, target :: buffer(..)
     integer :: code
-    code = c_CJARecvDbl(narrow(from), buffer, wide(count), wide(stride))
+    code = c_CJARecvDbl(narrow(from), &
+                        checked("CJARecvDbl", buffer, count, stride), wide(count), wide(stride))
   end subroutine
 
   ! Until all have the name, no PE may go on to send a procedure that uses it.
@@ -519,34 +554,34 @@ contains
 
   recursive subroutine CJPutInt(block, to, offset, block_stride, data, count, stride)
     integer, intent(in) :: block, to, offset, block_stride, count, stride
-    integer(c_int), intent(in) :: data(*)
+    integer(c_int), intent(in), contiguous, target :: data(..)
     integer :: code
     code = c_CJPutInt(narrow(block), narrow(to), wide(offset), wide(block_stride), &
-                      data, wide(count), wide(stride))
+                      checked("CJPutInt", data, count, stride), wide(count), wide(stride))
   end subroutine
 
   recursive subroutine CJPutLng(block, to, offset, block_stride, data, count, stride)
     integer, intent(in) :: block, to, offset, block_stride, count, stride
-    integer(c_int64_t), intent(in) :: data(*)
+    integer(c_int64_t), intent(in), contiguous, target :: data(..)
     integer :: code
     code = c_CJPutLng(narrow(block), narrow(to), wide(offset), wide(block_stride), &
-                      data, wide(count), wide(stride))
+                      checked("CJPutLng", data, count, stride), wide(count), wide(stride))
   end subroutine
 
   recursive subroutine CJPutFlt(block, to, offset, block_stride, data, count, stride)
     integer, intent(in) :: block, to, offset, block_stride, count, stride
-    real(c_float), intent(in) :: data(*)
+    real(c_float), intent(in), contiguous, target :: data(..)
     integer :: code
     code = c_CJPutFlt(narrow(block), narrow(to), wide(offset), wide(block_stride), &
-                      data, wide(count), wide(stride))
+                      checked("CJPutFlt", data, count, stride), wide(count), wide(stride))
   end subroutine
 
   recursive subroutine CJPutDbl(block, to, offset, block_stride, data, count, stride)
     integer, intent(in) :: block, to, offset, block_stride, count, stride
-    real(c_double), intent(in) :: data(*)
+    real(c_double), intent(in), contiguous, target :: data(..)
     integer :: code
     code = c_CJPutDbl(narrow(block), narrow(to), wide(offset), wide(block_stride), &
-                      data, wide(count), wide(stride))
+                      checked("CJPutDbl", data, count, stride), wide(count), wide(stride))
   end subroutine
 
   recursive subroutine CJRead(block, offset, buffer, bytes)
@@ -559,34 +594,34 @@ contains
 
   recursive subroutine CJReadInt(block, offset, block_stride, buffer, count, stride)
     integer, intent(in) :: block, offset, block_stride, count, stride
-    integer(c_int), intent(inout) :: buffer(*)
+    integer(c_int), intent(inout), contiguous, target :: buffer(..)
     integer :: code
-    code = c_CJReadInt(narrow(block), wide(offset), wide(block_stride), buffer, &
-                       wide(count), wide(stride))
+    code = c_CJReadInt(narrow(block), wide(offset), wide(block_stride), &
+                       checked("CJReadInt", buffer, count, stride), wide(count), wide(stride))
   end subroutine
 
   recursive subroutine CJReadLng(block, offset, block_stride, buffer, count, stride)
     integer, intent(in) :: block, offset, block_stride, count, stride
-    integer(c_int64_t), intent(inout) :: buffer(*)
+    integer(c_int64_t), intent(inout), contiguous, target :: buffer(..)
     integer :: code
-    code = c_CJReadLng(narrow(block), wide(offset), wide(block_stride), buffer, &
-                       wide(count), wide(stride))
+    code = c_CJReadLng(narrow(block), wide(offset), wide(block_stride), &
+                       checked("CJReadLng", buffer, count, stride), wide(count), wide(stride))
   end subroutine
 
   recursive subroutine CJReadFlt(block, offset, block_stride, buffer, count, stride)
     integer, intent(in) :: block, offset, block_stride, count, stride
-    real(c_float), intent(inout) :: buffer(*)
+    real(c_float), intent(inout), contiguous, target :: buffer(..)
     integer :: code
-    code = c_CJReadFlt(narrow(block), wide(offset), wide(block_stride), buffer, &
-                       wide(count), wide(stride))
+    code = c_CJReadFlt(narrow(block), wide(offset), wide(block_stride), &
+                       checked("CJReadFlt", buffer, count, stride), wide(count), wide(stride))
   end subroutine
 
   recursive subroutine CJReadDbl(block, offset, block_stride, buffer, count, stride)
     integer, intent(in) :: block, offset, block_stride, count, stride
-    real(c_double), intent(inout) :: buffer(*)
+    real(c_double), intent(inout), contiguous, target :: buffer(..)
     integer :: code
-    code = c_CJReadDbl(narrow(block), wide(offset), wide(block_stride), buffer, &
-                       wide(count), wide(stride))
+    code = c_CJReadDbl(narrow(block), wide(offset), wide(block_stride), &
+                       checked("CJReadDbl", buffer, count, stride), wide(count), wide(stride))
   end subroutine
 
   recursive subroutine CJGet(block, from, offset, buffer, bytes)
@@ -599,33 +634,33 @@ contains
 
   recursive subroutine CJGetInt(block, from, offset, block_stride, buffer, count, stride)
     integer, intent(in) :: block, from, offset, block_stride, count, stride
-    integer(c_int), intent(inout) :: buffer(*)
+    integer(c_int), intent(inout), contiguous, target :: buffer(..)
     integer :: code
     code = c_CJGetInt(narrow(block), narrow(from), wide(offset), wide(block_stride), &
-                      buffer, wide(count), wide(stride))
+                      checked("CJGetInt", buffer, count, stride), wide(count), wide(stride))
   end subroutine
 
   recursive subroutine CJGetLng(block, from, offset, block_stride, buffer, count, stride)
     integer, intent(in) :: block, from, offset, block_stride, count, stride
-    integer(c_int64_t), intent(inout) :: buffer(*)
+    integer(c_int64_t), intent(inout), contiguous, target :: buffer(..)
     integer :: code
     code = c_CJGetLng(narrow(block), narrow(from), wide(offset), wide(block_stride), &
-                      buffer, wide(count), wide(stride))
+                      checked("CJGetLng", buffer, count, stride), wide(count), wide(stride))
   end subroutine
 
   recursive subroutine CJGetFlt(block, from, offset, block_stride, buffer, count, stride)
     integer, intent(in) :: block, from, offset, block_stride, count, stride
-    real(c_float), intent(inout) :: buffer(*)
+    real(c_float), intent(inout), contiguous, target :: buffer(..)
     integer :: code
     code = c_CJGetFlt(narrow(block), narrow(from), wide(offset), wide(block_stride), &
-                      buffer, wide(count), wide(stride))
+                      checked("CJGetFlt", buffer, count, stride), wide(count), wide(stride))
   end subroutine
 
   recursive subroutine CJGetDbl(block, from, offset, block_stride, buffer, count, stride)
     integer, intent(in) :: block, from, offset, block_stride, count, stride
-    real(c_double), intent(inout) :: buffer(*)
+    real(c_double), intent(inout), contiguous, target :: buffer(..)
     integer :: code
     code = c_CJGetDbl(narrow(block), narrow(from), wide(offset), wide(block_stride), &
-                      buffer, wide(count), wide(stride))
+                      checked("CJGetDbl", buffer, count, stride), wide(count), wide(stride))
   end subroutine
 end module

@@ -24,6 +24,7 @@ macro_rules! operation {
 mod arguments;
 mod blocks;
 mod buffer;
+mod fortran;
 mod status;
 
 // The header has their functions in this order.

@@ -114,6 +114,35 @@ contains
     end do
   end subroutine
 
+  recursive subroutine rows_and_scalars()
+    real(c_double) :: matrix(3, 4), total
+    integer :: i
+    matrix = reshape([(i, i=1, 12)], [3, 4])
+    call from_assumed_shape(matrix)
+    call CJRecvDbl(0, matrix(1, :), 4, 1)
+    call from_assumed_size(matrix)
+    call CJRecvDbl(0, matrix(3, 1), 4, 3)
+    call CJASendDbl(0, sum(matrix), 1, 1)
+    call CJRecvDbl(0, total, 1, 1)
+    call expect(nint(total) == 3*(2 + 5 + 8 + 11), "three copies of a row")
+  end subroutine
+
+  recursive subroutine from_assumed_shape(matrix)
+    real(c_double), intent(in) :: matrix(:, :)
+    call CJASendDbl(0, matrix(2, 1), 4, size(matrix, 1))
+  end subroutine
+
+  recursive subroutine from_assumed_size(matrix)
+    real(c_double), intent(in) :: matrix(3, *)
+    call CJASendDbl(0, matrix, 4, 3)
+  end subroutine
+
+  recursive subroutine strided_section()
+    real(c_double) :: matrix(3, 4)
+    matrix = 0
+    call CJRecvDbl(0, matrix(2, :), 4, 3)
+  end subroutine
+
   recursive subroutine gives_up()
     call CJFail("no input  ")
   end subroutine
@@ -163,6 +192,7 @@ program tests
   call CJForki(3, typed_lng)
   call CJForki(3, typed_flt)
   call CJForki(3, typed_dbl)
+  call CJForki(1, rows_and_scalars)
   call CJForki(3, bytes)
   call CJForki(3, procedures)
   call CJForki(2, a_new_block_is_known_everywhere)
@@ -172,6 +202,9 @@ program tests
   call CJSysBarrier()
   call expect(CJStatus() == CJ_OUTSIDE, "outside")
   call fails(no_length, CJ_MISUSE)
+  call fails(strided_section, CJ_MISUSE)
+  call CJMessage(text)
+  call expect(index(text, "`CJRecvDbl`, but 4 elements, 3 apart, do not fit in an array of 4") > 0, text)
   call fails(deadlock, CJ_DEADLOCK)
   call fails(mismatch, CJ_MISMATCH)
   call fails(unreceived, CJ_UNRECEIVED)

@@ -33,7 +33,14 @@ pub fn measure(
         contenders.push(Box::new(move |round| sample(machines.in_round(round), Pe::barrier)));
     }
 
-    // They never yield, so on a shared core each episode would take a time slice.
+    let standard = Copies::new(pes, || Ok(std::sync::Barrier::new(pes)))?;
+    kinds.push("std::sync::Barrier");
+    contenders.push(Box::new(move |round| {
+        let barrier = standard.in_round(round);
+        sample(hosts.in_round(round), |_| _ = barrier.wait())
+    }));
+    // They never yield, so on a shared core each episode would take a time slice. They come last,
+    // so that the others have the same colours on every host.
     if pes <= cores {
         let flags = Copies::new(pes, || Ok(BareFlags::new(pes)))?;
         kinds.push("bare flags");
@@ -42,12 +49,6 @@ pub fn measure(
             sample(hosts.in_round(round), |pe| flags.wait(pe.id()))
         }));
     }
-    let standard = Copies::new(pes, || Ok(std::sync::Barrier::new(pes)))?;
-    kinds.push("std::sync::Barrier");
-    contenders.push(Box::new(move |round| {
-        let barrier = standard.in_round(round);
-        sample(hosts.in_round(round), |_| _ = barrier.wait())
-    }));
 
     let rows = kinds.into_iter().zip(contest::hold(&contenders, length, progress)?);
     let row = |(kind, [episode, first_done, last_done]): (_, [_; 3])| Barrier {
