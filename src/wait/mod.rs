@@ -64,7 +64,11 @@ impl Waiter {
             match chores {
                 None => self.block(is_over, || Some(blocked())),
                 Some(chores) => {
-                    self.block(|| chores.are_due() || is_over(), || Some(blocked()));
+                    self.block(|| is_over() || chores.are_due(), || Some(blocked()));
+                    // Even an empty round of chores would delay whoever awaits this PE next.
+                    if ready() {
+                        break;
+                    }
                     chores.run()?;
                 }
             }
