@@ -4,7 +4,7 @@ module cases
   use cenju
   implicit none
   integer(c_int) :: totals(0:2)
-  integer :: newest(0:2)
+  integer :: newest(0:6)
 
 contains
 
@@ -195,7 +195,7 @@ program tests
   call CJForki(1, rows_and_scalars)
   call CJForki(3, bytes)
   call CJForki(3, procedures)
-  call CJForki(2, a_new_block_is_known_everywhere)
+  call CJForki(7, a_new_block_is_known_everywhere)
   call CJMessage(text)
   call expect(len(text) == 0, "no message")
 
