@@ -13,6 +13,7 @@ mod iterators;
 mod library;
 mod macros;
 mod methods;
+mod mutators;
 mod names;
 mod outer;
 mod patterns;
