@@ -14,6 +14,7 @@ pub use crate::error::Stopped;
 use crate::error::{Error, ErrorKind};
 use crate::node::{Blocks, Node, Span};
 use crate::pe::{Pe, current};
+pub use crate::strided::NoMemory;
 use crate::strided::{Source, Target};
 use crate::sync::Arc;
 

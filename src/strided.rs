@@ -133,7 +133,7 @@ pub(crate) enum Packed {
 }
 
 /// A copy of so many bytes could not be made.
-pub(crate) struct NoMemory(usize);
+pub struct NoMemory(pub usize);
 
 impl fmt::Display for NoMemory {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

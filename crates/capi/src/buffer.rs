@@ -6,7 +6,7 @@
 use std::ptr::NonNull;
 
 use bytemuck::Pod;
-use cenju::__private::foreign::{Primitive, Stopped};
+use cenju::__private::foreign::{NoMemory, Primitive, Stopped};
 use cenju::ErrorKind;
 
 use crate::arguments::{at_least, check_pointer};
@@ -111,9 +111,7 @@ impl<T: Pod> Buffer<T> {
 
 pub(crate) fn reserve<T>(pe: Primitive<'_>, count: usize) -> Result<Vec<T>, Stopped> {
     let mut room = Vec::new();
-    room.try_reserve_exact(count).map_err(|_| {
-        let bytes = count.saturating_mul(size_of::<T>());
-        pe.refuse(ErrorKind::Limit, format_args!("there is no memory for a copy of {bytes} bytes"))
-    })?;
+    let bytes = count.saturating_mul(size_of::<T>());
+    room.try_reserve_exact(count).map_err(|_| pe.refuse(ErrorKind::Limit, NoMemory(bytes)))?;
     Ok(room)
 }
