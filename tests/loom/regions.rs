@@ -106,8 +106,7 @@ fn run_butterflies(machine: &Machine, rounds: usize) {
 
 #[test]
 fn tasks_wait_for_their_inputs() {
-    model(pes(2), 2, |machine| run_butterflies(machine, 1));
-    model(pes(2), 1, |machine| run_butterflies(machine, 2));
+    model(pes(2), 2, |machine| run_butterflies(machine, 2));
     model(pes(3), 1, |machine| run_butterflies(machine, 1));
 }
 
