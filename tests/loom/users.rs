@@ -2,7 +2,9 @@
 
 use cenju::Machine;
 
-/// As in the manual.
+include!("manual.in");
+
+/// The manual's model, with a choice of synchronisation.
 fn check(synchronise: fn(&cenju::Pe)) {
     let mut checker = loom::model::Builder::new();
     checker.preemption_bound = Some(2);
@@ -20,6 +22,12 @@ fn check(synchronise: fn(&cenju::Pe)) {
         drop(machine);
         assert_eq!(seen.unwrap(), [[7], [7]]);
     });
+}
+
+#[test]
+fn the_manuals_model_passes() {
+    assert!(include_str!("../../docs/runtime.md").contains(include_str!("manual.in")));
+    puts_arrive();
 }
 
 #[test]
