@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::ops::RangeInclusive;
+use std::sync::LazyLock;
 
 /// No variable changes a result, so a bad one is reported and ignored, and the program goes on.
 pub(crate) fn variable<T>(
@@ -22,3 +23,7 @@ pub(crate) fn number(name: &str, range: RangeInclusive<usize>) -> Option<usize> 
     let expected = format_args!("a whole number from {} to {}", range.start(), range.end());
     variable(name, expected, |text| text.parse().ok().filter(|value| range.contains(value)))
 }
+
+/// Whether regions are timed, for a table at exit.
+pub(crate) static PROFILES: LazyLock<bool> =
+    LazyLock::new(|| number("CENJU_PROFILE", 0..=1) == Some(1));

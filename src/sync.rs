@@ -8,6 +8,12 @@ pub(crate) use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 /// Holds a `&'static T` that only describes a call. It orders nothing, so loom need not see it.
 pub(crate) type StaticRef<T> = crossbeam_utils::atomic::AtomicCell<&'static T>;
 
+/// For measurements that steer only speed. They order nothing, so loom need not see them.
+pub(crate) mod advisory {
+    pub(crate) use parking_lot::Mutex;
+    pub(crate) use std::sync::atomic::{AtomicBool, AtomicU64};
+}
+
 pub(crate) use chosen::*;
 
 /// A number that no other call gives. It orders nothing, so loom need not see it.

@@ -19,6 +19,7 @@ pub use census::Census;
 pub(crate) use flag::Arguments;
 pub use kind::{BARRIER_KINDS, BarrierKind, usual_barrier};
 pub(crate) use member::{Member, Offer, Offers, mismatch};
+pub(crate) use progress::Baton;
 pub(crate) use relay::Relay;
 pub(crate) use team::Team;
 

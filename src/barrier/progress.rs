@@ -14,7 +14,23 @@ pub(super) const FIRST_MARK: Mark = Mark::MAX - 1;
 /// No two marks that are compared lie more than two eras apart, so their difference keeps its sign.
 pub(super) const ERA: u64 = 1 << 61;
 
-impl Member<'_> {
+/// A member's turn in a relay.
+pub(crate) struct Baton<'a> {
+    member: Member<'a>,
+    mark: Mark,
+    next: Option<usize>,
+}
+
+impl Baton<'_> {
+    #[inline]
+    pub(crate) fn pass_on(self) {
+        let Self { member, mark, next } = self;
+        member.publish(mark);
+        member.waiter.hall().wake(next.map(|rank| member.team.members[rank]));
+    }
+}
+
+impl<'a> Member<'a> {
     /// Returns once the members of the next lower and the next higher rank have arrived.
     #[inline]
     pub(crate) fn meet_neighbours(self, call: Call) -> Result<(), Stopped> {
@@ -25,6 +41,19 @@ impl Member<'_> {
         self.publish(mark);
         self.waiter.hall().wake(neighbours.clone().map(|rank| self.team.members[rank]));
         neighbours.try_for_each(|rank| self.await_mark(rank, mark, call))
+    }
+
+    /// Returns once every member of lower rank, or of higher if `is_reversed`, has passed on the
+    /// baton of this same call. The member must pass on its own before it uses a mark again.
+    #[inline]
+    pub(crate) fn await_turn(self, is_reversed: bool, call: Call) -> Result<Baton<'a>, Stopped> {
+        let mark = self.reserve_marks(1)?.wrapping_add(1);
+        let mut ranks = [self.rank.wrapping_sub(1), self.rank + 1]
+            .map(|rank| Some(rank).filter(|&rank| rank < self.size()));
+        ranks.rotate_left(usize::from(is_reversed));
+        let [previous, next] = ranks;
+        previous.map_or(Ok(()), |rank| self.await_mark(rank, mark, call))?;
+        Ok(Baton { member: self, mark, next })
     }
 
     /// Sets aside the `count` marks that follow the result, which is where the member's word stands.

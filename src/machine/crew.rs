@@ -125,7 +125,7 @@ fn work(pe: &Pe, posts: &[Post]) {
     let Post { order, done } = &posts[pe.id()];
     let mut finished = 0;
     loop {
-        pe.node.waiter.idle(|| order.issued.load(Acquire) != finished);
+        pe.node.waiter.await_job(|| order.issued.load(Acquire) != finished);
         // SAFETY: rule 1. The load above acquired the parent's write.
         let Some(job) = order.job.with(|job| unsafe { *job }) else { return };
         take_part(pe, posts, job);

@@ -104,6 +104,11 @@ impl Machine {
         self.fabric.own_pes()
     }
 
+    /// See [`Hall::waited`](crate::wait::Hall::waited).
+    pub(crate) fn waited(&self, pes: usize) -> u64 {
+        self.fabric.hall.waited(pes)
+    }
+
     /// Whether they must share cores.
     pub(crate) fn is_crowded(&self) -> bool {
         self.fabric.hall.is_crowded()

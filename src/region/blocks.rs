@@ -45,11 +45,7 @@ impl Blocks {
 
     #[inline(always)]
     pub fn own(self) -> Block {
-        if self.count == 1 {
-            Block { start: i64::MIN, end: i64::MAX }
-        } else {
-            self.block(self.own)
-        }
+        if self.count == 1 { Block::ALL } else { self.block(self.own) }
     }
 
     pub(super) fn of(self, pe: usize) -> Block {
@@ -89,6 +85,8 @@ pub struct Block {
 }
 
 impl Block {
+    pub(super) const ALL: Self = Self { start: i64::MIN, end: i64::MAX };
+
     #[inline(always)]
     pub fn owns(self, position: Int) -> bool {
         (self.start..self.end).contains(&position.0)

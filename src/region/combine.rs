@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use super::company::Company;
-use super::number::{Bits, Integer, Known};
+use super::number::{Bits, Known};
 use crate::error::Stopped;
 
 /// How the values from two blocks of iterations become one. `None` was never assigned.
@@ -71,64 +71,4 @@ pub fn combine<const N: usize>(
 #[inline]
 pub fn agree(company: impl Company, decide: impl FnOnce() -> bool) -> Result<bool, Stopped> {
     company.all_reduce(company.rank_and_size().0 == 0 && decide(), |first, _| first)
-}
-
-/// Part of an integer sum. It remembers how far the sum strayed, so that the whole overflows just
-/// when the sequential sum would have.
-#[derive(Default)]
-pub struct Tally {
-    total: i128,
-    least: i128,
-    greatest: i128,
-}
-
-impl<T> Integer<T> {
-    #[inline(always)]
-    pub fn can_tally(self) -> bool {
-        size_of::<T>() <= 8
-    }
-
-    /// `term` is a `T` or a `&T`. `RISES` says that the loop never subtracts.
-    #[inline(always)]
-    pub fn tally<const RISES: bool, Term>(self, tally: &mut Tally, sign: i8, term: &Term) {
-        let (ty, term) = (super::Type::<Term>::UNKNOWN, std::ptr::from_ref(term));
-        // SAFETY: the pointer comes from a reference to a value of the type that it is cast to.
-        let term = unsafe {
-            match () {
-                _ if ty.is_same(self.0.0) => &*term.cast::<T>(),
-                _ if ty.is_or_refers_to(self.0.0) => *term.cast::<&T>(),
-                _ => super::never(),
-            }
-        };
-        tally.total = tally.total.wrapping_add(i128::from(sign).wrapping_mul(self.widen(term)));
-        if self.is_signed() || !RISES {
-            tally.least = tally.least.min(tally.total);
-            tally.greatest = tally.greatest.max(tally.total);
-        }
-    }
-
-    /// `start` plus every PE's tally. It panics on overflow if the user's crate does.
-    #[inline]
-    #[track_caller]
-    pub fn settle(
-        self,
-        company: impl Company,
-        start: T,
-        Tally { total, least, greatest }: Tally,
-        is_reversed: bool,
-    ) -> Result<T, Stopped> {
-        let join = |[total, least, greatest]: [i128; 3], later: [i128; 3]| {
-            [total + later[0], least.min(total + later[1]), greatest.max(total + later[2])]
-        };
-        let own = [total, least, greatest.max(total)];
-        let sums = company.reduce(own, is_reversed, join)?.map(|sum| self.widen(&start) + sum);
-        let wrapped = |sum: i128| self.0.value(Bits(sum as u128));
-        let [_, is_below, is_above] = sums.map(|sum| self.widen(&wrapped(sum)) != sum);
-        if is_above {
-            _ = std::ops::Add::add(std::hint::black_box(u8::MAX), 1_u8);
-        } else if is_below {
-            _ = std::ops::Sub::sub(std::hint::black_box(0_u8), 1_u8);
-        }
-        Ok(wrapped(sums[0]))
-    }
 }

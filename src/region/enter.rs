@@ -4,21 +4,14 @@ use std::panic::resume_unwind;
 use std::sync::PoisonError;
 
 use super::settings::SETTINGS;
-use super::{Int, Reason, Share, Work, team};
+use super::{Int, Share, Visit, Work, team};
+use crate::environment::PROFILES;
 use crate::error::Stopped;
+use crate::machine::Turn;
 use crate::simd;
 
-/// Below this many nanoseconds, vectors cannot win back the time that the guards take.
-const LEAST_WORK: f64 = 25.0;
 /// Nanoseconds to list one row of a nested `Vec`, with a margin.
 const ROW_COST: f64 = 2.0;
-
-/// Refuses work that is too small to check.
-#[inline(always)]
-pub fn weigh(work: &Work) -> Result<(), Reason> {
-    let is_enough = work.total() >= LEAST_WORK || SETTINGS.grain == Some(0.0);
-    if is_enough { Ok(()) } else { Err(Reason::TooLittleWork) }
-}
 
 /// Whether a loop is too short for a restructured nest to pay.
 #[inline(always)]
@@ -38,28 +31,23 @@ pub fn apart<R>(original: impl FnOnce() -> R) -> R {
     original()
 }
 
-/// Reports that the original code is about to run.
+/// Reports that a loop which is no region is about to run.
 #[inline(always)]
-pub fn declined(function: &str, reason: Reason) {
-    #[cold]
-    fn trace(function: &str, reason: Reason) {
-        print(function, format_args!("sequential: {reason}"));
-    }
+pub fn declined(function: &str, reason: &str) {
     if SETTINGS.trace {
-        trace(function, reason);
+        print(function, format_args!("sequential: {reason}"));
     }
 }
 
-/// Calls `body` on as many PEs as `work` deserves, and returns the first one's result unless that
+/// Calls `body` on the PEs that `visit` has chosen, and returns the first one's result unless that
 /// is empty. A panic on any of them goes on in the caller. Only a `WIDE` body may get AVX-512.
 #[inline(always)]
 pub fn enter<const WIDE: bool, R: Send>(
-    function: &str,
-    work: &Work,
+    visit: &mut Visit,
     body: impl Fn(Share<'_>) -> Result<R, Stopped> + Sync,
 ) -> Option<R> {
     let result = std::sync::Mutex::new(None);
-    run(function, work, &|share| {
+    run(visit.facts().function, visit.take_team(), &|share| {
         // `Stopped` needs no handling: the failure that caused it comes back from the machine.
         if let Ok(own) = simd::widest::<WIDE, _, _>(&body, share)
             && size_of::<R>() > 0
@@ -71,13 +59,16 @@ pub fn enter<const WIDE: bool, R: Send>(
     result.into_inner().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn run(function: &str, work: &Work, body: &(dyn Fn(Share<'_>) + Sync)) {
-    let Some((turn, pes)) = team::choose(work) else {
-        trace(function, 1);
-        return team::alone(|| body(Share::ALONE));
-    };
-    trace(function, pes);
-    if let Err(error) = turn.run_on(pes, move |member| body(Share(Some(&member)))) {
+fn run(function: &str, team: Option<(Turn<'_>, usize)>, body: &(dyn Fn(Share<'_>) + Sync)) {
+    let Some((turn, pes)) = team else { return team::alone(|| body(Share::ALONE)) };
+    let outcome = turn.run_on(pes, move |member| {
+        body(Share(Some(&member)));
+        // A PE that has finished early is otherwise not counted as waiting.
+        if *PROFILES {
+            _ = Share(Some(&member)).barrier();
+        }
+    });
+    if let Err(error) = outcome {
         rethrow(function, error);
     }
 }

@@ -24,6 +24,13 @@ impl Int {
         }
     }
 
+    /// The value of an expression that was evaluated before the region, if it could be.
+    #[inline(always)]
+    pub fn invariant(value: Option<i64>) -> Result<Self, Reason> {
+        let reason = "a subscript or a loop bound cannot be evaluated in advance";
+        Self::parameter(Some(value.ok_or(Reason::Stated(reason))?), "a value")
+    }
+
     #[inline(always)]
     pub fn checked(self) -> Checked {
         Checked { value: self.0, overflowed: false }
@@ -57,11 +64,13 @@ impl Checked {
         Ok(self.greatest(Int(0).checked())?.0 as usize)
     }
 
-    /// Divides as Rust does.
+    /// Divides as Rust does, but gives 0 for a divisor of 0. The division may never be reached.
     #[inline(always)]
     pub fn quotient(self, divisor: Self) -> Result<Int, Reason> {
-        super::guard(divisor.value != 0, "a subscript or a loop bound may divide by zero")?;
-        self.derive(divisor, i64::checked_div)
+        self.derive(
+            divisor,
+            |left, right| if right == 0 { Some(0) } else { left.checked_div(right) },
+        )
     }
 
     #[inline(always)]

@@ -1,8 +1,9 @@
 //! What `#[parallel]` expands to. Nothing here is part of the public interface.
 //!
 //! A region is entered in four steps, any of which may refuse with a [`Reason`] and leave the
-//! work to the original code: learn the types ([`Type`]), borrow the arrays ([`Loan`]), weigh the
-//! work ([`Work`]) and check the guards ([`Checked`]). Then [`enter`] runs it.
+//! work to the original code: learn the types ([`Type`]), choose the fastest version for this much
+//! [`Work`] ([`Visit`]), borrow the arrays ([`Loan`]) and check the guards ([`Checked`], [`inspect`]).
+//! Then [`enter`] runs it.
 //!
 //! Each method that generated code calls takes `self` by value, or has a name that begins with
 //! `__cenju`, so that no trait of the user's can take its place.
@@ -13,6 +14,9 @@ mod blocks;
 mod cache;
 mod combine;
 mod company;
+mod contention;
+mod contest;
+mod cores;
 mod cuts;
 mod distributed;
 mod enter;
@@ -24,22 +28,30 @@ mod lend;
 mod ndarray;
 mod nested;
 mod number;
+mod pace;
 mod periods;
 mod pipeline;
+mod precheck;
+mod profile;
 mod reason;
 mod regroup;
 mod room;
+mod scratch;
 mod settings;
+mod shadow;
 mod share;
 mod sharing;
+mod site;
 mod standard;
 mod storage;
+mod tally;
 mod team;
 #[cfg(test)]
 mod tests;
 mod tiles;
 mod timetable;
 mod view;
+mod visit;
 mod witness;
 mod work;
 mod wrapper;
@@ -48,25 +60,30 @@ mod wrapper;
 pub use std;
 
 pub use blocks::{Blocks, Line};
-pub use combine::{Rule, Tally, agree, combine};
+pub use combine::{Rule, agree, combine};
 pub use distributed::{Peer, Replica, Section, decline_together, distribute, weigh_together};
-pub use enter::{apart, declined, enter, falls_short, most_rows, weigh};
+pub use enter::{apart, declined, enter, falls_short, most_rows};
 pub use fields::{Field, are_apart, field, field_mut};
 pub use int::{Checked, Int};
 pub use lend::{ArrayType, Loan};
 pub use number::{Bits, Class};
+pub use precheck::{integer_of, key_of, precheck, truth_of};
+pub use profile::Undivided;
 pub use reason::{Reason, guard};
 pub use regroup::{Chunks, Forest};
+pub use shadow::{Effect, Verdicts, inspect};
 pub use share::Share;
 pub use sharing::{Copied, ReadOnly, Shared};
+pub use site::{Facts, Original, Site};
 pub use standard::{bad_index, bad_range, spare};
-#[cfg(loom)]
-pub use team::run_on;
 pub use tiles::{cache_tiles, tiles_of};
 pub use timetable::Task;
+pub use visit::Visit;
 pub use witness::{Decoy, Type, Unsettled, never, swap};
 pub use work::Work;
 pub use wrapper::{Elements, Wrapper};
+#[cfg(loom)]
+pub use {pace::Pace, team::run_on};
 
 /// Traits whose methods choose, without a compile error, between a type that a region can use
 /// and one that it cannot. Method resolution tries the one for the fewest references first.
@@ -74,9 +91,10 @@ pub mod probes {
     pub use super::fields::{NoPointer as _, Overloaded as _, Plain as _, Pointer as _};
     pub use super::lend::ForeignArray as _;
     pub use super::nested::NestedArray as _;
+    pub use super::scratch::{ArrayItems as _, ListItem as _, NoItems as _};
     pub use super::standard::{
-        Foreign as _, KnownContainer as _, KnownItems as _, KnownItemsMut as _, KnownLength as _,
-        KnownSource as _, KnownVec as _, Measured as _,
+        Buffer as _, Foreign as _, KnownContainer as _, KnownItems as _, KnownItemsMut as _,
+        KnownLength as _, KnownSource as _, KnownVec as _, Measured as _,
     };
     pub use super::storage::{Indexed as _, IndexedMut as _, Whole as _};
     pub use super::wrapper::WrapperArray as _;

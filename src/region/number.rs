@@ -199,6 +199,21 @@ impl<T> Known<T> {
     }
 }
 
+/// Copies a value if it is an `N`, or a reference to one.
+#[inline(always)]
+pub(super) fn read_as<N: Copy + 'static, T: ?Sized>(value: &T) -> Option<N> {
+    let (ty, value) = (Type::<T>::UNKNOWN, std::ptr::from_ref(value));
+    // SAFETY: the pointer comes from a reference to a value of the type that it is cast to. A
+    // `&mut N` has the layout of a `&N`, and can be read through while it is itself borrowed.
+    unsafe {
+        match () {
+            _ if ty.is_same(Type::<N>::UNKNOWN) => Some(*value.cast::<N>()),
+            _ if ty.is_or_refers_to(Type::<N>::UNKNOWN) => Some(**value.cast::<&N>()),
+            _ => None,
+        }
+    }
+}
+
 /// Gives a number the type that it already has.
 #[inline(always)]
 fn cast<From, To>(number: From) -> To {
@@ -239,6 +254,38 @@ impl<T> Integer<T> {
     pub fn to_value(self, Int(value): Int) -> T {
         // SAFETY: any bits are an integer.
         unsafe { self.0.with_bits(i128::from(value) as u128) }
+    }
+
+    /// The length of `start..end`. It saturates.
+    #[inline(always)]
+    pub fn span(self, end: T, start: T) -> usize {
+        self.distance(&end, &start).unwrap_or(0)
+    }
+
+    #[inline(always)]
+    pub fn span_inclusive(self, end: T, start: T) -> usize {
+        self.distance(&end, &start).map_or(0, |distance| distance.saturating_add(1))
+    }
+
+    /// `None` if `end` is the less.
+    #[inline(always)]
+    fn distance(self, end: &T, start: &T) -> Option<usize> {
+        let (end, start) = (self.widen(end), self.widen(start));
+        let is_in_order =
+            if self.is_signed() { start <= end } else { start as u128 <= end as u128 };
+        is_in_order.then(|| usize::try_from(end.wrapping_sub(start) as u128).unwrap_or(usize::MAX))
+    }
+
+    /// The item at a position that a range has.
+    #[inline(always)]
+    pub fn advance(self, start: T, position: usize) -> T {
+        self.0.value(Bits(self.0.bits(&start).0.wrapping_add(position as u128)))
+    }
+
+    /// As `as` would convert it.
+    #[inline(always)]
+    pub fn of_usize(self, value: usize) -> T {
+        self.0.value(Bits(value as u128))
     }
 
     /// Exact, except that the upper half of `u128` wraps.

@@ -3,11 +3,13 @@
 use std::fmt;
 
 /// The `&str`s are fragments of the user's source, or descriptions of them.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reason {
     /// Worded by the compiler.
     Stated(&'static str),
     TooLittleWork,
+    Slower,
+    Disabled,
     NotPrimitive(&'static str),
     NotInteger(&'static str),
     TooLarge(&'static str),
@@ -20,11 +22,21 @@ pub enum Reason {
     NotPlain(&'static str),
 }
 
+impl Reason {
+    /// Whether the region could have run, and was not wanted.
+    #[inline(always)]
+    pub(super) fn is_choice(self) -> bool {
+        matches!(self, Self::TooLittleWork | Self::Slower | Self::Disabled)
+    }
+}
+
 impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Stated(text) => f.write_str(text),
             Self::TooLittleWork => f.write_str("too little work"),
+            Self::Slower => f.write_str("the original code has been faster"),
+            Self::Disabled => f.write_str("CENJU_PES is 0"),
             Self::NotPrimitive(what) => write!(f, "{what} is not a number or a `bool`"),
             Self::NotInteger(what) => write!(f, "{what} is not a primitive integer"),
             Self::TooLarge(what) => {

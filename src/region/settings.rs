@@ -5,12 +5,11 @@ use std::sync::LazyLock;
 use super::cache::{Cache, USUAL_CACHE};
 use crate::Machine;
 use crate::environment::number;
-use crate::machine::available_cores;
 
 pub(super) static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
     let trace = number("CENJU_TRACE", 0..=2).unwrap_or(0);
     Settings {
-        pes: number("CENJU_PES", 1..=Machine::MAX_PES),
+        pes: number("CENJU_PES", 0..=Machine::MAX_PES),
         grain: number("CENJU_GRAIN", 0..=1_000_000_000).map(|grain| grain as f64),
         cache: Cache::new(number("CENJU_CACHE", 0..=4_000_000_000).unwrap_or(USUAL_CACHE)),
         trace: trace > 0,
@@ -19,18 +18,11 @@ pub(super) static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
 });
 
 pub(super) struct Settings {
-    pes: Option<usize>,
-    /// What one synchronisation is taken to cost, in nanoseconds.
+    /// 0 runs only the original code.
+    pub(super) pes: Option<usize>,
+    /// What one synchronisation is taken to cost, in nanoseconds. It takes the clock's place.
     pub(super) grain: Option<f64>,
     pub(super) cache: Cache,
     pub(super) trace: bool,
     pub(super) traces_messages: bool,
-}
-
-impl Settings {
-    /// A PE must not ask: it may be pinned, and would count one core for ever after.
-    pub(super) fn pes(&self) -> usize {
-        static CORES: LazyLock<usize> = LazyLock::new(available_cores);
-        self.pes.unwrap_or_else(|| *CORES)
-    }
 }

@@ -2,9 +2,9 @@
 
 use super::Int;
 use super::blocks::{Block, Blocks, Line};
-use super::company::Company;
+use super::company::{Company, sums_beside};
 use super::cuts::length;
-use crate::barrier::{Member, Offer};
+use crate::barrier::{Baton, Member, Offer};
 use crate::call::{Call, Operation};
 use crate::error::Stopped;
 use crate::value::Value;
@@ -12,7 +12,17 @@ use crate::value::Value;
 #[derive(Clone, Copy)]
 pub struct Share<'a>(pub(super) Option<&'a Member<'a>>);
 
-impl Share<'_> {
+/// `None` if there is only one PE.
+pub struct Turn<'a>(Option<Baton<'a>>);
+
+impl Turn<'_> {
+    #[inline(always)]
+    pub fn pass_on(self) {
+        self.0.into_iter().for_each(Baton::pass_on);
+    }
+}
+
+impl<'a> Share<'a> {
     pub const ALONE: Self = Self(None);
 
     /// This PE's part of `start..end`, cut into equal blocks.
@@ -37,6 +47,19 @@ impl Share<'_> {
         self.0.map_or(Ok(()), |member| meet_neighbours(member, length(start, end), halo))
     }
 
+    /// Returns once the PEs with the earlier iterations of a loop have passed on their turns.
+    #[inline(always)]
+    pub fn await_turn(self, is_reversed: bool) -> Result<Turn<'a>, Stopped> {
+        let call = Call::here(&const { Operation::plain("relay") });
+        self.0.map(|member| member.await_turn(is_reversed, call)).transpose().map(Turn)
+    }
+
+    /// `block`, unless this PE is alone and so owns every position.
+    #[inline(always)]
+    pub fn or_all(self, block: Block) -> Block {
+        if self.0.is_some() { block } else { Block::ALL }
+    }
+
     /// Lets a loop that has no barrier notice another PE's panic.
     #[inline(always)]
     pub fn go_on(self) -> Result<(), Stopped> {
@@ -57,6 +80,14 @@ impl Company for Share<'_> {
         let call = Call::here(&const { Operation::plain("reduction") });
         let offers = member.exchange(Some(offer), call, &[])?;
         Ok(offers.all(Some(own)).reduce(join).expect("a team has a member"))
+    }
+
+    #[inline]
+    fn sums_beside(self, own: u64) -> Result<[u64; 2], Stopped> {
+        let Some(member) = self.0 else { return Ok([0; 2]) };
+        let offer = Offer { value: &own, takers: member.size() - 1 };
+        let call = Call::here(&const { Operation::plain("reduction") });
+        Ok(sums_beside(member.rank, member.exchange(Some(offer), call, &[])?.all(Some(own))))
     }
 }
 

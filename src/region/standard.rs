@@ -1,6 +1,7 @@
 //! Makes sure that `len`, `iter`, `push` and their like belong to a standard container.
 
 use std::mem::MaybeUninit;
+use std::ops::Deref;
 use std::slice::{Chunks, ChunksExact, ChunksExactMut, ChunksMut, Iter, IterMut, Windows};
 
 use super::storage::Row;
@@ -22,6 +23,16 @@ pub trait Measured {
         true
     }
 }
+
+/// A type that dereferences to a standard container, as an aligned buffer does.
+pub trait Buffer {
+    #[inline(always)]
+    fn __cenju_is_buffer(&self) -> bool {
+        true
+    }
+}
+
+impl<B: Deref<Target: Row<false>> + ?Sized> Buffer for Type<B> {}
 
 pub trait KnownLength<R: ?Sized> {
     /// The true length, for comparison with what the user's call gives.
@@ -118,6 +129,11 @@ pub trait Foreign<R: ?Sized> {
 
     #[inline(always)]
     fn __cenju_is_measured(&self) -> bool {
+        false
+    }
+
+    #[inline(always)]
+    fn __cenju_is_buffer(&self) -> bool {
         false
     }
 

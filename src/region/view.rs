@@ -11,6 +11,7 @@
 
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
+use std::ops::Range;
 use std::ptr::slice_from_raw_parts_mut;
 
 use super::{Field, Int, Reason, Type};
@@ -106,32 +107,6 @@ impl<'a, L: Layout<DEPTH>, const DEPTH: usize, const WRITE: bool> View<'a, L, DE
         self.0.extents.into_iter().fold(size_of::<L::Element>(), usize::saturating_mul)
     }
 
-    /// Zeroed room for a copy of the array that one PE has to itself.
-    pub fn scratch(self) -> Scratch<L::Element, Vec<MaybeUninit<L::Element>>> {
-        let mut elements = Box::new_zeroed_slice(self.0.extents.iter().product()).into_vec();
-        self.lay_out(elements.as_mut_ptr().cast(), elements)
-    }
-
-    /// `first` is in `memory`, with room after it for all the elements.
-    pub(super) fn lay_out<M>(self, first: *mut L::Element, memory: M) -> Scratch<L::Element, M> {
-        let width = self.0.extents[DEPTH - 1];
-        let rows = (0..self.0.rows.len()).map(|row| first.wrapping_add(row * width)).collect();
-        Scratch { first, rows, _memory: memory }
-    }
-
-    /// # Safety
-    ///
-    /// `scratch` was made for these extents, and all that is used of an element is plain data.
-    #[inline(always)]
-    pub unsafe fn onto<'s, M>(
-        self,
-        scratch: &'s Scratch<L::Element, M>,
-    ) -> View<'s, L, DEPTH, WRITE> {
-        let extents = self.0.extents;
-        let strides = std::array::from_fn(|level| extents[level + 1..].iter().product());
-        View(Map { extents, first: scratch.first, strides, rows: &scratch.rows })
-    }
-
     /// Establishes rule 3.
     #[inline(always)]
     pub fn holds<T: ?Sized>(self, ty: Type<T>, what: &'static str) -> Result<(), Reason> {
@@ -147,6 +122,15 @@ impl<'a, L: Layout<DEPTH>, const DEPTH: usize, const WRITE: bool> View<'a, L, DE
     ) -> bool {
         let room = MaybeUninit::<L::Element>::uninit();
         Field::are_ordinary::<L::Element>(&fields(room.as_ptr().cast()))
+    }
+
+    /// Where in an element a field lies.
+    #[inline(always)]
+    pub fn bytes_of(self, field: impl FnOnce(*const ()) -> Field) -> Range<usize> {
+        let room = MaybeUninit::<L::Element>::uninit();
+        let (Range { start, end }, first) =
+            (field(room.as_ptr().cast()).bytes, room.as_ptr().addr());
+        start - first..end - first
     }
 
     /// For reaching a field without borrowing the rest of the element.
@@ -208,10 +192,20 @@ impl<L: Layout<DEPTH> + Present, const DEPTH: usize, const WRITE: bool> View<'_,
         }
         Int(subscript as i64)
     }
+
+    /// The same, where it must not panic.
+    #[inline(always)]
+    pub fn position(self, dimension: usize, subscript: usize) -> Option<Int> {
+        (subscript < self.0.extents[dimension]).then_some(Int(subscript as i64))
+    }
 }
 
 impl<const DEPTH: usize, const WRITE: bool> View<'_, Absent, DEPTH, WRITE> {
     pub fn within<Key>(self, _: usize, _: Key) -> Int {
+        super::never()
+    }
+
+    pub fn position<Key>(self, _: usize, _: Key) -> Option<Int> {
         super::never()
     }
 }
@@ -249,12 +243,6 @@ impl<'a, L: Layout<DEPTH>, const DEPTH: usize> View<'a, L, DEPTH, true> {
             borrow: PhantomData,
         }
     }
-}
-
-pub struct Scratch<E, M> {
-    first: *mut E,
-    rows: Vec<*mut E>,
-    _memory: M,
 }
 
 /// What an innermost loop writes of one row.

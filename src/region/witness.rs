@@ -65,6 +65,7 @@ impl<T: ?Sized> Type<T> {
     pub fn is_arithmetic(self) -> bool {
         let ty = typeid::of::<T>();
         class_of(ty).or(class_behind_shared(ty)).or(class_behind_exclusive(ty)).is_some()
+            || self.is_or_refers_to(Type::<char>::UNKNOWN)
     }
 
     #[inline(always)]
@@ -91,6 +92,11 @@ impl<T> Type<T> {
     #[inline(always)]
     pub fn pass(self, value: T) -> T {
         value
+    }
+
+    #[inline(always)]
+    pub fn size(self) -> usize {
+        size_of::<T>()
     }
 
     pub fn slice(self) -> Type<[T]> {

@@ -17,6 +17,10 @@ pub struct Work {
 }
 
 impl Work {
+    /// The nanoseconds that one level of a barrier may cost, with the data that crosses it.
+    pub(super) const FINEST_GRAIN: f64 = 400.0;
+    pub(super) const COARSEST_GRAIN: f64 = 1200.0;
+
     pub const BARRIER: Self = Self::barriers(1.0);
 
     #[inline(always)]
@@ -102,6 +106,16 @@ impl Work {
     #[inline(always)]
     pub(super) fn total(&self) -> f64 {
         self.divided + self.serial
+    }
+
+    /// The same work, if it takes `factor` times as long as was estimated.
+    pub(super) fn scaled(self, factor: f64) -> Self {
+        Self { divided: self.divided * factor, serial: self.serial * factor, ..self }
+    }
+
+    /// How many times the PEs meet between entering and leaving.
+    pub(super) fn meetings(&self) -> f64 {
+        self.barriers
     }
 
     /// The fastest team of at most `available` PEs, and the nanoseconds that it saves. `grain` is

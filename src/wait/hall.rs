@@ -2,13 +2,17 @@
 
 use super::deadlock::{self, Blocked};
 use crate::error::{Error, ErrorKind, Stopped};
-use crate::sync::{AtomicBool, CachePadded, Condvar, Mutex, Relaxed, SeqCst, fence, sleep_on};
+use crate::sync::{
+    AtomicBool, CachePadded, Condvar, Mutex, Relaxed, SeqCst, advisory, fence, sleep_on,
+};
 
 pub(crate) struct Hall {
     beds: Box<[CachePadded<Bed>]>,
     /// Whether `ledger` holds a failure. Written under its lock.
     stopped: CachePadded<AtomicBool>,
     ledger: CachePadded<Mutex<Ledger>>,
+    /// The nanoseconds that each PE has spent in long waits. Only that PE writes them.
+    waits: Box<[CachePadded<advisory::AtomicU64>]>,
     crowded: bool,
 }
 
@@ -48,6 +52,7 @@ impl Hall {
             beds: (0..pes).map(|_| CachePadded::default()).collect(),
             stopped: CachePadded::default(),
             ledger: Mutex::new(Ledger { states, awake: pes, failures: Vec::new() }).into(),
+            waits: (0..pes).map(|_| CachePadded::default()).collect(),
             crowded,
         }
     }
@@ -60,6 +65,16 @@ impl Hall {
     #[inline]
     pub(crate) fn is_drowsy(&self, pe: usize) -> bool {
         self.beds[pe].drowsy.load(Relaxed)
+    }
+
+    #[cfg(not(loom))]
+    pub(super) fn count_wait(&self, pe: usize, time: std::time::Duration) {
+        self.waits[pe].store(self.waits[pe].load(Relaxed) + time.as_nanos() as u64, Relaxed);
+    }
+
+    /// The nanoseconds that the first `pes` PEs have ever waited for each other, short waits aside.
+    pub(crate) fn waited(&self, pes: usize) -> u64 {
+        self.waits[..pes].iter().map(|wait| wait.load(Relaxed)).sum()
     }
 
     /// Fails if the run has.

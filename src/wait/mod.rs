@@ -84,6 +84,26 @@ impl Waiter {
         }
     }
 
+    /// As [`Self::idle`], for a PE that awaits its next job, and so delays nobody.
+    #[inline]
+    pub(crate) fn await_job(&self, ready: impl Fn() -> bool) {
+        let sleep = || {
+            while !ready() {
+                self.hall.sleep(self.pe, &ready, &|| None);
+            }
+        };
+        #[cfg(loom)]
+        sleep();
+        #[cfg(not(loom))]
+        if !self.patience.spin(&ready) {
+            self.patience.linger(|limit| {
+                if !self.patience.give_way(&ready, limit) {
+                    sleep();
+                }
+            });
+        }
+    }
+
     /// Keeps a user's polling loop from starving a PE that shares the core.
     #[inline]
     pub(crate) fn polled_in_vain(&self) {
@@ -101,10 +121,21 @@ impl Waiter {
     /// Returns when `ready` may have become true.
     #[inline]
     fn block(&self, ready: impl Fn() -> bool, blocked: impl Fn() -> Option<Blocked>) {
-        #[cfg(not(loom))]
-        if self.patience.spin(&ready) || self.patience.give_way(&ready) {
-            return;
-        }
+        #[cfg(loom)]
         self.hall.sleep(self.pe, &ready, &blocked);
+        #[cfg(not(loom))]
+        if !self.patience.spin(&ready) {
+            self.block_for_long(&ready, &blocked);
+        }
+    }
+
+    #[cfg(not(loom))]
+    #[cold]
+    fn block_for_long(&self, ready: &dyn Fn() -> bool, blocked: &dyn Fn() -> Option<Blocked>) {
+        let start = std::time::Instant::now();
+        if !self.patience.give_way(ready, patience::YIELD_FOR) {
+            self.hall.sleep(self.pe, ready, blocked);
+        }
+        self.hall.count_wait(self.pe, start.elapsed());
     }
 }

@@ -4,12 +4,15 @@ use std::cell::Cell;
 use std::hint::spin_loop;
 use std::time::{Duration, Instant};
 
+use crate::environment::PROFILES;
 use crate::sync::thread;
 
 /// A few microseconds: many line transfers, yet less than a sleep and a wake-up would cost.
 const SPINS: u32 = 128;
-/// How long a PE goes on yielding. It bridges the serial code between two short runs.
-const YIELD_FOR: Duration = Duration::from_micros(400);
+/// The longest that a PE goes on yielding.
+pub(super) const YIELD_FOR: Duration = Duration::from_micros(400);
+/// The shortest, between two jobs. A sleep and a wake-up would cost about as much.
+const LEAST_LINGERING: Duration = Duration::from_micros(10);
 /// A yield this slow gave a whole time slice to a thread that does not yield back.
 const TIME_SLICE: Duration = Duration::from_micros(700);
 /// After losing a slice, a PE does without yields for this many times as long as it lost.
@@ -17,33 +20,41 @@ const SHUN_FACTOR: u32 = 16;
 const SHUN_LIMIT: Duration = Duration::from_millis(200);
 
 pub(super) struct Patience {
-    spins: u32,
+    /// Before the clock is read, and after. A profile counts even the shortest wait.
+    spins: [u32; 2],
     shun_yields_until: Cell<Instant>,
+    /// How long the PE may yet poll for jobs, and when it last got one after polling.
+    lingering: Cell<(Duration, Instant)>,
 }
 
 impl Patience {
     /// On a `crowded` machine the awaited PE probably needs this core, so spinning only delays it.
     pub(super) fn new(crowded: bool) -> Self {
+        let (spins, now) = (if crowded { 0 } else { SPINS }, Instant::now());
         Self {
-            spins: if crowded { 0 } else { SPINS },
-            shun_yields_until: Cell::new(Instant::now()),
+            spins: if *PROFILES { [0, spins] } else { [spins, 0] },
+            shun_yields_until: Cell::new(now),
+            lingering: Cell::new((Duration::ZERO, now)),
         }
     }
 
     #[inline]
     pub(super) fn spin(&self, ready: impl Fn() -> bool) -> bool {
-        (0..self.spins).any(|_| {
-            let is_ready = ready();
-            if !is_ready {
-                spin_loop();
-            }
-            is_ready
-        })
+        spin(self.spins[0], ready)
     }
 
-    #[cold]
-    pub(super) fn give_way(&self, ready: &dyn Fn() -> bool) -> bool {
-        if ready() {
+    /// Waits for a job with `wait`, which is told how long it may yield. That bridges the serial
+    /// code between short runs, but is earned by working, so that a PE with few jobs sleeps.
+    pub(super) fn linger(&self, wait: impl FnOnce(Duration)) {
+        let ((credit, since), start) = (self.lingering.get(), Instant::now());
+        let credit = YIELD_FOR.min(credit + (start - since) * 3 / 2);
+        wait(credit.max(LEAST_LINGERING));
+        let end = Instant::now();
+        self.lingering.set((credit.saturating_sub(end - start), end));
+    }
+
+    pub(super) fn give_way(&self, ready: &dyn Fn() -> bool, limit: Duration) -> bool {
+        if spin(self.spins[1], ready) || ready() {
             return true;
         }
         let start = Instant::now();
@@ -51,7 +62,7 @@ impl Patience {
             return false;
         }
         let mut before = start;
-        while before - start < YIELD_FOR {
+        while before - start < limit {
             thread::yield_now();
             let after = Instant::now();
             let lost = after - before;
@@ -66,4 +77,15 @@ impl Patience {
         }
         false
     }
+}
+
+#[inline]
+fn spin(times: u32, ready: impl Fn() -> bool) -> bool {
+    (0..times).any(|_| {
+        let is_ready = ready();
+        if !is_ready {
+            spin_loop();
+        }
+        is_ready
+    })
 }

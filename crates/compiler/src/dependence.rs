@@ -1,5 +1,6 @@
 //! Asks whether two accesses can touch the same element.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::rc::Rc;
 
@@ -96,7 +97,33 @@ impl<'a> Pairing<'a> {
     ) -> Option<System> {
         let mut naturals = [&self.naturals, first].concat();
         naturals.extend(second.iter().map(|natural| self.other(natural)));
-        may_hold(&zeros, &naturals).then_some(System { zeros, naturals })
+        may_hold(&zeros, &naturals).then_some(())?;
+        let products = self.products(&zeros, &naturals);
+        if !products.is_empty() {
+            naturals.extend(products);
+            may_hold(&zeros, &naturals).then_some(())?;
+        }
+        Some(System { zeros, naturals })
+    }
+
+    /// The solver takes `tile * side` for an unknown of its own. This tells it that a later tile
+    /// begins at least `side` later, for each such factor that cannot be negative.
+    fn products(&self, zeros: &[Poly], naturals: &[Poly]) -> Vec<Poly> {
+        let mut products = Vec::new();
+        for order in &self.naturals {
+            let Some(counter) = order.symbols().find(|symbol| symbol.is_counter()) else {
+                continue;
+            };
+            let nonlinear = zeros.iter().chain(naturals).filter(|poly| poly.degree() > 1);
+            let factors =
+                nonlinear.map(|poly| poly.coefficient(counter)).filter(|own| own.degree() > 0);
+            let factors = factors.map(|own| own.times(own.leading_coefficient().signum()));
+            for factor in BTreeSet::from_iter(factors) {
+                let if_negative = [naturals, &[&-&factor + -1]].concat();
+                products.extend((!may_hold(zeros, &if_negative)).then(|| order * &factor));
+            }
+        }
+        products
     }
 
     /// The differences of their subscripts, unless the two surely miss each other.

@@ -43,9 +43,7 @@ impl<'a> Finder<'a> {
                 self.errors.push(syn::Error::new(Span::call_site(), message));
             }
         }
-        if let Some(warning) = self.warning() {
-            AddToFirstFunction(Some(warning)).visit_item_mut(item);
-        }
+        AddToFirstFunction(self.warnings()).visit_item_mut(item);
     }
 
     /// For a function that has the attribute itself.
@@ -63,7 +61,7 @@ impl<'a> Finder<'a> {
             self.errors
                 .push(syn::Error::new(*span, format!("`{name}` stays sequential: it has no loop")));
         }
-        body.stmts.splice(..0, self.warning());
+        body.stmts.splice(..0, self.warnings());
     }
 
     fn members(&mut self, item: &mut Item, library: &Rc<Library>) {
@@ -109,13 +107,8 @@ impl<'a> Finder<'a> {
             return;
         }
         if !self.options.off && !has(attrs, "sequential") {
-            let report = carve::rewrite(
-                signature,
-                body,
-                Scope::of(signature, library.clone(), owner),
-                self.options,
-                self.explains,
-            );
+            let scope = Scope::of(signature, body, library.clone(), owner);
+            let report = carve::rewrite(signature, body, scope, self.options, self.explains);
             if let Some(refusal) = report
                 .obstacle
                 .as_ref()
@@ -129,33 +122,45 @@ impl<'a> Finder<'a> {
         StripExemptions.visit_block_mut(body);
     }
 
-    /// Stable Rust lets a macro warn only through the use of something deprecated.
-    fn warning(&self) -> Option<syn::Stmt> {
-        let first =
-            self.functions.first().filter(|_| !self.options.quiet && self.errors.is_empty())?;
-        let is_futile = self.functions.iter().all(|function| function.regions.is_empty());
-        let limit =
-            self.functions.iter().find_map(|function| Some((function, function.limit.as_ref()?)));
-        let obstacle = || {
-            self.functions.iter().find_map(|function| Some((function, function.obstacle.as_ref()?)))
+    fn warnings(&self) -> Vec<syn::Stmt> {
+        let Some(first) =
+            self.functions.first().filter(|_| !self.options.quiet && self.errors.is_empty())
+        else {
+            return Vec::new();
         };
-        let (span, message) = match limit.or_else(|| obstacle().filter(|_| is_futile)) {
-            Some((function, refusal)) if function.regions.is_empty() => {
-                (refusal.span(), stays_sequential(function, refusal))
-            }
-            Some((Function { name, .. }, refusal)) => {
-                (refusal.span(), format!("a loop of `{name}` stays sequential: {}", refusal.reason))
-            }
-            None if is_futile => {
-                (first.span, "there is no loop under `#[cenju::parallel]`".to_owned())
-            }
-            None => return None,
+        let describe = |function: &Function, refusal: &Refusal| match function.regions.is_empty() {
+            true => (refusal.span(), stays_sequential(function, refusal)),
+            false => (
+                refusal.span(),
+                format!("a loop of `{}` stays sequential: {}", function.name, refusal.reason),
+            ),
         };
-        let name = Ident::new("CENJU", Span::call_site().located_at(span));
-        Some(
-            syn::parse_quote!(const _: () = { #[deprecated = #message] const #name: () = (); #name };),
-        )
+        let limits = self
+            .functions
+            .iter()
+            .flat_map(|own| own.limits.iter().map(|limit| describe(own, limit)));
+        let mut messages = Vec::from_iter(limits);
+        // Each loop of a nest may pass the same limit.
+        messages.dedup_by(|one, other| one.1 == other.1);
+        if messages.is_empty() && self.functions.iter().all(|function| function.regions.is_empty())
+        {
+            let obstacle =
+                self.functions.iter().find_map(|own| Some(describe(own, own.obstacle.as_ref()?)));
+            messages.push(
+                obstacle.unwrap_or((
+                    first.span,
+                    "there is no loop under `#[cenju::parallel]`".to_owned(),
+                )),
+            );
+        }
+        messages.into_iter().map(warning).collect()
     }
+}
+
+/// Stable Rust lets a macro warn only through the use of something deprecated.
+fn warning((span, message): (Span, String)) -> syn::Stmt {
+    let name = Ident::new("CENJU", Span::call_site().located_at(span));
+    syn::parse_quote!(const _: () = { #[deprecated = #message] const #name: () = (); #name };)
 }
 
 fn stays_sequential(
@@ -170,15 +175,15 @@ fn has(attrs: &[Attribute], name: &str) -> bool {
     attrs.iter().any(|attr| is_attribute(attr, name))
 }
 
-struct AddToFirstFunction(Option<syn::Stmt>);
+struct AddToFirstFunction(Vec<syn::Stmt>);
 
 impl VisitMut for AddToFirstFunction {
     fn visit_item_fn_mut(&mut self, function: &mut syn::ItemFn) {
-        function.block.stmts.splice(..0, self.0.take());
+        function.block.stmts.splice(..0, self.0.drain(..));
     }
 
     fn visit_impl_item_fn_mut(&mut self, function: &mut syn::ImplItemFn) {
-        function.block.stmts.splice(..0, self.0.take());
+        function.block.stmts.splice(..0, self.0.drain(..));
     }
 }
 

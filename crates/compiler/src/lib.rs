@@ -14,6 +14,7 @@ mod derive;
 mod emit;
 mod file;
 mod front;
+mod inspector;
 mod ir;
 mod items;
 mod model;

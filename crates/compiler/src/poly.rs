@@ -14,6 +14,8 @@ pub(crate) enum Symbol {
     Parameter(VariableId),
     /// An index into the model's functions of parameters.
     Derived(usize),
+    /// An index into the model's invariants.
+    Invariant(usize),
     Extent(ArrayId, usize),
     Least(TypeId),
     Greatest(TypeId),
@@ -230,6 +232,14 @@ impl Poly {
     pub(crate) fn positive_terms(&self) -> Self {
         self.map_terms(|monomial, coefficient| {
             (coefficient > 0).then(|| (monomial.clone(), coefficient))
+        })
+    }
+
+    /// The terms, other than the constant, all of whose symbols pass a test.
+    pub(crate) fn terms_with_only(&self, test: impl Fn(Symbol) -> bool) -> Self {
+        self.map_terms(|monomial, coefficient| {
+            let passes = !monomial.0.is_empty() && monomial.0.iter().all(|&symbol| test(symbol));
+            passes.then(|| (monomial.clone(), coefficient))
         })
     }
 

@@ -17,41 +17,50 @@ pub use peer::Peer;
 pub use replica::Replica;
 pub use section::Section;
 
-use super::enter::{print, rethrow, trace, weigh};
+use super::enter::{print, rethrow};
 use super::settings::SETTINGS;
-use super::{Int, Reason, Work, team};
+use super::visit::is_tiny;
+use super::{Int, Reason, Visit, Work, site, team};
 use crate::Pe;
 use crate::error::Stopped;
 use crate::simd;
 use peer::Ledger;
 
 /// A function's name, and a hash that tells one of its regions from the others.
-pub type Site = (&'static str, u64);
+pub type Name = (&'static str, u64);
 
 /// Under MPI even the least work is collective, or one rank could leave the others waiting.
 #[inline(always)]
-pub fn weigh_together(work: &Work) -> Result<(), Reason> {
-    if team::ranks().is_some() { Ok(()) } else { weigh(work) }
+pub fn weigh_together(visit: &mut Visit, work: Work) -> Result<(), Reason> {
+    visit.watch(&work);
+    if SETTINGS.pes == Some(0) {
+        return Err(Reason::Disabled);
+    }
+    let is_refused = visit.facts().original != site::Original::Never
+        && is_tiny(&work)
+        && team::ranks().is_none();
+    if is_refused { Err(Reason::TooLittleWork) } else { Ok(()) }
 }
 
 /// Tells the other ranks, if there are any, that this one runs the original code.
 #[cold]
-pub fn decline_together(site: Site) {
-    if let Some(Err(error)) = team::ranks().map(|ranks| ranks.run(|pe| compare(pe, site, None))) {
-        rethrow(site.0, error);
+pub fn decline_together(name: Name) {
+    if let Some(Err(error)) = team::ranks().map(|ranks| ranks.run(|pe| compare(pe, name, None))) {
+        rethrow(name.0, error);
     }
 }
 
 /// As `enter`. `shape` has the sizes that every process must agree on.
 #[inline(always)]
 pub fn distribute<const WIDE: bool, R: Send>(
-    site: Site,
+    visit: &mut Visit,
+    name: Name,
     work: &Work,
     shape: &[Int],
     body: impl Fn(Peer<'_>) -> Result<R, Stopped> + Sync,
 ) -> Option<R> {
     let result = std::sync::Mutex::new(None);
-    run(site, work, shape, &|peer| {
+    run(visit, name, work, shape, &|peer| {
         if let Ok(own) = simd::widest::<WIDE, _, _>(&body, peer)
             && peer.has_arguments()
         {
@@ -61,16 +70,22 @@ pub fn distribute<const WIDE: bool, R: Send>(
     result.into_inner().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn run(site @ (function, _): Site, work: &Work, shape: &[Int], body: &(dyn Fn(Peer<'_>) + Sync)) {
+fn run(
+    visit: &mut Visit,
+    name @ (function, _): Name,
+    work: &Work,
+    shape: &[Int],
+    body: &(dyn Fn(Peer<'_>) + Sync),
+) {
     let ranks = team::ranks();
     let Some(machine) = ranks.or_else(|| team::all_threads(work)) else {
-        trace(function, 1);
+        visit.note_pes(1);
         return body(Peer::new(None, true, &Ledger::default()));
     };
-    trace(function, machine.pes());
+    visit.note_pes(machine.pes());
     let outcome = machine.run(|pe| {
         if ranks.is_some() {
-            compare(pe, site, Some(shape));
+            compare(pe, name, Some(shape));
         }
         let ledger = Ledger::default();
         body(Peer::new(Some(pe), ranks.is_some(), &ledger));
@@ -84,9 +99,9 @@ fn run(site @ (function, _): Site, work: &Work, shape: &[Int], body: &(dyn Fn(Pe
 }
 
 /// Panics unless all the ranks are at one region, and all have one shape or all have declined.
-fn compare(pe: &Pe, site @ (function, _): Site, shape: Option<&[Int]>) {
+fn compare(pe: &Pe, name @ (function, _): Name, shape: Option<&[Int]>) {
     let mut hasher = DefaultHasher::new();
-    (site, shape).hash(&mut hasher);
+    (name, shape).hash(&mut hasher);
     let agreed = pe.all_reduce(Some(hasher.finish()), |one, other| one.filter(|_| one == other));
     assert!(agreed.is_some(), "every rank must call `{function}` together, with the same sizes");
 }

@@ -14,8 +14,9 @@ use super::replica::{Part, Replica};
 use super::section::Section;
 use crate::Pe;
 use crate::error::Stopped;
-use crate::region::company::Company;
-use crate::region::view::{Layout, Scratch, View};
+use crate::region::company::{Company, sums_beside};
+use crate::region::scratch::Scratch;
+use crate::region::view::{Layout, View};
 use crate::value::Value;
 
 #[derive(Clone, Copy)]
@@ -65,6 +66,10 @@ impl Company for Peer<'_> {
             Some(pe) => pe.all_reduce(own, join),
             None => own,
         })
+    }
+
+    fn sums_beside(self, own: u64) -> Result<[u64; 2], Stopped> {
+        Ok(self.pe.map_or([0; 2], |pe| sums_beside(pe.id(), pe.all_gather(own))))
     }
 }
 

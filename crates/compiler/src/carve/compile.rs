@@ -4,7 +4,7 @@ use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
 use syn::spanned::Spanned;
 
-use crate::front::{self, Code, Lowered, Scope, Uses};
+use crate::front::{self, Code, Guesses, Lowered, Scope, Uses};
 use crate::ir::{Form, Node};
 use crate::model::Model;
 use crate::names::code;
@@ -21,7 +21,11 @@ pub(super) struct Compiler<'a> {
 }
 
 pub(super) struct Compiled {
-    pub(super) tokens: TokenStream,
+    pub(super) expansion: emit::Expansion,
+    /// What runs if a guard fails.
+    pub(super) original: TokenStream,
+    /// Whether that may be the usual case, so that the loops inside are worth regions of their own.
+    pub(super) has_untaken_arms: bool,
     pub(super) loops: Vec<report::Loop>,
     pub(super) region: report::Region,
 }
@@ -48,7 +52,7 @@ impl Compiler<'_> {
 
     /// A region for code in which no loop can be divided, if some can run side by side.
     pub(super) fn with_tasks(&self, code: Code<'_>) -> Option<Compiled> {
-        let lowered = front::lower(code, &self.scope, self.options, true).ok()?;
+        let lowered = front::lower(code, &self.scope, self.options, Guesses::USUAL).ok()?;
         lowered.uses.check_ranges().ok()?;
         (lowered.region.nodes().flat_map(Node::loops).count() > 1).then_some(())?;
         let model = Model::of(&lowered.region).ok()?;
@@ -60,7 +64,7 @@ impl Compiler<'_> {
     pub(super) fn hindrance(&self, stmts: &[syn::Stmt], names: &[syn::Ident]) -> Option<Refusal> {
         self.explains.then_some(())?;
         let code = Code::Declaring(stmts, names);
-        let refusal = front::lower(code, &self.scope, self.options, true).err()?;
+        let refusal = front::lower(code, &self.scope, self.options, Guesses::USUAL).err()?;
         self.with_tasks(Code::Stmts(stmts)).map(|_| refusal)
     }
 
@@ -68,7 +72,7 @@ impl Compiler<'_> {
     pub(super) fn task_candidate(&self, stmt: &syn::Stmt) -> Option<(Uses, bool)> {
         let code = Code::Stmts(std::slice::from_ref(stmt));
         let Lowered { region, uses, .. } =
-            front::lower(code, &self.scope, self.options, true).ok()?;
+            front::lower(code, &self.scope, self.options, Guesses::USUAL).ok()?;
         (!region.diverges()).then_some(())?;
         let loops = Vec::from_iter(region.nodes().flat_map(Node::outermost_loops));
         if loops.is_empty() {
@@ -86,14 +90,16 @@ impl Compiler<'_> {
         if !is_glue {
             return self
                 .divided(code, |lowered, _, division| {
-                    let is_fit = !division.is_speculative && !lowered.region.diverges();
+                    let is_fit = !division.is_risky()
+                        && lowered.region.untaken_arms.is_empty()
+                        && !lowered.region.diverges();
                     Ok(is_fit.then(|| lowered.uses.clone()))
                 })
                 .ok()?;
         }
         // A probe that fails here would take the loops with it.
         let Lowered { region, uses, .. } =
-            front::lower(code, &self.scope, self.options, true).ok()?;
+            front::lower(code, &self.scope, self.options, Guesses::USUAL).ok()?;
         let is_simple = |node: Node<'_>| {
             node.assigned().iter().all(|&id| region[id].number.is_some())
                 && !node.has_form(|form| *form == Form::Opaque)
@@ -129,8 +135,10 @@ impl Compiler<'_> {
             true => report::describe(&lowered.region, model, &plan, obstacles, span),
             false => (Vec::new(), report::Region::at(Span::call_site())),
         };
-        let tokens = emit::region(&self.function, lowered, model, &plan, original);
-        Ok(Compiled { tokens, loops, region })
+        let site = emit::Site { function: &self.function, is_required: self.options.require };
+        let expansion = emit::region(site, lowered, model, &plan, &original);
+        let has_untaken_arms = !lowered.region.untaken_arms.is_empty();
+        Ok(Compiled { expansion, original, has_untaken_arms, loops, region })
     }
 
     fn divided<T>(
@@ -139,27 +147,68 @@ impl Compiler<'_> {
         finish: impl FnOnce(&Lowered, &Model, Division<'_>) -> Result<T, Refusal>,
     ) -> Result<T, Box<Declined>> {
         let mut first_failure = None;
-        for guesses_writes in [true, false] {
-            let lowered = front::lower(code, &self.scope, self.options, guesses_writes)?;
-            lowered.uses.check_ranges()?;
-            let model = Model::of(&lowered.region)?;
-            let mut division = Division::of(&lowered.region, &model);
-            let Some(summary) = division.failure.take() else {
-                return Ok(finish(&lowered, &model, division)?);
+        let mut guesses = Guesses {
+            writes: true,
+            untaken_arms: matches!(code, Code::Stmts([_])) && !self.options.distributed,
+            work_arrays: !self.options.distributed,
+        };
+        loop {
+            let (lowered, model) = match self.modelled(code, guesses) {
+                Ok(modelled) => modelled,
+                Err((_, true)) if guesses.untaken_arms => {
+                    guesses.untaken_arms = false;
+                    continue;
+                }
+                Err((refusal, _)) => return Err(refusal.into()),
             };
-            first_failure.get_or_insert(Declined {
+            let region = &lowered.region;
+            let (mut model, mut division) = (&model, Division::of(region, &model));
+            let in_parts =
+                (!division.shares_outermost_loops()).then(|| model.with_parts(region)).flatten();
+            if let Some(in_parts) = &in_parts
+                && let mut guess = Division::of(region, in_parts)
+                && guess.reach() > division.reach()
+            {
+                guess.is_speculative = true;
+                (model, division) = (in_parts, guess);
+            }
+            if lowered.has_described_calls && !division.shares_outermost_loops() {
+                guesses.work_arrays = false;
+                continue;
+            }
+            // Leaving out an arm must gain more than the regions inside the loop would.
+            if !region.untaken_arms.is_empty() && !division.shares_outermost_loops() {
+                guesses.untaken_arms = false;
+                continue;
+            }
+            let Some(summary) = division.failure.take() else {
+                return Ok(finish(&lowered, model, division)?);
+            };
+            let declined = first_failure.take().unwrap_or_else(|| Declined {
                 summary,
                 own: division.obstacles.pop().map(|(_, own)| own),
-                is_tiny: lowered
-                    .region
+                is_tiny: region
                     .nodes()
                     .flat_map(Node::outermost_loops)
                     .all(|inner| model.is_tiny(inner)),
             });
-            if !lowered.has_guessed_writes {
-                break;
+            if !(guesses.writes && lowered.has_guessed_writes) {
+                return Err(Box::new(declined));
             }
+            (first_failure, guesses.writes) = (Some(declined), false);
         }
-        Err(Box::new(first_failure.expect("the loop has run")))
+    }
+
+    /// A refusal comes with whether an arm may have been left out on the way to it.
+    fn modelled(
+        &self,
+        code: Code<'_>,
+        guesses: Guesses,
+    ) -> Result<(Lowered, Model), (Refusal, bool)> {
+        let lowered = front::lower(code, &self.scope, self.options, guesses)
+            .map_err(|refusal| (refusal, true))?;
+        let model = lowered.uses.check_ranges().and_then(|()| Model::of(&lowered.region));
+        let has_untaken_arms = !lowered.region.untaken_arms.is_empty();
+        Ok((lowered, model.map_err(|refusal| (refusal, has_untaken_arms))?))
     }
 }

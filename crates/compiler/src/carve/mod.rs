@@ -10,7 +10,7 @@ mod tasks;
 use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
 use syn::visit_mut::{self, VisitMut};
-use syn::{Block, Expr, ReturnType, Signature, Stmt, Type};
+use syn::{Block, Expr, Ident, ReturnType, Signature, Stmt, Type};
 
 use compile::{Compiled, Compiler, Declined};
 use statements::{Kind, hoist_literals, loops_in, name_bounds};
@@ -157,19 +157,13 @@ impl Carver<'_> {
         self.refused_loops += 1;
         self.visit_stmt_mut(stmt);
         self.refused_loops -= 1;
-        if self.report.regions.len() > regions_before {
-            return None;
-        }
-        let trace = is_traced.then(|| verbatim(emit::declined(&self.report.name, &summary)));
-        if summary.is_limit {
-            self.report.limit.get_or_insert(summary);
-        }
-        trace
+        (is_traced && self.report.regions.len() == regions_before)
+            .then(|| verbatim(emit::declined(&self.report.name, &summary)))
     }
 
     /// The outermost bounds may be anything at all, since they can be evaluated before the region.
     fn region(&mut self, code: Code<'_>) -> Result<Compiled, Box<Declined>> {
-        let declined = match self.compiler.region(code) {
+        let declined = match self.with_fallback(code) {
             Err(declined) => declined,
             compiled => return compiled,
         };
@@ -185,17 +179,40 @@ impl Carver<'_> {
         }
         let compiled = match code {
             Code::Stmts(_) | Code::Declaring(..) => {
-                self.compiler.region(Code::Stmts(&[Stmt::Expr(expr, None)]))
+                self.with_fallback(Code::Stmts(&[Stmt::Expr(expr, None)]))
             }
             Code::Value(_, expected) => self.compiler.region(Code::Value(&expr, expected)),
         };
         self.scope().restore(outer);
-        let Compiled { tokens, loops, region } = compiled?;
-        Ok(Compiled {
-            tokens: code!(match (#(#bounds,)*) { (#(#names,)*) => #tokens }),
-            loops,
-            region,
-        })
+        let mut compiled = compiled?;
+        compiled.expansion.bindings = names.into_iter().zip(bounds).collect();
+        Ok(compiled)
+    }
+
+    /// If the region leaves out an arm, the loop that runs in its place is searched for regions.
+    fn with_fallback(&mut self, code: Code<'_>) -> Result<Compiled, Box<Declined>> {
+        let mut compiled = self.compiler.region(code)?;
+        if let (true, Code::Stmts([stmt])) = (compiled.has_untaken_arms, code) {
+            let mut fallback = stmt.clone();
+            self.unreported(|this| {
+                this.refused_loops += 1;
+                this.visit_stmt_mut(&mut fallback);
+                this.refused_loops -= 1;
+            });
+            compiled.original = fallback.into_token_stream();
+        }
+        Ok(compiled)
+    }
+
+    /// Runs `search` with a report of its own, and returns that.
+    fn unreported(&mut self, search: impl FnOnce(&mut Self)) -> Function {
+        let blank = Function {
+            name: self.report.name.clone(),
+            ..Function::named(&Ident::new("blank", self.report.span))
+        };
+        let report = std::mem::replace(&mut self.report, blank);
+        search(self);
+        std::mem::replace(&mut self.report, report)
     }
 
     fn value(&mut self, expr: &mut Expr, expected: Option<&Type>) {
@@ -223,16 +240,20 @@ impl Carver<'_> {
         }
     }
 
-    fn accept(&mut self, Compiled { tokens, loops, region }: Compiled) -> TokenStream {
+    fn accept(
+        &mut self,
+        Compiled { expansion, original, loops, region, .. }: Compiled,
+    ) -> TokenStream {
         self.report.loops.extend(loops);
         self.report.regions.push(region);
-        tokens
+        expansion.around(original)
     }
 
     fn decline(&mut self, span: Span, Declined { summary, own, .. }: Declined) {
         let summary = summary.or_at(span);
         let own = self.with_hindrance(own.unwrap_or_else(|| summary.clone()));
         self.report.loops.push(Loop { span, verdict: Verdict::Sequential(own) });
+        self.report.limits.extend(summary.is_limit.then(|| summary.clone()));
         self.report.obstacle.get_or_insert(summary);
     }
 

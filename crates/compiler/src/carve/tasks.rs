@@ -6,7 +6,7 @@
 use proc_macro2::TokenStream;
 use quote::ToTokens;
 use syn::ext::IdentExt;
-use syn::{Block, Ident, Stmt};
+use syn::{Block, Stmt};
 
 use super::compile::Compiled;
 use super::statements::{Kind, bindings, is_constant};
@@ -14,7 +14,6 @@ use super::{Carver, verbatim};
 use crate::front::{Code, Uses, is_mentioned};
 use crate::names::code;
 use crate::refusal::Refusal;
-use crate::report::Function;
 
 /// The most statements with loops in one such region.
 const LONGEST_RUN: usize = 16;
@@ -48,12 +47,11 @@ impl Carver<'_> {
     /// A region with a graph in it, unless the loops in `code` would be divided without it.
     pub(super) fn with_tasks(&mut self, code: Code<'_>, stmts: &[Stmt]) -> Option<Compiled> {
         let compiled = self.seeks_tasks.then(|| self.compiler.with_tasks(code))??;
-        let blank = Function::named(&Ident::new("trial", self.report.span));
-        let report = std::mem::replace(&mut self.report, blank);
         self.seeks_tasks = false;
-        self.block(&mut Block { brace_token: Default::default(), stmts: stmts.to_vec() }, None);
+        let mut block = Block { brace_token: Default::default(), stmts: stmts.to_vec() };
+        let trial = self.unreported(|this| this.block(&mut block, None));
         self.seeks_tasks = true;
-        std::mem::replace(&mut self.report, report).regions.is_empty().then_some(compiled)
+        trial.regions.is_empty().then_some(compiled)
     }
 
     /// Adds to the current statement's `refusal` why it is no task either.

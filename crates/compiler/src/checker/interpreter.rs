@@ -137,7 +137,7 @@ impl<'a> Run<'a> {
         self
     }
 
-    fn iterations(&mut self, inner: &'a Loop) -> Checked<Option<Vec<i128>>> {
+    pub(super) fn iterations(&mut self, inner: &'a Loop) -> Checked<Option<Vec<i128>>> {
         let Some((range, end)) =
             inner.range.as_ref().and_then(|range| Some((range, range.end.as_ref()?)))
         else {
@@ -208,7 +208,7 @@ impl<'a> Run<'a> {
     }
 
     /// `None` also stands for an overflow, so a model that relies on the value will differ from it.
-    fn expr(&mut self, expr: &'a Expr) -> Checked<Option<i128>> {
+    pub(super) fn expr(&mut self, expr: &'a Expr) -> Checked<Option<i128>> {
         Ok(match expr {
             Expr::Literal { integer, .. } => integer.map(i128::from),
             Expr::Variable(variable) if self.unassigned.contains(variable) => {
@@ -279,7 +279,7 @@ impl<'a> Run<'a> {
 
 fn apply(operation: &str, left: i128, right: i128) -> Option<i128> {
     let value = match operation {
-        "+" => left + right,
+        "+" | "advance" => left + right,
         "-" => left - right,
         "*" => left * right,
         "/" => left.checked_div(right)?,
@@ -287,7 +287,8 @@ fn apply(operation: &str, left: i128, right: i128) -> Option<i128> {
         "div_ceil" => (left + right - 1).checked_div(right)?,
         "min" => left.min(right),
         "max" => left.max(right),
-        "saturating_sub" | "excess" => (left - right).max(0),
+        "saturating_sub" | "excess" | "span" => (left - right).max(0),
+        "span_inclusive" => (left + 1 - right).max(0),
         "<" => (left < right).into(),
         "<=" => (left <= right).into(),
         ">" => (left > right).into(),

@@ -6,6 +6,9 @@ use crate::ir::{Access, AccessId, ArrayId, Usage};
 
 pub(super) type Element = (ArrayId, Vec<i128>);
 
+/// An element, or one field of it.
+pub(super) type Part<'a> = (Element, Option<&'a str>);
+
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Use<'a> {
     runner: Option<i128>,
@@ -13,6 +16,8 @@ struct Use<'a> {
     field: Option<&'a str>,
     /// Its PE has met its neighbours since.
     is_known_nearby: bool,
+    /// Its PE has since passed a turn on to those of higher rank, and to those of lower.
+    is_relayed: [bool; 2],
 }
 
 #[derive(Default)]
@@ -27,6 +32,8 @@ pub(super) struct Memory<'a> {
     holdings: BTreeMap<ArrayId, ArrayId>,
     since_barrier: BTreeMap<Element, BTreeSet<Use<'a>>>,
     scratch: Scratch<'a>,
+    /// The way in which turns are being passed on, as in a [`Use`].
+    relay: [bool; 2],
     /// The reads that this iteration made before the loop began.
     pub(super) saved: &'a [AccessId],
     /// What the current loop has written, if it saves anything.
@@ -38,8 +45,10 @@ struct Scratch<'a> {
     arrays: &'a [ArrayId],
     /// The PE that uses the real arrays.
     keeper: Option<i128>,
-    filled_now: BTreeSet<Element>,
-    filled_ever: BTreeSet<Element>,
+    filled_now: BTreeSet<Part<'a>>,
+    filled_ever: BTreeSet<Part<'a>>,
+    /// What some iteration has read without having filled it.
+    exposed: BTreeSet<Part<'a>>,
 }
 
 impl<'a> Memory<'a> {
@@ -48,11 +57,24 @@ impl<'a> Memory<'a> {
     }
 
     pub(super) fn meet_neighbours(&mut self) {
+        self.change_uses(|used| Use { is_known_nearby: true, ..used });
+    }
+
+    /// Says whether the PEs now take turns, and if so whether the last goes first.
+    pub(super) fn begin_relay(&mut self, is_reversed: Option<bool>) {
+        let relay = [false, true].map(|way| is_reversed == Some(way));
+        self.relay = relay;
+        if is_reversed.is_some() {
+            self.change_uses(|used| Use {
+                is_relayed: [0, 1].map(|way| used.is_relayed[way] || relay[way]),
+                ..used
+            });
+        }
+    }
+
+    fn change_uses(&mut self, change: impl Fn(Use<'a>) -> Use<'a>) {
         for uses in self.since_barrier.values_mut() {
-            *uses = std::mem::take(uses)
-                .into_iter()
-                .map(|used| Use { is_known_nearby: true, ..used })
-                .collect();
+            *uses = std::mem::take(uses).into_iter().map(&change).collect();
         }
     }
 
@@ -75,7 +97,15 @@ impl<'a> Memory<'a> {
     }
 
     pub(super) fn end_scratch(&mut self) -> Result<(), String> {
-        let Scratch { filled_now, filled_ever, .. } = std::mem::take(&mut self.scratch);
+        let Scratch { filled_now, filled_ever, exposed, .. } = std::mem::take(&mut self.scratch);
+        let is_written = |(element, field): &&Part<'_>| {
+            let mut parts =
+                filled_ever.range((element.clone(), None)..).take_while(|own| own.0 == *element);
+            parts.any(|own| own.1.zip(*field).is_none_or(|(one, other)| one == other))
+        };
+        if let Some(element) = exposed.iter().find(is_written) {
+            return Err(format!("{element:?} is scratch, but is read before it is written"));
+        }
         filled_ever
             .difference(&filled_now)
             .next()
@@ -100,12 +130,17 @@ impl<'a> Memory<'a> {
             _ => {}
         }
         if self.scratch.arrays.contains(&access.array) {
-            if self.scratch.filled_now.insert(element.clone())
-                && (access.usage != Usage::Write || access.field.is_some())
-            {
-                return Err(format!("{element:?} is scratch, but is read before it is written"));
+            let Scratch { filled_now, filled_ever, exposed, .. } = &mut self.scratch;
+            let part = (element.clone(), access.field.as_ref().map(|(name, _)| &**name));
+            let is_filled =
+                filled_now.contains(&part) || filled_now.contains(&(element.clone(), None));
+            if !is_filled && access.usage != Usage::Write {
+                exposed.insert(part.clone());
             }
-            self.scratch.filled_ever.insert(element.clone());
+            if !is_filled && access.usage != Usage::Read {
+                filled_now.insert(part.clone());
+                filled_ever.insert(part);
+            }
             return Ok(self.runner == self.scratch.keeper);
         }
         Ok(true)
@@ -122,7 +157,13 @@ impl<'a> Memory<'a> {
             self.since_barrier.entry((self.holding(element.0), element.1.clone())).or_default();
         // The loop's own barrier orders a saved read with the writes that follow.
         if !self.saved.contains(&access.id) {
-            uses.insert(Use { runner, is_write, field, is_known_nearby: false });
+            uses.insert(Use {
+                runner,
+                is_write,
+                field,
+                is_known_nearby: false,
+                is_relayed: self.relay,
+            });
         }
         let races = |other: &&Use<'_>| {
             (is_write || other.is_write)
@@ -133,6 +174,9 @@ impl<'a> Memory<'a> {
                         .runner
                         .zip(runner)
                         .is_some_and(|(one, two)| one.min(two) >= 0 && (one - two).abs() == 1))
+                && !other.runner.zip(runner).is_some_and(|(one, two)| {
+                    one.min(two) >= 0 && other.is_relayed[usize::from(one > two)]
+                })
                 && field.zip(other.field).is_none_or(|(own, other)| own == other)
         };
         uses.iter().find(races).map_or(Ok(()), |other| {

@@ -6,6 +6,7 @@
 //! on one goes either way at random.
 
 mod copies;
+mod inspection;
 mod interpreter;
 mod memory;
 mod replay;
@@ -19,7 +20,7 @@ use memory::Memory;
 use trace::Trace;
 
 use crate::ir::{ArrayId, Loop, Node, Region, Stmt, VariableId};
-use crate::model::{Function, Model};
+use crate::model::{Function, Model, Sort};
 use crate::plan::{Guard, Line, Phase, Placement, Plan, Role, SpaceId, Step};
 use crate::poly::{Poly, Symbol};
 
@@ -57,7 +58,8 @@ pub(crate) fn check(
         crowd: 0,
         cut: None,
     };
-    if !run.guards_pass() {
+    run.evaluate_invariants();
+    if !run.guards_pass() || !run.inspectors_pass() {
         return Ok(false);
     }
     if region.is_distributed {
@@ -104,7 +106,7 @@ struct Run<'a> {
     values: BTreeMap<VariableId, Option<i128>>,
     /// The model's counters, as the generated code does.
     counters: BTreeMap<VariableId, i128>,
-    /// Those of the trees that are being replayed.
+    /// Those of the trees that are being replayed, and the values of the invariants.
     indices: BTreeMap<Symbol, i128>,
     trace: Option<Trace<'a>>,
     /// How many runners have been made up.
@@ -120,9 +122,24 @@ struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
+    fn evaluate_invariants(&mut self) {
+        for (&index, (invariant, sort)) in &self.model.invariants {
+            let is_known = invariant.nodes().all(|node| node.elements().is_empty())
+                && self.stmts(&invariant.lets).is_ok();
+            let value = is_known.then(|| self.expr(&invariant.value).ok()?).flatten();
+            let value = match sort {
+                Sort::Integer => value,
+                Sort::Truth => Some(value.map_or(0, |truth| 2 * truth - 1)),
+            };
+            self.indices.extend(value.map(|value| (Symbol::Invariant(index), value)));
+        }
+    }
+
     fn guards_pass(&self) -> bool {
-        self.model.derived.keys().all(|&index| self.symbol(Symbol::Derived(index)).is_some())
-            && self.pass(&self.plan.guards)
+        let derived = self.model.derived.keys().copied().map(Symbol::Derived);
+        let mut symbols =
+            self.model.invariants.keys().copied().map(Symbol::Invariant).chain(derived);
+        symbols.all(|symbol| self.symbol(symbol).is_some()) && self.pass(&self.plan.guards)
     }
 
     fn pass(&self, guards: &[Guard]) -> bool {
@@ -273,6 +290,8 @@ impl<'a> Run<'a> {
         let last = self.counter_values(inner).last().map(|&last| owner(self, last));
         self.memory.begin_scratch(&phase.scratch, last);
         self.memory.overwritten = phase.saved.as_ref().map(|_| BTreeSet::new());
+        let is_relay = phase.placement == Placement::Relay && !self.region.is_distributed;
+        self.memory.begin_relay(is_relay.then_some(bounds.is_reversed));
         let counters = self.counter_values(inner);
         let iteration = &mut |run: &mut Self| {
             let counter = run.counters[&inner.counter];
@@ -303,6 +322,8 @@ impl<'a> Run<'a> {
             }
             for (&id, role) in &phase.scalars {
                 match role {
+                    // The items of a local are not followed.
+                    _ if run.region.local_arrays.contains(&id) => {}
                     Role::Private | Role::Last | Role::Follows(_) => _ = run.unassigned.insert(id),
                     Role::Induction
                         if run.values[&id] != Some(run.poly(&bounds.inductions[&id].value)) =>
@@ -321,6 +342,7 @@ impl<'a> Run<'a> {
         };
         self.traced(inner, |run| run.iterate(inner, iteration))?;
         (self.memory.saved, self.memory.overwritten) = (&[], None);
+        self.memory.begin_relay(None);
         self.unassigned
             .retain(|id| phase.scalars.get(id).is_none_or(|role| *role == Role::Private));
         Ok(self.memory.end_scratch()?)
@@ -376,7 +398,7 @@ impl<'a> Run<'a> {
             }
             Symbol::Parameter(variable) => (self.inputs.scalar)(&self.region[variable].name),
             Symbol::Extent(array, dimension) => Some(self.extent(array, dimension)),
-            Symbol::Index(_) => self.indices.get(&symbol).copied(),
+            Symbol::Index(_) | Symbol::Invariant(_) => self.indices.get(&symbol).copied(),
             Symbol::Least(_) => Some(0),
             Symbol::Greatest(_) => Some(1 << 62),
             Symbol::Derived(index) => {
@@ -384,7 +406,7 @@ impl<'a> Run<'a> {
                 let (left, right) =
                     (self.try_poly(&derived.operands[0])?, self.try_poly(&derived.operands[1])?);
                 match derived.function {
-                    Function::Quotient => left.checked_div(right),
+                    Function::Quotient => Some(left.checked_div(right).unwrap_or(0)),
                     Function::Least => Some(left.min(right)),
                     Function::Greatest => Some(left.max(right)),
                 }

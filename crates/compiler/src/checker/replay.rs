@@ -7,8 +7,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::memory::Element;
 use super::trace::{Instance, Trace};
 use super::{Checked, Run};
-use crate::ir::{AccessId, Node, Stmt, Usage, VariableId};
-use crate::nest::{self, Crew, Cut, Range, Store, Tile, Tree, Window};
+use crate::ir::{AccessId, Node, Stmt, Store, Usage, VariableId};
+use crate::nest::{self, Crew, Cut, Range, Tile, Tree, Window};
 use crate::poly::{Poly, Symbol};
 
 /// When and where an instance runs.

@@ -5,9 +5,8 @@ use quote::ToTokens;
 
 use super::fast::Fast;
 use super::saved::queue;
-use crate::ir::{Access, Loop, Usage, VariableId};
+use crate::ir::{Access, Loop, Store, Usage, VariableId};
 use crate::names::{code, numbered, witness};
-use crate::nest::Store;
 use crate::poly::Symbol;
 
 /// Makes the windows that `opened` gives the parameters of a closure around the loop `run`.

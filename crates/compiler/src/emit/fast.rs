@@ -7,8 +7,8 @@ use syn::spanned::Spanned;
 use super::Emitter;
 use super::trees::Sweep;
 use crate::ir::{
-    AccessId, Adaptor, Apply, Arm, Expr, Loop, Node, Operator, Requirement, Stmt, VariableId,
-    VariableKind,
+    AccessId, Adaptor, Apply, Arm, ArrayId, Expr, Loop, Node, Operator, Requirement, Stmt,
+    VariableId, VariableKind,
 };
 use crate::names::{OPERAND, code, integer, known, numbered, witness};
 use crate::nest::{Leaf, Run};
@@ -130,18 +130,19 @@ impl<'a> Fast<'a> {
                 }
             }
             Stmt::Require(required) => self.requirement(required),
-            Stmt::Swap(arrays) => {
-                let ([left, right], [one, other]) = (
-                    arrays.map(|id| emitter.view(id)),
-                    arrays.map(|id| emitter.beside_array("tag", id)),
-                );
-                let replicas = emitter.region.is_distributed.then(|| {
-                    let [left, right] = arrays.map(|id| emitter.replica(id));
-                    code!(::core::mem::swap(&mut #left, &mut #right);)
-                });
-                code!(unsafe { __cenju::swap(&mut #left, &mut #right) }; (#one, #other) = (#other, #one); #replicas)
-            }
+            Stmt::Swap(arrays) => self.swap(*arrays),
         }
+    }
+
+    pub(super) fn swap(&self, arrays: [ArrayId; 2]) -> TokenStream {
+        let emitter = self.emitter;
+        let [left, right] = arrays.map(|id| emitter.view(id));
+        let [one, other] = arrays.map(|id| emitter.beside_array("tag", id));
+        let replicas = emitter.region.is_distributed.then(|| {
+            let [left, right] = arrays.map(|id| emitter.replica(id));
+            code!(::core::mem::swap(&mut #left, &mut #right);)
+        });
+        code!(unsafe { __cenju::swap(&mut #left, &mut #right) }; (#one, #other) = (#other, #one); #replicas)
     }
 
     /// A sequential statement may be running although an earlier one panics on another PE, and then
@@ -363,7 +364,10 @@ impl<'a> Fast<'a> {
     }
 }
 
-fn fill(template: TokenStream, operands: &mut dyn Iterator<Item = TokenStream>) -> TokenStream {
+pub(super) fn fill(
+    template: TokenStream,
+    operands: &mut dyn Iterator<Item = TokenStream>,
+) -> TokenStream {
     let fill_tree = |tree| match tree {
         TokenTree::Ident(name) if name == OPERAND => {
             operands.next().expect("each placeholder has an operand")

@@ -7,7 +7,8 @@ use proc_macro2::{Literal, TokenStream};
 use super::Emitter;
 use super::names::Arithmetic;
 use crate::front::Container;
-use crate::ir::{ArrayId, Node, TypeId};
+use crate::ir::{Access, ArrayId, Expr, Node, TypeId};
+use crate::model::Sort;
 use crate::names::{code, witness};
 use crate::poly::{Poly, Symbol};
 
@@ -22,24 +23,38 @@ impl Emitter<'_> {
         let derived = self.model.derived.values().flat_map(|derived| &derived.operands);
         let symbols =
             bounds.chain(derived).chain(self.model.pushed.values()).flat_map(Poly::symbols);
-        symbols
+        let mut arrays: BTreeSet<_> = symbols
             .filter_map(
                 |symbol| if let Symbol::Extent(array, _) = symbol { Some(array) } else { None },
             )
-            .collect()
+            .collect();
+        let integers = self.model.invariants.values().filter(|(_, sort)| *sort == Sort::Integer);
+        for node in integers.flat_map(|(invariant, _)| invariant.nodes()) {
+            node.walk(&mut |node| {
+                if let Node::Expr(Expr::Element(Access { array, .. }) | Expr::Extent(array, _)) =
+                    node
+                {
+                    arrays.insert(*array);
+                }
+            });
+        }
+        arrays
     }
 
     pub(super) fn loan(&self, id: ArrayId) -> TokenStream {
         let (array, container) = (&self.region[id], &self.source.containers[id.0]);
-        let (path, key) = (
-            &self.source[container.path],
-            witness(container.keys.first().copied().unwrap_or(TypeId::USIZE)),
-        );
+        // Arrays that are swapped are of one type, so each can be indexed as any of them is.
+        let class =
+            Vec::from_iter(self.region.class_of(id).iter().map(|id| &self.source.containers[id.0]));
+        let written = class.iter().find(|own| own.is_indexed_mutably);
+        let key = container.keys.first().or(written.and_then(|own| own.keys.first()));
+        let (path, key) =
+            (&self.source[container.path], witness(key.copied().unwrap_or(TypeId::USIZE)));
         let (loan, view, what) =
             (self.beside_array("loan", id), self.view(id), format!("`{}`", array.name));
         let (depth, is_written) = (Literal::usize_unsuffixed(array.depth), array.is_written);
         let borrow = match (container, is_written) {
-            (Container { is_indexed_mutably: true, swapped_as: None, .. }, _) => {
+            _ if written.is_some() => {
                 code!(let __container = #path.__cenju_indexed_mut(#key);)
             }
             (_, true) => code!(let __container = #path.__cenju_whole_mut();),

@@ -2,6 +2,7 @@
 //!
 //! ```text
 //! {
+//!     static __SITE; let __visit = ..;                                     site.rs
 //!     let __type_1 = Type::UNKNOWN; ..
 //!     if false { the user's code again, to teach inference those types }
 //!     let __outcome = (|| {
@@ -17,15 +18,20 @@
 //! The fast path computes every unchecked subscript from the model, never with the user's
 //! operators. No `unsafe` block encloses an expression of the user's, unless the user's own did.
 
+mod checked;
 mod elements;
 mod fast;
+mod inspection;
 mod loans;
 mod messages;
 mod names;
+mod pace;
 mod prologue;
 mod results;
 mod saved;
 mod scalars;
+mod scratch;
+mod site;
 mod steps;
 mod tasks;
 mod trees;
@@ -34,7 +40,10 @@ mod work;
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Ident, TokenStream};
+use syn::spanned::Spanned;
+
+pub(crate) use site::Site;
 
 use crate::front::{Lowered, Output, Source};
 use crate::ir::{AccessId, Node, Region, Stmt, TypeId, VariableId};
@@ -58,24 +67,58 @@ struct Emitter<'a> {
     windowed: BTreeMap<AccessId, (VariableId, usize)>,
 }
 
-/// A block that does what `original` does.
+/// A region's code, but for what runs in its place if it declines.
+pub(crate) struct Expansion {
+    /// Names for the bounds of its loop, and their values.
+    pub(crate) bindings: Vec<(Ident, syn::Expr)>,
+    attempt: TokenStream,
+    success: TokenStream,
+    failure: TokenStream,
+    /// Otherwise the original's arrays would lie on the stack under those of the fast path.
+    needs_own_frame: bool,
+}
+
+impl Expansion {
+    /// A block that does what `original` does.
+    pub(crate) fn around(self, original: TokenStream) -> TokenStream {
+        let Self { bindings, attempt, success, failure, needs_own_frame } = self;
+        let original =
+            if needs_own_frame { code!(__cenju::apart(|| { #original })) } else { original };
+        let block = code! {{
+            #attempt
+            match __outcome {
+                #success
+                ::core::result::Result::Err(__reason) => { #failure #original }
+            }
+        }};
+        let (names, bounds): (Vec<_>, Vec<_>) = bindings.into_iter().unzip();
+        if names.is_empty() {
+            block
+        } else {
+            code!(match (#(#bounds,)*) { (#(#names,)*) => #block })
+        }
+    }
+}
+
 pub(crate) fn region(
-    function: &str,
+    site: Site<'_>,
     lowered: &Lowered,
     model: &Model,
     plan: &Plan<'_>,
-    original: TokenStream,
-) -> TokenStream {
-    let emitter = Emitter::new(lowered, model, plan);
+    original: &TokenStream,
+) -> Expansion {
+    let (emitter, function) = (Emitter::new(lowered, model, plan), site.function);
+    let visit = emitter.visit(site, original.span());
     let Source { outer_typing, typing, .. } = emitter.source;
-    let site = lowered.region.is_distributed.then(|| {
+    let collective = lowered.region.is_distributed.then(|| {
         let mut hasher = DefaultHasher::new();
         original.to_string().hash(&mut hasher);
         let hash = hasher.finish();
         code!((#function, #hash))
     });
-    let run = emitter.run(function, site.as_ref());
-    let (witnesses, prologue, site) = (emitter.witnesses(), emitter.prologue(), site.iter());
+    let run = emitter.run(collective.as_ref());
+    let (witnesses, prologue, collective) =
+        (emitter.witnesses(), emitter.prologue(), collective.iter());
     let (results, stores, value) = (emitter.result_names(), emitter.stores(), emitter.output());
     let collected = matches!(lowered.source.output, Some(Output::Collected(..)))
         .then(|| code!(let mut __collected = __cenju::std::vec::Vec::new();));
@@ -86,16 +129,11 @@ pub(crate) fn region(
         #[allow(clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)]
         #(#[allow(#allowed)])*
     };
-    // Otherwise the original's arrays would lie on the stack under those of the fast path.
-    let original = if lowered.source.fills_the_stack && emitter.unread.is_empty() {
-        code!(__cenju::apart(|| { #original }))
-    } else {
-        original
-    };
     let keyword = lowered.source.has_unsafe_block.then(|| code!(unsafe));
     let stores = (!stores.is_empty()).then(|| code!(#allow #keyword { #stores }));
-    code! {{
+    let attempt = code! {
         use ::cenju::__private::{self as __cenju, probes::*};
+        #visit
         #witnesses
         #collected
         #allow
@@ -108,19 +146,19 @@ pub(crate) fn region(
                 ::core::result::Result::<_, __cenju::Reason>::Ok((#(#results,)*))
             })()
         };
-        match __outcome {
-            ::core::result::Result::Ok((#(#results,)*)) => { #stores #value }
-            ::core::result::Result::Err(__reason) => {
-                #(__cenju::decline_together(#site);)* __cenju::declined(#function, __reason);
-                #original
-            }
-        }
-    }}
+    };
+    Expansion {
+        bindings: Vec::new(),
+        attempt,
+        success: code!(::core::result::Result::Ok((#(#results,)*)) => { #stores #value }),
+        failure: code!(#(__cenju::decline_together(#collective);)* __visit.__cenju_decline(__reason);),
+        needs_own_frame: lowered.source.fills_the_stack && emitter.unread.is_empty(),
+    }
 }
 
 /// A statement that tells the trace why the loop after it is sequential.
 pub(crate) fn declined(function: &str, Refusal { reason, .. }: &Refusal) -> TokenStream {
-    code!(::cenju::__private::declined(#function, ::cenju::__private::Reason::Stated(#reason));)
+    code!(::cenju::__private::declined(#function, #reason);)
 }
 
 impl<'a> Emitter<'a> {

@@ -62,6 +62,7 @@ impl Emitter<'_> {
             }
             Symbol::OtherCounter(_) => unreachable!("only dependence tests compare two iterations"),
             Symbol::Derived(index) => numbered("derived", index),
+            Symbol::Invariant(index) => numbered("invariant", index),
             Symbol::Extent(array, dimension) => {
                 numbered(&format!("extent {} {}", self.region[array].name, array.0), dimension)
             }

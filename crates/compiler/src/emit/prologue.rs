@@ -7,8 +7,8 @@ use proc_macro2::TokenStream;
 use super::Emitter;
 use super::fast::Fast;
 use super::names::Arithmetic;
-use crate::ir::{Node, TypeId, VariableId, VariableKind};
-use crate::model::{Derived, Function};
+use crate::ir::{ArrayId, Node, TypeId, VariableId, VariableKind};
+use crate::model::{Derived, Function, Sort};
 use crate::names::{code, copyable, integer, known, witness};
 use crate::plan::{Guard, Role};
 use crate::poly::{Poly, Symbol};
@@ -24,13 +24,22 @@ impl Emitter<'_> {
             let arrays = self.region.array_ids().filter(|id| measured.contains(id) == is_early);
             arrays.map(|id| self.loan(id)).collect::<TokenStream>()
         });
-        // Under `reassociate` the original code would give other bits, however little the work is.
+        // An invariant reads only arrays that are not written, and so not swapped with a later one.
+        let [early_elements, late_elements] = [true, false].map(|is_early| {
+            let is_read_early =
+                |&id: &ArrayId| measured.contains(&id) && !self.region[id].is_written;
+            let arrays = self.region.array_ids().filter(|id| is_read_early(id) == is_early);
+            arrays.map(|id| self.element_probes(id)).collect::<TokenStream>()
+        });
+        let choose = match self.region.is_distributed {
+            true => code!(__cenju::weigh_together(&mut __visit, __work)?;),
+            // The closure's type is another in each instantiation of a generic function.
+            false => code!(__visit.__cenju_choose(__work, || ())?;),
+        };
         let regroups = self.plan.phases().iter().any(|phase| phase.regroups());
-        let scales = if self.region.is_distributed { code!(weigh_together) } else { code!(weigh) };
-        let weigh = (!regroups).then(
-            || code!(__cenju::#scales(&__work)?; let __most_rows = __cenju::most_rows(&__work);),
-        );
-        let elements = self.region.array_ids().map(|id| self.element_probes(id));
+        let most_rows = (!regroups).then(|| code!(let __most_rows = __cenju::most_rows(&__work);));
+        let [integers, truths] = [Sort::Integer, Sort::Truth].map(|sort| self.invariants(sort));
+        let inspections = self.inspections();
         let guards = self.plan.guards.iter().map(|guard| {
             let (test, reason) = (self.guard_test(guard), guard.hazard.describe(self.region));
             code!(__cenju::guard(#test, #reason)?;)
@@ -41,12 +50,13 @@ impl Emitter<'_> {
             #proofs
             #(#scalars)*
             let __most_rows = ::core::primitive::usize::MAX;
-            #early
-            #derived
+            #early #early_elements
+            #integers #derived
             let __work = #work;
-            #weigh
-            #late
-            #(#elements)* #(#guards)* #payloads
+            #choose
+            #most_rows
+            #late #late_elements
+            #truths #(#guards)* #inspections #payloads
         }
     }
 
@@ -67,6 +77,7 @@ impl Emitter<'_> {
         let (mut numbers, mut integers, mut copyables) =
             (source.numbers.clone(), model.integers.clone(), source.copyables.clone());
         let (mut checks, mut plain) = (TokenStream::new(), BTreeSet::new());
+        integers.extend(&source.integers);
         integers.extend(model.parameters.iter().map(|&id| region[id].ty));
         numbers.extend(plan.numbers.iter().map(|&id| region[id].ty));
         numbers.extend(region.outputs.iter().map(|&id| region[id].ty));
@@ -84,9 +95,10 @@ impl Emitter<'_> {
         }
         for phase in plan.phases() {
             for access in Node::Stmt(phase.stmt).elements() {
-                plain.extend(phase.scratch.contains(&access.array).then_some(access.element));
+                let is_scratch = phase.scratch.contains(&access.array);
+                plain.extend((is_scratch && region.is_distributed).then_some(access.element));
                 let is_saved = phase.saved.iter().any(|saved| saved.reads.contains(&access.id));
-                copyables.extend(is_saved.then_some(access.element));
+                copyables.extend((is_saved || is_scratch).then_some(access.element));
             }
             for (&id, role) in &phase.scalars {
                 let (ty, name) = (region[id].ty, &region[id].name);
@@ -162,7 +174,9 @@ impl Emitter<'_> {
                 code! {
                     let __container = __cenju::Type::of(&#name);
                     let __length = (&__container).__cenju_length(&#name).filter(|_| #is_len);
-                    __cenju::guard(__length.is_some() || (&(&__container).__cenju_target()).__cenju_is_measured(), #reason)?;
+                    let __target = (&__container).__cenju_target();
+                    let __is_buffer = #is_len && (&__target).__cenju_is_buffer();
+                    __cenju::guard(__length.is_some() || __is_buffer || (&__target).__cenju_is_measured(), #reason)?;
                     let #value = #known.copy(&#name.#call);
                     let __claimed = #integer.parameter(&#value, #what)?.0 as ::core::primitive::usize;
                     __cenju::guard(__length.unwrap_or(__claimed) == __claimed, #reason)?;

@@ -26,15 +26,27 @@ impl Emitter<'_> {
             .collect()
     }
 
-    /// A distributed region has a `site`.
-    pub(super) fn run(&self, function: &str, site: Option<&TokenStream>) -> TokenStream {
+    /// Swapping each in turn, if the second has what the first should, gives any permutation.
+    pub(super) fn swappable_pairs(&self) -> Vec<[ArrayId; 2]> {
+        let swapped = self.swapped_arrays();
+        let pairs =
+            swapped.iter().flat_map(|&first| swapped.iter().map(move |&second| [first, second]));
+        pairs
+            .filter(|&[first, second]| {
+                first < second && self.region[first].class == self.region[second].class
+            })
+            .collect()
+    }
+
+    /// A distributed region has a `name` that all ranks know it by.
+    pub(super) fn run(&self, name: Option<&TokenStream>) -> TokenStream {
         let (body, names, swapped) = (self.body(), self.result_names(), self.swapped_arrays());
         let bits = self.results().map(|id| self.own_bits(id, self.unread.contains(&id)));
         let tags: Vec<_> = swapped.iter().map(|&id| self.beside_array("tag", id)).collect();
         let is_wide = self.plan.costs.is_wide;
-        let (enter, arguments) = match site.map(|site| (site, self.shape_of_the_call())) {
-            Some((site, shape)) => (code!(distribute), code!(#site, &__work, #shape)),
-            None => (code!(enter), code!(#function, &__work)),
+        let (enter, arguments) = match name.map(|name| (name, self.shape_of_the_call())) {
+            Some((name, shape)) => (code!(distribute), code!(&mut __visit, #name, &__work, #shape)),
+            None => (code!(enter), code!(&mut __visit)),
         };
         let enter = code!(__cenju::#enter::<#is_wide, _>(#arguments, #[inline(always)] move |__share| {
             #body
@@ -67,22 +79,17 @@ impl Emitter<'_> {
             let (held, own) = (self.beside_array("held", id), Literal::usize_suffixed(id.0));
             tokens.extend(code!(let mut #held = #own;));
         }
-        for (index, &first) in swapped.iter().enumerate() {
-            for &second in swapped[index + 1..]
-                .iter()
-                .filter(|&&other| self.region[other].class == self.region[first].class)
-            {
-                let (wanted, left, right) =
-                    (self.beside_array("tag", first), place(first), place(second));
-                let [here, there] = [first, second].map(|id| self.beside_array("held", id));
-                tokens.extend(code!(if #there == #wanted {
-                    let __left = &mut #left;
-                    let __left = unsafe { __cenju::field_mut(__left) };
-                    let __right = &mut #right;
-                    unsafe { __cenju::swap(__left, __right) };
-                    (#here, #there) = (#there, #here);
-                }));
-            }
+        for [first, second] in self.swappable_pairs() {
+            let (wanted, left, right) =
+                (self.beside_array("tag", first), place(first), place(second));
+            let [here, there] = [first, second].map(|id| self.beside_array("held", id));
+            tokens.extend(code!(if #there == #wanted {
+                let __left = &mut #left;
+                let __left = unsafe { __cenju::field_mut(__left) };
+                let __right = &mut #right;
+                unsafe { __cenju::swap(__left, __right) };
+                (#here, #there) = (#there, #here);
+            }));
         }
         tokens
     }

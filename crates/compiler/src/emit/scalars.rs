@@ -38,7 +38,8 @@ impl Emitter<'_> {
                     code!(if !__share.is_first() { #value = #known.zeroed(); })
                 }
                 Role::Tally { .. } => {
-                    code!(let mut #part = <__cenju::Tally as ::core::default::Default>::default();)
+                    let integer = integer(self.region[id].ty);
+                    code!(let mut #part = #integer.empty_tally();)
                 }
                 Role::Regrouped { is_product } => {
                     let operation = if is_product { code!(times) } else { code!(plus) };
@@ -101,9 +102,12 @@ impl Emitter<'_> {
                     let (first, step) = (self.int(first), self.int(step));
                     tokens.extend(code!(#value = #integer.to_value(#first + (::core::cmp::max(__first, __limit) - __first) * (#step));));
                 }
-                (Role::Tally { .. }, _) => tokens.extend(
-                    code!(#value = #integer.settle(__share, #value, #part, #is_reversed)?;),
-                ),
+                // Where the user's crate does not check for overflow, the tally's extremes are dead code.
+                (Role::Tally { .. }, _) => tokens.extend(code! {
+                    let (__total, __above, __below) = #integer.settle(__share, #value, #part, #is_reversed)?;
+                    let _ = (::core::primitive::u8::MAX + __above, 0_u8 - __below);
+                    #value = __total;
+                }),
                 (Role::Regrouped { .. }, _) => tokens.extend(
                     code!(#value = #known.value(#join(#start, #part.settle(__share, #join)?));),
                 ),

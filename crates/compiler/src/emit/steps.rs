@@ -6,7 +6,7 @@ use proc_macro2::{Ident, Literal, Span, TokenStream};
 
 use super::Emitter;
 use super::fast::Fast;
-use crate::ir::{Loop, Node, VariableKind};
+use crate::ir::{Loop, Node, Stmt, VariableKind};
 use crate::model::Interval;
 use crate::names::{code, integer, known, numbered, witness};
 use crate::plan::{Phase, Placement, Seat, Space, SpaceId, Step};
@@ -53,8 +53,8 @@ impl Emitter<'_> {
         let (arrival, departure) =
             self.region.is_distributed.then(|| (self.arrival(), self.departure())).unzip();
         let timetables = self.timetables(&self.plan.steps, &TokenStream::new());
-        let steps = self.steps(&self.plan.steps);
-        code!(#(#values)* #(let mut #flags = false;)* #(#parameters)* #(#swapped)* #(#blocks)* #timetables #arrival #steps #departure)
+        let (scratch, steps) = (self.scratch_copies(), self.steps(&self.plan.steps));
+        code!(#(#values)* #(let mut #flags = false;)* #(#parameters)* #(#swapped)* #(#blocks)* #timetables #scratch #arrival #steps #departure)
     }
 
     fn ends_of(&self, space: SpaceId) -> TokenStream {
@@ -79,8 +79,12 @@ impl Emitter<'_> {
             Step::Repeat(inner, body) => {
                 let go_on =
                     (!body.iter().any(Step::synchronises)).then(|| code!(__share.go_on()?;));
-                let body = self.steps(body);
-                self.tiled_if_large(inner, fast.any_loop(inner, code!(#go_on #body)))
+                let (is_paced, body) = (self.can_change_team(inner, body), self.steps(body));
+                let body = code!(#go_on #body);
+                self.tiled_if_large(
+                    inner,
+                    if is_paced { self.paced(inner, body) } else { fast.any_loop(inner, body) },
+                )
             }
             Step::Branch { condition, is_agreed, then, otherwise } => {
                 let (condition, then, otherwise) =
@@ -161,25 +165,19 @@ impl Emitter<'_> {
             }
             (run, ..) => run,
         };
+        let is_long = |inner: &&Loop| !self.model.is_unrolled(inner.counter);
+        let run = match phase.stmt {
+            Stmt::Loop(_)
+                if !phase.is_shared()
+                    && phase.placement != Placement::Task
+                    && Node::Stmt(phase.stmt).loops().iter().any(is_long) =>
+            {
+                code!({ let __undivided = __cenju::Undivided::begin(); #run })
+            }
+            _ => run,
+        };
         let (before, after) = (self.before(phase), self.after(phase));
         code!(#before #run #after)
-    }
-
-    /// A PE for which `is_private` holds runs `run` on scratch arrays of its own.
-    fn with_scratch(
-        &self,
-        phase: &Phase<'_>,
-        is_private: TokenStream,
-        run: TokenStream,
-    ) -> TokenStream {
-        let arrays = phase.scratch.iter().filter(|_| !self.region.is_distributed).map(|&id| {
-            let (view, scratch) = (self.view(id), self.beside_array("scratch", id));
-            code! {
-                let #scratch = (#is_private).then(|| #view.scratch());
-                let #view = #scratch.as_ref().map_or(#view, |__scratch| unsafe { #view.onto(__scratch) });
-            }
-        });
-        code!({ #(#arrays)* #run })
     }
 
     fn divided(&self, phase: &Phase<'_>, inner: &Loop, fast: &Fast<'_>) -> TokenStream {
@@ -227,8 +225,16 @@ impl Emitter<'_> {
             ),
             _ => (None, clipped(code!(__share.block(__first, __limit)), self.int(&0.into()))),
         };
+        let run = match phase.placement == Placement::Relay && !self.region.is_distributed {
+            true => {
+                let is_reversed = bounds.is_reversed;
+                code!(let __baton = __share.await_turn(#is_reversed)?; { #run } __baton.pass_on();)
+            }
+            false => run,
+        };
+        let refresh = self.refresh_scratch(phase);
         let (header, [start, end], before, after) =
             (fast.header(inner), self.range(bounds), self.before(phase), self.after(phase));
-        code!({ #header let (__first, __limit) = (#start, #end); #chunks #before #run #after })
+        code!({ #header let (__first, __limit) = (#start, #end); #refresh #chunks #before #run #after })
     }
 }

@@ -6,9 +6,9 @@ use proc_macro2::{Ident, TokenStream};
 
 use super::elements::enclose;
 use super::fast::{Fast, Instance};
-use crate::ir::{Access, AccessId, Node, Stmt, Usage, VariableId};
+use crate::ir::{Access, AccessId, Node, Store, Usage, VariableId};
 use crate::names::{code, integer, known, numbered, witness};
-use crate::nest::{Crew, Cut, Demands, Nest, Range, Run, Store, Tile, Tree, Window};
+use crate::nest::{Crew, Cut, Demands, Nest, Range, Run, Tile, Tree, Window};
 use crate::poly::{Poly, Symbol};
 
 /// An innermost loop of a tree, from `__from` to `__to`.
@@ -92,7 +92,7 @@ impl<'a> Fast<'a> {
     }
 
     fn swaps(&self, nest: &Nest<'_>) -> TokenStream {
-        nest.swaps.iter().map(|&pair| self.stmt(&Stmt::Swap(pair))).collect()
+        nest.swaps.iter().map(|&pair| self.swap(pair)).collect()
     }
 
     fn trees(

@@ -128,6 +128,7 @@ impl Lowerer<'_> {
             field: None,
             usage,
             run: None,
+            reach: None,
             is_respelt: is_direct && !spot.is_closed && matches!(path.origin, Origin::Item { .. }),
         })
     }
@@ -153,41 +154,56 @@ impl Lowerer<'_> {
         is_mutable: bool,
         site: &syn::Expr,
     ) -> Result<Expr, Refusal> {
-        let usage = if is_mutable { Usage::Update } else { Usage::Read };
+        if spot.slice.is_some() {
+            return self.run(spot, is_mutable, None, site);
+        }
         let setup = std::mem::take(&mut spot.setup);
         let form = Form::Borrow { is_mutable };
-        let reference = if let Some(Slice { start, length }) = spot.slice.take() {
-            let counter = self.new_variable_of(
-                TypeId::USIZE,
-                "offset".to_owned(),
-                VariableKind::Counter,
-                site.span(),
-            );
-            let (element, position) =
-                (self.item_type(site), self.sum(&start, &Expr::Variable(counter)));
-            let mut access = self.access(&spot.element(position, element), element, usage, site)?;
-            let range = Range {
-                start: self.number(0),
-                end: Some(length),
-                is_inclusive: false,
-                adaptors: Vec::new(),
-            };
-            access.run = Some(Box::new(Loop { counter, range: Some(range), body: Vec::new() }));
-            let slice = self.apply(form, code!(__operand), vec![Expr::Element(access)]);
-            return Ok(Expr::Block(setup, Some(Box::new(slice))));
-        } else if let Some(Path { tokens, origin: Origin::Item { .. }, .. }) =
+        let reference = if let Some(Path { tokens, origin: Origin::Item { .. }, .. }) =
             spot.path().filter(|_| !is_mutable)
         {
             // A copy of a constant would not live as long as the constant does.
             self.apply(Form::Build, code!((&#tokens)), Vec::new())
         } else if is_mutable {
-            let (place, _) = self.place(spot, usage, site)?;
+            let (place, _) = self.place(spot, Usage::Update, site)?;
             self.apply(form, code!((&mut __operand)), vec![place])
         } else {
             let (place, _) = self.in_place(spot, site)?;
             self.apply(form, code!((&__operand)), vec![place])
         };
         Ok(if setup.is_empty() { reference } else { Expr::Block(setup, Some(Box::new(reference))) })
+    }
+
+    /// A real reference to the slice that a place has in view. For `reach`, see [`Access::reach`].
+    pub(super) fn run(
+        &mut self,
+        mut spot: Spot,
+        is_mutable: bool,
+        reach: Option<Vec<Expr>>,
+        site: &syn::Expr,
+    ) -> Result<Expr, Refusal> {
+        let setup = std::mem::take(&mut spot.setup);
+        let Slice { start, length } = spot.slice.take().expect("the place is a slice");
+        let counter = self.new_variable_of(
+            TypeId::USIZE,
+            "offset".to_owned(),
+            VariableKind::Counter,
+            site.span(),
+        );
+        let (element, position) =
+            (self.item_type(site), self.sum(&start, &Expr::Variable(counter)));
+        let usage = if is_mutable { Usage::Update } else { Usage::Read };
+        let access = self.access(&spot.element(position, element), element, usage, site)?;
+        let range = Range {
+            start: self.number(0),
+            end: Some(length),
+            is_inclusive: false,
+            adaptors: Vec::new(),
+        };
+        let run = Some(Box::new(Loop { counter, range: Some(range), body: Vec::new() }));
+        let access = Expr::Element(Access { run, reach, ..access });
+        let slice = self.apply(Form::Borrow { is_mutable }, code!(__operand), vec![access]);
+        Ok(Expr::Block(setup, Some(Box::new(slice))))
     }
 
     /// The value of an expression that is a place, or a reference that stands for one.

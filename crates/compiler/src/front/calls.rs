@@ -41,7 +41,7 @@ impl Lowerer<'_> {
                 if binding.is_mutable {
                     refuse!("`{}` may change what it has captured", binding.name);
                 }
-                return self.opaque(Some(function), &arguments, |holes| code!((__operand)(#holes)));
+                return self.opaque(function, &arguments, |holes| code!((__operand)(#holes)));
             }
             Resolved::Item => {}
             _ => {
@@ -59,10 +59,8 @@ impl Lowerer<'_> {
         let function =
             scope.library.function(path, self.owner()).filter(|_| callee.qself.is_none());
         match (&segments[..], &arguments[..], function) {
-            (.., Some(function)) if !is_pure || self.can_inline(function).is_ok() => {
-                self.inline(function, None, &arguments)
-            }
-            _ if is_pure => self.opaque(None, &arguments, |holes| code!(#callee(#holes))),
+            _ if is_pure => self.pure_call(call, function),
+            (.., Some(function)) => self.inline(function, None, &arguments),
             _ if scope.library.is_constructor(path) => {
                 let value = self.list(Form::Build, arguments, |holes| code!(#callee(#holes)))?;
                 Ok(self.without_destructor(value, callee))
@@ -170,7 +168,7 @@ impl Lowerer<'_> {
         let arguments: Vec<_> = call.args.iter().collect();
         let is_pure = self.options.is_pure_name(&call.method);
         if let Some(method) = scope.library.method(receiver.pointee(), &call.method)
-            && (!is_pure || self.can_inline(method).is_ok())
+            && (!is_pure || self.must_inline(call, method)?)
         {
             if scope.library.has_rival(receiver.pointee(), &call.method) {
                 refuse!("`{name}` is a method of both a type and one of its traits"; "call it by its full path");
@@ -253,30 +251,35 @@ impl Lowerer<'_> {
         Ok(Expr::Block(setup, Some(Box::new(length))))
     }
 
-    /// `function` is the first operand, if there is one before the arguments.
+    /// `function` is the operand that comes before the arguments.
     fn opaque(
         &mut self,
-        function: Option<Expr>,
+        function: Expr,
         arguments: &[&syn::Expr],
         template: impl FnOnce(proc_macro2::TokenStream) -> proc_macro2::TokenStream,
     ) -> Result<Expr, Refusal> {
-        let mut operands = Vec::from_iter(function);
-        for &argument in arguments {
-            operands.push(match is_place(argument).then(|| self.spot(argument)).transpose()? {
-                // If it is a `&mut`, passing it would lend all that it points to.
-                Some(spot) if spot.reference.is_none() && matches!(spot.root, Root::Outer(_)) => {
-                    if matches!(self.shape(argument), Shape::Reference { is_mutable: true, .. }) {
-                        refuse!("a `pure` call may change all of `{}`", quoted(argument); "pass `&*` of it to read it, or the iteration's own element or row");
-                    }
-                    let (place, ty) = self.place(spot, Usage::Read, argument)?;
-                    self.copied(place, ty)
-                }
-                Some(spot) => self.read(spot, argument)?.0,
-                None => self.expr(argument)?,
-            });
+        let mut operands = vec![function];
+        for argument in arguments {
+            operands.push(self.argument(argument)?);
         }
         let holes = arguments.iter().map(|_| code!(__operand,)).collect();
         Ok(self.apply(Form::Opaque, template(holes), operands))
+    }
+
+    /// Of a call that is not inlined.
+    pub(super) fn argument(&mut self, argument: &syn::Expr) -> Result<Expr, Refusal> {
+        Ok(match is_place(argument).then(|| self.spot(argument)).transpose()? {
+            // If it is a `&mut`, passing it would lend all that it points to.
+            Some(spot) if spot.reference.is_none() && matches!(spot.root, Root::Outer(_)) => {
+                if matches!(self.shape(argument), Shape::Reference { is_mutable: true, .. }) {
+                    refuse!("a `pure` call may change all of `{}`", quoted(argument); "pass `&*` of it to read it, or the iteration's own element or row");
+                }
+                let (place, ty) = self.place(spot, Usage::Read, argument)?;
+                self.copied(place, ty)
+            }
+            Some(spot) => self.read(spot, argument)?.0,
+            None => self.expr(argument)?,
+        })
     }
 
     /// The source does not show whether the receiver is borrowed mutably. A wrong guess that it is
@@ -293,7 +296,7 @@ impl Lowerer<'_> {
         } else if spot.slice.is_some() {
             refuse!("a method is called on the slice `{}`", quoted(&call.receiver); "give the slice a name with `let`");
         } else if matches!(spot.root, Root::Value(_))
-            || is_element && is_mutable && self.guesses_writes
+            || is_element && is_mutable && self.guesses.writes
         {
             self.has_guessed_writes |= is_element;
             let usage = if is_mutable { Usage::Update } else { Usage::Read };
@@ -317,7 +320,7 @@ impl Lowerer<'_> {
         }
         let (name, turbofish, arguments) =
             (&call.method, &call.turbofish, Vec::from_iter(&call.args));
-        self.opaque(Some(receiver), &arguments, |holes| code!(__operand.#name #turbofish(#holes)))
+        self.opaque(receiver, &arguments, |holes| code!(__operand.#name #turbofish(#holes)))
     }
 
     fn swap(&mut self, call: &syn::ExprCall, arguments: [&syn::Expr; 2]) -> Result<Expr, Refusal> {

@@ -110,7 +110,7 @@ impl Lowerer<'_> {
             && *is_written
             && !self.scope.bindings[position].is_mutable
             && !usage.path.is_aliased
-            && (self.depths.contains_key(name)
+            && (self.lessons.depths.contains_key(name)
                 || *depth > 1
                 || !self.source.containers[id.0].is_indexed_mutably)
         {

@@ -3,6 +3,7 @@
 //! The front end sees no types, so beside the IR it writes the [`Source`] that finds them out.
 
 mod access;
+mod arms;
 mod calls;
 mod exports;
 mod expr;
@@ -10,7 +11,9 @@ mod hoist;
 mod holding;
 mod inline;
 mod iterators;
+mod lending;
 mod library;
+mod liveness;
 mod macros;
 mod methods;
 mod mutators;
@@ -22,25 +25,28 @@ mod probes;
 mod returns;
 mod scope;
 mod shape;
+mod sink;
 mod slices;
 mod source;
 mod stmt;
 mod streams;
+mod summary;
 mod syntax;
 mod uses;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use proc_macro2::TokenStream;
 use quote::ToTokens;
 use syn::visit::Visit;
 
 pub(crate) use iterators::is_consumer;
+use lending::PureBodies;
 pub(crate) use library::{Library, Owner};
 pub(crate) use scope::Scope;
 pub(crate) use shape::first_argument;
 pub(crate) use source::{Container, Output, Source};
-use syntax::{check_attributes, names_in, quoted, quoted_whole, vec_items};
+use syntax::{check_attributes, has_unknown_macro, names_in, quoted, quoted_whole, vec_items};
 pub(crate) use syntax::{is_attribute, is_mentioned, unbracketed, ungrouped};
 pub(crate) use uses::Uses;
 
@@ -56,6 +62,8 @@ const DEEPEST_CALL: usize = 8;
 const MOST_ACCESSES: usize = 2000;
 const MOST_EXPRESSIONS: usize = 50_000;
 const MOST_SUBSCRIPTS: usize = 6;
+/// Each takes one more round.
+const MOST_UNTAKEN_ARMS: usize = 16;
 
 pub(crate) struct Lowered {
     pub(crate) region: Region,
@@ -63,6 +71,8 @@ pub(crate) struct Lowered {
     pub(crate) uses: Uses,
     /// A `pure` method was called on an element, which it was taken to change.
     pub(crate) has_guessed_writes: bool,
+    /// An array that a `pure` function changes was taken to be a work array.
+    pub(crate) has_described_calls: bool,
 }
 
 /// What may become a region.
@@ -75,42 +85,62 @@ pub(crate) enum Code<'a> {
     Value(&'a syn::Expr, Option<&'a syn::Type>),
 }
 
-/// `guesses_writes` is the guess for a `pure` method on an element that could be changed.
+/// What the front end may take on trust, where a probe or a guard can check it.
+#[derive(Clone, Copy)]
+pub(crate) struct Guesses {
+    /// That a `pure` method changes an element that could be changed.
+    pub(crate) writes: bool,
+    /// That an arm which is not understood is not taken.
+    pub(crate) untaken_arms: bool,
+    /// That an array which a `pure` function changes is a work array.
+    pub(crate) work_arrays: bool,
+}
+
+impl Guesses {
+    pub(crate) const USUAL: Self = Self { writes: true, untaken_arms: false, work_arrays: false };
+}
+
+/// What one round of lowering learns too late, and hands to the next.
+#[derive(Default)]
+struct Lessons {
+    /// By array: subscripts past this many index what is inside an element.
+    depths: BTreeMap<String, usize>,
+    /// The arms to leave out, numbered in the order in which they are met.
+    untaken_arms: BTreeSet<usize>,
+    pure_bodies: PureBodies,
+}
+
 pub(crate) fn lower(
     code: Code<'_>,
     scope: &Scope,
     options: &Options,
-    guesses_writes: bool,
+    guesses: Guesses,
 ) -> Result<Lowered, Refusal> {
-    // How deep an array is indexed shows only at the end. Each round makes some array shallower.
-    let mut depths = BTreeMap::new();
+    let pure_bodies = if guesses.work_arrays { PureBodies::Described } else { PureBodies::Inlined };
+    let mut lessons = Lessons { pure_bodies, ..Lessons::default() };
+    // Each round makes some array shallower, or leaves something out.
     loop {
-        let mut lowerer = Lowerer::new(scope, options, &depths, guesses_writes);
-        match code {
-            Code::Stmts(stmts) | Code::Declaring(stmts, _) => {
-                stmts.iter().for_each(|stmt| lowerer.source.visit_stmt(stmt))
-            }
-            Code::Value(value, _) => lowerer.source.visit_expr(value),
+        let mut lowerer = Lowerer::new(scope, options, &lessons, guesses);
+        let body = lowerer.code(code);
+        let (failed_arm, has_read_pure) = (lowerer.arms.failed, lowerer.has_read_pure);
+        let shallower = if body.is_ok() { lowerer.settle_depths() } else { Vec::new() };
+        if !shallower.is_empty() {
+            lessons.depths.extend(shallower);
+            continue;
         }
-        let body = match code {
-            Code::Stmts(stmts @ [_]) => lowerer.sequence(stmts)?,
-            Code::Stmts(stmts) => {
-                let body = lowerer.sequence(stmts)?;
-                lowerer.check_moves(&body, |stmt| matches!(stmt, Stmt::Assign { .. }))?;
-                body
+        match (body.and_then(|body| lowerer.finish(body)), failed_arm) {
+            (Err(_), Some(arm)) if lessons.untaken_arms.len() < MOST_UNTAKEN_ARMS => {
+                lessons.untaken_arms.insert(arm);
             }
-            Code::Declaring(stmts, names) => {
-                let body = lowerer.sequence(stmts)?;
-                lowerer.export(names, &body)?;
-                body
+            (Err(_), _) if has_read_pure => {
+                let pure_bodies = match lessons.pure_bodies {
+                    PureBodies::Described => PureBodies::Inlined,
+                    _ => PureBodies::Ignored,
+                };
+                lessons = Lessons { pure_bodies, ..Lessons::default() }
             }
-            Code::Value(value, expected) => lowerer.whole_value(value, expected)?,
-        };
-        let shallower = lowerer.settle_depths();
-        if shallower.is_empty() {
-            return lowerer.finish(body);
+            (lowered, _) => return lowered,
         }
-        depths.extend(shallower);
     }
 }
 
@@ -118,15 +148,17 @@ struct Lowerer<'a> {
     /// What is declared outside the region.
     scope: &'a Scope,
     options: &'a Options,
-    /// By array: subscripts past this many index what is inside an element.
-    depths: &'a BTreeMap<String, usize>,
-    guesses_writes: bool,
+    lessons: &'a Lessons,
+    guesses: Guesses,
 
     region: Region,
     source: Source,
     uses: Uses,
     outer: outer::Outer,
     has_guessed_writes: bool,
+    has_described_calls: bool,
+    has_read_pure: bool,
+    arms: arms::Arms,
 
     /// What is declared inside the region and is still in scope, oldest first.
     declared: Vec<names::Declaration>,
@@ -143,17 +175,12 @@ struct Lowerer<'a> {
 }
 
 impl<'a> Lowerer<'a> {
-    fn new(
-        scope: &'a Scope,
-        options: &'a Options,
-        depths: &'a BTreeMap<String, usize>,
-        guesses_writes: bool,
-    ) -> Self {
+    fn new(scope: &'a Scope, options: &'a Options, lessons: &'a Lessons, guesses: Guesses) -> Self {
         Self {
             scope,
             options,
-            depths,
-            guesses_writes,
+            lessons,
+            guesses,
             region: Region {
                 may_reassociate: options.reassociate,
                 is_distributed: options.distributed,
@@ -165,6 +192,9 @@ impl<'a> Lowerer<'a> {
             uses: Uses::default(),
             outer: outer::Outer::default(),
             has_guessed_writes: false,
+            has_described_calls: false,
+            has_read_pure: false,
+            arms: arms::Arms::default(),
             declared: Vec::new(),
             frame: names::Frame::of(scope),
             loops: Vec::new(),
@@ -176,14 +206,36 @@ impl<'a> Lowerer<'a> {
         }
     }
 
+    fn code(&mut self, code: Code<'_>) -> Result<Vec<Stmt>, Refusal> {
+        let stmts = match code {
+            Code::Stmts(stmts) | Code::Declaring(stmts, _) => stmts,
+            Code::Value(value, expected) => {
+                self.source.visit_expr(value);
+                return self.whole_value(value, expected);
+            }
+        };
+        stmts.iter().for_each(|stmt| self.source.visit_stmt(stmt));
+        let body = self.sequence(stmts)?;
+        match code {
+            Code::Declaring(_, names) => self.export(names, &body)?,
+            _ if stmts.len() > 1 => {
+                self.check_moves(&body, |stmt| matches!(stmt, Stmt::Assign { .. }))?
+            }
+            _ => {}
+        }
+        Ok(body)
+    }
+
     fn finish(mut self, body: Vec<Stmt>) -> Result<Lowered, Refusal> {
-        self.region.body = [self.push_counters(), hoist::blocks(body, &self.region)].concat();
+        let mut body = hoist::blocks(body, &self.region);
+        self.sink_temporaries(&mut body);
+        self.region.body = [self.push_counters(), body].concat();
         self.check_outer_places()?;
         self.check_borrows()?;
         self.source.typing = self.typing;
         self.region.is_unsafe = self.source.is_unsafe;
-        let Self { region, source, uses, has_guessed_writes, .. } = self;
-        Ok(Lowered { region, source, uses, has_guessed_writes })
+        let Self { region, source, uses, has_guessed_writes, has_described_calls, .. } = self;
+        Ok(Lowered { region, source, uses, has_guessed_writes, has_described_calls })
     }
 
     fn keep(&mut self, tokens: &impl ToTokens) -> Token {

@@ -152,6 +152,7 @@ impl Lowerer<'_> {
         let assignment = self.in_loop(None, counter, |this| {
             let value = value(this, &position)?;
             let spot = this.element_of(row, &position);
+            this.note_fill(&spot)?;
             let (place, ty) = this.place(spot, Usage::Write, &call.receiver)?;
             Ok(Stmt::Assign {
                 place,

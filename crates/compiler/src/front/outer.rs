@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use proc_macro2::{Span, TokenStream};
 use syn::spanned::Spanned;
 
+use super::place::Spot;
 use super::shape::Shape;
 use super::{Container, Lowerer};
 use crate::ir::{
@@ -53,6 +54,8 @@ pub(super) struct ArrayUse {
     /// The first dimension in which rows are measured one by one, and so may differ.
     ragged_from: Option<usize>,
     pub(super) is_consumed: bool,
+    /// Whether its first access is a plain assignment, as a work array's is.
+    is_filled: bool,
 }
 
 impl Path {
@@ -203,6 +206,7 @@ impl Lowerer<'_> {
                     measured: 0,
                     ragged_from: None,
                     is_consumed: false,
+                    is_filled: false,
                 });
                 class.0
             });
@@ -212,7 +216,7 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn depth_limit(&self, path: &Path) -> usize {
-        self.depths.get(&path.spelling()).copied().unwrap_or(super::MOST_SUBSCRIPTS)
+        self.lessons.depths.get(&path.spelling()).copied().unwrap_or(super::MOST_SUBSCRIPTS)
     }
 
     pub(super) fn note_depth(&mut self, array: ArrayId, depth: usize) {
@@ -228,6 +232,24 @@ impl Lowerer<'_> {
                 Some(usage.ragged_from.map_or(dimension, |first| first.min(dimension)));
         }
         Expr::Extent(array, dimension)
+    }
+
+    /// Precedes the access of a plain assignment to `spot`.
+    pub(super) fn note_fill(&mut self, spot: &Spot) -> Result<(), Refusal> {
+        if !spot.subscripts.is_empty()
+            && let Some(array) = self.array_of(spot)?
+        {
+            let usage = &mut self.outer.arrays[array.0];
+            usage.is_filled |= usage.depths.is_empty();
+        }
+        Ok(())
+    }
+
+    pub(super) fn is_filled(&self, path: &Path) -> bool {
+        self.outer
+            .arrays
+            .iter()
+            .any(|array| array.is_filled && array.path.spelling() == path.spelling())
     }
 
     pub(super) fn note_consumed(&mut self, array: ArrayId) {
@@ -248,7 +270,7 @@ impl Lowerer<'_> {
             let ragged = self.outer.arrays[id.0].ragged_from.filter(|_| !array.is_written);
             array.depth = depths().chain(ragged).min().unwrap_or(deepest).max(1);
             if array.depth < deepest
-                && self.depths.get(&array.name).is_none_or(|&limit| array.depth < limit)
+                && self.lessons.depths.get(&array.name).is_none_or(|&limit| array.depth < limit)
             {
                 shallower.push((array.name.clone(), array.depth));
             }

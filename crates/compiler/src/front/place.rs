@@ -246,13 +246,8 @@ impl Lowerer<'_> {
                 let spot = self.spot(&call.receiver)?;
                 let receiver = self.hinted(&call.receiver);
                 self.demand_container(receiver);
-                if matches!(unbracketed(&call.args[0]), syn::Expr::Range(_))
-                    || !self.has_dimension(&spot)
-                {
-                    refuse!(
-                        "`{}` is not an element of an array from outside the loop",
-                        quoted(expr)
-                    );
+                if matches!(unbracketed(&call.args[0]), syn::Expr::Range(_)) {
+                    refuse!("`{}` is not one element", quoted(expr));
                 }
                 let spot = self.indexed(
                     spot,

@@ -73,6 +73,15 @@ impl Lowerer<'_> {
         );
     }
 
+    pub(super) fn demand_list_reference(&mut self, ty: TypeId, item: TypeId) {
+        let item = witness(item);
+        self.demand(
+            ty,
+            "is not a reference to a slice or an array",
+            |ty| code!((&#ty).__cenju_list_item().is_same(#item)),
+        );
+    }
+
     pub(super) fn demand_source(&mut self, iterator: &impl ToTokens, method: &str) {
         let ty = self.hinted(iterator);
         self.demand(

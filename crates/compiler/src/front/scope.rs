@@ -10,11 +10,11 @@ use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
 use syn::ext::IdentExt;
 use syn::visit::Visit;
-use syn::{BinOp, Expr, FnArg, Ident, Item, Lit, Pat, Signature, Stmt, Type, UnOp};
+use syn::{BinOp, Block, Expr, FnArg, Ident, Item, Lit, Pat, Signature, Stmt, Type, UnOp};
 
 use super::library::{Library, Owner, float_parameters};
 use super::shape::{Setting, Shape, number_named};
-use super::{names_in, quoted_whole, unbracketed, vec_items};
+use super::{liveness, names_in, quoted_whole, unbracketed, vec_items};
 
 pub(crate) struct Scope {
     /// Oldest first.
@@ -25,6 +25,8 @@ pub(crate) struct Scope {
     pub(super) items: Vec<Ident>,
     /// See [`float_parameters`].
     pub(super) floats: Vec<Ident>,
+    /// See [`liveness::temporaries`].
+    temporaries: BTreeSet<Ident>,
     /// Here a field might be a union's, and a pointer might be raw.
     pub(crate) is_unsafe: bool,
 }
@@ -73,7 +75,12 @@ const PLAIN_MACROS: &[&str] = &[
 const LONGEST_CONSTANT: usize = 200;
 
 impl Scope {
-    pub(crate) fn of(signature: &Signature, library: Rc<Library>, owner: Option<Owner>) -> Self {
+    pub(crate) fn of(
+        signature: &Signature,
+        body: &Block,
+        library: Rc<Library>,
+        owner: Option<Owner>,
+    ) -> Self {
         let is_unsafe = matches!(signature.safety, syn::Safety::Unsafe(_));
         let items = signature.generics.type_params().map(|generic| generic.ident.clone());
         let items =
@@ -86,6 +93,7 @@ impl Scope {
             library,
             owner,
             items: items.collect(),
+            temporaries: liveness::temporaries(signature, body),
             is_unsafe,
         };
         for input in &signature.inputs {
@@ -129,6 +137,11 @@ impl Scope {
 
     pub(super) fn position(&self, name: &Ident) -> Option<usize> {
         self.bindings.iter().rposition(|binding| is_spelt_alike(&binding.name, name))
+    }
+
+    /// Whether nothing reads the value that a loop leaves in a binding.
+    pub(super) fn is_temporary(&self, position: usize) -> bool {
+        self.temporaries.contains(&self.bindings[position].name.unraw())
     }
 
     pub(super) fn find(&self, name: &Ident) -> Option<&Binding> {
@@ -313,6 +326,14 @@ impl Scope {
                     origins: BTreeSet::new(),
                     is_mutable: simple.mutability.is_some() || is_exclusive_reference,
                 });
+            }
+            Pat::Tuple(names)
+                if let (Some(Type::Tuple(types)), None) = (ty, value)
+                    && names.elems.len() == types.elems.len() =>
+            {
+                for (name, ty) in names.elems.iter().zip(&types.elems) {
+                    self.declare(name, Some(ty), None);
+                }
             }
             Pat::Tuple(names)
                 if let (None, Some(Expr::Tuple(values))) = (ty, value.map(unbracketed))

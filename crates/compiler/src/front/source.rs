@@ -21,8 +21,9 @@ pub(crate) struct Source {
     pub(crate) outer_typing: TokenStream,
     /// Tests of types, each with what to say if it fails.
     pub(crate) probes: Vec<(TokenStream, String)>,
-    /// Templates use the proofs that these types are numbers, and that those are copyable.
+    /// Templates use the proofs that these types are numbers, integers and copyable.
     pub(crate) numbers: BTreeSet<TypeId>,
+    pub(crate) integers: BTreeSet<TypeId>,
     pub(crate) copyables: BTreeSet<TypeId>,
     /// The types of operands.
     pub(super) arithmetic: BTreeSet<TypeId>,

@@ -80,12 +80,10 @@ impl Lowerer<'_> {
             (_, Some(syn::LocalInit { diverge: Some(_), .. })) => {
                 refuse!("the loop contains a `let` with an `else`")
             }
-            (Pat::Ident(name), None) => {
+            (_, None) => {
                 verbatim.to_tokens(&mut self.typing);
-                let variable = self.declare(name, VariableKind::Local, written);
-                out.push(Stmt::Let { variable, annotation, value: None });
+                self.declare_without_value(pattern, ty, out)?;
             }
-            (_, None) => refuse!("`{}` has no value", quoted(pattern)),
             (Pat::Ident(name), Some(init))
                 if let syn::Expr::Closure(closure) = unbracketed(&init.expr) =>
             {
@@ -112,7 +110,43 @@ impl Lowerer<'_> {
                 let shape = written.or(|| self.shape(&init.expr));
                 verbatim.to_tokens(&mut self.typing);
                 self.bind(pattern, item, shape, annotation, out)?;
+                if let (Pat::Ident(_), syn::Expr::Repeat(_), Some(Stmt::Let { variable, .. })) =
+                    (pattern, unbracketed(&init.expr), out.last())
+                {
+                    self.region.local_arrays.insert(*variable);
+                }
             }
+        }
+        Ok(())
+    }
+
+    fn declare_without_value(
+        &mut self,
+        pattern: &Pat,
+        ty: Option<&syn::Type>,
+        out: &mut Vec<Stmt>,
+    ) -> Result<(), Refusal> {
+        match pattern {
+            Pat::Ident(name) => {
+                let written = ty.map(|ty| self.shape_of_type(ty)).unwrap_or_default();
+                let variable = self.declare(name, VariableKind::Local, written);
+                out.push(Stmt::Let {
+                    variable,
+                    annotation: ty.map(|ty| self.keep(ty)),
+                    value: None,
+                });
+            }
+            Pat::Tuple(names) if !names.elems.iter().any(|name| matches!(name, Pat::Rest(_))) => {
+                for (place, name) in names.elems.iter().enumerate() {
+                    let ty = if let Some(syn::Type::Tuple(types)) = ty {
+                        types.elems.get(place)
+                    } else {
+                        None
+                    };
+                    self.declare_without_value(name, ty, out)?;
+                }
+            }
+            _ => refuse!("`{}` has no value", quoted(pattern)),
         }
         Ok(())
     }
@@ -160,13 +194,7 @@ impl Lowerer<'_> {
                 check_attributes(attrs)?;
                 Stmt::Loop(self.endless(label, loop_token, None, body)?)
             }
-            syn::Expr::If(branch) => {
-                check_attributes(&branch.attrs)?;
-                let condition = self.condition(&branch.cond)?;
-                let then = self.stmts(&branch.then_branch.stmts)?;
-                let otherwise = branch.else_branch.as_ref().map(|(_, rest)| self.effect(rest));
-                Stmt::If { condition, then, otherwise: otherwise.transpose()?.unwrap_or_default() }
-            }
+            syn::Expr::If(branch) => return self.branch(branch),
             syn::Expr::Assign(assign) if let Some(stmts) = destructured(assign) => {
                 return self.stmts(&stmts);
             }
@@ -196,7 +224,7 @@ impl Lowerer<'_> {
         Ok(vec![stmt])
     }
 
-    fn condition(&mut self, condition: &syn::Expr) -> Result<Expr, Refusal> {
+    pub(super) fn condition(&mut self, condition: &syn::Expr) -> Result<Expr, Refusal> {
         let lowered = self.expr(condition)?;
         self.typing.extend(code!(let _: ::core::primitive::bool = #condition;));
         Ok(lowered)
@@ -366,6 +394,9 @@ impl Lowerer<'_> {
         let spot = self.spot(target)?;
         if spot.reference.is_some() {
             refuse!("the loop assigns the reference `{}`", quoted(target));
+        }
+        if is_plain {
+            self.note_fill(&spot)?;
         }
         let (place, ty) =
             self.place(spot, if is_plain { Usage::Write } else { Usage::Update }, target)?;

@@ -1,5 +1,6 @@
 //! Reads a chain of iterators as a length, and an item for each position.
 
+use proc_macro2::{Ident, Span};
 use syn::spanned::Spanned;
 
 use super::names::Resolved;
@@ -7,19 +8,26 @@ use super::patterns::Item;
 use super::place::{Root, Slice, Spot, is_place};
 use super::shape::Shape;
 use super::{Lowerer, check_attributes, quoted, unbracketed};
-use crate::ir::{ArrayId, Expr, Form, Speed, Stmt, TypeId, Usage};
-use crate::names::code;
+use crate::ir::{ArrayId, Expr, Form, Speed, Stmt, TypeId, Usage, VariableKind};
+use crate::names::{code, integer};
 use crate::refusal::{Refusal, refuse};
 
-/// Every expression in it is a `usize` that can be cloned.
+/// Every expression in it can be cloned. Lengths and positions are `usize`s.
 pub(super) struct Stream {
     /// `None` never ends.
     pub(super) length: Option<Expr>,
     items: Items,
 }
 
+#[expect(clippy::large_enum_variant, reason = "a chain has few, and they are short-lived")]
 enum Items {
-    From(Expr),
+    Positions,
+    /// Integers of the type `ty`.
+    Range {
+        ty: TypeId,
+        start: Expr,
+        is_bounded: bool,
+    },
     Elements {
         row: Row,
         is_mutable: bool,
@@ -64,20 +72,47 @@ impl Lowerer<'_> {
                 this.adapted(call, is_zipped, out)
             }
             syn::Expr::Range(syn::ExprRange { start: Some(start), limits, end, .. }) => {
-                let start = this.pinned_usize(start, out)?;
-                let mut end = end.as_ref().map(|end| this.pinned_usize(end, out)).transpose()?;
-                if let (Some(last), syn::RangeLimits::Closed(_)) = (&end, limits) {
-                    let one = this.number(1);
-                    end = Some(this.sum(last, &one));
-                }
-                Ok(Stream {
-                    length: end.map(|end| this.excess(&end, &start)),
-                    items: Items::From(start),
-                })
+                this.integers(start, limits, end.as_deref(), out)
             }
             _ => this.iterable(iterator, iterator, is_zipped, out),
         })
         .map_err(|refusal| refusal.or_at(iterator.span()))
+    }
+
+    fn integers(
+        &mut self,
+        start: &syn::Expr,
+        limits: &syn::RangeLimits,
+        end: Option<&syn::Expr>,
+        out: &mut Vec<Stmt>,
+    ) -> Result<Stream, Refusal> {
+        let ty = self.hinted(start);
+        self.source.integers.insert(ty);
+        let mut bound = |this: &mut Self, bound: &syn::Expr| {
+            this.hint(ty, bound);
+            let value = Some(this.expr(bound)?);
+            let variable =
+                this.new_variable_of(ty, "bound".to_owned(), VariableKind::Local, bound.span());
+            out.push(Stmt::Let { variable, annotation: None, value });
+            Ok::<_, Refusal>(Expr::Variable(variable))
+        };
+        let (start, end) = (bound(self, start)?, end.map(|end| bound(self, end)).transpose()?);
+        let name = if let syn::RangeLimits::Closed(_) = limits { "span_inclusive" } else { "span" };
+        let length = end.map(|end| {
+            let span = self.of_integers(ty, name, [end, start.clone()]);
+            self.typed(span, TypeId::USIZE)
+        });
+        Ok(Stream { items: Items::Range { ty, start, is_bounded: length.is_some() }, length })
+    }
+
+    /// A call of one of the runtime's methods of integers.
+    fn of_integers(&mut self, ty: TypeId, name: &'static str, operands: [Expr; 2]) -> Expr {
+        let (proof, method) = (integer(ty), Ident::new(name, Span::mixed_site()));
+        self.apply(
+            Form::Method(name, Speed::Quick),
+            code!(#proof.#method(__operand, __operand)),
+            operands.into(),
+        )
     }
 
     /// A container, or a reference to one. `whole` is it, or the call of its `into_iter`.
@@ -180,10 +215,7 @@ impl Lowerer<'_> {
             }
             ("enumerate", []) => {
                 let Stream { length, items } = self.chain(receiver, is_zipped, out)?;
-                Stream {
-                    length,
-                    items: Items::Pairs(Box::new([Items::From(self.number(0)), items])),
-                }
+                Stream { length, items: Items::Pairs(Box::new([Items::Positions, items])) }
             }
             ("copied" | "cloned", []) => {
                 let Stream { length, items } = self.chain(receiver, is_zipped, out)?;
@@ -364,7 +396,18 @@ impl Lowerer<'_> {
             is_foreign: true,
         };
         match items {
-            Items::From(start) => (Item::Foreign(self.sum(start, position)), Shape::INTEGER),
+            Items::Positions => (Item::Foreign(position.clone()), Shape::INTEGER),
+            Items::Range { ty, start, is_bounded: true } => (
+                Item::Value(self.of_integers(*ty, "advance", [start.clone(), position.clone()])),
+                Shape::INTEGER,
+            ),
+            // It may overflow, as the original would.
+            Items::Range { ty, start, .. } => {
+                let (proof, form) = (integer(*ty), Form::Cast { ty: *ty, is_to_float: false });
+                let offset =
+                    self.apply(form, code!(#proof.of_usize(__operand)), vec![position.clone()]);
+                (Item::Value(self.binary(start, "+", &offset)), Shape::INTEGER)
+            }
             Items::Elements { row, is_mutable } => (
                 reference(self.element_of(row, position), *is_mutable),
                 row.shape.clone().borrowed(*is_mutable),

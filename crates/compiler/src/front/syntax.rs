@@ -77,6 +77,15 @@ pub(crate) fn is_mentioned(name: &Ident, tokens: TokenStream) -> bool {
         })
 }
 
+/// Whether some code calls a macro that is not a standard one.
+pub(super) fn has_unknown_macro(tokens: TokenStream) -> bool {
+    let trees = Vec::from_iter(tokens);
+    trees.windows(3).any(may_make_names)
+        || trees.iter().any(
+            |tree| matches!(tree, TokenTree::Group(group) if has_unknown_macro(group.stream())),
+        )
+}
+
 /// Whether it calls a macro that could use a local without spelling it, as `include!` can.
 fn may_make_names(trees: &[TokenTree]) -> bool {
     const STANDARD: &str = "assert assert_eq assert_ne cfg dbg debug_assert debug_assert_eq \

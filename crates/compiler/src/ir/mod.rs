@@ -4,6 +4,8 @@
 //! that could be seen into have been inlined.
 
 mod flow;
+mod invariant;
+mod rename;
 mod walk;
 
 use std::collections::BTreeSet;
@@ -11,6 +13,7 @@ use std::ops::Index;
 
 use proc_macro2::Span;
 
+pub(crate) use invariant::{Invariant, Invariants};
 pub(crate) use walk::Node;
 
 macro_rules! ids {
@@ -48,6 +51,10 @@ pub(crate) struct Region {
     pub(crate) endings: Vec<(VariableId, Span)>,
     /// The locals that make up its value.
     pub(crate) outputs: Vec<VariableId>,
+    /// The requirements that stand for arms which were not understood, and so must not be taken.
+    pub(crate) untaken_arms: BTreeSet<Token>,
+    /// The locals that are declared as `[value; length]`.
+    pub(crate) local_arrays: BTreeSet<VariableId>,
     /// The templates of `panic!` and its kin.
     pub(crate) panics: BTreeSet<Token>,
     /// Whether it has the user's `unsafe` code, which may rely on an earlier check not having panicked.
@@ -128,6 +135,13 @@ pub(crate) struct Array {
     pub(crate) class: ArrayId,
     /// Set if it is the room at the end of a `Vec`, and this counts what has been pushed.
     pub(crate) pushes: Option<VariableId>,
+}
+
+/// Something that holds elements: an array from outside the region, or a local.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Store {
+    Array(ArrayId),
+    Local(VariableId),
 }
 
 #[derive(Clone)]
@@ -212,6 +226,9 @@ pub(crate) struct Access {
     /// Makes it a reference to a sub-slice. The last subscript then adds the counter of this
     /// loop, which has no body.
     pub(crate) run: Option<Box<Loop>>,
+    /// For a run that is lent to a call: the only values of the last subscript that the callee's
+    /// source uses, unless other accesses stand for them. The call borrows the whole run all the same.
+    pub(crate) reach: Option<Vec<Expr>>,
     /// An element of a constant is spelt again, so that it folds as it does in the original.
     pub(crate) is_respelt: bool,
 }
@@ -358,6 +375,9 @@ impl Expr {
         match (self.bare(), other.bare()) {
             (Self::Literal { text: left, .. }, Self::Literal { text: right, .. }) => left == right,
             (Self::Variable(left), Self::Variable(right)) => left == right,
+            (Self::Extent(one, first), Self::Extent(other, second)) => {
+                (one, first) == (other, second)
+            }
             (Self::Element(left), Self::Element(right)) => {
                 let key = |access: &Access| {
                     (access.array, access.field.clone().map(|(name, _)| name), access.run.is_some())

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::{Access, AccessId, Apply, ArrayId, Expr, Form, Loop, Speed, Stmt, Usage, VariableId};
+use super::{
+    Access, AccessId, Apply, ArrayId, Expr, Form, Loop, Region, Speed, Stmt, Usage, VariableId,
+};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Node<'a> {
@@ -148,8 +150,11 @@ impl<'a> Node<'a> {
     }
 
     /// Whether any PE can evaluate it at any time.
-    pub(crate) fn is_inert(self) -> bool {
-        !self.has_effects() && self.elements().is_empty()
+    pub(crate) fn is_inert(self, region: &Region) -> bool {
+        // A distributed array's elements are with their owners.
+        let is_at_hand =
+            |access: &&Access| !region[access.array].is_written && !region.is_distributed;
+        !self.has_effects() && self.elements().iter().all(is_at_hand)
     }
 
     /// Of the operation at this very node, if there is one.

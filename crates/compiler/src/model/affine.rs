@@ -4,8 +4,10 @@ use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use super::{Derived, Domain, Function, Hazard, Model, Obligation};
-use crate::ir::{Apply, Expr, Form, Node, Number, Region, Stmt, TypeId, VariableId, VariableKind};
+use super::{Derived, Domain, Function, Hazard, Model, Obligation, Sort};
+use crate::ir::{
+    Apply, Expr, Form, Invariants, Node, Number, Region, Stmt, TypeId, VariableId, VariableKind,
+};
 use crate::poly::{Poly, Symbol};
 
 /// An expression's value, provided that no step on the way to it overflows.
@@ -19,7 +21,8 @@ pub(super) struct Affine {
 
 struct Step {
     value: Poly,
-    ty: TypeId,
+    /// The type that it must fit in. `None` is for the magnitude of a divisor, which must not be 0.
+    ty: Option<TypeId>,
     /// Where it is computed, which for a `let` is not where it is used.
     domain: Rc<Domain>,
     is_relied_on: Cell<bool>,
@@ -45,7 +48,11 @@ impl Affine {
     }
 
     /// Adds that `value` must fit in `ty`.
-    pub(super) fn through(mut self, value: &Poly, ty: TypeId, domain: &Rc<Domain>) -> Self {
+    pub(super) fn through(self, value: &Poly, ty: TypeId, domain: &Rc<Domain>) -> Self {
+        self.with_step(value, Some(ty), domain)
+    }
+
+    fn with_step(mut self, value: &Poly, ty: Option<TypeId>, domain: &Rc<Domain>) -> Self {
         let (value, domain) = (value.clone(), domain.clone());
         self.steps.push(Rc::new(Step { value, ty, domain, is_relied_on: Cell::new(false) }));
         self
@@ -70,23 +77,21 @@ pub(super) struct Reader<'a> {
     known: BTreeMap<VariableId, Affine>,
     /// Those that may change in the midst of an expression, and so are never known.
     restless: BTreeSet<VariableId>,
-    /// Those that change at all.
-    pub(super) changing: BTreeSet<VariableId>,
+    pub(super) invariants: Invariants<'a>,
+    /// The invariants that have symbols. Like `derived`, they matter only once they are relied on.
+    named: Vec<(Expr, Sort)>,
     /// Including those of floats, which nothing will rely on.
     derived: Vec<Derived>,
 }
 
 impl<'a> Reader<'a> {
     pub(super) fn new(region: &'a Region) -> Self {
-        let mut changing = BTreeSet::new();
-        region.nodes().for_each(|node| {
-            node.walk(&mut |node| changing.extend(node.target().and_then(Expr::root)))
-        });
         let mut reader = Self {
             region,
             known: BTreeMap::new(),
             restless: restless(region),
-            changing,
+            invariants: Invariants::of(region),
+            named: Vec::new(),
             derived: Vec::new(),
         };
         for id in region.variable_ids() {
@@ -129,7 +134,13 @@ impl<'a> Reader<'a> {
                 return Some(Affine::exact(*small));
             }
             Expr::Literal { integer, .. } => Affine::exact((*integer)?),
-            Expr::Variable(variable) => return self.value_of(*variable),
+            Expr::Variable(variable) => {
+                let is_float = self.region[*variable].number == Some(Number::Float);
+                return self
+                    .value_of(*variable)
+                    .or_else(|| self.integer(expr).filter(|_| !is_float));
+            }
+            Expr::Element(_) => return self.integer(expr),
             Expr::Extent(array, dimension) => {
                 // A length that is too large for an `Int` is cut down, and must not pass.
                 let extent = Poly::from(Symbol::Extent(*array, *dimension));
@@ -149,7 +160,17 @@ impl<'a> Reader<'a> {
             }
             Expr::Apply(Apply { form, operands, .. }) => match (form, &operands[..]) {
                 (Form::Cast { is_to_float: false, .. }, [operand]) => {
-                    self.read_capped(operand, self.type_of(operand)?, domain)?
+                    let read =
+                        self.type_of(operand).and_then(|ty| self.read_capped(operand, ty, domain));
+                    // An invariant under a cast may be a float, and then only the whole is an integer.
+                    let is_named = |symbol| matches!(symbol, Symbol::Invariant(_));
+                    let is_sure = |read: &Affine| {
+                        !read.value.is_invariant() || !read.value.symbols().any(is_named)
+                    };
+                    match read {
+                        Some(read) if is_sure(&read) => read,
+                        _ => return self.integer(expr),
+                    }
                 }
                 (Form::Method(name, _), [left, right]) => {
                     return self.operation(name, [left, right], ty, domain);
@@ -161,6 +182,34 @@ impl<'a> Reader<'a> {
         affine.fitting(ty, domain)
     }
 
+    fn integer(&mut self, expr: &Expr) -> Option<Affine> {
+        self.name(expr, Sort::Integer).map(Affine::exact)
+    }
+
+    /// A symbol for an invariant. It must have the same type wherever it is evaluated.
+    pub(super) fn name(&mut self, expr: &Expr, sort: Sort) -> Option<Poly> {
+        // Ranks compare their parameters, but not their data.
+        (!self.region.is_distributed && self.invariants.contains(expr)).then_some(())?;
+        let is_it = |(known, own): &(Expr, Sort)| *own == sort && known.is_same_value(expr);
+        let index = self.named.iter().position(is_it).unwrap_or_else(|| {
+            self.named.push((expr.clone(), sort));
+            self.named.len() - 1
+        });
+        Some(Symbol::Invariant(index).into())
+    }
+
+    /// `left / right`, with the obligation that this does not divide by zero.
+    pub(super) fn quotient(
+        &mut self,
+        left: &Poly,
+        right: &Poly,
+        domain: &Rc<Domain>,
+    ) -> Option<Affine> {
+        let quotient = Affine::exact(self.derive(Function::Quotient, left, right)?);
+        let magnitude = self.derive(Function::Greatest, right, &-right)?;
+        Some(quotient.with_step(&magnitude, None, domain))
+    }
+
     /// `name` is an operator's symbol, or a method's name.
     pub(super) fn operation(
         &mut self,
@@ -169,10 +218,18 @@ impl<'a> Reader<'a> {
         ty: TypeId,
         domain: &Rc<Domain>,
     ) -> Option<Affine> {
+        // These take a range's bounds to a length, and its start and a position to an item.
+        let (name, [one, other]) = match name {
+            "span" | "span_inclusive" => (name, [self.type_of(left)?; 2]),
+            "advance" => ("+", [ty, TypeId::USIZE]),
+            _ => (name, [ty; 2]),
+        };
         let (first, second) =
-            (self.read_capped(left, ty, domain)?, self.read_capped(right, ty, domain)?);
+            (self.read_capped(left, one, domain)?, self.read_capped(right, other, domain)?);
         let (left, right) = (&first.value, &second.value);
         let joined = |value| Affine::made_of(value, &[&first, &second]);
+        let divided =
+            |value, quotient: &Affine| Affine::made_of(value, &[&first, &second, quotient]);
         let power = || {
             right
                 .as_constant()
@@ -187,10 +244,10 @@ impl<'a> Reader<'a> {
             ("+", [], caps) => {
                 Affine { caps: caps.iter().map(|cap| cap + left).collect(), ..joined(left + right) }
             }
-            ("-" | "excess", caps, []) => Affine {
-                caps: caps.iter().map(|cap| cap - right).collect(),
-                ..joined(left - right)
-            },
+            ("-" | "excess" | "span" | "span_inclusive", caps, []) => {
+                let less = &(right + -i64::from(name == "span_inclusive"));
+                Affine { caps: caps.iter().map(|cap| cap - less).collect(), ..joined(left - less) }
+            }
             ("min", [], []) if let Some(least) = self.derive(Function::Least, left, right) => {
                 joined(least)
             }
@@ -204,19 +261,24 @@ impl<'a> Reader<'a> {
                 let exponent = right.as_constant().filter(|exponent| (1..=4).contains(exponent))?;
                 joined((1..exponent).fold(left.clone(), |power, _| &power * left))
             }
-            ("/", ..) => joined(self.derive(Function::Quotient, left, right)?),
+            ("/" | "div_ceil", ..) => {
+                let rounding = if name == "/" { Poly::default() } else { right + -1 };
+                let quotient = self.quotient(&(left + &rounding), right, domain)?;
+                divided(quotient.value.clone(), &quotient)
+            }
             ("%", ..) => {
                 // `MIN % -1` overflows because its quotient does.
-                let quotient = self.derive(Function::Quotient, left, right)?;
-                joined(left - &(&quotient * right)).through(&quotient, ty, domain)
+                let quotient = self.quotient(left, right, domain)?;
+                divided(left - &(&quotient.value * right), &quotient).through(
+                    &quotient.value,
+                    ty,
+                    domain,
+                )
             }
             ("<<", ..) => joined(left * &power()?).through(&power()?, ty, domain),
             (">>", ..) => joined(self.derive(Function::Quotient, left, &power()?)?)
                 .through(&power()?, ty, domain)
                 .through(left, TypeId::USIZE, domain),
-            ("div_ceil", ..) => {
-                joined(self.derive(Function::Quotient, &(&(left + right) + -1), right)?)
-            }
             ("max", ..) => joined(self.derive(Function::Greatest, left, right)?),
             // Saturation at the top fails the guard against overflow.
             ("saturating_sub", ..) => joined(self.derive(
@@ -234,6 +296,15 @@ impl<'a> Reader<'a> {
         for step in affine.steps.iter().filter(|step| !step.is_relied_on.replace(true)) {
             let Step { value, ty, domain, .. } = &**step;
             self.need_symbols(value, model);
+            let Some(ty) = ty else {
+                let (natural, domain) = (value + -1, domain.clone());
+                model.obligations.push(Obligation {
+                    natural,
+                    domain,
+                    otherwise: Hazard::ZeroDivisor,
+                });
+                continue;
+            };
             model.integers.insert(*ty);
             let (least, greatest) = (Symbol::Least(*ty).into(), Symbol::Greatest(*ty).into());
             model.obligations.extend(Obligation::between(
@@ -247,11 +318,18 @@ impl<'a> Reader<'a> {
         affine.values().for_each(|value| self.need_symbols(value, model));
     }
 
-    fn need_symbols(&self, poly: &Poly, model: &mut Model) {
+    pub(super) fn need_symbols(&self, poly: &Poly, model: &mut Model) {
         for symbol in poly.symbols() {
             match symbol {
                 Symbol::Parameter(variable) => _ = model.parameters.insert(variable),
                 Symbol::Least(ty) => _ = model.integers.insert(ty),
+                Symbol::Invariant(index) => {
+                    let (expr, sort) = &self.named[index];
+                    model
+                        .invariants
+                        .entry(index)
+                        .or_insert_with(|| (self.invariants.close(expr), *sort));
+                }
                 Symbol::Derived(index) if !model.derived.contains_key(&index) => {
                     let derived = &self.derived[index];
                     derived.operands.iter().for_each(|operand| self.need_symbols(operand, model));
@@ -267,6 +345,9 @@ impl<'a> Reader<'a> {
         match expr {
             Expr::Variable(variable) => Some(self.region[*variable].ty),
             Expr::Extent(..) => Some(TypeId::USIZE),
+            Expr::Element(access) if access.field.is_none() && access.run.is_none() => {
+                Some(access.element)
+            }
             Expr::Apply(Apply { form: Form::Cast { ty, .. } | Form::Identity(ty), .. }) => {
                 Some(*ty)
             }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::affine::Reader;
 use super::{Domain, Hazard, Model, Obligation, Touch};
-use crate::ir::{Access, Expr, Node, Region, Stmt, TypeId, VariableId};
+use crate::ir::{Access, Expr, Node, Region, Stmt, Token, TypeId, VariableId};
 use crate::poly::{Poly, Symbol};
 use crate::refusal::{Refusal, refuse};
 
@@ -15,12 +15,14 @@ pub(super) fn model(region: &Region) -> Result<Model, Refusal> {
         model: Model::default(),
         conditions: 0,
         truths: BTreeMap::new(),
-        has_loose_assertion: false,
+        loose: None,
     };
     let once = Rc::new(Domain { counters: Vec::new(), cases: vec![Vec::new()] });
     builder.stmts(&region.body, &once);
-    let Builder { reader, mut model, has_loose_assertion, .. } = builder;
-    if has_loose_assertion {
+    let Builder { reader, mut model, loose, .. } = builder;
+    if loose.is_some_and(|id| region.untaken_arms.contains(&id)) {
+        refuse!("a branch that is not understood may be taken");
+    } else if loose.is_some() {
         refuse!("an assertion in the loop formats its message"; "use `assert!` with a plain message, or none");
     }
     for (id, array) in region.array_ids().zip(&region.arrays) {
@@ -54,8 +56,8 @@ pub(super) struct Builder<'a> {
     pub(super) conditions: usize,
     /// The `bool`s that never change, with where each may be true and where false.
     pub(super) truths: BTreeMap<VariableId, [Rc<Domain>; 2]>,
-    /// One that can neither be guarded nor be run.
-    has_loose_assertion: bool,
+    /// A requirement that can neither be guarded nor be run.
+    loose: Option<Token>,
 }
 
 impl Builder<'_> {
@@ -92,7 +94,8 @@ impl Builder<'_> {
                     }
                 }
                 Stmt::Let { variable, value: Some(value), .. }
-                    if self.is_condition(value) && !self.reader.changing.contains(variable) =>
+                    if self.is_condition(value)
+                        && !self.reader.invariants.changing.contains(variable) =>
                 {
                     let outcomes = self.condition(value, &domain);
                     self.truths.insert(*variable, outcomes);
@@ -117,8 +120,9 @@ impl Builder<'_> {
                 Stmt::Require(required) => {
                     // A `debug_assert!` may not run at all.
                     self.conditionally(|this| this.operands(Node::Stmt(stmt), &domain));
-                    self.has_loose_assertion |=
-                        self.guard(required, &domain).is_none() && required.failure.is_none();
+                    if self.guard(required, &domain).is_none() && required.failure.is_none() {
+                        self.loose = Some(required.id);
+                    }
                 }
                 _ => self.operands(Node::Stmt(stmt), &domain),
             }

@@ -3,9 +3,9 @@
 use std::rc::Rc;
 
 use super::build::Builder;
-use super::{Domain, Hazard, Obligation};
+use super::{Domain, Hazard, Obligation, Sort};
 use crate::ir::{Arm, Expr, Node, Number, Requirement, Stmt, Takes, TypeId};
-use crate::poly::{Poly, tighten};
+use crate::poly::{Poly, Symbol, tighten};
 use crate::solver::may_hold;
 
 /// A condition that would split a domain further is ignored, which only makes the domain larger.
@@ -46,7 +46,9 @@ impl Builder<'_> {
             }
             condition => {
                 self.expr(condition, domain);
-                match self.comparison(condition, domain, false) {
+                let either_way = |truth: Poly| [truth.clone(), -&truth].map(|way| vec![vec![way]]);
+                let outcomes = self.comparison(condition, domain, false);
+                match outcomes.or_else(|| self.truth(condition).map(either_way)) {
                     Some(outcomes) => {
                         outcomes.map(|cases| narrowed(restrict(&domain.cases, &cases)))
                     }
@@ -54,6 +56,13 @@ impl Builder<'_> {
                 }
             }
         }
+    }
+
+    /// See [`Sort::Truth`].
+    fn truth(&mut self, condition: &Expr) -> Option<Poly> {
+        let truth = self.reader.name(condition, Sort::Truth)?;
+        self.reader.need_symbols(&truth, &mut self.model);
+        Some(truth)
     }
 
     pub(super) fn is_condition(&self, value: &Expr) -> bool {
@@ -107,8 +116,15 @@ impl Builder<'_> {
 
     /// Lets a guard take a requirement over, if one can.
     pub(super) fn guard(&mut self, required: &Requirement, domain: &Rc<Domain>) -> Option<()> {
-        let otherwise = required.array.map_or(Hazard::Assertion, Hazard::OutOfBounds);
-        for natural in self.demands(&required.condition, domain)? {
+        let Requirement { id, condition, array, .. } = required;
+        let (naturals, otherwise) = match self.reader.region.untaken_arms.contains(id) {
+            true => (vec![&self.truth(condition)? + -1], Hazard::Arm),
+            false => (
+                self.demands(condition, domain)?,
+                array.map_or(Hazard::Assertion, Hazard::OutOfBounds),
+            ),
+        };
+        for natural in naturals {
             self.model.obligations.push(Obligation { natural, domain: domain.clone(), otherwise });
         }
         self.model.guarded.insert(required.id);
@@ -145,8 +161,11 @@ impl Builder<'_> {
         let gaps: Vec<_> =
             high.values().map(|high| &(high - &low.value) + -i64::from(symbol == "<")).collect();
         // Without a counter, only the source text can tell that the operands are integers.
+        let is_named = |symbol| matches!(symbol, Symbol::Invariant(_));
+        let is_spelt =
+            || self.has_integer(condition) && !gaps.iter().flat_map(Poly::symbols).any(is_named);
         let is_integer = gaps.iter().any(|gap| !gap.is_invariant())
-            || may_be_invariant && (ty == TypeId::USIZE || self.has_integer(condition));
+            || may_be_invariant && (ty == TypeId::USIZE || is_spelt());
         if !is_integer || gaps.iter().any(Poly::is_lost) {
             return None;
         }

@@ -7,62 +7,106 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::parts::{self, Bases};
 use super::{Axis, Bounds, Hazard, Model, Obligation, Touch};
 use crate::ir::{Region, VariableId};
 use crate::poly::{Poly, Symbol};
 
-pub(super) fn arrays(region: &Region, model: &mut Model) {
+pub(super) fn arrays(region: &Region, model: &mut Model, bases: &Bases) {
     let Model { accesses, bounds, obligations, hopes, axes, .. } = model;
     for (id, array) in region.array_ids().zip(&region.arrays).filter(|(id, own)| own.class == *id) {
-        let obligations = if array.is_written { &mut *obligations } else { &mut *hopes };
-        let axes = axes.entry(id).or_default();
         // Arrays that trade places are compared with each other, and so are taken apart alike.
         let mut touches: Vec<_> = accesses.values_mut().filter(|touch| touch.class == id).collect();
         touches.iter_mut().for_each(|touch| touch.coordinates.clear());
-        for dimension in 0..array.depth {
-            let mut rests: Vec<_> =
-                touches.iter().map(|touch| touch.subscripts[dimension].clone()).collect();
-            for stride in strides(&touches, dimension) {
-                let mut splits: Vec<_> = (touches.iter().zip(&rests))
-                    .map(|(touch, rest)| {
-                        Split::of(rest.as_ref()?, &stride, &touch.domain.counters, bounds)
-                    })
-                    .collect();
-                drop_common_offset(&mut splits);
-                shift_to_row_start(&mut splits);
-                let rows = splits.iter().flatten().filter(|split| split.names_a_row());
-                let of_rows: BTreeSet<_> =
-                    rows.flat_map(Split::symbols).chain(stride.symbols()).collect();
-                let mut base = Poly::default();
-                for ((touch, rest), split) in touches.iter_mut().zip(&mut rests).zip(splits) {
-                    let split = split.filter(|split| {
-                        split.names_a_row() || split.stays_in_first_row(&stride, &of_rows)
-                    });
-                    if let (Some(Split { quotient, remainder, .. }), Some(whole)) = (&split, &rest)
-                    {
-                        base = &(whole - remainder) - &(quotient * &stride);
-                    }
-                    let coordinate;
-                    (coordinate, *rest) =
-                        split.map(|split| (split.quotient, split.remainder)).unzip();
-                    touch.coordinates.push(coordinate);
-                    if let Some(rest) = rest {
-                        let (last, hazard) = (&stride + -1, Hazard::OutOfRow(id));
-                        obligations.extend(Obligation::between(
-                            &0.into(),
-                            rest,
-                            &last,
-                            &touch.domain,
-                            hazard,
-                        ));
-                    }
-                }
-                axes.push(Axis { dimension, stride, base });
+        let own = match bases.get(&id) {
+            Some(bases) => in_parts(touches, bases, bounds, obligations),
+            None => {
+                let obligations = if array.is_written { &mut *obligations } else { &mut *hopes };
+                let along =
+                    |dimension| grid(&mut touches, dimension, &0.into(), bounds, obligations);
+                (0..array.depth).flat_map(along).collect()
             }
-            axes.push(Axis { dimension, stride: 1.into(), base: 0.into() });
-            touches.iter_mut().zip(rests).for_each(|(touch, rest)| touch.coordinates.push(rest));
-        }
+        };
+        axes.insert(id, own);
     }
+}
+
+/// The first coordinate is the number of the part. No one set of axes describes all the parts, so
+/// those returned say only how many coordinates there are.
+fn in_parts(
+    mut touches: Vec<&mut Touch>,
+    bases: &[Poly],
+    bounds: &BTreeMap<VariableId, Bounds>,
+    obligations: &mut Vec<Obligation>,
+) -> Vec<Axis> {
+    let mut done = Vec::new();
+    for (base, number) in bases.iter().zip(0_i64..) {
+        let is_own = |touch: &mut &mut Touch| parts::base(touch).as_ref() == Some(base);
+        let mut own = Vec::from_iter(touches.extract_if(.., is_own));
+        own.iter_mut().for_each(|touch| touch.coordinates.push(Some(number.into())));
+        if own.iter().any(|touch| touch.is_write()) {
+            grid(&mut own, 0, base, bounds, obligations);
+        }
+        done.extend(own);
+    }
+    let count = done.iter().map(|touch| touch.coordinates.len()).max().unwrap_or(0);
+    done.iter_mut().for_each(|touch| touch.coordinates.resize(count, Some(0.into())));
+    (0..count).map(|_| Axis { dimension: 0, stride: 1.into(), base: 0.into() }).collect()
+}
+
+/// Appends the coordinates of one subscript, counted from `origin`, to each of `touches`.
+fn grid(
+    touches: &mut [&mut Touch],
+    dimension: usize,
+    origin: &Poly,
+    bounds: &BTreeMap<VariableId, Bounds>,
+    obligations: &mut Vec<Obligation>,
+) -> Vec<Axis> {
+    let from_origin = |touch: &&mut Touch| Some(touch.subscripts[dimension].as_ref()? - origin);
+    let (mut rests, mut axes) = (Vec::from_iter(touches.iter().map(from_origin)), Vec::new());
+    for stride in strides(touches, dimension, bounds) {
+        let stride = dividing(stride, &rests);
+        let mut splits: Vec<_> = (touches.iter().zip(&rests))
+            .map(|(touch, rest)| Split::of(rest.as_ref()?, &stride, &touch.domain.counters, bounds))
+            .collect();
+        drop_common_offset(&mut splits);
+        shift_to_row_start(&mut splits);
+        let rows = splits.iter().flatten().filter(|split| split.names_a_row());
+        let of_rows: BTreeSet<_> = rows.flat_map(Split::symbols).chain(stride.symbols()).collect();
+        let mut base = Poly::default();
+        for ((touch, rest), split) in touches.iter_mut().zip(&mut rests).zip(splits) {
+            let split = split
+                .filter(|split| split.names_a_row() || split.stays_in_first_row(&stride, &of_rows));
+            if let (Some(Split { quotient, remainder, .. }), Some(whole)) = (&split, &rest) {
+                base = &(whole - remainder) - &(quotient * &stride);
+            }
+            let coordinate;
+            (coordinate, *rest) = split.map(|split| (split.quotient, split.remainder)).unzip();
+            touch.coordinates.push(coordinate);
+            if let Some(rest) = rest {
+                let (last, hazard) = (&stride + -1, Hazard::OutOfRow(touch.class));
+                obligations.extend(Obligation::between(
+                    &0.into(),
+                    rest,
+                    &last,
+                    &touch.domain,
+                    hazard,
+                ));
+            }
+        }
+        axes.push(Axis { dimension, stride, base });
+    }
+    axes.push(Axis { dimension, stride: 1.into(), base: 0.into() });
+    touches.iter_mut().zip(rests).for_each(|(touch, rest)| touch.coordinates.push(rest));
+    axes
+}
+
+/// In `a[(2 * i + 1) * n * m + 2 * j * m]`, what the planes leave is no multiple of `2 * m`, but is one of `m`.
+fn dividing(stride: Poly, rests: &[Option<Poly>]) -> Poly {
+    let (unit, _) = stride.divide(&stride.leading_coefficient().into());
+    let leaves_rows = |rest: &Poly| rest.divide(&stride).1.divide(&unit).0.degree() > 0;
+    let is_term = stride.terms().count() == 1 && stride.degree() > 0;
+    if is_term && rests.iter().flatten().any(leaves_rows) { unit } else { stride }
 }
 
 /// In `a[offset + i * stride]` the offset need not be less than the stride, if all rows share it.
@@ -103,8 +147,12 @@ fn shift_to_row_start(splits: &mut [Option<Split>]) {
 }
 
 /// What the counters are multiplied by, largest first as far as one can tell.
-fn strides(touches: &[&mut Touch], dimension: usize) -> Vec<Poly> {
-    let mut candidates = Vec::new();
+fn strides(
+    touches: &[&mut Touch],
+    dimension: usize,
+    bounds: &BTreeMap<VariableId, Bounds>,
+) -> Vec<Poly> {
+    let (mut candidates, mut widths) = (Vec::new(), Vec::new());
     for touch in touches {
         let Some(subscript) = &touch.subscripts[dimension] else { continue };
         let steps: Vec<_> = (touch.domain.counters.iter())
@@ -112,6 +160,9 @@ fn strides(touches: &[&mut Touch], dimension: usize) -> Vec<Poly> {
             .filter(|step| step.leading_coefficient() != 0)
             .map(|step| if step.leading_coefficient() < 0 { -&step } else { step })
             .collect();
+        let is_unit = |id: &&VariableId| subscript.coefficient(**id).as_constant() == Some(1);
+        let units = touch.domain.counters.iter().filter(is_unit);
+        widths.extend(units.map(|id| &bounds[id].end - &bounds[id].start));
         // A literal is a stride only beside a smaller step, as in `i * 64 + j`.
         let least = steps.iter().filter_map(Poly::as_constant).min();
         let strides = steps
@@ -130,8 +181,11 @@ fn strides(touches: &[&mut Touch], dimension: usize) -> Vec<Poly> {
             strides.push(candidate);
         }
     }
-    // The sorts are stable, so among equals the outer loop's stride comes first.
-    strides.sort_by_key(|stride| Reverse((stride.degree(), stride.as_constant())));
+    // The sorts are stable, so among equals the outer loop's stride comes first. But a stride that
+    // is the length of a run of neighbours, as a tile's side is, comes just above those.
+    strides.sort_by_key(|stride| {
+        (Reverse((stride.degree(), stride.as_constant())), widths.contains(stride))
+    });
     strides
 }
 

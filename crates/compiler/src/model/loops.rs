@@ -85,15 +85,15 @@ impl Builder<'_> {
         let mut value = Poly::counter(inner.counter);
         let mut parts = Affine::made_of(start.clone(), &[&first, &last]);
         if let Some(step) = range.step() {
-            // The counter numbers the steps. A step of 0 fails the guard on the quotient.
+            // The counter numbers the steps.
             let step = self.reader.read(step, TypeId::USIZE, outer).filter(|_| caps.is_empty())?;
             let distance = &(&(&end - &start) + &step.value) + -1;
-            let trips = self.reader.derive(Function::Quotient, &distance, &step.value)?;
+            let trips = self.reader.quotient(&distance, &step.value, outer)?;
             let travelled = &value * &step.value;
             let is_from_the_end = matches!(range.adaptors.first(), Some(Adaptor::Rev(_)));
             value = if is_from_the_end { &(&end + -1) - &travelled } else { &start + &travelled };
-            (start, end) = (0.into(), trips);
-            parts = Affine::made_of(parts.value.clone(), &[&parts, &step]);
+            parts = Affine::made_of(parts.value.clone(), &[&parts, &step, &trips]);
+            (start, end) = (0.into(), trips.value);
         }
         // The start may have cancelled out of the end, and its symbols are needed all the same.
         let mut end = Affine::made_of(end, &[&parts]).through(&parts.value, ty, outer);

@@ -9,13 +9,14 @@ mod conditions;
 mod delinearise;
 mod interval;
 mod loops;
+mod parts;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 pub(crate) use interval::Interval;
 
-use crate::ir::{AccessId, ArrayId, Region, Token, TypeId, Usage, VariableId};
+use crate::ir::{AccessId, ArrayId, Invariant, Region, Token, TypeId, Usage, VariableId};
 use crate::poly::Poly;
 use crate::refusal::Refusal;
 
@@ -33,6 +34,8 @@ pub(crate) struct Model {
     pub(crate) integers: BTreeSet<TypeId>,
     /// The meaning of each [`Symbol::Derived`](crate::poly::Symbol::Derived).
     pub(crate) derived: BTreeMap<usize, Derived>,
+    /// The meaning of each [`Symbol::Invariant`](crate::poly::Symbol::Invariant).
+    pub(crate) invariants: BTreeMap<usize, (Invariant, Sort)>,
     /// The variables from outside the region that subscripts, bounds and conditions depend on.
     pub(crate) parameters: BTreeSet<VariableId>,
     /// The requirements that have become obligations.
@@ -44,8 +47,17 @@ pub(crate) struct Model {
 impl Model {
     pub(crate) fn of(region: &Region) -> Result<Self, Refusal> {
         let mut model = build::model(region)?;
-        delinearise::arrays(region, &mut model);
+        delinearise::arrays(region, &mut model, &BTreeMap::new());
         Ok(model)
+    }
+
+    /// The same, on the guess that some array holds several grids that do not overlap.
+    pub(crate) fn with_parts(&self, region: &Region) -> Option<Self> {
+        let bases = Some(parts::bases(region, self)).filter(|bases| !bases.is_empty())?;
+        let mut model = build::model(region).ok()?;
+        parts::keep_apart(&bases, &mut model);
+        delinearise::arrays(region, &mut model, &bases);
+        Some(model)
     }
 
     pub(crate) fn is_parameter(&self, variable: VariableId) -> bool {
@@ -84,6 +96,14 @@ pub(crate) struct Axis {
     pub(crate) base: Poly,
 }
 
+/// What the symbol of an invariant expression stands for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Sort {
+    Integer,
+    /// 1 if a condition holds, -1 if it does not, and 0 if it cannot be evaluated in advance.
+    Truth,
+}
+
 /// A function of two invariants, which is computed before the region.
 #[derive(Clone, PartialEq, Eq)]
 pub(crate) struct Derived {
@@ -93,6 +113,7 @@ pub(crate) struct Derived {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Function {
+    /// It is 0 if the divisor is. An obligation rules that out where the division is reached.
     Quotient,
     Least,
     Greatest,
@@ -182,6 +203,8 @@ pub(crate) struct Obligation {
 /// In the order in which they are reported, when several are present.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Hazard {
+    Arm,
+    ZeroDivisor,
     OutOfBounds(ArrayId),
     Assertion,
     Overflow,
@@ -197,6 +220,8 @@ impl Hazard {
             Self::OutOfBounds(array) => {
                 format!("a subscript of `{}` may be out of bounds", name(array))
             }
+            Self::Arm => "a branch that only the original code can run may be taken".to_owned(),
+            Self::ZeroDivisor => "a subscript or a loop bound may divide by zero".to_owned(),
             Self::Assertion => "an assertion or a check of a length may fail".to_owned(),
             Self::Overflow => "a subscript, a loop bound or a condition may overflow".to_owned(),
             Self::OutOfRow(array) => {

@@ -1,8 +1,8 @@
 //! Guesses the cycles that one instance of a leaf takes, for each way to order its loops.
 
-use super::Store;
 use super::group::{Group, Piece};
 use super::leaves::{Leaf, Use};
+use crate::ir::Store;
 use crate::ir::{AccessId, Expr, Form, Node, Speed, Stmt, VariableId};
 
 /// How many times faster a loop is on vectors.

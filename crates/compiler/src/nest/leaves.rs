@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::runs;
 use super::values::{
     declared, is_harmless, may_lend_state, operands, repeatable_lets, seems_a_number,
     written_classes,
 };
-use super::{Store, runs};
-use crate::ir::{AccessId, ArrayId, Loop, Node, Region, Stmt, Usage, VariableId};
+use crate::ir::{AccessId, ArrayId, Loop, Node, Region, Stmt, Store, Usage, VariableId};
 use crate::model::{Bounds, Model, Touch, step_along_row};
 use crate::poly::{Poly, Symbol};
 
@@ -61,7 +61,7 @@ impl<'r, 'm> Body<'r, 'm> {
     pub(super) fn of(root: &'r Loop, region: &'r Region, model: &'m Model) -> Option<Self> {
         let written = |&array: &ArrayId| region[array].is_written;
         // A reference may reach an element at a time that no access shows.
-        if !is_regular(root, model)
+        if !is_regular(root, region, model)
             || may_lend_state(root, region)
             || root.nodes().flat_map(Node::borrowed_arrays).any(|array| written(&array))
         {
@@ -112,12 +112,12 @@ impl<'r, 'm> Body<'r, 'm> {
         outer: &[VariableId],
         repeatable: &BTreeMap<VariableId, &'r Stmt>,
     ) -> Option<()> {
-        let model = self.model;
+        let (region, model) = (self.region, self.model);
         self.limits.extend(limits_of(&model.bounds[&inner.counter])?);
         let counters = [outer, &[inner.counter]].concat();
         let opens = |stmt: &Stmt| {
             counters.len() < DEEPEST
-                && matches!(stmt, Stmt::Loop(nested) if is_regular(nested, model))
+                && matches!(stmt, Stmt::Loop(nested) if is_regular(nested, region, model))
         };
         let runs = match stmts.iter().any(opens) {
             true => stmts.chunk_by(|one, other| !opens(one) && !opens(other)).collect(),
@@ -281,9 +281,9 @@ impl Use {
     }
 }
 
-fn is_regular(inner: &Loop, model: &Model) -> bool {
+fn is_regular(inner: &Loop, region: &Region, model: &Model) -> bool {
     let is_run = |node| matches!(node, Node::Stmt(stmt) if !is_harmless(stmt, model));
-    let is_plain = |bound| Node::Expr(bound).is_inert() && !Node::Expr(bound).any(is_run);
+    let is_plain = |bound| Node::Expr(bound).is_inert(region) && !Node::Expr(bound).any(is_run);
     model.bounds.get(&inner.counter).is_some_and(|bounds| {
         !model.is_unrolled(inner.counter)
             && limits_of(bounds).is_some()

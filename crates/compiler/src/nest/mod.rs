@@ -32,7 +32,7 @@ mod windows;
 use std::collections::BTreeSet;
 
 pub(crate) use leaves::Leaf;
-pub(crate) use tree::{Cut, Range, Run, Store, Tile, Tree, Window};
+pub(crate) use tree::{Cut, Range, Run, Tile, Tree, Window};
 
 use crate::ir::{Access, AccessId, ArrayId, Loop, Node, Region, VariableId};
 use crate::model::Model;

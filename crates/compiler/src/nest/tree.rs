@@ -1,6 +1,6 @@
 //! A nest in its new order.
 
-use crate::ir::{AccessId, ArrayId, VariableId};
+use crate::ir::{AccessId, Store, VariableId};
 use crate::poly::{Poly, Symbol};
 
 /// Every polynomial is in the indices of the trees around it, and in what the nest does not change.
@@ -93,13 +93,6 @@ pub(crate) enum Cut {
     Steps,
     /// Each PE has the same part of every run of `distance` values.
     Periods { distance: Poly, meets: bool },
-}
-
-/// An array, or the room of a local.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Store {
-    Array(ArrayId),
-    Local(VariableId),
 }
 
 /// Elements that an innermost loop writes, and reaches by these very subscripts alone.

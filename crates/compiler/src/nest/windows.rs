@@ -3,8 +3,9 @@
 //! As a `&mut [T]`, a run of them lets the optimiser use vectors, and a single one a register.
 
 use super::leaves::Body;
-use super::{Run, Store, Tree, Window};
+use super::{Run, Tree, Window};
 use crate::dependence::gaps;
+use crate::ir::Store;
 use crate::ir::{Node, Usage};
 use crate::poly::{Poly, Symbol};
 use crate::solver::may_hold;

@@ -21,10 +21,12 @@ pub(super) fn establish(
             Step::Repeat(inner, _) => {
                 let name = &region[inner.counter].name;
                 let is_affine = model.bounds.contains_key(&inner.counter);
+                let is_doubtful =
+                    |bound: Node<'_>| doubts.covers(bound) || !bound.elements().is_empty();
                 if inner
                     .header()
                     .map(Node::Expr)
-                    .any(|bound| !bound.is_inert() || !is_affine && doubts.covers(bound))
+                    .any(|bound| !bound.is_inert(region) || !is_affine && is_doubtful(bound))
                 {
                     refuse!("the bounds of the loop over `{name}` may not be the same on every PE");
                 }

@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::independence::{self, Independent};
-use super::{Guard, Nests, Phase, Placement, Role, Step, agreement, balance, scalars, tasks};
-use crate::dependence::touches;
+use super::{
+    Guard, Nests, Phase, Placement, Role, Step, agreement, balance, relay, scalars, tasks,
+};
 use crate::ir::{Loop, Node, Region, Stmt, VariableId};
-use crate::model::{Interval, Model, Touch};
+use crate::model::Model;
 use crate::nest::Nest;
-use crate::poly::Poly;
 use crate::refusal::Refusal;
 
 /// No array has owners yet, and all writing that is not shared is on the first PE.
@@ -20,7 +20,7 @@ pub(crate) struct Division<'r> {
     pub(super) nests: Nests<'r>,
     /// Why each loop that was tried is not divided. Inner loops come first.
     pub(crate) obstacles: Vec<(VariableId, Refusal)>,
-    /// It rests on a guess that may well fail, and would take the rest of a region with it.
+    /// Whether guards may rule out dependences.
     pub(crate) is_speculative: bool,
     /// Why the region cannot run.
     pub(crate) failure: Option<Refusal>,
@@ -47,6 +47,33 @@ impl<'r> Division<'r> {
     /// Whether the PEs could share any of its loops.
     pub(crate) fn divides(&self) -> bool {
         divides(&self.steps)
+    }
+
+    /// Whether it rests on a guess that may well fail, and would take the rest of a region with it.
+    pub(crate) fn is_risky(&self) -> bool {
+        self.is_speculative
+            || self.steps.iter().flat_map(Step::phases).any(|phase| phase.inspector.is_some())
+    }
+
+    /// Whether each outermost loop is divided or pipelined, so that no plan could do much better.
+    pub(crate) fn shares_outermost_loops(&self) -> bool {
+        let is_relay = |phase: &&Phase<'_>| phase.placement == Placement::Relay;
+        self.failure.is_none()
+            && self.steps.iter().all(|step| match step {
+                Step::Phase(phase) => {
+                    phase.is_shared() || Node::Stmt(phase.stmt).loops().is_empty()
+                }
+                _ => step.phases().iter().any(is_relay),
+            })
+    }
+
+    /// Grows with the number of loops that are at or inside a shared one.
+    pub(crate) fn reach(&self) -> usize {
+        let shared = self.steps.iter().flat_map(Step::phases).filter(|phase| phase.is_shared());
+        shared
+            .filter(|_| self.failure.is_none())
+            .map(|phase| Node::Stmt(phase.stmt).loops().len())
+            .sum()
     }
 
     fn attempt(region: &'r Region, model: &Model, aim: Aim) -> Self {
@@ -129,26 +156,32 @@ impl<'r> Divider<'r, '_> {
                 self.model,
                 self.division.is_speculative,
             ) {
-                Ok(Independent { scalars, scratch, saved, guards }) => {
+                Ok(Independent { scalars, private, saved, guards }) => {
                     self.division.guards.extend(guards);
                     let regroups =
                         scalars.values().any(|role| matches!(role, Role::Regrouped { .. }));
                     let placement = if regroups { Placement::Chunks } else { Placement::Blocks };
-                    let mut phase =
-                        Phase { scratch, saved, ..Phase::new(stmt, placement, scalars) };
+                    let phase = Phase { saved, ..Phase::new(stmt, placement, scalars) };
+                    let mut phase = private.add_to(phase, inner, self.region);
                     balance::even_out(&mut phase, self.model);
                     return Step::Phase(phase);
                 }
                 Err(obstacle) => {
-                    let body = self.stmts(&inner.body);
+                    let mut body = self.stmts(&inner.body);
                     let (placement, scalars) = match self.region.is_distributed {
-                        true => (Placement::Relay, self.relay(inner, &body)),
+                        true => (
+                            Placement::Relay,
+                            relay::with_messages(inner, &body, self.region, self.model),
+                        ),
                         false => (Placement::Team, self.restructure(inner, &body)),
                     };
                     if let Some(scalars) = scalars {
                         let inside = Vec::from_iter(node.loops().iter().map(|own| own.counter));
                         self.division.obstacles.retain(|(id, _)| !inside.contains(id));
                         return Step::Phase(Phase::new(stmt, placement, scalars));
+                    }
+                    if !self.region.is_distributed {
+                        self.pipeline(inner, &mut body);
                     }
                     self.division
                         .obstacles
@@ -170,31 +203,37 @@ impl<'r> Divider<'r, '_> {
         Step::Phase(Phase::sequential(stmt, self.region))
     }
 
-    /// Lets the PEs take turns at a loop whose iterations depend on nearby ones, if the loop around
-    /// it sweeps through the same array: each PE then goes on to the next row while the others
-    /// finish this one. Returns its scalars.
-    fn relay(&self, inner: &Loop, body: &[Step<'_>]) -> Option<BTreeMap<VariableId, Role>> {
-        let (region, model) = (self.region, self.model);
-        let is_finer =
-            |phase: &Phase<'_>| !phase.is_shared() || phase.placement == Placement::Relay;
-        (independence::may_be_cut(inner, region, model)
-            && body.iter().flat_map(Step::phases).all(is_finer))
-        .then_some(())?;
-        let (counter, sweep) = (inner.counter, *model.outer_counters(inner.counter).last()?);
-        let touches = touches(model, &inner.accesses());
-        let is_near = |write: &Touch| {
-            let is_along = |axis: usize| {
-                touches.iter().filter(|touch| touch.class == write.class).all(|touch| {
-                    let point = touch.coordinates[axis].as_ref();
-                    point.is_some_and(|point| Interval::are_near(point, &Poly::counter(counter)))
-                })
-            };
-            (0..write.coordinates.len()).any(is_along)
+    /// Turns into relays those steps of a sweep that are sequential, or are wavefronts of their own.
+    fn pipeline(&mut self, sweep: &'r Loop, body: &mut [Step<'r>]) {
+        let (region, model, Division { nests, obstacles, .. }) =
+            (self.region, self.model, &mut self.division);
+        let is_sequential = |step: &Step<'_>| match step {
+            Step::Phase(Phase { stmt: Stmt::Loop(inner), placement: Placement::Team, .. }) => {
+                nests[&inner.counter].is_wavefront()
+            }
+            Step::Phase(Phase { stmt: Stmt::Loop(_), placement, .. }) => {
+                *placement == Placement::First
+            }
+            Step::Repeat(_, body) => relay::shares_only_relays(body),
+            _ => false,
         };
-        let mut writes = touches.iter().copied().filter(|touch| touch.is_write());
-        (writes.all(is_near) && writes_along(inner, sweep, model)).then_some(())?;
-        let scalars = scalars::in_divided_loop(inner, region, model, false).ok()?;
-        scalars.values().all(|role| !role.is_combined() || role.is_unordered()).then_some(scalars)
+        // The PEs would meet in each iteration of the sweep, and the pipeline would never fill.
+        let meets = |step: &Step<'_>| step.all().iter().any(|step| step.synchronises());
+        if !model.bounds.contains_key(&sweep.counter) || body.iter().any(meets) {
+            return;
+        }
+        let places = (0..body.len()).filter(|&place| is_sequential(&body[place]));
+        let relays = places.map(|place| {
+            Some((place, relay::in_place(&sweep.body[place], sweep.counter, region, model)?))
+        });
+        let relays: Option<Vec<_>> = relays.collect();
+        for (place, phase) in relays.into_iter().flatten() {
+            let inside =
+                Vec::from_iter(Node::Stmt(phase.stmt).loops().iter().map(|own| own.counter));
+            obstacles.retain(|(id, _)| !inside.contains(id));
+            nests.retain(|id, _| !inside.contains(id));
+            body[place] = Step::Phase(phase);
+        }
     }
 
     /// Makes a nest of a loop, if that is better than repeating the steps of its body. Returns its reductions.
@@ -218,8 +257,9 @@ impl<'r> Divider<'r, '_> {
             .filter_map(Phase::divided)
             .map(|nested| nested.counter);
         // A wavefront through a solid fills and drains once, and one through each plane each time.
-        let is_a_plane =
-            |nest: &Nest<'_>| nest.is_wavefront() && writes_along(nest.root, inner.counter, model);
+        let is_a_plane = |nest: &Nest<'_>| {
+            nest.is_wavefront() && relay::writes_along(nest.root, inner.counter, model)
+        };
         let is_shared = |id: &VariableId| nests.get(id).is_some_and(|nest| !is_a_plane(nest));
         let divided: Vec<_> = divided.chain(inside.iter().copied().filter(is_shared)).collect();
         let nest =
@@ -228,12 +268,6 @@ impl<'r> Divider<'r, '_> {
         nests.insert(inner.counter, nest);
         Some(scalars)
     }
-}
-
-/// Whether the loop of `counter` takes `inner` to new elements of something that it writes.
-fn writes_along(inner: &Loop, counter: VariableId, model: &Model) -> bool {
-    let mut writes = touches(model, &inner.accesses()).into_iter().filter(|touch| touch.is_write());
-    writes.any(|write| write.subscripts.iter().flatten().any(|own| own.has_counter(counter)))
 }
 
 /// About how many times some steps enter a loop that the PEs share.

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Nests, Phase, Role, Step};
+use super::{Nests, Phase, Placement, Role, Step};
 use crate::ir::{Node, Region};
 
 pub(super) fn fuse(steps: &mut [Step<'_>], region: &Region, nests: &Nests<'_>) {
@@ -11,6 +11,7 @@ pub(super) fn fuse(steps: &mut [Step<'_>], region: &Region, nests: &Nests<'_>) {
         let is_plain = phase.scalars.values().all(|role| *role == Role::Private)
             && phase.scratch.is_empty()
             && phase.saved.is_none()
+            && phase.placement != Placement::Relay
             && !nests.contains_key(&phase.divided()?.counter);
         phase.alignment().filter(|_| is_plain).map(|(space, _)| space)
     };

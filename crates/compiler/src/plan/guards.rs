@@ -98,6 +98,8 @@ struct Limits {
     counter: VariableId,
     lower: Vec<Poly>,
     upper: Vec<Poly>,
+    /// These are not negative either, but give no whole bound, as `n - 1 - 2 * i` does not.
+    strided: Vec<Poly>,
 }
 
 impl Shadows {
@@ -105,13 +107,13 @@ impl Shadows {
         let mut naturals = case.to_vec();
         let mut limits = Vec::new();
         for &counter in counters.iter().rev() {
-            let (mut lower, mut upper, mut rest) = (Vec::new(), Vec::new(), Vec::new());
+            let [mut lower, mut upper, mut strided, mut rest] = [const { Vec::new() }; 4];
             for natural in naturals {
                 match natural.coefficient(counter).as_constant() {
                     Some(0) => rest.push(natural),
                     Some(1) => lower.push(&Poly::counter(counter) - &natural),
                     Some(-1) => upper.push(&Poly::counter(counter) + &natural),
-                    _ => {}
+                    _ => strided.push(natural),
                 }
             }
             for gap in lower.iter().flat_map(|lower| upper.iter().map(move |upper| upper - lower)) {
@@ -120,7 +122,7 @@ impl Shadows {
                 }
             }
             naturals = rest;
-            limits.push(Limits { counter, lower, upper });
+            limits.push(Limits { counter, lower, upper, strided });
         }
         naturals.sort_unstable();
         Self { limits, reached: naturals }
@@ -129,10 +131,17 @@ impl Shadows {
     /// Conjunctions on the parameters, any of which shows that `natural` is never negative.
     fn sufficient_for(&self, natural: &Poly) -> Vec<Vec<Poly>> {
         let mut attempts = vec![(natural.clone(), Vec::new())];
-        for Limits { counter, lower, upper } in &self.limits {
+        for Limits { counter, lower, upper, strided } in &self.limits {
             let mut next = Vec::new();
             for (least, mut assumed) in attempts {
                 let slope = least.coefficient(*counter);
+                let beyond = strided.iter().filter_map(|known| {
+                    let (times, rest) = slope.divide(&known.coefficient(*counter));
+                    let is_along = rest.as_constant() == Some(0) && times.leading_coefficient() > 0;
+                    is_along
+                        .then(|| (&least - &(&times * known), [&assumed[..], &[times]].concat()))
+                });
+                next.extend(beyond);
                 let (limits, steepness) = match slope.leading_coefficient() {
                     0 => {
                         next.push((least, assumed));

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::{Guard, Role, Saved, renaming, scalars, scratch};
+use super::scratch::Private;
+use super::{Guard, Role, Saved, renaming, scalars};
 use crate::dependence::{Conflict, Distance, Pairing, kind, touches};
-use crate::ir::{ArrayId, Loop, Node, Region, Stmt, VariableId};
+use crate::ir::{Loop, Node, Region, Stmt, Store, VariableId};
 use crate::model::{Hazard, Model, Touch};
 use crate::poly::Poly;
 use crate::refusal::{Dependence, Refusal, refuse};
@@ -15,7 +16,7 @@ const MOST_CONFLICTS: usize = 32;
 /// What it takes for a loop to be divided.
 pub(super) struct Independent {
     pub(super) scalars: BTreeMap<VariableId, Role>,
-    pub(super) scratch: Vec<ArrayId>,
+    pub(super) private: Private,
     pub(super) saved: Option<Saved>,
     pub(super) guards: Vec<Guard>,
 }
@@ -28,8 +29,10 @@ pub(super) fn check(
 ) -> Result<Independent, Refusal> {
     check_control(inner, region, model)?;
     let name = &region[inner.counter].name;
-    let (mut scratch, mut guards, mut saved) = (Vec::new(), Vec::new(), None::<Saved>);
+    let (mut private, mut guards, mut saved) =
+        (Private::locals(inner, region, model), Vec::new(), None::<Saved>);
     let (all, across) = (touches(model, &inner.accesses()), Pairing::across(inner.counter, model));
+    let mut first_guess = None;
     for touches in all.chunk_by(|one, other| one.array == other.array) {
         let (array, conflicts) = (
             touches[0].array,
@@ -39,8 +42,7 @@ pub(super) fn check(
         else {
             continue;
         };
-        if scratch::is_private(array, inner, region, model) {
-            scratch.push(array);
+        if private.admit_proved(array, inner, region, model) {
             continue;
         }
         // A regrouped sum is cut into chunks, which have no end to save for.
@@ -51,6 +53,10 @@ pub(super) fn check(
             let saved = saved.get_or_insert_default();
             saved.reads.extend(reads);
             saved.reach = saved.reach.max(reach);
+            continue;
+        }
+        if private.admit_likely(array, inner, region, model) {
+            first_guess.get_or_insert(telling);
             continue;
         }
         let apart: Option<Vec<_>> = conflicts
@@ -70,15 +76,21 @@ pub(super) fn check(
     guards.sort_unstable();
     guards.dedup();
 
-    let scalars = scalars::in_divided_loop(inner, region, model, is_speculative)?;
-    if !all.iter().any(|touch| touch.is_write()) && !scalars.values().any(|role| role.is_combined())
-    {
-        refuse!("the loop over `{name}` writes no array");
+    let scalars = scalars::beside_work_arrays(inner, region, model, is_speculative, &private)?;
+    let is_result = |touch: &&Touch| {
+        touch.is_write() && (first_guess.is_none() || !private.has(Store::Array(touch.array)))
+    };
+    if !all.iter().any(is_result) && !scalars.values().any(|role| role.is_combined()) {
+        // Arrays that are all that a loop leaves behind are likelier its state than its scratch.
+        return Err(match first_guess {
+            Some(conflict) => carried(conflict, inner.counter, region, model),
+            None => Refusal::new(format!("the loop over `{name}` writes no array")),
+        });
     }
     if is_short(inner, model) {
         refuse!("the loop over `{name}` has too few iterations");
     }
-    Ok(Independent { scalars, scratch, saved, guards })
+    Ok(Independent { scalars, private, saved, guards })
 }
 
 /// Whether nothing but its accesses and its scalars could keep a loop from being divided.
@@ -120,7 +132,7 @@ fn check_control(inner: &Loop, region: &Region, model: &Model) -> Result<(), Ref
         refuse!("each iteration of the loop over `{name}` swaps arrays for the next");
     }
     if !model.bounds.contains_key(&inner.counter)
-        || !inner.header().all(|bound| Node::Expr(bound).is_inert())
+        || !inner.header().all(|bound| Node::Expr(bound).is_inert(region))
     {
         refuse!("the bounds of the loop over `{name}` are not affine"; "give each bound a name with `let`");
     }

@@ -10,6 +10,7 @@ mod fusion;
 mod guards;
 mod independence;
 mod journey;
+mod relay;
 mod renaming;
 mod restructure;
 mod scalars;

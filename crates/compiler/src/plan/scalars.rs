@@ -3,7 +3,8 @@
 use std::cmp::Ordering::{self, Equal, Greater, Less};
 use std::collections::BTreeMap;
 
-use crate::ir::{Apply, Expr, Form, Loop, Node, Number, Operator, Region, Stmt, VariableId};
+use super::scratch::Private;
+use crate::ir::{Apply, Expr, Form, Loop, Node, Number, Operator, Region, Stmt, Store, VariableId};
 use crate::model::Model;
 use crate::refusal::{Dependence, Refusal};
 
@@ -78,6 +79,16 @@ pub(super) fn in_divided_loop(
     model: &Model,
     is_speculative: bool,
 ) -> Result<BTreeMap<VariableId, Role>, Refusal> {
+    beside_work_arrays(inner, region, model, is_speculative, &Private::default())
+}
+
+pub(super) fn beside_work_arrays(
+    inner: &Loop,
+    region: &Region,
+    model: &Model,
+    is_speculative: bool,
+    private: &Private,
+) -> Result<BTreeMap<VariableId, Role>, Refusal> {
     let mut stmts = Vec::new();
     for node in inner.nodes() {
         node.walk(&mut |node| {
@@ -86,8 +97,10 @@ pub(super) fn in_divided_loop(
     }
     let body = Body { inner, stmts, region, model };
     let mut roles = BTreeMap::new();
-    let (exposed, fresh): (Vec<_>, Vec<_>) =
-        inner.assigned().into_iter().partition(|&id| Stmt::expose(&inner.body, id));
+    let (exposed, fresh): (Vec<_>, Vec<_>) = inner
+        .assigned()
+        .into_iter()
+        .partition(|&id| !private.has(Store::Local(id)) && Stmt::expose(&inner.body, id));
     for id in fresh {
         let is_private =
             !region.outlives(id) && mentions(inner.nodes(), id) == mentions(region.nodes(), id);

@@ -1,6 +1,8 @@
 //! Finds the arrays that each iteration of a loop fills for itself before it reads them.
 
-use crate::ir::{ArrayId, Loop, Node, Region, Usage, VariableId};
+use super::Phase;
+use crate::inspector::Inspector;
+use crate::ir::{ArrayId, Loop, Node, Region, Store, Usage, VariableId};
 use crate::model::{Model, Touch};
 use crate::poly::{Poly, Symbol};
 use crate::solver::may_hold;
@@ -8,13 +10,91 @@ use crate::solver::may_hold;
 /// How many questions the solver is asked about one array.
 const BUDGET: usize = 2000;
 
+/// The work arrays of a loop.
+#[derive(Default)]
+pub(super) struct Private {
+    proved: Vec<ArrayId>,
+    /// Those that an inspector must vouch for.
+    likely: Vec<Store>,
+}
+
+impl Private {
+    /// Begins with the arrays that the region itself declares.
+    pub(super) fn locals(inner: &Loop, region: &Region, model: &Model) -> Self {
+        let is_local_to_loop = |&id: &VariableId| {
+            let mentions = |node: Node<'_>| node.mentions(id);
+            inner.nodes().map(mentions).sum::<usize>() == region.nodes().map(mentions).sum()
+        };
+        let arrays =
+            (&inner.assigned() & &region.local_arrays).into_iter().filter(is_local_to_loop);
+        let likely =
+            arrays.map(Store::Local).filter(|&store| is_likely(store, inner, region, model));
+        Self { proved: Vec::new(), likely: likely.collect() }
+    }
+
+    pub(super) fn admit_proved(
+        &mut self,
+        array: ArrayId,
+        inner: &Loop,
+        region: &Region,
+        model: &Model,
+    ) -> bool {
+        let is_private = is_private(array, inner, region, model);
+        self.proved.extend(is_private.then_some(array));
+        is_private
+    }
+
+    pub(super) fn admit_likely(
+        &mut self,
+        array: ArrayId,
+        inner: &Loop,
+        region: &Region,
+        model: &Model,
+    ) -> bool {
+        let store = Store::Array(array);
+        let is_likely = can_be_copied(array, region) && is_likely(store, inner, region, model);
+        self.likely.extend(is_likely.then_some(store));
+        is_likely
+    }
+
+    pub(super) fn is_proved(&self) -> bool {
+        self.likely.is_empty()
+    }
+
+    pub(super) fn has(&self, store: Store) -> bool {
+        self.likely.contains(&store)
+            || matches!(store, Store::Array(array) if self.proved.contains(&array))
+    }
+
+    /// Gives a phase its scratch arrays.
+    pub(super) fn add_to<'r>(
+        self,
+        phase: Phase<'r>,
+        inner: &'r Loop,
+        region: &'r Region,
+    ) -> Phase<'r> {
+        let scratch = region.array_ids().filter(|&id| self.has(Store::Array(id))).collect();
+        let inspector = (!self.is_proved()).then(|| Inspector::new(self.likely, inner, region));
+        Phase { scratch, inspector, ..phase }
+    }
+}
+
+fn is_likely(store: Store, inner: &Loop, region: &Region, model: &Model) -> bool {
+    let elements = inner.nodes().flat_map(Node::elements);
+    let first = elements.into_iter().find(|access| Store::Array(access.array) == store);
+    !region.is_distributed
+        && first.is_none_or(|access| access.usage != Usage::Read)
+        && Inspector::is_promising(store, inner, region, model)
+}
+
+fn can_be_copied(array: ArrayId, region: &Region) -> bool {
+    region.class_of(array).len() == 1 && region[array].pushes.is_none()
+}
+
 /// Whether no value passes through `array` from one iteration to another, and the last iteration
 /// writes all that any does.
 pub(super) fn is_private(array: ArrayId, inner: &Loop, region: &Region, model: &Model) -> bool {
-    if region.class_of(array).len() > 1
-        || region[array].pushes.is_some()
-        || inner.nodes().any(Node::jumps)
-    {
+    if !can_be_copied(array, region) || inner.nodes().any(Node::jumps) {
         return false;
     }
     let nest = Nest { counter: inner.counter, model };

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Cut, Graph, Piece, Role, Saved, Section, SpaceId, Transfer, scalars};
+use crate::inspector::Inspector;
 use crate::ir::{AccessId, ArrayId, Expr, Loop, Node, Region, Stmt, VariableId};
 use crate::model::{Model, Touch};
 use crate::poly::Poly;
@@ -45,6 +46,8 @@ pub(crate) struct Phase<'r> {
     pub(crate) scalars: BTreeMap<VariableId, Role>,
     /// The PE with the last iteration uses these arrays, and each other PE one of its own.
     pub(crate) scratch: Vec<ArrayId>,
+    /// For those of them, and of the local arrays that it changes, that are not proved to be scratch.
+    pub(crate) inspector: Option<Inspector<'r>>,
     pub(crate) saved: Option<Saved>,
     /// It takes turns with the phase before it, a strip of their space at a time.
     pub(crate) is_fused: bool,
@@ -91,6 +94,7 @@ impl<'r> Phase<'r> {
             relay: Vec::new(),
             scalars,
             scratch: Vec::new(),
+            inspector: None,
             saved: None,
             is_fused: false,
         }
@@ -114,6 +118,13 @@ impl<'r> Phase<'r> {
         let is_top =
             |cut: &Cut<'_>| cut.part_at(self.stmt).is_some_and(|part| part.counter.is_some());
         self.divided().is_some() && matches!(cuts, [cut] if is_top(cut))
+    }
+
+    /// The counter in the last iteration of a divided loop, if that is always the same.
+    pub(super) fn last_iteration(&self, model: &Model) -> Option<Poly> {
+        let bounds = &model.bounds[&self.divided()?.counter];
+        let last = if bounds.is_reversed { bounds.start.clone() } else { &bounds.end + -1 };
+        (last.is_invariant() && bounds.caps.is_empty()).then_some(last)
     }
 
     /// Whether more PEs make it shorter.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Cut, Line, Placement, Space, SpaceId, Step};
+use super::{Cut, Line, Phase, Placement, Space, SpaceId, Step};
 use crate::dependence::{Pairing, touches};
 use crate::ir::{AccessId, Node, VariableId};
 use crate::model::{Model, Touch};
@@ -38,6 +38,14 @@ fn sequence(
     let this_time = Pairing::within(outer).with_swaps();
     for mut step in std::mem::take(steps) {
         let (before, after) = footprints(&step, model);
+        // A PE's turn in a relay follows all that the PEs before it have done.
+        let relay = relay_of(&step, model);
+        let mark = |footprints: &mut Vec<Footprint<'_>>| {
+            for (footprint, direction) in footprints.iter_mut().zip(relay.iter().cycle()) {
+                footprint.is_relayed[*direction] = true;
+            }
+        };
+        mark(&mut unordered);
         // Each barrier comes as late as it can.
         if let Some(cause) = cause(&unordered, &before, &this_time) {
             steps.push(Step::Barrier(cause));
@@ -51,6 +59,7 @@ fn sequence(
         } else {
             unordered.extend(before);
         }
+        mark(&mut unordered);
         match &mut step {
             Step::Repeat(inner, body) => match model.bounds.get(&inner.counter) {
                 Some(bounds) => sequence(
@@ -75,6 +84,12 @@ fn sequence(
             .and_then(|pairing| cause(&unordered, &opening, &pairing.with_swaps()))
             .map(Step::Barrier),
     );
+}
+
+/// In a relay each PE waits for all those of lower rank, which is direction 0, or of higher.
+fn relay_of(step: &Step<'_>, model: &Model) -> Option<usize> {
+    let Step::Phase(phase @ Phase { placement: Placement::Relay, .. }) = step else { return None };
+    Some(model.bounds[&phase.divided()?.counter].is_reversed.into())
 }
 
 /// Lets only neighbours meet in each loop all of whose conflicts are between nearby positions.
@@ -123,6 +138,7 @@ fn narrow(steps: &mut [Step<'_>], space: SpaceId, halo: i64) {
 /// The space in which all of a step's conflicts are, and the farthest that they reach.
 fn neighbourhood(step: &Step<'_>, model: &Model, outer: &[VariableId]) -> Option<(SpaceId, i64)> {
     step.all().iter().find(|step| matches!(step, Step::Barrier(_)))?;
+    step.all().iter().all(|step| relay_of(step, model).is_none()).then_some(())?;
     let (all, any_two) = (footprints(step, model).0, Pairing::within(outer).with_swaps());
     let space_of = |footprint: &Footprint<'_>| match &footprint.runner {
         Runner::OwnerOf(positions) => Some(positions[0].0),
@@ -155,6 +171,8 @@ fn footprints<'m>(step: &Step<'_>, model: &'m Model) -> (Vec<Footprint<'m>>, Vec
 struct Footprint<'m> {
     touches: Vec<&'m Touch>,
     runner: Runner,
+    /// By direction: whether a relay has since ordered it before the PEs that way.
+    is_relayed: [bool; 2],
 }
 
 /// The PE that runs one iteration of a phase.
@@ -172,13 +190,21 @@ impl<'m> Footprint<'m> {
             Step::Phase(phase) => phase,
             Step::Branch { condition, is_agreed: true, .. } => {
                 let touches = touches(model, &Node::Expr(condition).accesses());
-                return vec![Self { touches, runner: Runner::First }];
+                return vec![Self { touches, runner: Runner::First, is_relayed: [false; 2] }];
             }
             _ => return Vec::new(),
         };
         let mut accesses = BTreeMap::<_, Vec<_>>::new();
         for access in Node::Stmt(phase.stmt).accesses() {
-            let position = |cut: &Cut<'_>| Some((cut.space, cut.part_of(access)?.position.clone()));
+            let position = |cut: &Cut<'_>| {
+                let part = cut.part_of(access)?;
+                let is_scratch = phase.scratch.contains(&model.accesses[&access].array);
+                let last = is_scratch.then(|| phase.last_iteration(model)).flatten();
+                Some((
+                    cut.space,
+                    last.map_or_else(|| part.position.clone(), |last| &last + &part.offset()),
+                ))
+            };
             let runner = match phase.cuts.iter().map(position).collect::<Option<Vec<_>>>() {
                 _ if phase.placement == Placement::First => Runner::First,
                 Some(positions) if !positions.is_empty() => Runner::OwnerOf(positions),
@@ -186,7 +212,11 @@ impl<'m> Footprint<'m> {
             };
             accesses.entry(runner).or_default().push(access);
         }
-        let footprint = |(runner, own): (_, Vec<_>)| Self { touches: touches(model, &own), runner };
+        let footprint = |(runner, own): (_, Vec<_>)| Self {
+            touches: touches(model, &own),
+            runner,
+            is_relayed: [false; 2],
+        };
         accesses.into_iter().map(footprint).collect()
     }
 
@@ -200,9 +230,17 @@ impl<'m> Footprint<'m> {
             (Runner::OwnerOf(here), Runner::OwnerOf(there))
                 if here.iter().map(|own| own.0).eq(there.iter().map(|own| own.0)) =>
             {
+                // On a grid of PEs, a later position need not be a later rank.
+                let is_one_line = here.len() == 1;
                 here.iter().zip(there).find_map(|((_, here), (_, there))| {
-                    conflict(&pairing.clone().rising(&(here + halo), there))
-                        .or_else(|| conflict(&pairing.clone().falling(here, &(there + halo))))
+                    let pairings = [
+                        pairing.clone().rising(&(here + halo), there),
+                        pairing.clone().falling(here, &(there + halo)),
+                    ];
+                    let is_ordered = |direction: usize| self.is_relayed[direction] && is_one_line;
+                    (0..2)
+                        .filter(|&direction| !is_ordered(direction))
+                        .find_map(|direction| conflict(&pairings[direction]))
                 })
             }
             _ => conflict(pairing),

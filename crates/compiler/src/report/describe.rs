@@ -7,7 +7,7 @@ use proc_macro2::Span;
 use super::volume::PES;
 use super::{Guard, Loop, Synchronisation, Verdict};
 use crate::dependence::kind;
-use crate::ir::{self, AccessId, Node, Region, VariableId};
+use crate::ir::{self, AccessId, Apply, Expr, Form, Node, Region, VariableId};
 use crate::model::{Derived, Function, Hazard, Model};
 use crate::nest::{Crew, Nest, Tree};
 use crate::plan::{self, Cut, Phase, Plan, Role, Step};
@@ -82,6 +82,10 @@ pub(crate) fn describe(
             .guards
             .chunk_by(|one, other| one.hazard == other.hazard)
             .map(|guards| describer.guard(guards))
+            .chain(plan.phases().iter().flat_map(|phase| &phase.inspector).map(|inspector| Guard {
+                hazard: inspector.hazard(region),
+                conditions: Vec::new(),
+            }))
             .collect(),
         synchronisations: steps
             .iter()
@@ -151,6 +155,13 @@ impl Describer<'_> {
         // Those against overflow are many, and name types that only rustc knows.
         let mut conditions: Vec<_> =
             guards.iter().filter(|_| hazard != Hazard::Overflow).map(condition).collect();
+        if hazard == Hazard::Arm {
+            let symbols = guards
+                .iter()
+                .flat_map(|guard| guard.alternatives.iter().flatten())
+                .flat_map(Poly::symbols);
+            conditions = symbols.map(|truth| self.poly(&truth.into())).collect();
+        }
         conditions.sort_unstable();
         conditions.dedup();
         Guard { hazard: hazard.describe(self.region), conditions }
@@ -169,6 +180,7 @@ impl Describer<'_> {
             Symbol::Extent(array, dimension) => {
                 format!("{}{}.len()", self.region[array].name, "[_]".repeat(dimension))
             }
+            Symbol::Invariant(index) => self.expr(&self.model.invariants[&index].0.value),
             Symbol::Index(line) => PES[line].to_owned(),
             Symbol::Least(_) => "MIN".to_owned(),
             Symbol::Greatest(_) => "MAX".to_owned(),
@@ -182,6 +194,31 @@ impl Describer<'_> {
                 }
             }
         })
+    }
+
+    /// For an invariant. Casts and conversions are left out.
+    fn expr(&self, expr: &Expr) -> String {
+        match expr {
+            Expr::Literal { text, .. } => text.clone(),
+            Expr::Variable(id) => self.region[*id].name.clone(),
+            Expr::Extent(array, dimension) => self.poly(&Symbol::Extent(*array, *dimension).into()),
+            Expr::Element(access) => self.region.sites[access.id.0].1.clone(),
+            Expr::Unary(operator, operand) => format!("{}{}", operator.symbol, self.expr(operand)),
+            Expr::Binary(left, operator, right) => {
+                format!("({} {} {})", self.expr(left), operator.symbol, self.expr(right))
+            }
+            Expr::Apply(Apply { form, operands, .. }) => {
+                let operands =
+                    Vec::from_iter(operands.iter().map(|operand| self.expr(operand))).join(", ");
+                if let Form::Method(name, _) = form {
+                    format!("{name}({operands})")
+                } else {
+                    operands
+                }
+            }
+            Expr::Block(_, Some(tail)) => self.expr(tail),
+            _ => "..".to_owned(),
+        }
     }
 
     fn ordering(&self, kind_of_meeting: &'static str, accesses: [AccessId; 2]) -> Synchronisation {

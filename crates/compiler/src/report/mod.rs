@@ -27,8 +27,8 @@ pub struct Function {
     pub regions: Vec<Region>,
     /// The first thing that kept a loop sequential.
     pub obstacle: Option<Refusal>,
-    /// The first limit of size or depth that did.
-    pub(crate) limit: Option<Refusal>,
+    /// Each limit of size or depth that did.
+    pub(crate) limits: Vec<Refusal>,
 }
 
 /// Where `#[cenju::parallel]` is.
@@ -166,7 +166,7 @@ impl Function {
             loops: Vec::new(),
             regions: Vec::new(),
             obstacle: None,
-            limit: None,
+            limits: Vec::new(),
         }
     }
 

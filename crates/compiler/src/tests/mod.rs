@@ -6,7 +6,7 @@ mod print;
 mod random;
 mod tasks;
 
-use crate::front::{Code, Scope, lower};
+use crate::front::{Code, Guesses, Scope, lower};
 use crate::ir::Region;
 use crate::model::Model;
 use crate::options::Options;
@@ -23,13 +23,18 @@ fn with_plan<T>(
     let function: syn::ItemFn =
         syn::parse_str(&format!("fn f({parameters}) {{ {body} }}")).unwrap();
     let options = Options::parse(options.parse().unwrap()).unwrap();
-    let scope = Scope::of(&function.sig, Default::default(), None);
-    let region = lower(Code::Stmts(&function.block.stmts), &scope, &options, true)?.region;
+    let scope = Scope::of(&function.sig, &function.block, Default::default(), None);
+    let region =
+        lower(Code::Stmts(&function.block.stmts), &scope, &options, Guesses::USUAL)?.region;
     let model = Model::of(&region)?;
-    let mut division = Division::of(&region, &model);
+    let in_parts = model.with_parts(&region);
+    let reach = |model| Division::of(&region, model).reach();
+    let model =
+        in_parts.as_ref().filter(|in_parts| reach(in_parts) > reach(&model)).unwrap_or(&model);
+    let mut division = Division::of(&region, model);
     if let Some(refusal) = division.failure.take() {
-        division = Division::of_tasks(&region, &model);
+        division = Division::of_tasks(&region, model);
         division.failure.is_none().then_some(()).ok_or(refusal)?;
     }
-    Ok(check(&region, &model, Plan::of(&region, &model, division)?))
+    Ok(check(&region, model, Plan::of(&region, model, division)?))
 }

@@ -180,8 +180,9 @@ fn scratch_must_be_filled_before_it_is_read() {
         )
     };
     check(&nest("0..m"), "for i j j: at i of space 0, window, window, c scratch");
+    check(&nest("1..m"), "for i j j: at i of space 0, window, window, c scratch, inspected");
     check(
-        &nest("1..m"),
+        &nest("i..m"),
         "
         repeat i
           for j: at j of space 0, window

@@ -92,7 +92,9 @@ impl Printer<'_> {
 
     fn phase(
         &self,
-        Phase { stmt, placement, cuts, scalars, scratch, saved, is_fused, .. }: &Phase<'_>,
+        Phase { stmt, placement, cuts, scalars, scratch, inspector, saved, is_fused, .. }: &Phase<
+            '_,
+        >,
     ) -> String {
         let (loops, what) = (Node::Stmt(stmt).loops(), self.statement(stmt));
         let place = match placement {
@@ -115,6 +117,7 @@ impl Printer<'_> {
         let scalars =
             scalars.iter().map(|(&id, role)| format!(", {} {role:?}", self.region[id].name));
         let scratch = scratch.iter().map(|&id| format!(", {} scratch", self.region[id].name));
+        let scratch = scratch.chain(inspector.iter().map(|_| ", inspected".to_owned()));
         format!(
             "{what}: {place}{}{}{}{}",
             if *is_fused { ", fused" } else { "" },

@@ -41,7 +41,9 @@ impl<'a, 'r> Unit<'a, 'r> {
             layouts.extend(self.phase.scratch.iter().map(|&array| (array, layout.clone())));
         }
         let is_valid = match (is_plain, &self.phase.placement) {
-            (true, Placement::Relay) => self.has_only_halos(&cuts, &layouts),
+            (true, Placement::Relay) if self.region.is_distributed => {
+                self.has_only_halos(&cuts, &layouts)
+            }
             (true, _) => true,
             (false, _) => self.needs_no_meeting(&cuts, &layouts),
         };

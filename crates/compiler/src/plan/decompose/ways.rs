@@ -62,7 +62,7 @@ impl<'a, 'r> Unit<'a, 'r> {
         let Some(root) = self.phase.divided() else { return };
         let is_alignable = match self.phase.placement {
             _ if self.region.is_distributed => true,
-            Placement::Blocks => {
+            Placement::Blocks | Placement::Relay => {
                 self.model.range(root.counter).is_invariant()
                     && self.model.bounds[&root.counter].caps.is_empty()
             }
@@ -124,7 +124,9 @@ impl<'a, 'r> Unit<'a, 'r> {
     fn may_have_cuts(&self) -> bool {
         match self.phase.placement {
             Placement::Team | Placement::Chunks => false,
-            _ => self.region.is_distributed || self.phase.saved.is_none(),
+            _ if self.region.is_distributed => true,
+            Placement::Relay => false,
+            _ => self.phase.saved.is_none() && self.phase.inspector.is_none(),
         }
     }
 

@@ -153,6 +153,13 @@ impl Writer {
             "for j in 1..m { state.row[j] = state.row[j - 1] + #; }",
             "for j in 0..m.min(i) { state.row[j] = #; }",
             "for j in 0..m { if j != k { state.row[j] = #; } }",
+            "if k > 1 { for j in 0..m { state.row[j] = #; } } else { for j in 0..m { state.row[j] = 0.5; } }",
+            "if steps > k { for j in 0..m { state.row[j] = #; } }",
+            "for j in 0..m { state.row[(j * j + k) % m] = #; }",
+            "for j in 0..m { if # > 0.6 { state.row[(j + k) % m] = 0.5; } else { state.row[(j + k) % m] = #; } }",
+            "for j in 0..m { if # > 0.6 { state.row[j] = 0.5; } }",
+            "for j in 0..m / 2 { state.row[2 * j] = #; state.row[2 * j + 1] = 0.5; }",
+            "for j in 0..m { state.row[(j + i) % m] = #; if j == k { break; } }",
         ]);
         let (term, target, column) = self.inside("i", "n", |this| {
             this.inside("j", "m", |this| (this.element(), this.element(), this.coordinate("m")))
@@ -295,6 +302,8 @@ impl Writer {
             0 => format!("{} > 0.6", self.element()),
             1 => format!("({left} + {right}) % 2 == 0"),
             2 => format!("{} {} {}", self.condition(), self.pick(&["&&", "||"]), self.condition()),
+            3 if self.chance(25) => format!("k {comparison} steps"),
+            3 if self.chance(25) => format!("2 * {left} {comparison} m"),
             3 => format!("{left} {comparison} {right} + 1"),
             _ => format!("{left} {comparison} {}", self.pick(&["k", "2", "m / 2"])),
         }

@@ -1,0 +1,163 @@
+//! Runs the inspectors, before the region.
+
+use proc_macro2::{Ident, Literal, TokenStream};
+
+use super::Emitter;
+use crate::inspector::{Inspector, Step, Use};
+use crate::ir::{Adaptor, Loop, Stmt, Store, Usage};
+use crate::names::{code, numbered, witness};
+use crate::plan::Phase;
+
+/// Says whether an iteration of the phase reads elements of its scratch that it does not write.
+pub(super) fn reads_old_values(phase: &Phase<'_>) -> Option<Ident> {
+    phase
+        .inspector
+        .as_ref()
+        .and(phase.divided())
+        .map(|inner| numbered("reads old", inner.counter.0))
+}
+
+impl Emitter<'_> {
+    pub(super) fn inspections(&self) -> TokenStream {
+        let inspect = |phase: &&Phase<'_>| {
+            let (inspector, name) = (phase.inspector.as_ref()?, reads_old_values(phase)?);
+            let inputs =
+                inspector.inputs.iter().map(|input| self.evaluate(input, code!(__cenju::key_of)));
+            let (extents, sizes): (Vec<_>, Vec<_>) =
+                inspector.stores.iter().map(|&store| self.shape(store)).unzip();
+            let (copies, steps) =
+                (self.copies(inspector.nodes()), self.inspector_steps(&inspector.steps, inspector));
+            let hazard = inspector.hazard(self.region);
+            Some(code! {
+                let #name = {
+                    static __VERDICTS: __cenju::Verdicts = __cenju::Verdicts::new();
+                    __cenju::inspect(&__VERDICTS, &[#(#inputs,)* #(#extents)*], &[#(#sizes),*], #hazard, |__shadow| {
+                        #copies
+                        #steps
+                        ::core::option::Option::Some(())
+                    })?
+                };
+            })
+        };
+        self.plan.phases().iter().filter_map(inspect).collect()
+    }
+
+    /// A store's extents as inputs, each with a comma, and its size in bytes.
+    fn shape(&self, store: Store) -> (TokenStream, TokenStream) {
+        match store {
+            Store::Array(array) => {
+                let (view, dimensions) = (self.view(array), 0..self.region[array].depth);
+                (code!(#(__cenju::key_of(&#view.length(#dimensions)),)*), code!(#view.bytes()))
+            }
+            Store::Local(local) => {
+                let ty = witness(self.region[local].ty);
+                (TokenStream::new(), code!(#ty.size()))
+            }
+        }
+    }
+
+    fn inspector_steps(&self, steps: &[Step<'_>], inspector: &Inspector<'_>) -> TokenStream {
+        let below = |steps| self.inspector_steps(steps, inspector);
+        let step = |step| match step {
+            &Step::Define(stmt) => self.checked_definition(stmt),
+            Step::Jump(jump) => {
+                let (Stmt::Break(counter) | Stmt::Continue(counter)) = jump else {
+                    unreachable!("it is a jump")
+                };
+                let label = self.label(*counter);
+                if let Stmt::Break(_) = jump {
+                    code!(break #label;)
+                } else {
+                    code!(continue #label;)
+                }
+            }
+            Step::If(condition, [then, otherwise]) => {
+                let (condition, then, otherwise) =
+                    (self.checked(condition), below(then), below(otherwise));
+                code!(if #condition { #then } else { #otherwise })
+            }
+            Step::Either([one, other]) => {
+                let (one, other) = (below(one), below(other));
+                code!({
+                    let __fork = __shadow.__cenju_fork();
+                    { #one }
+                    let __fork = __shadow.__cenju_switch(__fork);
+                    { #other }
+                    __shadow.__cenju_join(__fork);
+                })
+            }
+            Step::Loop { inner, is_uniform, body } => {
+                self.inspector_loop(inner, *is_uniform, below(body))
+            }
+            Step::Use(used) => self.mark(used, inspector.stores[used.store]),
+        };
+        steps.iter().map(step).collect()
+    }
+
+    fn inspector_loop(&self, inner: &Loop, is_uniform: bool, body: TokenStream) -> TokenStream {
+        let (label, counter) = (self.label(inner.counter), self.value(inner.counter));
+        let Some(range) = &inner.range else {
+            return code!(#label: loop { __shadow.__cenju_tick()?; #body });
+        };
+        let (ty, limits) = (
+            witness(self.region[inner.counter].ty),
+            if range.is_inclusive { code!(..=) } else { code!(..) },
+        );
+        let (start, end) =
+            (self.checked(&range.start), range.end.as_ref().map(|end| self.checked(end)));
+        let adapt = |range: TokenStream, adaptor: &Adaptor| match adaptor {
+            Adaptor::Rev(_) => code!(::core::iter::Iterator::rev(#range)),
+            Adaptor::StepBy(_, step) => {
+                let step = self.checked(step);
+                code!(::core::iter::Iterator::step_by(#range, ::core::num::NonZero::get(::core::num::NonZero::new(#step)?)))
+            }
+        };
+        let range = range.adaptors.iter().fold(code!((#ty.pass(#start) #limits #end)), adapt);
+        let range = if is_uniform { code!(::core::iter::Iterator::take(#range, 1)) } else { range };
+        code!(#label: for #counter in #range { __shadow.__cenju_tick()?; #body })
+    }
+
+    fn mark(&self, used: &Use<'_>, store: Store) -> TokenStream {
+        let (depth, mut ty) = match (store, used.access) {
+            (Store::Array(array), Some(access)) => {
+                (self.region[array].depth, witness(access.element))
+            }
+            (Store::Local(local), _) => (0, witness(self.region[local].ty)),
+            (Store::Array(_), None) => unreachable!("an array is used through an access"),
+        };
+        let (element, mut peels) = (ty.clone(), TokenStream::new());
+        let mut level = |(level, subscript): (usize, &&_)| {
+            let count = match store {
+                Store::Array(array) if level < depth => {
+                    let view = self.view(array);
+                    code!(#view.length(#level))
+                }
+                _ => {
+                    let (count, item) = (numbered("count", level), numbered("item", level));
+                    peels.extend(code!(let (#count, #item) = (&#ty).__cenju_peel();));
+                    ty = item;
+                    code!(#count)
+                }
+            };
+            let subscript = self.checked(subscript);
+            code!((#count, __cenju::integer_of(&#subscript)))
+        };
+        let levels = Vec::from_iter(used.subscripts.iter().enumerate().map(&mut level));
+        let field = match (store, used.access.and_then(|access| access.field.as_ref())) {
+            (Store::Array(array), Some(&(_, member))) if used.subscripts.len() == depth => {
+                let (view, member) = (self.view(array), &self.source[member]);
+                let field =
+                    code!(__cenju::Field::at(&raw const (*#element.cast(__element)).#member));
+                code!(::core::option::Option::Some(unsafe { #view.bytes_of(|__element| #field) }))
+            }
+            _ => code!(::core::option::Option::None),
+        };
+        let effect = match used.usage {
+            Usage::Read => code!(Read),
+            _ if used.fills() => code!(Fill),
+            _ => code!(Change),
+        };
+        let store = Literal::usize_unsuffixed(used.store);
+        code!({ #peels __shadow.__cenju_mark(#store, &[#(#levels),*], #field, __cenju::Effect::#effect)?; })
+    }
+}

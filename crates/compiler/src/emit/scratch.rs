@@ -1,0 +1,69 @@
+//! Each PE's own copies of the work arrays.
+//!
+//! The PE with a loop's last iteration uses the arrays themselves, and so leaves in them what the
+//! original would.
+
+use std::collections::BTreeSet;
+
+use proc_macro2::TokenStream;
+
+use super::Emitter;
+use super::inspection::reads_old_values;
+use crate::ir::{ArrayId, Node, Usage};
+use crate::names::code;
+use crate::plan::Phase;
+
+impl Emitter<'_> {
+    /// Under `distributed` each PE has its own copy of every array anyway.
+    fn scratch_of<'p>(&self, phase: &'p Phase<'_>) -> &'p [ArrayId] {
+        if self.region.is_distributed { &[] } else { &phase.scratch }
+    }
+
+    /// Makes the copies, before any PE writes.
+    pub(super) fn scratch_copies(&self) -> Option<TokenStream> {
+        let phases = self.plan.phases();
+        let arrays = BTreeSet::from_iter(phases.iter().flat_map(|phase| self.scratch_of(phase)));
+        let copies = arrays.iter().map(|&&id| {
+            let (view, scratch) = (self.view(id), self.beside_array("scratch", id));
+            code!(let #scratch = unsafe { __share.copy_of(#view) };)
+        });
+        (!arrays.is_empty()).then(|| code!(#(#copies)* __share.barrier()?;))
+    }
+
+    /// Copies again the arrays in which an earlier phase may have left what this one reads.
+    pub(super) fn refresh_scratch(&self, phase: &Phase<'_>) -> Option<TokenStream> {
+        let (reads_old, own) = (reads_old_values(phase)?, Node::Stmt(phase.stmt).accesses());
+        let elements = Vec::from_iter(self.region.nodes().flat_map(Node::elements));
+        let is_written_elsewhere = |&&id: &&ArrayId| {
+            elements.iter().any(|other| {
+                other.array == id && other.usage != Usage::Read && !own.contains(&other.id)
+            })
+        };
+        let arrays = Vec::from_iter(phase.scratch.iter().filter(is_written_elsewhere));
+        let copies = arrays.iter().map(|&&id| {
+            let (view, scratch) = (self.view(id), self.beside_array("scratch", id));
+            code!(unsafe { #view.refresh(&#scratch) };)
+        });
+        (!arrays.is_empty())
+            .then(|| code!(if #reads_old { __share.barrier()?; #(#copies)* __share.barrier()?; }))
+    }
+
+    /// A PE for which `is_private` holds runs `run` on its copies.
+    pub(super) fn with_scratch(
+        &self,
+        phase: &Phase<'_>,
+        is_private: TokenStream,
+        run: TokenStream,
+    ) -> TokenStream {
+        let arrays = self.scratch_of(phase).iter().map(|&id| {
+            let (view, scratch) = (self.view(id), self.beside_array("scratch", id));
+            code! {
+                let #view = match &#scratch {
+                    ::core::option::Option::Some(__scratch) if #is_private => unsafe { #view.onto(__scratch) },
+                    _ => #view,
+                };
+            }
+        });
+        code!({ #(#arrays)* #run })
+    }
+}

@@ -1,0 +1,70 @@
+//! Tells apart the grids that share one flat array, as the levels of a multigrid do.
+//!
+//! In `pool[fine + i * n + j]` the *base* is `fine`. Accesses with different bases are taken to be
+//! in different parts. That is a guess, which obligations check: each access lies at or above its
+//! own base, and below every other base that is no lower.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+
+use super::conditions::restrict;
+use super::{Domain, Hazard, Model, Obligation, Touch};
+use crate::ir::{ArrayId, Region};
+use crate::poly::Poly;
+
+/// The guards grow with the square of this.
+const MOST_PARTS: usize = 4;
+
+/// For each array that has several parts.
+pub(super) type Bases = BTreeMap<ArrayId, Vec<Poly>>;
+
+pub(super) fn bases(region: &Region, model: &Model) -> Bases {
+    let of_array = |id: ArrayId| {
+        let array = &region[id];
+        let is_plain = array.depth == 1 && array.pushes.is_none() && region.class_of(id) == [id];
+        (is_plain && array.is_written && !region.is_distributed).then_some(())?;
+        let touches = || model.accesses.values().filter(|touch| touch.array == id);
+        let bases: BTreeSet<_> = touches().map(base).collect::<Option<_>>()?;
+        // Runs of single elements at an unknown distance are left to the tests of each loop.
+        let is_grid = |own: &Poly| {
+            touches().any(|touch| steps(touch).count() > 1 && base(touch).as_ref() == Some(own))
+        };
+        ((2..=MOST_PARTS).contains(&bases.len()) && bases.iter().all(is_grid))
+            .then(|| (id, Vec::from_iter(bases)))
+    };
+    region.array_ids().filter_map(of_array).collect()
+}
+
+/// The terms of a flat subscript that are added, and have to do with no counter and no stride.
+pub(super) fn base(touch: &Touch) -> Option<Poly> {
+    let strides = Vec::from_iter(steps(touch));
+    let strides: BTreeSet<_> = strides.iter().flat_map(Poly::symbols).collect();
+    let terms = touch.subscripts[0].as_ref()?.positive_terms();
+    Some(terms.terms_with_only(|symbol| !symbol.is_counter() && !strides.contains(&symbol)))
+}
+
+/// What each counter in a flat subscript is multiplied by.
+fn steps(touch: &Touch) -> impl Iterator<Item = Poly> {
+    let step = |&counter| Some(touch.subscripts[0].as_ref()?.coefficient(counter));
+    touch.domain.counters.iter().filter_map(step).filter(|step| step.as_constant() != Some(0))
+}
+
+pub(super) fn keep_apart(bases: &Bases, model: &mut Model) {
+    for touch in model.accesses.values() {
+        let (Some(bases), Some(own), Some(subscript)) =
+            (bases.get(&touch.array), base(touch), &touch.subscripts[0])
+        else {
+            continue;
+        };
+        let mut oblige = |natural, domain| {
+            let otherwise = Hazard::Overlap(touch.array);
+            model.obligations.push(Obligation { natural, domain, otherwise });
+        };
+        oblige(subscript - &own, touch.domain.clone());
+        for other in bases.iter().filter(|&other| *other != own) {
+            let cases = restrict(&touch.domain.cases, &[vec![other - &own]]);
+            let counters = touch.domain.counters.clone();
+            oblige(&(other - subscript) + -1, Rc::new(Domain { counters, cases }));
+        }
+    }
+}

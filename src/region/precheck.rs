@@ -1,0 +1,105 @@
+//! Tests an operation on values of any type before a region evaluates it ahead of its time.
+
+use super::number::read_as;
+
+/// An integer, with the range of its type.
+struct Wide {
+    value: i128,
+    least: i128,
+    greatest: i128,
+    bits: u32,
+}
+
+impl Wide {
+    /// `None` for any other type, and for the upper half of `u128`.
+    #[inline(always)]
+    fn of<T: ?Sized>(value: &T) -> Option<Self> {
+        macro_rules! each {
+            ($($ty:ident)*) => {$(
+                if let Some(value) = read_as::<$ty, T>(value) {
+                    let (least, greatest) = ($ty::MIN as i128, i128::try_from($ty::MAX).unwrap_or(i128::MAX));
+                    return Some(Self { value: i128::try_from(value).ok()?, least, greatest, bits: $ty::BITS });
+                }
+            )*};
+        }
+        each!(usize i32 u32 isize i64 u64 u8 i8 u16 i16 u128 i128);
+        None
+    }
+}
+
+/// `Some` if the standard library defines the operator for these values, and it does not panic.
+#[inline]
+pub fn precheck<L: ?Sized, R: ?Sized>(operator: &str, left: &L, right: &R) -> Option<()> {
+    let (Some(left), Some(right)) = (Wide::of(left), Wide::of(right)) else {
+        return never_panics(left).and(never_panics(right)).map(drop);
+    };
+    let result = match operator {
+        "+" => left.value.checked_add(right.value),
+        "-" => left.value.checked_sub(right.value),
+        "*" => left.value.checked_mul(right.value),
+        "/" | "%" => left.value.checked_div(right.value),
+        "neg" => right.value.checked_neg(),
+        "<<" | ">>" => (0..left.bits.into()).contains(&right.value).then_some(0),
+        _ => Some(0),
+    };
+    (left.least..=left.greatest).contains(&result?).then_some(())
+}
+
+/// The bits of a value whose operators never panic.
+#[inline(always)]
+fn never_panics<T: ?Sized>(value: &T) -> Option<i128> {
+    (read_as::<f64, T>(value).map(|float| float.to_bits().into()))
+        .or_else(|| read_as::<f32, T>(value).map(|float| float.to_bits().into()))
+        .or_else(|| read_as::<bool, T>(value).map(i128::from))
+        .or_else(|| read_as::<char, T>(value).map(|char| u32::from(char).into()))
+}
+
+#[inline(always)]
+pub fn integer_of<T: ?Sized>(value: &T) -> Option<i64> {
+    Wide::of(value)?.value.try_into().ok()
+}
+
+/// 1 or -1.
+#[inline(always)]
+pub fn truth_of(value: &bool) -> Option<i64> {
+    Some(if *value { 1 } else { -1 })
+}
+
+/// Two values of one type have the same key only if they are the same.
+#[inline(always)]
+pub fn key_of<T: ?Sized>(value: &T) -> Option<i128> {
+    Wide::of(value).map(|wide| wide.value).or_else(|| never_panics(value))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn it_refuses_just_what_would_panic() {
+        for (left, right) in (i8::MIN..=i8::MAX)
+            .flat_map(|left| [-128, -1, 0, 1, 7, 8, 127_i8].map(|right| (left, right)))
+        {
+            let shift = u32::try_from(right).ok().and_then(|bits| left.checked_shl(bits));
+            let results = [
+                left.checked_add(right),
+                left.checked_sub(right),
+                left.checked_mul(right),
+                left.checked_div(right),
+                left.checked_rem(right),
+                shift,
+                right.checked_neg(),
+            ];
+            let verdicts =
+                ["+", "-", "*", "/", "%", "<<", "neg"].map(|name| precheck(name, &left, &&right));
+            assert_eq!(verdicts, results.map(|result| result.map(drop)), "{left} and {right}");
+        }
+    }
+
+    #[test]
+    fn it_runs_no_code_of_the_users() {
+        assert_eq!(precheck("/", &1.0, &0.0), Some(()));
+        assert_eq!(precheck("==", &"a", &"a"), None);
+        assert_eq!(precheck("*", &2.0, &std::num::Wrapping(1)), None);
+    }
+}

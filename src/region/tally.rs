@@ -1,0 +1,72 @@
+//! A sum of integers that the PEs share, and that overflows just when the sequential sum would.
+
+use super::company::Company;
+use super::number::Integer;
+use super::{Int, Type};
+use crate::error::Stopped;
+
+/// One PE's part of a sum.
+///
+/// Only `wrapped` leaves the PE. The rest serves a check that generated code makes with the user's
+/// own arithmetic, so where overflow is not checked the optimiser removes it and can use vectors.
+pub struct Tally<T> {
+    wrapped: T,
+    exact: i128,
+    least: i128,
+    greatest: i128,
+}
+
+impl<T> Integer<T> {
+    #[inline(always)]
+    pub fn can_tally(self) -> bool {
+        size_of::<T>() <= 8
+    }
+
+    #[inline(always)]
+    pub fn empty_tally(self) -> Tally<T> {
+        Tally { wrapped: self.0.zeroed(), exact: 0, least: 0, greatest: 0 }
+    }
+
+    /// `term` is a `T` or a `&T`. `RISES` says that the loop never subtracts.
+    #[inline(always)]
+    pub fn tally<const RISES: bool, Term>(self, tally: &mut Tally<T>, sign: i8, term: &Term) {
+        let (ty, term) = (Type::<Term>::UNKNOWN, std::ptr::from_ref(term));
+        // SAFETY: the pointer comes from a reference to a value of the type that it is cast to.
+        let term = unsafe {
+            match () {
+                _ if ty.is_same(self.0.0) => &*term.cast::<T>(),
+                _ if ty.is_or_refers_to(self.0.0) => *term.cast::<&T>(),
+                _ => super::never(),
+            }
+        };
+        tally.wrapped =
+            self.to_value(self.to_int(&tally.wrapped) + self.to_int(term) * i64::from(sign));
+        tally.exact = tally.exact.wrapping_add(i128::from(sign).wrapping_mul(self.widen(term)));
+        if self.is_signed() || !RISES {
+            tally.least = tally.least.min(tally.exact);
+            tally.greatest = tally.greatest.max(tally.exact);
+        }
+    }
+
+    /// `start` plus every PE's tally, wrapped. Then 1 or 0, for whether this PE's iterations took
+    /// the sum above its type's range, and the same for below. It is also a barrier.
+    #[inline(always)]
+    pub fn settle(
+        self,
+        company: impl Company,
+        start: T,
+        Tally { wrapped, exact, least, greatest }: Tally<T>,
+        is_reversed: bool,
+    ) -> Result<(T, u8, u8), Stopped> {
+        let (start, own) = (self.to_int(&start), self.to_int(&wrapped));
+        let others = company.sums_beside(own.0.cast_unsigned())?.map(|sum| Int(sum.cast_signed()));
+        // This is exact unless an earlier PE has overflowed, and then that one says so.
+        let before = self.widen(&self.to_value(start + others[usize::from(is_reversed)]));
+        let strays = |offset: i128| {
+            let sum = before.wrapping_add(offset);
+            u8::from(self.widen(&self.to_value(Int(sum as i64))) != sum)
+        };
+        let total = self.to_value(start + own + others[0] + others[1]);
+        Ok((total, strays(greatest.max(exact)), strays(least)))
+    }
+}
