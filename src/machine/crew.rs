@@ -86,6 +86,9 @@ impl Crew {
                 );
                 Error::new(ErrorKind::Spawn, message)
             })?);
+            if core.is_none() {
+                pin::start_elsewhere(&crew.threads[id - 1], id - 1);
+            }
         }
         Ok(crew)
     }

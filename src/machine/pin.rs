@@ -3,6 +3,7 @@
 use core_affinity::CoreId;
 
 use crate::error::{Error, ErrorKind};
+use crate::sync::thread::JoinHandle;
 
 /// The cores that the thread which built the machine was allowed to use.
 pub(super) struct Cores(Vec<CoreId>);
@@ -24,6 +25,31 @@ impl Cores {
 pub(super) fn for_good(core: CoreId) {
     core_affinity::set_for_current(core);
 }
+
+/// Moves a new thread to the `nth` core after the caller's, and leaves it free to move again. Linux
+/// often queues it behind its busy parent, where it stays until the next tick of the scheduler.
+#[cfg(all(target_os = "linux", not(loom)))]
+pub(super) fn start_elsewhere(thread: &JoinHandle<()>, nth: usize) {
+    let thread = std::os::unix::thread::JoinHandleExt::as_pthread_t(thread);
+    // SAFETY: a `cpu_set_t` is an array of integers, and no call goes past its size. The handle keeps
+    // the thread's identity valid.
+    unsafe {
+        let [mut allowed, mut one]: [libc::cpu_set_t; 2] = std::mem::zeroed();
+        libc::sched_getaffinity(0, size_of_val(&allowed), &mut allowed);
+        let (own, all) = (libc::sched_getcpu().max(0) as usize, libc::CPU_SETSIZE as usize);
+        let after = (1..all).map(|distance| (own + distance) % all);
+        let Some(core) = after.filter(|&core| libc::CPU_ISSET(core, &allowed)).nth(nth) else {
+            return;
+        };
+        libc::CPU_SET(core, &mut one);
+        for mask in [&one, &allowed] {
+            libc::pthread_setaffinity_np(thread, size_of_val(mask), mask);
+        }
+    }
+}
+
+#[cfg(not(all(target_os = "linux", not(loom))))]
+pub(super) fn start_elsewhere(_: &JoinHandle<()>, _: usize) {}
 
 /// Pins the calling thread until it is dropped.
 #[cfg(target_os = "linux")]

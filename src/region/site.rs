@@ -34,6 +34,8 @@ pub enum Original {
 
 pub struct Site {
     pub(super) facts: Facts,
+    /// The bits of an estimate. Calls with less work are too short to be worth a hint.
+    floor: AtomicU64,
     /// Each is a [`Hint`], at the place that its key gives.
     hints: [AtomicU64; HINTS],
     /// Whether a guard has failed.
@@ -60,12 +62,23 @@ impl Site {
     pub const fn new(facts: Facts) -> Self {
         Self {
             facts,
+            floor: AtomicU64::new(0),
             hints: [const { AtomicU64::new(0) }; HINTS],
             has_failed: AtomicBool::new(false),
             is_quiet: AtomicBool::new(false),
             contests: Mutex::new(Vec::new()),
             row: Mutex::new(Row::EMPTY),
         }
+    }
+
+    #[inline(always)]
+    pub(super) fn is_below_floor(&self, work: &Work) -> bool {
+        work.total().to_bits() < self.floor.load(Relaxed)
+    }
+
+    /// From now on, calls with no more work than this run the original code.
+    pub(super) fn raise_floor(&self, work: f64) {
+        self.floor.fetch_max(work.abs().to_bits() + 1, Relaxed);
     }
 
     #[inline(always)]

@@ -1,8 +1,10 @@
 //! One call of a region: choosing a version, and timing it.
 //!
-//! Most short calls only read their site's hint, and count down to the next call that is timed.
+//! The shortest calls only compare their work with their site's floor. Other short ones read its hint,
+//! and count down to the next call that is timed.
 
 use std::cell::Cell;
+use std::mem::ManuallyDrop;
 use std::sync::LazyLock;
 use std::time::Instant;
 
@@ -17,6 +19,9 @@ use crate::sync::Relaxed;
 
 /// Below this many nanoseconds, vectors cannot win back the time that the guards take.
 const LEAST_WORK: f64 = 25.0;
+/// Where the original code has won with less time and less work than this, the contest is not
+/// repeated, since merely reading a hint would slow it.
+const SHORTEST_CONTEST: f64 = 120.0;
 /// A thread times about one call in this many nanoseconds of short ones.
 const SAMPLING_PERIOD: i32 = 40_000;
 
@@ -28,8 +33,9 @@ static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
 
 pub struct Visit {
     site: &'static Site,
-    /// `None` if the call is neither timed nor reported, and runs on the caller.
-    watch: Option<Box<Watch>>,
+    /// `None` if the call is neither timed nor reported, and runs on the caller. With no other
+    /// destructor than the visit's own, the optimiser can keep the visit out of memory.
+    watch: ManuallyDrop<Option<Box<Watch>>>,
 }
 
 struct Watch {
@@ -60,12 +66,15 @@ struct Sample {
 impl Visit {
     #[inline(always)]
     pub fn new(site: &'static Site) -> Self {
-        Self { site, watch: None }
+        Self { site, watch: ManuallyDrop::new(None) }
     }
 
     /// Refuses if the original code should run. `Types` differs between instantiations.
     #[inline(always)]
     pub fn __cenju_choose<Types>(&mut self, work: Work, _: Types) -> Result<(), Reason> {
+        if self.site.is_below_floor(&work) {
+            return Err(Reason::Slower);
+        }
         let key = Key::of(&work, typeid::of::<Types>());
         if let Some(hint) = self.site.hint(key)
             && let Some(cost) = hint.cost
@@ -77,13 +86,13 @@ impl Visit {
             }
         }
         let outcome;
-        (self.watch, outcome) = choose(self.site, work, key);
+        (*self.watch, outcome) = choose(self.site, work, key);
         outcome
     }
 
     /// For a distributed region, which no clock decides on.
     pub(super) fn watch(&mut self, work: &Work) {
-        self.watch = Watch::untimed(self.site, work, None);
+        *self.watch = Watch::untimed(self.site, work, None);
     }
 
     /// The machine and the number of PEs that have been chosen, unless the caller is to be alone.
@@ -95,6 +104,7 @@ impl Visit {
         team
     }
 
+    #[inline(always)]
     pub(super) fn note_pes(&mut self, pes: usize) {
         trace(self.facts().function, pes);
         self.watch
@@ -112,7 +122,7 @@ impl Visit {
     #[inline(always)]
     pub fn __cenju_decline(&mut self, reason: Reason) {
         if self.watch.is_some() || !(reason == Reason::Slower || self.site.is_quiet.load(Relaxed)) {
-            self.watch = decline(self.site, self.watch.take(), reason);
+            *self.watch = decline(self.site, self.watch.take(), reason);
         }
     }
 }
@@ -154,7 +164,9 @@ fn choose(site: &'static Site, work: Work, key: Key) -> (Option<Box<Watch>>, Res
         _ => is_tiny(&work).then_some(Reason::TooLittleWork),
     };
     if let Some(reason) = refusal {
-        site.set_hint(key, Version::Original, (!is_reported()).then_some(1.0));
+        if !is_reported() {
+            site.raise_floor(work.total());
+        }
         return (Watch::untimed(site, &work, None), Err(reason));
     }
     if let Some(grain) = SETTINGS.grain {
@@ -308,5 +320,10 @@ impl Watch {
         }
         let is_settled = contest.is_settled_on(sequential, &call) && !is_reported();
         site.set_hint(key, sequential, alone.filter(|_| is_settled));
+        let is_short = alone.is_some_and(|time| time.max(call.size) < SHORTEST_CONTEST);
+        if is_settled && is_short && sequential == Version::Original && !site.facts.has_unknown_cost
+        {
+            site.raise_floor(call.size);
+        }
     }
 }
