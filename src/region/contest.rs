@@ -16,7 +16,7 @@ const FIRST_PATIENCE: f64 = 20.0;
 const PATIENCE: f64 = 400.0;
 /// Cores may come free at any time, so the team gets a trial sooner, if this many nanoseconds have
 /// also passed on the clock.
-const SOONER: (f64, f64) = (12.0, 70e6);
+const SOONER: (f64, f64) = (22.0, 70e6);
 /// What a trial loses at least, in nanoseconds, by being timed, or by waking the PEs.
 const LEAST_LOSS: [f64; 3] = [2e3, 2e3, 50e3];
 
@@ -258,7 +258,7 @@ mod tests {
     fn the_team_is_back_soon_after_the_cores_come_free() {
         let (mut contest, mut now) = (Contest::default(), 0.0);
         let (busy, idle) = ([2e5, 2e5, 2e6], [2e5, 2e5, 1e5]);
-        assert!(run(&mut contest, &mut now, 1e9, busy) < 1.06 * 2e5);
+        assert!(run(&mut contest, &mut now, 1e9, busy) < 1.08 * 2e5);
         run(&mut contest, &mut now, 80e6, idle);
         assert!(run(&mut contest, &mut now, 50e6, idle) < 1.06 * 1e5);
     }

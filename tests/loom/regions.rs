@@ -2,7 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
-use cenju::__private::{Int, Share, Task, Work, run_on};
+use cenju::__private::{Int, Pace, Share, Task, Work, run_on};
 use cenju::{ErrorKind, Machine};
 
 use crate::{Plain, fail, model, pes};
@@ -182,6 +182,85 @@ fn periods_meet() {
         };
         run_on(machine, body).unwrap();
     });
+}
+
+/// In each sweep the PEs take turns to count its cell up.
+fn take_turns(share: Share<'_>, count: usize, cells: &[Plain], directions: &[bool]) -> Option<()> {
+    let rank = rank(share, count);
+    for (cell, &is_reversed) in cells.iter().zip(directions) {
+        let turn = share.await_turn(is_reversed).ok()?;
+        assert_eq!(cell.get(), if is_reversed { count - 1 - rank } else { rank });
+        cell.set(cell.get() + 1);
+        turn.pass_on();
+    }
+    Some(())
+}
+
+#[test]
+fn a_turn_follows_all_earlier_ones() {
+    for (count, preemptions, directions) in
+        [(2, 2, &[false, false, true][..]), (3, 1, &[false, true]), (3, 1, &[true, true])]
+    {
+        model(pes(count), preemptions, move |machine| {
+            let cells = Plain::several(directions.len());
+            run_on(machine, |share| take_turns(share, count, &cells, directions).unwrap()).unwrap();
+        });
+    }
+}
+
+#[test]
+fn a_failure_ends_the_wait_for_a_turn() {
+    model(pes(2), 2, |machine| {
+        let cells = Plain::several(1);
+        let body = |share: Share<'_>| {
+            if share.is_first() {
+                fail();
+            }
+            assert!(take_turns(share, 2, &cells, &[false]).is_none());
+        };
+        assert_eq!(run_on(machine, body).unwrap_err().kind(), ErrorKind::Panic);
+        exchange_halos(machine, 1);
+    });
+}
+
+/// A time loop with a review before each step but the first, at which the team does as `orders` say.
+fn paced_steps(share: Share<'_>, cells: &[Plain], orders: &[bool]) -> Option<()> {
+    let mut next = orders.iter();
+    let judge = share.is_first().then(|| Box::new(|_, _| (*next.next().unwrap(), 1)) as _);
+    let (mut pace, mut done) = (Pace::new(share, 1, judge), 0);
+    for step in 0..=orders.len() {
+        if pace.__cenju_is_due() {
+            ([], [done]) = pace.__cenju_review(([], [done])).ok()?;
+            if pace.__cenju_is_over() {
+                break;
+            }
+        }
+        if pace.__cenju_skips() {
+            continue;
+        }
+        let team = pace.__cenju_share();
+        for cell in team
+            .own_block(Int(0), Int(2))
+            .flat_map(|(start, end)| &cells[start.0 as usize..end.0 as usize])
+        {
+            assert_eq!((cell.get(), done), (step, step));
+            cell.set(step + 1);
+        }
+        done += 1;
+    }
+    pace.finish(([], [done])).ok()?;
+    assert_eq!(cells[rank(share, 2)].get(), orders.len() + 1);
+    Some(())
+}
+
+#[test]
+fn a_pe_sits_out_steps_and_comes_back() {
+    for orders in [&[false, true][..], &[true, false], &[false, false, true]] {
+        model(pes(2), 1, move |machine| {
+            let cells = Plain::several(2);
+            run_on(machine, |share| paced_steps(share, &cells, orders).unwrap()).unwrap();
+        });
+    }
 }
 
 #[test]

@@ -117,10 +117,13 @@ fn ragged_rows() {
 
 #[test]
 fn division_by_zero_in_a_bound() {
-    with_trace(&["parts: sequential: a subscript or a loop bound may divide by zero"], || {
-        assert!(same!(noise(9, 1), |a| parts(3, 0, a)).is_some());
-        assert_eq!(same!(noise(9, 1), |a| parts(0, 0, a)), None);
-    });
+    with_trace(
+        &["parts: sequential: a subscript or a loop bound may divide by zero", "parts: 3 PEs"],
+        || {
+            assert!(same!(noise(9, 1), |a| parts(3, 0, a)).is_some());
+            assert_eq!(same!(noise(9, 1), |a| parts(0, 0, a)), None);
+        },
+    );
 }
 
 #[test]

@@ -97,9 +97,15 @@ pub fn with_trace(expected: &[&str], body: impl Fn()) {
     }
 }
 
-/// Runs the current test again with some variables set, and returns cenju's lines without their
-/// prefix. In that child it runs `body` and returns `None`.
+/// As [`stderr`], but only cenju's lines, without their prefix.
 pub fn traced(variables: &[(&str, &str)], body: impl Fn()) -> Option<Vec<String>> {
+    let text = stderr(variables, body)?;
+    Some(text.lines().filter_map(|line| line.strip_prefix("cenju: ")).map(str::to_owned).collect())
+}
+
+/// Runs the current test again with some variables set, and returns its standard error. In that
+/// child it runs `body` and returns `None`.
+pub fn stderr(variables: &[(&str, &str)], body: impl Fn()) -> Option<String> {
     if std::env::var_os("CENJU_TEST_CHILD").is_some() {
         body();
         return None;
@@ -109,15 +115,14 @@ pub fn traced(variables: &[(&str, &str)], body: impl Fn()) -> Option<Vec<String>
         .env_remove("CENJU_PES")
         .env_remove("CENJU_GRAIN")
         .env_remove("CENJU_CACHE")
+        .env_remove("CENJU_PROFILE")
         .envs([("CENJU_TEST_CHILD", "1"), ("CENJU_TRACE", "1"), ("RUST_BACKTRACE", "0")])
         .envs(variables.iter().copied())
         .output()
         .unwrap();
     let stderr = String::from_utf8_lossy(&output.stderr);
     assert!(output.status.success(), "with {variables:?}:\n{stderr}");
-    Some(
-        stderr.lines().filter_map(|line| line.strip_prefix("cenju: ")).map(str::to_owned).collect(),
-    )
+    Some(stderr.into_owned())
 }
 
 /// Values with no pattern and no exact sums, so that a wrong order shows.

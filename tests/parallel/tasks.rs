@@ -206,7 +206,7 @@ fn only_work_that_gains_leaves_the_caller() {
             assert_eq!(threads[0] != threads[1], is_spread);
         }
     };
-    if let Some(trace) = traced(&[("CENJU_PES", "4")], body) {
+    if let Some(trace) = traced(&[("CENJU_PES", "4"), ("CENJU_GRAIN", "1200")], body) {
         assert_eq!(trace, ["count: 1 PE", "count: 1 PE", "count: 2 PEs"]);
     }
 }

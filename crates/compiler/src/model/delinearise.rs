@@ -22,8 +22,16 @@ pub(super) fn arrays(region: &Region, model: &mut Model, bases: &Bases) {
             Some(bases) => in_parts(touches, bases, bounds, obligations),
             None => {
                 let obligations = if array.is_written { &mut *obligations } else { &mut *hopes };
-                let along =
-                    |dimension| grid(&mut touches, dimension, &0.into(), bounds, obligations);
+                let along = |dimension| {
+                    let grid = Grid::of(&touches, dimension, &0.into(), bounds);
+                    // Messages are made of whole rows, and so need to know which stride is the row's.
+                    let grid = if region.is_distributed {
+                        grid
+                    } else {
+                        grid.in_any_order(&touches, bounds)
+                    };
+                    grid.apply(&mut touches, obligations)
+                };
                 (0..array.depth).flat_map(along).collect()
             }
         };
@@ -45,7 +53,7 @@ fn in_parts(
         let mut own = Vec::from_iter(touches.extract_if(.., is_own));
         own.iter_mut().for_each(|touch| touch.coordinates.push(Some(number.into())));
         if own.iter().any(|touch| touch.is_write()) {
-            grid(&mut own, 0, base, bounds, obligations);
+            Grid::of(&own, 0, base, bounds).in_any_order(&own, bounds).apply(&mut own, obligations);
         }
         done.extend(own);
     }
@@ -54,51 +62,120 @@ fn in_parts(
     (0..count).map(|_| Axis { dimension: 0, stride: 1.into(), base: 0.into() }).collect()
 }
 
-/// Appends the coordinates of one subscript, counted from `origin`, to each of `touches`.
-fn grid(
-    touches: &mut [&mut Touch],
+/// One way to take a subscript apart, in each access to an array.
+struct Grid {
     dimension: usize,
-    origin: &Poly,
-    bounds: &BTreeMap<VariableId, Bounds>,
-    obligations: &mut Vec<Obligation>,
-) -> Vec<Axis> {
-    let from_origin = |touch: &&mut Touch| Some(touch.subscripts[dimension].as_ref()? - origin);
-    let (mut rests, mut axes) = (Vec::from_iter(touches.iter().map(from_origin)), Vec::new());
-    for stride in strides(touches, dimension, bounds) {
-        let stride = dividing(stride, &rests);
-        let mut splits: Vec<_> = (touches.iter().zip(&rests))
-            .map(|(touch, rest)| Split::of(rest.as_ref()?, &stride, &touch.domain.counters, bounds))
-            .collect();
-        drop_common_offset(&mut splits);
-        shift_to_row_start(&mut splits);
-        let rows = splits.iter().flatten().filter(|split| split.names_a_row());
-        let of_rows: BTreeSet<_> = rows.flat_map(Split::symbols).chain(stride.symbols()).collect();
-        let mut base = Poly::default();
-        for ((touch, rest), split) in touches.iter_mut().zip(&mut rests).zip(splits) {
-            let split = split
-                .filter(|split| split.names_a_row() || split.stays_in_first_row(&stride, &of_rows));
-            if let (Some(Split { quotient, remainder, .. }), Some(whole)) = (&split, &rest) {
-                base = &(whole - remainder) - &(quotient * &stride);
-            }
-            let coordinate;
-            (coordinate, *rest) = split.map(|split| (split.quotient, split.remainder)).unzip();
-            touch.coordinates.push(coordinate);
-            if let Some(rest) = rest {
-                let (last, hazard) = (&stride + -1, Hazard::OutOfRow(touch.class));
-                obligations.extend(Obligation::between(
-                    &0.into(),
-                    rest,
-                    &last,
-                    &touch.domain,
-                    hazard,
-                ));
-            }
-        }
-        axes.push(Axis { dimension, stride, base });
+    origin: Poly,
+    /// The last has a stride of 1.
+    axes: Vec<Axis>,
+    /// By axis, and then by access.
+    coordinates: Vec<Vec<Option<Poly>>>,
+    obligations: Vec<Obligation>,
+}
+
+impl Grid {
+    /// Subscripts are counted from `origin`.
+    fn of(
+        touches: &[&mut Touch],
+        dimension: usize,
+        origin: &Poly,
+        bounds: &BTreeMap<VariableId, Bounds>,
+    ) -> Self {
+        Self::with(strides(touches, dimension, bounds), touches, dimension, origin, bounds)
     }
-    axes.push(Axis { dimension, stride: 1.into(), base: 0.into() });
-    touches.iter_mut().zip(rests).for_each(|(touch, rest)| touch.coordinates.push(rest));
-    axes
+
+    fn with(
+        strides: Vec<Poly>,
+        touches: &[&mut Touch],
+        dimension: usize,
+        origin: &Poly,
+        bounds: &BTreeMap<VariableId, Bounds>,
+    ) -> Self {
+        let from_origin = |touch: &&mut Touch| Some(touch.subscripts[dimension].as_ref()? - origin);
+        let mut rests = Vec::from_iter(touches.iter().map(from_origin));
+        let (mut axes, mut coordinates, mut obligations) = (Vec::new(), Vec::new(), Vec::new());
+        for stride in strides {
+            let stride = dividing(stride, &rests);
+            let mut splits: Vec<_> = (touches.iter().zip(&rests))
+                .map(|(touch, rest)| {
+                    Split::of(rest.as_ref()?, &stride, &touch.domain.counters, bounds)
+                })
+                .collect();
+            drop_common_offset(&mut splits);
+            shift_to_row_start(&mut splits);
+            let rows = splits.iter().flatten().filter(|split| split.names_a_row());
+            let of_rows: BTreeSet<_> =
+                rows.flat_map(Split::symbols).chain(stride.symbols()).collect();
+            let (mut base, mut own) = (Poly::default(), Vec::new());
+            for ((touch, rest), split) in touches.iter().zip(&mut rests).zip(splits) {
+                let split = split.filter(|split| {
+                    split.names_a_row() || split.stays_in_first_row(&stride, &of_rows)
+                });
+                if let (Some(Split { quotient, remainder, .. }), Some(whole)) = (&split, &rest) {
+                    base = &(whole - remainder) - &(quotient * &stride);
+                }
+                let coordinate;
+                (coordinate, *rest) = split.map(|split| (split.quotient, split.remainder)).unzip();
+                own.push(coordinate);
+                if let Some(rest) = rest {
+                    let (last, hazard) = (&stride + -1, Hazard::OutOfRow(touch.class));
+                    obligations.extend(Obligation::between(
+                        &0.into(),
+                        rest,
+                        &last,
+                        &touch.domain,
+                        hazard,
+                    ));
+                }
+            }
+            axes.push(Axis { dimension, stride, base });
+            coordinates.push(own);
+        }
+        axes.push(Axis { dimension, stride: 1.into(), base: 0.into() });
+        coordinates.push(rests);
+        Self { dimension, origin: origin.clone(), axes, coordinates, obligations }
+    }
+
+    /// In `a[i * across + j * along]` either stride may be the greater. If each order of the strides
+    /// gives the same coordinates, only the obligations of the true order need hold.
+    fn in_any_order(self, touches: &[&mut Touch], bounds: &BTreeMap<VariableId, Bounds>) -> Self {
+        let strides = Vec::from_iter(self.axes.iter().map(|axis| &axis.stride));
+        let orders: &[&[usize]] = match strides.split_last() {
+            Some((_, rest)) if rest.iter().any(|stride| stride.degree() != 1) => return self,
+            Some((_, [_, _])) => &[&[0, 1], &[1, 0]],
+            Some((_, [_, _, _])) => {
+                &[&[0, 1, 2], &[0, 2, 1], &[1, 0, 2], &[1, 2, 0], &[2, 0, 1], &[2, 1, 0]]
+            }
+            _ => return self,
+        };
+        let mut obligations = Vec::new();
+        for order in orders {
+            let sorted = order.iter().map(|&axis| strides[axis].clone()).collect();
+            let other = Self::with(sorted, touches, self.dimension, &self.origin, bounds);
+            let places = order.iter().copied().chain([order.len()]);
+            if !places.map(|axis| &self.coordinates[axis]).eq(&other.coordinates) {
+                return self;
+            }
+            // Equal strides count as being in their first order, so just one order is true.
+            let gap = |pair: &[usize]| {
+                &(strides[pair[0]] - strides[pair[1]]) + -i64::from(pair[0] > pair[1])
+            };
+            let is_true = [Vec::from_iter(order.windows(2).map(gap))];
+            obligations.extend(
+                other.obligations.into_iter().map(|obligation| obligation.within(&is_true)),
+            );
+        }
+        Self { obligations, ..self }
+    }
+
+    /// Appends the coordinates to those of `touches`.
+    fn apply(self, touches: &mut [&mut Touch], obligations: &mut Vec<Obligation>) -> Vec<Axis> {
+        for along in self.coordinates {
+            touches.iter_mut().zip(along).for_each(|(touch, own)| touch.coordinates.push(own));
+        }
+        obligations.extend(self.obligations);
+        self.axes
+    }
 }
 
 /// In `a[(2 * i + 1) * n * m + 2 * j * m]`, what the planes leave is no multiple of `2 * m`, but is one of `m`.

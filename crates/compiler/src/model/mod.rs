@@ -236,6 +236,13 @@ impl Hazard {
 }
 
 impl Obligation {
+    /// The same, only where one of `cases` holds. These are about invariants.
+    fn within(self, cases: &[Vec<Poly>]) -> Self {
+        let (counters, cases) =
+            (self.domain.counters.clone(), conditions::restrict(&self.domain.cases, cases));
+        Self { domain: Rc::new(Domain { counters, cases }), ..self }
+    }
+
     /// That `least <= value <= greatest`.
     fn between(
         least: &Poly,

@@ -5,10 +5,8 @@
 //! own base, and below every other base that is no lower.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::rc::Rc;
 
-use super::conditions::restrict;
-use super::{Domain, Hazard, Model, Obligation, Touch};
+use super::{Hazard, Model, Obligation, Touch};
 use crate::ir::{ArrayId, Region};
 use crate::poly::Poly;
 
@@ -56,15 +54,16 @@ pub(super) fn keep_apart(bases: &Bases, model: &mut Model) {
         else {
             continue;
         };
-        let mut oblige = |natural, domain| {
-            let otherwise = Hazard::Overlap(touch.array);
-            model.obligations.push(Obligation { natural, domain, otherwise });
+        let obligation = |natural| Obligation {
+            natural,
+            domain: touch.domain.clone(),
+            otherwise: Hazard::Overlap(touch.array),
         };
-        oblige(subscript - &own, touch.domain.clone());
+        model.obligations.push(obligation(subscript - &own));
         for other in bases.iter().filter(|&other| *other != own) {
-            let cases = restrict(&touch.domain.cases, &[vec![other - &own]]);
-            let counters = touch.domain.counters.clone();
-            oblige(&(other - subscript) + -1, Rc::new(Domain { counters, cases }));
+            model
+                .obligations
+                .push(obligation(&(other - subscript) + -1).within(&[vec![other - &own]]));
         }
     }
 }

@@ -132,7 +132,7 @@ impl Shadows {
     fn sufficient_for(&self, natural: &Poly) -> Vec<Vec<Poly>> {
         let mut attempts = vec![(natural.clone(), Vec::new())];
         for Limits { counter, lower, upper, strided } in &self.limits {
-            let mut next = Vec::new();
+            let (mut next, mut last) = (Vec::new(), Vec::new());
             for (least, mut assumed) in attempts {
                 let slope = least.coefficient(*counter);
                 let beyond = strided.iter().filter_map(|known| {
@@ -141,7 +141,7 @@ impl Shadows {
                     is_along
                         .then(|| (&least - &(&times * known), [&assumed[..], &[times]].concat()))
                 });
-                next.extend(beyond);
+                last.extend(beyond);
                 let (limits, steepness) = match slope.leading_coefficient() {
                     0 => {
                         next.push((least, assumed));
@@ -156,6 +156,7 @@ impl Shadows {
                     limits.iter().map(|limit| (least.substitute(*counter, limit), assumed.clone())),
                 );
             }
+            next.extend(last);
             next.truncate(MOST_ALTERNATIVES);
             attempts = next;
         }

@@ -185,8 +185,10 @@ fn scratch_must_be_filled_before_it_is_read() {
         &nest("i..m"),
         "
         repeat i
+          for j: in blocks, window
+          barrier
           for j: at j of space 0, window
-          for j: at j of space 0, fused, window",
+          barrier",
     );
 }
 

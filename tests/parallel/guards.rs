@@ -1,0 +1,190 @@
+//! Correct code that the guards must let through.
+
+use std::ops::{Deref, DerefMut};
+
+use crate::harness::{in_parallel, noise, pair};
+
+#[derive(Clone, Debug)]
+pub struct Buffer(Vec<f64>);
+
+impl Deref for Buffer {
+    type Target = [f64];
+
+    fn deref(&self) -> &[f64] {
+        &self.0
+    }
+}
+
+impl DerefMut for Buffer {
+    fn deref_mut(&mut self) -> &mut [f64] {
+        &mut self.0
+    }
+}
+
+twins! {
+    [require]
+
+    pub fn tiled(n: usize, tile: usize, from: &[f64], to: &mut [f64]) {
+        for top in (0..n).step_by(tile) {
+            for left in (0..n).step_by(tile) {
+                for i in top..(top + tile).min(n) {
+                    for j in left..(left + tile).min(n) {
+                        to[j * n + i] = from[i * n + j];
+                    }
+                }
+            }
+        }
+    }
+
+    pub fn maybe_shifted(is_shifted: bool, gap: usize, a: &[f64], b: &mut [f64]) {
+        for i in 0..b.len() {
+            if is_shifted {
+                b[i] = a[i + a.len() / gap];
+            } else {
+                b[i] = a[i];
+            }
+        }
+    }
+
+    pub fn odd_ones(n: usize, a: &mut [f64]) {
+        for i in 0..n {
+            if 2 * i + 1 < a.len() {
+                a[2 * i + 1] += 1.0;
+            }
+        }
+    }
+
+    pub fn alternate_rows(n: usize, m: usize, first: usize, a: &mut [f64]) {
+        for i in (first..n - 1).step_by(2) {
+            for j in (1..m - 1).step_by(2) {
+                a[i * m + j] = a[(i - 1) * m + j] + a[(i + 1) * m + j] + a[i * m + j - 1] + a[i * m + j + 1];
+            }
+        }
+    }
+
+    pub fn spaced_rows(n: usize, m: usize, step: usize, a: &mut [f64]) {
+        for i in (0..n).step_by(step) {
+            for j in (0..m).step_by(step) {
+                a[i * m + j] *= 2.0;
+            }
+        }
+    }
+
+    pub fn lines(lines: usize, length: usize, across: usize, along: usize, a: &mut [f64]) {
+        for line in 0..lines {
+            for k in 0..length {
+                a[line * across + k * along] *= 0.5;
+            }
+        }
+    }
+
+    pub fn spaced(offset: usize, stride: usize, count: usize, a: &mut [f64], b: &[f64]) {
+        for k in 0..count {
+            a[offset + k * stride] += b[(count - 1 - k) * stride];
+        }
+    }
+
+    pub fn pairs(half: usize, a: &mut [f64]) {
+        for start in (0..a.len()).step_by(2 * half) {
+            for k in 0..half {
+                let other = a[start + k + half];
+                a[start + k + half] = a[start + k] - other;
+                a[start + k] += other;
+            }
+        }
+    }
+
+    pub fn matches(text: &[char], wanted: char, hits: &mut [u8]) {
+        for i in 0..text.len() {
+            hits[i] = if text[i] == wanted || text[i] < 'c' { 1 } else { 0 };
+        }
+    }
+
+    pub fn ramp(low: i32, high: i32, a: &mut [f64]) {
+        for (k, item) in (low..=high).zip(a.iter_mut()) {
+            *item = k as f64;
+        }
+    }
+
+    pub fn smooth(steps: usize, old: &mut Buffer, new: &mut Buffer) {
+        for _ in 0..steps {
+            for i in 1..old.len() - 1 {
+                new[i] = 0.5 * (old[i - 1] + old[i + 1]);
+            }
+            std::mem::swap(old, new);
+        }
+    }
+}
+
+#[test]
+fn tiles_of_any_size() {
+    in_parallel(|| {
+        for tile in [1, 4, 5, 30] {
+            same!(pair(400), |(from, to)| tiled(20, tile, from, to));
+        }
+    });
+}
+
+#[test]
+fn an_arm_that_is_never_taken() {
+    in_parallel(|| _ = same!(pair(20), |(a, b)| maybe_shifted(false, 0, a, b)));
+}
+
+#[test]
+fn a_condition_that_bounds_a_multiple() {
+    in_parallel(|| _ = same!(noise(21, 1), |a| odd_ones(20, a)));
+}
+
+#[test]
+fn alternate_rows_and_columns() {
+    in_parallel(|| {
+        for (n, m, first) in [(9, 7, 1), (10, 8, 1), (9, 8, 2)] {
+            same!(noise(n * m, 1), |a| alternate_rows(n, m, first, a));
+        }
+    });
+}
+
+#[test]
+fn steps_that_are_known_at_run_time() {
+    in_parallel(|| {
+        for step in [1, 3, 4, 20] {
+            same!(noise(90, 1), |a| spaced_rows(10, 9, step, a));
+            same!(pair(7 * step + 3), |(a, b)| spaced(2, step, 8, a, b));
+        }
+        for half in [1, 4, 32] {
+            same!(noise(64, 1), |a| pairs(half, a));
+        }
+    });
+}
+
+#[test]
+fn lines_in_either_direction() {
+    in_parallel(|| {
+        same!(noise(63, 1), |a| lines(7, 9, 9, 1, a));
+        same!(noise(63, 1), |a| lines(9, 7, 1, 9, a));
+    });
+}
+
+#[test]
+fn chars_are_compared() {
+    let text = Vec::from_iter("abracadabra, çà et là".chars());
+    in_parallel(|| _ = same!(vec![9; text.len()], |hits| matches(&text, 'à', hits)));
+}
+
+#[test]
+fn a_signed_range_is_zipped() {
+    in_parallel(|| {
+        for (low, high) in [(-5, 5), (-30, 30), (i32::MAX - 3, i32::MAX)] {
+            same!(noise(20, 1), |a| ramp(low, high, a));
+        }
+    });
+}
+
+#[test]
+fn a_buffer_is_swapped_and_measured() {
+    in_parallel(|| {
+        for steps in [2, 3] {
+            same!([1, 2].map(|seed| Buffer(noise(30, seed))), |[old, new]| smooth(steps, old, new));
+        }
+    });
+}
