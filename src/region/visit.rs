@@ -238,6 +238,7 @@ fn by_the_clock(
 
 fn contest_of(contests: &mut Vec<(Key, Contest)>, key: Key) -> &mut Contest {
     let place = contests.iter().position(|(own, _)| *own == key).unwrap_or_else(|| {
+        contests.reserve_exact(1);
         contests.push((key, Contest::default()));
         contests.len() - 1
     });

@@ -14,14 +14,16 @@ pub(super) fn enclose(stem: &str, opened: Vec<TokenStream>, run: TokenStream) ->
     let names: Vec<_> = (0..opened.len()).map(|number| numbered(stem, number)).collect();
     let parameters: Vec<_> = (0..opened.len()).map(|number| numbered("elements", number)).collect();
     let slices = names.iter().map(|_| code!(&mut [_]));
-    // The `dyn` hides the call from rustc's own inliner, which would forget the parameters.
+    // The `dyn` hides the call from rustc's own inliner, which would forget the parameters. LLVM's
+    // forgets them if the caller has anything to drop, so the call has a caller of its own.
     code! {
         #(let #names = #opened;)*
         let __run: &mut dyn ::core::ops::FnMut(#(#slices),*) = &mut { #[inline(always)] |#(#parameters),*| {
             #(let mut #names = #names.__cenju_cursor(#parameters);)*
             #run
         }};
-        __run(#(unsafe { #names.__cenju_elements() }),*);
+        let __call: &mut dyn ::core::ops::FnMut() = &mut { #[inline(always)] || __run(#(unsafe { #names.__cenju_elements() }),*) };
+        __call();
     }
 }
 
