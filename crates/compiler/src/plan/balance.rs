@@ -1,10 +1,10 @@
 //! Deals out in small pieces the loops whose iterations take unequal times.
 
 use super::{Phase, Placement, Role};
-use crate::ir::{Loop, Node, Stmt};
+use crate::ir::{Form, Loop, Node, Region, Stmt};
 use crate::model::Model;
 
-pub(super) fn even_out(phase: &mut Phase<'_>, model: &Model) {
+pub(super) fn even_out(phase: &mut Phase<'_>, region: &Region, model: &Model) {
     // The other roles are combined in the order of the PEs, which must be that of the iterations.
     let is_unordered =
         |role: &Role| role.is_unordered() || matches!(role, Role::Private | Role::Induction);
@@ -12,7 +12,7 @@ pub(super) fn even_out(phase: &mut Phase<'_>, model: &Model) {
         return;
     };
     if !phase.scalars.values().all(is_unordered)
-        || !phase.scratch.is_empty()
+        || !phase.scratch.is_empty() && region.is_distributed
         || phase.saved.is_some()
     {
         return;
@@ -24,7 +24,11 @@ pub(super) fn even_out(phase: &mut Phase<'_>, model: &Model) {
     };
     let ends_early =
         |inner: &&Loop| inner.exits().iter().any(|exit| matches!(exit, Stmt::Break(_)));
-    if inner.iter().any(ends_early) {
+    // A call may take any time. Loops that follow one another gain more by keeping to their rows.
+    let is_lone_caller = !region.is_distributed
+        && matches!(region.nodes().flat_map(Node::outermost_loops).collect::<Vec<_>>()[..], [own] if own.counter == divided.counter)
+        && divided.nodes().any(|node| node.has_form(|form| *form == Form::Opaque));
+    if is_lone_caller || inner.iter().any(ends_early) {
         phase.placement = Placement::SelfScheduled;
     } else if inner.iter().any(is_triangular) {
         phase.placement = Placement::Cyclic;

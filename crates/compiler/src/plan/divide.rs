@@ -163,7 +163,7 @@ impl<'r> Divider<'r, '_> {
                     let placement = if regroups { Placement::Chunks } else { Placement::Blocks };
                     let phase = Phase { saved, ..Phase::new(stmt, placement, scalars) };
                     let mut phase = private.add_to(phase, inner, self.region);
-                    balance::even_out(&mut phase, self.model);
+                    balance::even_out(&mut phase, self.region, self.model);
                     return Step::Phase(phase);
                 }
                 Err(obstacle) => {
