@@ -50,8 +50,10 @@ pub use value::{Packer, Unpacker, Value};
 /// [clusters]: crate#clusters
 /// [distributed]: #owners-and-messages
 /// [forms]: #what-a-region-may-contain
+/// [pure]: #pure-functions
 /// [schedules]: Schedule
 /// [transformations]: #how-loops-are-restructured
+/// [work]: #work-arrays
 ///
 #[doc = include_str!("../docs/attribute.md")]
 #[doc = include_str!("../docs/forms.md")]

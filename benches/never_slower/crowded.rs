@@ -10,7 +10,7 @@ use crate::common::is_chosen;
 use crate::kernels::{parallel, plain};
 use crate::{child, median};
 
-const LENGTH: usize = 16_384;
+const LENGTH: usize = 1024;
 const ROUNDS: usize = 7;
 const SPELL: Duration = Duration::from_millis(400);
 
@@ -44,11 +44,11 @@ fn beside_threads<T>(threads: usize, run: impl FnOnce() -> T) -> T {
 }
 
 fn contest(title: &str) {
-    for steps in [1, 200, 20_000] {
+    for steps in [1, 200, 10_000] {
         let mut totals = [0.0; 2];
         for _ in 0..ROUNDS {
-            totals[0] += speed(plain::diffuse, steps, SPELL);
-            totals[1] += speed(parallel::diffuse, steps, SPELL);
+            totals[0] += speed(plain::swing, steps, SPELL);
+            totals[1] += speed(parallel::swing, steps, SPELL);
         }
         let ratio = totals[1] / totals[0];
         println!("{title}, {steps} steps in a call: {ratio:.2}× as fast as plain");
@@ -59,7 +59,7 @@ fn contest(title: &str) {
 pub fn rival() {
     std::thread::spawn(|| {
         loop {
-            speed(parallel::diffuse, 200, SPELL);
+            speed(parallel::swing, 200, SPELL);
         }
     });
     std::io::read_to_string(std::io::stdin()).expect("stdin is a pipe");
@@ -84,7 +84,7 @@ pub fn contests() {
 
 /// Compares the speed from 100 ms after the cores come free with that a second later.
 fn recovery(steps: usize) {
-    let speed = |milliseconds| speed(parallel::diffuse, steps, Duration::from_millis(milliseconds));
+    let speed = |milliseconds| speed(parallel::swing, steps, Duration::from_millis(milliseconds));
     let round = |_| {
         beside_threads(1, || speed(500));
         let [_, soon, _, later] = [100, 50, 850, 50].map(speed);

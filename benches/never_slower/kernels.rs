@@ -107,6 +107,18 @@ twins! {
         }
     }
 
+    /// Unlike `diffuse`, it gains nothing from vectors.
+    pub fn swing(steps: usize, a: &mut [f64], b: &mut [f64]) {
+        for _ in 0..steps {
+            for i in 1..a.len() - 1 {
+                b[i] = (a[i - 1] + a[i + 1]).cos();
+            }
+            for i in 1..a.len() - 1 {
+                a[i] = (b[i - 1] + b[i + 1]).cos();
+            }
+        }
+    }
+
     pub fn orbits(angles: &mut [f64]) {
         for i in 0..angles.len() {
             angles[i] = orbit(1.0 + i as f64);

@@ -46,7 +46,7 @@ fn main() {
                 println!("first call, of 200 costly `pure` calls: {ratio:.2}× as fast as plain");
             }
             if is_chosen("processor time") {
-                [4096, 16_384, 65_536].into_iter().for_each(processor_time);
+                [256, 2048, 8192].into_iter().for_each(processor_time);
             }
         }
     }
@@ -72,6 +72,12 @@ fn short_calls() {
     for n in [100, 10_000] {
         let (title, data) = (format!("idle: cg, {n}"), [(); 4].map(|()| vec![0.0; n]));
         duel!(title, data, |[x, r, p, q]| cg(20, &mut *x, &mut *r, &mut *p, &mut *q));
+    }
+    for n in [16, 1024] {
+        duel!(format!("idle: 10 steps, {n}"), [n; 2].map(ones), |[a, b]| diffuse(
+            10, &mut *a, &mut *b
+        ));
+        duel!(format!("idle: cosines, {n}"), [n; 2].map(ones), |[a, b]| swing(1, &mut *a, &mut *b));
     }
     for n in [64, 4096] {
         let angles = (0..n).map(|k| std::f64::consts::TAU * k as f64 / n as f64);
@@ -117,7 +123,7 @@ fn processor_time(n: usize) {
         let used = clock() - before;
         (used, used.div_duration_f64(start.elapsed()))
     };
-    let rounds = [(); 5].map(|()| [share(plain::diffuse), share(parallel::diffuse)]);
+    let rounds = [(); 5].map(|()| [share(plain::swing), share(parallel::swing)]);
     let ratio = median(rounds.iter().map(|[plain, cenju]| cenju.0.div_duration_f64(plain.0)));
     let busy = 100.0 * median(rounds.iter().map(|[plain, _]| plain.1));
     println!(

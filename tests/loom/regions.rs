@@ -226,7 +226,7 @@ fn a_failure_ends_the_wait_for_a_turn() {
 /// A time loop with a review before each step but the first, at which the team does as `orders` say.
 fn paced_steps(share: Share<'_>, cells: &[Plain], orders: &[bool]) -> Option<()> {
     let mut next = orders.iter();
-    let judge = share.is_first().then(|| Box::new(|_, _| (*next.next().unwrap(), 1)) as _);
+    let judge = share.is_first().then(|| Box::new(|_, _| (*next.next().unwrap(), 1_u64)) as _);
     let (mut pace, mut done) = (Pace::new(share, 1, judge), 0);
     for step in 0..=orders.len() {
         if pace.__cenju_is_due() {

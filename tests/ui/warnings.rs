@@ -41,6 +41,16 @@ fn past_a_limit(a: &mut [i32]) {
     }
 }
 
+#[cenju::parallel]
+fn past_a_limit_around_a_parallel_loop(rows: &mut [Vec<i32>]) {
+    for i in 0..rows.len() {
+        rows[i][0] = !!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!1;
+        for j in 1..100 {
+            rows[i][j] = 0;
+        }
+    }
+}
+
 #[cenju::parallel(quiet)]
 fn quiet() {}
 
