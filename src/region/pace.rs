@@ -42,13 +42,15 @@ impl<'a> Share<'a> {
     /// Every PE must call [`Pace::finish`] after the loop.
     #[inline(always)]
     pub fn pace(self) -> Pace<'a> {
-        match self.0.filter(|_| SETTINGS.grain.is_none()) {
-            Some(member) => Pace::new(
-                self,
-                FIRST_REVIEW,
-                self.is_first().then(|| by_the_clock(self, member.size())),
-            ),
-            None => Pace::new(self, u64::MAX, None),
+        let is_first = self.is_first();
+        match (self.0, SETTINGS.grain) {
+            (Some(member), None) => {
+                Pace::new(self, FIRST_REVIEW, is_first.then(|| by_the_clock(self, member.size())))
+            }
+            (Some(_), Some(0.0)) if cfg!(debug_assertions) => {
+                Pace::new(self, 1, is_first.then(by_rote))
+            }
+            _ => Pace::new(self, u64::MAX, None),
         }
     }
 }
@@ -135,6 +137,15 @@ impl<'a> Pace<'a> {
             self.team.all_reduce((order, bits.map(|Bits(bits)| bits), tags), |first, _| first)?;
         Ok((order, (bits.map(Bits), tags)))
     }
+}
+
+/// Lets tests reach the code that otherwise runs only while the cores are busy.
+fn by_rote<'a>() -> Judge<'a> {
+    let mut reviews = 0;
+    Box::new(move |_, _| {
+        reviews += 1;
+        ([true, false, true, false, false][reviews % 5], 1)
+    })
 }
 
 fn by_the_clock(team: Share<'_>, pes: usize) -> Judge<'_> {

@@ -27,17 +27,22 @@ impl Wide {
     }
 }
 
-/// `Some` if the standard library defines the operator for these values, and it does not panic.
+/// `Some` if the standard library defines the operator for these values, with one result and no panic.
 #[inline]
 pub fn precheck<L: ?Sized, R: ?Sized>(operator: &str, left: &L, right: &R) -> Option<()> {
     let (Some(left), Some(right)) = (Wide::of(left), Wide::of(right)) else {
-        return never_panics(left).and(never_panics(right)).map(drop);
+        let (one, other) = (never_panics(left)?, never_panics(right)?);
+        // Rust does not say which of two opposite zeros is the lesser, so a later evaluation may differ.
+        let are_zeros = |sign: i128| one ^ other == sign && one | other == sign;
+        let is_open =
+            matches!(operator, "min" | "max") && (are_zeros(1 << 31) || are_zeros(1 << 63));
+        return (!is_open).then_some(());
     };
     let result = match operator {
         "+" => left.value.checked_add(right.value),
         "-" => left.value.checked_sub(right.value),
         "*" => left.value.checked_mul(right.value),
-        "/" | "%" => left.value.checked_div(right.value),
+        "/" | "%" | "div_ceil" => left.value.checked_div(right.value),
         "neg" => right.value.checked_neg(),
         "<<" | ">>" => (0..left.bits.into()).contains(&right.value).then_some(0),
         _ => Some(0),
@@ -94,6 +99,12 @@ mod tests {
                 ["+", "-", "*", "/", "%", "<<", "neg"].map(|name| precheck(name, &left, &&right));
             assert_eq!(verdicts, results.map(|result| result.map(drop)), "{left} and {right}");
         }
+    }
+
+    #[test]
+    fn it_refuses_a_result_that_rust_leaves_open() {
+        assert_eq!([precheck("min", &0.0, &-0.0), precheck("max", &-0.0_f32, &0.0_f32)], [None; 2]);
+        assert_eq!([precheck("min", &0.0, &0.0), precheck("max", &-1.0, &1.0)], [Some(()); 2]);
     }
 
     #[test]

@@ -1,5 +1,11 @@
 //! Correct code that the guards must let through.
 
+#![allow(
+    clippy::unnecessary_cast,
+    clippy::excessive_precision,
+    reason = "such casts are a subject"
+)]
+
 use std::ops::{Deref, DerefMut};
 
 use crate::harness::{in_parallel, noise, pair};
@@ -19,6 +25,13 @@ impl DerefMut for Buffer {
     fn deref_mut(&mut self) -> &mut [f64] {
         &mut self.0
     }
+}
+
+#[derive(Clone, Copy)]
+#[repr(C, packed)]
+pub struct Header {
+    _tag: u8,
+    count: u32,
 }
 
 twins! {
@@ -42,6 +55,25 @@ twins! {
                 b[i] = a[i + a.len() / gap];
             } else {
                 b[i] = a[i];
+            }
+        }
+    }
+
+    pub fn beyond_literals(x: f32, k: i64, a: &[f64], b: &mut [f64]) {
+        for i in 0..b.len() {
+            // As an `f64` first, the literal would round to -1.
+            if x < -1.000_000_059_604_644_775_390_625_001 as f32 || k < -3_000_000_000 as i64 {
+                b[i] = a[i + 1000];
+            } else {
+                b[i] = a[i];
+            }
+        }
+    }
+
+    pub fn flagged(headers: &[Header], b: &mut [f64]) {
+        for i in 0..b.len() {
+            if headers[0].count > 0 {
+                b[i] = 1.0;
             }
         }
     }
@@ -128,6 +160,19 @@ fn tiles_of_any_size() {
 #[test]
 fn an_arm_that_is_never_taken() {
     in_parallel(|| _ = same!(pair(20), |(a, b)| maybe_shifted(false, 0, a, b)));
+}
+
+#[test]
+fn a_condition_means_in_a_guard_what_it_does_in_the_loop() {
+    in_parallel(|| {
+        _ = same!(pair(20), |(a, b)| beyond_literals(-1.000_000_1, -2_000_000_000, a, b))
+    });
+}
+
+#[test]
+fn a_condition_on_a_packed_field() {
+    let headers = [Header { _tag: 0, count: 1 }];
+    same!(noise(20, 1), |b| flagged(&headers, b));
 }
 
 #[test]

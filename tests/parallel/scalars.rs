@@ -193,6 +193,7 @@ fn a_sum_overflows_just_when_the_original_does() {
         assert_eq!(same!([-5, 0, 0, 0, 0, 0, i32::MAX, 1], |a| sum(a)), None);
         let panic = same!([5, 0, 0, 0, 0, 0, i32::MAX, -9], |a| sum(a));
         assert_eq!(panic.is_some(), cfg!(debug_assertions));
+        same!([-5, 0, 0, 0, 0, 0, i32::MIN, 9], |a| sum(a));
     });
 }
 

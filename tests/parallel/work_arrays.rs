@@ -94,6 +94,34 @@ twins! {
         last + flux[3][1]
     }
 
+    pub fn assigned_in_a_macro(a: &[f64], b: &mut [f64]) -> f64 {
+        let mut last = 0.0;
+        for i in 0..a.len() {
+            assert!({ last = a[i]; last >= 0.0 });
+            b[i] = 2.0 * last;
+        }
+        last
+    }
+
+    pub fn of_a_kind(kind: u8, rows: &mut [Vec<f64>], line: &mut [f64]) {
+        for i in 0..rows.len() {
+            let stride;
+            if kind == 0 {
+                stride = 1;
+            } else if kind == 1 {
+                stride = 5;
+            } else {
+                panic!("there is no such kind");
+            }
+            for j in 0..WIDTH {
+                line[j * stride % WIDTH] = rows[i][j];
+            }
+            for j in 0..WIDTH {
+                rows[i][j] = 0.5 * line[j];
+            }
+        }
+    }
+
     pub fn wavefront(plane: &mut [Vec<f64>]) {
         let mut sum;
         for i in 1..plane.len() {
@@ -218,6 +246,21 @@ twins! {
     }
 }
 
+/// It compiles only if the arm is not copied.
+#[cenju::parallel(quiet)]
+#[expect(dead_code)]
+fn with_an_item(is_logged: bool, a: &mut [f64]) {
+    struct Quiet;
+    for i in 0..a.len() {
+        if is_logged {
+            impl Drop for Quiet {
+                fn drop(&mut self) {}
+            }
+        }
+        a[i] = 0.0;
+    }
+}
+
 fn start() -> (Vec<Vec<f64>>, Vec<f64>) {
     (grid(9, WIDTH, 1), noise(WIDTH, 2))
 }
@@ -227,7 +270,9 @@ fn work_arrays_end_with_the_last_iterations_values() {
     in_parallel(|| {
         same!(start(), |(rows, line)| in_pieces(rows, line));
         same!(start(), |(rows, line)| shuffled(5, rows, line));
+        same!(start(), |(rows, line)| of_a_kind(1, rows, line));
         same!(planes(5, 1), |cube| with_temporaries(cube));
+        same!(crate::harness::pair(20), |(a, b)| assigned_in_a_macro(a, b));
     });
 }
 

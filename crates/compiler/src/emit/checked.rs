@@ -57,8 +57,10 @@ impl Emitter<'_> {
             Stmt::Let { variable, annotation, value } => {
                 let (name, ty) = (self.value(*variable), witness(self.region[*variable].ty));
                 let annotation = annotation.iter().map(|&ty| &self.source[ty]);
-                let value = value.iter().map(|value| self.checked(value));
-                code!(let mut #name #(: #annotation)* #(= #value)*; if false { __cenju::never(); #ty.is(&#name); })
+                // The jump or the panic by which the original avoids an unassigned variable may have been cut out.
+                let zero = || code!(::core::result::Result::ok(#ty.primitive(""))?.zeroed());
+                let value = value.as_ref().map_or_else(zero, |value| self.checked(value));
+                code!(let mut #name #(: #annotation)* = #value; if false { __cenju::never(); #ty.is(&#name); })
             }
             Stmt::Assign { place, operator, value } => {
                 let (place, token, value) =
@@ -86,9 +88,10 @@ impl Emitter<'_> {
                             (Literal::usize_unsuffixed(dimension), self.checked(subscript));
                         code!(#view.position(#dimension, #subscript)?)
                     });
-                let member = access.field.iter().map(|&(_, member)| &self.source[member]);
-                code!((*{ let __subscripts = [#(#subscripts),*]; unsafe { #view.at(#ty, __subscripts) } }) #(.#member)*)
+                code!((*{ let __subscripts = [#(#subscripts),*]; unsafe { #view.at(#ty, __subscripts) } }))
             }
+            // Under a cast, a literal has the cast's type only as long as it keeps its shape.
+            Expr::Unary(..) if is_signed_literal(expr) => Fast::new(self).expr(expr),
             Expr::Unary(operator, operand) => {
                 let name = if operator.symbol == "-" { "neg" } else { "!" };
                 let (token, operand) = (&self.source[operator.token], self.checked(operand));
@@ -108,12 +111,16 @@ impl Emitter<'_> {
                     _ => tested(symbol, [left, right], code!(__left #token __right)),
                 }
             }
-            Expr::Apply(Apply { form: Form::Method("div_ceil", _), template, operands }) => {
+            Expr::Apply(Apply {
+                form: Form::Method(name @ ("div_ceil" | "min" | "max"), _),
+                template,
+                operands,
+            }) => {
                 let call = fill(
                     self.source[*template].clone(),
                     &mut [code!(__left), code!(__right)].into_iter(),
                 );
-                tested("/", [0, 1].map(|place| self.checked(&operands[place])), call)
+                tested(name, [0, 1].map(|place| self.checked(&operands[place])), call)
             }
             Expr::Apply(Apply { template, operands, .. }) => fill(
                 self.source[*template].clone(),
@@ -126,6 +133,14 @@ impl Emitter<'_> {
             }
             _ => Fast::new(self).expr(expr),
         }
+    }
+}
+
+fn is_signed_literal(expr: &Expr) -> bool {
+    match expr {
+        Expr::Unary(_, inner) => is_signed_literal(inner),
+        Expr::Block(stmts, Some(inner)) => stmts.is_empty() && is_signed_literal(inner),
+        _ => matches!(expr, Expr::Literal { .. }),
     }
 }
 

@@ -125,7 +125,7 @@ pub(crate) fn region(
     // The original code gets each of its warnings once.
     let allowed = &lowered.source.allowed;
     let allow = code! {
-        #[allow(dead_code, unreachable_code, unused_assignments, unused_braces, unused_imports, unused_labels, unused_mut, unused_parens, unused_unsafe, unused_variables)]
+        #[allow(dead_code, static_mut_refs, unreachable_code, unused_assignments, unused_braces, unused_imports, unused_labels, unused_mut, unused_parens, unused_unsafe, unused_variables)]
         #[allow(clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)]
         #(#[allow(#allowed)])*
     };

@@ -103,11 +103,17 @@ impl Emitter<'_> {
                     tokens.extend(code!(#value = #integer.to_value(#first + (::core::cmp::max(__first, __limit) - __first) * (#step));));
                 }
                 // Where the user's crate does not check for overflow, the tally's extremes are dead code.
-                (Role::Tally { .. }, _) => tokens.extend(code! {
-                    let (__total, __above, __below) = #integer.settle(__share, #value, #part, #is_reversed)?;
-                    let _ = (::core::primitive::u8::MAX + __above, 0_u8 - __below);
-                    #value = __total;
-                }),
+                (Role::Tally { only_rises }, _) => {
+                    let check = match only_rises {
+                        true => code!(::core::primitive::u8::MAX + (__above | __below)),
+                        false => code!((::core::primitive::u8::MAX + __above, 0_u8 - __below)),
+                    };
+                    tokens.extend(code! {
+                        let (__total, __above, __below) = #integer.settle(__share, #value, #part, #is_reversed)?;
+                        let _ = #check;
+                        #value = __total;
+                    })
+                }
                 (Role::Regrouped { .. }, _) => tokens.extend(
                     code!(#value = #known.value(#join(#start, #part.settle(__share, #join)?));),
                 ),

@@ -93,6 +93,10 @@ impl Lowerer<'_> {
                 visit::visit_expr(self, expr);
             }
 
+            fn visit_item(&mut self, _: &syn::Item) {
+                self.is_portable = false;
+            }
+
             fn visit_macro(&mut self, call: &syn::Macro) {
                 let arguments = call.parse_body_with(
                     syn::punctuated::Punctuated::<syn::Expr, syn::Token![,]>::parse_terminated,

@@ -142,9 +142,16 @@ impl Visit<'_> for Assigned {
             Expr::Binary(binary) if super::expr::assignment_symbol(&binary.op).is_some() => {
                 self.0.extend(names_at(&binary.left))
             }
+            Expr::Reference(syn::ExprReference { mutability: Some(_), expr, .. }) => {
+                self.0.extend(names_at(expr))
+            }
             _ => {}
         }
         visit::visit_expr(self, expr);
+    }
+
+    fn visit_macro(&mut self, call: &syn::Macro) {
+        self.0.extend(names_in(call.tokens.clone()).iter().map(Ident::unraw));
     }
 }
 

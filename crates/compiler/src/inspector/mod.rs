@@ -8,14 +8,12 @@
 mod plausible;
 mod slice;
 
-use crate::ir::{
-    Access, Expr, Invariant, Invariants, Loop, Node, Region, Stmt, Store, Usage, VariableKind,
-};
+use crate::ir::{Access, Expr, Invariant, Invariants, Loop, Node, Region, Stmt, Store, Usage};
 use crate::model::Model;
 
 pub(crate) struct Inspector<'r> {
     pub(crate) stores: Vec<Store>,
-    /// All that the steps depend on, beside constants and the shapes of the stores.
+    /// All that the steps depend on, beside the shapes of the stores.
     pub(crate) inputs: Vec<Invariant>,
     pub(crate) steps: Vec<Step<'r>>,
 }
@@ -105,9 +103,8 @@ fn inputs_of<'r>(node: Node<'r>, region: &Region, inputs: &mut Vec<&'r Expr>) {
         Node::Expr(Expr::Block(_, Some(tail))) => {
             return inputs_of(Node::Expr(tail), region, inputs);
         }
-        Node::Expr(Expr::Variable(id)) => {
-            region[*id].is_outer() && !matches!(region[*id].kind, VariableKind::Item { .. })
-        }
+        // An item may be a `static mut`.
+        Node::Expr(Expr::Variable(id)) => region[*id].is_outer(),
         _ => matches!(node, Node::Expr(Expr::Element(_) | Expr::Extent(..))),
     };
     match node {

@@ -193,6 +193,23 @@ fn scratch_must_be_filled_before_it_is_read() {
 }
 
 #[test]
+fn an_inspectors_verdict_depends_on_items_since_they_may_be_statics() {
+    let body = "for i in 0..n { for j in 1..FILLED { c[j] = a[i][j]; } for j in 0..9 { b[i][j] = c[j]; } }";
+    let inputs = super::with_plan(
+        "",
+        "n: usize, a: &[Vec<f64>], b: &mut [Vec<f64>], c: &mut [f64]",
+        body,
+        |region, _, plan| {
+            let inputs = plan.phases()[0].inspector.iter().flat_map(|inspector| &inspector.inputs);
+            let variables =
+                inputs.flat_map(|input| input.nodes().flat_map(crate::ir::Node::variables));
+            Vec::from_iter(variables.map(|id| region[id].name.clone()))
+        },
+    );
+    assert_eq!(inputs.ok().unwrap(), ["FILLED"]);
+}
+
+#[test]
 fn the_reason_skips_inner_sums() {
     check(
         "for i in 1..n { let mut s = 0.0; for k in 0..2 { s += a[i - k]; } a[i] = s; }",
