@@ -282,12 +282,6 @@ impl<T> Integer<T> {
         self.0.value(Bits(self.0.bits(&start).0.wrapping_add(position as u128)))
     }
 
-    /// As `as` would convert it.
-    #[inline(always)]
-    pub fn of_usize(self, value: usize) -> T {
-        self.0.value(Bits(value as u128))
-    }
-
     /// Exact, except that the upper half of `u128` wraps.
     #[inline(always)]
     pub(super) fn widen(self, value: &T) -> i128 {

@@ -8,7 +8,7 @@
 
 use std::ops::{Deref, DerefMut};
 
-use crate::harness::{in_parallel, noise, pair};
+use crate::harness::{in_parallel, noise, pair, with_trace};
 
 #[derive(Clone, Debug)]
 pub struct Buffer(Vec<f64>);
@@ -126,6 +126,51 @@ twins! {
         }
     }
 
+    pub fn through_a_tile(k: usize, a: &[f64], b: &mut [f64], tile: &mut [f64]) {
+        for first in (0..a.len()).step_by(k) {
+            let end = a.len().min(first + k);
+            for i in first..end {
+                tile[i - first] = a[i];
+            }
+            for i in first..end {
+                b[i] = tile[i - first];
+            }
+        }
+    }
+
+    pub fn in_fixed_rows(n: usize, m: usize, step: usize, a: &mut [f64]) {
+        for i in 0..n {
+            for j in (0..m).step_by(step) {
+                a[i * 32 + j] += 1.0;
+            }
+        }
+    }
+
+    pub fn parts_of_rows(n: usize, m: usize, k: usize, a: &mut [f64]) {
+        for i in 0..n {
+            for j in 0..m / k {
+                a[i * m + j] = 1.0;
+            }
+            for j in 0..m - k {
+                a[i * m + j] += 0.5;
+            }
+        }
+    }
+
+    pub fn numbered(first: u8, a: &mut [f64]) {
+        for (item, number) in a.iter_mut().zip(first..) {
+            *item = number as f64;
+        }
+    }
+
+    pub fn copy_grid(n: usize, m: usize, width: usize, offset: usize, a: &mut [f64]) {
+        for i in 0..n {
+            for j in 0..width {
+                a[offset + i * m + j] = a[i * m + j];
+            }
+        }
+    }
+
     pub fn matches(text: &[char], wanted: char, hits: &mut [u8]) {
         for i in 0..text.len() {
             hits[i] = if text[i] == wanted || text[i] < 'c' { 1 } else { 0 };
@@ -207,6 +252,37 @@ fn lines_in_either_direction() {
     in_parallel(|| {
         same!(noise(63, 1), |a| lines(7, 9, 9, 1, a));
         same!(noise(63, 1), |a| lines(9, 7, 1, 9, a));
+    });
+}
+
+#[test]
+fn subscripts_that_only_seem_to_leave_their_rows() {
+    in_parallel(|| {
+        same!((pair(30), noise(8, 3)), |((a, b), tile)| through_a_tile(8, a, b, tile));
+        same!(noise(320, 1), |a| in_fixed_rows(10, 30, 4, a));
+        same!(noise(200, 1), |a| parts_of_rows(10, 20, 3, a));
+    });
+}
+
+#[test]
+fn an_offset_may_be_within_a_row_or_of_another_grid() {
+    let refusal = "copy_grid: sequential: a flat subscript of `a` may leave its row";
+    let overlap = "copy_grid: sequential: two parts of `a` may overlap";
+    with_trace(&["copy_grid: 3 PEs", refusal, "copy_grid: 3 PEs", refusal, overlap], || {
+        for offset in [4, 90, 30] {
+            same!(noise(180, 1), |a| copy_grid(10, 9, 5, offset, a));
+        }
+    });
+}
+
+#[test]
+fn an_open_range_overflows_as_it_does_in_the_original() {
+    in_parallel(|| {
+        assert_eq!(same!(noise(20, 1), |a| numbered(235, a)), None);
+        let overflows = |kernel: fn(u8, &mut [f64])| {
+            std::panic::catch_unwind(|| kernel(236, &mut [0.0; 20])).is_err()
+        };
+        assert_eq!(overflows(parallel::numbered), overflows(plain::numbered));
     });
 }
 

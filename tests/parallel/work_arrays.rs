@@ -156,6 +156,25 @@ twins! {
             }
         }
 
+        fn powers(x: f64, out: &mut [f64; 2]) {
+            out[0] = x;
+            out[1] = x * x;
+        }
+
+        fn square(x: f64, out: &mut f64) {
+            *out = x * x;
+        }
+
+        pub fn through_parameters(a: &[f64], b: &mut [f64]) {
+            let mut both = [0.0; 2];
+            for i in 0..a.len() {
+                powers(a[i], &mut both);
+                let mut one = 0.0;
+                square(a[i], &mut one);
+                b[i] = both[0] + both[1] * one;
+            }
+        }
+
         fn pass(half: usize, from: &[f64], to: &mut [f64]) {
             for k in 0..4 {
                 let low = k / half * 2 * half + k % half;
@@ -304,6 +323,11 @@ fn a_temporary_does_not_stop_a_wavefront() {
 #[test]
 fn helpers_may_fill_and_change_work_arrays() {
     with_trace(&["solve: 3 PEs"], || _ = same!(start(), |(rows, line)| helped::solve(rows, line)));
+}
+
+#[test]
+fn helpers_may_give_results_through_parameters() {
+    in_parallel(|| _ = same!(crate::harness::pair(20), |(a, b)| helped::through_parameters(a, b)));
 }
 
 #[test]

@@ -22,7 +22,9 @@ pub(super) struct Compiler<'a> {
 
 pub(super) struct Compiled {
     pub(super) expansion: emit::Expansion,
-    /// What runs if a guard fails.
+    /// What is tried next if a guard fails.
+    pub(super) alternative: Option<emit::Expansion>,
+    /// What runs if no guards pass.
     pub(super) original: TokenStream,
     /// Whether that may be the usual case, so that the loops inside are worth regions of their own.
     pub(super) has_untaken_arms: bool,
@@ -47,7 +49,17 @@ impl From<Refusal> for Box<Declined> {
 
 impl Compiler<'_> {
     pub(super) fn region(&self, code: Code<'_>) -> Result<Compiled, Box<Declined>> {
-        self.divided(code, |lowered, model, division| self.compiled(code, lowered, model, division))
+        self.divided(code, |lowered, model, division| {
+            // Only the sizes can tell whether an offset is within a row, or is that of another grid.
+            let alternative = model.with_parts(&lowered.region).and_then(|in_parts| {
+                let mut guess = Division::of(&lowered.region, &in_parts);
+                guess.is_speculative = true;
+                (guess.reach() >= division.reach())
+                    .then(|| self.compiled(code, lowered, &in_parts, guess, true).ok())?
+            });
+            let compiled = self.compiled(code, lowered, model, division, alternative.is_none())?;
+            Ok(Compiled { alternative: alternative.map(|other| other.expansion), ..compiled })
+        })
     }
 
     /// A region for code in which no loop can be divided, if some can run side by side.
@@ -57,7 +69,10 @@ impl Compiler<'_> {
         (lowered.region.nodes().flat_map(Node::loops).count() > 1).then_some(())?;
         let model = Model::of(&lowered.region).ok()?;
         let division = Division::of_tasks(&lowered.region, &model);
-        division.failure.is_none().then(|| self.compiled(code, &lowered, &model, division).ok())?
+        division
+            .failure
+            .is_none()
+            .then(|| self.compiled(code, &lowered, &model, division, true).ok())?
     }
 
     /// For the report: the `let` that stands in the way, if `stmts` would make a graph otherwise.
@@ -113,6 +128,7 @@ impl Compiler<'_> {
         lowered: &Lowered,
         model: &Model,
         mut division: Division<'_>,
+        is_last_resort: bool,
     ) -> Result<Compiled, Refusal> {
         let obstacles = std::mem::take(&mut division.obstacles);
         let plan = Plan::of(&lowered.region, model, division)?;
@@ -135,10 +151,13 @@ impl Compiler<'_> {
             true => report::describe(&lowered.region, model, &plan, obstacles, span),
             false => (Vec::new(), report::Region::at(Span::call_site())),
         };
-        let site = emit::Site { function: &self.function, is_required: self.options.require };
+        let site = emit::Site {
+            function: &self.function,
+            is_required: self.options.require && is_last_resort,
+        };
         let expansion = emit::region(site, lowered, model, &plan, &original);
         let has_untaken_arms = !lowered.region.untaken_arms.is_empty();
-        Ok(Compiled { expansion, original, has_untaken_arms, loops, region })
+        Ok(Compiled { expansion, alternative: None, original, has_untaken_arms, loops, region })
     }
 
     fn divided<T>(

@@ -242,11 +242,11 @@ impl Carver<'_> {
 
     fn accept(
         &mut self,
-        Compiled { expansion, original, loops, region, .. }: Compiled,
+        Compiled { expansion, alternative, original, loops, region, .. }: Compiled,
     ) -> TokenStream {
         self.report.loops.extend(loops);
         self.report.regions.push(region);
-        expansion.around(original)
+        alternative.into_iter().chain([expansion]).fold(original, |next, own| own.around(next))
     }
 
     fn decline(&mut self, span: Span, Declined { summary, own, .. }: Declined) {

@@ -71,7 +71,10 @@ impl Emitter<'_> {
             .then(|| code!(let __container = unsafe { __cenju::#field(__container) };));
         let other_keys = container.keys.iter().skip(1).map(|&other| {
             let (other, reason) = (witness(other), format!("{what} has subscripts of two types"));
-            let is_standard = code!((&__cenju::Type::of(__container)).__cenju_is_measured());
+            // A literal that nothing else gives a type is an `i32` here, and a `usize` in the original.
+            let ty = code!((&__cenju::Type::of(__container)));
+            let is_standard =
+                code!(#ty.__cenju_is_measured() || #ty.__cenju_length(__container).is_some());
             code!(__cenju::guard(#key.is_same(#other) || #is_standard, #reason)?;)
         });
         let room = self.model.pushed.get(&id).map(|pushed| {

@@ -104,9 +104,13 @@ impl Emitter<'_> {
                 }
                 // Where the user's crate does not check for overflow, the tally's extremes are dead code.
                 (Role::Tally { only_rises }, _) => {
+                    let (greatest, above, below) =
+                        (code!(::core::primitive::u8::MAX), code!(__above), code!(__below));
+                    // The panic then names the user's line.
+                    let (span, strays) = (self.region[id].span, code!((__above | __below)));
                     let check = match only_rises {
-                        true => code!(::core::primitive::u8::MAX + (__above | __below)),
-                        false => code!((::core::primitive::u8::MAX + __above, 0_u8 - __below)),
+                        true => code!(at span => #greatest + #strays),
+                        false => code!(at span => (#greatest + #above, 0_u8 - #below)),
                     };
                     tokens.extend(code! {
                         let (__total, __above, __below) = #integer.settle(__share, #value, #part, #is_reversed)?;

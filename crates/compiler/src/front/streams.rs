@@ -401,12 +401,22 @@ impl Lowerer<'_> {
                 Item::Value(self.of_integers(*ty, "advance", [start.clone(), position.clone()])),
                 Shape::INTEGER,
             ),
-            // It may overflow, as the original would.
+            // The original finds the next value as it yields this one, and that may overflow.
             Items::Range { ty, start, .. } => {
-                let (proof, form) = (integer(*ty), Form::Cast { ty: *ty, is_to_float: false });
-                let offset =
-                    self.apply(form, code!(#proof.of_usize(__operand)), vec![position.clone()]);
-                (Item::Value(self.binary(start, "+", &offset)), Shape::INTEGER)
+                let item = self.of_integers(*ty, "advance", [start.clone(), position.clone()]);
+                let one = self.apply(Form::Build, code!(1), Vec::new());
+                let next = self.binary(&item, "+", &one);
+                let next = self.apply(
+                    Form::Build,
+                    code!({
+                        let _ = __operand;
+                    }),
+                    vec![next],
+                );
+                (
+                    Item::Value(Expr::Block(vec![Stmt::Eval(next)], Some(Box::new(item)))),
+                    Shape::INTEGER,
+                )
             }
             Items::Elements { row, is_mutable } => (
                 reference(self.element_of(row, position), *is_mutable),

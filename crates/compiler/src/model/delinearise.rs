@@ -12,6 +12,9 @@ use super::{Axis, Bounds, Hazard, Model, Obligation, Touch};
 use crate::ir::{Region, VariableId};
 use crate::poly::{Poly, Symbol};
 
+/// A literal step this long is taken for a row, beside a step of unknown length.
+const LEAST_ROW: i64 = 16;
+
 pub(super) fn arrays(region: &Region, model: &mut Model, bases: &Bases) {
     let Model { accesses, bounds, obligations, hopes, axes, .. } = model;
     for (id, array) in region.array_ids().zip(&region.arrays).filter(|(id, own)| own.class == *id) {
@@ -140,8 +143,12 @@ impl Grid {
     /// gives the same coordinates, only the obligations of the true order need hold.
     fn in_any_order(self, touches: &[&mut Touch], bounds: &BTreeMap<VariableId, Bounds>) -> Self {
         let strides = Vec::from_iter(self.axes.iter().map(|axis| &axis.stride));
+        let may_lead = |stride: &Poly| {
+            stride.as_constant().map_or(stride.degree() == 1, |literal| literal >= LEAST_ROW)
+        };
         let orders: &[&[usize]] = match strides.split_last() {
-            Some((_, rest)) if rest.iter().any(|stride| stride.degree() != 1) => return self,
+            Some((_, rest)) if rest.iter().any(|stride| !may_lead(stride)) => return self,
+            Some((_, rest)) if rest.iter().all(|stride| stride.degree() == 0) => return self,
             Some((_, [_, _])) => &[&[0, 1], &[1, 0]],
             Some((_, [_, _, _])) => {
                 &[&[0, 1, 2], &[0, 2, 1], &[1, 0, 2], &[1, 2, 0], &[2, 0, 1], &[2, 1, 0]]
@@ -232,7 +239,12 @@ fn strides(
     let (mut candidates, mut widths) = (Vec::new(), Vec::new());
     for touch in touches {
         let Some(subscript) = &touch.subscripts[dimension] else { continue };
+        // In `w[i - tile * k]`, where `i` begins at `tile * k`, the tiles do not move the subscript.
+        let from_starts = touch.domain.counters.iter().rev().fold(subscript.clone(), |poly, id| {
+            poly.substitute(*id, &(&Poly::counter(*id) + &bounds[id].start))
+        });
         let steps: Vec<_> = (touch.domain.counters.iter())
+            .filter(|&&counter| from_starts.is_lost() || from_starts.has_counter(counter))
             .map(|&counter| subscript.coefficient(counter))
             .filter(|step| step.leading_coefficient() != 0)
             .map(|step| if step.leading_coefficient() < 0 { -&step } else { step })
@@ -240,8 +252,8 @@ fn strides(
         let is_unit = |id: &&VariableId| subscript.coefficient(**id).as_constant() == Some(1);
         let units = touch.domain.counters.iter().filter(is_unit);
         widths.extend(units.map(|id| &bounds[id].end - &bounds[id].start));
-        // A literal is a stride only beside a smaller step, as in `i * 64 + j`.
-        let least = steps.iter().filter_map(Poly::as_constant).min();
+        // A literal is a stride only beside a step that may be smaller, as in `i * 64 + j`.
+        let least = steps.iter().map(|step| step.as_constant().unwrap_or(LEAST_ROW - 1)).min();
         let strides = steps
             .iter()
             .filter(|step| step.as_constant().is_none_or(|literal| Some(literal) > least));
@@ -298,6 +310,12 @@ impl Split {
         let carry = match (stride.as_constant(), twice_typical.as_constant()) {
             (Some(stride), Some(twice_typical)) => (twice_typical / 2).div_euclid(stride),
             (Some(stride), None) => (remainder.constant_term() + stride / 2).div_euclid(stride),
+            (None, _)
+                if ends[0].as_constant().is_some_and(|first| first >= 0)
+                    && remainder.leading_coefficient() > 0 =>
+            {
+                0
+            }
             // `i * n + n - 1` divides into `i + 1` and -1, but is the end of row `i`.
             (None, _) => -i64::from(twice_typical.leading_coefficient() < 0),
         };

@@ -42,6 +42,7 @@ pub(crate) struct Model {
     pub(crate) guarded: BTreeSet<Token>,
     /// How many elements the region pushes.
     pub(crate) pushed: BTreeMap<ArrayId, Poly>,
+    has_parts: bool,
 }
 
 impl Model {
@@ -53,8 +54,9 @@ impl Model {
 
     /// The same, on the guess that some array holds several grids that do not overlap.
     pub(crate) fn with_parts(&self, region: &Region) -> Option<Self> {
-        let bases = Some(parts::bases(region, self)).filter(|bases| !bases.is_empty())?;
-        let mut model = build::model(region).ok()?;
+        let bases = Some(parts::bases(region, self))
+            .filter(|bases| !bases.is_empty() && !self.has_parts)?;
+        let mut model = Self { has_parts: true, ..build::model(region).ok()? };
         parts::keep_apart(&bases, &mut model);
         delinearise::arrays(region, &mut model, &bases);
         Some(model)
