@@ -1,6 +1,6 @@
 //! Tests an operation on values of any type before a region evaluates it ahead of its time.
 
-use super::number::read_as;
+use super::number::{class_of, read_as};
 
 /// An integer, with the range of its type.
 struct Wide {
@@ -57,6 +57,17 @@ fn never_panics<T: ?Sized>(value: &T) -> Option<i128> {
         .or_else(|| read_as::<f32, T>(value).map(|float| float.to_bits().into()))
         .or_else(|| read_as::<bool, T>(value).map(i128::from))
         .or_else(|| read_as::<char, T>(value).map(|char| u32::from(char).into()))
+}
+
+/// `None` unless it is a number or a `bool`.
+///
+/// # Safety
+///
+/// `field` points to a value that nothing writes meanwhile. It need not be aligned.
+#[inline(always)]
+pub unsafe fn read_number<T>(field: *const T) -> Option<T> {
+    // SAFETY: the value can be read, and is `Copy` if it is read.
+    class_of(typeid::of::<T>()).map(|_| unsafe { field.read_unaligned() })
 }
 
 #[inline(always)]

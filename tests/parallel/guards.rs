@@ -74,7 +74,18 @@ twins! {
         for i in 0..b.len() {
             if headers[0].count > 0 {
                 b[i] = 1.0;
+            } else {
+                println!("there is no header");
             }
+        }
+    }
+
+    pub fn checked(limits: &[(f64, u32)], b: &mut [f64]) {
+        for i in 0..b.len() {
+            if limits[0].1 == 0 {
+                println!("there is no limit");
+            }
+            b[i] = b[i].min(limits[0].0);
         }
     }
 
@@ -215,9 +226,17 @@ fn a_condition_means_in_a_guard_what_it_does_in_the_loop() {
 }
 
 #[test]
-fn a_condition_on_a_packed_field() {
-    let headers = [Header { _tag: 0, count: 1 }];
-    same!(noise(20, 1), |b| flagged(&headers, b));
+fn a_condition_on_a_field() {
+    with_trace(
+        &[
+            "checked: 3 PEs",
+            "flagged: sequential: an element of `headers` is a union, or is packed",
+        ],
+        || {
+            same!(noise(20, 1), |b| checked(&[(0.5, 1)], b));
+            same!(noise(20, 1), |b| flagged(&[Header { _tag: 0, count: 1 }], b));
+        },
+    );
 }
 
 #[test]

@@ -88,7 +88,14 @@ impl Emitter<'_> {
                             (Literal::usize_unsuffixed(dimension), self.checked(subscript));
                         code!(#view.position(#dimension, #subscript)?)
                     });
-                code!((*{ let __subscripts = [#(#subscripts),*]; unsafe { #view.at(#ty, __subscripts) } }))
+                let subscripts = code!(let __subscripts = [#(#subscripts),*];);
+                match access.field.as_ref().map(|&(_, member)| &self.source[member]) {
+                    // A field may be packed, and then cannot be borrowed.
+                    Some(member) => {
+                        code!(({ #subscripts unsafe { __cenju::read_number(&raw const (*#view.pointer(#ty, __subscripts)).#member) } }?))
+                    }
+                    None => code!((*{ #subscripts unsafe { #view.at(#ty, __subscripts) } })),
+                }
             }
             // Under a cast, a literal has the cast's type only as long as it keeps its shape.
             Expr::Unary(..) if is_signed_literal(expr) => Fast::new(self).expr(expr),

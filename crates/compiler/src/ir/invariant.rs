@@ -58,8 +58,6 @@ impl<'r> Invariants<'r> {
             Expr::Element(access) => {
                 !self.region[access.array].is_written
                     && access.run.is_none()
-                    // A field may be packed, and then cannot be borrowed to be tested.
-                    && access.field.is_none()
                     && access.subscripts.iter().all(|subscript| self.contains(subscript))
             }
             _ => false,
