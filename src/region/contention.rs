@@ -8,18 +8,24 @@ use std::time::{Duration, Instant};
 use crate::sync::advisory::Mutex;
 
 /// The most nanoseconds of past gains that may make up for a loss.
-const GREATEST_CREDIT: f64 = 2e6;
+const GREATEST_CREDIT: f64 = 5e6;
 /// Waking the PEs may lose this many.
 const GREATEST_DEBT: f64 = 0.5e6;
-/// A pause lasts this many times as long as the debt, which is then a small part of the time.
-const PAUSE_PER_DEBT: f64 = 32.0;
+/// A pause lasts this many times as long as the debt, which is then a small part of the time. The
+/// first of a series is shorter, since one lost slice does not show that the cores are taken.
+const PAUSE_PER_DEBT: [f64; 2] = [4.0, 32.0];
+/// A series ends once teams have gained this many nanoseconds, which is more than one slice can bring.
+const RECOVERY: f64 = 4.5e6;
 /// The cores may come free at any time.
 const LONGEST_PAUSE: Duration = Duration::from_millis(85);
 
-static ACCOUNT: Mutex<Account> = Mutex::new(Account { balance: 0.0, paused_until: None });
+static ACCOUNT: Mutex<Account> =
+    Mutex::new(Account { balance: 0.0, pauses: 0, paused_until: None });
 
 struct Account {
     balance: f64,
+    /// In the present series.
+    pauses: usize,
     paused_until: Option<Instant>,
 }
 
@@ -33,9 +39,13 @@ pub(super) fn record(time: f64, alone: f64, waited: f64, now: Instant) {
     let account = &mut *ACCOUNT.lock();
     // A call that is slow while no PE waits merely has more to do than was expected.
     account.balance = GREATEST_CREDIT.min(account.balance + (alone - time).max(-waited));
-    if account.balance < -GREATEST_DEBT {
-        let pause = Duration::from_nanos((-account.balance * PAUSE_PER_DEBT) as u64);
-        *account = Account { balance: 0.0, paused_until: Some(now + pause.min(LONGEST_PAUSE)) };
+    if account.balance > RECOVERY {
+        account.pauses = 0;
+    } else if account.balance < -GREATEST_DEBT {
+        let factor = PAUSE_PER_DEBT[account.pauses.min(PAUSE_PER_DEBT.len() - 1)];
+        let pause = Duration::from_nanos((-account.balance * factor) as u64).min(LONGEST_PAUSE);
+        *account =
+            Account { balance: 0.0, pauses: account.pauses + 1, paused_until: Some(now + pause) };
     }
 }
 

@@ -156,11 +156,13 @@ impl Contest {
         all.min_by(|one, other| one.1.total_cmp(&other.1)).map(|(version, _)| version)
     }
 
-    /// A tie goes to the original code, and then to fewer PEs.
+    /// A tie goes to the original code, and then to fewer PEs, unless the estimate is all for a team.
     fn handicapped(&self, version: Version, call: &Call) -> Option<f64> {
         let time = self.time(version, call)?;
         Some(match version {
             Original => time,
+            // A core's speed drifts by more than this between one trial and the next.
+            Alone if call.favours_team && call.allows(Team) => 1.2 * time,
             Alone => 1.02 * time + BLUR,
             Team => {
                 // What the call loses by moving data to other cores, its caller loses again.
