@@ -3,8 +3,9 @@
 use proc_macro2::{Ident, Literal, TokenStream};
 
 use super::Emitter;
+use super::fast::Fast;
 use crate::inspector::{Inspector, Step, Use};
-use crate::ir::{Adaptor, Loop, Stmt, Store, Usage};
+use crate::ir::{Adaptor, Loop, Store, Usage};
 use crate::names::{code, numbered, witness};
 use crate::plan::Phase;
 
@@ -60,17 +61,7 @@ impl Emitter<'_> {
         let below = |steps| self.inspector_steps(steps, inspector);
         let step = |step| match step {
             &Step::Define(stmt) => self.checked_definition(stmt),
-            Step::Jump(jump) => {
-                let (Stmt::Break(counter) | Stmt::Continue(counter)) = jump else {
-                    unreachable!("it is a jump")
-                };
-                let label = self.label(*counter);
-                if let Stmt::Break(_) = jump {
-                    code!(break #label;)
-                } else {
-                    code!(continue #label;)
-                }
-            }
+            Step::Jump(jump) => Fast::new(self).stmt(jump),
             Step::If(condition, [then, otherwise]) => {
                 let (condition, then, otherwise) =
                     (self.checked(condition), below(then), below(otherwise));

@@ -2,8 +2,7 @@
 
 use super::group::{Group, Piece};
 use super::leaves::{Leaf, Use};
-use crate::ir::Store;
-use crate::ir::{AccessId, Expr, Form, Node, Speed, Stmt, VariableId};
+use crate::ir::{AccessId, Expr, Form, Node, Speed, Stmt, Store, VariableId};
 
 /// How many times faster a loop is on vectors.
 const LANES: f64 = 4.0;

@@ -5,8 +5,7 @@
 use super::leaves::Body;
 use super::{Run, Tree, Window};
 use crate::dependence::gaps;
-use crate::ir::Store;
-use crate::ir::{Node, Usage};
+use crate::ir::{Node, Store, Usage};
 use crate::poly::{Poly, Symbol};
 use crate::solver::may_hold;
 

@@ -57,10 +57,6 @@ impl Private {
         is_likely
     }
 
-    pub(super) fn is_proved(&self) -> bool {
-        self.likely.is_empty()
-    }
-
     pub(super) fn has(&self, store: Store) -> bool {
         self.likely.contains(&store)
             || matches!(store, Store::Array(array) if self.proved.contains(&array))
@@ -74,7 +70,8 @@ impl Private {
         region: &'r Region,
     ) -> Phase<'r> {
         let scratch = region.array_ids().filter(|&id| self.has(Store::Array(id))).collect();
-        let inspector = (!self.is_proved()).then(|| Inspector::new(self.likely, inner, region));
+        let inspector =
+            (!self.likely.is_empty()).then(|| Inspector::new(self.likely, inner, region));
         Phase { scratch, inspector, ..phase }
     }
 }

@@ -41,8 +41,8 @@ fn sequence(
         // A PE's turn in a relay follows all that the PEs before it have done.
         let relay = relay_of(&step, model);
         let mark = |footprints: &mut Vec<Footprint<'_>>| {
-            for (footprint, direction) in footprints.iter_mut().zip(relay.iter().cycle()) {
-                footprint.is_relayed[*direction] = true;
+            if let Some(direction) = relay {
+                footprints.iter_mut().for_each(|footprint| footprint.is_relayed[direction] = true);
             }
         };
         mark(&mut unordered);
