@@ -10,6 +10,8 @@ pub enum Line {
     All,
     Rows,
     Columns,
+    /// Every PE has every position.
+    None,
 }
 
 /// The first block reaches down, and the last reaches up, without end. Every position thus has
@@ -31,6 +33,7 @@ impl Blocks {
         let (rank, pes) = company.rank_and_size();
         let (count, run, own) = match line {
             Line::All => (pes, 1, rank),
+            Line::None => (1, 1, 0),
             Line::Rows => (pes / columns(pes), columns(pes), rank / columns(pes)),
             Line::Columns => (columns(pes), 1, rank % columns(pes)),
         };
@@ -103,11 +106,19 @@ impl Block {
     }
 
     /// Cuts the block after every `size` of its positions in `start..end`, as scaled to the cache.
-    /// The outer strips reach as far as the block does, and there is always at least one.
+    /// The outer strips reach as far as the block does, and there is always at least one. If
+    /// `is_whole`, there is just one.
     #[inline(always)]
-    pub fn strips(self, start: Int, end: Int, size: i64) -> impl Iterator<Item = Self> {
+    pub fn strips(
+        self,
+        start: Int,
+        end: Int,
+        size: i64,
+        is_whole: bool,
+    ) -> impl Iterator<Item = Self> {
         let size = SETTINGS.cache.scaled(size).cast_signed();
-        let (mut cut, end) = (self.start.max(start.0), self.end.min(end.0));
+        let (mut cut, end) =
+            (self.start.max(start.0), if is_whole { i64::MIN } else { self.end.min(end.0) });
         let mut next = Some(self.start);
         std::iter::from_fn(move || {
             let start = next?;

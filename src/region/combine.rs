@@ -67,8 +67,8 @@ pub fn combine<const N: usize>(
     Ok(company.reduce(own, is_reversed, join)?.map(|bits| bits.map(Bits)))
 }
 
-/// Gives every PE the first one's decision. Only that one makes it.
+/// Gives every PE the first one's decision.
 #[inline]
-pub fn agree(company: impl Company, decide: impl FnOnce() -> bool) -> Result<bool, Stopped> {
-    company.all_reduce(company.rank_and_size().0 == 0 && decide(), |first, _| first)
+pub fn agree(company: impl Company, own: bool) -> Result<bool, Stopped> {
+    company.all_reduce(own, |first, _| first)
 }

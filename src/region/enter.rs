@@ -3,8 +3,9 @@
 use std::panic::resume_unwind;
 use std::sync::PoisonError;
 
+use super::panics::Panics;
 use super::settings::SETTINGS;
-use super::{Int, Share, Visit, Work, team};
+use super::{Int, Share, Visit, Work, hook, team};
 use crate::environment::PROFILES;
 use crate::error::Stopped;
 use crate::machine::Turn;
@@ -40,14 +41,15 @@ pub fn declined(function: &str, reason: &str) {
 }
 
 /// Calls `body` on the PEs that `visit` has chosen, and returns the first one's result unless that
-/// is empty. A panic on any of them goes on in the caller. Only a `WIDE` body may get AVX-512.
+/// is empty. The earliest panic goes on in the caller. Only a `WIDE` body may get AVX-512.
 #[inline(always)]
 pub fn enter<const WIDE: bool, R: Send>(
     visit: &mut Visit,
+    may_panic: bool,
     body: impl Fn(Share<'_>) -> Result<R, Stopped> + Sync,
 ) -> Option<R> {
     let result = std::sync::Mutex::new(None);
-    run(visit.facts().function, visit.take_team(), &|share| {
+    run(visit.facts().function, visit.take_team(), may_panic, &|share| {
         // `Stopped` needs no handling: the failure that caused it comes back from the machine.
         if let Ok(own) = simd::widest::<WIDE, _, _>(&body, share)
             && size_of::<R>() > 0
@@ -59,18 +61,35 @@ pub fn enter<const WIDE: bool, R: Send>(
     result.into_inner().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn run(function: &str, team: Option<(Turn<'_>, usize)>, body: &(dyn Fn(Share<'_>) + Sync)) {
+fn run(
+    function: &str,
+    team: Option<(Turn<'_>, usize)>,
+    may_panic: bool,
+    body: &(dyn Fn(Share<'_>) + Sync),
+) {
     let Some((turn, pes)) = team else { return team::alone(|| body(Share::ALONE)) };
-    let outcome = turn.run_on(pes, move |member| {
-        body(Share(Some(&member)));
+    if may_panic {
+        hook::wrap();
+    }
+    let panics = Panics::default();
+    let outcome = turn.run_on(pes, |member| {
+        panics.catch(member.waiter, || body(Share(Some(&member))));
         // A PE that has finished early is otherwise not counted as waiting.
         if *PROFILES {
             _ = Share(Some(&member)).barrier();
         }
     });
+    panics.resume(function);
     if let Err(error) = outcome {
         rethrow(function, error);
     }
+}
+
+/// Lets a model run a region as [`enter`] does, on the whole of an idle machine of its own.
+#[cfg(loom)]
+pub fn run_catching(machine: &crate::Machine, body: impl Fn(Share<'_>) + Sync) {
+    let turn = machine.try_turn(f64::INFINITY).expect("the machine is idle");
+    run("model", Some((turn, machine.pes())), false, &body);
 }
 
 #[inline]

@@ -3,12 +3,13 @@
 //! They are, unless a user's `Deref` lies on the way to them. The borrow checker cannot be left to
 //! say so, because for a `RefMut` its answer would be a compile error.
 
+use std::cell::{Ref, RefMut};
 use std::ops::{Deref, Range};
 use std::rc::Rc;
-use std::sync::Arc;
+use std::sync::{Arc, MutexGuard, RwLockReadGuard, RwLockWriteGuard};
 
-use super::Type;
 use super::sharing::Bytes;
+use super::{Reason, Type};
 
 /// Takes one standard pointer off a type.
 pub trait Pointer<Target: ?Sized> {
@@ -24,7 +25,27 @@ impl<T: ?Sized> Pointer<T> for Type<Box<T>> {}
 impl<T: ?Sized> Pointer<T> for Type<Rc<T>> {}
 impl<T: ?Sized> Pointer<T> for Type<Arc<T>> {}
 
+/// The same, for a path that is only read. Two borrows through a lock's guard may then coexist.
+pub trait Guard<Target: ?Sized> {
+    #[inline(always)]
+    fn __cenju_guarded(&self) -> Type<Target> {
+        Type::UNKNOWN
+    }
+}
+
+macro_rules! guards {
+    ($($guard:ty),*) => {$(impl<T: ?Sized> Guard<T> for Type<$guard> {})*};
+}
+
+guards!(&T, &mut T, Box<T>, Rc<T>, Arc<T>, Ref<'_, T>, RefMut<'_, T>, MutexGuard<'_, T>);
+guards!(RwLockReadGuard<'_, T>, RwLockWriteGuard<'_, T>);
+
 pub trait NoPointer<T: ?Sized> {
+    #[inline(always)]
+    fn __cenju_guarded(&self) -> Type<T> {
+        Type::UNKNOWN
+    }
+
     #[inline(always)]
     fn __cenju_target(&self) -> Type<T> {
         Type::UNKNOWN
@@ -35,8 +56,8 @@ impl<T: ?Sized> NoPointer<T> for &Type<T> {}
 
 pub trait Overloaded {
     #[inline(always)]
-    fn __cenju_has_own_fields(&self) -> bool {
-        false
+    fn __cenju_has_deref(&self) -> bool {
+        true
     }
 }
 
@@ -44,12 +65,29 @@ impl<T: Deref + ?Sized> Overloaded for Type<T> {}
 
 pub trait Plain {
     #[inline(always)]
-    fn __cenju_has_own_fields(&self) -> bool {
-        true
+    fn __cenju_has_deref(&self) -> bool {
+        false
     }
 }
 
 impl<T: ?Sized> Plain for &Type<T> {}
+
+impl<T> Type<T> {
+    /// Checks a field that may be one of a packed struct, before it is borrowed.
+    #[inline(always)]
+    pub fn __cenju_aligned(self, field: *const T) -> Result<*mut T, Reason> {
+        super::guard(field.is_aligned(), "a field of a packed struct is not aligned")?;
+        Ok(field.cast_mut())
+    }
+}
+
+pub trait Unsized<T: ?Sized> {
+    fn __cenju_aligned(&self, _: *const T) -> Result<*mut T, Reason> {
+        Err(Reason::Stated("a field has no fixed size, and may be one of a packed struct"))
+    }
+}
+
+impl<T: ?Sized> Unsized<T> for Type<T> {}
 
 /// One field of an element.
 pub struct Field {

@@ -16,6 +16,9 @@ impl Int {
     /// The guards keep every counter and subscript within this magnitude.
     pub(super) const LIMIT: i64 = 1 << 62;
 
+    /// It comes before any iteration.
+    pub const FIRST: Self = Self(i64::MIN);
+
     #[inline(always)]
     pub(super) fn parameter(value: Option<i64>, what: &'static str) -> Result<Self, Reason> {
         match value {
@@ -29,6 +32,25 @@ impl Int {
     pub fn invariant(value: Option<i64>) -> Result<Self, Reason> {
         let reason = "a subscript or a loop bound cannot be evaluated in advance";
         Self::parameter(Some(value.ok_or(Reason::Stated(reason))?), "a value")
+    }
+
+    /// A length, cut down to [`Self::LIMIT`].
+    #[inline(always)]
+    pub fn of_list(length: usize) -> Self {
+        Self((length as u64).min(Self::LIMIT as u64) as i64)
+    }
+
+    /// What a call such as `len()` gave, unless that is not the true length.
+    #[inline(always)]
+    pub fn length<T>(
+        claimed: &T,
+        actual: Option<usize>,
+        otherwise: &'static str,
+    ) -> Result<Self, Reason> {
+        let claimed =
+            super::number::read_as::<usize, T>(claimed).ok_or(Reason::Stated(otherwise))?;
+        super::guard(actual.is_none_or(|actual| actual == claimed), otherwise)?;
+        Self::parameter(claimed.try_into().ok(), "a length")
     }
 
     #[inline(always)]

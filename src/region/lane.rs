@@ -2,16 +2,13 @@
 //!
 //! Every PE passes every task in the order of the source, and runs those that are its own. A task
 //! waits only for earlier ones, so the earliest that has not ended can always go on.
-//!
-//! A panic is held back until all earlier tasks have ended, since the sequential program would not
-//! have reached it otherwise. If one of those panics too, that is the failure of the run.
 
 use super::Share;
 use super::timetable::{Slot, Table, Timetable};
 use crate::barrier::{Beacon, Member};
 use crate::error::Stopped;
 
-/// `None` if there is only one PE, and after the last task.
+/// `None` if there is only one PE.
 pub struct Lane<'a>(Option<Progress<'a>>);
 
 struct Progress<'a> {
@@ -47,18 +44,9 @@ impl Lane<'_> {
     }
 
     #[inline(always)]
-    pub fn finish(mut self) {
-        if let Some(progress) = self.0.take() {
+    pub fn finish(self) {
+        if let Some(progress) = self.0 {
             progress.beacon.finish();
-        }
-    }
-}
-
-impl Drop for Lane<'_> {
-    #[inline(always)]
-    fn drop(&mut self) {
-        if let Some(progress) = &mut self.0 {
-            progress.abandon();
         }
     }
 }
@@ -69,7 +57,6 @@ impl Progress<'_> {
             self.passed += 1;
             return Ok(false);
         }
-        self.member.waiter.hall().check()?;
         let inputs = self.table.tasks[self.passed].inputs;
         inputs.iter().try_for_each(|&input| self.await_task(input as usize)).map(|()| true)
     }
@@ -80,13 +67,6 @@ impl Progress<'_> {
         // A listener that missed the signal would sleep through this PE's next task, however long.
         let members = self.member.team.members();
         self.member.waiter.hall().wake(self.table.busy.iter().map(|&rank| members[rank as usize]));
-    }
-
-    /// A PE that has no task is woken by no signal. It can panic only in a statement that every PE
-    /// runs, and then the others' failure wakes it.
-    #[cold]
-    fn abandon(&mut self) {
-        _ = (0..self.passed).try_for_each(|task| self.await_task(task));
     }
 
     fn await_task(&mut self, task: usize) -> Result<(), Stopped> {

@@ -5,13 +5,13 @@ use std::marker::PhantomData;
 use super::view::{Absent, Layout, Map, View};
 use super::{Reason, Type};
 
-/// A container that the layout `Self` can describe, when `Key` is its first subscript.
+/// A container that the layout `Self` can describe.
 ///
 /// # Safety
 ///
-/// With the loan's map, `locate` gives elements of the container, and different ones for different
-/// subscripts.
-pub unsafe trait Lend<C: ?Sized, Key: ?Sized, const DEPTH: usize, const WRITE: bool>:
+/// With the loan's map, `locate` gives elements of the container, and if `WRITE`, different ones for
+/// different subscripts.
+pub unsafe trait Lend<C: ?Sized, const DEPTH: usize, const WRITE: bool>:
     Layout<DEPTH> + Sized
 {
     /// Gives up on listing more than `most_rows`, since a loop may use few rows of many.
@@ -27,9 +27,7 @@ pub unsafe trait Lend<C: ?Sized, Key: ?Sized, const DEPTH: usize, const WRITE: b
 }
 
 // SAFETY: it lends nothing.
-unsafe impl<C: ?Sized, Key: ?Sized, const DEPTH: usize, const WRITE: bool>
-    Lend<C, Key, DEPTH, WRITE> for Absent
-{
+unsafe impl<C: ?Sized, const DEPTH: usize, const WRITE: bool> Lend<C, DEPTH, WRITE> for Absent {
     #[inline(always)]
     unsafe fn lend<'a>(
         _: *mut C,
@@ -41,37 +39,31 @@ unsafe impl<C: ?Sized, Key: ?Sized, const DEPTH: usize, const WRITE: bool>
 }
 
 /// The type of a container, and how it is used. It is asked for a lender through `&&`, so that
-/// method resolution tries standard containers, then wrappers, and then [`ForeignArray`].
-pub struct ArrayType<C: ?Sized, Key: ?Sized, const DEPTH: usize, const WRITE: bool>(
-    PhantomData<(Type<C>, Type<Key>)>,
-);
+/// method resolution tries standard containers, then ndarray's, and then [`ForeignArray`].
+pub struct ArrayType<C: ?Sized, const DEPTH: usize, const WRITE: bool>(PhantomData<Type<C>>);
 
-impl<C: ?Sized, Key: ?Sized, const DEPTH: usize, const WRITE: bool>
-    ArrayType<C, Key, DEPTH, WRITE>
-{
+impl<C: ?Sized, const DEPTH: usize, const WRITE: bool> ArrayType<C, DEPTH, WRITE> {
     #[inline(always)]
-    pub fn of(_: &C, _: Type<Key>) -> Self {
+    pub fn of(_: &C) -> Self {
         Self(PhantomData)
     }
 }
 
-pub trait ForeignArray<Key: ?Sized, const DEPTH: usize, const WRITE: bool> {
+pub trait ForeignArray<const DEPTH: usize, const WRITE: bool> {
     #[inline(always)]
-    fn __cenju_lender(&self) -> Lender<Absent, Key, DEPTH, WRITE> {
+    fn __cenju_lender(&self) -> Lender<Absent, DEPTH, WRITE> {
         Lender(PhantomData)
     }
 }
 
-impl<C: ?Sized, Key: ?Sized, const DEPTH: usize, const WRITE: bool> ForeignArray<Key, DEPTH, WRITE>
-    for ArrayType<C, Key, DEPTH, WRITE>
+impl<C: ?Sized, const DEPTH: usize, const WRITE: bool> ForeignArray<DEPTH, WRITE>
+    for ArrayType<C, DEPTH, WRITE>
 {
 }
 
-pub struct Lender<L, Key: ?Sized, const DEPTH: usize, const WRITE: bool>(
-    pub(super) PhantomData<(Type<L>, Type<Key>)>,
-);
+pub struct Lender<L, const DEPTH: usize, const WRITE: bool>(pub(super) PhantomData<Type<L>>);
 
-impl<L, Key: ?Sized, const DEPTH: usize> Lender<L, Key, DEPTH, false> {
+impl<L, const DEPTH: usize> Lender<L, DEPTH, false> {
     #[inline(always)]
     pub fn lend<'a, C: ?Sized>(
         self,
@@ -80,14 +72,14 @@ impl<L, Key: ?Sized, const DEPTH: usize> Lender<L, Key, DEPTH, false> {
         what: &'static str,
     ) -> Result<Loan<'a, L, DEPTH, false>, Reason>
     where
-        L: Lend<C, Key, DEPTH, false>,
+        L: Lend<C, DEPTH, false>,
     {
         // SAFETY: the loan keeps the borrow, and is not for writing.
         unsafe { L::lend(std::ptr::from_ref(container).cast_mut(), most_rows, what) }
     }
 }
 
-impl<L, Key: ?Sized, const DEPTH: usize> Lender<L, Key, DEPTH, true> {
+impl<L, const DEPTH: usize> Lender<L, DEPTH, true> {
     #[inline(always)]
     pub fn lend<'a, C: ?Sized>(
         self,
@@ -96,7 +88,7 @@ impl<L, Key: ?Sized, const DEPTH: usize> Lender<L, Key, DEPTH, true> {
         what: &'static str,
     ) -> Result<Loan<'a, L, DEPTH, true>, Reason>
     where
-        L: Lend<C, Key, DEPTH, true>,
+        L: Lend<C, DEPTH, true>,
     {
         // SAFETY: the loan keeps the exclusive borrow.
         unsafe { L::lend(container, most_rows, what) }

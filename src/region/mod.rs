@@ -21,6 +21,7 @@ mod cuts;
 mod distributed;
 mod enter;
 mod fields;
+mod hook;
 mod int;
 mod lane;
 mod lend;
@@ -29,6 +30,7 @@ mod ndarray;
 mod nested;
 mod number;
 mod pace;
+mod panics;
 mod periods;
 mod pipeline;
 mod precheck;
@@ -54,7 +56,6 @@ mod view;
 mod visit;
 mod witness;
 mod work;
-mod wrapper;
 
 /// The user's crate may be `no_std`.
 pub use std;
@@ -75,27 +76,30 @@ pub use shadow::{Effect, Verdicts, inspect};
 pub use share::Share;
 pub use sharing::{Copied, ReadOnly, Shared};
 pub use site::{Facts, Original, Site};
-pub use standard::{bad_index, bad_range, spare};
+pub use standard::{bad_index, blank, spare, subscript};
 pub use tiles::{cache_tiles, tiles_of};
 pub use timetable::Task;
+pub use view::Brackets;
 pub use visit::Visit;
 pub use witness::{Decoy, Type, Unsettled, never, swap};
 pub use work::Work;
-pub use wrapper::{Elements, Wrapper};
 #[cfg(loom)]
-pub use {pace::Pace, team::run_on};
+pub use {enter::run_catching, pace::Pace, panics::report_if_earliest, team::run_on};
 
 /// Traits whose methods choose, without a compile error, between a type that a region can use
 /// and one that it cannot. Method resolution tries the one for the fewest references first.
 pub mod probes {
-    pub use super::fields::{NoPointer as _, Overloaded as _, Plain as _, Pointer as _};
+    pub use super::fields::{
+        Guard as _, NoPointer as _, Overloaded as _, Plain as _, Pointer as _, Unsized as _,
+    };
     pub use super::lend::ForeignArray as _;
+    #[cfg(feature = "ndarray")]
+    pub use super::ndarray::{KnownShape as _, StridedArray as _};
     pub use super::nested::NestedArray as _;
     pub use super::scratch::{ArrayItems as _, ListItem as _, NoItems as _};
     pub use super::standard::{
         Buffer as _, Foreign as _, KnownContainer as _, KnownItems as _, KnownItemsMut as _,
-        KnownLength as _, KnownSource as _, KnownVec as _, Measured as _,
+        KnownLength as _, KnownSource as _, KnownVec as _,
     };
-    pub use super::storage::{Indexed as _, IndexedMut as _, Whole as _};
-    pub use super::wrapper::WrapperArray as _;
+    pub use super::storage::Whole as _;
 }

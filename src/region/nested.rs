@@ -4,13 +4,11 @@ use std::marker::PhantomData;
 
 use super::lend::{ArrayType, Lend, Lender, Loan};
 use super::storage::Grid;
-use super::view::{Layout, Map, Present};
+use super::view::{Layout, Map};
 use super::{Int, Reason, Type};
 
 /// A dense grid is found from its first element, and any other from a list of its rows.
 pub struct Nested<C: ?Sized, const WRITE: bool>(Type<C>);
-
-impl<C: ?Sized, const WRITE: bool> Present for Nested<C, WRITE> {}
 
 // SAFETY: each row owns its items, or borrows them exclusively if they may be written.
 unsafe impl<C, const DEPTH: usize, const WRITE: bool> Layout<DEPTH> for Nested<C, WRITE>
@@ -18,7 +16,6 @@ where
     C: Grid<DEPTH, WRITE> + ?Sized,
 {
     type Element = C::Element;
-    const HAS_SOLID_ROWS: bool = true;
 
     #[inline(always)]
     unsafe fn locate(
@@ -40,8 +37,7 @@ where
 }
 
 // SAFETY: by `Grid`'s contract.
-unsafe impl<C, const DEPTH: usize, const WRITE: bool> Lend<C, usize, DEPTH, WRITE>
-    for Nested<C, WRITE>
+unsafe impl<C, const DEPTH: usize, const WRITE: bool> Lend<C, DEPTH, WRITE> for Nested<C, WRITE>
 where
     C: Grid<DEPTH, WRITE> + ?Sized,
 {
@@ -87,12 +83,12 @@ where
 
 pub trait NestedArray<C: ?Sized, const DEPTH: usize, const WRITE: bool> {
     #[inline(always)]
-    fn __cenju_lender(&self) -> Lender<Nested<C, WRITE>, usize, DEPTH, WRITE> {
+    fn __cenju_lender(&self) -> Lender<Nested<C, WRITE>, DEPTH, WRITE> {
         Lender(PhantomData)
     }
 }
 
 impl<C: Grid<DEPTH, WRITE> + ?Sized, const DEPTH: usize, const WRITE: bool>
-    NestedArray<C, DEPTH, WRITE> for &ArrayType<C, usize, DEPTH, WRITE>
+    NestedArray<C, DEPTH, WRITE> for &ArrayType<C, DEPTH, WRITE>
 {
 }

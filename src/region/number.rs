@@ -99,6 +99,15 @@ impl<T> Known<T> {
         Copyable(self.0).copy(value)
     }
 
+    /// # Safety
+    ///
+    /// As for [`Copyable::copy_field`].
+    #[inline(always)]
+    pub unsafe fn copy_field(self, field: *const T) -> Copied<T> {
+        // SAFETY: the contract is the same.
+        unsafe { Copyable(self.0).copy_field(field) }
+    }
+
     /// A copy that borrows nothing, even where inference has made `T` a reference.
     ///
     /// # Safety

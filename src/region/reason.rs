@@ -17,6 +17,7 @@ pub enum Reason {
     ForeignArray(&'static str),
     Ragged(&'static str),
     Irregular(&'static str),
+    CopyOnWrite(&'static str),
     NotCopy(&'static str),
     NotSync(&'static str),
     NotPlain(&'static str),
@@ -43,18 +44,14 @@ impl fmt::Display for Reason {
                 write!(f, "{what} is too large for a subscript or a loop bound")
             }
             Self::ForeignMethod(what) => write!(f, "{what} may not be the standard library's"),
-            Self::ForeignArray(what) => {
-                write!(
-                    f,
-                    "{what} is not a slice, an array or a `Vec`, and does not derive `cenju::Array`"
-                )
-            }
+            Self::ForeignArray(what) => write!(
+                f,
+                "{what} is not a slice, an array or a `Vec`, nor a standard pointer to one"
+            ),
             Self::Irregular(what) => {
-                write!(
-                    f,
-                    "{what} does not lie in one slice with even strides, or is an ndarray in column order"
-                )
+                write!(f, "{what} is an ndarray that is not in row-major order")
             }
+            Self::CopyOnWrite(what) => write!(f, "{what} shares its elements until one is written"),
             Self::NotCopy(what) => write!(f, "{what} is not `Copy` and `Sync`"),
             Self::NotSync(what) => write!(f, "{what} is not `Send` and `Sync`"),
             Self::NotPlain(what) => {

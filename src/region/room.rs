@@ -3,7 +3,7 @@
 use std::mem::MaybeUninit;
 
 use super::number::Known;
-use super::view::{Layout, Map, Present, View};
+use super::view::{Layout, Map, View};
 use super::{Int, Type};
 
 /// Every element is a valid number: it starts as zeroes, and `T` is [`Known`].
@@ -47,12 +47,9 @@ impl<T> Room<T> {
 /// Row after row, with no gaps.
 pub struct Dense<T>(Type<T>);
 
-impl<T> Present for Dense<T> {}
-
 // SAFETY: the subscripts are the digits of the offset, with the extents as radices.
 unsafe impl<T, const DEPTH: usize> Layout<DEPTH> for Dense<T> {
     type Element = T;
-    const HAS_SOLID_ROWS: bool = true;
 
     #[inline(always)]
     unsafe fn locate(map: &Map<'_, T, DEPTH>, subscripts: [Int; DEPTH]) -> *mut T {

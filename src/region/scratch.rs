@@ -50,7 +50,7 @@ impl<L: Layout<DEPTH>, const DEPTH: usize, const WRITE: bool> View<'_, L, DEPTH,
     pub unsafe fn refresh(self, copy: &Option<Private<L::Element>>) {
         let Some(copy) = copy else { return };
         let extents = self.0.extents;
-        let run = if L::HAS_SOLID_ROWS { extents[DEPTH - 1].max(1) } else { 1 };
+        let run = extents[DEPTH - 1].max(1);
         for offset in (0..extents.iter().product()).step_by(run) {
             let (mut subscripts, mut rest) = ([Int(0); DEPTH], offset);
             for level in (0..DEPTH).rev() {

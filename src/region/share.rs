@@ -1,9 +1,9 @@
 //! One PE's part in a region.
 
-use super::Int;
 use super::blocks::{Block, Blocks, Line};
 use super::company::{Company, sums_beside};
 use super::cuts::length;
+use super::{Int, panics};
 use crate::barrier::{Baton, Member, Offer};
 use crate::call::{Call, Operation};
 use crate::error::Stopped;
@@ -60,10 +60,27 @@ impl<'a> Share<'a> {
         if self.0.is_some() { block } else { Block::ALL }
     }
 
-    /// Lets a loop that has no barrier notice another PE's panic.
+    /// Lets a loop that has no barrier notice an earlier panic on another PE.
     #[inline(always)]
     pub fn go_on(self) -> Result<(), Stopped> {
-        self.0.map_or(Ok(()), |member| member.waiter.hall().check())
+        match self.0.is_some_and(|member| member.waiter.hall().is_stopping()) {
+            true => panics::go_on(),
+            false => Ok(()),
+        }
+    }
+
+    /// See [`panics::reach`].
+    #[inline(always)]
+    pub fn reach(self, step: u32, Int(piece): Int) -> Result<(), Stopped> {
+        self.0.map_or(Ok(()), |_| panics::reach(step, piece))
+    }
+
+    /// See [`panics::advance`].
+    #[inline(always)]
+    pub fn advance(self, Int(piece): Int) {
+        if self.0.is_some() {
+            panics::advance(piece);
+        }
     }
 }
 

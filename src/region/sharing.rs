@@ -24,6 +24,51 @@ impl<T: ?Sized> Type<T> {
     }
 }
 
+impl<T: ?Sized> Type<T> {
+    /// Whether its `clone` is the standard library's throughout, and only copies.
+    #[inline(always)]
+    pub fn has_plain_clone(self) -> bool {
+        is_fused::<Cloned<T>>()
+    }
+
+    /// Whether its `==` runs none of the user's code when one side is a variant without fields.
+    #[inline(always)]
+    pub fn has_plain_variants(self) -> bool {
+        is_fused::<Compared<T>>()
+    }
+
+    /// Whether `Ord` and `Iterator`, which are always in scope, give it methods.
+    #[inline(always)]
+    pub fn is_ord(self) -> bool {
+        is_fused::<Ordered<T>>()
+    }
+
+    #[inline(always)]
+    pub fn is_iterator(self) -> bool {
+        is_fused::<Iterated<T>>()
+    }
+}
+
+trait PlainClone {}
+
+macro_rules! plain_clones {
+    ($([$($generics:tt)*] $ty:ty,)*) => {$(impl<$($generics)*> PlainClone for $ty {})*};
+    ($($ty:ty)*) => {$(impl PlainClone for $ty {})*};
+}
+
+plain_clones!(f32 f64 i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize bool char);
+plain_clones! {
+    [] (),
+    [T: ?Sized] &T,
+    [T: PlainClone] Option<T>,
+    [T: PlainClone, const N: usize] [T; N],
+    [A: PlainClone, B: PlainClone] (A, B),
+    [A: PlainClone, B: PlainClone, C: PlainClone] (A, B, C),
+    [A: PlainClone, B: PlainClone, C: PlainClone, D: PlainClone] (A, B, C, D),
+}
+#[cfg(feature = "complex")]
+plain_clones!([T: PlainClone] num_complex::Complex<T>,);
+
 /// The values that the bytes of some plain data may have.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Bytes {
@@ -49,6 +94,10 @@ impl<T: ?Sized> Type<T> {
 }
 
 struct Plain<T: ?Sized>(Type<T>);
+struct Cloned<T: ?Sized>(Type<T>);
+struct Compared<T: ?Sized>(Type<T>);
+struct Ordered<T: ?Sized>(Type<T>);
+struct Iterated<T: ?Sized>(Type<T>);
 
 /// Gives `None`, and then something.
 struct Relapse<Proof>(bool, PhantomData<Proof>);
@@ -63,6 +112,11 @@ impl<Proof> Iterator for Relapse<Proof> {
 }
 
 impl<T: bytemuck::Pod> FusedIterator for Relapse<Plain<T>> {}
+impl<T: PlainClone> FusedIterator for Relapse<Cloned<T>> {}
+impl<T> FusedIterator for Relapse<Compared<Option<T>>> {}
+impl FusedIterator for Relapse<Compared<std::cmp::Ordering>> {}
+impl<T: Ord + ?Sized> FusedIterator for Relapse<Ordered<T>> {}
+impl<T: Iterator + ?Sized> FusedIterator for Relapse<Iterated<T>> {}
 impl<T: Copy + Sync> FusedIterator for Relapse<Copyable<T>> {}
 impl<T: Send + Sync + ?Sized> FusedIterator for Relapse<Shareable<T>> {}
 
@@ -82,6 +136,15 @@ impl<T> Copyable<T> {
     pub fn copy(self, value: &T) -> Copied<T> {
         // SAFETY: `T` is `Copy`.
         Copied(ManuallyDrop::new(unsafe { std::ptr::read(value) }))
+    }
+
+    /// # Safety
+    ///
+    /// `field` points to a value that nothing writes meanwhile. It need not be aligned.
+    #[inline(always)]
+    pub unsafe fn copy_field(self, field: *const T) -> Copied<T> {
+        // SAFETY: it can be read, and `T` is `Copy`.
+        Copied(ManuallyDrop::new(unsafe { field.read_unaligned() }))
     }
 }
 

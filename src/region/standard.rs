@@ -4,6 +4,7 @@ use std::mem::MaybeUninit;
 use std::ops::Deref;
 use std::slice::{Chunks, ChunksExact, ChunksExactMut, ChunksMut, Iter, IterMut, Windows};
 
+use super::number::read_as;
 use super::storage::Row;
 use super::{Reason, Type};
 
@@ -16,15 +17,7 @@ pub trait KnownContainer {
 
 impl<R: Row<false> + ?Sized> KnownContainer for Type<R> {}
 
-/// A container from another crate, whose `len` and `nrows` are known to do nothing else.
-pub trait Measured {
-    #[inline(always)]
-    fn __cenju_is_measured(&self) -> bool {
-        true
-    }
-}
-
-/// A type that dereferences to a standard container, as an aligned buffer does.
+/// A type that dereferences to a standard container, which has no public field.
 pub trait Buffer {
     #[inline(always)]
     fn __cenju_is_buffer(&self) -> bool {
@@ -37,6 +30,12 @@ impl<B: Deref<Target: Row<false>> + ?Sized> Buffer for Type<B> {}
 pub trait KnownLength<R: ?Sized> {
     /// The true length, for comparison with what the user's call gives.
     fn __cenju_length(&self, container: &R) -> Option<usize>;
+
+    /// The receiver for that call, unless it would run the user's code.
+    #[inline(always)]
+    fn __cenju_measurable<'a>(&self, container: &'a R, is_len: bool) -> Option<&'a R> {
+        is_len.then_some(container)
+    }
 }
 
 impl<R: Row<false> + ?Sized> KnownLength<R> for Type<R> {
@@ -44,6 +43,25 @@ impl<R: Row<false> + ?Sized> KnownLength<R> for Type<R> {
     fn __cenju_length(&self, container: &R) -> Option<usize> {
         // SAFETY: the pointer comes from a live reference.
         Some(unsafe { R::items(std::ptr::from_ref(container).cast_mut()) }.len())
+    }
+}
+
+/// Stands in for any other receiver, whose methods might even consume it.
+#[derive(Clone, Copy)]
+pub enum Unmeasured {}
+
+#[expect(clippy::len_without_is_empty, reason = "it has the methods that a region knows")]
+impl Unmeasured {
+    pub fn len(self) {}
+    pub fn nrows(self) {}
+    pub fn ncols(self) {}
+
+    pub fn shape(self) -> &'static [()] {
+        &[]
+    }
+
+    pub fn dim(self) -> ((), (), (), (), (), ()) {
+        Default::default()
     }
 }
 
@@ -128,12 +146,17 @@ pub trait Foreign<R: ?Sized> {
     }
 
     #[inline(always)]
-    fn __cenju_is_measured(&self) -> bool {
-        false
+    fn __cenju_measurable<'a>(&self, _: &'a R, _: bool) -> Option<&'a Unmeasured> {
+        None
     }
 
     #[inline(always)]
     fn __cenju_is_buffer(&self) -> bool {
+        false
+    }
+
+    #[inline(always)]
+    fn __cenju_is_array(&self) -> bool {
         false
     }
 
@@ -165,8 +188,22 @@ impl<R: ?Sized> Foreign<R> for &Type<R> {}
 
 /// Room for what a region will push. If there is none, the original code finds that out.
 #[inline]
-pub fn spare<T>(vec: &mut Vec<T>, count: usize) -> Result<&mut [MaybeUninit<T>], Reason> {
-    super::guard(vec.try_reserve(count).is_ok(), "there is no memory for what the loop pushes")?;
+pub fn spare<T>(
+    vec: &mut Vec<T>,
+    count: usize,
+    is_collected: bool,
+) -> Result<&mut [MaybeUninit<T>], Reason> {
+    let (reason, needed) =
+        ("there is no memory for what the loop pushes", vec.len().saturating_add(count));
+    // Pushes would grow it once as `reserve` does, and then double it each time.
+    if needed > vec.capacity() && !is_collected {
+        super::guard(vec.try_reserve(vec.capacity() - vec.len() + 1).is_ok(), reason)?;
+    }
+    let mut capacity = if is_collected { needed } else { vec.capacity() };
+    while capacity < needed {
+        capacity = capacity.saturating_mul(2);
+    }
+    super::guard(vec.try_reserve_exact(capacity - vec.len()).is_ok(), reason)?;
     Ok(&mut vec.spare_capacity_mut()[..count])
 }
 
@@ -177,10 +214,15 @@ pub fn bad_index(subscript: usize, length: usize) -> ! {
     panic!("index out of bounds: the len is {length} but the index is {subscript}")
 }
 
-/// Panics as slicing does.
+/// A slice on which a failed operation is repeated, for the sake of its own panic.
 #[cold]
-#[track_caller]
-pub fn bad_range(start: usize, end: usize, length: usize) -> ! {
-    let _ = &vec![(); length][start..end];
-    unreachable!("the range was out of bounds")
+pub fn blank(length: usize) -> &'static mut [()] {
+    // SAFETY: a slice of `()` takes up no memory, so it overlaps nothing.
+    unsafe { std::slice::from_raw_parts_mut(std::ptr::dangling_mut(), length) }
+}
+
+/// A subscript that a probe has shown to be a `usize`.
+#[inline(always)]
+pub fn subscript<Key>(key: Key) -> usize {
+    read_as(&key).unwrap_or_else(|| super::never())
 }

@@ -1,34 +1,16 @@
 //! The containers whose indexing is known: slices, arrays and `Vec`s, nested to any mix.
 //!
+//! Only the standard library's pointers may lead to one, since a user's `Deref` could do anything.
 //! `WRITE` says whether the pointers are to allow writing.
 
-use std::ops::{Index, IndexMut};
+use std::borrow::Cow;
+use std::cell::{Ref, RefMut};
 use std::rc::Rc;
-use std::sync::Arc;
+use std::sync::{Arc, MutexGuard, RwLockReadGuard, RwLockWriteGuard};
 
-use super::{Int, Type};
+use super::Int;
 
-/// Finds the container that `array[key]` would index, by the same chain of dereferences. A
-/// wrapper with an `Index` of its own is therefore not mistaken for the slice inside it.
-pub trait Indexed<Key> {
-    #[inline(always)]
-    fn __cenju_indexed(&self, _: Type<Key>) -> &Self {
-        self
-    }
-}
-
-impl<Key, C: Index<Key> + ?Sized> Indexed<Key> for C {}
-
-pub trait IndexedMut<Key> {
-    #[inline(always)]
-    fn __cenju_indexed_mut(&mut self, _: Type<Key>) -> &mut Self {
-        self
-    }
-}
-
-impl<Key, C: IndexMut<Key> + ?Sized> IndexedMut<Key> for C {}
-
-/// Borrows a container that the user's code does not index, or reborrows a `&mut` to one.
+/// Borrows a container, or reborrows a `&mut` to one. It runs no `Deref`.
 pub trait Whole {
     #[inline(always)]
     fn __cenju_whole_mut(&mut self) -> &mut Self {
@@ -104,6 +86,15 @@ pointers! {
     [R: Row<false> + ?Sized] &R => R, false, (&), from_ref;
     [R: Row<false> + ?Sized] Rc<R> => R, false, (&), from_ref;
     [R: Row<false> + ?Sized] Arc<R> => R, false, (&), from_ref;
+    [T: Clone] Cow<'_, [T]> => [T], false, (&), from_ref;
+    [R: Row<false> + ?Sized] Ref<'_, R> => R, false, (&), from_ref;
+    [R: Row<false> + ?Sized] RefMut<'_, R> => R, false, (&), from_ref;
+    [R: Row<true> + ?Sized] RefMut<'_, R> => R, true, (&mut), from_mut;
+    [R: Row<false> + ?Sized] MutexGuard<'_, R> => R, false, (&), from_ref;
+    [R: Row<true> + ?Sized] MutexGuard<'_, R> => R, true, (&mut), from_mut;
+    [R: Row<false> + ?Sized] RwLockReadGuard<'_, R> => R, false, (&), from_ref;
+    [R: Row<false> + ?Sized] RwLockWriteGuard<'_, R> => R, false, (&), from_ref;
+    [R: Row<true> + ?Sized] RwLockWriteGuard<'_, R> => R, true, (&mut), from_mut;
 }
 
 /// Rows nested `DEPTH` deep.

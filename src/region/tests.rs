@@ -110,7 +110,7 @@ fn strips_own_what_their_block_does() {
     let job = |share: Share<'_>, ((start, end), size): (Tile, i64)| {
         let block = share.block(start, end);
         // A small cache would cut the huge range into too many.
-        let strips: Vec<_> = block.strips(start, end, size).take(5000).collect();
+        let strips: Vec<_> = block.strips(start, end, size, false).take(5000).collect();
         let inside = lengths(strips.iter().map(|strip| strip.clip(start, end, Int(0))));
         let size = SETTINGS.cache.scaled(size) as i64;
         assert!(inside.iter().rev().skip(1).all(|&length| length == size));

@@ -26,15 +26,32 @@ pub struct Map<'a, E, const DEPTH: usize> {
     pub(super) rows: &'a [*mut E],
 }
 
+/// How the user wrote the subscripts of an element.
+#[derive(Clone, Copy)]
+pub enum Brackets {
+    /// `a[i][j]`
+    Chained,
+    /// `a[(i, j)]`
+    Tuple,
+    /// `a[[i, j]]`
+    Array,
+}
+
 /// How subscripts become an address.
 ///
 /// # Safety
 ///
-/// Different subscripts locate different elements.
+/// The elements of an innermost row lie side by side. In an array that may be written, different
+/// subscripts locate different elements.
 pub unsafe trait Layout<const DEPTH: usize> {
     type Element;
-    /// Whether the elements of an innermost row lie side by side.
-    const HAS_SOLID_ROWS: bool;
+
+    /// Panics as the container's own indexing does. `subscripts` are those in one pair of brackets,
+    /// and `extents` begin at the first of their dimensions.
+    #[track_caller]
+    fn out_of_bounds(_: Brackets, subscripts: &[usize], extents: &[usize]) -> ! {
+        super::bad_index(subscripts[0], extents[0])
+    }
 
     /// # Safety
     ///
@@ -45,16 +62,12 @@ pub unsafe trait Layout<const DEPTH: usize> {
     ) -> *mut Self::Element;
 }
 
-/// The layout of a container that a region can use.
-pub trait Present {}
-
-/// The layout of one that it cannot. No such view is ever made.
+/// The layout of a container that a region cannot use. No such view is ever made.
 pub enum Absent {}
 
 // SAFETY: nothing is located.
 unsafe impl<const DEPTH: usize> Layout<DEPTH> for Absent {
     type Element = ();
-    const HAS_SOLID_ROWS: bool = true;
 
     unsafe fn locate(_: &Map<'_, (), DEPTH>, _: [Int; DEPTH]) -> *mut () {
         super::never()
@@ -93,7 +106,7 @@ impl<E, const DEPTH: usize> Clone for Map<'_, E, DEPTH> {
 impl<'a, L: Layout<DEPTH>, const DEPTH: usize, const WRITE: bool> View<'a, L, DEPTH, WRITE> {
     #[inline(always)]
     pub fn extent(self, dimension: usize) -> Int {
-        Int(self.0.extents[dimension].min(Int::LIMIT as usize) as i64)
+        Int::of_list(self.0.extents[dimension])
     }
 
     #[inline(always)]
@@ -171,8 +184,7 @@ impl<'a, L: Layout<DEPTH>, const DEPTH: usize, const WRITE: bool> View<'a, L, DE
     #[inline(always)]
     unsafe fn locate_run(self, first: [Int; DEPTH], length: usize) -> *mut [L::Element] {
         let room = self.0.extents[DEPTH - 1].checked_sub(first[DEPTH - 1].0 as usize);
-        let is_solid = L::HAS_SOLID_ROWS || self.0.strides[DEPTH - 1] == 1;
-        assert!(is_solid && room >= Some(length), "a guard is missing");
+        assert!(room >= Some(length), "a guard is missing");
         let first = match length {
             0 => std::ptr::dangling_mut(),
             // SAFETY: by rule 1 there is such an element.
@@ -180,33 +192,68 @@ impl<'a, L: Layout<DEPTH>, const DEPTH: usize, const WRITE: bool> View<'a, L, DE
         };
         slice_from_raw_parts_mut(first, length)
     }
-}
 
-impl<L: Layout<DEPTH> + Present, const DEPTH: usize, const WRITE: bool> View<'_, L, DEPTH, WRITE> {
-    /// Checks a subscript that no guard could, and panics as indexing does.
+    /// Checks the subscripts in one pair of brackets, from `dimension` on, as indexing does.
     #[inline(always)]
     #[track_caller]
-    pub fn within(self, dimension: usize, subscript: usize) -> Int {
-        if subscript >= self.0.extents[dimension] {
-            super::bad_index(subscript, self.0.extents[dimension]);
+    pub fn within<const N: usize>(
+        self,
+        brackets: Brackets,
+        dimension: usize,
+        subscripts: [usize; N],
+    ) -> [Int; N] {
+        let (mut checked, mut level) = ([Int(0); N], 0);
+        while level < N {
+            if subscripts[level] >= self.0.extents[dimension + level] {
+                self.out_of_bounds(brackets, dimension, subscripts);
+            }
+            checked[level] = Int(subscripts[level] as i64);
+            level += 1;
         }
-        Int(subscript as i64)
+        checked
     }
 
-    /// The same, where it must not panic.
     #[inline(always)]
-    pub fn position(self, dimension: usize, subscript: usize) -> Option<Int> {
-        (subscript < self.0.extents[dimension]).then_some(Int(subscript as i64))
+    #[track_caller]
+    pub fn out_of_bounds<const N: usize>(
+        self,
+        brackets: Brackets,
+        dimension: usize,
+        subscripts: [usize; N],
+    ) -> ! {
+        L::out_of_bounds(brackets, &subscripts, &self.0.extents[dimension..])
     }
-}
 
-impl<const DEPTH: usize, const WRITE: bool> View<'_, Absent, DEPTH, WRITE> {
-    pub fn within<Key>(self, _: usize, _: Key) -> Int {
-        super::never()
+    /// Checks a subscript where it must not panic.
+    #[inline(always)]
+    pub fn position<Key>(self, dimension: usize, subscript: Key) -> Option<Int> {
+        let subscript = super::integer_of(&subscript)?;
+        (usize::try_from(subscript).ok()? < self.0.extents[dimension]).then_some(Int(subscript))
     }
 
-    pub fn position<Key>(self, _: usize, _: Key) -> Option<Int> {
-        super::never()
+    /// Whether `test` holds for the subscripts of every element, unless there are more than `most`.
+    #[inline]
+    pub fn all(
+        self,
+        most: usize,
+        test: impl Fn([Int; DEPTH]) -> Result<(), Reason>,
+    ) -> Result<(), Reason> {
+        let count = self.0.extents.into_iter().fold(1, usize::saturating_mul);
+        if count > most {
+            return Err(Reason::TooLittleWork);
+        }
+        let mut subscripts = [Int(0); DEPTH];
+        for _ in 0..count {
+            test(subscripts)?;
+            for level in (0..DEPTH).rev() {
+                subscripts[level].0 += 1;
+                if subscripts[level] < self.extent(level) {
+                    break;
+                }
+                subscripts[level].0 = 0;
+            }
+        }
+        Ok(())
     }
 }
 
@@ -239,7 +286,6 @@ impl<'a, L: Layout<DEPTH>, const DEPTH: usize> View<'a, L, DEPTH, true> {
             // SAFETY: by rule 1 there is such an element.
             first: unsafe { L::locate(&self.0, first) },
             length: length.0 as usize,
-            stride: self.0.strides[DEPTH - 1],
             borrow: PhantomData,
         }
     }
@@ -249,7 +295,6 @@ impl<'a, L: Layout<DEPTH>, const DEPTH: usize> View<'a, L, DEPTH, true> {
 pub struct Window<'a, L: Layout<DEPTH>, const DEPTH: usize> {
     first: *mut L::Element,
     length: usize,
-    stride: usize,
     borrow: PhantomData<&'a mut ()>,
 }
 
@@ -263,26 +308,19 @@ impl<'a, L: Layout<DEPTH>, const DEPTH: usize> Window<'a, L, DEPTH> {
     /// It is called once.
     #[inline(always)]
     pub unsafe fn __cenju_elements(&self) -> &'a mut [L::Element] {
-        if !L::HAS_SOLID_ROWS {
-            return &mut [];
-        }
         // SAFETY: these lie side by side, and by rule 2 nothing else uses them meanwhile.
         unsafe { std::slice::from_raw_parts_mut(self.first, self.length) }
     }
 
     #[inline(always)]
     pub fn __cenju_cursor(&self, elements: &mut [L::Element]) -> Cursor<L::Element> {
-        match L::HAS_SOLID_ROWS {
-            true => Cursor { first: elements.as_mut_ptr(), stride: 1 },
-            false => Cursor { first: self.first, stride: self.stride },
-        }
+        Cursor { first: elements.as_mut_ptr() }
     }
 }
 
 /// The way into a [`Window`], made from its own elements.
 pub struct Cursor<E> {
     first: *mut E,
-    stride: usize,
 }
 
 impl<E> Cursor<E> {
@@ -307,7 +345,7 @@ impl<E> Cursor<E> {
     #[inline(always)]
     unsafe fn locate<T: ?Sized>(&self, Int(offset): Int) -> *mut T {
         // SAFETY: the offset is inside the window, and by rule 3 the pointers are of one type.
-        unsafe { retype(self.first.add(offset as usize * self.stride)) }
+        unsafe { retype(self.first.add(offset as usize)) }
     }
 }
 

@@ -21,6 +21,11 @@ impl<T: ?Sized> Type<T> {
     }
 
     #[inline(always)]
+    pub fn at(_: *const T) -> Self {
+        Self::UNKNOWN
+    }
+
+    #[inline(always)]
     pub fn is(self, _: &T) {}
 
     /// Needs no reference, which a field of a packed struct cannot have.
@@ -66,6 +71,14 @@ impl<T: ?Sized> Type<T> {
         let ty = typeid::of::<T>();
         class_of(ty).or(class_behind_shared(ty)).or(class_behind_exclusive(ty)).is_some()
             || self.is_or_refers_to(Type::<char>::UNKNOWN)
+    }
+
+    /// Whether an operation on it can panic, given whether it can on integers.
+    #[inline(always)]
+    pub fn may_panic(self, integers_may: bool) -> bool {
+        let integers = [Class::Signed, Class::Unsigned];
+        !self.is_arithmetic()
+            || integers_may && (self.is_among(&integers) || self.refers_to_any_of(&integers))
     }
 
     #[inline(always)]

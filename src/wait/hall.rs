@@ -1,6 +1,7 @@
 //! Where the PEs of one machine sleep, and where its first failure is kept.
 
 use super::deadlock::{self, Blocked};
+use super::errand::Errand;
 use crate::error::{Error, ErrorKind, Stopped};
 use crate::sync::{
     AtomicBool, CachePadded, Condvar, Mutex, Relaxed, SeqCst, advisory, fence, sleep_on,
@@ -8,12 +9,21 @@ use crate::sync::{
 
 pub(crate) struct Hall {
     beds: Box<[CachePadded<Bed>]>,
-    /// Whether `ledger` holds a failure. Written under its lock.
-    stopped: CachePadded<AtomicBool>,
+    alarms: CachePadded<Alarms>,
+    pub(super) errand: CachePadded<Errand>,
     ledger: CachePadded<Mutex<Ledger>>,
     /// The nanoseconds that each PE has spent in long waits. Only that PE writes them.
     waits: Box<[CachePadded<advisory::AtomicU64>]>,
     crowded: bool,
+}
+
+/// They are written under the ledger's lock.
+#[derive(Default)]
+struct Alarms {
+    /// Whether the waits of primitives end.
+    stopped: AtomicBool,
+    /// Whether that is so, or will be once the PEs have nothing more to do.
+    stopping: AtomicBool,
 }
 
 #[derive(Default)]
@@ -27,6 +37,8 @@ struct Ledger {
     states: Box<[State]>,
     /// How many of `states` are `Awake`.
     awake: usize,
+    /// How many of those only wait for the others to run out of work.
+    resigned: usize,
     /// In order of arrival. The later ones are kept so that no PE runs a payload's destructor.
     failures: Vec<Error>,
 }
@@ -50,8 +62,10 @@ impl Hall {
         let states = (0..pes).map(|_| State::Awake).collect();
         Self {
             beds: (0..pes).map(|_| CachePadded::default()).collect(),
-            stopped: CachePadded::default(),
-            ledger: Mutex::new(Ledger { states, awake: pes, failures: Vec::new() }).into(),
+            alarms: CachePadded::default(),
+            errand: CachePadded::default(),
+            ledger: Mutex::new(Ledger { states, awake: pes, resigned: 0, failures: Vec::new() })
+                .into(),
             waits: (0..pes).map(|_| CachePadded::default()).collect(),
             crowded,
         }
@@ -80,7 +94,31 @@ impl Hall {
     /// Fails if the run has.
     #[inline]
     pub(crate) fn check(&self) -> Result<(), Stopped> {
-        if self.stopped.load(Relaxed) { Err(Stopped) } else { Ok(()) }
+        if self.alarms.stopped.load(Relaxed) { Err(Stopped) } else { Ok(()) }
+    }
+
+    /// Whether the run has failed, or a PE has [resigned](Self::resign).
+    #[inline]
+    pub(crate) fn is_stopping(&self) -> bool {
+        self.alarms.stopping.load(Relaxed)
+    }
+
+    /// Says that the calling PE will do no more work, but lets the others do all that they can
+    /// without it. It must not sleep until [`Self::stop_if_idle`] succeeds.
+    pub(crate) fn resign(&self) {
+        let mut ledger = self.ledger.lock();
+        ledger.resigned += 1;
+        self.alarms.stopping.store(true, Relaxed);
+    }
+
+    /// Stops the run, with no failure on record, if all the PEs have resigned or are asleep.
+    /// Returns whether it has stopped.
+    pub(crate) fn stop_if_idle(&self) -> bool {
+        let mut ledger = self.ledger.lock();
+        if ledger.awake == ledger.resigned {
+            self.stop(&mut ledger);
+        }
+        self.check().is_err()
     }
 
     /// Makes sure that `pes` see the stores that this thread has made so far, even if they sleep.
@@ -130,7 +168,7 @@ impl Hall {
 
         let blocked = blocked();
         let mut ledger = self.ledger.lock();
-        let interrupted = blocked.is_some() && !ledger.failures.is_empty();
+        let interrupted = blocked.is_some() && self.check().is_err();
         if interrupted || !bed.drowsy.load(Relaxed) {
             bed.drowsy.store(false, Relaxed);
             return;
@@ -163,7 +201,12 @@ impl Hall {
             std::process::abort();
         }
         ledger.failures.push(error);
-        self.stopped.store(true, Relaxed);
+        self.stop(ledger);
+    }
+
+    fn stop(&self, ledger: &mut Ledger) {
+        self.alarms.stopped.store(true, Relaxed);
+        self.alarms.stopping.store(true, Relaxed);
         for (pe, bed) in self.beds.iter().enumerate() {
             if ledger.states[pe].blocked().is_some() {
                 self.rouse(ledger, pe);
@@ -184,7 +227,9 @@ impl Hall {
     /// Takes the failures of a run that every PE has left, first one first.
     pub(crate) fn take_failures(&self) -> Vec<Error> {
         let mut ledger = self.ledger.lock();
-        self.stopped.store(false, Relaxed);
+        self.alarms.stopped.store(false, Relaxed);
+        self.alarms.stopping.store(false, Relaxed);
+        ledger.resigned = 0;
         std::mem::take(&mut ledger.failures)
     }
 }

@@ -2,6 +2,7 @@
 //! the protocol and its proof.
 
 mod deadlock;
+mod errand;
 mod hall;
 #[cfg(not(loom))]
 mod patience;
@@ -80,7 +81,10 @@ impl Waiter {
     #[inline]
     pub(crate) fn idle(&self, ready: impl Fn() -> bool) {
         while !ready() {
-            self.block(&ready, || None);
+            self.block(|| ready() || self.has_errand(), || None);
+            if self.has_errand() {
+                self.run_errand();
+            }
         }
     }
 

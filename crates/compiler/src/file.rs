@@ -7,6 +7,7 @@ use quote::ToTokens;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Block, Item, Meta, Signature};
 
+use crate::Host;
 use crate::front::{Library, Owner, is_attribute};
 use crate::items::Finder;
 use crate::options::Options;
@@ -15,20 +16,21 @@ use crate::report::{Attribute, Function};
 /// Reports on every function, whether or not it has the attribute yet.
 pub fn explain(mut file: syn::File) -> syn::Result<Vec<Function>> {
     let mut expander =
-        Expander { explains: true, module: Library::of(&file.items), ..Expander::default() };
+        Expander { explains: true, module: Library::of(&file.items), ..Expander::of(&file) };
     expander.visit_file_mut(&mut file);
     expander.error.map_or(Ok(expander.functions), Err)
 }
 
 /// Expands every `#[cenju::parallel]`. Also says how many there were.
 pub fn expand(mut file: syn::File) -> syn::Result<(TokenStream, usize)> {
-    let mut expander = Expander::default();
+    let mut expander = Expander::of(&file);
     expander.visit_file_mut(&mut file);
     expander.error.map_or(Ok((file.into_token_stream(), expander.attributes)), Err)
 }
 
 #[derive(Default)]
 struct Expander {
+    host: Host,
     explains: bool,
     /// Whether an attribute around the current item has dealt with it.
     is_covered: bool,
@@ -40,14 +42,17 @@ struct Expander {
 }
 
 impl Expander {
+    fn of(file: &syn::File) -> Self {
+        let host = Host { file: file.to_token_stream().to_string().into(), ..Host::default() };
+        Self { host, ..Self::default() }
+    }
+
     /// Takes the attribute away, if it is there.
     fn options(&mut self, attrs: &mut Vec<syn::Attribute>) -> Option<Options> {
-        let attr = attrs.remove(attrs.iter().position(|attr| is_attribute(attr, "parallel"))?);
-        let options = Options::parse(if let Meta::List(list) = attr.meta {
-            list.tokens
-        } else {
-            TokenStream::new()
-        });
+        let attr = attrs.remove(attrs.iter().position(is_ours)?);
+        let tokens =
+            if let Meta::List(list) = attr.meta { list.tokens } else { TokenStream::new() };
+        let options = Options::parse(tokens, self.host.clone());
         self.attributes += 1;
         options.map_err(|error| self.error.get_or_insert(error)).ok()
     }
@@ -83,7 +88,8 @@ impl Expander {
 
     /// Reports on the narrowest place for the attribute that gains the most.
     fn suppose(&mut self, attrs: &[syn::Attribute], signature: &Signature, body: &Block) {
-        let (options, (owner, block)) = (Options::default(), self.block.clone().unzip());
+        let (options, (owner, block)) =
+            (Options::within(self.host.clone()), self.block.clone().unzip());
         let places = [
             (Attribute::OnModule, Some(self.module.clone())),
             (Attribute::OnImpl, block),
@@ -103,6 +109,13 @@ impl Expander {
         let mut best = reports.into_iter().filter(|report| Some(report.parallel_loops()) == most);
         self.functions.extend(if most == Some(0) { best.next() } else { best.next_back() });
     }
+}
+
+/// Other crates have an attribute of this name too.
+fn is_ours(attr: &syn::Attribute) -> bool {
+    let path = &attr.path().segments;
+    is_attribute(attr, "parallel")
+        && (path.len() == 1 || path.iter().any(|own| own.ident == "cenju"))
 }
 
 impl VisitMut for Expander {

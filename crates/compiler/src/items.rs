@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use proc_macro2::{Ident, Span};
+use proc_macro2::Span;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Attribute, Block, Expr, ImplItem, Item, Signature};
 
@@ -19,18 +19,20 @@ pub(crate) struct Finder<'a> {
     pub(crate) functions: Vec<Function>,
     /// The item is valid whether or not there are any.
     pub(crate) errors: Vec<syn::Error>,
+    /// Whether any code has been generated.
+    pub(crate) has_changed: bool,
 }
 
 impl<'a> Finder<'a> {
     pub(crate) fn new(options: &'a Options, explains: bool) -> Self {
-        Self { options, explains, functions: Vec::new(), errors: Vec::new() }
+        Self { options, explains, functions: Vec::new(), errors: Vec::new(), has_changed: false }
     }
 
     /// For the item that has the attribute.
     pub(crate) fn item(&mut self, item: &mut Item) {
         match item {
             Item::Fn(function) => {
-                return self.lone_function(&function.attrs, &function.sig, &mut function.block);
+                self.lone_function(&function.attrs, &function.sig, &mut function.block);
             }
             Item::Impl(_) | Item::Mod(syn::ItemMod { content: Some(_), .. }) => {
                 let library = Library::of([&*item]);
@@ -43,7 +45,6 @@ impl<'a> Finder<'a> {
                 self.errors.push(syn::Error::new(Span::call_site(), message));
             }
         }
-        AddToFirstFunction(self.warnings()).visit_item_mut(item);
     }
 
     /// For a function that has the attribute itself.
@@ -61,7 +62,6 @@ impl<'a> Finder<'a> {
             self.errors
                 .push(syn::Error::new(*span, format!("`{name}` stays sequential: it has no loop")));
         }
-        body.stmts.splice(..0, self.warnings());
     }
 
     fn members(&mut self, item: &mut Item, library: &Rc<Library>) {
@@ -117,14 +117,16 @@ impl<'a> Finder<'a> {
                 self.errors
                     .push(syn::Error::new(refusal.span(), stays_sequential(&report, refusal)));
             }
+            self.has_changed |= !(report.regions.is_empty() && report.loops.is_empty());
             self.functions.push(report);
         }
-        StripExemptions.visit_block_mut(body);
+        StripExemptions::default().visit_block_mut(body);
     }
 
-    fn warnings(&self) -> Vec<syn::Stmt> {
-        let Some(first) =
-            self.functions.first().filter(|_| !self.options.quiet && self.errors.is_empty())
+    /// They are no lints, since a lint can be denied.
+    pub(crate) fn warnings(&self) -> Vec<(Span, String)> {
+        let is_quiet = self.options.quiet || self.options.host.hides_warnings();
+        let Some(first) = self.functions.first().filter(|_| !is_quiet && self.errors.is_empty())
         else {
             return Vec::new();
         };
@@ -153,14 +155,8 @@ impl<'a> Finder<'a> {
                 )),
             );
         }
-        messages.into_iter().map(warning).collect()
+        messages
     }
-}
-
-/// Stable Rust lets a macro warn only through the use of something deprecated.
-fn warning((span, message): (Span, String)) -> syn::Stmt {
-    let name = Ident::new("CENJU", Span::call_site().located_at(span));
-    syn::parse_quote!(const _: () = { #[deprecated = #message] const #name: () = (); #name };)
 }
 
 fn stays_sequential(
@@ -175,20 +171,18 @@ fn has(attrs: &[Attribute], name: &str) -> bool {
     attrs.iter().any(|attr| is_attribute(attr, name))
 }
 
-struct AddToFirstFunction(Vec<syn::Stmt>);
-
-impl VisitMut for AddToFirstFunction {
-    fn visit_item_fn_mut(&mut self, function: &mut syn::ItemFn) {
-        function.block.stmts.splice(..0, self.0.drain(..));
-    }
-
-    fn visit_impl_item_fn_mut(&mut self, function: &mut syn::ImplItemFn) {
-        function.block.stmts.splice(..0, self.0.drain(..));
-    }
+/// Takes `#[cenju::sequential]` off loops, where stable Rust allows no attribute macro. Returns
+/// whether there was any.
+pub(crate) fn strip_exemptions(item: &mut Item) -> bool {
+    let mut strip = StripExemptions::default();
+    strip.visit_item_mut(item);
+    strip.has_stripped
 }
 
-/// Stable Rust allows no attribute macro on a loop.
-struct StripExemptions;
+#[derive(Default)]
+struct StripExemptions {
+    has_stripped: bool,
+}
 
 impl VisitMut for StripExemptions {
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
@@ -196,6 +190,7 @@ impl VisitMut for StripExemptions {
         | Expr::While(syn::ExprWhile { attrs, .. })
         | Expr::Loop(syn::ExprLoop { attrs, .. }) = expr
         {
+            self.has_stripped |= has(attrs, "sequential");
             attrs.retain(|attr| !is_attribute(attr, "sequential"));
         }
         visit_mut::visit_expr_mut(self, expr);
@@ -204,6 +199,18 @@ impl VisitMut for StripExemptions {
     fn visit_item_fn_mut(&mut self, function: &mut syn::ItemFn) {
         if !has(&function.attrs, "parallel") {
             visit_mut::visit_item_fn_mut(self, function);
+        }
+    }
+
+    fn visit_impl_item_fn_mut(&mut self, function: &mut syn::ImplItemFn) {
+        if !has(&function.attrs, "parallel") {
+            visit_mut::visit_impl_item_fn_mut(self, function);
+        }
+    }
+
+    fn visit_item_mod_mut(&mut self, module: &mut syn::ItemMod) {
+        if !has(&module.attrs, "parallel") {
+            visit_mut::visit_item_mod_mut(self, module);
         }
     }
 }

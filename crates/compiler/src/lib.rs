@@ -14,6 +14,7 @@ mod derive;
 mod emit;
 mod file;
 mod front;
+mod host;
 mod inspector;
 mod ir;
 mod items;
@@ -29,34 +30,44 @@ mod solver;
 #[cfg(test)]
 mod tests;
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
 
 pub use file::{expand, explain};
+pub use host::Host;
 use items::Finder;
 use options::Options;
 
-/// Expands `#[cenju::parallel(options)] item`.
-pub fn parallel(options: TokenStream, item: TokenStream) -> TokenStream {
+/// Expands `#[cenju::parallel(options)] item`. Also returns the warnings.
+pub fn parallel(
+    options: TokenStream,
+    item: TokenStream,
+    host: Host,
+) -> (TokenStream, Vec<(Span, String)>) {
     // rustc has parsed the item already. What syn cannot is newer syntax, and stays as written.
-    let Ok(mut parsed) = syn::parse2::<syn::Item>(item.clone()) else { return item };
-    let (options, mut errors) = match Options::parse(options) {
+    let Ok(mut parsed) = front::parse_item(item.clone()) else { return (item, Vec::new()) };
+    let (options, mut errors) = match Options::parse(options, host) {
         Ok(options) => (options, Vec::new()),
         Err(error) => (Options { off: true, ..Options::default() }, vec![error]),
     };
+    let mut plain = parsed.clone();
     let mut finder = Finder::new(&options, false);
     finder.item(&mut parsed);
+    let mut output = match finder.has_changed {
+        true if !options.host.is_clippy() => parsed.into_token_stream(),
+        _ if items::strip_exemptions(&mut plain) => plain.into_token_stream(),
+        _ => item,
+    };
+    let warnings = finder.warnings();
     errors.extend(finder.errors);
-    let mut output = parsed.into_token_stream();
     output.extend(errors.into_iter().map(syn::Error::into_compile_error));
-    output
+    (output, warnings)
 }
 
 /// Expands `#[derive(cenju::Array)]`.
 pub fn derive_array(item: TokenStream) -> TokenStream {
-    syn::parse2(item)
-        .and_then(|item| derive::array(&item))
-        .unwrap_or_else(syn::Error::into_compile_error)
+    let checked = syn::parse2(item).and_then(|item| derive::check(&item));
+    checked.err().map(syn::Error::into_compile_error).unwrap_or_default()
 }
 
 /// Expands a `#[cenju::sequential]` that no enclosing `#[cenju::parallel]` has taken away.

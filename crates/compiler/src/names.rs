@@ -4,13 +4,17 @@
 
 use proc_macro2::{Ident, Span};
 
-use crate::ir::TypeId;
+use crate::ir::{ArrayId, Brackets, Region, TypeId};
 
 /// `quote!` with the hygiene of `macro_rules!`. Lints leave such tokens alone.
 macro_rules! code {
     // An error in these tokens is shown at the user's `span`.
     (at $span:expr => $($tokens:tt)*) => {
         quote::quote_spanned!(proc_macro2::Span::mixed_site().located_at($span)=> $($tokens)*)
+    };
+    // These tokens count as the user's, so that a panic in them names the line of `span`.
+    (as $span:expr => $($tokens:tt)*) => {
+        quote::quote_spanned!($span=> $($tokens)*)
     };
     ($($tokens:tt)*) => {
         quote::quote_spanned!(proc_macro2::Span::mixed_site()=> $($tokens)*)
@@ -45,4 +49,21 @@ pub(crate) fn integer(ty: TypeId) -> Ident {
 /// Holds the proof that values of the type can be copied to other threads.
 pub(crate) fn copyable(ty: TypeId) -> Ident {
     numbered("copyable", ty.0)
+}
+
+/// Holds a PE's way to the elements of an array.
+pub(crate) fn view(region: &Region, array: ArrayId) -> Ident {
+    numbered(&format!("view {}", region[array].name), array.0)
+}
+
+/// The runtime's name for it.
+pub(crate) fn brackets(brackets: Brackets) -> proc_macro2::TokenStream {
+    let name = Ident::new(&format!("{brackets:?}"), Span::mixed_site());
+    code!(__cenju::Brackets::#name)
+}
+
+/// Hides from rustc's type checker that a value diverges, since it would warn of the code after it.
+/// The borrow checker still knows.
+pub(crate) fn seemingly_finite(value: proc_macro2::TokenStream) -> proc_macro2::TokenStream {
+    code!((if true || __cenju::never() { #value } else { __cenju::Type::UNKNOWN.__cenju_sample() }))
 }

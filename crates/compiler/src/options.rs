@@ -1,10 +1,12 @@
 //! The options of the attribute.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use syn::parse::{ParseStream, Parser};
 use syn::{Ident, LitStr, Token};
 
+use crate::Host;
 use crate::ir::Strategy;
+use crate::names::code;
 
 #[derive(Clone, Default)]
 pub(crate) struct Options {
@@ -20,11 +22,14 @@ pub(crate) struct Options {
     pub(crate) pure_functions: Vec<syn::Path>,
     /// The types in `pure(impl ..)`.
     pub(crate) pure_types: Vec<syn::Type>,
+    /// The path in `crate = ..`.
+    pub(crate) runtime: Option<syn::Path>,
+    pub(crate) host: Host,
 }
 
 impl Options {
-    pub(crate) fn parse(tokens: TokenStream) -> syn::Result<Self> {
-        let (mut options, mut has_strategy) = (Self::default(), false);
+    pub(crate) fn parse(tokens: TokenStream, host: Host) -> syn::Result<Self> {
+        let (mut options, mut has_strategy) = (Self::within(host), false);
         let parser = syn::meta::parser(|meta| {
             let flag = match meta.path.get_ident().map(ToString::to_string).as_deref() {
                 Some("off") => &mut options.off,
@@ -48,6 +53,12 @@ impl Options {
                     };
                     return Ok(());
                 }
+                Some("crate") => {
+                    let path = meta.value().and_then(syn::Path::parse_mod_style);
+                    let complaint = "`crate` takes a path, as in `crate = facade::cenju`";
+                    options.runtime = Some(path.map_err(|_| meta.error(complaint))?);
+                    return Ok(());
+                }
                 Some("pure") if meta.input.peek(syn::token::Paren) => {
                     let list;
                     syn::parenthesized!(list in meta.input);
@@ -58,7 +69,7 @@ impl Options {
                 }
                 _ => {
                     let known = "`off`, `require`, `quiet`, `reassociate`, `distributed`, \
-                                 `strategy = \"..\"` or `pure(..)`";
+                                 `strategy = \"..\"`, `pure(..)` or `crate = ..`";
                     return Err(meta.error(format_args!("unknown option: expected {known}")));
                 }
             };
@@ -70,6 +81,20 @@ impl Options {
         });
         parser.parse2(tokens)?;
         Ok(options)
+    }
+
+    /// The defaults.
+    pub(crate) fn within(host: Host) -> Self {
+        Self { host, ..Self::default() }
+    }
+
+    /// The path of what generated code calls.
+    pub(crate) fn private(&self) -> TokenStream {
+        if let Some(path) = &self.runtime {
+            return code!(#path::__private);
+        }
+        let name = Ident::new(self.host.runtime_name(), Span::mixed_site());
+        code!(::#name::__private)
     }
 
     fn parse_pure(&mut self, list: ParseStream<'_>) -> syn::Result<()> {

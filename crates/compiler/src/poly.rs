@@ -17,6 +17,9 @@ pub(crate) enum Symbol {
     /// An index into the model's invariants.
     Invariant(usize),
     Extent(ArrayId, usize),
+    /// In the guard of a list inside an element: its length, and each subscript of that element.
+    ListLength,
+    ListOwner(usize),
     Least(TypeId),
     Greatest(TypeId),
     /// The counter of a loop, or an end of a tile, in a restructured nest. In a report, a number of PEs.

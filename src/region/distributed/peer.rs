@@ -83,6 +83,11 @@ impl<'a> Peer<'a> {
         self.rank_and_size().0 == 0
     }
 
+    pub fn reach(self, _: u32, _: crate::region::Int) -> Result<(), Stopped> {
+        self.go_on()
+    }
+    pub fn advance(self, _: crate::region::Int) {}
+
     /// Lets a loop that has no transfer notice another PE's panic.
     #[inline]
     pub fn go_on(self) -> Result<(), Stopped> {

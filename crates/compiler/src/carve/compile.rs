@@ -140,7 +140,10 @@ impl Compiler<'_> {
             Code::Declaring(stmts, names) => {
                 // What needs the `mut` may come after the region.
                 let allowed = stmts.iter().map(|stmt| match stmt {
-                    syn::Stmt::Local(_) => code!(#[allow(unused_mut)] #stmt),
+                    syn::Stmt::Local(local) => {
+                        let pat = syn::Pat::Verbatim(emit::hidden(local.pat.to_token_stream()));
+                        syn::Local { pat, ..local.clone() }.into_token_stream()
+                    }
                     _ => stmt.to_token_stream(),
                 });
                 (quote::quote!(#(#stmts)*).span(), code!(#(#allowed)* (#(#names,)*)))
@@ -153,6 +156,7 @@ impl Compiler<'_> {
         };
         let site = emit::Site {
             function: &self.function,
+            options: self.options,
             is_required: self.options.require && is_last_resort,
         };
         let expansion = emit::region(site, lowered, model, &plan, &original);

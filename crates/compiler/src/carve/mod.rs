@@ -158,7 +158,7 @@ impl Carver<'_> {
         self.visit_stmt_mut(stmt);
         self.refused_loops -= 1;
         (is_traced && self.report.regions.len() == regions_before)
-            .then(|| verbatim(emit::declined(&self.report.name, &summary)))
+            .then(|| verbatim(emit::declined(&self.report.name, self.compiler.options, &summary)))
     }
 
     /// The outermost bounds may be anything at all, since they can be evaluated before the region.

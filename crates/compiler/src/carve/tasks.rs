@@ -11,6 +11,7 @@ use syn::{Block, Stmt};
 use super::compile::Compiled;
 use super::statements::{Kind, bindings, is_constant};
 use super::{Carver, verbatim};
+use crate::emit::hidden;
 use crate::front::{Code, Uses, is_mentioned};
 use crate::names::code;
 use crate::refusal::Refusal;
@@ -116,10 +117,11 @@ impl Carver<'_> {
         let tokens = self.accept(compiled);
         Some(match exports.is_empty() {
             true => tokens,
-            false => code! {
-                #[allow(unused_assignments, unused_mut, unused_variables)]
-                let (#(#exports,)*) = #tokens;
-            },
+            // Lints must find each name used, though the region may have had its only uses.
+            false => {
+                let (pattern, names) = (hidden(code!((#(#exports,)*))), names(exports));
+                code!(let #pattern = #tokens; #(let _ = &#names;)*)
+            }
         })
     }
 }

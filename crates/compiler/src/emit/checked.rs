@@ -60,7 +60,7 @@ impl Emitter<'_> {
                 // The jump or the panic by which the original avoids an unassigned variable may have been cut out.
                 let zero = || code!(::core::result::Result::ok(#ty.primitive(""))?.zeroed());
                 let value = value.as_ref().map_or_else(zero, |value| self.checked(value));
-                code!(let mut #name #(: #annotation)* = #value; if false { __cenju::never(); #ty.is(&#name); })
+                code!(let mut #name #(: #annotation)* = #value; if false && __cenju::never() { #ty.is(&#name); })
             }
             Stmt::Assign { place, operator, value } => {
                 let (place, token, value) =

@@ -1,12 +1,12 @@
 //! Elements on the fast path: no bounds checks where a guard has made them, and windows.
 
-use proc_macro2::{Ident, Literal, TokenStream};
+use proc_macro2::TokenStream;
 use quote::ToTokens;
 
 use super::fast::Fast;
 use super::saved::queue;
-use crate::ir::{Access, Loop, Store, Usage, VariableId};
-use crate::names::{code, numbered, witness};
+use crate::ir::{Access, Brackets, Loop, Store, Usage, VariableId};
+use crate::names::{brackets, code, numbered, witness};
 use crate::poly::Symbol;
 
 /// Makes the windows that `opened` gives the parameters of a closure around the loop `run`.
@@ -92,37 +92,20 @@ impl Fast<'_> {
                 code!(::core::option::Option::unwrap(::core::iter::Iterator::next(&mut #queue)));
             return code!((*&{ #(#dropped)* __cenju::Copied::get(&#next) }));
         }
+        let site = emitter.region.sites[access.id.0].0;
         if access.is_respelt {
             let (path, member) = (
                 &emitter.source[emitter.source.containers[access.array.0].path],
                 member.into_iter(),
             );
             let subscripts = access.subscripts.iter().map(|subscript| self.expr(subscript));
-            return code!(#path #([#subscripts])* #(.#member)*);
+            let element = code!(as site => #path #([#subscripts])*);
+            return code!(#element #(.#member)*);
         }
 
         let (view, ty, is_write) =
             (emitter.view(access.array), witness(access.element), access.usage != Usage::Read);
-        let site = emitter.region.sites[access.id.0].0;
-        let (mut before, mut subscripts) = (TokenStream::new(), Vec::new());
-        for (dimension, (affine, written)) in
-            emitter.model.accesses[&access.id].subscripts.iter().zip(&access.subscripts).enumerate()
-        {
-            if let Some(affine) = affine {
-                before.extend(self.dropped(written));
-                subscripts.push(emitter.int(affine));
-            } else {
-                let (name, written, dimension) = (
-                    numbered("subscript", dimension),
-                    self.expr(written),
-                    Literal::usize_unsuffixed(dimension),
-                );
-                // A panic then names the user's line.
-                let within = Ident::new("within", site);
-                before.extend(code!(let #name = #view.#within(#dimension, #written);));
-                subscripts.push(name.into_token_stream());
-            }
-        }
+        let (before, subscripts) = self.subscripts(access);
         let subscripts = code!([#(#subscripts),*]);
         let reference = match (
             self.through_panel(access).or_else(|| self.through_window(access)),
@@ -145,6 +128,39 @@ impl Fast<'_> {
         } else {
             code!(at site => (*{ #before unsafe { #reference } }))
         }
+    }
+
+    /// Code that evaluates and checks what no guard has, and an `Int` for each subscript.
+    fn subscripts(&self, access: &Access) -> (TokenStream, Vec<TokenStream>) {
+        let emitter = self.emitter;
+        let (view, site) = (emitter.view(access.array), emitter.region.sites[access.id.0].0);
+        let all = emitter.model.accesses[&access.id].subscripts.iter().zip(&access.subscripts);
+        let all = Vec::from_iter(all.enumerate());
+        let per_check = if access.brackets == Brackets::Chained { 1 } else { all.len() };
+        let (mut before, mut ints) = (TokenStream::new(), Vec::new());
+        for group in all.chunks(per_check) {
+            let (mut keys, mut names) = (Vec::new(), Vec::new());
+            for &(dimension, (affine, written)) in group {
+                let (name, int) =
+                    (numbered("subscript", dimension), affine.as_ref().map(|own| emitter.int(own)));
+                before.extend(int.as_ref().map(|_| self.dropped(written)));
+                keys.push(match &int {
+                    Some(int) => code!((#int).0 as ::core::primitive::usize),
+                    None => {
+                        let written = self.expr(written);
+                        code!(__cenju::subscript(#written))
+                    }
+                });
+                ints.push(int.unwrap_or_else(|| name.to_token_stream()));
+                names.push(name);
+            }
+            if group.iter().any(|(_, (affine, _))| affine.is_none()) {
+                let (brackets, first) = (brackets(access.brackets), group[0].0);
+                let check = code!(as site => #view.within(#brackets, #first, [#(#keys),*]));
+                before.extend(code!(let [#(#names),*] = #check;));
+            }
+        }
+        (before, ints)
     }
 
     /// Its subscripts are `usize`s that have been checked, as slicing checks them.

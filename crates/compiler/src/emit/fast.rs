@@ -1,18 +1,18 @@
 //! The user's statements on the fast path.
 
-use proc_macro2::{Group, TokenStream, TokenTree};
+use proc_macro2::{Group, Ident, TokenStream, TokenTree};
 use quote::ToTokens;
-use syn::spanned::Spanned;
 
 use super::Emitter;
+use super::panics::{advance, piece};
 use super::trees::Sweep;
 use crate::ir::{
-    AccessId, Adaptor, Apply, Arm, ArrayId, Expr, Loop, Node, Operator, Requirement, Stmt,
-    VariableId, VariableKind,
+    Access, AccessId, Adaptor, Apply, Arm, ArrayId, Expr, Loop, Node, Operation, Operator,
+    Requirement, Stmt, VariableId, VariableKind,
 };
-use crate::names::{OPERAND, code, integer, known, numbered, witness};
+use crate::names::{OPERAND, code, integer, known, numbered, seemingly_finite, witness};
 use crate::nest::{Leaf, Run};
-use crate::plan::{Cut, Increment, Phase, Placement, Role};
+use crate::plan::{Cut, Increment, Line, Phase, Placement, Role};
 use crate::poly::Symbol;
 
 #[derive(Clone, Copy)]
@@ -67,13 +67,25 @@ impl<'a> Fast<'a> {
 
     pub(super) fn stmt(&self, stmt: &Stmt) -> TokenStream {
         self.cuts().iter().fold(self.on_any_pe(stmt), |tokens, cut| {
-            let Some(part) = cut.part_at(stmt).filter(|part| part.counter.is_none()) else {
-                return tokens;
-            };
+            let Some(part) = cut.part_at(stmt) else { return tokens };
+            let after = self.advance(cut, code!(__cenju::Int::FIRST));
+            if part.counter.is_some() {
+                return code!(#tokens #after);
+            }
             let (block, position) =
                 (numbered("block", cut.space), self.emitter.int(&part.position));
-            code!(if #block.owns(#position) { #tokens })
+            code!(#after if #block.owns(#position) { #tokens } #after)
         })
+    }
+
+    /// Every PE passes each part of a cut, so counting them keeps the PEs' positions comparable.
+    fn advance(&self, cut: &Cut<'_>, piece: TokenStream) -> Option<TokenStream> {
+        let is_in_order = match self.emitter.plan.space(cut.space).line {
+            Line::All => true,
+            Line::Rows => !self.emitter.region.is_distributed,
+            Line::Columns => false,
+        };
+        is_in_order.then(|| advance(piece))
     }
 
     fn on_any_pe(&self, stmt: &Stmt) -> TokenStream {
@@ -84,7 +96,11 @@ impl<'a> Fast<'a> {
                     self.nest(nest)
                 }
                 _ => {
-                    let go_on = self.must_poll(inner).then(|| code!(__share.go_on()?;));
+                    let go_on = self.must_poll(inner).then(|| {
+                        code!(if __may_panic {
+                            __share.go_on()?;
+                        })
+                    });
                     let body = self.stmts(&inner.body);
                     self.any_loop(inner, code!(#go_on #body))
                 }
@@ -104,13 +120,13 @@ impl<'a> Fast<'a> {
                         || self.slot(*variable, true).is_some())
                     .then(|| code!(#known.zeroed()))
                 };
-                match value.as_ref().map(|value| self.expr(value)).or_else(zeroed) {
+                match value.as_ref().map(|value| self.value(value)).or_else(zeroed) {
                     Some(value) => {
                         let write_back = self.write_back(*variable);
                         code!(let mut #name #(: #annotation)* = #value; #witness.is(&#name); #write_back)
                     }
                     None => {
-                        code!(let mut #name #(: #annotation)*; if false { __cenju::never(); #witness.is(&#name); })
+                        code!(let mut #name #(: #annotation)*; if false && __cenju::never() { #witness.is(&#name); })
                     }
                 }
             }
@@ -145,8 +161,8 @@ impl<'a> Fast<'a> {
         code!(unsafe { __cenju::swap(&mut #left, &mut #right) }; (#one, #other) = (#other, #one); #replicas)
     }
 
-    /// A sequential statement may be running although an earlier one panics on another PE, and then
-    /// nothing says that its loops end. Those that go along an array do.
+    /// A PE may be running although an earlier statement has panicked on another, and then nothing says
+    /// that its loops end. A task may be one long loop.
     fn must_poll(&self, inner: &Loop) -> bool {
         let model = self.emitter.model;
         let is_along_array = || {
@@ -155,32 +171,47 @@ impl<'a> Fast<'a> {
                 touch.subscripts.iter().flatten().any(|own| own.has_counter(inner.counter))
             })
         };
-        let may_not_end = |phase: &Phase<'_>| match phase.placement {
-            Placement::Task => true,
-            Placement::First | Placement::Everywhere => !model.bounds.contains_key(&inner.counter),
-            _ => false,
-        };
-        self.phase.is_some_and(may_not_end)
-            && self.instance.is_none()
-            && !self.is_in_source_order
-            && !model.is_unrolled(inner.counter)
-            && !is_along_array()
+        self.emitter.may_not_end(inner)
+            || self.phase.is_some_and(|phase| phase.placement == Placement::Task)
+                && model.bounds.contains_key(&inner.counter)
+                && self.instance.is_none()
+                && !self.is_in_source_order
+                && !model.is_unrolled(inner.counter)
+                && !is_along_array()
     }
 
     fn assignment(&self, target: &Expr, operator: Operator, value: &Expr) -> TokenStream {
-        let (place, symbol, value) =
-            (self.expr(target), &self.emitter.source[operator.token], self.expr(value));
+        let (place, symbol, tokens) = (
+            self.operand(target, operator),
+            &self.emitter.source[operator.token],
+            self.expr(value),
+        );
         let flag = target
             .root()
             .filter(|id| self.emitter.flagged.contains(id))
             .map(|id| self.emitter.flag(id))
             .into_iter();
         let write_back = target.root().and_then(|id| self.write_back(id));
-        // On a generic type the place would be borrowed first, while the value may still read it.
-        match operator.symbol != "=" && target.root().is_none() {
-            true => code!(at symbol.span() => { let __value = #value; #place #symbol __value; }),
-            false => code!(#place #symbol #value; #(#flag = true;)* #write_back),
-        }
+        // For a type that is not primitive the place comes first, and is borrowed while the value
+        // may still read it.
+        let region = self.emitter.region;
+        let is_read_again = target.element().is_some_and(|own| {
+            let is_same = |other: &&Access| region[other.array].class == region[own.array].class;
+            Node::Expr(value).elements().iter().any(is_same)
+        });
+        let assignment = match region.operations.get(&operator.token) {
+            None => code!(#place #symbol #tokens;),
+            Some(Operation { site, .. }) if is_read_again => {
+                let name = Ident::new("__value", *site);
+                code!({ let #name = #tokens; #place #symbol #name; })
+            }
+            // Brackets around the value would be linted as needless.
+            Some(Operation { site, .. }) => {
+                let value = code!(as *site => (#tokens,).0);
+                code!(#place #symbol #value;)
+            }
+        };
+        code!(#assignment #(#flag = true;)* #write_back)
     }
 
     fn tally(&self, stmt: &Stmt, place: &Expr) -> Option<TokenStream> {
@@ -199,7 +230,7 @@ impl<'a> Fast<'a> {
             } else {
                 code!(#value #symbol __term)
             };
-            code!(if false { __cenju::never(); let _ = #sum; })
+            code!(if false && __cenju::never() { let _ = #sum; })
         });
         Some(
             code!({ let __term = #term; #typing #integer.tally::<#only_rises, _>(&mut #part, #sign, &__term); }),
@@ -230,7 +261,7 @@ impl<'a> Fast<'a> {
         if has_statements {
             code!(let _ = #expr;)
         } else {
-            code!(if false { __cenju::never(); let _ = #expr; })
+            code!(if false && __cenju::never() { let _ = #expr; })
         }
     }
 
@@ -246,7 +277,8 @@ impl<'a> Fast<'a> {
             let clips = self.cuts().iter().filter_map(|cut| {
                 let part = cut.parts.iter().find(|part| part.counter == Some(inner.counter))?;
                 let (block, offset) = (numbered("block", cut.space), emitter.int(&part.offset()));
-                Some(code!(let (__start, __end) = #block.clip(__start, __end, #offset);))
+                let advance = self.advance(cut, piece(bounds.is_reversed));
+                Some(code!(let (__start, __end) = #block.clip(__start, __end, #offset); #advance))
             });
             return code!({ #header let (__start, __end) = (#start, #end); #(#clips)* #iterations });
         }
@@ -315,6 +347,23 @@ impl<'a> Fast<'a> {
         }
     }
 
+    /// One that generated code goes on to use.
+    fn value(&self, value: &Expr) -> TokenStream {
+        let tokens = self.expr(value);
+        if self.emitter.region.never_gives(value) { seemingly_finite(tokens) } else { tokens }
+    }
+
+    /// An operation's span runs from its first token to its last, and a panic has that location.
+    fn operand(&self, operand: &Expr, operator: Operator) -> TokenStream {
+        let tokens = self.expr(operand);
+        match self.emitter.region.operations.get(&operator.token) {
+            Some(Operation { site, ty: Some(_) }) if operator.may_panic() => {
+                code!(as *site => (#tokens))
+            }
+            _ => tokens,
+        }
+    }
+
     /// It needs no brackets around it, wherever it stands.
     pub(super) fn expr(&self, expr: &Expr) -> TokenStream {
         let source = self.emitter.source;
@@ -327,13 +376,13 @@ impl<'a> Fast<'a> {
             }
             Expr::Element(access) => self.element(access),
             Expr::Unary(operator, operand) => {
-                let (operator, operand) = (&source[operator.token], self.expr(operand));
-                code!((#operator #operand))
+                let (symbol, operand) = (&source[operator.token], self.operand(operand, *operator));
+                code!((#symbol #operand))
             }
             Expr::Binary(left, operator, right) => {
-                let (left, operator, right) =
-                    (self.expr(left), &source[operator.token], self.expr(right));
-                code!((#left #operator #right))
+                let [left, right] = [left, right].map(|operand| self.operand(operand, *operator));
+                let symbol = &source[operator.token];
+                code!((#left #symbol #right))
             }
             Expr::Apply(Apply { template, operands, .. }) => fill(
                 source[*template].clone(),

@@ -6,8 +6,8 @@ use proc_macro2::{Literal, TokenStream};
 
 use super::Emitter;
 use super::names::Arithmetic;
-use crate::front::Container;
-use crate::ir::{Access, ArrayId, Expr, Node, TypeId};
+use crate::front::Output;
+use crate::ir::{Access, ArrayId, Expr, Node, Token};
 use crate::model::Sort;
 use crate::names::{code, witness};
 use crate::poly::{Poly, Symbol};
@@ -41,42 +41,39 @@ impl Emitter<'_> {
         arrays
     }
 
+    /// A reference to a place outside the region. A field is first checked for its alignment.
+    pub(super) fn shared(&self, path: Token) -> TokenStream {
+        let place = &self.source[path];
+        let Some(&(ty, _)) = self.source.fields.get(&path) else { return code!(&#place) };
+        let ty = witness(ty);
+        // The closure around this borrows the place, for as long as the region runs.
+        code!({ let __field = #ty.__cenju_aligned(&raw const #place)?; unsafe { &*__field } })
+    }
+
+    /// The same, to change the place, or its target if it is a `&mut`.
+    fn exclusive(&self, path: Token) -> TokenStream {
+        let place = &self.source[path];
+        let Some(&(ty, true)) = self.source.fields.get(&path) else {
+            return code!(#place.__cenju_whole_mut());
+        };
+        let ty = witness(ty);
+        code!({ let __field = #ty.__cenju_aligned(&raw mut #place)?; (*unsafe { &mut *__field }).__cenju_whole_mut() })
+    }
+
     pub(super) fn loan(&self, id: ArrayId) -> TokenStream {
         let (array, container) = (&self.region[id], &self.source.containers[id.0]);
-        // Arrays that are swapped are of one type, so each can be indexed as any of them is.
-        let class =
-            Vec::from_iter(self.region.class_of(id).iter().map(|id| &self.source.containers[id.0]));
-        let written = class.iter().find(|own| own.is_indexed_mutably);
-        let key = container.keys.first().or(written.and_then(|own| own.keys.first()));
-        let (path, key) =
-            (&self.source[container.path], witness(key.copied().unwrap_or(TypeId::USIZE)));
         let (loan, view, what) =
             (self.beside_array("loan", id), self.view(id), format!("`{}`", array.name));
         let (depth, is_written) = (Literal::usize_unsuffixed(array.depth), array.is_written);
-        let borrow = match (container, is_written) {
-            _ if written.is_some() => {
-                code!(let __container = #path.__cenju_indexed_mut(#key);)
-            }
-            (_, true) => code!(let __container = #path.__cenju_whole_mut();),
-            // The borrow of its own keeps the value of a `const` alive.
-            (Container { keys, .. }, _) if !keys.is_empty() => {
-                code!(let __container = &#path; let __container = __container.__cenju_indexed(#key);)
-            }
-            _ => code!(let __container = &#path;),
+        let borrow = match is_written {
+            true => self.exclusive(container.path),
+            false => self.shared(container.path),
         };
         // The probes have shown that the variable's fields are apart, and the closure borrows them.
         let field = if is_written { code!(field_mut) } else { code!(field) };
         let field = container
             .is_among_written
             .then(|| code!(let __container = unsafe { __cenju::#field(__container) };));
-        let other_keys = container.keys.iter().skip(1).map(|&other| {
-            let (other, reason) = (witness(other), format!("{what} has subscripts of two types"));
-            // A literal that nothing else gives a type is an `i32` here, and a `usize` in the original.
-            let ty = code!((&__cenju::Type::of(__container)));
-            let is_standard =
-                code!(#ty.__cenju_is_measured() || #ty.__cenju_length(__container).is_some());
-            code!(__cenju::guard(#key.is_same(#other) || #is_standard, #reason)?;)
-        });
         let room = self.model.pushed.get(&id).map(|pushed| {
             let (vec, count, pushed) = (
                 self.beside_array("vec", id),
@@ -84,10 +81,12 @@ impl Emitter<'_> {
                 self.poly(pushed, Arithmetic::Checked),
             );
             let what = format!("the `push` of {what}");
+            let is_collected = matches!(self.source.output, Some(Output::Collected(_)))
+                && self.source[container.path].to_string() == "__collected";
             code! {
                 let #count = (#pushed).count()?;
                 let #vec = (&__cenju::Type::of(__container)).__cenju_vec(__container, #what)?;
-                let __container = __cenju::spare(#vec, #count)?;
+                let __container = __cenju::spare(#vec, #count, #is_collected)?;
             }
         });
         let extents = (0..array.depth).map(|dimension| {
@@ -96,11 +95,10 @@ impl Emitter<'_> {
             code!(let #extent = #view.extent(#dimension);)
         });
         code! {
-            #borrow
+            let __container = #borrow;
             #field
-            #(#other_keys)*
             #room
-            let __array_type = __cenju::ArrayType::<_, _, #depth, #is_written>::of(__container, #key);
+            let __array_type = __cenju::ArrayType::<_, #depth, #is_written>::of(__container);
             let #loan = (&&__array_type).__cenju_lender().lend(__container, __most_rows, #what)?;
             let #view = #loan.__cenju_view();
             #(#extents)*

@@ -4,7 +4,7 @@
 //! {
 //!     static __SITE; let __visit = ..;                                     site.rs
 //!     let __type_1 = Type::UNKNOWN; ..
-//!     if false { the user's code again, to teach inference those types }
+//!     if false && never() { the user's code again, to teach inference those types }
 //!     let __outcome = (|| {
 //!         probes, scalars, work, loans and guards, each with `?`           prologue.rs, loans.rs
 //!         enter(.., move |__share| { the plan });                          steps.rs, trees.rs, fast.rs
@@ -22,10 +22,13 @@ mod checked;
 mod elements;
 mod fast;
 mod inspection;
+mod lints;
+mod lists;
 mod loans;
 mod messages;
 mod names;
 mod pace;
+mod panics;
 mod prologue;
 mod results;
 mod saved;
@@ -37,18 +40,21 @@ mod tasks;
 mod trees;
 mod work;
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use proc_macro2::{Ident, TokenStream};
 use syn::spanned::Spanned;
 
+pub(crate) use lints::hidden;
 pub(crate) use site::Site;
 
 use crate::front::{Lowered, Output, Source};
 use crate::ir::{AccessId, Node, Region, Stmt, TypeId, VariableId};
 use crate::model::Model;
 use crate::names::{code, witness};
+use crate::options::Options;
 use crate::plan::Plan;
 use crate::refusal::Refusal;
 
@@ -65,6 +71,9 @@ struct Emitter<'a> {
     flagged: BTreeSet<VariableId>,
     /// For each access that goes through a window: its loop, and the window's number there.
     windowed: BTreeMap<AccessId, (VariableId, usize)>,
+    /// See [`Host::checks_overflow`](crate::Host::checks_overflow).
+    checks_overflow: Option<bool>,
+    steps_emitted: Cell<u32>,
 }
 
 /// A region's code, but for what runs in its place if it declines.
@@ -107,9 +116,11 @@ pub(crate) fn region(
     plan: &Plan<'_>,
     original: &TokenStream,
 ) -> Expansion {
-    let (emitter, function) = (Emitter::new(lowered, model, plan), site.function);
+    let (emitter, function) = (Emitter::new(lowered, model, plan, site.options), site.function);
+    let private = site.options.private();
     let visit = emitter.visit(site, original.span());
     let Source { outer_typing, typing, .. } = emitter.source;
+    let typing = lints::hidden(code!(#outer_typing #typing));
     let collective = lowered.region.is_distributed.then(|| {
         let mut hasher = DefaultHasher::new();
         original.to_string().hash(&mut hasher);
@@ -122,24 +133,21 @@ pub(crate) fn region(
     let (results, stores, value) = (emitter.result_names(), emitter.stores(), emitter.output());
     let collected = matches!(lowered.source.output, Some(Output::Collected(..)))
         .then(|| code!(let mut __collected = __cenju::std::vec::Vec::new();));
-    // The original code gets each of its warnings once.
+    // No other lint is allowed here, since the user may have forbidden it.
     let allowed = &lowered.source.allowed;
-    let allow = code! {
-        #[allow(dead_code, static_mut_refs, unreachable_code, unused_assignments, unused_braces, unused_imports, unused_labels, unused_mut, unused_parens, unused_unsafe, unused_variables)]
-        #[allow(clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)]
-        #(#[allow(#allowed)])*
-    };
+    let allow = code!(#(#[allow(#allowed)])*);
     let keyword = lowered.source.has_unsafe_block.then(|| code!(unsafe));
     let stores = (!stores.is_empty()).then(|| code!(#allow #keyword { #stores }));
     let attempt = code! {
-        use ::cenju::__private::{self as __cenju, probes::*};
+        use #private::{self as __cenju, probes::*};
         #visit
         #witnesses
         #collected
         #allow
         let __outcome = #keyword {
             // rustc infers types in unreachable code, but checks neither borrows nor moves there.
-            if false { __cenju::never(); #outer_typing #typing }
+            // Behind `&&`, it does not warn of it either.
+            if false && __cenju::never() { #typing }
             (|| {
                 #prologue
                 #run
@@ -157,8 +165,9 @@ pub(crate) fn region(
 }
 
 /// A statement that tells the trace why the loop after it is sequential.
-pub(crate) fn declined(function: &str, Refusal { reason, .. }: &Refusal) -> TokenStream {
-    code!(::cenju::__private::declined(#function, #reason);)
+pub(crate) fn declined(function: &str, options: &Options, refusal: &Refusal) -> TokenStream {
+    let (private, reason) = (options.private(), &refusal.reason);
+    code!(#private::declined(#function, #reason);)
 }
 
 impl<'a> Emitter<'a> {
@@ -166,6 +175,7 @@ impl<'a> Emitter<'a> {
         Lowered { region, source, .. }: &'a Lowered,
         model: &'a Model,
         plan: &'a Plan<'a>,
+        options: &Options,
     ) -> Self {
         let assigned: BTreeSet<_> =
             region.nodes().flat_map(Node::assigned).filter(|&id| region[id].is_outer()).collect();
@@ -184,7 +194,19 @@ impl<'a> Emitter<'a> {
                 windowed.extend(window.accesses.iter().map(|&access| (access, (counter, number))));
             }
         }
-        Self { region, source, model, plan, assigned, unread, flagged, windowed }
+        let (checks_overflow, steps_emitted) = (options.host.checks_overflow(), Cell::new(0));
+        Self {
+            region,
+            source,
+            model,
+            plan,
+            assigned,
+            unread,
+            flagged,
+            windowed,
+            checks_overflow,
+            steps_emitted,
+        }
     }
 
     fn witnesses(&self) -> TokenStream {

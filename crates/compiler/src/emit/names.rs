@@ -38,7 +38,7 @@ impl Emitter<'_> {
     }
 
     pub(super) fn view(&self, array: ArrayId) -> Ident {
-        self.beside_array("view", array)
+        crate::names::view(self.region, array)
     }
 
     pub(super) fn beside_array(&self, stem: &str, array: ArrayId) -> Ident {
@@ -67,6 +67,8 @@ impl Emitter<'_> {
                 numbered(&format!("extent {} {}", self.region[array].name, array.0), dimension)
             }
             Symbol::Index(number) => numbered("index", number),
+            Symbol::ListLength => numbered("list length", 0),
+            Symbol::ListOwner(level) => numbered("list owner", level),
             Symbol::Least(ty) => numbered("least", ty.0),
             Symbol::Greatest(ty) => numbered("greatest", ty.0),
         }

@@ -39,11 +39,8 @@ impl Emitter<'_> {
         let regroups = self.plan.phases().iter().any(|phase| phase.regroups());
         let most_rows = (!regroups).then(|| code!(let __most_rows = __cenju::most_rows(&__work);));
         let [integers, truths] = [Sort::Integer, Sort::Truth].map(|sort| self.invariants(sort));
-        let inspections = self.inspections();
-        let guards = self.plan.guards.iter().map(|guard| {
-            let (test, reason) = (self.guard_test(guard), guard.hazard.describe(self.region));
-            code!(__cenju::guard(#test, #reason)?;)
-        });
+        let (subscripts, inspections) = (tests(&self.source.subscript_probes), self.inspections());
+        let (guards, lists) = (self.guards(&self.plan.guards), self.list_guards());
         let payloads = self.region.is_distributed.then(|| self.payloads());
         code! {
             #probes
@@ -55,20 +52,18 @@ impl Emitter<'_> {
             let __work = #work;
             #choose
             #most_rows
-            #late #late_elements
-            #truths #(#guards)* #inspections #payloads
+            #late #late_elements #subscripts
+            #truths #guards #lists #inspections #payloads
         }
     }
 
     fn probes(&self) -> TokenStream {
-        let mut seen = BTreeSet::new();
-        let probes = self.source.probes.iter().filter(|(test, _)| seen.insert(test.to_string()));
-        let probes = probes.map(|(test, complaint)| code!(__cenju::guard(#test, #complaint)?;));
+        let probes = tests(&self.source.probes);
         let overlaps = self.source.maybe_overlapping.iter().map(|pair| {
-            let [left, right] = pair.map(|place| &self.source[place]);
-            code!(let __are_apart = __cenju::are_apart(&#left, &#right); __cenju::guard(__are_apart, "two fields of a union overlap")?;)
+            let [left, right] = pair.map(|place| self.shared(place));
+            code!(let __are_apart = __cenju::are_apart(#left, #right); __cenju::guard(__are_apart, "two fields of a union overlap")?;)
         });
-        probes.chain(overlaps).collect()
+        overlaps.fold(probes, |probes, overlap| code!(#probes #overlap))
     }
 
     /// Shows that types are numbers, integers or copyable, wherever the code relies on that.
@@ -150,36 +145,39 @@ impl Emitter<'_> {
         let read = match &variable.kind {
             _ if self.unread.contains(&id) => return TokenStream::new(),
             VariableKind::Captured { name, constant } => {
-                let name = &self.source[*name];
+                let (is_field, name) = (self.source.fields.contains_key(name), &self.source[*name]);
                 let is_known = is_parameter || constant.is_some() || self.assigned.contains(&id);
                 let proof = if is_known { known.clone() } else { copyable(variable.ty) };
                 let constant = constant.iter().map(|constant| Fast::new(self).expr(constant));
-                code!(#(#known.is_same(&#name, #ty.pass(#constant))?;)* let #value = #proof.copy(&#name);)
+                let copy = match is_field {
+                    true => {
+                        code!({ let __field = &raw const #name; unsafe { #proof.copy_field(__field) } })
+                    }
+                    false => code!(#proof.copy(&#name)),
+                };
+                code!(#(#known.is_same(&#name, #ty.pass(#constant))?;)* let #value = #copy;)
             }
             VariableKind::Borrowed(name) => {
-                let name = &self.source[*name];
+                let reference = self.shared(*name);
                 let field = self
                     .source
                     .among_written
                     .contains(&id)
                     .then(|| code!(let #value = unsafe { __cenju::field(#value) };));
-                code!(let #value = &#name; #field let #value = #ty.shareable(#what)?.share(#value);)
+                code!(let #value = #reference; #field let #value = #ty.shareable(#what)?.share(#value);)
             }
             VariableKind::Length { name, call } => {
-                let (name, call) = (&self.source[*name], &self.source[*call]);
+                let (reference, call) = (self.shared(*name), &self.source[*call]);
                 let (is_len, reason) = (
                     call.to_string().starts_with("len"),
                     format!("{what} may not be the standard library's"),
                 );
                 code! {
-                    let __container = __cenju::Type::of(&#name);
-                    let __length = (&__container).__cenju_length(&#name).filter(|_| #is_len);
-                    let __target = (&__container).__cenju_target();
-                    let __is_buffer = #is_len && (&__target).__cenju_is_buffer();
-                    __cenju::guard(__length.is_some() || __is_buffer || (&__target).__cenju_is_measured(), #reason)?;
-                    let #value = #known.copy(&#name.#call);
-                    let __claimed = #integer.parameter(&#value, #what)?.0 as ::core::primitive::usize;
-                    __cenju::guard(__length.unwrap_or(__claimed) == __claimed, #reason)?;
+                    let __container = #reference;
+                    let __type = &__cenju::Type::of(__container);
+                    let __receiver = __type.__cenju_measurable(__container, #is_len).ok_or(__cenju::Reason::Stated(#reason))?;
+                    let __claimed = __cenju::Int::length(&(*__receiver).#call, __type.__cenju_length(__container), #reason)?;
+                    let #value = #known.copy(&#integer.to_value(__claimed));
                 }
             }
             VariableKind::Item { .. } if is_parameter => {
@@ -209,6 +207,14 @@ impl Emitter<'_> {
         self.model.derived.iter().map(define).collect()
     }
 
+    pub(super) fn guards(&self, guards: &[Guard]) -> TokenStream {
+        let check = |guard: &Guard| {
+            let (test, reason) = (self.guard_test(guard), guard.hazard.describe(self.region));
+            code!(__cenju::guard(#test, #reason)?;)
+        };
+        guards.iter().map(check).collect()
+    }
+
     pub(super) fn guard_test(&self, guard: &Guard) -> TokenStream {
         let checked = |poly: &Poly| self.poly(poly, Arithmetic::Checked);
         let unreached =
@@ -220,4 +226,10 @@ impl Emitter<'_> {
         let ways = alternatives.chain(unreached);
         code!(#(#ways)||*)
     }
+}
+
+fn tests(probes: &[(TokenStream, String)]) -> TokenStream {
+    let mut seen = BTreeSet::new();
+    let probes = probes.iter().filter(|(test, _)| seen.insert(test.to_string()));
+    probes.map(|(test, complaint)| code!(__cenju::guard(#test, #complaint)?;)).collect()
 }

@@ -43,12 +43,13 @@ impl Emitter<'_> {
         let (body, names, swapped) = (self.body(), self.result_names(), self.swapped_arrays());
         let bits = self.results().map(|id| self.own_bits(id, self.unread.contains(&id)));
         let tags: Vec<_> = swapped.iter().map(|&id| self.beside_array("tag", id)).collect();
-        let is_wide = self.plan.costs.is_wide;
+        let (is_wide, may_panic) = (self.plan.costs.is_wide, self.may_panic(self.region.nodes()));
         let (enter, arguments) = match name.map(|name| (name, self.shape_of_the_call())) {
             Some((name, shape)) => (code!(distribute), code!(&mut __visit, #name, &__work, #shape)),
-            None => (code!(enter), code!(&mut __visit)),
+            None => (code!(enter), code!(&mut __visit, #may_panic)),
         };
         let enter = code!(__cenju::#enter::<#is_wide, _>(#arguments, #[inline(always)] move |__share| {
+            let __may_panic = #may_panic;
             #body
             ::core::result::Result::Ok((#(#bits,)* #(#tags,)*))
         }));

@@ -3,10 +3,10 @@
 use proc_macro2::{Ident, Span, TokenStream};
 
 use super::Emitter;
-use crate::ir::VariableId;
+use crate::ir::{Node, Operation, VariableId};
 use crate::model::{Bounds, Induction};
-use crate::names::{code, integer, known};
-use crate::plan::{Phase, Role};
+use crate::names::{code, integer, known, witness};
+use crate::plan::{Increment, Phase, Role};
 
 impl Emitter<'_> {
     /// An `Option` of the variable's bits.
@@ -103,18 +103,11 @@ impl Emitter<'_> {
                     tokens.extend(code!(#value = #integer.to_value(#first + (::core::cmp::max(__first, __limit) - __first) * (#step));));
                 }
                 // Where the user's crate does not check for overflow, the tally's extremes are dead code.
-                (Role::Tally { only_rises }, _) => {
-                    let (greatest, above, below) =
-                        (code!(::core::primitive::u8::MAX), code!(__above), code!(__below));
-                    // The panic then names the user's line.
-                    let (span, strays) = (self.region[id].span, code!((__above | __below)));
-                    let check = match only_rises {
-                        true => code!(at span => #greatest + #strays),
-                        false => code!(at span => (#greatest + #above, 0_u8 - #below)),
-                    };
+                (Role::Tally { .. }, _) => {
+                    let check = self.overflow_check(phase, id);
                     tokens.extend(code! {
                         let (__total, __above, __below) = #integer.settle(__share, #value, #part, #is_reversed)?;
-                        let _ = #check;
+                        #check
                         #value = __total;
                     })
                 }
@@ -127,6 +120,41 @@ impl Emitter<'_> {
         combined.sort_by_key(|(_, role)| matches!(role, Role::Follows(_)));
         tokens.extend((!combined.is_empty()).then(|| self.combination(&combined, is_reversed)));
         tokens
+    }
+
+    /// Repeats on small numbers the user's own operations that took a sum `__above` or `__below` its
+    /// range. They then panic just if those would have, with the same message and location.
+    fn overflow_check(&self, phase: &Phase<'_>, id: VariableId) -> TokenStream {
+        let mut increments = Vec::new();
+        Node::Stmt(phase.stmt).walk(&mut |node| {
+            if let Node::Stmt(stmt) = node {
+                increments.extend(Increment::of(stmt, id));
+            }
+        });
+        let check = |(adds, has_strayed): (bool, TokenStream)| {
+            let increment =
+                increments.iter().find(|own| own.adds() == adds).or(increments.first())?;
+            let Some(operator) = increment.operator else {
+                return Some(
+                    code!(let _: ::core::primitive::u8 = ::core::iter::Iterator::sum(::core::iter::IntoIterator::into_iter([255_u8, #has_strayed]));),
+                );
+            };
+            let Operation { site, .. } = *self.region.operations.get(&operator.token)?;
+            let (edge, symbol) = match increment.adds() {
+                true => (code!(255_u8), code!(as site => +)),
+                false => (code!(0_u8), code!(as site => -)),
+            };
+            let [own, borrowed] = [code!(#has_strayed), code!(&#has_strayed)]
+                .map(|term| code!(as site => (#edge) #symbol (#term)));
+            // The standard library's operators for references follow the crate that instantiates them.
+            let is_borrowed = self.source.terms.get(&operator.token).map(|&ty| {
+                let (ty, sum) = (witness(ty), witness(self.region[id].ty));
+                code!(!#ty.is_same(#sum))
+            });
+            let is_borrowed = is_borrowed.unwrap_or(code!(false));
+            Some(code!(let _ = if #is_borrowed { #borrowed } else { #own };))
+        };
+        [(true, code!(__above)), (false, code!(__below))].into_iter().filter_map(check).collect()
     }
 
     fn combination(&self, combined: &[(VariableId, Role)], is_reversed: bool) -> TokenStream {

@@ -5,10 +5,12 @@ use proc_macro2::{Span, TokenStream};
 use super::Emitter;
 use crate::ir::{Apply, Expr, Form, Node, Number, Stmt, VariableId, VariableKind};
 use crate::names::code;
+use crate::options::Options;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Site<'a> {
     pub(crate) function: &'a str,
+    pub(crate) options: &'a Options,
     pub(crate) is_required: bool,
 }
 
@@ -16,7 +18,7 @@ impl Emitter<'_> {
     /// Declares `__visit`, for a region that begins at `span`.
     pub(super) fn visit(
         &self,
-        Site { function, is_required }: Site<'_>,
+        Site { function, is_required, .. }: Site<'_>,
         span: Span,
     ) -> TokenStream {
         let original = match () {

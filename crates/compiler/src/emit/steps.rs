@@ -2,14 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use proc_macro2::{Ident, Literal, Span, TokenStream};
+use proc_macro2::{Literal, TokenStream};
 
 use super::Emitter;
 use super::fast::Fast;
+use super::panics::{advance, piece, reach};
 use crate::ir::{Loop, Node, Stmt, VariableKind};
 use crate::model::Interval;
 use crate::names::{code, integer, known, numbered, witness};
-use crate::plan::{Phase, Placement, Seat, Space, SpaceId, Step};
+use crate::plan::{Line, Phase, Placement, Seat, Space, SpaceId, Step};
 use crate::poly::Symbol;
 
 /// The positions in a strip of fused loops, if each is an element, a row or a plane.
@@ -66,9 +67,19 @@ impl Emitter<'_> {
     fn blocks(&self, space: SpaceId) -> TokenStream {
         let (Space { line, chunk, .. }, ends) = (self.plan.space(space), self.ends_of(space));
         let (blocks, block) = (numbered("blocks", space), numbered("block", space));
-        let (line, chunk) = (Ident::new(&format!("{line:?}"), Span::mixed_site()), chunk.iter());
+        // On a grid of PEs, no order of the blocks is that of the iterations.
+        let line = match line {
+            Line::All => code!(__cenju::Line::All),
+            Line::Rows if self.region.is_distributed => code!(__cenju::Line::Rows),
+            Line::Columns if self.region.is_distributed => code!(__cenju::Line::Columns),
+            Line::Rows => code!(if __may_panic { __cenju::Line::All } else { __cenju::Line::Rows }),
+            Line::Columns => {
+                code!(if __may_panic { __cenju::Line::None } else { __cenju::Line::Columns })
+            }
+        };
+        let chunk = chunk.iter();
         code! {
-            let #blocks = __cenju::Blocks::new(__share, __cenju::Line::#line, #ends) #(.in_chunks(#chunk))*;
+            let #blocks = __cenju::Blocks::new(__share, #line, #ends) #(.in_chunks(#chunk))*;
             let #block = #blocks.own();
         }
     }
@@ -77,24 +88,24 @@ impl Emitter<'_> {
         let fast = Fast::new(self);
         let step = |step: &Step<'_>| match step {
             Step::Repeat(inner, body) => {
+                let (start, next) = (self.reach_next_step(), advance(code!(__cenju::Int::FIRST)));
                 let go_on =
                     (!body.iter().any(Step::synchronises)).then(|| code!(__share.go_on()?;));
                 let (is_paced, body) = (self.can_change_team(inner, body), self.steps(body));
-                let body = code!(#go_on #body);
-                self.tiled_if_large(
-                    inner,
-                    if is_paced { self.paced(inner, body) } else { fast.any_loop(inner, body) },
-                )
+                let body = code!(#next #go_on #body);
+                let repeated =
+                    if is_paced { self.paced(inner, body) } else { fast.any_loop(inner, body) };
+                let repeated = self.tiled_if_large(inner, repeated);
+                code!(#start #repeated)
             }
             Step::Branch { condition, is_agreed, then, otherwise } => {
-                let (condition, then, otherwise) =
-                    (fast.expr(condition), self.steps(then), self.steps(otherwise));
-                let condition = if *is_agreed {
-                    code!(__cenju::agree(__share, || #condition)?)
-                } else {
-                    condition
+                let (start, condition) = (self.reach_next_step(), fast.expr(condition));
+                let (then, otherwise) = (self.steps(then), self.steps(otherwise));
+                let condition = match is_agreed {
+                    true => code!(__cenju::agree(__share, __share.is_first() && #condition)?),
+                    false => condition,
                 };
-                code!(if #condition { #then } else { #otherwise })
+                code!(#start if #condition { #then } else { #otherwise })
             }
             Step::Break(counter) => {
                 let label = self.label(*counter);
@@ -123,8 +134,8 @@ impl Emitter<'_> {
         let ([start, end], tiled) =
             (self.range(&self.model.bounds[&inner.counter]), Fast::new(self).nest(nest));
         // The steps around were ordered for the other way.
-        let is_small = Fast::new(self).is_small(nest);
-        code!(if !#is_small && __share.outgrows_cache(0_usize #(.saturating_add(#views.bytes()))*, (#end) - (#start)) {
+        let is_unfit = Fast::new(self).is_unfit(nest);
+        code!(if !#is_unfit && __share.outgrows_cache(0_usize #(.saturating_add(#views.bytes()))*, (#end) - (#start)) {
             __share.barrier()?;
             #tiled
             __share.barrier()?;
@@ -146,7 +157,9 @@ impl Emitter<'_> {
         };
         let size =
             STRIP[loops.iter().map(|inner| rolled(inner).unwrap_or(1)).fold(0, usize::max).min(2)];
-        code!(for #block in #block.strips(#ends, #size) { #phases })
+        let later = run[1..].iter().flat_map(Step::phases).map(|phase| Node::Stmt(phase.stmt));
+        let is_whole = self.may_panic(later);
+        code!(for #block in #block.strips(#ends, #size, #is_whole) { #phases })
     }
 
     fn phase(&self, phase: &Phase<'_>) -> TokenStream {
@@ -176,8 +189,9 @@ impl Emitter<'_> {
             }
             _ => run,
         };
-        let (before, after) = (self.before(phase), self.after(phase));
-        code!(#before #run #after)
+        let (start, before, after) =
+            (self.reach_next_step(), self.before(phase), self.after(phase));
+        code!(#start #before #run #after)
     }
 
     fn divided(&self, phase: &Phase<'_>, inner: &Loop, fast: &Fast<'_>) -> TokenStream {
@@ -199,6 +213,20 @@ impl Emitter<'_> {
             _ => as_written(*fast),
         };
         let run = self.with_scratch(phase, code!(__start.0 < __end.0 && !(#has_last)), iterations);
+        let step = self.next_step();
+        let [begin, reached] =
+            [code!(__cenju::Int::FIRST), piece(bounds.is_reversed)].map(|piece| reach(step, piece));
+        // The strips of a fused loop come between those of the loop before it, which is earlier.
+        let reached = match phase.is_fused {
+            true => {
+                let is_whole = self.may_panic([Node::Stmt(phase.stmt)]);
+                code!(if #is_whole { #reached })
+            }
+            false => reached,
+        };
+        let run = code!(#reached #run);
+        // A PE gets its chunks in rising order, and must run them in the loop's.
+        let mirror = bounds.is_reversed.then(|| code!(let (__start, __end) = (__first + (__limit - __end), __first + (__limit - __start));));
         let clipped = |block: TokenStream, offset: TokenStream| code!(let (__start, __end) = #block.clip(__first, __limit, #offset); #run);
         let (chunks, run) = match &phase.placement {
             // The blocks of such a loop's space are made of the same chunks.
@@ -216,12 +244,13 @@ impl Emitter<'_> {
                 let block = numbered("block", space);
                 (None, self.relayed(&phase.relay, clipped(code!(#block), self.int(&offset))))
             }
-            Placement::Cyclic => {
-                (None, code!(for (__start, __end) in __share.cyclic(__first, __limit) { #run }))
-            }
+            Placement::Cyclic => (
+                None,
+                code!(for (__start, __end) in __share.cyclic(__first, __limit) { #mirror #run }),
+            ),
             Placement::SelfScheduled => (
                 None,
-                code!(for (__start, __end) in __share.self_scheduled(__first, __limit) { #run }),
+                code!(for (__start, __end) in __share.self_scheduled(__first, __limit) { #mirror #run }),
             ),
             _ => (None, clipped(code!(__share.block(__first, __limit)), self.int(&0.into()))),
         };
@@ -235,6 +264,7 @@ impl Emitter<'_> {
         let refresh = self.refresh_scratch(phase);
         let (header, [start, end], before, after) =
             (fast.header(inner), self.range(bounds), self.before(phase), self.after(phase));
-        code!({ #header let (__first, __limit) = (#start, #end); #refresh #chunks #before #run #after })
+        let begin = (!phase.is_fused).then_some(begin);
+        code!({ #begin #header let (__first, __limit) = (#start, #end); #refresh #chunks #before #run #after })
     }
 }

@@ -87,7 +87,8 @@ impl Emitter<'_> {
                 stmt => run.extend(fast.stmt(stmt)),
             }
         }
-        code!(#declarations if __lane.__cenju_begin()? { { #run } __lane.__cenju_end(); })
+        let start = self.reach_next_step();
+        code!(#declarations #start if __lane.__cenju_begin()? { { #run } __lane.__cenju_end(); })
     }
 
     /// The barrier that ends a graph, at which every PE learns its results.

@@ -49,8 +49,8 @@ impl<'a> Fast<'a> {
         let swaps = self.net_swaps(nest);
         let as_written = self.as_written(nest);
         // The source's order comes first, since inference learns some types from nothing else.
-        let is_small = self.is_small(nest);
-        code!(if #is_small #(|| ::core::result::Result::is_err(&#witnesses.primitive("")))* {
+        let is_unfit = self.is_unfit(nest);
+        code!(if #is_unfit #(|| ::core::result::Result::is_err(&#witnesses.primitive("")))* {
             #as_written
         } else {
             #(let ::core::result::Result::Ok(#proofs) = #witnesses.primitive("") else { __cenju::never() };)*
@@ -58,18 +58,19 @@ impl<'a> Fast<'a> {
         })
     }
 
-    /// Takes the middle iteration of each loop as typical.
-    pub(super) fn is_small(&self, nest: &Nest<'_>) -> TokenStream {
+    /// Whether the nest may panic, or is small. The middle iteration of each loop counts as typical.
+    pub(super) fn is_unfit(&self, nest: &Nest<'_>) -> TokenStream {
         let (emitter, Demands { leaf, trips }) = (self.emitter, &nest.demands);
         let counters = nest.leaves[*leaf].counters.iter().map(|&id| {
             let (int, [start, end]) = (emitter.symbol(Symbol::Counter(id)), emitter.range(&emitter.model.bounds[&id]));
             let least = trips.iter().filter(|(own, _)| *own == id).map(|(_, least)| least);
             code!(let __trips = (#end) - (#start); #(__is_small |= __cenju::falls_short(__trips, #least);)* let #int = (#start) + __trips.0 / 2;)
         });
-        code!(({ let mut __is_small = false; #(#counters)* __is_small }))
+        let may_panic = emitter.may_panic(nest.root.nodes());
+        code!(({ let mut __is_small = false; #(#counters)* __is_small || #may_panic }))
     }
 
-    /// For when its loops are short, or a local or a packed element turns out to be no number.
+    /// For when it is unfit, or a local or a packed element turns out to be no number.
     fn as_written(&self, nest: &Nest<'_>) -> TokenStream {
         let plain = self.in_source_order();
         let (root, body) = (nest.root, plain.stmts(&nest.root.body));

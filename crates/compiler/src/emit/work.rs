@@ -87,8 +87,8 @@ impl Emitter<'_> {
             }
         }
         let [divided, serial] = [1.0 - serial, serial].map(|part| (part * 100.0).round() / 100.0);
-        let is_small = Fast::new(self).is_small(nest);
-        code!(({ let __work = #work; if #is_small { __work } else { __work.restructured(#divided, #serial, #barriers) #narrowed } }))
+        let is_unfit = Fast::new(self).is_unfit(nest);
+        code!(({ let __work = #work; if #is_unfit { __work } else { __work.restructured(#divided, #serial, #barriers) #narrowed } }))
     }
 
     pub(super) fn serial_work(&self, stmts: &[Stmt], counter: Option<VariableId>) -> TokenStream {

@@ -1,11 +1,16 @@
 //! What is done to a place in the end: it is read, written or borrowed.
 
+use proc_macro2::Span;
 use syn::spanned::Spanned;
 
 use super::outer::{Origin, Path};
 use super::place::{Part, Reference, Root, Slice, Spot};
+use super::probes::Pointers;
 use super::{Lowerer, MOST_ACCESSES, quoted, quoted_whole};
-use crate::ir::{Access, AccessId, Expr, Form, Loop, Range, Stmt, TypeId, Usage, VariableKind};
+use crate::ir::{
+    Access, AccessId, Apply, Brackets, Expr, Form, Loop, Operation, Range, Stmt, TypeId, Usage,
+    VariableKind,
+};
 use crate::names::code;
 use crate::refusal::{Refusal, refuse};
 
@@ -15,17 +20,20 @@ impl Lowerer<'_> {
         out.append(&mut spot.setup);
         // Past a pointer, the place that is borrowed is no part of the element.
         for base in spot.parts.iter().filter_map(|(_, base)| *base) {
-            self.demand_own_fields(base, false);
+            self.demand_own_fields(base, Pointers::None);
         }
         let Root::Outer(path) = spot.root.clone() else { return Ok(()) };
-        for dimension in spot.pinned..spot.subscripts.len() {
+        let (count, is_chained) = (spot.subscripts.len(), spot.brackets == Brackets::Chained);
+        let mut first = spot.pinned;
+        for dimension in spot.pinned..count {
             let subscript = std::mem::replace(&mut spot.subscripts[dimension], self.number(0));
             let subscript = self.converted(subscript, TypeId::USIZE);
             spot.subscripts[dimension] = self.pinned(subscript, out);
-            let array = self.array(&path, false)?;
-            self.source.containers[array.0].keys.extend(spot.key);
-            let extent = self.extent(array, dimension, true);
-            out.push(self.index_check(spot, &spot.subscripts[dimension], &extent)?);
+            if is_chained || dimension + 1 == count {
+                let array = self.array(&path, false)?;
+                out.extend(self.bounds_checks(spot, array, first..dimension + 1));
+                first = dimension + 1;
+            }
         }
         spot.pinned = spot.subscripts.len();
         Ok(())
@@ -68,7 +76,7 @@ impl Lowerer<'_> {
                 };
                 let mut access = self.access(&spot, element, usage, site)?;
                 if let Some((Part::Field(member), _)) = field {
-                    self.demand_own_fields(element, false);
+                    self.demand_own_fields(element, Pointers::None);
                     access.field = Some((
                         quoted_whole(&member).trim_start_matches("r#").to_owned(),
                         self.keep(&member),
@@ -78,22 +86,31 @@ impl Lowerer<'_> {
             }
         };
         for (part, base) in parts {
+            let mut site = None;
             let (name, template, mut operands) = match part {
                 Part::Field(member) => {
-                    base.inspect(|&base| self.demand_own_fields(base, true));
+                    base.inspect(|&base| self.demand_own_fields(base, Pointers::Plain));
                     (quoted_whole(&member), code!(__operand.#member), Vec::new())
                 }
-                Part::Index(key, operands) => {
+                Part::Index(key, operands, sites) => {
                     base.inspect(|&base| self.demand_container(base));
-                    (format!("[{key}]"), code!(__operand[#key]), operands)
+                    let [start, brackets] = sites.unwrap_or([Span::mixed_site(); 2]);
+                    let [base, index] =
+                        [code!(as start => (__operand)), code!(as brackets => [#key])];
+                    site = sites.map(|_| start);
+                    (format!("[{key}]"), code!(#base #index), operands)
                 }
                 Part::Target => {
-                    base.inspect(|&base| self.demand_pointer(base));
+                    base.inspect(|&base| self.demand_pointer(base, Pointers::Plain));
                     ("*".to_owned(), code!((*__operand)), Vec::new())
                 }
             };
             operands.insert(0, place);
-            place = self.apply(Form::Part(name), template, operands);
+            let template = self.keep(&template);
+            self.region
+                .operations
+                .extend(site.map(|site| (template, Operation { site, ty: base })));
+            place = Expr::Apply(Apply { form: Form::Part(name), template, operands });
         }
         Ok((place, spot.ty.expect("only a path from outside has no type")))
     }
@@ -115,21 +132,23 @@ impl Lowerer<'_> {
         }
         let array = self.array(path, usage != Usage::Read)?;
         self.note_depth(array, spot.subscripts.len());
-        let container = &mut self.source.containers[array.0];
-        container.keys.extend(spot.key);
-        let is_direct = spot.key.is_some() && !path.is_aliased;
-        container.is_indexed_mutably |= spot.key.is_some() && usage != Usage::Read;
-        self.region.sites.push((site.span(), quoted(site)));
+        let is_direct = spot.is_indexed && !path.is_aliased;
+        self.outer.arrays[array.0].is_indexed_mutably |= spot.is_indexed && usage != Usage::Read;
+        let span = spot.site.filter(|_| spot.pinned < spot.subscripts.len());
+        self.region.sites.push((span.unwrap_or(site.span()), quoted(site)));
         Ok(Access {
             id: AccessId(self.region.sites.len() - 1),
             array,
             subscripts: spot.subscripts.clone(),
+            brackets: spot.brackets,
             element,
             field: None,
             usage,
             run: None,
             reach: None,
-            is_respelt: is_direct && !spot.is_closed && matches!(path.origin, Origin::Item { .. }),
+            is_respelt: is_direct
+                && spot.brackets == Brackets::Chained
+                && matches!(path.origin, Origin::Item { .. }),
         })
     }
 

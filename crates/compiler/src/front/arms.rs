@@ -61,7 +61,7 @@ impl Lowerer<'_> {
         self.arms.met += 1;
         if may_be_untaken && self.lessons.untaken_arms.contains(&number) {
             // It may be all that tells the type of a local.
-            self.typing.extend(code!(#arm;));
+            self.typing.extend(code!(if true { #arm; }));
             return Ok(None);
         }
         lower(self).map(Some).inspect_err(|refusal| {

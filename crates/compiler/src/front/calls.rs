@@ -1,12 +1,13 @@
 //! Lowers calls: standard functions and methods, and those that the user has declared pure.
 
 use quote::ToTokens;
+use syn::spanned::Spanned;
 
 use super::methods::{self, Method};
 use super::names::{Declaration, Meaning, Resolved};
 use super::place::{Root, Spot, is_place};
 use super::shape::{Shape, number_named};
-use super::{Lowerer, check_attributes, iterators, quoted, quoted_whole, unbracketed};
+use super::{Lowerer, called, check_attributes, iterators, quoted, quoted_whole, unbracketed};
 use crate::ir::{ArrayId, Expr, Form, Speed, Stmt, TypeId, Usage};
 use crate::names::{code, witness};
 use crate::refusal::{Refusal, refuse};
@@ -41,7 +42,8 @@ impl Lowerer<'_> {
                 if binding.is_mutable {
                     refuse!("`{}` may change what it has captured", binding.name);
                 }
-                return self.opaque(function, &arguments, |holes| code!((__operand)(#holes)));
+                let callee = code!(as callee.span() => (__operand));
+                return self.opaque(function, &callee, call.paren_token, &arguments);
             }
             Resolved::Item => {}
             _ => {
@@ -153,11 +155,15 @@ impl Lowerer<'_> {
             .map(|argument| self.operand(argument))
             .collect::<Result<Vec<_>, _>>()?;
         self.demand_function(call, standard);
-        let (callee, holes) = (&call.func, operands.iter().map(|_| code!(__operand)));
-        Ok(self.apply(
+        let template =
+            called(&call.func, call.paren_token, operands.iter().map(|_| code!(__operand)));
+        let ty = operands.first().and_then(|first| self.type_of_number(first));
+        Ok(self.operation(
             Form::Method(method.name, method.speed),
-            code!(#callee(#(#holes),*)),
+            template,
             operands,
+            call.span(),
+            ty,
         ))
     }
 
@@ -170,9 +176,7 @@ impl Lowerer<'_> {
         if let Some(method) = scope.library.method(receiver.pointee(), &call.method)
             && (!is_pure || self.must_inline(call, method)?)
         {
-            if scope.library.has_rival(receiver.pointee(), &call.method) {
-                refuse!("`{name}` is a method of both a type and one of its traits"; "call it by its full path");
-            }
+            self.check_rivals(call, &receiver, method)?;
             return self.inline(method, Some(&call.receiver), &arguments);
         }
         let is_of_pure_type =
@@ -195,7 +199,7 @@ impl Lowerer<'_> {
                     (&inner.func, &call.method, self.operand(&inner.args[0])?);
                 Ok(self.apply(
                     Form::Method("from", Speed::Quick),
-                    code!(#function(__operand).#unwrap()),
+                    called(&code!(#function(__operand).#unwrap), call.paren_token, []),
                     vec![number],
                 ))
             }
@@ -207,13 +211,11 @@ impl Lowerer<'_> {
                 for argument in arguments {
                     operands.push(self.expr(argument)?);
                 }
-                self.demand_standard_method(call, method);
-                let (name, holes) = (&call.method, call.args.iter().map(|_| code!(__operand)));
-                Ok(self.apply(
-                    Form::Method(method.name, method.speed),
-                    code!(__operand.#name(#(#holes),*)),
-                    operands,
-                ))
+                let (ty, name) = (self.demand_standard_method(call, method), &call.method);
+                let holes = call.args.iter().map(|_| code!(__operand));
+                let template = called(&code!(__operand.#name), call.paren_token, holes);
+                let form = Form::Method(method.name, method.speed);
+                Ok(self.operation(form, template, operands, name.span(), Some(ty)))
             }
             _ if !self.options.pure_types.is_empty() && receiver.pointee() == &Shape::Unknown => {
                 self.pure_method(call, true)
@@ -230,11 +232,14 @@ impl Lowerer<'_> {
             let method = &call.method;
             return self.outer_length(path, code!(#method())).map(Expr::Variable);
         }
+        if self.options.host.has_trait_method("len") {
+            refuse!("a trait in this file has a method `len`");
+        }
         if call.method != "len" {
             refuse!("`{}` is not a size of an array from outside the loop", quoted(call));
         }
         let (receiver, ty, mut setup) =
-            (self.hinted(&call.receiver), self.hinted(call), Vec::new());
+            (self.hinted_place(&call.receiver), self.hinted(call), Vec::new());
         self.demand_container(receiver);
         let length = if self.has_dimension(&spot) {
             // `rows[0].len()` is how one asks for the width of them all.
@@ -255,15 +260,16 @@ impl Lowerer<'_> {
     fn opaque(
         &mut self,
         function: Expr,
+        callee: &proc_macro2::TokenStream,
+        brackets: syn::token::Paren,
         arguments: &[&syn::Expr],
-        template: impl FnOnce(proc_macro2::TokenStream) -> proc_macro2::TokenStream,
     ) -> Result<Expr, Refusal> {
         let mut operands = vec![function];
         for argument in arguments {
             operands.push(self.argument(argument)?);
         }
-        let holes = arguments.iter().map(|_| code!(__operand,)).collect();
-        Ok(self.apply(Form::Opaque, template(holes), operands))
+        let holes = arguments.iter().map(|_| code!(__operand));
+        Ok(self.apply(Form::Opaque, called(callee, brackets, holes), operands))
     }
 
     /// Of a call that is not inlined.
@@ -320,7 +326,7 @@ impl Lowerer<'_> {
         }
         let (name, turbofish, arguments) =
             (&call.method, &call.turbofish, Vec::from_iter(&call.args));
-        self.opaque(receiver, &arguments, |holes| code!(__operand.#name #turbofish(#holes)))
+        self.opaque(receiver, &code!(__operand.#name #turbofish), call.paren_token, &arguments)
     }
 
     fn swap(&mut self, call: &syn::ExprCall, arguments: [&syn::Expr; 2]) -> Result<Expr, Refusal> {

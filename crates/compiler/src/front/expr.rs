@@ -1,6 +1,6 @@
 //! Lowers expressions.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
 use syn::spanned::Spanned;
 use syn::{BinOp, Lit, Pat, UnOp};
@@ -9,7 +9,7 @@ use super::patterns::binds_nothing;
 use super::place::{is_place, is_unit_variant};
 use super::shape::Shape;
 use super::{Lowerer, MOST_OPERATIONS, check_attributes, quoted, quoted_whole, unbracketed};
-use crate::ir::{Apply, Arm, Expr, Form, Number, Operator, Takes, TypeId};
+use crate::ir::{Apply, Arm, Expr, Form, Number, Operation, Operator, Takes, TypeId};
 use crate::names::code;
 use crate::refusal::{Refusal, refuse};
 
@@ -21,20 +21,84 @@ impl Lowerer<'_> {
 
     /// An expression that an operator is applied to.
     pub(super) fn operand(&mut self, expr: &syn::Expr) -> Result<Expr, Refusal> {
+        Ok(self.typed_operand(expr)?.0)
+    }
+
+    /// The same, with its type as for [`Operation::ty`].
+    pub(super) fn typed_operand(
+        &mut self,
+        expr: &syn::Expr,
+    ) -> Result<(Expr, Option<TypeId>), Refusal> {
         let (value, ty) = if is_place(expr) {
             let spot = self.spot(expr)?;
             self.read(spot, expr).map_err(|refusal| refusal.or_at(expr.span()))?
         } else {
             let value = self.expr(expr)?;
             if is_surely_arithmetic(&value) {
-                return Ok(value);
+                let ty = self.type_of_number(&value);
+                return Ok((value, ty));
             }
             let ty = self.new_type(format!("`{}`", quoted(expr)));
             (self.typed(value, ty), ty)
         };
         self.check_operator(expr)?;
         self.demand_arithmetic(ty);
-        Ok(value)
+        Ok((value, Some(ty)))
+    }
+
+    /// A type that is an integer if the value is. `None` if it is surely a float.
+    pub(super) fn type_of_number(&self, value: &Expr) -> Option<TypeId> {
+        let of_operation = |token| self.region.operations.get(token).map(|own| own.ty);
+        let known = match value {
+            Expr::Literal { integer: None, .. } => Some(None),
+            Expr::Variable(id) => Some(Some(self.region[*id].ty)),
+            Expr::Element(access) if access.field.is_none() => Some(Some(access.element)),
+            Expr::Unary(operator, _) | Expr::Binary(_, operator, _) => {
+                of_operation(&operator.token)
+            }
+            Expr::Apply(Apply { form: Form::Identity(ty) | Form::Cast { ty, .. }, .. }) => {
+                Some(Some(*ty))
+            }
+            Expr::Apply(Apply { form: Form::Method("constant" | "new", _), .. }) => Some(None),
+            Expr::Apply(Apply { form: Form::Method("to_bits" | "from", _), .. }) => None,
+            Expr::Apply(Apply { form: Form::Method(..), template, .. }) => of_operation(template),
+            Expr::If { then: inner, .. } | Expr::Block(_, Some(inner)) => {
+                Some(self.type_of_number(inner))
+            }
+            _ => None,
+        };
+        known.unwrap_or(Some(TypeId::USIZE))
+    }
+
+    /// An operator of the user's, in an expression that begins at `start`.
+    pub(super) fn written_operator(
+        &mut self,
+        symbol: &'static str,
+        operator: &impl ToTokens,
+        start: Span,
+        ty: Option<TypeId>,
+    ) -> Operator {
+        let (token, site) = (self.keep(operator), operator.span().located_at(start));
+        self.region.operations.insert(token, Operation { site, ty });
+        Operator { symbol, token }
+    }
+
+    pub(super) fn note_term(&mut self, operator: Operator, right: &syn::Expr, ty: Option<TypeId>) {
+        self.source.terms.extend(ty.filter(|_| is_place(right)).map(|ty| (operator.token, ty)));
+    }
+
+    /// As [`Self::apply`], for a function of numbers that the user calls at `site`.
+    pub(super) fn operation(
+        &mut self,
+        form: Form,
+        template: TokenStream,
+        operands: Vec<Expr>,
+        site: Span,
+        ty: Option<TypeId>,
+    ) -> Expr {
+        let template = self.keep(&template);
+        self.region.operations.insert(template, Operation { site, ty });
+        Expr::Apply(Apply { form, template, operands })
     }
 
     /// Says at compile time what a probe would find out later.
@@ -48,16 +112,18 @@ impl Lowerer<'_> {
         Ok(())
     }
 
-    /// A side of a comparison with a variant, which is taken to do nothing else.
-    fn compared(&mut self, side: &syn::Expr) -> Result<Expr, Refusal> {
-        match is_place(side).then(|| self.spot(side)).transpose()? {
-            Some(spot) if spot.reference.is_none() => Ok(self.in_place(spot, side)?.0),
-            Some(spot) => Ok(self.read(spot, side)?.0),
+    /// A side of a comparison with a variant, and its type.
+    fn compared(&mut self, side: &syn::Expr) -> Result<(Expr, TypeId), Refusal> {
+        let value = match is_place(side).then(|| self.spot(side)).transpose()? {
+            Some(spot) if spot.reference.is_none() => return self.in_place(spot, side),
+            Some(spot) => return self.read(spot, side),
             None if is_unit_variant(side) => {
-                Ok(self.apply(Form::Build, side.to_token_stream(), Vec::new()))
+                self.apply(Form::Build, side.to_token_stream(), Vec::new())
             }
-            None => self.expr(side),
-        }
+            None => self.expr(side)?,
+        };
+        let ty = self.new_type(format!("`{}`", quoted(side)));
+        Ok((self.typed(value, ty), ty))
     }
 
     fn reference(
@@ -81,7 +147,7 @@ impl Lowerer<'_> {
         if !super::names_in(whole.to_token_stream()).iter().any(|name| self.is_local(name)) {
             return Ok(self.apply(
                 Form::Build,
-                code!(({ if false { __cenju::never(); let _ = __operand; } #whole })),
+                code!(({ if false && __cenju::never() { let _ = __operand; } #whole })),
                 vec![value],
             ));
         }
@@ -117,21 +183,19 @@ impl Lowerer<'_> {
                 ..
             }) => {
                 let symbol = if matches!(op, UnOp::Neg(_)) { "-" } else { "!" };
-                Expr::Unary(
-                    Operator { symbol, token: self.keep(op) },
-                    Box::new(self.operand(expr)?),
-                )
+                let (operand, ty) = self.typed_operand(expr)?;
+                Expr::Unary(self.written_operator(symbol, op, op.span(), ty), Box::new(operand))
             }
             syn::Expr::Binary(
                 binary @ syn::ExprBinary { left, op: BinOp::Eq(_) | BinOp::Ne(_), right, .. },
             ) if is_unit_variant(left) || is_unit_variant(right) => {
                 let (symbol, token) =
                     (value_symbol(&binary.op).expect("it compares"), self.keep(&binary.op));
-                Expr::Binary(
-                    Box::new(self.compared(left)?),
-                    Operator { symbol, token },
-                    Box::new(self.compared(right)?),
-                )
+                let [(one, first), (other, second)] = [self.compared(left)?, self.compared(right)?];
+                let (ty, variant) =
+                    if is_unit_variant(right) { (first, second) } else { (second, first) };
+                self.demand_plain_comparison(ty, variant);
+                Expr::Binary(Box::new(one), Operator { symbol, token }, Box::new(other))
             }
             syn::Expr::Binary(binary) if value_symbol(&binary.op).is_some() => {
                 self.operations(expr)?
@@ -186,7 +250,7 @@ impl Lowerer<'_> {
         while let syn::Expr::Binary(binary) = unbracketed(first)
             && let Some(symbol) = value_symbol(&binary.op)
         {
-            rest.push((Operator { symbol, token: self.keep(&binary.op) }, &binary.right));
+            rest.push((symbol, binary));
             first = &binary.left;
         }
         self.open_operations += rest.len();
@@ -195,9 +259,19 @@ impl Lowerer<'_> {
                 "an expression has more than {MOST_OPERATIONS} operators in a row"
             )));
         }
-        let mut value = self.operand(first)?;
-        for &(operator, right) in rest.iter().rev() {
-            value = Expr::Binary(Box::new(value), operator, Box::new(self.operand(right)?));
+        let ((mut value, mut ty), start) = (self.typed_operand(first)?, first.span());
+        for &(symbol, binary) in rest.iter().rev() {
+            let (right, other) = self.typed_operand(&binary.right)?;
+            // The user's operators may take any mix of types, and a literal has that of its partner.
+            ty = match (ty, other) {
+                (Some(TypeId::USIZE), _) if !matches!(symbol, "<<" | ">>") => other,
+                (None, _) if self.region.has_pure_operators => other,
+                (_, None) if !self.region.has_pure_operators => None,
+                _ => ty,
+            };
+            let operator = self.written_operator(symbol, &binary.op, start, ty);
+            self.note_term(operator, &binary.right, other);
+            value = Expr::Binary(Box::new(value), operator, Box::new(right));
         }
         self.open_operations -= rest.len();
         Ok(value)

@@ -4,8 +4,9 @@ use syn::spanned::Spanned;
 
 use super::Lowerer;
 use super::outer::{ArrayUse, Origin, Path};
+use super::probes::Pointers;
+use super::shape::Shape;
 use crate::ir::{Access, Apply, Array, ArrayId, Expr, Node, Stmt, Usage, VariableId, VariableKind};
-use crate::names::{code, witness};
 use crate::refusal::Refusal;
 
 impl Lowerer<'_> {
@@ -42,15 +43,15 @@ impl Lowerer<'_> {
             }
             for (base, is_deref) in &path.bases {
                 let key = (super::quoted_whole(base), *is_deref);
-                let may_be_raw = *is_deref && self.source.is_unsafe;
-                if (is_among_written || path.is_aliased || may_be_raw) && !probed.contains(&key) {
+                if !probed.contains(&key) {
                     let ty = self.new_type(format!("`{}`", key.0));
-                    let witness = witness(ty);
-                    self.source.outer_typing.extend(code!(#witness.is(&#base);));
+                    self.hint_outer(ty, base, path.has_address());
+                    let pointers =
+                        if is_among_written { Pointers::Plain } else { Pointers::Guards };
                     if *is_deref {
-                        self.demand_pointer(ty)
+                        self.demand_pointer(ty, pointers)
                     } else {
-                        self.demand_own_fields(ty, true)
+                        self.demand_own_fields(ty, pointers)
                     }
                     probed.push(key);
                 }
@@ -105,6 +106,14 @@ impl Lowerer<'_> {
         {
             return blame(Refusal::new(format!("`{name}` is used while it is pushed to")));
         }
+        // The region borrows whole elements, where the loop may have left a field to another borrower.
+        let mut accesses = self.region.nodes().flat_map(Node::elements);
+        if let Some(borrower) = self.scope.borrower_of_field(&usage.path.root, *is_written)
+            && accesses.all(|access| access.array != id || access.field.is_some())
+        {
+            let reason = format!("`{borrower}` may refer to a field of an element of `{name}`");
+            return blame(Refusal::new(reason).advise("copy the value, and write down its type"));
+        }
         // An immutable `[&mut [T]; N]` lets its rows be written, but cannot be borrowed whole.
         if let Origin::Binding(position) = usage.path.origin
             && *is_written
@@ -112,7 +121,8 @@ impl Lowerer<'_> {
             && !usage.path.is_aliased
             && (self.lessons.depths.contains_key(name)
                 || *depth > 1
-                || !self.source.containers[id.0].is_indexed_mutably)
+                || !usage.is_indexed_mutably
+                || matches!(self.scope.bindings[position].shape, Shape::List(_)))
         {
             let refusal = Refusal::new(format!("`{name}` may not be mutable as a whole"));
             return blame(refusal.advise("declare it `mut`, or with a `&mut` type"));
@@ -123,7 +133,7 @@ impl Lowerer<'_> {
     fn check_pair(&mut self, written: &Held<'_>, other: &Held<'_>) -> Result<(), Refusal> {
         if !written.path.contains(other.path) && !other.path.contains(written.path) {
             if self.source.is_unsafe && written.path.root == other.path.root {
-                let pair = [written, other].map(|held| self.keep(&held.path.tokens));
+                let pair = [written, other].map(|held| self.keep_path(held.path));
                 self.source.maybe_overlapping.push(pair);
             }
             return Ok(());

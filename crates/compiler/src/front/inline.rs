@@ -217,14 +217,21 @@ impl Lowerer<'_> {
             }
         };
         // Unlike the rest of the typing code, a closure would have its moves checked.
-        let (inputs, output, body) = (&closure.inputs, &closure.output, &callee.body);
+        let (output, body) = (&closure.output, &callee.body);
+        let (mut inputs, mut lets) = (TokenStream::new(), TokenStream::new());
+        for (pattern, ty) in &callee.parameters {
+            let (name, ty) = (self.argument_name(), ty.iter());
+            inputs.extend(code!(#name #(: #ty)*,));
+            lets.extend(code!(let #pattern = #name;));
+        }
+        let typing = code!(#lets { #typing });
         let Some((value, shape)) = value else {
-            return Ok((code!(|#inputs| { __cenju::never(); #typing }), None));
+            return Ok((code!(|#inputs| { if false && __cenju::never() { #typing } }), None));
         };
         let ty = self.new_type("a closure's value".to_owned());
         let (value, ty) = (self.typed(value, ty), witness(ty));
         Ok((
-            code!(|#inputs| #output { __cenju::never(); { #typing } #ty.pass(#body) }),
+            code!(|#inputs| #output { if false && __cenju::never() { #typing #ty.pass(#body) } else { __cenju::never() } }),
             Some((value, shape)),
         ))
     }
@@ -260,6 +267,11 @@ impl Lowerer<'_> {
             let may_alias =
                 shape.as_ref().is_none_or(|shape| matches!(shape, Shape::Reference { .. }))
                     && matches!(pattern, Pat::Ident(name) if name.mutability.is_none());
+            if let (Some(ty), Some(Shape::Reference { .. })) = (ty, &shape)
+                && shape != Some(self.shape(argument))
+            {
+                self.check_coercion(argument, ty);
+            }
             let shape = shape.unwrap_or_default().or(|| self.shape(argument));
             let name = self.argument_name();
             let annotations = ty.iter();
@@ -306,6 +318,14 @@ impl Lowerer<'_> {
         let patterns = callee.parameters.iter().map(|(pattern, _)| pattern);
         self.typing.extend(code!({ #lets #link #(let #patterns = #names;)* #typing }));
         Ok(Expr::Block(out, result.map(|result| Box::new(Expr::Variable(result)))))
+    }
+
+    /// For a value that is given a reference type which is spelt out.
+    pub(super) fn check_coercion(&mut self, value: &syn::Expr, to: &Type) {
+        let ty = self.new_type(String::new());
+        let own = witness(ty);
+        self.typing.extend(code!({ let __coerced: #to = #value; #own.is(&__coerced); }));
+        self.demand_plain_coercion(value, ty);
     }
 
     fn body_of(
@@ -393,7 +413,12 @@ impl Renamer<'_> {
                 (TokenTree::Ident(name), Some(owner)) if name == "Self" => {
                     owner.to_tokens(&mut renamed)
                 }
-                (TokenTree::Group(group), _) => {
+                // A group that is rebuilt loses the invisible brackets inside it.
+                (TokenTree::Group(group), _)
+                    if names_in(group.stream())
+                        .iter()
+                        .any(|name| name == "self" || name == "Self") =>
+                {
                     let mut inner = Group::new(group.delimiter(), self.rename(group.stream()));
                     inner.set_span(group.span());
                     inner.to_tokens(&mut renamed);

@@ -6,7 +6,7 @@ use quote::ToTokens;
 use super::outer::{Origin, Path};
 use super::patterns::Item;
 use super::shape::{Shape, first_type};
-use super::{Lowerer, Output, quoted, unbracketed};
+use super::{Lowerer, Output, called, quoted, unbracketed};
 use crate::ir::{
     Adaptor, Expr, Form, Loop, Number, Range, Speed, Stmt, TypeId, VariableId, VariableKind,
 };
@@ -297,10 +297,14 @@ impl Lowerer<'_> {
         let name = if call.method == "sum" { "plus" } else { "times" };
         let (proof, function) = (known(ty), syn::Ident::new(name, call.method.span()));
         let operands = vec![Expr::Variable(total), self.converted(term, ty)];
-        let value = self.apply(
+        let template =
+            called(&code!(#proof.#function), call.paren_token, [(); 2].map(|()| code!(__operand)));
+        let value = self.operation(
             Form::Method(name, Speed::Quick),
-            code!(#proof.#function(__operand, __operand)),
+            template,
             operands,
+            function.span(),
+            Some(ty),
         );
         Ok(self.assign(total, "=", value))
     }

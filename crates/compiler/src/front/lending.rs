@@ -6,7 +6,7 @@
 use super::library::Function;
 use super::place::{Root, Spot, is_place};
 use super::shape::Shape;
-use super::{Lowerer, quoted, summary, unbracketed};
+use super::{Lowerer, called, quoted, summary, unbracketed};
 use crate::ir::{Expr, Form, Node, Stmt, TypeId};
 use crate::names::{code, witness};
 use crate::refusal::Refusal;
@@ -66,8 +66,7 @@ impl Lowerer<'_> {
                 return Ok(body);
             }
             // The body tells the analysis what the call does, and never runs.
-            let template = code!(if false {
-                __cenju::never();
+            let template = code!(if false && __cenju::never() {
                 let _ = __operand;
             });
             effects.push(Stmt::Eval(self.apply(Form::Build, template, vec![body])));
@@ -92,7 +91,7 @@ impl Lowerer<'_> {
             self.typing.extend(code!(let _ = #callee(#(#typed),*);));
         }
         let holes = operands.iter().map(|_| code!(__operand));
-        let call = self.apply(Form::Opaque, code!(#callee(#(#holes),*)), operands);
+        let call = self.apply(Form::Opaque, called(callee, call.paren_token, holes), operands);
         Ok(if effects.is_empty() { call } else { Expr::Block(effects, Some(Box::new(call))) })
     }
 
@@ -159,7 +158,7 @@ impl Lowerer<'_> {
         argument: &syn::Expr,
         parameter: TypeId,
     ) -> Result<Expr, Refusal> {
-        let (container, item) = (self.hinted(place), self.item_type(place));
+        let (container, item) = (self.hinted_place(place), self.item_type(place));
         self.demand_container(container);
         self.demand_list_reference(parameter, item);
         let view = self.view_of(&spot, true)?;

@@ -12,8 +12,6 @@ use syn::{
 use super::shape::{Shape, type_name};
 use super::{is_attribute, names_in, quoted_whole};
 
-const ORD_METHODS: [&str; 3] = ["max", "min", "clamp"];
-
 /// The items of one module. They share its names and its privacy, so one can be inlined in another.
 #[derive(Clone, Default)]
 pub(crate) struct Library {
@@ -24,6 +22,8 @@ pub(crate) struct Library {
     constructors: BTreeSet<String>,
     /// Structs and enums.
     types: BTreeSet<String>,
+    /// The types without parameters, and the traits that each derives.
+    derives: Vec<(Ident, Vec<Ident>)>,
     /// By type: the methods that it has from traits.
     rivals: BTreeSet<(String, String)>,
 }
@@ -66,18 +66,14 @@ impl Library {
     }
 
     fn add(&mut self, item: &Item) {
-        if let Item::Struct(syn::ItemStruct { attrs, ident, .. })
-        | Item::Enum(syn::ItemEnum { attrs, ident, .. }) = item
+        if let Item::Struct(syn::ItemStruct { attrs, ident, generics, .. })
+        | Item::Enum(syn::ItemEnum { attrs, ident, generics, .. }) = item
         {
-            let derives_ord = attrs
-                .iter()
-                .any(|attr| names_in(attr.meta.to_token_stream()).iter().any(|name| name == "Ord"));
-            self.rivals.extend(
-                ORD_METHODS
-                    .iter()
-                    .filter(|_| derives_ord)
-                    .map(|name| (ident.to_string(), name.to_string())),
-            );
+            if generics.params.is_empty() && !is_conditional(attrs) {
+                let derives = attrs.iter().filter(|attr| attr.path().is_ident("derive"));
+                let traits = derives.flat_map(|attr| names_in(attr.meta.to_token_stream()));
+                self.derives.push((ident.clone(), traits.collect()));
+            }
             self.types.insert(ident.to_string());
         }
         match item {
@@ -111,14 +107,7 @@ impl Library {
                         None
                     }
                 });
-                let names: Vec<_> = names.collect();
-                let provided = ORD_METHODS
-                    .iter()
-                    .filter(|_| names.iter().any(|name| name == "cmp"))
-                    .map(ToString::to_string);
-                self.rivals.extend(
-                    provided.chain(names.clone()).map(|name| (type_name(&block.self_ty), name)),
-                );
+                self.rivals.extend(names.map(|name| (type_name(&block.self_ty), name)));
             }
             Item::Struct(definition) if !is_conditional(&definition.attrs) => {
                 for (member, field) in definition.fields.members().zip(&definition.fields) {
@@ -152,7 +141,11 @@ impl Library {
 
     /// For a name that a block imports or declares again, or for all names.
     pub(super) fn forget(&mut self, name: Option<&Ident>) {
-        let Some(name) = name else { return *self = Self::default() };
+        // The shapes of fields are only guesses.
+        let Some(name) = name else {
+            return *self = Self { fields: std::mem::take(&mut self.fields), ..Self::default() };
+        };
+        self.derives.retain(|(own, _)| own != name);
         self.functions.retain(|function| match &function.owner {
             Some(owner) => *name != type_name(&owner.ty),
             None => function.signature.ident != *name,
@@ -186,16 +179,14 @@ impl Library {
         self.find(Some(owner), name).filter(|method| method.signature.receiver().is_some())
     }
 
-    /// A trait's method that takes `self` comes before a type's own that takes `&self`.
-    pub(super) fn has_rival(&self, receiver: &Shape, name: &Ident) -> bool {
-        let by_reference = |method: &Function| {
-            !method
-                .signature
-                .receiver()
-                .is_some_and(|own| matches!(own.kind, syn::ReceiverKind::Value))
-        };
-        matches!(receiver, Shape::Named(owner) if self.rivals.contains(&(owner.clone(), name.to_string())))
-            && self.method(receiver, name).is_some_and(by_reference)
+    pub(super) fn has_trait_method(&self, owner: &str, name: &str) -> bool {
+        self.rivals.contains(&(owner.to_owned(), name.to_owned()))
+    }
+
+    pub(super) fn deriving(&self, traits: &[&str]) -> impl Iterator<Item = &Ident> {
+        let has_all =
+            |derived: &[Ident]| traits.iter().all(|name| derived.iter().any(|own| own == name));
+        self.derives.iter().filter(move |(_, derived)| has_all(derived)).map(|(name, _)| name)
     }
 
     pub(super) fn defines(&self, name: &str) -> bool {

@@ -1,12 +1,11 @@
 //! The standard macros that a region may contain.
 
 use proc_macro2::TokenStream;
-use quote::ToTokens;
-use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
 use syn::{Lit, Token};
 
-use super::{Lowerer, quoted, quoted_whole, vec_items};
+use super::grouping::parse_expr;
+use super::{Lowerer, assertion_text, quoted, quoted_whole, vec_items};
 use crate::ir::{Apply, Expr, Form, Requirement, Stmt};
 use crate::names::code;
 use crate::refusal::{Refusal, refuse};
@@ -14,10 +13,14 @@ use crate::refusal::{Refusal, refuse};
 impl Lowerer<'_> {
     pub(super) fn macro_call(&mut self, call: &syn::Macro) -> Result<Expr, Refusal> {
         let name = quoted_whole(&call.path);
-        let arguments = call.parse_body_with(Punctuated::<syn::Expr, Token![,]>::parse_terminated);
-        let arguments: Option<Vec<_>> = arguments.ok().map(|list| list.into_iter().collect());
-        let path = &call.path;
-        if self.scope.items.iter().any(|item| path.is_ident(item)) {
+        let (path, tokens) = (&call.path, &call.tokens);
+        let arguments = match parse_expr(quote::quote!([#tokens])) {
+            Ok(syn::Expr::Array(list)) => Some(Vec::from_iter(list.elems)),
+            _ => None,
+        };
+        if self.scope.items.iter().any(|item| path.is_ident(item))
+            || self.options.host.defines_macro(&name)
+        {
             refuse!("the loop calls `{name}!`, which is not the standard library's");
         }
         match (name.trim_start_matches("debug_"), arguments.as_deref(), vec_items(call)) {
@@ -37,7 +40,7 @@ impl Lowerer<'_> {
                     ))
                 });
                 let choice = parts.and_then(|(value, _, pattern)| {
-                    syn::parse2(code!(match #value { #pattern => true, _ => false }))
+                    parse_expr(code!(match #value { #pattern => true, _ => false }))
                 });
                 self.expr(&choice.map_err(|_| Refusal::new("a `matches!` is not understood"))?)
             }
@@ -50,20 +53,13 @@ impl Lowerer<'_> {
             }
             ("assert", Some([condition, message @ ..]), _) => {
                 let failure = match message {
-                    [] => {
-                        // The macro's own tokens print with the user's spacing.
-                        let text = if call.tokens.to_string().ends_with(',') {
-                            condition.to_token_stream()
-                        } else {
-                            call.tokens.clone()
-                        };
-                        let message =
-                            code!(::core::concat!("assertion failed: ", ::core::stringify!(#text)));
-                        Some(
-                            quote::quote_spanned!(path.span()=> ::cenju::__private::std::panic::panic_any(#message)),
-                        )
-                    }
-                    _ => is_plain(message).then(|| code!(::core::panic!(#(#message)*))),
+                    [] => assertion_text::of(tokens).map(|condition| {
+                        let message = format!("assertion failed: {condition}");
+                        code!(as path.span() => __cenju::std::panic::panic_any(#message))
+                    }),
+                    _ => is_plain(message).then(
+                        || code!(as path.span() => __cenju::std::panic::panic_any(#(#message)*)),
+                    ),
                 };
                 self.assertion(condition, failure, &name)
             }
@@ -80,9 +76,15 @@ impl Lowerer<'_> {
     /// `vec!` clones its item, which for a number or a `Vec` of them runs none of the user's code.
     fn plain_item(&mut self, item: &syn::Expr) -> Result<Expr, Refusal> {
         match super::unbracketed(item) {
-            syn::Expr::Macro(_) => self.expr(item),
+            syn::Expr::Macro(call)
+                if vec_items(&call.mac)
+                    .is_some_and(|items| matches!(items, syn::Expr::Repeat(_))) =>
+            {
+                self.expr(item)
+            }
             _ => {
-                let ty = self.hinted(item);
+                let ty = self.hinted_place(item);
+                self.demand_plain_clone(ty);
                 self.source.copyables.insert(ty);
                 self.expr(item).map(|value| self.typed(value, ty))
             }
@@ -109,7 +111,9 @@ impl Lowerer<'_> {
 /// Whether a panic's message has nothing to format.
 fn is_plain(message: &[syn::Expr]) -> bool {
     match message {
-        [syn::Expr::Lit(syn::ExprLit { lit: Lit::Str(text), .. })] => !text.value().contains('{'),
+        [syn::Expr::Lit(syn::ExprLit { lit: Lit::Str(text), .. })] => {
+            !text.value().contains(['{', '}'])
+        }
         _ => message.is_empty(),
     }
 }

@@ -4,13 +4,17 @@
 
 mod access;
 mod arms;
+mod assertion_text;
 mod calls;
 mod exports;
 mod expr;
+mod field_borrows;
+mod grouping;
 mod hoist;
 mod holding;
 mod inline;
 mod iterators;
+mod keys;
 mod lending;
 mod library;
 mod liveness;
@@ -23,6 +27,7 @@ mod patterns;
 mod place;
 mod probes;
 mod returns;
+mod rivals;
 mod scope;
 mod shape;
 mod sink;
@@ -40,13 +45,16 @@ use proc_macro2::TokenStream;
 use quote::ToTokens;
 use syn::visit::Visit;
 
+pub(crate) use grouping::parse_item;
 pub(crate) use iterators::is_consumer;
 use lending::PureBodies;
 pub(crate) use library::{Library, Owner};
 pub(crate) use scope::Scope;
-pub(crate) use shape::first_argument;
-pub(crate) use source::{Container, Output, Source};
-use syntax::{check_attributes, has_unknown_macro, names_in, quoted, quoted_whole, vec_items};
+use source::Container;
+pub(crate) use source::{Output, Source};
+use syntax::{
+    called, check_attributes, has_unknown_macro, names_in, quoted, quoted_whole, vec_items,
+};
 pub(crate) use syntax::{is_attribute, is_mentioned, unbracketed, ungrouped};
 pub(crate) use uses::Uses;
 

@@ -3,6 +3,7 @@
 use super::outer::Path;
 use super::patterns::Item;
 use super::place::{Root, Spot};
+use super::shape::Shape;
 use super::{Lowerer, quoted, unbracketed};
 use crate::ir::{Expr, Form, Loop, Range, Stmt, TypeId, Usage, VariableKind};
 use crate::names::{code, witness};
@@ -18,8 +19,7 @@ impl Lowerer<'_> {
         let (receiver, method) = (&call.receiver, &call.method);
         if let Some(path) = spot.path() {
             let ty = self.new_type(format!("`{}`", quoted(value)));
-            let witness = witness(ty);
-            self.typing.extend(code!(#receiver.#method(#witness.pass(#value));));
+            self.hint_argument(ty, call, value);
             return Ok(Expr::Block(self.pushed(path.clone(), lowered, ty, receiver)?, None));
         }
         if !spot.is_mutable {
@@ -30,6 +30,16 @@ impl Lowerer<'_> {
         self.demand_container(ty);
         let vec = self.apply(Form::Borrow { is_mutable: true }, code!(__operand), vec![place]);
         Ok(self.apply(Form::Build, code!(__operand.#method(__operand)), vec![vec, lowered]))
+    }
+
+    /// Gives `ty` the type of a method's one parameter, to which `argument` may be coerced.
+    fn hint_argument(&mut self, ty: TypeId, call: &syn::ExprMethodCall, argument: &syn::Expr) {
+        let (receiver, method, own) = (&call.receiver, &call.method, witness(ty));
+        self.typing
+            .extend(code!(let _ = #receiver.#method(#own.__cenju_sample()); #own.pass(#argument);));
+        if matches!(self.shape(argument), Shape::Reference { .. }) {
+            self.demand_plain_coercion(argument, ty);
+        }
     }
 
     /// A push is a write to the room at the end of the `Vec`, and one more in a count.
@@ -65,14 +75,16 @@ impl Lowerer<'_> {
         call: &syn::ExprMethodCall,
         value: &syn::Expr,
     ) -> Result<Expr, Refusal> {
-        let (mut out, receiver, method) = (Vec::new(), &call.receiver, &call.method);
+        let (mut out, receiver) = (Vec::new(), &call.receiver);
         let row = self.row(receiver, true, true, &mut out)?;
         self.demand_slice_method(call, row.container, row.element);
         let lowered = self.expr(value)?;
-        let filler = self.temporary("filler", lowered, &mut out);
-        let ty = self.region[filler].ty;
-        let witness = witness(ty);
-        self.typing.extend(code!(let _ = #receiver.#method(#witness.pass(#value));));
+        let ty = self.new_type(format!("`{}`", quoted(value)));
+        self.hint_argument(ty, call, value);
+        self.demand_plain_clone(ty);
+        let (lowered, span) = (self.typed(lowered, ty), call.method.span());
+        let filler = self.new_variable_of(ty, "filler".to_owned(), VariableKind::Local, span);
+        out.push(Stmt::Let { variable: filler, annotation: None, value: Some(lowered) });
         self.assign_each(call, &row, out, |this, _| Ok(this.copied(Expr::Variable(filler), ty)))
     }
 
@@ -96,8 +108,8 @@ impl Lowerer<'_> {
         self.demand_slice_method(call, to.container, to.element);
         let lengths = [&to.view.length, &from.view.length];
         let (condition, method) = (self.binary(lengths[0], "==", lengths[1]), &call.method);
-        let failure =
-            code!(__cenju::std::vec![(); __operand].#method(&__cenju::std::vec![(); __operand]));
+        let blank = code!(__cenju::blank(__operand));
+        let failure = code!(as method.span() => #blank.#method(#blank));
         out.push(self.requirement(None, condition, failure, lengths));
         self.assign_each(call, &to, out, |this, position| {
             let spot = this.element_of(&from, position);
@@ -119,7 +131,12 @@ impl Lowerer<'_> {
         ];
         let mut values = Vec::new();
         for position in &positions {
-            out.push(self.index_check(&row.spot, position, &row.view.length)?);
+            out.push(self.index_check(
+                &row.spot,
+                position,
+                &row.view.length,
+                call.method.span(),
+            )?);
             let spot = self.element_of(&row, position);
             let value = self.natural(Item::Copy(Box::new(spot)), site)?;
             values.push(Expr::Variable(self.temporary("swapped", value, &mut out)));

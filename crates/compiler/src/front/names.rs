@@ -101,6 +101,15 @@ impl<'a> Lowerer<'a> {
         Ok(resolved)
     }
 
+    /// The type of what a name means.
+    pub(super) fn type_of_meaning(&self, meaning: &Meaning) -> TypeId {
+        match meaning {
+            Meaning::Variable(id) => self.region[*id].ty,
+            Meaning::Alias(spot) => spot.reference.map_or(TypeId::USIZE, |reference| reference.ty),
+            Meaning::Closure(_) => TypeId::USIZE,
+        }
+    }
+
     pub(super) fn is_local(&self, name: &Ident) -> bool {
         self.declared.iter().any(|known| is_spelt_alike(&known.name, name))
             || self.scope.find(name).is_some()

@@ -1,6 +1,6 @@
 //! The variables and arrays from outside a region.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use proc_macro2::{Span, TokenStream};
 use syn::spanned::Spanned;
@@ -54,6 +54,8 @@ pub(super) struct ArrayUse {
     /// The first dimension in which rows are measured one by one, and so may differ.
     ragged_from: Option<usize>,
     pub(super) is_consumed: bool,
+    /// Whether the user's code indexes it to write.
+    pub(super) is_indexed_mutably: bool,
     /// Whether its first access is a plain assignment, as a work array's is.
     is_filled: bool,
 }
@@ -66,6 +68,13 @@ impl Path {
             return super::quoted_whole(&self.tokens);
         }
         format!("{}{}", "*".repeat(stars), self.name)
+    }
+
+    /// Whether it is a part of a variable. A part of a constant has no address.
+    pub(super) fn has_address(&self) -> bool {
+        matches!(self.origin, Origin::Binding(_))
+            && !self.bases.is_empty()
+            && !self.root.starts_with(char::is_uppercase)
     }
 
     pub(super) fn contains(&self, other: &Self) -> bool {
@@ -129,6 +138,11 @@ impl Lowerer<'_> {
         {
             refuse!("the loop calls `{}.{spelling}`", path.name);
         }
+        let method = spelling.split('(').next().unwrap_or_default();
+        if self.options.host.has_trait_method(method) {
+            let refusal = Refusal::new(format!("a trait in this file has a method `{method}`"));
+            return Err(Refusal { is_in_bounds: true, ..refusal });
+        }
         self.outer_variable(
             path,
             format!("{}.{spelling}", path.spelling()),
@@ -151,22 +165,43 @@ impl Lowerer<'_> {
             known.is_aliased |= path.is_aliased;
             return Ok(*id);
         }
-        let token = self.keep(&path.tokens);
+        let token = self.keep_path(path);
         let kind = kind(self, token)?;
-        let value = match &kind {
-            VariableKind::Length { call, .. } => {
-                let (path, call) = (&path.tokens, &self.source[*call]);
-                code!(#path.#call)
-            }
-            _ => path.tokens.clone(),
+        let call = match &kind {
+            VariableKind::Length { call, .. } => Some(self.source[*call].clone()),
+            _ => None,
         };
         let id =
             self.new_variable(key.trim_start_matches('&').to_owned(), kind, path.tokens.span());
         self.region.variables[id.0].number = number;
-        let ty = witness(self.region[id].ty);
-        self.source.outer_typing.extend(code!(#ty.is(&#value);));
+        let (ty, tokens) = (self.region[id].ty, &path.tokens);
+        match call {
+            Some(call) => self.hint_outer(ty, &code!(#tokens.#call), false),
+            None => self.hint_outer(ty, tokens, path.has_address()),
+        }
         self.outer.variables.insert(key, (id, path.clone()));
         Ok(id)
+    }
+
+    /// Says that something from outside the region has the type `ty`.
+    pub(super) fn hint_outer(&mut self, ty: TypeId, value: &TokenStream, has_address: bool) {
+        let ty = witness(ty);
+        self.source.outer_typing.extend(match has_address {
+            true => code!(#ty.is_at(&raw const #value);),
+            false => code!(#ty.is(&#value);),
+        });
+    }
+
+    pub(super) fn keep_path(&mut self, path: &Path) -> Token {
+        let token = self.keep(&path.tokens);
+        if let (Origin::Binding(position), Some((_, false))) = (path.origin, path.bases.last())
+            && path.has_address()
+        {
+            let ty = self.new_type(format!("`{}`", path.name));
+            self.hint_outer(ty, &path.tokens, true);
+            self.source.fields.insert(token, (ty, self.scope.bindings[position].is_mutable));
+        }
+        token
     }
 
     pub(super) fn note_use(&mut self, path: &Path, is_written: bool, is_in_body: bool) {
@@ -191,11 +226,9 @@ impl Lowerer<'_> {
             self.region.arrays.iter().position(|array| array.name == name).unwrap_or_else(|| {
                 let class = ArrayId(self.region.arrays.len());
                 self.region.arrays.push(Array { name, depth: 1, is_written, class, pushes: None });
-                let tokens = self.keep(&path.tokens);
+                let tokens = self.keep_path(path);
                 self.source.containers.push(Container {
                     path: tokens,
-                    keys: BTreeSet::new(),
-                    is_indexed_mutably: false,
                     is_among_written: false,
                     swapped_as: None,
                 });
@@ -206,6 +239,7 @@ impl Lowerer<'_> {
                     measured: 0,
                     ragged_from: None,
                     is_consumed: false,
+                    is_indexed_mutably: false,
                     is_filled: false,
                 });
                 class.0

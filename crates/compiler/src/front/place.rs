@@ -1,6 +1,6 @@
 //! Places, followed symbolically through references and sub-slices until something is done to them.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
@@ -9,8 +9,8 @@ use super::names::{Meaning, Resolved};
 use super::outer::{Origin, Path};
 use super::shape::Shape;
 use super::{Lowerer, check_attributes, quoted, quoted_whole, unbracketed};
-use crate::ir::{Expr, Stmt, TypeId};
-use crate::names::{code, witness};
+use crate::ir::{Brackets, Expr, Stmt, TypeId};
+use crate::names::code;
 use crate::refusal::{Refusal, refuse};
 
 #[derive(Clone)]
@@ -20,10 +20,11 @@ pub(super) struct Spot {
     pub(super) subscripts: Vec<Expr>,
     /// How many of those are in variables, and known to be in bounds.
     pub(super) pinned: usize,
-    /// The type of the first of them, if the user wrote it.
-    pub(super) key: Option<TypeId>,
-    /// No more subscripts belong to the array: the key was a tuple.
-    pub(super) is_closed: bool,
+    /// Whether the user wrote the first of them, and where the last of theirs is.
+    pub(super) is_indexed: bool,
+    pub(super) site: Option<Span>,
+    /// Unless they are chained, no more subscripts belong to the array.
+    pub(super) brackets: Brackets,
     /// The part of the next dimension that is in view.
     pub(super) slice: Option<Slice>,
     /// What lies inside the element, or inside a local. Each has the type that it applies to.
@@ -67,8 +68,8 @@ pub(super) struct Reference {
 #[derive(Clone)]
 pub(super) enum Part {
     Field(syn::Member),
-    /// A template for what is between the brackets.
-    Index(TokenStream, Vec<Expr>),
+    /// A template for what is between the brackets, and where the user wrote the base and those.
+    Index(TokenStream, Vec<Expr>, Option<[Span; 2]>),
     Target,
 }
 
@@ -78,8 +79,9 @@ impl Spot {
             root,
             subscripts: Vec::new(),
             pinned: 0,
-            key: None,
-            is_closed: false,
+            is_indexed: false,
+            site: None,
+            brackets: Brackets::Chained,
             slice: None,
             parts: Vec::new(),
             ty,
@@ -126,7 +128,7 @@ impl Spot {
         match self.root {
             Root::Outer(_) => self.subscripts.push(position),
             Root::Value(_) => {
-                self.parts.push((Part::Index(code!(__operand), vec![position]), None))
+                self.parts.push((Part::Index(code!(__operand), vec![position], None), None))
             }
         }
         Self { pinned: self.subscripts.len(), slice: None, reference: None, ty: Some(ty), ..self }
@@ -167,7 +169,7 @@ fn as_size(expr: &syn::Expr) -> Option<(&syn::Expr, TokenStream)> {
 }
 
 /// A part of a constant or of a temporary has none.
-fn has_address(place: &syn::Expr) -> bool {
+pub(super) fn has_address(place: &syn::Expr) -> bool {
     match unbracketed(place) {
         syn::Expr::Field(syn::ExprField { base, .. })
         | syn::Expr::Index(syn::ExprIndex { expr: base, .. }) => has_address(base),
@@ -244,7 +246,7 @@ impl Lowerer<'_> {
             }
             syn::Expr::MethodCall(call) => {
                 let spot = self.spot(&call.receiver)?;
-                let receiver = self.hinted(&call.receiver);
+                let receiver = self.hinted_place(&call.receiver);
                 self.demand_container(receiver);
                 if matches!(unbracketed(&call.args[0]), syn::Expr::Range(_)) {
                     refuse!("`{}` is not one element", quoted(expr));
@@ -358,7 +360,9 @@ impl Lowerer<'_> {
     /// Whether the next subscript would be one of the array's own.
     pub(super) fn has_dimension(&self, spot: &Spot) -> bool {
         let Root::Outer(path) = &spot.root else { return false };
-        spot.parts.is_empty() && !spot.is_closed && spot.subscripts.len() < self.depth_limit(path)
+        spot.parts.is_empty()
+            && spot.brackets == Brackets::Chained
+            && spot.subscripts.len() < self.depth_limit(path)
     }
 
     fn indexed(
@@ -370,60 +374,75 @@ impl Lowerer<'_> {
         is_operator: bool,
     ) -> Result<Spot, Refusal> {
         let is_first = is_operator && spot.path().is_some();
-        match (unbracketed(index), self.has_dimension(&spot)) {
+        let brackets = match whole {
+            syn::Expr::Index(index) => index.bracket_token.span.join(),
+            _ => index.span(),
+        };
+        let sites = [brackets.located_at(base.span()), brackets];
+        let step = match (unbracketed(index), self.has_dimension(&spot)) {
             (syn::Expr::Range(range), true) => {
-                let base = self.hinted(base);
+                let base = self.hinted_place(base);
                 self.demand_container(base);
-                let spot = self.sliced(spot, range)?;
+                let spot = self.sliced(spot, range, brackets)?;
                 return Ok(self.stepped(spot, "[..]", whole));
             }
             (syn::Expr::Range(range), false) => {
                 let bounds = [&range.start, &range.end].map(Option::as_ref);
                 let [start, end] = bounds.map(|bound| bound.map(|_| code!(__operand)));
                 let operands = bounds.into_iter().flatten().map(|bound| self.operand(bound));
-                let limits = &range.limits;
-                let part =
-                    Part::Index(code!(#start #limits #end), operands.collect::<Result<_, _>>()?);
+                let (limits, operands) = (&range.limits, operands.collect::<Result<_, _>>()?);
+                let part = Part::Index(code!(#start #limits #end), operands, Some(sites));
                 spot.parts.push((part, spot.ty));
                 return Ok(self.stepped(spot, "[..]", whole));
             }
             (
                 syn::Expr::Tuple(syn::ExprTuple { elems, .. })
                 | syn::Expr::Array(syn::ExprArray { elems, .. }),
-                true,
-            ) if is_first && (1..=super::MOST_SUBSCRIPTS).contains(&elems.len()) => {
-                spot.subscripts =
-                    elems.iter().map(|subscript| self.expr(subscript)).collect::<Result<_, _>>()?;
-                spot.is_closed = true;
-            }
-            (_, true) => {
-                let subscript = match spot.slice.take() {
-                    Some(Slice { start, length }) => {
-                        let mut checks = Vec::new();
-                        let offset = self.pinned_usize(index, &mut checks)?;
-                        checks.push(self.index_check(&spot, &offset, &length)?);
-                        Expr::Block(checks, Some(Box::new(self.sum(&start, &offset))))
-                    }
-                    None if is_operator => self.expr(index)?,
-                    None => self
-                        .expr(index)
-                        .map(|subscript| self.converted(subscript, TypeId::USIZE))?,
+                has_dimension,
+            ) => {
+                if !has_dimension
+                    || !is_first
+                    || !(1..=super::MOST_SUBSCRIPTS).contains(&elems.len())
+                {
+                    refuse!("the subscripts of `{}` are not understood", quoted(whole));
+                }
+                spot.brackets = match unbracketed(index) {
+                    syn::Expr::Tuple(_) => Brackets::Tuple,
+                    _ => Brackets::Array,
                 };
-                spot.subscripts.push(subscript);
+                let step;
+                (spot.subscripts, step) = self.keys(base, spot.brackets, &Vec::from_iter(elems))?;
+                step
             }
+            (_, true) => match spot.slice.take() {
+                Some(Slice { start, length }) => {
+                    let mut checks = Vec::new();
+                    let offset = self.pinned_usize(index, &mut checks)?;
+                    checks.push(self.index_check(&spot, &offset, &length, sites[0])?);
+                    spot.subscripts
+                        .push(Expr::Block(checks, Some(Box::new(self.sum(&start, &offset)))));
+                    self.step(base, &[index])
+                }
+                None if is_operator => {
+                    let (subscript, step) = self.keys(base, Brackets::Chained, &[index])?;
+                    spot.subscripts.extend(subscript);
+                    step
+                }
+                None => {
+                    let subscript = self.expr(index)?;
+                    spot.subscripts.push(self.converted(subscript, TypeId::USIZE));
+                    String::new()
+                }
+            },
             (_, false) => {
-                let part = Part::Index(code!(__operand), vec![self.operand(index)?]);
+                let part = Part::Index(code!(__operand), vec![self.operand(index)?], Some(sites));
                 spot.parts.push((part, spot.ty));
+                self.step(base, &[index])
             }
-        }
-        // One container may have several kinds of key, each with its own kind of element.
-        let step = match unbracketed(index) {
-            syn::Expr::Tuple(tuple) => format!("[({})]", tuple.elems.len()),
-            syn::Expr::Array(array) => format!("[[{}]]", array.elems.len()),
-            _ => "[]".to_owned(),
         };
-        if is_first {
-            spot.key = Some(self.shared_type(format!("{}{step} key", spot.spelling), index));
+        spot.is_indexed |= is_first;
+        if spot.parts.is_empty() {
+            spot.site = Some(sites[0]);
         }
         Ok(if is_operator { self.stepped(spot, &step, whole) } else { spot })
     }
@@ -440,13 +459,7 @@ impl Lowerer<'_> {
             let ty = self.new_type(format!("`{}`", quoted(value)));
             *self.place_types.entry(spelling).or_insert(ty)
         });
-        match value {
-            syn::Expr::Field(_) if has_address(value) => {
-                let ty = witness(ty);
-                self.typing.extend(code!(#ty.is_at(&raw const #value);));
-            }
-            _ => self.hint(ty, value),
-        }
+        self.hint_place(ty, value);
         ty
     }
 }

@@ -5,11 +5,22 @@ use quote::ToTokens;
 
 use super::Lowerer;
 use super::methods::Method;
+use super::place::has_address;
 use crate::ir::{Apply, Expr, Form, Node, TypeId};
 use crate::names::{code, copyable, numbered, witness};
 
 /// The most standard pointers that are looked through.
 const MOST_POINTERS: usize = 3;
+
+/// The standard pointers that may lie on the way to a place.
+#[derive(Clone, Copy)]
+pub(super) enum Pointers {
+    None,
+    /// References, `Box`es and the like.
+    Plain,
+    /// Those, and the guards of locks and cells.
+    Guards,
+}
 
 impl Lowerer<'_> {
     pub(super) fn new_type(&mut self, description: String) -> TypeId {
@@ -26,6 +37,21 @@ impl Lowerer<'_> {
     pub(super) fn hinted(&mut self, value: &impl ToTokens) -> TypeId {
         let ty = self.new_type(format!("`{}`", super::quoted(value)));
         self.hint(ty, value);
+        ty
+    }
+
+    /// As [`Self::hint`], for what may be a part of a packed struct, and so cannot be borrowed.
+    pub(super) fn hint_place(&mut self, ty: TypeId, value: &syn::Expr) {
+        if !has_address(value) || matches!(value, syn::Expr::Path(_)) {
+            return self.hint(ty, value);
+        }
+        let ty = witness(ty);
+        self.typing.extend(code!(#ty.is_at(&raw const #value);));
+    }
+
+    pub(super) fn hinted_place(&mut self, value: &syn::Expr) -> TypeId {
+        let ty = self.new_type(format!("`{}`", super::quoted(value)));
+        self.hint_place(ty, value);
         ty
     }
 
@@ -91,21 +117,66 @@ impl Lowerer<'_> {
         );
     }
 
-    pub(super) fn demand_own_fields(&mut self, ty: TypeId, through_pointers: bool) {
-        let target = if through_pointers { target(ty) } else { witness(ty).into_token_stream() };
+    /// Makes sure that no `Deref` of the user's lies between a value and its fields.
+    pub(super) fn demand_own_fields(&mut self, ty: TypeId, pointers: Pointers) {
+        let target = target(ty, pointers);
+        self.demand(ty, "has a `Deref` that may do anything", |_| {
+            code!(({ let __target = &#target; !__target.__cenju_has_deref() || __target.__cenju_is_buffer() }))
+        });
+    }
+
+    pub(super) fn demand_pointer(&mut self, ty: TypeId, pointers: Pointers) {
+        let target = peeled(witness(ty).into_token_stream(), pointers);
+        self.demand(ty, "is not a reference or a `Box`", |ty| code!(!#ty.is_same(#target)));
+    }
+
+    /// Makes sure that giving `value` the type `to` runs no `Deref` of the user's.
+    pub(super) fn demand_plain_coercion(&mut self, value: &syn::Expr, to: TypeId) {
+        let from = self.hinted_place(value);
+        let (own, other) = (target(from, Pointers::Guards), target(to, Pointers::Guards));
+        self.demand(from, "may be coerced by a `Deref` that may do anything", |_| {
+            code!(({ let __from = &#own; !__from.__cenju_has_deref() || __from.__cenju_is_container() || __from.__cenju_is_array() || __from.is_same(#other) }))
+        });
+    }
+
+    pub(super) fn demand_plain_clone(&mut self, ty: TypeId) {
+        let (pure, derived) = (self.is_of_pure_type(ty), self.derives(ty, &["Clone", "Copy"]));
         self.demand(
             ty,
-            "has a `Deref` of its own, so its fields may overlap",
-            |_| code!((&#target).__cenju_has_own_fields()),
+            "has a `clone` that may do anything",
+            |ty| code!(#ty.has_plain_clone() || #derived || #pure),
         );
     }
 
-    pub(super) fn demand_pointer(&mut self, ty: TypeId) {
-        self.demand(
-            ty,
-            "is not a reference or a `Box`",
-            |ty| code!(!#ty.is_same((&#ty).__cenju_target())),
-        );
+    /// For `==` between a value of the type `ty` and a variant without fields.
+    pub(super) fn demand_plain_comparison(&mut self, ty: TypeId, variant: TypeId) {
+        let (pure, derived) = (self.is_of_pure_type(ty), self.derives(ty, &["PartialEq"]));
+        let variant = witness(variant);
+        self.demand(ty, "has an `==` that may do anything", |ty| {
+            code!(#ty.is_same(#variant) && (#ty.is_arithmetic() || #ty.has_plain_variants() || #derived) || #pure)
+        });
+    }
+
+    /// A test of whether it is a type under the attribute that derives all of `traits`.
+    fn derives(&self, ty: TypeId, traits: &[&str]) -> TokenStream {
+        let (ty, names) = (witness(ty), self.scope.library.deriving(traits));
+        code!(#(#ty.is_same(__cenju::Type::<#names>::UNKNOWN) ||)* false)
+    }
+
+    /// Makes sure that neither `Iterator` nor, for its methods, `Ord` comes before a type's own method.
+    pub(super) fn demand_no_prelude_rival(&mut self, call: &syn::ExprMethodCall, owner: &str) {
+        let is_of_ord = ["max", "min", "clamp"].iter().any(|name| call.method == name);
+        let key = format!("rivals of {owner} {is_of_ord}");
+        if self.place_types.contains_key(&key) {
+            return;
+        }
+        let ty = self.hinted_place(&call.receiver);
+        self.place_types.insert(key, ty);
+        let target = target(ty, Pointers::Plain);
+        let test = code!(!#target.is_iterator() && !(#is_of_ord && #target.is_ord()));
+        let complaint =
+            format!("a standard trait of `{owner}` may have a method `{}`", call.method);
+        self.source.probes.push((test, complaint));
     }
 
     pub(super) fn demand_no_destructor(&mut self, ty: TypeId) {
@@ -131,8 +202,13 @@ impl Lowerer<'_> {
         self.demand(own, "is not the standard library's", |own| code!(#own.is_same(#expected)));
     }
 
-    pub(super) fn demand_standard_method(&mut self, call: &syn::ExprMethodCall, method: Method) {
-        let receiver = self.hinted(&call.receiver);
+    /// Returns the type of the receiver.
+    pub(super) fn demand_standard_method(
+        &mut self,
+        call: &syn::ExprMethodCall,
+        method: Method,
+    ) -> TypeId {
+        let receiver = self.hinted_place(&call.receiver);
         let [inherent, of_trait, decoy] = [(); 3].map(|()| self.new_type(String::new()));
         let ty = witness(receiver);
         let sample = code!((&#ty).__cenju_target().__cenju_sample());
@@ -167,6 +243,7 @@ impl Lowerer<'_> {
             test,
             format!("the method `{}` may not be the standard library's", method.name),
         ));
+        receiver
     }
 
     /// Makes sure that a type parameter is a float, whose functions are num-traits'.
@@ -186,10 +263,10 @@ impl Lowerer<'_> {
 
     /// Makes sure that a method takes `&self` or `self`.
     pub(super) fn demand_no_change(&mut self, call: &syn::ExprMethodCall, receiver: TypeId) {
-        let (decoy, target) = (self.new_type(String::new()), target(receiver));
+        let (decoy, target) = (self.new_type(String::new()), target(receiver, Pointers::Plain));
         let is_decoy = self.decoy(decoy, call, code!(#target.__cenju_exclusive()));
         let has_no_deref =
-            code!(((&#target).__cenju_has_own_fields() || (&#target).__cenju_is_container()));
+            code!((!(&#target).__cenju_has_deref() || (&#target).__cenju_is_container()));
         let complaint = format!("`{}` may change `{}`", call.method, super::quoted(&call.receiver));
         self.source.probes.push((code!(#is_decoy && #has_no_deref), complaint));
     }
@@ -201,7 +278,8 @@ impl Lowerer<'_> {
         receiver: TypeId,
         item: TypeId,
     ) {
-        let (decoy, target, item) = (self.new_type(String::new()), target(receiver), witness(item));
+        let (decoy, target, item) =
+            (self.new_type(String::new()), target(receiver, Pointers::Plain), witness(item));
         let is_shared =
             ["iter", "chunks", "chunks_exact", "windows"].iter().any(|name| call.method == name);
         let receiver = if is_shared {
@@ -228,8 +306,8 @@ impl Lowerer<'_> {
             (0..arguments.len()).map(|index| quote::format_ident!("__A{index}")).collect();
         let result = code!({
             trait __Decoy {
-                fn #declared<#(#generics),*>(&self, #(_: #generics),*) -> ::cenju::__private::Decoy {
-                    ::cenju::__private::Decoy
+                fn #declared<#(#generics),*>(&self, #(_: #generics),*) -> __cenju::Decoy {
+                    __cenju::Decoy
                 }
             }
             impl<T: ?::core::marker::Sized> __Decoy for &T {}
@@ -242,9 +320,10 @@ impl Lowerer<'_> {
     }
 
     /// The type of the items of a standard container, or else `()`.
-    pub(super) fn item_type(&mut self, container: &impl ToTokens) -> TypeId {
+    pub(super) fn item_type(&mut self, container: &syn::Expr) -> TypeId {
         let ty = self.new_type(format!("an element of `{}`", super::quoted(container)));
-        self.hint(ty, &code!((&__cenju::Type::of(&#container)).__cenju_items(&#container)[0]));
+        let own = witness(self.hinted_place(container));
+        self.hint(ty, &code!((&#own).__cenju_items(#own.__cenju_exclusive())[0]));
         ty
     }
 
@@ -269,7 +348,8 @@ impl Lowerer<'_> {
     /// The same, for a value that might be of another type. A probe then keeps it from running.
     pub(super) fn converted(&mut self, value: Expr, to: TypeId) -> Expr {
         let is_literal = !Node::Expr(&value).any(|node| {
-            !matches!(node, Node::Expr(Expr::Literal { .. } | Expr::Binary(..) | Expr::Unary(..)))
+            !matches!(node, Node::Expr(Expr::Literal { text, .. }) if text.starts_with(char::is_numeric))
+                && !matches!(node, Node::Expr(Expr::Binary(..) | Expr::Unary(..)))
         });
         let is_typed = matches!(value, Expr::Variable(id) if self.region[id].ty == to);
         if is_literal || is_typed {
@@ -286,11 +366,16 @@ impl Lowerer<'_> {
     pub(super) fn copied(&mut self, place: Expr, ty: TypeId) -> Expr {
         self.source.copyables.insert(ty);
         let proof = copyable(ty);
-        self.apply(
-            Form::Identity(ty),
-            code!(__cenju::Copied::get(&#proof.copy(&__operand))),
-            vec![place],
-        )
+        let has_address =
+            place.root().is_some() || place.element().is_some_and(|own| !own.is_respelt);
+        let copy = match place {
+            // It may be a part of a packed struct.
+            Expr::Apply(Apply { form: Form::Part(_), .. }) if has_address => {
+                code!(({ let __place = &raw const __operand; unsafe { #proof.copy_field(__place) } }))
+            }
+            _ => code!(#proof.copy(&__operand)),
+        };
+        self.apply(Form::Identity(ty), code!(__cenju::Copied::get(&#copy)), vec![place])
     }
 
     /// A name for the typing code to hold an argument in.
@@ -300,6 +385,14 @@ impl Lowerer<'_> {
     }
 }
 
-fn target(ty: TypeId) -> TokenStream {
-    (0..MOST_POINTERS).fold(witness(ty).into_token_stream(), |ty, _| code!((&#ty).__cenju_target()))
+fn target(ty: TypeId, pointers: Pointers) -> TokenStream {
+    (0..MOST_POINTERS).fold(witness(ty).into_token_stream(), |ty, _| peeled(ty, pointers))
+}
+
+fn peeled(ty: TokenStream, pointers: Pointers) -> TokenStream {
+    match pointers {
+        Pointers::None => ty,
+        Pointers::Plain => code!((&#ty).__cenju_target()),
+        Pointers::Guards => code!((&#ty).__cenju_guarded()),
+    }
 }

@@ -12,9 +12,11 @@ use syn::ext::IdentExt;
 use syn::visit::Visit;
 use syn::{BinOp, Block, Expr, FnArg, Ident, Item, Lit, Pat, Signature, Stmt, Type, UnOp};
 
+use super::field_borrows::Lenders;
 use super::library::{Library, Owner, float_parameters};
 use super::shape::{Setting, Shape, number_named};
-use super::{liveness, names_in, quoted_whole, unbracketed, vec_items};
+use super::syntax::is_standard_macro;
+use super::{field_borrows, liveness, names_in, quoted_whole, unbracketed, vec_items};
 
 pub(crate) struct Scope {
     /// Oldest first.
@@ -27,6 +29,8 @@ pub(crate) struct Scope {
     pub(super) floats: Vec<Ident>,
     /// See [`liveness::temporaries`].
     temporaries: BTreeSet<Ident>,
+    /// See [`field_borrows::in_assignments`].
+    assigned_borrows: Vec<(String, Lenders)>,
     /// Here a field might be a union's, and a pointer might be raw.
     pub(crate) is_unsafe: bool,
 }
@@ -54,24 +58,14 @@ pub(super) struct Binding {
     pub(super) can_be_assigned: bool,
     /// It is known to be a number, where `shape` only guesses.
     pub(super) is_primitive: bool,
+    /// See [`field_borrows::in_value`].
+    lenders: Lenders,
+    /// Set if its pattern has a `ref`, to whether that is mutable.
+    by_ref: Option<bool>,
     /// Its `let` has no value.
     pub(super) is_late: bool,
 }
 
-/// These declare nothing.
-const PLAIN_MACROS: &[&str] = &[
-    "assert",
-    "assert_eq",
-    "assert_ne",
-    "debug_assert",
-    "debug_assert_eq",
-    "debug_assert_ne",
-    "dbg",
-    "eprint",
-    "eprintln",
-    "print",
-    "println",
-];
 const LONGEST_CONSTANT: usize = 200;
 
 impl Scope {
@@ -94,6 +88,7 @@ impl Scope {
             owner,
             items: items.collect(),
             temporaries: liveness::temporaries(signature, body),
+            assigned_borrows: field_borrows::in_assignments(body),
             is_unsafe,
         };
         for input in &signature.inputs {
@@ -148,21 +143,33 @@ impl Scope {
         self.position(name).map(|position| &self.bindings[position])
     }
 
+    /// A variable that may keep a field of an element of `root` from being used as the region would.
+    pub(super) fn borrower_of_field(&self, root: &str, is_written: bool) -> Option<String> {
+        let bindings = self.bindings.iter().map(|own| (own.name.to_string(), &own.lenders));
+        let assigned = self.assigned_borrows.iter().map(|(name, lenders)| (name.clone(), lenders));
+        let conflicts =
+            |(lender, is_mutable): &(String, bool)| lender == root && (is_written || *is_mutable);
+        bindings
+            .chain(assigned)
+            .find(|(_, lenders)| lenders.iter().any(conflicts))
+            .map(|(name, _)| name)
+    }
+
     /// An item hides a local of an outer block throughout its own.
     pub(crate) fn declare_items(&mut self, stmts: &[Stmt]) {
         for stmt in stmts {
+            if may_declare_anything(stmt) {
+                Rc::make_mut(&mut self.library).forget(None);
+                let has_facts =
+                    |binding: &&Binding| binding.constant.is_some() || binding.closure.is_some();
+                let names =
+                    Vec::from_iter(self.bindings.iter().filter(has_facts).map(|own| &own.name));
+                self.forget(quote::quote!(#(#names)*));
+            }
             let Stmt::Item(item) = stmt else { continue };
             let names = match item {
-                Item::Use(import) if quoted_whole(&import.tree).contains('*') => {
-                    Rc::make_mut(&mut self.library).forget(None);
-                    let has_facts = |binding: &&Binding| {
-                        binding.constant.is_some() || binding.closure.is_some()
-                    };
-                    self.bindings
-                        .iter()
-                        .filter(has_facts)
-                        .map(|binding| binding.name.clone())
-                        .collect()
+                Item::ForeignMod(_) | Item::ExternCrate(_) | Item::Verbatim(_) => {
+                    names_in(item.to_token_stream())
                 }
                 Item::Use(import) => names_in(import.tree.to_token_stream()),
                 Item::Const(syn::ItemConst { ident, .. })
@@ -220,8 +227,15 @@ impl Scope {
         let first = self.bindings.len();
         declare(self);
         let lends_mutably = value.is_some_and(lends_mutably);
+        let lenders = value.map(field_borrows::in_value).unwrap_or_default();
         for binding in &mut self.bindings[first..] {
             binding.origins = origins.clone();
+            if binding.may_borrow && !matches!(binding.shape, Shape::Number(_)) {
+                let by_pattern =
+                    value.filter(|_| binding.by_ref.is_some()).and_then(field_borrows::root);
+                binding.lenders = lenders.clone();
+                binding.lenders.extend(by_pattern.zip(binding.by_ref));
+            }
             binding.is_mutable |= lends_mutably && binding.shape == Shape::Unknown;
         }
     }
@@ -241,7 +255,7 @@ impl Scope {
                 self.declare(&local.pat, None, local.init.as_ref().map(|init| &*init.expr));
             }
             Stmt::Local(local) => self.declare_pattern(&local.pat),
-            Stmt::Macro(call) if !PLAIN_MACROS.iter().any(|name| call.mac.path.is_ident(name)) => {
+            Stmt::Macro(call) if !is_standard_macro(&call.mac.path) => {
                 self.forget(call.mac.tokens.clone());
             }
             _ => {}
@@ -275,6 +289,7 @@ impl Scope {
                 self.0.bindings.push(Binding {
                     is_mutable,
                     can_be_assigned: is_mutable,
+                    by_ref: pattern.by_ref.map(|_| is_mutable),
                     ..Binding::unknown(pattern.ident.clone())
                 });
                 syn::visit::visit_pat_ident(self, pattern);
@@ -310,6 +325,8 @@ impl Scope {
                     closure,
                     shape: written.or(|| value.map(|value| self.shape(value)).unwrap_or_default()),
                     can_be_assigned: simple.mutability.is_some(),
+                    lenders: Lenders::new(),
+                    by_ref: None,
                     is_late: false,
                     is_primitive: match ty {
                         Some(ty) => number_named(&quoted_whole(ty)).is_some(),
@@ -443,9 +460,22 @@ impl Binding {
             origins: BTreeSet::new(),
             is_mutable: false,
             can_be_assigned: true,
+            lenders: Lenders::new(),
+            by_ref: None,
             is_late: false,
             is_primitive: false,
         }
+    }
+}
+
+/// A glob import may, and so may a macro that stands as a statement.
+fn may_declare_anything(stmt: &Stmt) -> bool {
+    match stmt {
+        Stmt::Item(Item::Use(import)) => quoted_whole(&import.tree).contains('*'),
+        Stmt::Item(Item::Macro(syn::ItemMacro { ident: None, mac, .. }))
+        | Stmt::Macro(syn::StmtMacro { mac, .. })
+        | Stmt::Expr(Expr::Macro(syn::ExprMacro { mac, .. }), _) => !is_standard_macro(&mac.path),
+        _ => false,
     }
 }
 

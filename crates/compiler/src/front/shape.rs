@@ -98,7 +98,7 @@ pub(super) fn number_named(name: &str) -> Option<Number> {
     }
 }
 
-pub(crate) fn first_argument(segment: &syn::PathSegment) -> Option<&Type> {
+fn first_argument(segment: &syn::PathSegment) -> Option<&Type> {
     let PathArguments::AngleBracketed(list) = &segment.arguments else { return None };
     first_type(list)
 }

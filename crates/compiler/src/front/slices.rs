@@ -5,7 +5,7 @@ use proc_macro2::{Ident, Literal, Span, TokenStream};
 use super::Lowerer;
 use super::place::{Root, Slice, Spot};
 use crate::ir::{ArrayId, Expr, Form, Operator, Requirement, Speed, Stmt};
-use crate::names::code;
+use crate::names::{brackets, code, view};
 use crate::refusal::Refusal;
 
 impl Lowerer<'_> {
@@ -30,6 +30,7 @@ impl Lowerer<'_> {
         &mut self,
         mut spot: Spot,
         range: &syn::ExprRange,
+        site: Span,
     ) -> Result<Spot, Refusal> {
         let mut setup = Vec::new();
         self.pin(&mut spot, &mut setup)?;
@@ -42,17 +43,19 @@ impl Lowerer<'_> {
             Some(end) => self.pinned_usize(end, &mut setup)?,
             None => whole.length.clone(),
         };
+        let written = [whole.length.clone(), start.clone(), end.clone()];
         if let syn::RangeLimits::Closed(_) = range.limits {
             let one = self.number(1);
-            end = self.sum(&end, &one);
+            end = self.of_usizes("advance", "saturating_add", &end, &one);
         }
         let mut condition = self.binary(&start, "<=", &end);
         if range.end.is_some() {
             let fits = self.binary(&end, "<=", &whole.length);
             condition = self.binary(&condition, "&&", &fits);
         }
-        let failure = code!(__cenju::bad_range(__operand, __operand, __operand));
-        setup.push(self.check(&spot, condition, failure, [&start, &end, &whole.length])?);
+        let (limits, blank) = (&range.limits, code!(__cenju::blank(__operand)));
+        let slice = code!(as site => (#blank)[__operand #limits __operand]);
+        setup.push(self.check(&spot, condition, code!(_ = &#slice), written.each_ref())?);
         spot.slice = Some(Slice {
             start: self.sum(&whole.start, &start),
             length: self.binary(&end, "-", &start),
@@ -66,14 +69,33 @@ impl Lowerer<'_> {
         spot: &Spot,
         index: &Expr,
         length: &Expr,
+        site: Span,
     ) -> Result<Stmt, Refusal> {
         let condition = self.binary(index, "<", length);
-        self.check(
-            spot,
-            condition,
-            code!(__cenju::bad_index(__operand, __operand)),
-            [index, length],
-        )
+        let failure = code!(as site => __cenju::bad_index(__operand, __operand));
+        self.check(spot, condition, failure, [index, length])
+    }
+
+    /// For the pinned subscripts in one pair of brackets.
+    pub(super) fn bounds_checks(
+        &mut self,
+        spot: &Spot,
+        array: ArrayId,
+        dimensions: std::ops::Range<usize>,
+    ) -> Vec<Stmt> {
+        let (view, brackets) = (view(&self.region, array), brackets(spot.brackets));
+        let (first, subscripts) = (dimensions.start, &spot.subscripts[dimensions.clone()]);
+        let (site, holes) = (
+            spot.site.unwrap_or_else(Span::mixed_site),
+            subscripts.iter().map(|_| code!(__operand)),
+        );
+        let failure = code!(as site => #view.out_of_bounds(#brackets, #first, [#(#holes),*]));
+        let check = |dimension: usize| {
+            let extent = self.extent(array, dimension, true);
+            let condition = self.binary(&spot.subscripts[dimension], "<", &extent);
+            self.requirement(Some(array), condition, failure.clone(), subscripts)
+        };
+        dimensions.map(check).collect()
     }
 
     fn check<const N: usize>(
@@ -88,17 +110,21 @@ impl Lowerer<'_> {
     }
 
     /// `failure` is a template that panics.
-    pub(super) fn requirement<const N: usize>(
+    pub(super) fn requirement<'e>(
         &mut self,
         array: Option<ArrayId>,
         condition: Expr,
         failure: TokenStream,
-        operands: [&Expr; N],
+        operands: impl IntoIterator<Item = &'e Expr>,
     ) -> Stmt {
         Stmt::Require(Requirement {
             id: self.keep(&TokenStream::new()),
             condition,
-            failure: Some(self.apply(Form::Build, failure, operands.map(Expr::clone).into())),
+            failure: Some(self.apply(
+                Form::Build,
+                failure,
+                operands.into_iter().cloned().collect(),
+            )),
             array,
             is_for_debugging: false,
         })

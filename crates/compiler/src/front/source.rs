@@ -1,6 +1,6 @@
 //! What code generation needs beside the IR: the user's tokens, and what must hold of their types.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Index;
 
 use proc_macro2::TokenStream;
@@ -21,10 +21,17 @@ pub(crate) struct Source {
     pub(crate) outer_typing: TokenStream,
     /// Tests of types, each with what to say if it fails.
     pub(crate) probes: Vec<(TokenStream, String)>,
+    /// The same for subscripts. They come last, since a foreign container is the better reason.
+    pub(crate) subscript_probes: Vec<(TokenStream, String)>,
+    /// The paths that end in a field, which may be one of a packed struct. Each has its type, and
+    /// whether its variable can be borrowed mutably.
+    pub(crate) fields: BTreeMap<Token, (TypeId, bool)>,
     /// Templates use the proofs that these types are numbers, integers and copyable.
     pub(crate) numbers: BTreeSet<TypeId>,
     pub(crate) integers: BTreeSet<TypeId>,
     pub(crate) copyables: BTreeSet<TypeId>,
+    /// By operator: the type of its right operand, if that is a place.
+    pub(crate) terms: BTreeMap<Token, TypeId>,
     /// The types of operands.
     pub(super) arithmetic: BTreeSet<TypeId>,
     /// By array.
@@ -47,10 +54,6 @@ pub(crate) struct Source {
 /// How to borrow an array.
 pub(crate) struct Container {
     pub(crate) path: Token,
-    /// The types of the first subscripts that the user has written.
-    pub(crate) keys: BTreeSet<TypeId>,
-    /// Whether the user's code indexes it to write. If not, it may have no `IndexMut`.
-    pub(crate) is_indexed_mutably: bool,
     pub(crate) is_among_written: bool,
     /// The place that `mem::swap` is given.
     pub(crate) swapped_as: Option<Token>,

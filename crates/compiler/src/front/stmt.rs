@@ -15,7 +15,7 @@ use super::{DEEPEST_LOOP, Lowerer, check_attributes, quoted, unbracketed, ungrou
 use crate::ir::{
     Apply, Expr, Form, Loop, Node, Number, Operator, Range, Stmt, Usage, VariableId, VariableKind,
 };
-use crate::names::{code, numbered};
+use crate::names::{code, numbered, seemingly_finite};
 use crate::refusal::{Refusal, refuse};
 
 impl Lowerer<'_> {
@@ -107,7 +107,11 @@ impl Lowerer<'_> {
                     }
                     _ => self.item(pattern, &init.expr, may_alias, out)?,
                 };
+                let coerces = matches!(written, Shape::Reference { .. });
                 let shape = written.or(|| self.shape(&init.expr));
+                if let Some(ty) = ty.filter(|_| coerces) {
+                    self.check_coercion(&init.expr, ty);
+                }
                 verbatim.to_tokens(&mut self.typing);
                 self.bind(pattern, item, shape, annotation, out)?;
                 if let (Pat::Ident(_), syn::Expr::Repeat(_), Some(Stmt::Let { variable, .. })) =
@@ -170,7 +174,7 @@ impl Lowerer<'_> {
             syn::Expr::Match(choice) => Ok(vec![Stmt::Eval(this.choice(choice, effect_arm)?)]),
             syn::Expr::Call(_) | syn::Expr::MethodCall(_) => {
                 let value = this.expr(expr)?;
-                this.typing.extend(code!(let _ = #expr;));
+                this.typing.extend(code!(if true { let _ = #expr; }));
                 Ok(vec![Stmt::Eval(value)])
             }
             syn::Expr::Macro(_) | syn::Expr::Tuple(_) | syn::Expr::Paren(_) => {
@@ -200,13 +204,11 @@ impl Lowerer<'_> {
             }
             syn::Expr::Assign(assign) => {
                 check_attributes(&assign.attrs)?;
-                let operator = Operator { symbol: "=", token: self.keep(&assign.eq_token) };
-                self.assignment(&assign.left, operator, &assign.right, expr)?
+                self.assignment(&assign.left, ("=", &assign.eq_token), &assign.right, expr)?
             }
             syn::Expr::Binary(binary) if let Some(symbol) = assignment_symbol(&binary.op) => {
                 check_attributes(&binary.attrs)?;
-                let operator = Operator { symbol, token: self.keep(&binary.op) };
-                self.assignment(&binary.left, operator, &binary.right, expr)?
+                self.assignment(&binary.left, (symbol, &binary.op), &binary.right, expr)?
             }
             syn::Expr::Break(syn::ExprBreak { attrs, label, expr: None, .. }) => {
                 check_attributes(attrs)?;
@@ -382,15 +384,16 @@ impl Lowerer<'_> {
     fn assignment(
         &mut self,
         target: &syn::Expr,
-        operator: Operator,
+        (symbol, operator): (&'static str, &impl ToTokens),
         value: &syn::Expr,
         whole: &syn::Expr,
     ) -> Result<Stmt, Refusal> {
         if !super::place::is_place(target) {
             refuse!("the loop assigns `{}`", quoted(target));
         }
-        let is_plain = operator.symbol == "=";
-        let lowered = if is_plain { self.expr(value)? } else { self.operand(value)? };
+        let is_plain = symbol == "=";
+        let (lowered, term) =
+            if is_plain { (self.expr(value)?, None) } else { self.typed_operand(value)? };
         let spot = self.spot(target)?;
         if spot.reference.is_some() {
             refuse!("the loop assigns the reference `{}`", quoted(target));
@@ -402,15 +405,51 @@ impl Lowerer<'_> {
             self.place(spot, if is_plain { Usage::Write } else { Usage::Update }, target)?;
         if !is_plain {
             self.check_operator(target)?;
+            check_order(&place, &lowered)?;
             self.demand_arithmetic(ty);
         } else if !matches!(place, Expr::Variable(_)) {
             self.demand_no_destructor(ty);
         }
         self.guess_number(&place, self.shape(value).number());
         self.guess_number(&lowered, self.shape(target).number().filter(|_| is_plain));
-        self.typing.extend(code!(#whole;));
+        self.typing.extend(match self.region.never_gives(&lowered) {
+            true => {
+                let value = seemingly_finite(value.to_token_stream());
+                code!(#target #operator #value;)
+            }
+            false => code!(#whole;),
+        });
+        let operator = match is_plain {
+            true => Operator { symbol, token: self.keep(operator) },
+            false => self.written_operator(symbol, operator, target.span(), Some(ty)),
+        };
+        self.note_term(operator, value, term);
         Ok(Stmt::Assign { place, operator, value: lowered })
     }
+}
+
+/// In `place += value` the value comes first for primitive types, and the place for all others.
+fn check_order(place: &Expr, value: &Expr) -> Result<(), Refusal> {
+    let mut subscripts = Vec::new();
+    let mut part = place;
+    while let Expr::Apply(Apply { operands, .. }) = part {
+        subscripts.extend(&operands[1..]);
+        part = &operands[0];
+    }
+    subscripts.extend(part.element().iter().flat_map(|access| &access.subscripts));
+    let disturbs = |one: Node<'_>, other: Node<'_>| {
+        !one.assigned().is_disjoint(&other.variables())
+            || one.writes_array() && !other.elements().is_empty()
+    };
+    let value = Node::Expr(value);
+    if subscripts
+        .into_iter()
+        .map(Node::Expr)
+        .any(|own| disturbs(own, value) || disturbs(value, own))
+    {
+        refuse!("one side of a compound assignment changes what the other reads"; "give the value a name with `let`");
+    }
+    Ok(())
 }
 
 /// An `if` with no `else` that ends in a plain `continue`, and its statements before that.

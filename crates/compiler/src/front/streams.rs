@@ -8,8 +8,8 @@ use super::patterns::Item;
 use super::place::{Root, Slice, Spot, is_place};
 use super::shape::Shape;
 use super::{Lowerer, check_attributes, quoted, unbracketed};
-use crate::ir::{ArrayId, Expr, Form, Speed, Stmt, TypeId, Usage, VariableKind};
-use crate::names::{code, integer};
+use crate::ir::{Apply, ArrayId, Expr, Form, Operation, Speed, Stmt, TypeId, Usage, VariableKind};
+use crate::names::{code, integer, witness};
 use crate::refusal::{Refusal, refuse};
 
 /// Every expression in it can be cloned. Lengths and positions are `usize`s.
@@ -218,6 +218,12 @@ impl Lowerer<'_> {
                 Stream { length, items: Items::Pairs(Box::new([Items::Positions, items])) }
             }
             ("copied" | "cloned", []) => {
+                if name == "cloned" {
+                    let ty = self.new_type(format!("an item of `{}`", quoted(receiver)));
+                    let own = witness(ty);
+                    self.typing.extend(code!(for __item in #call { #own.is(&__item); }));
+                    self.demand_plain_clone(ty);
+                }
                 let Stream { length, items } = self.chain(receiver, is_zipped, out)?;
                 Stream { length, items: Items::Copied(Box::new(items)) }
             }
@@ -242,10 +248,10 @@ impl Lowerer<'_> {
                         items: Items::Skipped(Box::new(items), count),
                     },
                     (_, length) => {
-                        out.push(self.nonzero(
-                            &count,
-                            code!(_ = ::core::iter::Iterator::step_by(0..0, __operand)),
-                        ));
+                        out.push(self.nonzero(&count, {
+                            let (method, range) = (&call.method, code!((0_u8..0)));
+                            code!(as method.span() => _ = #range.#method(__operand))
+                        }));
                         Stream {
                             length: length.map(|length| self.quotient_up(&length, &count)),
                             items: Items::Stepped(Box::new(items), count),
@@ -295,7 +301,12 @@ impl Lowerer<'_> {
         }
         let (size, one, total) =
             (self.pinned_usize(size, out)?, self.number(1), row.view.length.clone());
-        out.push(self.nonzero(&size, code!(_ = [(); 0].#method(__operand))));
+        out.push(
+            self.nonzero(
+                &size,
+                code!(as method.span() => _ = __cenju::blank(0).#method(__operand)),
+            ),
+        );
         let is_cut = matches!(&*name, "chunks" | "chunks_mut");
         let (length, stride) = match &*name {
             "windows" => {
@@ -333,7 +344,7 @@ impl Lowerer<'_> {
         }
         let mut spot = self.spot(place)?;
         let (container, element, shape) =
-            (self.hinted(place), self.item_type(place), self.shape(place).item());
+            (self.hinted_place(place), self.item_type(place), self.shape(place).item());
         self.demand_container(container);
         spot.reference = None;
         if self.has_dimension(&spot) {
@@ -404,15 +415,19 @@ impl Lowerer<'_> {
             // The original finds the next value as it yields this one, and that may overflow.
             Items::Range { ty, start, .. } => {
                 let item = self.of_integers(*ty, "advance", [start.clone(), position.clone()]);
-                let one = self.apply(Form::Build, code!(1), Vec::new());
-                let next = self.binary(&item, "+", &one);
                 let next = self.apply(
                     Form::Build,
-                    code!({
-                        let _ = __operand;
-                    }),
-                    vec![next],
+                    code!(
+                        ({
+                            let _ = ::core::iter::Iterator::next(&mut (__operand..));
+                        })
+                    ),
+                    vec![item.clone()],
                 );
+                if let Expr::Apply(Apply { template, .. }) = next {
+                    let operation = Operation { site: Span::mixed_site(), ty: Some(*ty) };
+                    self.region.operations.insert(template, operation);
+                }
                 (
                     Item::Value(Expr::Block(vec![Stmt::Eval(next)], Some(Box::new(item)))),
                     Shape::INTEGER,

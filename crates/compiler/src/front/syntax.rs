@@ -5,13 +5,12 @@ use quote::ToTokens;
 use syn::ext::IdentExt;
 use syn::{Attribute, Expr, Ident};
 
+use crate::names::code;
 use crate::refusal::{Refusal, refuse};
 
-/// Whether `attr` is `#[cenju::name]`, or `#[name]` as it is written after a `use`.
+/// Whether `attr` is `#[cenju::name]`. The crate may have been renamed, or the name imported.
 pub(crate) fn is_attribute(attr: &Attribute, name: &str) -> bool {
-    let segments: Vec<_> =
-        attr.path().segments.iter().map(|segment| segment.ident.to_string()).collect();
-    segments == ["cenju", name] || segments == [name]
+    attr.path().segments.last().is_some_and(|last| last.ident == name)
 }
 
 /// Looks through the invisible brackets around a macro's argument.
@@ -44,10 +43,20 @@ pub(super) fn check_attributes(attrs: &[Attribute]) -> Result<(), Refusal> {
     Ok(())
 }
 
+/// A call with the user's own brackets, so that a panic in it names the user's line.
+pub(super) fn called(
+    callee: &impl ToTokens,
+    brackets: syn::token::Paren,
+    arguments: impl IntoIterator<Item = TokenStream>,
+) -> TokenStream {
+    let arguments = arguments.into_iter();
+    code!(as brackets.span.join() => #callee(#(#arguments),*))
+}
+
 /// The array expression with the same contents as a `vec!`.
 pub(super) fn vec_items(call: &syn::Macro) -> Option<Expr> {
     let items = &call.tokens;
-    call.path.is_ident("vec").then(|| syn::parse2(quote::quote!([#items])).ok())?
+    call.path.is_ident("vec").then(|| super::grouping::parse_expr(quote::quote!([#items])).ok())?
 }
 
 pub(super) fn names_in(tokens: TokenStream) -> Vec<Ident> {
@@ -88,16 +97,21 @@ pub(super) fn has_unknown_macro(tokens: TokenStream) -> bool {
 
 /// Whether it calls a macro that could use a local without spelling it, as `include!` can.
 fn may_make_names(trees: &[TokenTree]) -> bool {
-    const STANDARD: &str = "assert assert_eq assert_ne cfg dbg debug_assert debug_assert_eq \
-        debug_assert_ne eprint eprintln format format_args matches panic print println todo \
-        unimplemented unreachable vec write writeln";
     let [TokenTree::Ident(name), TokenTree::Punct(bang), TokenTree::Group(_)] = trees else {
         return false;
     };
     // A keyword, as in `if !(..)`, does not parse as a name.
     bang.as_char() == '!'
         && syn::parse2::<Ident>(name.to_token_stream()).is_ok()
-        && !STANDARD.split_whitespace().any(|standard| name == standard)
+        && !is_standard_macro(&name.clone().into())
+}
+
+/// Such a macro declares nothing, and uses no local that it does not spell.
+pub(super) fn is_standard_macro(path: &syn::Path) -> bool {
+    const STANDARD: &str = "assert assert_eq assert_ne cfg dbg debug_assert debug_assert_eq \
+        debug_assert_ne eprint eprintln format format_args matches panic print println todo \
+        unimplemented unreachable vec write writeln";
+    STANDARD.split_whitespace().any(|standard| path.is_ident(standard))
 }
 
 /// The start of some code, for a message.

@@ -10,6 +10,12 @@ impl Region {
         self.always(|_| false)
     }
 
+    /// The same for one expression, such as the body of an inlined function that ends in a panic.
+    pub(crate) fn never_gives(&self, value: &Expr) -> bool {
+        !Search { region: self, is_event: &|_| false, left: BTreeSet::new() }
+            .passes(Node::Expr(value))
+    }
+
     /// Whether every path to its end gives the variable a value.
     pub(crate) fn surely_assigns(&self, id: VariableId) -> bool {
         self.always(|node| {

@@ -8,7 +8,7 @@ mod invariant;
 mod rename;
 mod walk;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Index;
 
 use proc_macro2::Span;
@@ -57,6 +57,8 @@ pub(crate) struct Region {
     pub(crate) local_arrays: BTreeSet<VariableId>,
     /// The templates of `panic!` and its kin.
     pub(crate) panics: BTreeSet<Token>,
+    /// The user's operators, methods of numbers and subscripts inside values, by their tokens.
+    pub(crate) operations: BTreeMap<Token, Operation>,
     /// Whether it has the user's `unsafe` code, which may rely on an earlier check not having panicked.
     pub(crate) is_unsafe: bool,
     /// Whether floating-point sums and products may be regrouped.
@@ -66,6 +68,15 @@ pub(crate) struct Region {
     /// Whether each PE has its own copy of the arrays.
     pub(crate) is_distributed: bool,
     pub(crate) strategy: Strategy,
+}
+
+/// Something that the user wrote, and that may panic.
+#[derive(Clone, Copy)]
+pub(crate) struct Operation {
+    /// The location that its panic has.
+    pub(crate) site: Span,
+    /// The type that it works on. `None` is surely a float.
+    pub(crate) ty: Option<TypeId>,
 }
 
 /// How the owners of the arrays are chosen.
@@ -219,6 +230,7 @@ pub(crate) struct Access {
     pub(crate) id: AccessId,
     pub(crate) array: ArrayId,
     pub(crate) subscripts: Vec<Expr>,
+    pub(crate) brackets: Brackets,
     pub(crate) element: TypeId,
     /// If only one field of the element is used.
     pub(crate) field: Option<(String, Token)>,
@@ -231,6 +243,17 @@ pub(crate) struct Access {
     pub(crate) reach: Option<Vec<Expr>>,
     /// An element of a constant is spelt again, so that it folds as it does in the original.
     pub(crate) is_respelt: bool,
+}
+
+/// How the user wrote the subscripts of an element.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Brackets {
+    /// `a[i][j]`
+    Chained,
+    /// `a[(i, j)]`
+    Tuple,
+    /// `a[[i, j]]`
+    Array,
 }
 
 /// Operands are evaluated in order.
@@ -332,6 +355,13 @@ impl Form {
     /// Whether the method of numbers with this name does, as opposed to a pair or an `Option`.
     pub(crate) fn gives_number(method: &str) -> bool {
         !matches!(method, "sin_cos" | "to_polar") && !method.starts_with("checked")
+    }
+}
+
+impl Operator {
+    /// Whether it can on integers, if overflow is checked.
+    pub(crate) fn may_panic(self) -> bool {
+        matches!(self.symbol.trim_end_matches('='), "+" | "-" | "*" | "/" | "%" | "<<" | ">>")
     }
 }
 

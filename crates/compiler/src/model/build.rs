@@ -23,7 +23,7 @@ pub(super) fn model(region: &Region) -> Result<Model, Refusal> {
     if loose.is_some_and(|id| region.untaken_arms.contains(&id)) {
         refuse!("a branch that is not understood may be taken");
     } else if loose.is_some() {
-        refuse!("an assertion in the loop formats its message"; "use `assert!` with a plain message, or none");
+        refuse!("an assertion in the loop has a message that is hard to make"; "use `assert!` with a plain message");
     }
     for (id, array) in region.array_ids().zip(&region.arrays) {
         if let Some(counter) = array.pushes {
@@ -149,6 +149,10 @@ impl Builder<'_> {
             Expr::Block(stmts, tail) => {
                 self.stmts(stmts, domain);
                 tail.iter().for_each(|tail| self.expr(tail, domain));
+            }
+            Expr::Apply(apply) => {
+                self.operands(Node::Expr(expr), domain);
+                self.list_subscript(apply, domain);
             }
             _ => self.operands(Node::Expr(expr), domain),
         }

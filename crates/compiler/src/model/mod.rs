@@ -8,13 +8,17 @@ mod build;
 mod conditions;
 mod delinearise;
 mod interval;
+mod lists;
 mod loops;
+mod panics;
 mod parts;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 pub(crate) use interval::Interval;
+pub(crate) use lists::List;
+pub(crate) use panics::Panics;
 
 use crate::ir::{AccessId, ArrayId, Invariant, Region, Token, TypeId, Usage, VariableId};
 use crate::poly::Poly;
@@ -40,6 +44,7 @@ pub(crate) struct Model {
     pub(crate) parameters: BTreeSet<VariableId>,
     /// The requirements that have become obligations.
     pub(crate) guarded: BTreeSet<Token>,
+    pub(crate) lists: Vec<List>,
     /// How many elements the region pushes.
     pub(crate) pushed: BTreeMap<ArrayId, Poly>,
     has_parts: bool,

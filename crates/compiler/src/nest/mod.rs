@@ -35,7 +35,7 @@ pub(crate) use leaves::Leaf;
 pub(crate) use tree::{Cut, Range, Run, Tile, Tree, Window};
 
 use crate::ir::{Access, AccessId, ArrayId, Loop, Node, Region, VariableId};
-use crate::model::Model;
+use crate::model::{Model, Panics};
 use crate::poly::Poly;
 use builder::Builder;
 use group::Group;
@@ -229,6 +229,7 @@ impl<'r> Nest<'r> {
         model: &Model,
         order: impl FnOnce(&mut Builder, Group<'_>) -> Option<(Vec<Tree>, Crew)>,
     ) -> Option<Self> {
+        (!Panics::of(root.nodes(), region, model).fix_the_order()).then_some(())?;
         let body = Body::of(root, region, model)?;
         let (edges, mut builder) = (edges::of(&body)?, Builder::default());
         let (trees, crew) = order(&mut builder, Group::whole(&body, &edges))?;

@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 
 use super::{Nests, Phase, Placement, Role, Step};
 use crate::ir::{Node, Region};
+use crate::model::{Model, Panics};
 
-pub(super) fn fuse(steps: &mut [Step<'_>], region: &Region, nests: &Nests<'_>) {
+pub(super) fn fuse(steps: &mut [Step<'_>], region: &Region, model: &Model, nests: &Nests<'_>) {
     let space = |phase: &Phase<'_>| {
         let is_plain = phase.scalars.values().all(|role| *role == Role::Private)
             && phase.scratch.is_empty()
@@ -33,13 +34,15 @@ pub(super) fn fuse(steps: &mut [Step<'_>], region: &Region, nests: &Nests<'_>) {
                 earlier.extend(arrays(first));
                 let shares = run.any(|arrays| !arrays.is_disjoint(&earlier));
                 if let [Step::Phase(second), ..] = later {
-                    second.is_fused = shares;
+                    // Before it may panic, the loops before it must have ended.
+                    let panics = Panics::of([Node::Stmt(second.stmt)], region, model);
+                    second.is_fused = shares && !panics.fix_the_order();
                 }
             }
-            [Step::Repeat(_, body), ..] => fuse(body, region, nests),
+            [Step::Repeat(_, body), ..] => fuse(body, region, model, nests),
             [Step::Branch { then, otherwise, .. }, ..] => {
-                fuse(then, region, nests);
-                fuse(otherwise, region, nests);
+                fuse(then, region, model, nests);
+                fuse(otherwise, region, model, nests);
             }
             _ => {}
         }

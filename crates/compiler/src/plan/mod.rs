@@ -40,7 +40,7 @@ pub(crate) use transfers::Transfer;
 pub(crate) use windows::Window;
 
 use crate::ir::{Form, Node, Region, VariableId};
-use crate::model::Model;
+use crate::model::{List, Model};
 use crate::refusal::Refusal;
 
 pub(crate) struct Plan<'r> {
@@ -52,6 +52,8 @@ pub(crate) struct Plan<'r> {
     /// Unless these pass, each PE is sent the whole of each array that is only read.
     pub(crate) hopes: Option<Vec<Guard>>,
     pub(crate) guards: Vec<Guard>,
+    /// For each of the model's lists: on their one length, and on each of them.
+    pub(crate) list_guards: Vec<[Vec<Guard>; 2]>,
     /// By innermost loop.
     pub(crate) windows: BTreeMap<VariableId, Vec<Window>>,
     /// The loops that run in a new order, by their outermost.
@@ -91,11 +93,16 @@ impl<'r> Plan<'r> {
         }
         if !leaks && !region.is_distributed {
             synchronise::narrow_barriers(&mut steps, model, &decomposition.spaces, &[]);
-            fusion::fuse(&mut steps, region, &nests);
+            fusion::fuse(&mut steps, region, model, &nests);
         }
         guards.extend(restructure::guard(&nests));
         guards.sort_by_key(|guard| guard.hazard);
+        let of_list = |list: &List| {
+            let elements = list.elements.as_deref().unwrap_or_default();
+            Ok([guards::of(&list.obligations, model)?, guards::of(elements, model)?])
+        };
         Ok(Self {
+            list_guards: model.lists.iter().map(of_list).collect::<Result<_, Refusal>>()?,
             steps,
             decomposition,
             journey,

@@ -24,13 +24,6 @@ pub(super) fn find_nests<'r>(
             Step::Repeat(..) if region.is_distributed => {}
             Step::Repeat(inner, _) if inner.assigned().is_empty() => nests
                 .extend(Nest::over_time(inner, region, model).map(|nest| (inner.counter, nest))),
-            // A sequential loop that may not end must be able to leave the region, as no nest can.
-            Step::Phase(Phase {
-                placement: Placement::Task | Placement::First | Placement::Everywhere,
-                stmt,
-                ..
-            }) if (Node::Stmt(stmt).loops().iter())
-                .any(|inner| !model.bounds.contains_key(&inner.counter)) => {}
             // Saved values are used in the source's order.
             Step::Phase(phase) if phase.placement != Placement::Team && phase.saved.is_none() => {
                 let divided = phase.divided().map(|inner| inner.counter);

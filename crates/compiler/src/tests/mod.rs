@@ -22,7 +22,7 @@ fn with_plan<T>(
 ) -> Result<T, Refusal> {
     let function: syn::ItemFn =
         syn::parse_str(&format!("fn f({parameters}) {{ {body} }}")).unwrap();
-    let options = Options::parse(options.parse().unwrap()).unwrap();
+    let options = Options::parse(options.parse().unwrap(), crate::Host::default()).unwrap();
     let scope = Scope::of(&function.sig, &function.block, Default::default(), None);
     let region =
         lower(Code::Stmts(&function.block.stmts), &scope, &options, Guesses::USUAL)?.region;

@@ -1,0 +1,79 @@
+//! Keeps the first panic of a region the same as the original's.
+//!
+//! Each PE tells the runtime where it is in the sequential order. Where the types turn out to allow a
+//! panic, loops keep their order. All of this folds away where they do not.
+
+use proc_macro2::TokenStream;
+
+use super::Emitter;
+use crate::ir::{Expr, Loop, Node, Stmt, VariableId};
+use crate::model::Panics;
+use crate::names::{code, witness};
+
+impl Emitter<'_> {
+    /// A `bool` that the optimiser knows.
+    pub(super) fn may_panic<'n>(&self, nodes: impl IntoIterator<Item = Node<'n>>) -> TokenStream {
+        let panics = Panics::of(nodes, self.region, self.model);
+        if panics.is_possible {
+            return code!(true);
+        }
+        let is_debug = code!(::core::cfg!(debug_assertions));
+        let is_checked = self.checks_overflow.map_or(is_debug.clone(), |is_on| code!(#is_on));
+        let overflows = panics.overflows.difference(&panics.divisions).map(|&ty| witness(ty));
+        let [divisions, lists] =
+            [&panics.divisions, &panics.lists].map(|types| types.iter().map(|&ty| witness(ty)));
+        let assertions = panics.has_debug_assertions.then_some(is_debug).into_iter();
+        code!((false #(|| #assertions)* #(|| #overflows.may_panic(#is_checked))* #(|| #divisions.may_panic(true))* #(|| (&#lists).__cenju_peel().0 == 0)*))
+    }
+
+    /// A number for a step, above those of the steps before it.
+    pub(super) fn next_step(&self) -> u32 {
+        self.steps_emitted.update(|count| count + 1);
+        self.steps_emitted.get()
+    }
+
+    /// Begins a step.
+    pub(super) fn reach_next_step(&self) -> TokenStream {
+        reach(self.next_step(), code!(__cenju::Int::FIRST))
+    }
+
+    /// Whether a loop could go on for ever, or all but, on values that an earlier panic would have kept
+    /// from it.
+    pub(super) fn may_not_end(&self, inner: &Loop) -> bool {
+        // It then panics itself before long.
+        let is_along_array = |stmt: &Stmt| {
+            let always = match stmt {
+                Stmt::If { condition, .. } => Node::Expr(condition),
+                Stmt::Loop(_) => return false,
+                _ => Node::Stmt(stmt),
+            };
+            let mut subscripts = always.elements().into_iter().flat_map(|own| &own.subscripts);
+            !always.any(|node| matches!(node, Node::Expr(Expr::If { .. } | Expr::Match(..))))
+                && subscripts.any(|subscript| follows(subscript, inner.counter))
+        };
+        !self.model.bounds.contains_key(&inner.counter) && !inner.body.iter().any(is_along_array)
+    }
+}
+
+/// Whether a subscript is the counter, plus anything.
+fn follows(subscript: &Expr, counter: VariableId) -> bool {
+    match subscript.bare() {
+        Expr::Binary(left, operator, right) if operator.symbol == "+" => {
+            follows(left, counter) || follows(right, counter)
+        }
+        other => other.is_variable(counter),
+    }
+}
+
+pub(super) fn reach(step: u32, piece: TokenStream) -> TokenStream {
+    code!(if __may_panic { __share.reach(#step, #piece)?; })
+}
+
+pub(super) fn advance(piece: TokenStream) -> TokenStream {
+    code!(if __may_panic { __share.advance(#piece); })
+}
+
+/// It rises as a loop goes through its pieces, of which this one is from `__start` to `__end`.
+pub(super) fn piece(is_reversed: bool) -> TokenStream {
+    if is_reversed { code!(-__end) } else { code!(__start) }
+}

@@ -1,0 +1,104 @@
+//! Finds references to the fields of elements, such as `&bodies[0].mass`.
+//!
+//! While one is alive rustc still lets a loop use the other fields of every element of a slice. A
+//! region borrows the whole slice, which rustc would reject.
+
+use syn::Expr;
+use syn::ext::IdentExt;
+use syn::visit::{self, Visit};
+
+use super::{methods, quoted, unbracketed};
+
+/// Variables whose elements may have lent a field, each with whether it did so mutably.
+pub(super) type Lenders = Vec<(String, bool)>;
+
+/// Those that the result of an expression may borrow from.
+pub(super) fn in_value(value: &Expr) -> Lenders {
+    struct Search(Lenders);
+
+    impl Visit<'_> for Search {
+        fn visit_expr(&mut self, expr: &Expr) {
+            let (place, is_mutable) = match expr {
+                Expr::Reference(reference) => (&reference.expr, reference.mutability.is_some()),
+                Expr::MethodCall(call) => {
+                    let name = call.method.to_string();
+                    if methods::named(&name).is_some() || ["len", "clone"].contains(&&*name) {
+                        return;
+                    }
+                    (&call.receiver, name.contains("mut"))
+                }
+                // The result of an operator is taken to be a number.
+                Expr::Binary(_) | Expr::Cast(_) => return,
+                _ => return visit::visit_expr(self, expr),
+            };
+            self.0.extend(field_root(place).map(|root| (root, is_mutable)));
+            visit::visit_expr(self, expr);
+        }
+    }
+
+    let mut search = Search(Lenders::new());
+    search.visit_expr(value);
+    search.0
+}
+
+/// The same for each place in a function that is assigned such a reference, or has one pushed to it.
+pub(super) fn in_assignments(body: &syn::Block) -> Vec<(String, Lenders)> {
+    struct Search(Vec<(String, Lenders)>);
+
+    impl Visit<'_> for Search {
+        fn visit_expr(&mut self, expr: &Expr) {
+            let stored = match expr {
+                Expr::Assign(assign) => Some((&assign.left, &*assign.right)),
+                Expr::MethodCall(call)
+                    if call.method.to_string().starts_with("push") || call.method == "insert" =>
+                {
+                    call.args.last().map(|value| (&call.receiver, value))
+                }
+                _ => None,
+            };
+            if let Some((place, value)) = stored.filter(|(_, value)| is_reference(value)) {
+                self.0.push((quoted(place), in_value(value)));
+            }
+            visit::visit_expr(self, expr);
+        }
+    }
+
+    let mut search = Search(Vec::new());
+    search.visit_block(body);
+    search.0
+}
+
+fn is_reference(value: &Expr) -> bool {
+    match unbracketed(value) {
+        Expr::Call(call) => quoted(&call.func) == "Some" && call.args.iter().any(is_reference),
+        Expr::Tuple(tuple) => tuple.elems.iter().any(is_reference),
+        other => matches!(other, Expr::Reference(_) | Expr::If(_) | Expr::Match(_)),
+    }
+}
+
+/// The variable that a place is in, if an element lies on the way.
+pub(super) fn root(place: &Expr) -> Option<String> {
+    let (mut place, mut has_element) = (unbracketed(place), false);
+    loop {
+        has_element |= matches!(place, Expr::Index(_));
+        place = unbracketed(match place {
+            Expr::Field(syn::ExprField { base, .. })
+            | Expr::Index(syn::ExprIndex { expr: base, .. })
+            | Expr::Unary(syn::ExprUnary { expr: base, .. }) => base,
+            Expr::Path(path) if has_element => {
+                return Some(path.path.get_ident()?.unraw().to_string());
+            }
+            _ => return None,
+        });
+    }
+}
+
+/// The same, if a field of that element lies on the way too.
+fn field_root(place: &Expr) -> Option<String> {
+    match unbracketed(place) {
+        Expr::Field(field) => root(&field.base),
+        Expr::Index(syn::ExprIndex { expr: base, .. })
+        | Expr::Unary(syn::ExprUnary { expr: base, .. }) => field_root(base),
+        _ => None,
+    }
+}

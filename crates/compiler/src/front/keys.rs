@@ -1,0 +1,118 @@
+//! The types of subscripts.
+//!
+//! A container may take several kinds of key, each with its own kind of element. Keys that are made
+//! of the same parts are taken to be of one type, and so share a witness.
+
+use std::collections::BTreeSet;
+
+use quote::ToTokens;
+
+use super::names::Resolved;
+use super::place::is_unit_variant;
+use super::shape::Shape;
+use super::{Lowerer, quoted, quoted_whole, unbracketed};
+use crate::ir::{Brackets, Expr, Node, TypeId};
+use crate::names::{code, witness};
+use crate::refusal::{Refusal, refuse};
+
+impl Lowerer<'_> {
+    /// Lowers the subscripts in one pair of brackets. Also returns their [step](Self::step).
+    pub(super) fn keys(
+        &mut self,
+        base: &syn::Expr,
+        brackets: Brackets,
+        keys: &[&syn::Expr],
+    ) -> Result<(Vec<Expr>, String), Refusal> {
+        let (mut subscripts, mut typed, mut is_new) = (Vec::new(), Vec::new(), false);
+        for (position, key) in keys.iter().enumerate() {
+            if is_unit_variant(key) {
+                refuse!("`{}` is indexed by `{}`", quoted(base), quoted(key));
+            }
+            let subscript = self.expr(key)?;
+            let is_inferred = Node::Expr(&subscript).any(takes_type_from_context);
+            let mut name = format!("key {}", self.signature(key));
+            if is_inferred || Node::Expr(&subscript).variables().is_empty() {
+                name += &format!(" {position} {brackets:?} of {}", self.signature(base));
+            }
+            let ty = self.place_types.get(&name).copied().unwrap_or_else(|| {
+                let ty = self.new_type(format!("`{}`", quoted(key)));
+                self.demand_subscript(ty);
+                is_new = true;
+                *self.place_types.entry(name).or_insert(ty)
+            });
+            let own = witness(ty);
+            typed.push(code!(#own.pass(#key)));
+            subscripts.push(if is_inferred { self.typed(subscript, ty) } else { subscript });
+        }
+        // A literal has the type that the container wants.
+        self.typing.extend(is_new.then(|| match brackets {
+            Brackets::Chained => code!(let _ = (#base)[#(#typed)*];),
+            Brackets::Tuple => code!(let _ = (#base)[(#(#typed,)*)];),
+            Brackets::Array => code!(let _ = (#base)[[#(#typed),*]];),
+        }));
+        Ok((subscripts, format!("{}{brackets:?}", self.step(base, keys))))
+    }
+
+    /// Two places have one type if their bases have, and these are equal.
+    pub(super) fn step(&self, base: &syn::Expr, keys: &[&syn::Expr]) -> String {
+        let is_usual = matches!(self.shape(base).pointee(), Shape::List(_))
+            && keys.iter().all(|key| self.shape(key) == Shape::INTEGER);
+        let signatures = keys.iter().filter(|_| !is_usual).map(|key| self.signature(key));
+        format!("[{}]", Vec::from_iter(signatures).join("; "))
+    }
+
+    /// The operands of a key, but for its integer literals, and whether it has an operator.
+    fn signature(&self, key: &syn::Expr) -> String {
+        let (mut operands, mut left) = (BTreeSet::new(), vec![key]);
+        while let Some(operand) = left.pop() {
+            match unbracketed(operand) {
+                syn::Expr::Binary(syn::ExprBinary {
+                    left: one,
+                    op: syn::BinOp::Add(_) | syn::BinOp::Sub(_) | syn::BinOp::Mul(_),
+                    right: other,
+                    ..
+                }) => {
+                    left.extend([&**one, other]);
+                    operands.insert("+".to_owned());
+                }
+                syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Int(number), .. }) => {
+                    operands.insert(number.suffix().to_owned());
+                }
+                other => _ = operands.insert(self.with_meanings(other)),
+            }
+        }
+        Vec::from_iter(operands).join(" ")
+    }
+
+    /// Spells some code so that two variables of one name differ.
+    fn with_meanings(&self, code: &syn::Expr) -> String {
+        let meaning = |name: syn::Ident| {
+            let path = syn::ExprPath { attrs: Vec::new(), qself: None, path: name.into() };
+            match self.resolve(&path) {
+                Ok(Resolved::Inner(known, _)) => {
+                    format!(" {}", self.type_of_meaning(&known.meaning).0)
+                }
+                Ok(Resolved::Outer(_, position)) => format!(" @{position}"),
+                _ => format!(" {}", self.frame.callers.len()),
+            }
+        };
+        let names = super::names_in(code.to_token_stream()).into_iter();
+        quoted_whole(code) + &names.map(meaning).collect::<String>()
+    }
+
+    fn demand_subscript(&mut self, ty: TypeId) {
+        let [own, usize] = [ty, TypeId::USIZE].map(witness);
+        let complaint = format!("the subscript {} is not a `usize`", self.source.types[ty.0]);
+        self.source.subscript_probes.push((code!(#own.is_same(#usize)), complaint));
+    }
+}
+
+/// As `1 << k` does, and a choice between literals.
+fn takes_type_from_context(node: Node<'_>) -> bool {
+    match node {
+        Node::Expr(Expr::Binary(left, operator, _)) if matches!(operator.symbol, "<<" | ">>") => {
+            Node::Expr(left).variables().is_empty()
+        }
+        _ => matches!(node, Node::Expr(Expr::If { .. } | Expr::Match(..))),
+    }
+}

@@ -1,0 +1,176 @@
+//! Makes the panic of a region the one that the sequential code would have had.
+//!
+//! Each PE keeps its [`Position`] in the sequential order. One that panics lets the others do all that
+//! comes earlier (src/wait/README.md has the protocol). The earliest panic then goes to the panic
+//! hook, on the calling thread, and unwinds into the caller. No other is seen.
+
+use std::any::Any;
+use std::cell::Cell;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::time::{Duration, Instant};
+
+use crate::error::Stopped;
+use crate::sync::{Mutex, thread, thread_local};
+use crate::wait::Waiter;
+
+/// How long a PE waits inside the hook. std holds a lock there, and with a `set_hook` queued behind
+/// it, a second PE that panics could never enter.
+const LONGEST_IN_HOOK: Duration = Duration::from_secs(10);
+
+/// Positions compare as the sequential code would reach them.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Position {
+    /// Counts the iterations of the loops that all PEs go through.
+    epoch: u64,
+    /// The steps of a region are numbered in the order of the source.
+    step: u32,
+    /// Rises along the iterations of a divided loop.
+    piece: i64,
+}
+
+/// The panics of one run of a region.
+#[derive(Default)]
+pub(super) struct Panics(Mutex<Record>);
+
+#[derive(Default)]
+struct Record {
+    /// With the number of its PE.
+    earliest: Option<(Position, usize)>,
+    /// By PE. They are dropped by the caller, since a destructor is the user's code.
+    payloads: Vec<(usize, Box<dyn Any + Send>)>,
+}
+
+/// One PE's part in that run.
+struct Runner<'a> {
+    panics: &'a Panics,
+    waiter: &'a Waiter,
+    position: Cell<Position>,
+    has_resigned: Cell<bool>,
+}
+
+thread_local! {
+    /// Null, or borrowed by a call of `Panics::catch` further up this thread's stack.
+    #[allow(clippy::missing_const_for_thread_local, reason = "loom's macro has no `const` form")]
+    static RUNNER: Cell<*const Runner<'static>> = Cell::new(std::ptr::null());
+}
+
+fn with_runner<R>(body: impl FnOnce(&Runner<'_>) -> R) -> Option<R> {
+    // SAFETY: the `catch` that stored the pointer cannot return before this call does.
+    unsafe { RUNNER.with(Cell::get).as_ref() }.map(body)
+}
+
+impl Panics {
+    /// Runs one PE's part of the region.
+    #[inline]
+    pub(super) fn catch(&self, waiter: &Waiter, body: impl FnOnce()) {
+        let runner =
+            Runner { panics: self, waiter, position: Cell::default(), has_resigned: false.into() };
+        let outer = RUNNER.with(|current| current.replace((&raw const runner).cast()));
+        let outcome = catch_unwind(AssertUnwindSafe(body));
+        RUNNER.with(|current| current.set(outer));
+        if outcome.is_err() || runner.has_resigned.get() {
+            runner.end(outcome.err());
+        }
+    }
+
+    /// Goes on with the earliest panic, if there has been one.
+    #[inline]
+    pub(super) fn resume(self, function: &str) {
+        let Record { earliest, mut payloads } = self.0.into_inner();
+        let Some((_, pe)) = earliest else { return };
+        match payloads.iter().position(|&(own, _)| own == pe) {
+            Some(place) => {
+                let (_, payload) = payloads.swap_remove(place);
+                drop(payloads);
+                resume_unwind(payload)
+            }
+            None => panic!("cenju: {function}: a `pure` function has caught a panic"),
+        }
+    }
+}
+
+impl Runner<'_> {
+    /// Returns whether the run has stopped.
+    fn resign(&self, patience: Option<Duration>) -> bool {
+        let (hall, start) = (self.waiter.hall(), Instant::now());
+        if !self.has_resigned.replace(true) {
+            let own = (self.position.get(), self.waiter.pe());
+            let earliest = &mut self.panics.0.lock().earliest;
+            *earliest = Some(earliest.map_or(own, |other| other.min(own)));
+            hall.resign();
+        }
+        while !hall.stop_if_idle() {
+            if patience.is_some_and(|patience| start.elapsed() > patience) {
+                return false;
+            }
+            #[cfg(loom)]
+            thread::yield_now();
+            #[cfg(not(loom))]
+            thread::sleep(Duration::from_micros(100));
+        }
+        true
+    }
+
+    #[cold]
+    fn end(&self, payload: Option<Box<dyn Any + Send>>) {
+        // A primitive unwinds like this once the run has stopped.
+        let payload = payload.filter(|payload| !payload.is::<Stopped>());
+        if payload.is_some() || self.has_resigned.get() {
+            self.resign(None);
+            self.panics.0.lock().payloads.extend(payload.map(|own| (self.waiter.pe(), own)));
+        }
+    }
+}
+
+/// For a panic hook, whose own work is `report`. On a PE of a region, only the earliest panic is
+/// reported, and the calling thread does that.
+///
+/// # Safety
+///
+/// `report` may be called on another thread while this one waits.
+pub unsafe fn report_if_earliest(report: &dyn Fn()) {
+    let contend = |runner: &Runner<'_>| {
+        if runner.has_resigned.get() {
+            return report();
+        }
+        let has_stopped = runner.resign(Some(LONGEST_IN_HOOK));
+        let earliest = runner.panics.0.lock().earliest;
+        match earliest.is_some_and(|(_, pe)| pe == runner.waiter.pe()) {
+            // SAFETY: the contract is the same. Once the run has stopped, one PE is the earliest.
+            true if has_stopped => unsafe { runner.waiter.on_first_pe(report) },
+            true => report(),
+            // The process ends when the first hook returns.
+            false if cfg!(panic = "abort") && has_stopped => runner.waiter.idle(|| false),
+            false => {}
+        }
+    };
+    with_runner(contend).unwrap_or_else(report);
+}
+
+/// Says that the PE is at `piece` of a step. Fails if the sequential code would not have come so far.
+#[inline(never)]
+pub(super) fn reach(step: u32, piece: i64) -> Result<(), Stopped> {
+    with_runner(|runner| runner.position.update(|own| Position { step, piece, ..own }));
+    go_on()
+}
+
+/// Says that the PE is at `piece` of something that comes after all that any PE has begun. Every PE
+/// must make the same calls.
+#[inline(never)]
+pub(super) fn advance(piece: i64) {
+    with_runner(|runner| {
+        runner.position.update(|own| Position { epoch: own.epoch + 1, step: 0, piece })
+    });
+}
+
+/// Fails if the run has, or if a PE has panicked at this one's position or before.
+#[inline(never)]
+pub(super) fn go_on() -> Result<(), Stopped> {
+    let is_late = |runner: &Runner<'_>| {
+        let (hall, own) = (runner.waiter.hall(), runner.position.get());
+        hall.is_stopping()
+            && (hall.check().is_err()
+                || runner.panics.0.lock().earliest.is_some_and(|(earliest, _)| earliest <= own))
+    };
+    if with_runner(is_late) == Some(true) { Err(Stopped) } else { Ok(()) }
+}

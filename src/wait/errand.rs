@@ -1,0 +1,57 @@
+//! Lets a PE have a closure run on the thread that started the job.
+
+use super::Waiter;
+use crate::sync::{Acquire, AtomicBool, Mutex, Release};
+
+#[derive(Default)]
+pub(super) struct Errand {
+    /// Set while PE 0 has yet to finish the request.
+    is_pending: AtomicBool,
+    request: Mutex<Option<Request>>,
+}
+
+struct Request {
+    /// Not really `'static`: the PE that asks waits until `is_pending` is clear.
+    closure: *const dyn Fn(),
+    asker: usize,
+}
+
+// SAFETY: whoever asks has promised that the closure may be called on another thread.
+unsafe impl Send for Request {}
+
+impl Waiter {
+    /// Runs `closure` on PE 0, once that is [idle](Self::idle). A panic in it aborts the process.
+    ///
+    /// # Safety
+    ///
+    /// No other PE asks in the same run. The closure may be called on another thread while this one
+    /// waits.
+    pub(crate) unsafe fn on_first_pe(&self, closure: &dyn Fn()) {
+        if self.pe == 0 {
+            return closure();
+        }
+        // SAFETY: only the lifetime changes, and this function outlasts the call.
+        let closure = unsafe { std::mem::transmute::<&dyn Fn(), *const dyn Fn()>(closure) };
+        let errand = &self.hall.errand;
+        *errand.request.lock() = Some(Request { closure, asker: self.pe });
+        errand.is_pending.store(true, Release);
+        self.hall.wake([0]);
+        self.idle(|| !errand.is_pending.load(Acquire));
+    }
+
+    #[inline]
+    pub(super) fn has_errand(&self) -> bool {
+        self.pe == 0 && self.hall.errand.is_pending.load(Acquire)
+    }
+
+    /// Its ABI turns a panic into an abort: PE 0 must not unwind while others use its job.
+    #[cold]
+    pub(super) extern "C" fn run_errand(&self) {
+        let errand = &self.hall.errand;
+        let Some(Request { closure, asker }) = errand.request.lock().take() else { return };
+        // SAFETY: the asker keeps the closure alive, and does nothing else, until the store below.
+        unsafe { (*closure)() };
+        errand.is_pending.store(false, Release);
+        self.hall.wake([asker]);
+    }
+}
