@@ -1,14 +1,12 @@
 //! The settings of a machine.
 
-use std::sync::LazyLock;
-
 use super::crew::Crew;
 use super::{Machine, State, pin};
 use crate::barrier::BarrierKind;
 use crate::environment::number;
 use crate::error::{Error, ErrorKind};
 use crate::node::{Fabric, Node};
-use crate::sync::{Arc, Mutex};
+use crate::sync::{Arc, Lazy, Mutex};
 use crate::transport::Transport;
 use crate::wire::Wire;
 
@@ -32,8 +30,8 @@ pub struct Builder {
 
 impl Default for Builder {
     fn default() -> Self {
-        static STACK_SIZE: LazyLock<usize> =
-            LazyLock::new(|| number("CENJU_STACK", 1 << 16..=usize::MAX).unwrap_or(8 << 20));
+        static STACK_SIZE: Lazy<usize> =
+            Lazy::new(|| number("CENJU_STACK", 1 << 16..=usize::MAX).unwrap_or(8 << 20));
         Self {
             pes: None,
             transport: Transport::default(),

@@ -5,7 +5,7 @@
 
 use std::time::{Duration, Instant};
 
-use crate::sync::advisory::Mutex;
+use crate::sync::ProcessMutex;
 
 /// The most nanoseconds of past gains that may make up for a loss.
 const GREATEST_CREDIT: f64 = 5e6;
@@ -19,9 +19,9 @@ const RECOVERY: f64 = 4.5e6;
 /// The cores may come free at any time.
 const LONGEST_PAUSE: Duration = Duration::from_millis(85);
 
-static ACCOUNT: Mutex<Account> =
-    Mutex::new(Account { balance: 0.0, pauses: 0, paused_until: None });
+static ACCOUNT: ProcessMutex<Account> = ProcessMutex::new();
 
+#[derive(Default)]
 struct Account {
     balance: f64,
     /// In the present series.

@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use crate::machine::available_cores;
+use crate::sync::fork;
 
 /// Counting takes tens of microseconds, and a thread's affinity seldom changes.
 const COUNT_LASTS: Duration = Duration::from_secs(1);
@@ -27,6 +28,8 @@ pub(super) fn of_this_thread(now: Instant) -> usize {
 }
 
 fn count() -> usize {
+    // Reading a variable takes the standard library's lock on the environment.
+    let _no_fork = fork::postpone();
     let own = available_cores();
     let Some(ranks) =
         LOCAL_RANKS.iter().find_map(|name| leading_number(&std::env::var(name).ok()?))

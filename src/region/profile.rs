@@ -3,32 +3,43 @@
 use std::cell::Cell;
 use std::ffi::c_int;
 use std::fmt::Write;
-use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use super::site::Site;
 use super::{Reason, Work};
 use crate::environment::PROFILES;
 use crate::pe::current;
-use crate::sync::advisory::Mutex;
+use crate::sync::{Lazy, PerProcess, ProcessMutex};
 
 /// The numbers of cores for which a speed-up is forecast.
 const FORECASTS: [usize; 2] = [16, 64];
 
 /// The sites that have been entered.
-static SITES: Mutex<Vec<&'static Site>> = Mutex::new(Vec::new());
+static SITES: ProcessMutex<Vec<&'static Site>> = ProcessMutex::new();
 
-/// When the first region was entered, and for how long the process had run by then.
-static START: LazyLock<(Instant, Duration)> = LazyLock::new(|| {
+static START: PerProcess<Start> = PerProcess::new();
+
+/// A child of `fork` inherits the handler, and prints a table of its own calls if it has made any.
+static PRINTS_AT_EXIT: Lazy<()> = Lazy::new(|| {
     unsafe extern "C" {
         safe fn atexit(function: extern "C" fn()) -> c_int;
     }
     extern "C" fn print() {
-        _ = std::io::Write::write_all(&mut std::io::stderr(), table().as_bytes());
+        if !SITES.lock().is_empty() {
+            _ = std::io::Write::write_all(&mut std::io::stderr(), table().as_bytes());
+        }
     }
     atexit(print);
-    (Instant::now(), processor_time())
 });
+
+/// When the first region was entered, and for how long the process had run by then.
+struct Start(Instant, Duration);
+
+impl Default for Start {
+    fn default() -> Self {
+        Self(Instant::now(), processor_time())
+    }
+}
 
 thread_local! {
     /// The nanoseconds that this thread has spent in regions' loops that are not divided, and in
@@ -37,6 +48,7 @@ thread_local! {
 }
 
 /// The calls of one site. Times are in nanoseconds.
+#[derive(Default)]
 pub(super) struct Row {
     calls: u64,
     time: f64,
@@ -51,19 +63,6 @@ pub(super) struct Row {
     original: Vec<(Reason, u64)>,
 }
 
-impl Row {
-    pub(super) const EMPTY: Self = Self {
-        calls: 0,
-        time: 0.0,
-        most_pes: 1,
-        pe_time: 0.0,
-        waited: 0.0,
-        divided: 0.0,
-        divided_alone: 0.0,
-        original: Vec::new(),
-    };
-}
-
 /// A call in progress.
 pub(super) struct Call {
     /// The number of PEs, or why the original code runs.
@@ -76,7 +75,7 @@ impl Call {
     /// `None` if there is to be no profile.
     pub(super) fn begin(site: &'static Site, work: Option<&Work>) -> Option<Self> {
         PROFILES.then(|| {
-            LazyLock::force(&START);
+            let ((), _) = (*PRINTS_AT_EXIT, START.get());
             let mut row = site.row.lock();
             row.calls += 1;
             let is_first = row.calls == 1;
@@ -141,7 +140,7 @@ impl Drop for Undivided {
 }
 
 fn table() -> String {
-    let total = (START.0.elapsed() + START.1).as_nanos() as f64;
+    let total = (START.get().0.elapsed() + START.get().1).as_nanos() as f64;
     let mut sites = SITES.lock().clone();
     sites.sort_by_cached_key(|site| std::cmp::Reverse(site.row.lock().time as u64));
     let name = |site: &Site| format!("{}:{}", site.facts.function, site.facts.line);
@@ -164,7 +163,7 @@ fn table() -> String {
             "{:width$} {:>10} {time:>10} {:>4} {waiting:>7.1}%  {reasons}",
             name(site),
             row.calls,
-            row.most_pes
+            row.most_pes.max(1)
         );
         (divided, divided_alone) = (divided + row.divided, divided_alone + row.divided_alone);
     }

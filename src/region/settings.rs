@@ -1,12 +1,11 @@
 //! The environment variables, read once.
 
-use std::sync::LazyLock;
-
 use super::cache::{Cache, USUAL_CACHE};
 use crate::Machine;
 use crate::environment::number;
+use crate::sync::Lazy;
 
-pub(super) static SETTINGS: LazyLock<Settings> = LazyLock::new(|| {
+pub(super) static SETTINGS: Lazy<Settings> = Lazy::new(|| {
     let trace = number("CENJU_TRACE", 0..=2).unwrap_or(0);
     Settings {
         pes: number("CENJU_PES", 0..=Machine::MAX_PES),

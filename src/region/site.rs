@@ -6,8 +6,8 @@ use std::hash::{Hash, Hasher};
 use super::Work;
 use super::contest::{Contest, Version};
 use super::profile::Row;
-use crate::sync::Relaxed;
-use crate::sync::advisory::{AtomicBool, AtomicU64, Mutex};
+use crate::sync::advisory::{AtomicBool, AtomicU64};
+use crate::sync::{ProcessMutex, Relaxed};
 
 const HINTS: usize = 32;
 
@@ -42,8 +42,8 @@ pub struct Site {
     pub(super) has_failed: AtomicBool,
     /// Whether one that fails has nothing more to report.
     pub(super) is_quiet: AtomicBool,
-    pub(super) contests: Mutex<Vec<(Key, Contest)>>,
-    pub(super) row: Mutex<Row>,
+    pub(super) contests: ProcessMutex<Vec<(Key, Contest)>>,
+    pub(super) row: ProcessMutex<Row>,
 }
 
 /// The size of some work, to half a power of two, and the types that it is done on.
@@ -66,8 +66,8 @@ impl Site {
             hints: [const { AtomicU64::new(0) }; HINTS],
             has_failed: AtomicBool::new(false),
             is_quiet: AtomicBool::new(false),
-            contests: Mutex::new(Vec::new()),
-            row: Mutex::new(Row::EMPTY),
+            contests: ProcessMutex::new(),
+            row: ProcessMutex::new(),
         }
     }
 

@@ -1,25 +1,24 @@
 //! The machines that regions run on.
 
 use std::cell::Cell;
-use std::sync::LazyLock;
 use std::time::Instant;
 
 use super::settings::SETTINGS;
 use super::{Work, cores};
 use crate::machine::Machine;
 use crate::pe::current;
-use crate::sync::advisory::Mutex;
+use crate::sync::{Lazy, ProcessMutex};
 use crate::transport::Transport;
 
 /// The machine, unless it could not be built, and how many cores its builder could use.
-static THREADS: Mutex<(Option<&'static Machine>, usize)> = Mutex::new((None, 0));
+static THREADS: ProcessMutex<(Option<&'static Machine>, usize)> = ProcessMutex::new();
 
 thread_local!(static IS_ALONE: Cell<bool> = const { Cell::new(false) });
 
-static IS_LAUNCHED: LazyLock<bool> = LazyLock::new(Transport::is_launched);
+static IS_LAUNCHED: Lazy<bool> = Lazy::new(Transport::is_launched);
 
 /// No rank could go on alone, since the others would wait for it.
-static RANKS: LazyLock<Machine> = LazyLock::new(|| {
+static RANKS: Lazy<Machine> = Lazy::new(|| {
     let machine = Machine::builder().transport(Transport::Mpi).build();
     machine.unwrap_or_else(|error| panic!("cenju: {error}"))
 });

@@ -1,6 +1,11 @@
 //! Chooses between the real primitives and loom's. No other module imports an atomic, a lock or
 //! a thread, so the loom models run the code that ships.
 
+pub(crate) mod fork;
+mod lazy;
+mod mutex;
+mod per_process;
+
 pub(crate) use crossbeam_utils::CachePadded;
 pub(crate) use std::sync::Arc;
 pub(crate) use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
@@ -10,11 +15,14 @@ pub(crate) type StaticRef<T> = crossbeam_utils::atomic::AtomicCell<&'static T>;
 
 /// For measurements that steer only speed. They order nothing, so loom need not see them.
 pub(crate) mod advisory {
-    pub(crate) use parking_lot::Mutex;
+    pub(crate) use crate::sync::Mutex;
     pub(crate) use std::sync::atomic::{AtomicBool, AtomicU64};
 }
 
 pub(crate) use chosen::*;
+pub(crate) use lazy::Lazy;
+pub(crate) use mutex::{Mutex, ProcessMutex, sleep_on};
+pub(crate) use per_process::PerProcess;
 
 /// A number that no other call gives. It orders nothing, so loom need not see it.
 pub(crate) fn unique_number() -> u64 {
@@ -24,18 +32,10 @@ pub(crate) fn unique_number() -> u64 {
 
 #[cfg(not(loom))]
 mod chosen {
-    pub(crate) use parking_lot::{Condvar, Mutex, MutexGuard};
     pub(crate) use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, fence};
+    pub(crate) use std::sync::{Condvar, Mutex as PoisoningMutex, MutexGuard};
     pub(crate) use std::thread::{self, panicking};
     pub(crate) use std::thread_local;
-
-    pub(crate) fn sleep_on<'a, T>(
-        bell: &Condvar,
-        mut guard: MutexGuard<'a, T>,
-    ) -> MutexGuard<'a, T> {
-        bell.wait(&mut guard);
-        guard
-    }
 
     pub(crate) fn zeroed_words(count: usize) -> Option<Box<[AtomicU64]>> {
         bytemuck::try_zeroed_slice_box(count).ok()
@@ -66,7 +66,7 @@ mod chosen {
 mod chosen {
     pub(crate) use loom::cell::UnsafeCell;
     pub(crate) use loom::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, fence};
-    pub(crate) use loom::sync::{Condvar, MutexGuard};
+    pub(crate) use loom::sync::{Condvar, Mutex as PoisoningMutex, MutexGuard};
     pub(crate) use loom::{thread, thread_local};
 
     /// loom's threads share one OS thread, so the real answer would be true for innocent ones.
@@ -74,33 +74,7 @@ mod chosen {
         false
     }
 
-    pub(crate) fn sleep_on<'a, T>(bell: &Condvar, guard: MutexGuard<'a, T>) -> MutexGuard<'a, T> {
-        bell.wait(guard).unwrap_or_else(std::sync::PoisonError::into_inner)
-    }
-
     pub(crate) fn zeroed_words(count: usize) -> Option<Box<[AtomicU64]>> {
         Some((0..count).map(|_| AtomicU64::new(0)).collect())
-    }
-
-    /// loom's mutex with parking_lot's interface.
-    #[derive(Default)]
-    pub(crate) struct Mutex<T>(loom::sync::Mutex<T>);
-
-    impl<T> Mutex<T> {
-        pub(crate) fn new(value: T) -> Self {
-            Self(loom::sync::Mutex::new(value))
-        }
-
-        pub(crate) fn lock(&self) -> MutexGuard<'_, T> {
-            self.0.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-        }
-
-        pub(crate) fn into_inner(self) -> T {
-            self.0.into_inner().unwrap_or_else(std::sync::PoisonError::into_inner)
-        }
-
-        pub(crate) fn try_lock(&self) -> Option<MutexGuard<'_, T>> {
-            self.0.try_lock().ok()
-        }
     }
 }
