@@ -2,7 +2,8 @@
 
 use std::fmt::Display;
 use std::ops::RangeInclusive;
-use std::sync::LazyLock;
+
+use crate::sync::Lazy;
 
 /// No variable changes a result, so a bad one is reported and ignored, and the program goes on.
 pub(crate) fn variable<T>(
@@ -25,5 +26,4 @@ pub(crate) fn number(name: &str, range: RangeInclusive<usize>) -> Option<usize> 
 }
 
 /// Whether regions are timed, for a table at exit.
-pub(crate) static PROFILES: LazyLock<bool> =
-    LazyLock::new(|| number("CENJU_PROFILE", 0..=1) == Some(1));
+pub(crate) static PROFILES: Lazy<bool> = Lazy::new(|| number("CENJU_PROFILE", 0..=1) == Some(1));

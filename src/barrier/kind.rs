@@ -1,9 +1,8 @@
 //! The kinds of barrier, and the choice among them.
 
-use std::sync::LazyLock;
-
 use super::{Wiring, dissemination, tree};
 use crate::environment::variable;
+use crate::sync::Lazy;
 
 /// How the PEs of a barrier tell each other that they have arrived.
 ///
@@ -56,7 +55,7 @@ pub fn usual_barrier(size: usize, crowded: bool) -> BarrierKind {
 impl BarrierKind {
     /// The program's own choice comes before the user's.
     pub(crate) fn or_from_environment(self) -> Self {
-        static CHOSEN: LazyLock<Option<BarrierKind>> = LazyLock::new(|| {
+        static CHOSEN: Lazy<Option<BarrierKind>> = Lazy::new(|| {
             variable("CENJU_BARRIER", "auto, master-slave, tree or dissemination", |text| {
                 let mut kinds = BARRIER_KINDS.into_iter().chain([("auto", BarrierKind::Auto)]);
                 kinds.find(|(name, _)| name.eq_ignore_ascii_case(text)).map(|(_, kind)| kind)

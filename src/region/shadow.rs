@@ -6,7 +6,7 @@ use std::any::TypeId;
 use std::ops::Range;
 
 use super::Reason;
-use crate::sync::advisory::Mutex;
+use crate::sync::ProcessMutex;
 
 /// The bytes that may be marked, and the iterations that may be run, before an inspector gives up.
 const FUEL: usize = 1 << 30;
@@ -30,7 +30,7 @@ pub enum Effect {
 }
 
 /// What an inspector has found for each set of inputs, oldest first.
-pub struct Verdicts(Mutex<Vec<Verdict>>);
+pub struct Verdicts(ProcessMutex<Vec<Verdict>>);
 
 struct Verdict {
     /// One `static` serves every instantiation of a generic function.
@@ -42,7 +42,7 @@ struct Verdict {
 impl Verdicts {
     #[expect(clippy::new_without_default, reason = "it is only ever a static")]
     pub const fn new() -> Self {
-        Self(Mutex::new(Vec::new()))
+        Self(ProcessMutex::new())
     }
 }
 

@@ -5,7 +5,6 @@
 
 use std::cell::Cell;
 use std::mem::ManuallyDrop;
-use std::sync::LazyLock;
 use std::time::Instant;
 
 use super::contest::{Call, Contest, Version};
@@ -15,7 +14,7 @@ use super::site::{Facts, Key, Original, Site};
 use super::{Reason, Work, contention, profile, team};
 use crate::environment::PROFILES;
 use crate::machine::{Machine, Turn};
-use crate::sync::Relaxed;
+use crate::sync::{Lazy, Relaxed};
 
 /// Below this many nanoseconds, vectors cannot win back the time that the guards take.
 const LEAST_WORK: f64 = 25.0;
@@ -29,7 +28,7 @@ thread_local! {
     static UNTIL_SAMPLE: Cell<i32> = const { Cell::new(0) };
 }
 
-static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
+static EPOCH: Lazy<Instant> = Lazy::new(Instant::now);
 
 pub struct Visit {
     site: &'static Site,
