@@ -6,7 +6,7 @@ use crate::barrier::BarrierKind;
 use crate::environment::number;
 use crate::error::{Error, ErrorKind};
 use crate::node::{Fabric, Node};
-use crate::sync::{Arc, Lazy, Mutex};
+use crate::sync::{Arc, FairMutex, Lazy};
 use crate::transport::Transport;
 use crate::wire::Wire;
 
@@ -136,7 +136,7 @@ impl Builder {
             self.start_threads(cores.as_ref())?
         };
         Ok(Machine {
-            state: Mutex::new(State { crew, teams: Vec::new(), forgone: 0.0 }),
+            state: FairMutex::new(State { crew, teams: Vec::new(), forgone: 0.0 }),
             fabric,
             cores,
         })

@@ -15,7 +15,7 @@ use crate::call::{Call, Operation};
 use crate::error::{Error, ErrorKind};
 use crate::node::Fabric;
 use crate::pe::{Pe, current};
-use crate::sync::{Arc, Mutex, MutexGuard};
+use crate::sync::{Arc, FairGuard, FairMutex};
 use crate::wire::Wire;
 use crew::Crew;
 use results::Results;
@@ -37,7 +37,7 @@ use results::Results;
 /// # Ok::<(), cenju::Error>(())
 /// ```
 pub struct Machine {
-    state: Mutex<State>,
+    state: FairMutex<State>,
     fabric: Arc<Fabric>,
     cores: Option<pin::Cores>,
 }
@@ -117,7 +117,7 @@ impl Machine {
     /// Runs `job` on every PE, and returns the results of this process's PEs in order of PE
     /// number. Under MPI every rank makes the call, and gets one result.
     ///
-    /// Calls from several threads take turns.
+    /// Calls from several threads take turns, in the order in which they were made.
     ///
     /// ```
     /// let (machine, words) = (cenju::Machine::new(2)?, ["one", "three"]);
@@ -239,7 +239,7 @@ impl fmt::Debug for Machine {
 /// The sole use of a machine of two or more threads, for compiled regions and schedules.
 pub(crate) struct Turn<'a> {
     machine: &'a Machine,
-    state: MutexGuard<'a, State>,
+    state: FairGuard<'a, State>,
 }
 
 impl Turn<'_> {

@@ -1,6 +1,7 @@
 //! Chooses between the real primitives and loom's. No other module imports an atomic, a lock or
 //! a thread, so the loom models run the code that ships.
 
+mod fair;
 pub(crate) mod fork;
 mod lazy;
 mod mutex;
@@ -15,11 +16,11 @@ pub(crate) type StaticRef<T> = crossbeam_utils::atomic::AtomicCell<&'static T>;
 
 /// For measurements that steer only speed. They order nothing, so loom need not see them.
 pub(crate) mod advisory {
-    pub(crate) use crate::sync::Mutex;
     pub(crate) use std::sync::atomic::{AtomicBool, AtomicU64};
 }
 
 pub(crate) use chosen::*;
+pub(crate) use fair::{FairGuard, FairMutex};
 pub(crate) use lazy::Lazy;
 pub(crate) use mutex::{Mutex, ProcessMutex, sleep_on};
 pub(crate) use per_process::PerProcess;

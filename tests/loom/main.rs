@@ -9,6 +9,7 @@ mod regions;
 mod requests;
 mod schedules;
 mod transfers;
+mod turns;
 mod users;
 
 use cenju::{Builder, Machine};

@@ -29,6 +29,33 @@ fn callers_take_turns() {
     });
 }
 
+/// A caller that asks again at once must not get in ahead of those that are waiting.
+#[test]
+#[cfg(target_os = "linux")]
+fn turns_go_in_order_of_arrival() {
+    let (machine, order) = (&Machine::new(1).unwrap(), &std::sync::Mutex::new(Vec::new()));
+    let take_turn = move |caller| machine.run(|_| order.lock().unwrap().push(caller)).unwrap();
+    thread::scope(|scope| {
+        let line_up = |caller| {
+            let (sender, receiver) = std::sync::mpsc::channel();
+            scope.spawn(move || {
+                sender.send(std::fs::canonicalize("/proc/thread-self/stat").unwrap()).unwrap();
+                take_turn(caller);
+            });
+            let stat = receiver.recv().unwrap();
+            // A short sleep may be on some other lock, such as the allocator's.
+            let is_asleep = |_| {
+                thread::sleep(std::time::Duration::from_millis(5));
+                std::fs::read_to_string(&stat).unwrap().contains(") S ")
+            };
+            while !(0..5).all(is_asleep) {}
+        };
+        machine.run(|_| (1..=4).for_each(line_up)).unwrap();
+        take_turn(5);
+    });
+    assert_eq!(*order.lock().unwrap(), [1, 2, 3, 4, 5]);
+}
+
 #[test]
 fn sizes_out_of_range() {
     for pes in [0, Machine::MAX_PES + 1, usize::MAX] {
