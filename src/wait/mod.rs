@@ -10,6 +10,7 @@ pub(crate) use deadlock::{Awaited, Blocked, report_stranded};
 pub(crate) use hall::{Hall, Rank};
 
 use crate::error::{Error, Stopped};
+use crate::sync::fork::Process;
 use crate::sync::{Arc, thread};
 
 /// What a PE does for the others while it waits.
@@ -24,6 +25,7 @@ pub(crate) trait Chores {
 pub(crate) struct Waiter {
     pe: usize,
     hall: Arc<Hall>,
+    process: Process,
     #[cfg(not(loom))]
     patience: patience::Patience,
 }
@@ -35,6 +37,7 @@ impl Waiter {
             #[cfg(not(loom))]
             patience: patience::Patience::new(hall.is_crowded()),
             hall,
+            process: Process::this(),
         }
     }
 
@@ -112,6 +115,19 @@ impl Waiter {
         }
     }
 
+    /// A child that a job has forked must `exec` or exit. The PEs that it would wait for are not there.
+    #[inline]
+    pub(crate) fn abort_if_forked(&self) {
+        #[cold]
+        fn abort(pe: usize) -> ! {
+            eprintln!("cenju: a child of `fork` cannot go on as PE {pe}: the run is in its parent");
+            std::process::abort()
+        }
+        if !self.process.is_this() {
+            abort(self.pe);
+        }
+    }
+
     /// Stops the run, with `error` as the reason unless there already is one.
     #[cold]
     pub(crate) fn fail(&self, error: Error) -> Stopped {
@@ -132,6 +148,7 @@ impl Waiter {
     #[cfg(not(loom))]
     #[cold]
     fn block_for_long(&self, ready: &dyn Fn() -> bool, blocked: &dyn Fn() -> Option<Blocked>) {
+        self.abort_if_forked();
         let start = std::time::Instant::now();
         if !self.patience.give_way(ready, patience::YIELD_FOR) {
             self.hall.sleep(self.pe, ready, blocked);
