@@ -74,8 +74,10 @@ impl Scheduler {
     /// # let halves = [graph.add(900.0, []), graph.add(900.0, [])];
     /// # graph.add(10.0, halves);
     /// # let machine = cenju::Machine::new(2)?;
+    /// // By default each half gets a PE, if there is a core for it.
     /// let schedule = cenju::Scheduler::new().schedule::<f64>(&graph, &machine)?;
-    /// assert!(schedule.pes() <= machine.pes());
+    /// let cores = std::thread::available_parallelism().unwrap().get();
+    /// assert_eq!(schedule.pes(), cores.min(2));
     /// # Ok::<(), cenju::Error>(())
     /// ```
     pub fn new() -> Self {
