@@ -1,12 +1,14 @@
 //! The settings of a machine.
 
 use super::crew::Crew;
-use super::{Machine, State, pin};
+use super::pin::Placement;
+use super::sizing::{Sizing, StackSize};
+use super::{Machine, pin};
 use crate::barrier::BarrierKind;
 use crate::environment::number;
 use crate::error::{Error, ErrorKind};
 use crate::node::{Fabric, Node};
-use crate::sync::{Arc, FairMutex, Lazy};
+use crate::sync::{Arc, Lazy};
 use crate::transport::Transport;
 use crate::wire::Wire;
 
@@ -24,7 +26,7 @@ pub struct Builder {
     transport: Transport,
     barrier: BarrierKind,
     pin: bool,
-    stack_size: usize,
+    stack_size: StackSize,
     buffer_limit: usize,
 }
 
@@ -37,7 +39,7 @@ impl Default for Builder {
             transport: Transport::default(),
             barrier: BarrierKind::default(),
             pin: false,
-            stack_size: *STACK_SIZE,
+            stack_size: StackSize::AtLeast(*STACK_SIZE),
             buffer_limit: 64 << 20,
         }
     }
@@ -90,8 +92,11 @@ impl Builder {
         Self { pin, ..self }
     }
 
-    /// The stack, in bytes, of each PE but PE 0, which uses its caller's. The default is what
-    /// `CENJU_STACK` says, or else 8 MiB.
+    /// The stack, in bytes, of each PE but PE 0, which uses its caller's.
+    ///
+    /// A size that is set here is fixed. By default the PEs have as much stack as the machine's builder
+    /// and each of its callers, and at least what `CENJU_STACK` says, or else 8 MiB. A caller with more
+    /// than they have gives them new threads.
     ///
     /// ```
     /// let frugal = cenju::Machine::builder().pes(32).stack_size(256 << 10).build()?;
@@ -99,7 +104,7 @@ impl Builder {
     /// # Ok::<(), cenju::Error>(())
     /// ```
     pub fn stack_size(self, stack_size: usize) -> Self {
-        Self { stack_size, ..self }
+        Self { stack_size: StackSize::Exactly(stack_size), ..self }
     }
 
     /// The bytes that may wait in one queue, from one PE to another. The default is 64 MiB.
@@ -135,11 +140,7 @@ impl Builder {
         } else {
             self.start_threads(cores.as_ref())?
         };
-        Ok(Machine {
-            state: FairMutex::new(State { crew, teams: Vec::new(), forgone: 0.0 }),
-            fabric,
-            cores,
-        })
+        Machine::start(fabric, crew, Sizing::new(self.stack_size), cores)
     }
 
     fn start_threads(&self, cores: Option<&pin::Cores>) -> Result<(Arc<Fabric>, Crew), Error> {
@@ -147,7 +148,8 @@ impl Builder {
         let pes = in_range(self.pes.unwrap_or(available))?;
         let barrier = self.barrier.or_from_environment();
         let fabric = Arc::new(Fabric::new(pes, barrier, pes > available, self.buffer_limit));
-        let crew = Crew::new(&fabric, self.stack_size, cores)?;
+        let placement = cores.cloned().map_or_else(Placement::like_caller, Placement::Pinned);
+        let crew = Crew::new(&fabric, placement);
         Ok((fabric, crew))
     }
 

@@ -3,19 +3,23 @@
 //! The PEs form a tree. Each passes the job to its children, does its own part, awaits its
 //! children, and reports to its parent. The safety comments cite these rules:
 //!
-//! 1. A parent writes a child's `Order::job` only while the child's `done` equals its `issued`.
-//!    The child reads it only after it has seen them differ.
+//! 1. A parent writes a child's `Order::job` only once the child has answered the last order, by
+//!    storing `done` or by ending its thread. The child reads it only after it has seen `issued` change.
 //! 2. A PE touches the job only between seeing `issued` change and storing `done`.
 //! 3. A PE stores `done`, and [`Crew::run`] returns, only after its children have stored theirs.
 //!    Nothing on that path unwinds.
 
 use std::ops::Range;
 
-use super::pin;
+use super::float::{self, Environment};
+use super::pin::{self, Placement};
+use super::spawn::Batch;
 use crate::error::{Error, ErrorKind};
 use crate::node::{Fabric, Node};
 use crate::pe::Pe;
-use crate::sync::{Acquire, Arc, AtomicU32, CachePadded, Relaxed, Release, UnsafeCell, thread};
+use crate::sync::{
+    Acquire, Arc, AtomicU32, CachePadded, Mutex, Relaxed, Release, UnsafeCell, advisory, thread,
+};
 
 /// Wide enough that 64 PEs are two levels deep, narrow enough that they wake in parallel.
 /// One under loom, so that a model of three PEs has a parent in the middle.
@@ -25,18 +29,31 @@ pub(crate) struct Crew {
     /// PE 0, or the one PE of a rank. It is lent to whichever thread calls `run`.
     first: Pe,
     posts: Arc<[Post]>,
+    /// Of PEs 1 and up. It is empty while the crew is stopped.
     threads: Vec<thread::JoinHandle<()>>,
+    placement: Placement,
+    /// Whether a thread never began. It might yet, so no other can take its post.
+    is_stuck: bool,
 }
 
-// SAFETY: `Pe` is `!Send` only by its marker. Its `Node` is `Send`, since `Crew::new` sends one to
-// each thread, and the `&Pe` that a job gets cannot outlive `run`.
+// SAFETY: `Pe` is `!Send` only by its marker. Its `Node` is `Send`, since `Crew::spawn` hands one
+// to each thread, and the `&Pe` that a job gets cannot outlive `run`.
 unsafe impl Send for Crew {}
 
-/// The two lines between a PE and its parent.
+/// The two lines between a PE and its parent, and what outlasts the PE's thread.
 #[derive(Default)]
 struct Post {
     order: CachePadded<Order>,
-    done: CachePadded<AtomicU32>,
+    report: CachePadded<Report>,
+    /// The PE's thread holds the lock for as long as it takes orders.
+    node: Mutex<Option<Node>>,
+}
+
+#[derive(Default)]
+struct Report {
+    done: AtomicU32,
+    /// The floating-point exceptions that the PE and its children have raised. `done` publishes them.
+    raised: advisory::AtomicU32,
 }
 
 #[derive(Default)]
@@ -57,45 +74,99 @@ struct Job {
     body: *const (dyn Fn(&Pe) + Sync),
     /// PEs from this number on take no part.
     pes: usize,
+    /// The caller's.
+    environment: Environment,
 }
 
 impl Crew {
-    pub(super) fn new(
-        fabric: &Arc<Fabric>,
-        stack_size: usize,
-        cores: Option<&pin::Cores>,
-    ) -> Result<Self, Error> {
-        let pes = fabric.world.members().len();
-        let mut crew = Self {
-            first: Pe::new(Node::new(0, fabric.clone())),
-            posts: (0..pes).map(|_| Post::default()).collect(),
-            threads: Vec::with_capacity(pes - 1),
+    /// A crew that is stopped.
+    pub(super) fn new(fabric: &Arc<Fabric>, placement: Placement) -> Self {
+        let post = |id| Post {
+            node: Mutex::new((id > 0).then(|| Node::new(id, fabric.clone()))),
+            ..Post::default()
         };
-        for id in 1..pes {
-            let (node, posts) = (Node::new(id, fabric.clone()), crew.posts.clone());
-            let core = cores.map(|cores| cores.of(id));
-            let builder = thread::Builder::new().name(format!("PE {id}")).stack_size(stack_size);
-            let spawned = builder.spawn(move || {
-                core.into_iter().for_each(pin::for_good);
-                work(&Pe::new(node), &posts);
-            });
-            // On failure, dropping the crew joins the threads that did start.
-            crew.threads.push(spawned.map_err(|cause| {
-                let message = format!(
-                    "cannot start a thread for PE {id} of {pes}, with a stack of {stack_size} bytes: {cause}"
-                );
-                Error::new(ErrorKind::Spawn, message)
-            })?);
-            if core.is_none() {
-                pin::start_elsewhere(&crew.threads[id - 1], id - 1);
-            }
-        }
-        Ok(crew)
+        let posts = (0..fabric.world.members().len()).map(post).collect();
+        Self::of(Node::new(0, fabric.clone()), posts, placement)
     }
 
     /// A crew with no threads of its own.
     pub(super) fn alone(node: Node) -> Self {
-        Self { first: Pe::new(node), posts: [Post::default()].into(), threads: Vec::new() }
+        Self::of(node, [Post::default()].into(), Placement::like_caller())
+    }
+
+    fn of(first: Node, posts: Arc<[Post]>, placement: Placement) -> Self {
+        Self { first: Pe::new(first), posts, threads: Vec::new(), placement, is_stuck: false }
+    }
+
+    /// Whether each PE has a thread.
+    #[inline]
+    pub(super) fn is_complete(&self) -> bool {
+        self.threads.len() + 1 == self.posts.len()
+    }
+
+    /// Gives each PE but the first a new thread, and returns the least stack that any has left. After
+    /// an error the crew is stopped.
+    pub(super) fn start(&mut self, stack_size: usize) -> Result<usize, Error> {
+        let stuck = || Error::new(ErrorKind::Spawn, "the PEs' threads were made, but do not begin");
+        if self.is_stuck {
+            return Err(stuck());
+        }
+        self.stop();
+        let mut batch = Batch::new();
+        let spawned =
+            (1..self.posts.len()).try_for_each(|id| self.spawn(&mut batch, id, stack_size));
+        let Some(left) = batch.finish() else {
+            self.is_stuck = true;
+            drop(self.dismiss());
+            return Err(stuck());
+        };
+        spawned.map(|()| left).inspect_err(|_| self.join())
+    }
+
+    fn spawn(&mut self, batch: &mut Batch, id: usize, stack_size: usize) -> Result<(), Error> {
+        let (posts, core) = (self.posts.clone(), self.placement.core_of(id));
+        let finished = posts[id].order.issued.load(Relaxed);
+        let builder = thread::Builder::new().name(format!("PE {id}")).stack_size(stack_size);
+        let spawned = batch.spawn(builder, move |ready| {
+            core.into_iter().for_each(pin::for_good);
+            let mut node = posts[id].node.lock();
+            let pe = Pe::new(node.take().expect("the last thread has put it back"));
+            ready.announce();
+            work(&pe, &posts, finished);
+            *node = Some(pe.node);
+        });
+        let thread = spawned.map_err(|cause| {
+            let pes = self.posts.len();
+            let message = format!(
+                "cannot start a thread for PE {id} of {pes}, with a stack of {stack_size} bytes: {cause}"
+            );
+            Error::new(ErrorKind::Spawn, message)
+        })?;
+        self.placement.release(&thread, id);
+        self.threads.push(thread);
+        Ok(())
+    }
+
+    /// Ends the threads. It does not join them, since a thread-local's destructor is the user's code,
+    /// and may wait for a lock that the caller has.
+    pub(super) fn stop(&mut self) {
+        let stopping = self.dismiss().len();
+        self.posts[1..=stopping].iter().for_each(|post| drop(post.node.lock()));
+    }
+
+    fn join(&mut self) {
+        for thread in self.dismiss() {
+            // A thread catches every panic of its jobs, so there is nothing to report.
+            let _ = thread.join();
+        }
+    }
+
+    /// Tells the threads to end.
+    fn dismiss(&mut self) -> Vec<thread::JoinHandle<()>> {
+        if !self.threads.is_empty() {
+            issue(&self.first, &self.posts, 1..self.threads.len() + 1, None);
+        }
+        std::mem::take(&mut self.threads)
     }
 
     pub(super) fn first(&self) -> &Node {
@@ -105,35 +176,33 @@ impl Crew {
     /// Calls `body` on the first `pes` PEs. A panic becomes a failure in the machine's hall.
     #[inline]
     pub(super) fn run(&mut self, pes: usize, body: &(dyn Fn(&Pe) + Sync)) {
+        debug_assert!(self.is_complete());
         // SAFETY: only the lifetime changes, and by rules 2 and 3 no PE uses the pointer once
         // this function has returned.
         let body = unsafe {
             std::mem::transmute::<&(dyn Fn(&Pe) + Sync), *const (dyn Fn(&Pe) + Sync)>(body)
         };
-        take_part(&self.first, &self.posts, Job { body, pes });
+        take_part(&self.first, &self.posts, Job { body, pes, environment: Environment::current() });
     }
 }
 
 impl Drop for Crew {
     fn drop(&mut self) {
-        issue(&self.first, &self.posts, 1..self.threads.len() + 1, None);
-        for thread in self.threads.drain(..) {
-            // A thread catches every panic of its jobs, so there is nothing to report.
-            let _ = thread.join();
-        }
+        self.join();
     }
 }
 
-fn work(pe: &Pe, posts: &[Post]) {
-    let Post { order, done } = &posts[pe.id()];
-    let mut finished = 0;
+/// `finished` is the number of orders that the PE's earlier threads have had.
+fn work(pe: &Pe, posts: &[Post], mut finished: u32) {
+    let Post { order, report, .. } = &posts[pe.id()];
     loop {
         pe.node.waiter.await_job(|| order.issued.load(Acquire) != finished);
         // SAFETY: rule 1. The load above acquired the parent's write.
         let Some(job) = order.job.with(|job| unsafe { *job }) else { return };
-        take_part(pe, posts, job);
+        let raised = job.environment.apply(|| take_part(pe, posts, job));
         finished = finished.wrapping_add(1);
-        done.store(finished, Release);
+        report.raised.store(raised, Relaxed);
+        report.done.store(finished, Release);
         pe.node.waiter.hall().wake([(pe.id() - 1) / CHILDREN]);
     }
 }
@@ -149,17 +218,21 @@ fn take_part(pe: &Pe, posts: &[Post], job: Job) {
     // SAFETY: by rules 2 and 3, `Crew::run` still borrows the closure.
     pe.run_job(unsafe { &*job.body });
 
+    // The job may have forked.
+    pe.node.waiter.abort_if_forked();
     for child in children {
-        let Post { order, done } = &posts[child];
+        let Post { order, report, .. } = &posts[child];
         let issued = order.issued.load(Relaxed);
-        pe.node.waiter.idle(|| done.load(Acquire) == issued);
+        pe.node.waiter.idle(|| report.done.load(Acquire) == issued);
+        float::raise(report.raised.load(Relaxed));
     }
 }
 
 #[inline]
 fn issue(pe: &Pe, posts: &[Post], children: Range<usize>, job: Option<Job>) {
     for Post { order, .. } in &posts[children.clone()] {
-        // SAFETY: rule 1. By rule 3 this thread has acquired the child's last `done`.
+        // SAFETY: rule 1. By rule 3 this thread has acquired the child's last `done`, and `start`
+        // has waited for the child's last thread to end.
         order.job.with_mut(|slot| unsafe { *slot = job });
         order.issued.store(order.issued.load(Relaxed).wrapping_add(1), Release);
     }

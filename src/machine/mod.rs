@@ -2,23 +2,34 @@
 
 mod builder;
 mod crew;
+pub(crate) mod float;
 mod pin;
 mod results;
+#[cfg(all(unix, not(loom)))]
+mod signals;
+mod sizing;
+#[cfg_attr(loom, path = "spawn_in_model.rs")]
+mod spawn;
+mod stack;
 
 use std::fmt;
+use std::mem::ManuallyDrop;
 
 pub use builder::Builder;
 pub(crate) use builder::available_cores;
+pub(crate) use stack::refresh as refresh_stack_limit;
 
 use crate::barrier::{Member, Team};
 use crate::call::{Call, Operation};
 use crate::error::{Error, ErrorKind};
 use crate::node::Fabric;
 use crate::pe::{Pe, current};
-use crate::sync::{Arc, FairGuard, FairMutex};
+use crate::sync::fork::Process;
+use crate::sync::{Arc, FairGuard, FairMutex, Relaxed, advisory};
 use crate::wire::Wire;
 use crew::Crew;
 use results::Results;
+use sizing::Sizing;
 
 /// Threads that act as processing elements (PEs), and all run the same job.
 ///
@@ -37,7 +48,11 @@ use results::Results;
 /// # Ok::<(), cenju::Error>(())
 /// ```
 pub struct Machine {
-    state: FairMutex<State>,
+    /// A child of `fork` leaves it alone: the threads are not there, and may have been using it.
+    state: ManuallyDrop<FairMutex<State>>,
+    process: Process,
+    /// The largest stack of a caller that is known to suit, for asking without a turn.
+    largest_caller: advisory::AtomicU64,
     fabric: Arc<Fabric>,
     cores: Option<pin::Cores>,
 }
@@ -45,6 +60,9 @@ pub struct Machine {
 /// What only the caller of the current run may use.
 struct State {
     crew: Crew,
+    sizing: Sizing,
+    /// Whether it has threads only for the length of a run.
+    is_retired: bool,
     /// `teams[n]` is the first `n` PEs, made on first use.
     teams: Vec<Option<Team>>,
     /// Nanoseconds that jobs could have saved since the PEs fell asleep.
@@ -89,6 +107,20 @@ impl Machine {
         Builder::default()
     }
 
+    fn start(
+        fabric: Arc<Fabric>,
+        mut crew: Crew,
+        mut sizing: Sizing,
+        cores: Option<pin::Cores>,
+    ) -> Result<Self, Error> {
+        stack::refresh();
+        sizing.provide(&mut crew)?;
+        let largest_caller = advisory::AtomicU64::new(sizing.largest_caller() as u64);
+        let state = State { crew, sizing, is_retired: false, teams: Vec::new(), forgone: 0.0 };
+        let state = ManuallyDrop::new(FairMutex::new(state));
+        Ok(Self { state, process: Process::this(), largest_caller, fabric, cores })
+    }
+
     /// The number of PEs.
     ///
     /// ```
@@ -114,6 +146,42 @@ impl Machine {
         self.fabric.hall.is_crowded()
     }
 
+    /// Whether an ancestor of this process built it, before a `fork`.
+    #[inline]
+    pub(crate) fn is_inherited(&self) -> bool {
+        !self.process.is_this()
+    }
+
+    /// Whether the PEs have as much stack as the caller. It gives them more if the machine is free.
+    #[inline]
+    pub(crate) fn suits_caller(&self) -> bool {
+        let Some(need) = stack::of_caller() else { return false };
+        need as u64 <= self.largest_caller.load(Relaxed)
+            || self.state.try_lock().is_some_and(|mut state| self.prepare(&mut state))
+    }
+
+    /// Whether the caller can have a turn on threads that suit it.
+    #[inline]
+    fn prepare(&self, state: &mut State) -> bool {
+        let State { crew, sizing, is_retired, .. } = state;
+        if crew.is_complete() && sizing.suits_caller() {
+            return true;
+        }
+        let has_threads = !*is_retired && sizing.provide(crew).is_ok();
+        let largest_caller = if has_threads { sizing.largest_caller() } else { 0 };
+        self.largest_caller.store(largest_caller as u64, Relaxed);
+        has_threads && sizing.suits_caller()
+    }
+
+    /// Ends the threads of a machine that cannot be dropped, unless it is busy. A thread that has
+    /// yet to hear of this can still `run` it, but gets no turn.
+    pub(crate) fn try_retire(&self) -> bool {
+        let Some(mut state) = self.state.try_lock() else { return false };
+        state.is_retired = true;
+        state.crew.stop();
+        true
+    }
+
     /// Runs `job` on every PE, and returns the results of this process's PEs in order of PE
     /// number. Under MPI every rank makes the call, and gets one result.
     ///
@@ -129,10 +197,17 @@ impl Machine {
     ///
     /// The first failure of any PE: a panic, a deadlock, or a misused primitive. It stops the
     /// other PEs at their next primitive, and the machine is ready for another job afterwards.
+    /// It is also an error to run a machine in a child of `fork` that the parent built.
     #[track_caller]
     pub fn run<R: Send>(&self, job: impl Fn(&Pe) -> R + Sync) -> Result<Vec<R>, Error> {
         let results = Results::new(self.fabric.own_pes());
         let call = Call::here(&const { Operation::plain("run") });
+        if self.is_inherited() {
+            let message = format!(
+                "{call} was called in a child of `fork`, but the machine's PEs are in the parent: build another"
+            );
+            return Err(Error::new(ErrorKind::Misuse, message));
+        }
         let callers = current::with(|pe| {
             let fabric = &pe?.node.fabric;
             Some([&fabric.callers.lock()[..], std::slice::from_ref(fabric)].concat())
@@ -148,8 +223,13 @@ impl Machine {
         }
 
         let mut state = self.state.lock();
+        let State { crew, sizing, is_retired, .. } = &mut *state;
+        if self.is_asleep() {
+            stack::refresh();
+        }
+        sizing.provide(crew)?;
         let is_nested = callers.map(|callers| *self.fabric.callers.lock() = callers).is_some();
-        let failures = self.launch(&mut state.crew, &|pe| {
+        let failures = self.launch(crew, &|pe| {
             // SAFETY: the crew calls this once for each PE of the process.
             unsafe { results.fill(pe.node.slot_of(pe.id()), || job(pe)) };
             // If this fails, the failure is on record.
@@ -157,6 +237,9 @@ impl Machine {
         });
         if is_nested {
             self.fabric.callers.lock().clear();
+        }
+        if *is_retired {
+            crew.stop();
         }
         // The results' and the payloads' destructors are the user's code, and may call `run`.
         drop(state);
@@ -176,19 +259,29 @@ impl Machine {
     }
 
     /// Takes the machine for a job that more PEs would shorten by `saved` nanoseconds, unless it is
-    /// busy, or asleep and not worth waking.
+    /// busy, or asleep and not worth waking, or its PEs cannot have as much stack as the caller.
     #[inline]
     pub(crate) fn try_turn(&self, saved: f64) -> Option<Turn<'_>> {
+        if self.is_inherited() {
+            return None;
+        }
         let mut state = self.state.try_lock()?;
-        if self.fabric.hall.is_drowsy(1) {
+        if self.is_asleep() {
             // One short job cannot pay for a wake-up, but a stream of them keeps the PEs awake.
             state.forgone += saved;
             if state.forgone < WORTH_WAKING {
                 return None;
             }
+            stack::refresh();
         }
         state.forgone = 0.0;
-        Some(Turn { machine: self, state })
+        self.prepare(&mut state).then_some(Turn { machine: self, state })
+    }
+
+    /// A hint. If so, a system call is nothing beside the cost of waking the PEs.
+    #[inline]
+    fn is_asleep(&self) -> bool {
+        self.threads() > 1 && self.fabric.hall.is_drowsy(1)
     }
 
     /// Runs `body` on every PE, and returns their failures in order of arrival.
@@ -227,6 +320,15 @@ impl Machine {
         let first = own.map_or(agreed, |index| failures.remove(index));
         failures.insert(0, first);
         failures
+    }
+}
+
+impl Drop for Machine {
+    fn drop(&mut self) {
+        if !self.is_inherited() {
+            // SAFETY: nothing uses the field after this.
+            unsafe { ManuallyDrop::drop(&mut self.state) };
+        }
     }
 }
 

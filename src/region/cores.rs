@@ -22,8 +22,12 @@ thread_local!(static COUNT: Cell<Option<(usize, Instant)>> = const { Cell::new(N
 
 pub(super) fn of_this_thread(now: Instant) -> usize {
     let recent = COUNT.get().filter(|&(_, taken)| now - taken < COUNT_LASTS);
-    let (count, taken) = recent.unwrap_or_else(|| (count(), now));
-    COUNT.set(Some((count, taken)));
+    recent.map_or_else(|| recount(now), |(count, _)| count)
+}
+
+pub(super) fn recount(now: Instant) -> usize {
+    let count = count();
+    COUNT.set(Some((count, now)));
     count
 }
 

@@ -1,19 +1,32 @@
 //! The machines that regions run on.
 
 use std::cell::Cell;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use super::settings::SETTINGS;
 use super::{Work, cores};
-use crate::machine::Machine;
+use crate::machine::{Machine, refresh_stack_limit};
 use crate::pe::current;
 use crate::sync::{Lazy, ProcessMutex};
 use crate::transport::Transport;
 
-/// The machine, unless it could not be built, and how many cores its builder could use.
-static THREADS: ProcessMutex<(Option<&'static Machine>, usize)> = ProcessMutex::new();
+/// Asking for the limit on the stack takes a system call, so a stream of short regions seldom does.
+const STACK_LIMIT_LASTS: Duration = Duration::from_micros(25);
 
-thread_local!(static IS_ALONE: Cell<bool> = const { Cell::new(false) });
+static THREADS: ProcessMutex<Threads> = ProcessMutex::new();
+
+#[derive(Default)]
+struct Threads {
+    /// `None` until one has been built.
+    machine: Option<&'static Machine>,
+    /// The most cores that a thread which has tried to build one could use.
+    cores: usize,
+}
+
+thread_local! {
+    static IS_ALONE: Cell<bool> = const { Cell::new(false) };
+    static STACK_LIMIT_READ: Cell<Option<Instant>> = const { Cell::new(None) };
+}
 
 static IS_LAUNCHED: Lazy<bool> = Lazy::new(Transport::is_launched);
 
@@ -23,34 +36,58 @@ static RANKS: Lazy<Machine> = Lazy::new(|| {
     machine.unwrap_or_else(|error| panic!("cenju: {error}"))
 });
 
-/// The machine of threads, if the caller can have one with more than one PE.
-///
-/// Threads inherit their builder's affinity. So a caller that may use more cores than the last
-/// builder could builds the machine anew, and the old one's threads sleep for good.
+/// The machine of threads, if the caller can have one with more than one PE, each with as much stack
+/// as it has itself.
 pub(super) fn threads(now: Instant) -> Option<&'static Machine> {
     // A PE's machine already has the cores, and a loom model cannot use threads that outlive it.
     if cfg!(loom) || current::with(|pe| pe.is_some()) {
         return None;
     }
-    let (cores, (machine, built_for)) = (cores::of_this_thread(now), &mut *THREADS.lock());
-    let pes = SETTINGS.pes.unwrap_or(cores);
-    if cores > *built_for && pes > 1 {
-        let built = Machine::builder().pes(pes).transport(Transport::Threads).build();
-        let built = built.inspect_err(|error| eprintln!("cenju: using fewer PEs: {error}")).ok();
-        (*machine, *built_for) =
-            (built.map(|built| &*Box::leak(Box::new(built))).or(*machine), cores);
+    if STACK_LIMIT_READ.get().is_none_or(|read| now - read > STACK_LIMIT_LASTS) {
+        STACK_LIMIT_READ.set(Some(now));
+        refresh_stack_limit();
     }
-    *machine
+    let cores = cores::of_this_thread(now);
+    let mut threads = THREADS.lock();
+    if threads.is_too_small_for(cores) {
+        threads.rebuild(now);
+    }
+    let machine = threads.machine;
+    drop(threads);
+    machine.filter(|machine| machine.suits_caller())
 }
 
-/// The machine for a distributed region that is a collective call.
+impl Threads {
+    fn is_too_small_for(&self, cores: usize) -> bool {
+        cores > self.cores && SETTINGS.pes.unwrap_or(cores) > 1
+    }
+
+    /// A machine keeps to its builder's cores, so a caller that may use more builds a new one. Other
+    /// threads may still refer to the old one, whose memory therefore stays, but not its threads.
+    #[cold]
+    fn rebuild(&mut self, now: Instant) {
+        // The caller may have pinned itself since it last counted.
+        let cores = cores::recount(now);
+        if !self.is_too_small_for(cores) || !self.machine.is_none_or(Machine::try_retire) {
+            return;
+        }
+        let build = |pes| Machine::builder().pes(pes).transport(Transport::Threads).build();
+        let built = build(SETTINGS.pes.unwrap_or(cores)).or_else(|error| {
+            eprintln!("cenju: using fewer PEs: {error}");
+            self.machine.map_or(Err(error), |old| build(old.pes()))
+        });
+        *self = Self { machine: built.ok().map(|built| &*Box::leak(Box::new(built))), cores };
+    }
+}
+
+/// The machine for a distributed region that is a collective call. A rank's child is no rank.
 #[inline]
 pub(super) fn ranks() -> Option<&'static Machine> {
     let is_collective = cfg!(feature = "mpi")
         && *IS_LAUNCHED
         && !IS_ALONE.get()
         && current::with(|pe| pe.is_none());
-    is_collective.then(|| &*RANKS)
+    is_collective.then(|| &*RANKS).filter(|ranks| !ranks.is_inherited())
 }
 
 /// The machine for any other, unless the caller is better off alone.

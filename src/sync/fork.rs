@@ -38,6 +38,12 @@ impl Process {
         Self(GENERATION.load(Relaxed))
     }
 
+    /// A fork before the runtime's first use goes unnoticed.
+    #[cfg(not(loom))]
+    pub(crate) fn is_child(self) -> bool {
+        self.0 > FIRST
+    }
+
     /// If not, it is an ancestor.
     #[inline]
     pub(crate) fn is_this(self) -> bool {

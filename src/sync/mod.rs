@@ -16,7 +16,7 @@ pub(crate) type StaticRef<T> = crossbeam_utils::atomic::AtomicCell<&'static T>;
 
 /// For measurements that steer only speed. They order nothing, so loom need not see them.
 pub(crate) mod advisory {
-    pub(crate) use std::sync::atomic::{AtomicBool, AtomicU64};
+    pub(crate) use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 }
 
 pub(crate) use chosen::*;

@@ -1,0 +1,98 @@
+//! Starts threads that take no signals, and that no `fork` can catch as they begin or end.
+//!
+//! At those two moments the standard library holds a global lock for a thread. A child that inherited
+//! it could neither start a thread nor return from `main`.
+
+use std::cell::Cell;
+use std::io;
+use std::sync::{Condvar, Mutex, PoisonError};
+use std::time::Duration;
+
+#[cfg(unix)]
+use super::signals;
+use super::stack;
+use crate::sync::fork::{self, Postponement, Process};
+use crate::sync::{Arc, thread};
+
+/// Time-outs are counted, and not the time, which passes also while the process is stopped.
+const TICK: Duration = Duration::from_millis(100);
+/// The ticks in which no thread may have begun. A thread of the program's own may have held the
+/// standard library's lock at a fork, or the caller may hold the dynamic loader's.
+const PATIENCE: u32 = 100;
+const PATIENCE_AFTER_FORK: u32 = 10;
+
+thread_local! {
+    /// It is dropped after the standard library has taken its lock for the last time.
+    static ENDING: Cell<Option<Postponement>> = const { Cell::new(None) };
+}
+
+/// Some threads that are being started.
+pub(super) struct Batch {
+    roll: Arc<Roll>,
+    spawned: usize,
+    _no_fork: Postponement,
+    #[cfg(unix)]
+    _no_signals: signals::Blocked,
+}
+
+#[derive(Default)]
+struct Roll {
+    /// The stack that each thread had left when it answered.
+    answers: Mutex<Vec<usize>>,
+    bell: Condvar,
+}
+
+/// With this a thread says that it is ready.
+pub(super) struct Ready(Arc<Roll>);
+
+impl Batch {
+    pub(super) fn new() -> Self {
+        Self {
+            roll: Arc::default(),
+            spawned: 0,
+            _no_fork: fork::postpone(),
+            #[cfg(unix)]
+            _no_signals: signals::Blocked::new(),
+        }
+    }
+
+    pub(super) fn spawn(
+        &mut self,
+        builder: thread::Builder,
+        body: impl FnOnce(Ready) + Send + 'static,
+    ) -> io::Result<thread::JoinHandle<()>> {
+        let ready = Ready(self.roll.clone());
+        let handle = builder.spawn(move || {
+            #[cfg(unix)]
+            signals::accept_faults();
+            body(ready);
+            ENDING.set(Some(fork::postpone()));
+        })?;
+        self.spawned += 1;
+        Ok(handle)
+    }
+
+    /// Waits until all are ready, and returns the least stack that any has left. `None` if some seem
+    /// to be stuck.
+    pub(super) fn finish(self) -> Option<usize> {
+        let patience = if Process::this().is_child() { PATIENCE_AFTER_FORK } else { PATIENCE };
+        let mut answers = self.roll.answers.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut ticks = 0;
+        while answers.len() < self.spawned && ticks < patience {
+            let before = answers.len();
+            let waited = self.roll.bell.wait_timeout(answers, TICK);
+            (answers, _) = waited.unwrap_or_else(PoisonError::into_inner);
+            ticks = if answers.len() > before { 0 } else { ticks + 1 };
+        }
+        (answers.len() == self.spawned)
+            .then(|| answers.iter().copied().fold(usize::MAX, usize::min))
+    }
+}
+
+impl Ready {
+    pub(super) fn announce(self) {
+        let left = stack::left().unwrap_or(usize::MAX);
+        self.0.answers.lock().unwrap_or_else(PoisonError::into_inner).push(left);
+        self.0.bell.notify_one();
+    }
+}
