@@ -1,13 +1,14 @@
 //! Gives the tasks of a region's graph to the PEs.
 //!
-//! Each PE works the table out for itself. It depends on nothing but the graph, the costs and the
-//! number of PEs, so all get the same.
+//! Each PE works the table out for itself. It depends on nothing but the graph, the costs, the
+//! number of PEs and the caller's floating-point mode, so all get the same.
 
 use std::cell::RefCell;
 use std::rc::Rc;
 
 use super::settings::SETTINGS;
 use super::{Share, Work};
+use crate::machine::float;
 use crate::schedule::{Dag, Lists, Plan, Prices, Step, plan_coarse};
 
 /// Nanoseconds from a signal until another PE has the data, unless `CENJU_GRAIN` says otherwise.
@@ -31,6 +32,8 @@ pub(super) struct Table {
     pub(super) tasks: &'static [Task],
     costs: Vec<f64>,
     pes: usize,
+    /// Rounding can break a tie between PEs, and all must have the same table.
+    mode: float::Mode,
     /// By task.
     pub(super) slots: Vec<Slot>,
     /// The ranks that have a task.
@@ -72,8 +75,10 @@ impl Table {
         let make = || Rc::new(Self::new(tasks, costs, pes, SETTINGS.grain.unwrap_or(HANDOVER)));
         let find = |latest: &RefCell<Vec<Rc<Self>>>| {
             let mut latest = latest.borrow_mut();
-            let is_it =
-                |own: &&Rc<Self>| own.pes == pes && own.costs == costs && own.tasks == tasks;
+            let mode = float::mode();
+            let is_it = |own: &&Rc<Self>| {
+                (own.pes, own.mode) == (pes, mode) && own.costs == costs && own.tasks == tasks
+            };
             latest.iter().find(is_it).cloned().unwrap_or_else(|| {
                 latest.truncate(REMEMBERED - 1);
                 latest.insert(0, make());
@@ -95,7 +100,7 @@ impl Table {
         };
         let slots = ranks.into_iter().map(slot).collect();
         let busy = (0..pes as u32).filter(|&rank| counts[rank as usize] > 0).collect();
-        Self { tasks, costs: costs.to_vec(), pes, slots, busy }
+        Self { tasks, costs: costs.to_vec(), pes, mode: float::mode(), slots, busy }
     }
 }
 
