@@ -1,5 +1,6 @@
 //! Children of `fork`.
 
+use std::alloc::{GlobalAlloc, Layout, System};
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::sync::Barrier;
@@ -11,7 +12,7 @@ use cenju::{ErrorKind, Machine};
 
 use super::harness::{
     Case, DEADLINE, PES, case, default_settings, in_schedule, on_pes, on_thread, pes_in_use,
-    stderr, succeeds,
+    stderr, succeeds, thread_id,
 };
 
 pub const CASES: &[Case] = &[
@@ -23,6 +24,7 @@ pub const CASES: &[Case] = &[
     }),
     case!(fork_during_the_first_call),
     case!(fork_while_pes_begin_and_end),
+    case!(a_child_whose_threads_cannot_begin_goes_on_alone),
     case!(an_inherited_machine_refuses_and_can_be_dropped),
     case!(a_child_cannot_go_on_with_a_job, check: |output| {
         succeeds(output);
@@ -156,6 +158,42 @@ fn fork_during_the_first_call() {
 fn fork_while_pes_begin_and_end() {
     let forks = || (0..300).for_each(|_| in_child(|| assert_eq!(pes_in_use(), PES)));
     beside(2, || drop(Machine::new(6)), forks);
+}
+
+/// Stands for the lock that each new thread takes, and that one of the parent's may have held.
+struct Stalling(AtomicBool);
+
+#[global_allocator]
+static HEAP: Stalling = Stalling(AtomicBool::new(false));
+
+// SAFETY: it passes each call on to the system's allocator.
+unsafe impl GlobalAlloc for Stalling {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        while self.0.load(Relaxed) && thread_id().cast_unsigned() != std::process::id() {
+            thread::sleep(std::time::Duration::from_millis(10));
+        }
+        // SAFETY: the contract is the same.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        // SAFETY: the contract is the same.
+        unsafe { System.dealloc(block, layout) }
+    }
+}
+
+fn a_child_whose_threads_cannot_begin_goes_on_alone() {
+    assert_eq!(pes_in_use(), PES);
+    in_child(|| {
+        HEAP.0.store(true, Relaxed);
+        assert_eq!([pes_in_use(), pes_in_use()], [1, 1]);
+        assert_eq!(Machine::new(2).unwrap_err().kind(), ErrorKind::Spawn);
+        HEAP.0.store(false, Relaxed);
+        // If they begin after all, they end.
+        while std::fs::read_dir("/proc/self/task").unwrap().count() > 1 {
+            thread::yield_now();
+        }
+    });
 }
 
 fn an_inherited_machine_refuses_and_can_be_dropped() {

@@ -2,6 +2,8 @@
 //!
 //! Each case is the whole of a process, and runs on its main thread, which libtest would not allow.
 
+#![allow(clippy::needless_range_loop, clippy::manual_memcpy, reason = "such loops are the input")]
+
 #[cfg(all(target_os = "linux", not(loom)))]
 #[path = "."]
 mod linux {
