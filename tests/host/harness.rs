@@ -64,6 +64,7 @@ pub fn run(groups: &[&[Case]]) {
     for case in cases.filter(|case| is_wanted(case.name)) {
         let mut command = Command::new(std::env::current_exe().unwrap());
         command.env(CHOSEN, case.name).env("CENJU_PES", PES.to_string()).env("CENJU_GRAIN", "0");
+        super::stacks::start_with_limit(&mut command, 8 << 20);
         (case.set_up)(&mut command);
         let output = command.output().unwrap();
         let has_passed = std::panic::catch_unwind(|| (case.check)(&output)).is_ok();

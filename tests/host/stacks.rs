@@ -20,7 +20,7 @@ pub const CASES: &[Case] = &[
     }),
     case!(a_large_limit, set_up: |command| start_with_limit(command, 64 << 20)),
     case!(no_limit, set_up: |command| start_with_limit(command, libc::RLIM_INFINITY)),
-    case!(a_limit_that_the_program_raises, set_up: |command| start_with_limit(command, 8 << 20)),
+    case!(a_limit_that_the_program_raises),
     case!(the_caller_is_alone_if_such_stacks_cannot_be_had),
     #[cfg(target_env = "gnu")]
     case!(the_caller_is_alone_on_a_coroutines_stack),
@@ -57,7 +57,7 @@ fn set_limit(resource: i32, soft: libc::rlim_t) -> std::io::Result<()> {
     if status == 0 { Ok(()) } else { Err(std::io::Error::last_os_error()) }
 }
 
-fn start_with_limit(command: &mut Command, limit: libc::rlim_t) {
+pub fn start_with_limit(command: &mut Command, limit: libc::rlim_t) {
     // SAFETY: the closure only makes system calls.
     unsafe { command.pre_exec(move || set_limit(libc::RLIMIT_STACK as _, limit)) };
 }
