@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use crate::machine::available_cores;
+use crate::sync::fork;
 
 /// Counting takes tens of microseconds, and a thread's affinity seldom changes.
 const COUNT_LASTS: Duration = Duration::from_secs(1);
@@ -21,12 +22,18 @@ thread_local!(static COUNT: Cell<Option<(usize, Instant)>> = const { Cell::new(N
 
 pub(super) fn of_this_thread(now: Instant) -> usize {
     let recent = COUNT.get().filter(|&(_, taken)| now - taken < COUNT_LASTS);
-    let (count, taken) = recent.unwrap_or_else(|| (count(), now));
-    COUNT.set(Some((count, taken)));
+    recent.map_or_else(|| recount(now), |(count, _)| count)
+}
+
+pub(super) fn recount(now: Instant) -> usize {
+    let count = count();
+    COUNT.set(Some((count, now)));
     count
 }
 
 fn count() -> usize {
+    // Reading a variable takes the standard library's lock on the environment.
+    let _no_fork = fork::postpone();
     let own = available_cores();
     let Some(ranks) =
         LOCAL_RANKS.iter().find_map(|name| leading_number(&std::env::var(name).ok()?))
