@@ -1,27 +1,10 @@
-//! Whatever dereferences to a slice, however it is bound.
+//! Slices, and the standard pointers to them, however they are bound.
 
 use std::cell::RefCell;
-use std::ops::{Deref, DerefMut};
 use std::rc::Rc;
+use std::sync::Mutex;
 
 use crate::harness::{grid, in_parallel, noise, pair, with_trace};
-
-#[derive(Clone, Debug)]
-pub struct Field(Vec<f64>);
-
-impl Deref for Field {
-    type Target = [f64];
-
-    fn deref(&self) -> &[f64] {
-        &self.0
-    }
-}
-
-impl DerefMut for Field {
-    fn deref_mut(&mut self) -> &mut [f64] {
-        &mut self.0
-    }
-}
 
 twins! {
     pub fn owned(n: usize, mut a: Box<[f64]>, shared: Rc<Vec<f64>>) -> (Box<[f64]>, Vec<f32>, [bool; 20]) {
@@ -32,7 +15,8 @@ twins! {
         (a, b, positive)
     }
 
-    pub fn wrapped(n: usize, field: &mut Field, cell: &RefCell<Vec<f64>>) {
+    pub fn wrapped(n: usize, lock: &Mutex<Vec<f64>>, cell: &RefCell<Vec<f64>>) {
+        let mut field = lock.lock().unwrap();
         let mut guard = cell.borrow_mut();
         for i in 0..n { field[i] += 1.0; guard[i] = field[i]; }
     }
@@ -90,7 +74,7 @@ fn owning_containers() {
 #[test]
 fn smart_pointers() {
     in_parallel(|| {
-        _ = same!((Field(noise(20, 1)), RefCell::new(noise(20, 2))), |(a, b)| wrapped(20, a, b))
+        _ = same!(RefCell::new(noise(20, 2)), |b| wrapped(20, &Mutex::new(noise(20, 1)), b))
     });
 }
 

@@ -156,7 +156,7 @@ fn what_cannot_be_shared_runs_as_written() {
         "settled_later: sequential: an element of `collected` is not `Send` and `Sync`",
         "moved_items: sequential: an element of `rows` is not `Copy` and `Sync`",
         "packed: sequential: an element of `a` is a union, or is packed",
-        "boxed: sequential: `bodies[i]` has a `Deref` of its own, so its fields may overlap",
+        "boxed: sequential: `bodies[i]` has a `Deref` that may do anything",
         "shared_state: sequential: the loop calls the method `replace`, whose code is not in sight",
         "shared_state: sequential: the loop calls the method `fetch_add`, whose code is not in sight",
     ];

@@ -123,8 +123,8 @@ fn a_method() {
 #[test]
 fn fields_behind_a_deref_may_overlap() {
     let expected = [
-        "written_through_a_guard: sequential: `guard` has a `Deref` of its own, so its fields may overlap",
-        "one_array_by_two_names: sequential: `alias` has a `Deref` of its own, so its fields may overlap",
+        "written_through_a_guard: sequential: `guard` has a `Deref` that may do anything",
+        "one_array_by_two_names: sequential: `alias` has a `Deref` that may do anything",
     ];
     with_trace(&expected, || {
         same!(RefCell::new(pair(20)), |cell| written_through_a_guard(20, cell));

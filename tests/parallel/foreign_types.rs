@@ -99,7 +99,7 @@ twins! {
     }
 
     pub fn len_from_a_trait(a: &mut [f64; 16]) {
-        for i in 0..a.len() { a[i] = 0.0; }
+        for i in 0..a.len() { a[i] = a.len() as f64; }
     }
 
     pub fn inferred_afterwards(n: usize) -> Vec<Custom> {
@@ -152,7 +152,7 @@ twins! {
 fn containers() {
     let refusal = |function, name| {
         format!(
-            "{function}: sequential: `{name}` is not a slice, an array or a `Vec`, and does not derive `cenju::Array`"
+            "{function}: sequential: `{name}` is not a slice, an array or a `Vec`, nor a standard pointer to one"
         )
     };
     let expected = [
@@ -176,7 +176,7 @@ fn containers() {
 fn operators_and_methods() {
     let expected = [
         "own_operator: sequential: `stride` is not a number or a `bool`, nor named in `pure(impl ..)`",
-        "own_len: sequential: `tally.len()` may not be the standard library's",
+        "own_len: sequential: a trait in this file has a method `len`",
         "own_method: sequential: the method `sqrt` may not be the standard library's",
     ];
     with_trace(&expected, || {
@@ -190,7 +190,7 @@ fn operators_and_methods() {
 fn traits_that_beat_the_standard_methods() {
     let expected = [
         "unsettled_receiver: sequential: the method `pow` may not be the standard library's",
-        "len_from_a_trait: sequential: `a.len()` may not be the standard library's",
+        "len_from_a_trait: sequential: a trait in this file has a method `len`",
     ];
     with_trace(&expected, || {
         same!([0; 16], |a| unsettled_receiver(a));

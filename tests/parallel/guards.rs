@@ -6,26 +6,7 @@
     reason = "such casts are a subject"
 )]
 
-use std::ops::{Deref, DerefMut};
-
 use crate::harness::{in_parallel, noise, pair, with_trace};
-
-#[derive(Clone, Debug)]
-pub struct Buffer(Vec<f64>);
-
-impl Deref for Buffer {
-    type Target = [f64];
-
-    fn deref(&self) -> &[f64] {
-        &self.0
-    }
-}
-
-impl DerefMut for Buffer {
-    fn deref_mut(&mut self) -> &mut [f64] {
-        &mut self.0
-    }
-}
 
 #[derive(Clone, Copy)]
 #[repr(C, packed)]
@@ -194,7 +175,7 @@ twins! {
         }
     }
 
-    pub fn smooth(steps: usize, old: &mut Buffer, new: &mut Buffer) {
+    pub fn smooth(steps: usize, old: &mut Box<[f64]>, new: &mut Box<[f64]>) {
         for _ in 0..steps {
             for i in 1..old.len() - 1 {
                 new[i] = 0.5 * (old[i - 1] + old[i + 1]);
@@ -324,7 +305,9 @@ fn a_signed_range_is_zipped() {
 fn a_buffer_is_swapped_and_measured() {
     in_parallel(|| {
         for steps in [2, 3] {
-            same!([1, 2].map(|seed| Buffer(noise(30, seed))), |[old, new]| smooth(steps, old, new));
+            same!([1, 2].map(|seed| Box::from(noise(30, seed))), |[old, new]| smooth(
+                steps, old, new
+            ));
         }
     });
 }

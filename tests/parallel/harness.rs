@@ -3,6 +3,7 @@
 use std::fmt::Debug;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::Command;
+use std::sync::Mutex;
 
 /// Builds the same functions in a module `plain` and, with the attribute, in a module `parallel`.
 /// The attribute's options may come first, in square brackets.
@@ -38,6 +39,16 @@ macro_rules! same {
     };
 }
 
+/// [`same_panic`] for the two builds of a function, on copies of some state.
+macro_rules! same_panic {
+    ($start:expr, |$state:pat_param| $($path:ident)::+($($argument:expr),*)) => {
+        crate::harness::same_panic(
+            || { let $state = &mut $start; _ = plain::$($path)::+($($argument),*); },
+            || { let $state = &mut $start; _ = parallel::$($path)::+($($argument),*); },
+        )
+    };
+}
+
 /// Returns the message of the panic, if both panic.
 pub fn same<S: Clone + Debug>(
     start: S,
@@ -58,6 +69,27 @@ pub fn same<S: Clone + Debug>(
 pub fn message(payload: Box<dyn std::any::Any + Send>) -> String {
     let literal = payload.downcast_ref::<&str>().map(|text| text.to_string());
     literal.or(payload.downcast_ref::<String>().cloned()).expect("the payload is text")
+}
+
+/// Checks that both panic with one payload, and that the hook sees just that panic, at one line and on
+/// the calling thread. It replaces the hook, so it is for a child process.
+#[track_caller]
+pub fn same_panic(plain: impl FnOnce(), parallel: impl FnOnce()) {
+    static SEEN: Mutex<Vec<String>> = Mutex::new(Vec::new());
+    std::panic::set_hook(Box::new(|info| {
+        let (place, thread) = (info.location().unwrap(), std::thread::current());
+        let text = info.to_string().replace(&format!(":{}:\n", place.column()), ": ");
+        SEEN.lock().unwrap().push(format!("{text} on {:?}", thread.name()))
+    }));
+    let seen = |outcome: std::thread::Result<()>| {
+        let payload = outcome.err().map(|payload| (payload.is::<String>(), message(payload)));
+        (payload, std::mem::take(&mut *SEEN.lock().unwrap()))
+    };
+    let expected = seen(catch_unwind(AssertUnwindSafe(plain)));
+    let found = seen(catch_unwind(AssertUnwindSafe(parallel)));
+    drop(std::panic::take_hook());
+    assert!(expected.0.is_some(), "the original must panic");
+    assert_eq!(found, expected);
 }
 
 /// Checks that on 1, 2, 3 and 7 PEs, `body` enters regions, and that all of them run in parallel.

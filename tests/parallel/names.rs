@@ -2,7 +2,7 @@
 
 use std::ops::Deref;
 
-use crate::harness::{in_parallel, with_trace};
+use crate::harness::with_trace;
 
 const LEVEL: u64 = 1;
 
@@ -117,24 +117,20 @@ twins! {
 }
 
 #[test]
-fn in_a_region() {
-    in_parallel(|| {
-        same!([0; 20], |a| two_fields(a, Outer { x: 1, inner: Inner { x: 2 } }));
-        same!([0; 20], |a| fickle(a));
-    });
-}
-
-#[test]
 fn as_written() {
     let expected = [
+        "two_fields: sequential: `outer` is not a reference or a `Box`",
+        "fickle: sequential: `FICKLE` is not a slice, an array or a `Vec`, nor a standard pointer to one",
         "another_path: sequential: the loop calls `other::doubled`, whose code is not in sight",
         "own_iter: sequential: the method `iter` may not be the standard library's",
         "later_constant: sequential: `LEVEL` means one thing in `level`, and another in its caller",
         "own_macro: sequential: the loop calls `assert!`, which is not the standard library's",
         "narrow_power: sequential: one iteration of the loop over `i` may write an element of `a` that another uses",
-        "run: sequential: `max` is a method of both a type and one of its traits",
+        "run: sequential: a standard trait of `Level` may have a method `max`",
     ];
     with_trace(&expected, || {
+        same!([0; 20], |a| two_fields(a, Outer { x: 1, inner: Inner { x: 2 } }));
+        same!([0; 20], |a| fickle(a));
         same!([1; 20], |a| another_path(a));
         same!((), |_| own_iter(vec![1; 20]));
         same!([0; 20], |a| later_constant(a));

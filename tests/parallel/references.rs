@@ -89,7 +89,7 @@ fn in_a_region() {
 #[test]
 fn as_written() {
     let expected = [
-        "past_a_pointer: sequential: `a[i].link` has a `Deref` of its own, so its fields may overlap",
+        "past_a_pointer: sequential: `a[i].link` has a `Deref` that may do anything",
         "bound_by_a_pattern: sequential: `step` may change `a[i]`",
         "bound_by_a_pattern: sequential: `a` is changed while a copy of it is iterated over",
     ];

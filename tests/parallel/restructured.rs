@@ -261,7 +261,10 @@ mod with_options {
         let with_cache = |cache| {
             traced(&[("CENJU_PES", "2"), ("CENJU_GRAIN", "0"), ("CENJU_CACHE", cache)], print)
         };
-        assert_eq!(with_cache("0"), with_cache("1000000"));
+        let (Some(tiled), Some(whole)) = (with_cache("0"), with_cache("1000000")) else { return };
+        assert_eq!(tiled[0], "sweeps_and_sums: 2 PEs");
+        assert!(tiled[1].starts_with('['), "{tiled:?}");
+        assert_eq!(tiled, whole);
         // Only the attribute's twin is compared with itself here.
         let _ = plain::sweeps_and_sums;
     }

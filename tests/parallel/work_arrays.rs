@@ -97,7 +97,7 @@ twins! {
     pub fn assigned_in_a_macro(a: &[f64], b: &mut [f64]) -> f64 {
         let mut last = 0.0;
         for i in 0..a.len() {
-            assert!({ last = a[i]; last >= 0.0 });
+            assert!({ last = a[i]; last >= 0.0 }, "negative");
             b[i] = 2.0 * last;
         }
         last

@@ -1,5 +1,7 @@
 //! What the attribute knows of the build that it is part of.
 
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 /// What the attribute knows of the build that it is part of. An editor may tell it nothing.
@@ -7,8 +9,10 @@ use std::rc::Rc;
 pub struct Host {
     /// The command line of the compiler, with its own name first.
     pub arguments: Rc<[String]>,
-    /// The text of the file that has the attribute.
+    /// The text of the file that has the item.
     pub file: Rc<str>,
+    /// Where that file is.
+    pub path: PathBuf,
 }
 
 impl Host {
@@ -59,6 +63,36 @@ impl Host {
     pub(crate) fn has_trait_method(&self, name: &str) -> bool {
         let mut traits = after(&self.file, "trait").filter_map(braces);
         traits.any(|body| after(body, "fn").any(|rest| first_name(rest) == name))
+    }
+
+    /// The structs and enums of the file that derive all of `traits`, wherever one has that name.
+    pub(crate) fn types_deriving(&self, traits: &[&str]) -> Vec<&str> {
+        let mut verdicts = BTreeMap::new();
+        for rest in after(&self.file, "struct").chain(after(&self.file, "enum")) {
+            let before = &self.file[..self.file.len() - rest.len()];
+            let attributes = &before[before.rfind([';', '{', '}']).unwrap_or(0)..];
+            let lists = attributes.split('#').filter(|attribute| first_name(attribute) == "derive");
+            let lists = Vec::from_iter(lists.filter_map(|list| list.split(']').next()));
+            let is_derived =
+                |name: &&str| lists.iter().any(|list| after(list, name).next().is_some());
+            *verdicts.entry(first_name(rest)).or_insert(true) &= traits.iter().all(is_derived);
+        }
+        verdicts.into_iter().filter_map(|(name, derives)| derives.then_some(name)).collect()
+    }
+
+    /// The name of the file's module. It is empty for the crate's root.
+    pub(crate) fn module_name(&self) -> String {
+        let is_root = self.arguments.iter().any(|argument| self.path == Path::new(argument));
+        let is_mod = self.path.ends_with("mod.rs");
+        let path = if is_mod { self.path.parent() } else { Some(&*self.path) };
+        let name = path.and_then(Path::file_stem).filter(|_| !is_root);
+        name.unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    /// The modules whose items are in the file.
+    pub(crate) fn inline_modules(&self) -> Vec<&str> {
+        let is_inline = |rest: &&str| rest.matches([';', '{']).next() == Some("{");
+        after(&self.file, "mod").filter(is_inline).map(first_name).collect()
     }
 
     pub(crate) fn mentions(&self, name: &str) -> bool {
@@ -119,6 +153,16 @@ mod tests {
         let host = Host { file: file.into(), ..Host::default() };
         assert_eq!(["assert", "vec"].map(|name| host.defines_macro(name)), [true, false]);
         assert_eq!(["len", "size"].map(|name| host.has_trait_method(name)), [true, false]);
+    }
+
+    #[test]
+    fn a_name_derives_a_trait_only_if_all_its_types_do() {
+        let file = "#[derive(Clone, PartialEq)] #[repr(u8)] pub enum Cell { Wall } struct Other;
+            #[derive(PartialEq)] struct Twice; mod inner { enum Twice {} }
+            #[cfg_attr(test, derive(PartialEq))] struct Sometimes;";
+        let host = Host { file: file.into(), ..Host::default() };
+        assert_eq!(host.types_deriving(&["PartialEq"]), ["Cell"]);
+        assert_eq!(host.types_deriving(&["Clone", "Copy"]), [""; 0]);
     }
 
     #[test]

@@ -5,11 +5,12 @@
 use std::fs::read_to_string;
 
 use cenju_compiler::Host;
-use proc_macro::{Span, TokenStream};
+use proc_macro::{Delimiter, Span, TokenStream, TokenTree};
 
 #[proc_macro_attribute]
 pub fn parallel(options: TokenStream, item: TokenStream) -> TokenStream {
-    let (output, warnings) = cenju_compiler::parallel(options.into(), item.into(), host());
+    let host = host(&item);
+    let (output, warnings) = cenju_compiler::parallel(options.into(), item.into(), host);
     for (span, message) in warnings {
         let (span, message) = (span.unwrap(), message.replace('\n', "\n  = "));
         let (head, help) = message.split_at(message.find('\n').unwrap_or(message.len()));
@@ -34,12 +35,23 @@ pub fn derive_array(item: TokenStream) -> TokenStream {
 }
 
 /// A macro runs in the compiler's own process. An argument `@path` stands for the lines of that file.
-fn host() -> Host {
+fn host(item: &TokenStream) -> Host {
     let arguments = std::env::args_os().flat_map(|argument| {
         let argument = argument.to_string_lossy();
         let listed = argument.strip_prefix('@').and_then(|path| read_to_string(path).ok());
         Vec::from_iter(listed.as_deref().unwrap_or(&argument).lines().map(str::to_owned))
     });
-    let file = Span::call_site().local_file().and_then(|path| read_to_string(path).ok());
-    Host { arguments: arguments.collect(), file: file.unwrap_or_default().into() }
+    let path = last_span(item.clone()).and_then(|span| span.local_file()).unwrap_or_default();
+    let file = read_to_string(&path).unwrap_or_default();
+    Host { arguments: arguments.collect(), file: file.into(), path }
+}
+
+/// Where an item ends, even if it is an argument of a macro from another file.
+fn last_span(tokens: TokenStream) -> Option<Span> {
+    match tokens.into_iter().last()? {
+        TokenTree::Group(group) if group.delimiter() == Delimiter::None => {
+            last_span(group.stream())
+        }
+        last => Some(last.span()),
+    }
 }

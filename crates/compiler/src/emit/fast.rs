@@ -184,7 +184,7 @@ impl<'a> Fast<'a> {
         let (place, symbol, tokens) = (
             self.operand(target, operator),
             &self.emitter.source[operator.token],
-            self.expr(value),
+            self.value(value),
         );
         let flag = target
             .root()

@@ -186,9 +186,9 @@ impl Lowerer<'_> {
                 let (operand, ty) = self.typed_operand(expr)?;
                 Expr::Unary(self.written_operator(symbol, op, op.span(), ty), Box::new(operand))
             }
-            syn::Expr::Binary(
-                binary @ syn::ExprBinary { left, op: BinOp::Eq(_) | BinOp::Ne(_), right, .. },
-            ) if is_unit_variant(left) || is_unit_variant(right) => {
+            syn::Expr::Binary(binary @ syn::ExprBinary { left, right, .. })
+                if compares_with_variant(binary) =>
+            {
                 let (symbol, token) =
                     (value_symbol(&binary.op).expect("it compares"), self.keep(&binary.op));
                 let [(one, first), (other, second)] = [self.compared(left)?, self.compared(right)?];
@@ -249,6 +249,7 @@ impl Lowerer<'_> {
         let mut rest = Vec::new();
         while let syn::Expr::Binary(binary) = unbracketed(first)
             && let Some(symbol) = value_symbol(&binary.op)
+            && !compares_with_variant(binary)
         {
             rest.push((symbol, binary));
             first = &binary.left;
@@ -466,4 +467,9 @@ pub(super) fn assignment_symbol(operator: &BinOp) -> Option<&'static str> {
 fn spelt_among(operator: &BinOp, symbols: &'static str) -> Option<&'static str> {
     let spelling = quoted_whole(operator);
     symbols.split(' ').find(|&symbol| symbol == spelling)
+}
+
+fn compares_with_variant(binary: &syn::ExprBinary) -> bool {
+    matches!(binary.op, BinOp::Eq(_) | BinOp::Ne(_))
+        && (is_unit_variant(&binary.left) || is_unit_variant(&binary.right))
 }

@@ -22,8 +22,6 @@ pub(crate) struct Library {
     constructors: BTreeSet<String>,
     /// Structs and enums.
     types: BTreeSet<String>,
-    /// The types without parameters, and the traits that each derives.
-    derives: Vec<(Ident, Vec<Ident>)>,
     /// By type: the methods that it has from traits.
     rivals: BTreeSet<(String, String)>,
 }
@@ -66,14 +64,9 @@ impl Library {
     }
 
     fn add(&mut self, item: &Item) {
-        if let Item::Struct(syn::ItemStruct { attrs, ident, generics, .. })
-        | Item::Enum(syn::ItemEnum { attrs, ident, generics, .. }) = item
+        if let Item::Struct(syn::ItemStruct { ident, .. })
+        | Item::Enum(syn::ItemEnum { ident, .. }) = item
         {
-            if generics.params.is_empty() && !is_conditional(attrs) {
-                let derives = attrs.iter().filter(|attr| attr.path().is_ident("derive"));
-                let traits = derives.flat_map(|attr| names_in(attr.meta.to_token_stream()));
-                self.derives.push((ident.clone(), traits.collect()));
-            }
             self.types.insert(ident.to_string());
         }
         match item {
@@ -145,7 +138,6 @@ impl Library {
         let Some(name) = name else {
             return *self = Self { fields: std::mem::take(&mut self.fields), ..Self::default() };
         };
-        self.derives.retain(|(own, _)| own != name);
         self.functions.retain(|function| match &function.owner {
             Some(owner) => *name != type_name(&owner.ty),
             None => function.signature.ident != *name,
@@ -181,12 +173,6 @@ impl Library {
 
     pub(super) fn has_trait_method(&self, owner: &str, name: &str) -> bool {
         self.rivals.contains(&(owner.to_owned(), name.to_owned()))
-    }
-
-    pub(super) fn deriving(&self, traits: &[&str]) -> impl Iterator<Item = &Ident> {
-        let has_all =
-            |derived: &[Ident]| traits.iter().all(|name| derived.iter().any(|own| own == name));
-        self.derives.iter().filter(move |(_, derived)| has_all(derived)).map(|(name, _)| name)
     }
 
     pub(super) fn defines(&self, name: &str) -> bool {

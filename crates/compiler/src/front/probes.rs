@@ -157,10 +157,12 @@ impl Lowerer<'_> {
         });
     }
 
-    /// A test of whether it is a type under the attribute that derives all of `traits`.
+    /// A test of whether it is a type of this file that derives all of `traits`.
     fn derives(&self, ty: TypeId, traits: &[&str]) -> TokenStream {
-        let (ty, names) = (witness(ty), self.scope.library.deriving(traits));
-        code!(#(#ty.is_same(__cenju::Type::<#names>::UNKNOWN) ||)* false)
+        let (ty, host) = (witness(ty), &self.options.host);
+        let (names, file) = (host.types_deriving(traits), host.module_name());
+        let inline = host.inline_modules();
+        code!(#ty.is_declared_as(&[#(#names),*], ::core::module_path!(), #file, &[#(#inline),*]))
     }
 
     /// Makes sure that neither `Iterator` nor, for its methods, `Ord` comes before a type's own method.

@@ -1,0 +1,273 @@
+//! A panic in a region is the one that the original has: the earliest, with its message and its line.
+
+use std::hint::black_box;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::process::Command;
+
+use crate::harness::{in_parallel, with_trace};
+
+#[derive(Clone, Debug)]
+pub struct Cell {
+    fixed: [i64; 3],
+    growing: Vec<i64>,
+}
+
+pub fn checked(x: i64) -> i64 {
+    assert!(x >= 0, "{x} is negative");
+    x
+}
+
+twins! {
+    [quiet, pure(checked)]
+
+    pub fn each_kind(way: u8, places: &[usize], table: &[i64], a: &mut [i64]) {
+        for i in 0..a.len() {
+            let (place, local) = (places[i], [1, 2, 3]);
+            a[i] = match way {
+                0 => table[place],
+                1 => local[place],
+                2 => 1000 / (a[i] - 5),
+                3 => { a[i] %= a[i] - 5; 0 }
+                4 => { assert!(place<3 && !(a[i]==-1)); 0 }
+                5 => { assert!(place < 3, "too far"); 0 }
+                6 => if place < 3 { 0 } else { unreachable!() },
+                7 => table[1..=place].len() as i64,
+                8 => { let item = &table[place]; *item }
+                9 => 7_i64.rem_euclid(a[i] - 5),
+                10 => checked(2 - place as i64),
+                11 => table[place..].len() as i64,
+                _ => table.chunks(2 / (place + 1)).count() as i64,
+            };
+        }
+    }
+
+    pub fn overflows(way: u8, a: &mut [i8]) {
+        for i in 0..a.len() {
+            match way {
+                0 => a[i] += 100,
+                1 => a[i] = 3
+                    * a[i],
+                2 => a[i] = -(a[i] ^ -28),
+                _ => a[i] = 1 << a[i],
+            }
+        }
+    }
+
+    pub fn total(a: &[i8]) -> i8 {
+        let mut total = 0;
+        for i in 0..a.len() { total += a[i]; }
+        total
+    }
+
+    pub fn balance(a: &[u8]) -> u8 {
+        let mut left = 100;
+        for i in 0..a.len() { left -= a[i]; }
+        left
+    }
+
+    pub fn backwards(places: &[usize], table: &[i64], a: &mut [i64]) {
+        for i in (0..a.len()).rev() { for j in 0..i { a[i] += table[places[i]] + j as i64; } }
+    }
+
+    pub fn one_after_another(places: &[usize], table: &[i64], a: &mut [i64], b: &mut [i64]) {
+        for i in 0..a.len() { a[i] = table[places[i]]; }
+        for i in 0..a.len() { b[i] = a[i] / b[i]; }
+    }
+
+    pub fn in_time(steps: usize, table: &[i64], a: &mut [usize]) {
+        for _ in 0..steps { for i in 0..a.len() { a[i] += table[a[i]] as usize; } }
+    }
+
+    pub fn by_columns(n: usize, places: &[usize], table: &[i64], a: &mut [i64]) {
+        for i in 1..n { for j in 0..n { a[i * n + j] = a[(i - 1) * n + j] + table[places[i * n + j]]; } }
+    }
+
+    pub fn product(n: usize, a: &[i64], b: &[i64], c: &mut [i64]) {
+        for i in 0..n { for j in 0..n { for k in 0..n {
+            c[i * n + j] += 100 / a[i * n + k]
+                + 100 % b[k * n + j];
+        } } }
+    }
+
+    pub fn side_by_side(table: &[usize], a: &mut [usize], b: &mut [usize]) {
+        for i in 1..a.len() { a[i] = table[a[i - 1] + a[i]]; }
+        for i in 1..b.len() { b[i] = table[b[i - 1] + b[i]]; }
+    }
+
+    pub fn collatz(seeds: &[u64], steps: &mut [u64]) {
+        for i in 0..seeds.len() {
+            assert!(seeds[i] < 1 << 32, "the seed is too large");
+            let mut x = seeds[i];
+            while x != 1 { steps[i] += x % 2; x = if x % 2 == 0 { x / 2 } else { 3 * x + 1 }; }
+        }
+    }
+
+    pub fn validated(counts: &[u64], is_seen: &mut [bool], a: &mut [u64]) {
+        let n = counts.len();
+        for i in 0..n { assert!(counts[i] < 100); is_seen[i] = true; }
+        for i in 0..n { for _ in 0..counts[n - 1 - i] { a[i] = a[i].wrapping_mul(a[i]) ^ 5; } }
+    }
+
+    pub fn ragged(rows: &[Vec<i64>], out: &mut [i64]) {
+        for i in 0..out.len() {
+            for j in 0..rows[i].len() { out[i] += rows[i][j]; }
+            out[i] *= rows[i][2];
+        }
+    }
+
+    pub fn triangle(rows: &[Vec<i64>], out: &mut [i64]) {
+        for i in 0..out.len() { for j in 0..=i { out[i] += rows[i][j] + rows[i].len() as i64; } }
+    }
+
+    pub fn in_fields(n: usize, m: usize, cells: &mut [Cell]) {
+        for i in 0..cells.len() {
+            for k in 0..n { cells[i].fixed[k] += 1; }
+            for k in 0..m { cells[i].growing[k] += 1; }
+        }
+    }
+}
+
+/// Good places, but for one in each third.
+fn places<const N: usize>() -> [usize; N] {
+    let mut places = [1; N];
+    (places[N / 3 - 1], places[N / 2], places[N * 2 / 3 + 1]) = (10, 20, 30);
+    places
+}
+
+#[test]
+fn each_kind_has_its_own_message_and_place() {
+    in_parallel(|| {
+        let a = || places::<60>().map(|place| if place > 1 { 5 } else { 9 });
+        for way in 0..=12 {
+            same_panic!(a(), |a| each_kind(way, &places::<60>(), &[1, 2, 3], a));
+        }
+    });
+}
+
+#[test]
+#[cfg(debug_assertions)]
+fn overflow() {
+    in_parallel(|| {
+        for way in 0..4 {
+            same_panic!(
+                places::<60>().map(|place| if place > 1 { 100 } else { 1 }),
+                |a| overflows(way, a)
+            );
+        }
+        same_panic!([-1; 400], |a| total(a));
+        same_panic!([1; 400], |a| total(a));
+        same_panic!([1; 400], |a| balance(a));
+    });
+}
+
+#[test]
+fn the_earliest_wins() {
+    in_parallel(|| {
+        let (table, n) = ([1, 1, 1], 24);
+        same_panic!([0; 90], |a| backwards(&places::<90>(), &table, a));
+        let late = std::array::from_fn::<_, 9000, _>(|i| if i == 8999 { 7 } else { 0 });
+        same_panic!([[0; 9000]; 2], |[a, b]| one_after_another(&late, &table, a, b));
+        let mut a = [0; 40];
+        a[39] = 1;
+        same_panic!({ a }, |a| in_time(usize::MAX >> 20, &[1, 2, 5], a));
+        let mut scattered = vec![0; n * n];
+        (scattered[3 * n + n - 1], scattered[4 * n]) = (8, 9);
+        same_panic!(vec![0; n * n], |a| by_columns(n, &scattered, &table, a));
+        let [mut a, mut b] = [(); 2].map(|()| vec![1; n * n]);
+        (a[n - 1], b[1]) = (0, 0);
+        same_panic!(vec![0; n * n], |c| product(n, &a, &b, c));
+        let [mut a, mut b] = [[0; 5000]; 2];
+        (a[4999], b[1]) = (4, 5);
+        same_panic!([a, b], |[a, b]| side_by_side(&[0], a, b));
+    });
+}
+
+#[test]
+fn earlier_iterations_finish() {
+    in_parallel(|| {
+        let (mut places, mut a) = (vec![0; 30_000], vec![0; 30_000]);
+        places[20_001] = 9;
+        let call = AssertUnwindSafe(|| parallel::each_kind(0, &places, &[7], &mut a));
+        assert!(catch_unwind(call).is_err());
+        assert!(a[..=20_000].iter().all(|&x| x == 7));
+    });
+}
+
+#[test]
+fn a_later_loop_that_would_never_end_is_stopped() {
+    in_parallel(|| {
+        let mut seeds = vec![0; 3000];
+        seeds[..200].fill(27);
+        seeds[200] = u64::MAX;
+        same_panic!(vec![0; 3000], |steps| collatz(&seeds, steps));
+        let mut counts = vec![3; 30_000];
+        counts[29_999] = u64::MAX;
+        same_panic!((vec![false; 30_000], vec![3; 30_000]), |(seen, a)| validated(
+            &counts, seen, a
+        ));
+    });
+}
+
+#[test]
+fn affine_subscripts_inside_elements_leave_the_original_contents() {
+    let expected = [
+        "ragged: 3 PEs",
+        "ragged: sequential: a subscript of `rows` may be out of bounds",
+        "triangle: 3 PEs",
+        "triangle: sequential: a subscript of `rows` may be out of bounds",
+        "in_fields: 3 PEs",
+        "in_fields: sequential: a subscript of `cells` may be out of bounds",
+    ];
+    with_trace(&expected, || {
+        for short in [30, 5] {
+            let mut rows = Vec::from_iter((0..31).map(|i| vec![1; 3 + i % 2]));
+            rows[short].truncate(2);
+            assert_eq!(same!([0; 30], |out| ragged(&rows, out)).is_some(), short == 5);
+        }
+        for short in [30, 5] {
+            let mut rows = Vec::from_iter((0..31).map(|i| vec![1; i + 1]));
+            rows[short].pop();
+            assert_eq!(same!([0; 30], |out| triangle(&rows, out)).is_some(), short == 5);
+        }
+        let mut cells = vec![Cell { fixed: [0; 3], growing: vec![0; 4] }; 30];
+        cells[7].growing.pop();
+        for (n, m) in [(3, 3), (4, 3), (3, 4)] {
+            assert_eq!(same!(cells.clone(), |cells| in_fields(n, m, cells)).is_some(), n + m > 6);
+        }
+    });
+}
+
+/// The PEs inherit the captured output of the first test that needs them.
+mod captured {
+    use super::*;
+
+    #[test]
+    #[ignore = "`shows_in_the_test_that_fails` runs it"]
+    fn first_passes() {
+        parallel::each_kind(0, &[0; 60], &[1], &mut [0; 60]);
+    }
+
+    #[test]
+    #[ignore = "`shows_in_the_test_that_fails` runs it"]
+    fn second_fails() {
+        let places = std::array::from_fn::<_, 60, _>(|i| black_box(i / 59));
+        parallel::each_kind(0, &places, &[1], &mut [0; 60]);
+    }
+}
+
+#[test]
+fn shows_in_the_test_that_fails() {
+    let output = Command::new(std::env::current_exe().unwrap())
+        .args(["--ignored", "--test-threads=1", "panics::captured::"])
+        .envs([
+            ("CENJU_PES", "3"),
+            ("CENJU_GRAIN", "0"),
+            ("CENJU_TRACE", "1"),
+            ("RUST_BACKTRACE", "0"),
+        ])
+        .env_remove("RUST_TEST_NOCAPTURE")
+        .output();
+    let report = String::from_utf8(output.unwrap().stdout).unwrap();
+    assert!(report.contains("each_kind: 3 PEs"), "{report}");
+    assert_eq!(report.matches("the len is 1 but the index is 1").count(), 1, "{report}");
+}
