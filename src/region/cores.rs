@@ -9,10 +9,11 @@ use crate::machine::available_cores;
 const COUNT_LASTS: Duration = Duration::from_secs(1);
 
 /// How many ranks share this node, as Open MPI, Hydra, MVAPICH, PALS and Slurm tell it.
-const LOCAL_RANKS: [&str; 5] = [
+const LOCAL_RANKS: [&str; 6] = [
     "OMPI_COMM_WORLD_LOCAL_SIZE",
     "MPI_LOCALNRANKS",
     "MV2_COMM_WORLD_LOCAL_SIZE",
+    "MVP_COMM_WORLD_LOCAL_SIZE",
     "PALS_LOCAL_SIZE",
     "SLURM_STEP_TASKS_PER_NODE",
 ];
