@@ -17,8 +17,7 @@ mod process;
 use std::collections::VecDeque;
 use std::marker::PhantomData;
 
-pub(crate) use launcher::is_launched;
-pub(crate) use process::abort;
+pub(crate) use process::{abort, is_launched};
 
 use super::{Arrival, Backoff, Body, Buffer, Unsent};
 use crate::error::Error;

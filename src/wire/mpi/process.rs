@@ -16,6 +16,7 @@ use mpi::topology::SimpleCommunicator;
 use mpi::traits::Communicator;
 
 use super::hub::Hub;
+use super::launcher::JOB;
 use crate::error::{Error, ErrorKind};
 use crate::sync::Mutex;
 use crate::wire::Backoff;
@@ -26,6 +27,13 @@ const GRACE: Duration = Duration::from_secs(1);
 static HUB: OnceLock<Result<Mutex<Hub>, String>> = OnceLock::new();
 /// With the process that made it, which a forked child is not. `None` if MPI is not ours to end.
 static UNIVERSE: Mutex<Option<(Universe, u32)>> = Mutex::new(None);
+
+/// Whether a launcher started this process as one of several. Where its variables leave that open,
+/// MPI is started and asked. If that fails, so will opening a wire, which reports it.
+pub(crate) fn is_launched() -> bool {
+    let ask = || hub().map_or(true, |hub| hub.lock().ranks > 1);
+    JOB.is_some_and(|job| job.has_several_tasks().unwrap_or_else(ask))
+}
 
 pub(super) fn hub() -> Result<&'static Mutex<Hub>, Error> {
     let refusal = |cause| Error::new(ErrorKind::Setting, format_args!("cannot use MPI: {cause}"));
@@ -40,6 +48,7 @@ fn start() -> Result<Mutex<Hub>, String> {
         *UNIVERSE.lock() = Some((universe, std::process::id()));
         call_finish_at_exit();
     }
+    JOB.map_or(Ok(()), |job| job.check_world(SimpleCommunicator::world().size() as usize))?;
     match environment::threading_support() {
         Threading::Serialized | Threading::Multiple => {
             Ok(Mutex::new(Hub::new(&SimpleCommunicator::world())))
