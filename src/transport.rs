@@ -1,5 +1,8 @@
 //! What a machine's PEs are.
 
+use std::sync::LazyLock;
+
+use crate::environment::variable;
 use crate::wire;
 
 /// Whether a machine's PEs are threads of this process, or the processes of an MPI job.
@@ -15,7 +18,8 @@ use crate::wire;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Transport {
-    /// `Mpi` if the feature `mpi` is on and an MPI launcher started the process, else `Threads`.
+    /// What `CENJU_TRANSPORT` says. Without that, `Mpi` if the feature `mpi` is on and a launcher
+    /// started the process as one of several, else `Threads`.
     #[default]
     Auto,
     /// Threads of this process. MPI is not initialised.
@@ -24,15 +28,22 @@ pub enum Transport {
     Mpi,
 }
 
-impl Transport {
-    /// Whether `Auto` means `Mpi`. Asking does not initialise MPI.
-    pub(crate) fn is_launched() -> bool {
-        wire::is_launched()
-    }
+/// What `Auto` stands for.
+static FROM_ENVIRONMENT: LazyLock<Transport> = LazyLock::new(|| {
+    let parse = |text: &str| match &*text.to_ascii_lowercase() {
+        "auto" => Some(Transport::Auto),
+        "threads" => Some(Transport::Threads),
+        "mpi" => Some(Transport::Mpi),
+        _ => None,
+    };
+    variable("CENJU_TRANSPORT", "auto, threads or mpi", parse).unwrap_or_default()
+});
 
+impl Transport {
+    #[inline]
     pub(crate) fn spans_ranks(self) -> bool {
-        match self {
-            Self::Auto => Self::is_launched(),
+        match if self == Self::Auto { *FROM_ENVIRONMENT } else { self } {
+            Self::Auto => wire::is_launched(),
             Self::Threads => false,
             Self::Mpi => true,
         }

@@ -57,7 +57,8 @@ impl Builder {
         Self { pes: Some(pes), ..self }
     }
 
-    /// Whether the PEs are threads or MPI ranks. The default goes by how the process was started.
+    /// Whether the PEs are threads or MPI ranks. The default goes by `CENJU_TRANSPORT`, or else
+    /// by how the process was started.
     ///
     /// ```
     /// let local = cenju::Machine::builder().pes(2).transport(cenju::Transport::Threads).build()?;

@@ -1,7 +1,6 @@
 //! The machines that regions run on.
 
 use std::cell::Cell;
-use std::sync::LazyLock;
 use std::time::Instant;
 
 use super::settings::SETTINGS;
@@ -15,14 +14,6 @@ use crate::transport::Transport;
 static THREADS: Mutex<(Option<&'static Machine>, usize)> = Mutex::new((None, 0));
 
 thread_local!(static IS_ALONE: Cell<bool> = const { Cell::new(false) });
-
-static IS_LAUNCHED: LazyLock<bool> = LazyLock::new(Transport::is_launched);
-
-/// No rank could go on alone, since the others would wait for it.
-static RANKS: LazyLock<Machine> = LazyLock::new(|| {
-    let machine = Machine::builder().transport(Transport::Mpi).build();
-    machine.unwrap_or_else(|error| panic!("cenju: {error}"))
-});
 
 /// The machine of threads, if the caller can have one with more than one PE.
 ///
@@ -44,17 +35,13 @@ pub(super) fn threads(now: Instant) -> Option<&'static Machine> {
     *machine
 }
 
-/// The machine for a distributed region that is a collective call.
+/// Whether the caller is inside a region or a job.
 #[inline]
-pub(super) fn ranks() -> Option<&'static Machine> {
-    let is_collective = cfg!(feature = "mpi")
-        && *IS_LAUNCHED
-        && !IS_ALONE.get()
-        && current::with(|pe| pe.is_none());
-    is_collective.then(|| &*RANKS)
+pub(super) fn is_nested() -> bool {
+    IS_ALONE.get() || current::with(|pe| pe.is_some())
 }
 
-/// The machine for any other, unless the caller is better off alone.
+/// The machine for a distributed region on threads, unless the caller is better off alone.
 pub(super) fn all_threads(work: &Work) -> Option<&'static Machine> {
     /// A round of messages costs about this many barriers.
     const MESSAGES: f64 = 2.0;

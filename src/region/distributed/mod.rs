@@ -7,6 +7,7 @@ mod memory;
 mod message;
 mod payload;
 mod peer;
+mod ranks;
 mod replica;
 mod section;
 
@@ -38,14 +39,15 @@ pub fn weigh_together(visit: &mut Visit, work: Work) -> Result<(), Reason> {
     }
     let is_refused = visit.facts().original != site::Original::Never
         && is_tiny(&work)
-        && team::ranks().is_none();
+        && !ranks::is_collective();
     if is_refused { Err(Reason::TooLittleWork) } else { Ok(()) }
 }
 
 /// Tells the other ranks, if there are any, that this one runs the original code.
 #[cold]
 pub fn decline_together(name: Name) {
-    if let Some(Err(error)) = team::ranks().map(|ranks| ranks.run(|pe| compare(pe, name, None))) {
+    if let Some(Err(error)) = ranks::machine().map(|ranks| ranks.run(|pe| compare(pe, name, None)))
+    {
         rethrow(name.0, error);
     }
 }
@@ -77,7 +79,7 @@ fn run(
     shape: &[Int],
     body: &(dyn Fn(Peer<'_>) + Sync),
 ) {
-    let ranks = team::ranks();
+    let ranks = ranks::machine();
     let Some(machine) = ranks.or_else(|| team::all_threads(work)) else {
         visit.note_pes(1);
         return body(Peer::new(None, true, &Ledger::default()));
