@@ -8,22 +8,27 @@ thread_local! {
     static SPARE: RefCell<Vec<Vec<u8>>> = const { RefCell::new(Vec::new()) };
 }
 
+/// `None` once the list has been destroyed. Another thread-local's destructor may still run a region.
+fn with_spare<R>(body: impl FnOnce(&mut Vec<Vec<u8>>) -> R) -> Option<R> {
+    SPARE.try_with(|spare| body(&mut spare.borrow_mut())).ok()
+}
+
 /// Only plain data is written to it, so all its bytes stay initialised.
 pub struct Memory(Vec<u8>);
 
 impl Memory {
     /// Zeroes, or else whatever an earlier region left.
     pub(super) fn new(size: usize, must_be_zeroed: bool) -> Self {
-        let spare = SPARE.with_borrow_mut(|spare| {
+        let spare = with_spare(|spare| {
             let place = spare.iter().position(|own| own.len() == size && !must_be_zeroed)?;
             Some(spare.remove(place))
         });
-        Self(spare.unwrap_or_else(|| vec![0; size]))
+        Self(spare.flatten().unwrap_or_else(|| vec![0; size]))
     }
 
     /// Frees what the current region has no use for.
     pub(super) fn release_the_rest() {
-        SPARE.take();
+        with_spare(Vec::clear);
     }
 
     pub(super) fn start(&mut self) -> *mut u8 {
@@ -34,6 +39,6 @@ impl Memory {
 impl Drop for Memory {
     fn drop(&mut self) {
         // In the order in which they were made, so that each array finds its own pages again.
-        SPARE.with_borrow_mut(|spare| spare.insert(0, std::mem::take(&mut self.0)));
+        with_spare(|spare| spare.insert(0, std::mem::take(&mut self.0)));
     }
 }
