@@ -13,6 +13,10 @@ pub(crate) fn is_launched() -> bool {
     false
 }
 
+pub(crate) fn has_ended() -> bool {
+    false
+}
+
 pub(crate) fn abort(cause: impl Display, _status: i32) -> ! {
     unreachable!("without MPI there is no job to end, yet {cause}")
 }

@@ -5,12 +5,14 @@ use std::sync::{LazyLock, OnceLock};
 use crate::machine::Machine;
 use crate::region::team;
 use crate::transport::Transport;
+use crate::wire;
 
-/// Whether a distributed region that starts here is a collective call.
+/// Whether a distributed region that starts here is a collective call. Once MPI has ended, as it may
+/// have before a destructor runs, no rank is waiting and each has the arguments to go on alone.
 #[inline]
 pub(super) fn is_collective() -> bool {
     static SPANS_RANKS: LazyLock<bool> = LazyLock::new(|| Transport::Auto.spans_ranks());
-    *SPANS_RANKS && !team::is_nested()
+    *SPANS_RANKS && !team::is_nested() && !wire::has_ended()
 }
 
 /// The machine for a collective call.

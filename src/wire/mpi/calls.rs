@@ -15,7 +15,7 @@ pub(super) const PIECE: usize = 16 << 20;
 /// A communicator of all the ranks, which no other code in the process knows.
 pub(super) struct Channel(ffi::MPI_Comm);
 
-// SAFETY: a handle is good on any thread at the level `Serialized`, given rule 1.
+// SAFETY: a handle is good on any thread that rule 1 lets call MPI.
 unsafe impl Send for Channel {}
 
 pub(super) struct Request(ffi::MPI_Request);

@@ -4,8 +4,7 @@ use std::fmt;
 use std::sync::LazyLock;
 
 /// `None` if no launcher started the process.
-pub(super) static JOB: LazyLock<Option<Job>> =
-    LazyLock::new(|| Job::described_by(|name| std::env::var(name).ok()));
+pub(super) static JOB: LazyLock<Option<Job>> = LazyLock::new(Job::from_environment);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Job {
@@ -22,6 +21,10 @@ enum Size {
 }
 
 impl Job {
+    pub(super) fn from_environment() -> Option<Self> {
+        Self::described_by(|name| std::env::var(name).ok())
+    }
+
     /// Slurm comes last. An `mpiexec` inside an allocation starts its daemons as a step, with one
     /// task for each node, and the ranks inherit that step's variables.
     fn described_by(variable: impl Fn(&str) -> Option<String>) -> Option<Self> {

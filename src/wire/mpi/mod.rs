@@ -1,7 +1,9 @@
 //! The wire on MPI. The safety comments of this folder cite these rules:
 //!
 //! 1. MPI is called only between its initialisation and its end, and only by the thread that is
-//!    making the process's one [`Hub`] or holds its lock. `MPI_Finalized` is exempt.
+//!    making the process's one [`Hub`] or holds its lock. Below the thread level `Serialized`, only
+//!    the thread that initialised MPI can open a wire or start a run. That thread may also call MPI
+//!    while there is no hub. Queries of MPI's state and of its threads are exempt.
 //! 2. Memory that a request uses is neither freed nor touched until the request is done.
 //!
 //! Requests are made through `mpi::ffi`. The crate's own borrow their buffers for a scope, and
@@ -13,11 +15,13 @@ mod frames;
 mod hub;
 mod launcher;
 mod process;
+mod shutdown;
 
 use std::collections::VecDeque;
 use std::marker::PhantomData;
 
-pub(crate) use process::{abort, is_launched};
+pub(crate) use process::is_launched;
+pub(crate) use shutdown::{abort, has_ended};
 
 use super::{Arrival, Backoff, Body, Buffer, Unsent};
 use crate::error::Error;
@@ -40,7 +44,7 @@ impl Wire {
         Ok(Self { hub, machine: hub.lock().add_machine() })
     }
 
-    /// Fails if the program has finalised MPI since any wire was opened.
+    /// Comes before each run. Fails if MPI has been finalised, or does not allow the calling thread.
     pub(crate) fn check() -> Result<(), Error> {
         process::hub().map(|_| ())
     }
@@ -113,7 +117,13 @@ impl Wire {
 
 impl Drop for Wire {
     fn drop(&mut self) {
-        self.hub.lock().remove_machine(self.machine);
+        // Once MPI has ended, the hub stays locked.
+        while !has_ended() {
+            if let Some(mut hub) = self.hub.try_lock() {
+                return hub.remove_machine(self.machine);
+            }
+            std::thread::yield_now();
+        }
     }
 }
 
