@@ -23,6 +23,8 @@ use crate::wire::Backoff;
 
 /// How long a rank that leaves with a failure lets the others finish what they are printing.
 const GRACE: Duration = Duration::from_secs(1);
+/// Time for the launcher to pass a message on. Hydra drops what it has not when the job is aborted.
+const FORWARDING: Duration = Duration::from_millis(250);
 /// The exit status of a Rust program whose `main` has panicked.
 const PANICKED: c_int = 101;
 const SUCCESS: c_int = ffi::MPI_SUCCESS as c_int;
@@ -60,6 +62,7 @@ fn end_job(cause: impl Display, status: i32) -> ! {
     HAS_LEFT.store(true, SeqCst);
     // In one write, since other ranks share the stream.
     let _ = std::io::stderr().write_all(format!("cenju: {cause}\n").as_bytes());
+    std::thread::sleep(FORWARDING);
     SimpleCommunicator::world().abort(if status == 0 { 1 } else { status })
 }
 
