@@ -46,9 +46,15 @@ impl<T: ?Sized> Type<T> {
             class => (class.is_some() || is_fused::<Plain<T>>()).then_some(Bytes::Any),
         }
     }
+
+    /// Whether a `T` has no padding and no pointers. Unlike plain data, it may forbid bit patterns.
+    pub(super) fn is_all_bytes(self) -> bool {
+        self.bytes().is_some() || is_fused::<Initialised<T>>()
+    }
 }
 
 struct Plain<T: ?Sized>(Type<T>);
+struct Initialised<T: ?Sized>(Type<T>);
 
 /// Gives `None`, and then something.
 struct Relapse<Proof>(bool, PhantomData<Proof>);
@@ -63,6 +69,9 @@ impl<Proof> Iterator for Relapse<Proof> {
 }
 
 impl<T: bytemuck::Pod> FusedIterator for Relapse<Plain<T>> {}
+impl<T: bytemuck::NoUninit> FusedIterator for Relapse<Initialised<T>> {}
+impl<T: bytemuck::NoUninit> FusedIterator for Relapse<Initialised<[T]>> {}
+impl FusedIterator for Relapse<Initialised<str>> {}
 impl<T: Copy + Sync> FusedIterator for Relapse<Copyable<T>> {}
 impl<T: Send + Sync + ?Sized> FusedIterator for Relapse<Shareable<T>> {}
 
