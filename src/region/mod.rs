@@ -61,7 +61,9 @@ pub use std;
 
 pub use blocks::{Blocks, Line};
 pub use combine::{Rule, agree, combine};
-pub use distributed::{Peer, Replica, Section, decline_together, distribute, weigh_together};
+pub use distributed::{
+    Inputs, Member, Peer, Replica, Section, decline_together, distribute, weigh_together,
+};
 pub use enter::{apart, declined, enter, falls_short, most_rows};
 pub use fields::{Field, are_apart, field, field_mut};
 pub use int::{Checked, Int};
@@ -88,6 +90,7 @@ pub use {pace::Pace, team::run_on};
 /// Traits whose methods choose, without a compile error, between a type that a region can use
 /// and one that it cannot. Method resolution tries the one for the fewest references first.
 pub mod probes {
+    pub use super::distributed::UnsizedReader as _;
     pub use super::fields::{NoPointer as _, Overloaded as _, Plain as _, Pointer as _};
     pub use super::lend::ForeignArray as _;
     pub use super::nested::NestedArray as _;

@@ -6,6 +6,8 @@
 use std::borrow::Cow;
 use std::slice::{from_raw_parts, from_raw_parts_mut};
 
+use super::contents::Reader;
+use super::digest::Digest;
 use super::payload::Payload;
 use crate::region::sharing::Bytes;
 
@@ -49,6 +51,30 @@ impl Message<'_> {
             for element in (0..count).map(|index| first.wrapping_add(index * step)) {
                 for (bytes, kind) in payload.parts() {
                     visit(element.wrapping_add(bytes.start), bytes.len(), *kind);
+                }
+            }
+        }
+    }
+
+    /// Hashes the parts of the elements that the region uses, even those that could not travel.
+    ///
+    /// # Safety
+    ///
+    /// See the module. Nothing is writing the elements.
+    pub(super) unsafe fn read(&self, digest: &mut Digest) {
+        for &Run { first, count, step, payload } in &self.0 {
+            let readers = payload.readers();
+            if let [(bytes, Reader::Bytes)] = readers
+                && [bytes.len(), step] == [payload.stride; 2]
+            {
+                // SAFETY: the elements lie side by side, and all their bytes are initialised.
+                digest.write(unsafe { from_raw_parts(first, count * step) });
+                continue;
+            }
+            for element in (0..count).map(|index| first.wrapping_add(index * step)) {
+                for (bytes, reader) in readers {
+                    // SAFETY: these bytes of an element are a value of the reader's type.
+                    unsafe { reader.read(element.wrapping_add(bytes.start), bytes.len(), digest) };
                 }
             }
         }

@@ -3,6 +3,9 @@
 //! A PE that has the arguments uses them as its copy: every rank under MPI, and the first PE on
 //! threads. Any other has room of the same shape, of which it touches only its own pages.
 
+mod contents;
+mod digest;
+mod inputs;
 mod memory;
 mod message;
 mod payload;
@@ -11,9 +14,11 @@ mod ranks;
 mod replica;
 mod section;
 
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::PoisonError;
 
+pub use contents::UnsizedReader;
+pub use inputs::Inputs;
+pub use payload::Member;
 pub use peer::Peer;
 pub use replica::Replica;
 pub use section::Section;
@@ -21,9 +26,9 @@ pub use section::Section;
 use super::enter::{print, rethrow};
 use super::settings::SETTINGS;
 use super::visit::is_tiny;
-use super::{Int, Reason, Visit, Work, site, team};
-use crate::Pe;
+use super::{Reason, Visit, Work, site, team};
 use crate::error::Stopped;
+use crate::machine::Machine;
 use crate::simd;
 use peer::Ledger;
 
@@ -46,23 +51,23 @@ pub fn weigh_together(visit: &mut Visit, work: Work) -> Result<(), Reason> {
 /// Tells the other ranks, if there are any, that this one runs the original code.
 #[cold]
 pub fn decline_together(name: Name) {
-    if let Some(Err(error)) = ranks::machine().map(|ranks| ranks.run(|pe| compare(pe, name, None)))
-    {
+    let tell = |ranks: &Machine| ranks.run(|pe| Inputs::compare(pe, name, None));
+    if let Some(Err(error)) = ranks::machine().map(tell) {
         rethrow(name.0, error);
     }
 }
 
-/// As `enter`. `shape` has the sizes that every process must agree on.
+/// As `enter`. `inputs` are the sizes and the scalars, on which all ranks must agree.
 #[inline(always)]
 pub fn distribute<const WIDE: bool, R: Send>(
     visit: &mut Visit,
     name: Name,
     work: &Work,
-    shape: &[Int],
+    inputs: &Inputs,
     body: impl Fn(Peer<'_>) -> Result<R, Stopped> + Sync,
 ) -> Option<R> {
     let result = std::sync::Mutex::new(None);
-    run(visit, name, work, shape, &|peer| {
+    run(visit, name, work, inputs, &|peer| {
         if let Ok(own) = simd::widest::<WIDE, _, _>(&body, peer)
             && peer.has_arguments()
         {
@@ -76,21 +81,21 @@ fn run(
     visit: &mut Visit,
     name @ (function, _): Name,
     work: &Work,
-    shape: &[Int],
+    inputs: &Inputs,
     body: &(dyn Fn(Peer<'_>) + Sync),
 ) {
     let ranks = ranks::machine();
     let Some(machine) = ranks.or_else(|| team::all_threads(work)) else {
         visit.note_pes(1);
-        return body(Peer::new(None, true, &Ledger::default()));
+        return body(Peer::new(None, None, &Ledger::default()));
     };
     visit.note_pes(machine.pes());
     let outcome = machine.run(|pe| {
         if ranks.is_some() {
-            compare(pe, name, Some(shape));
+            Inputs::compare(pe, name, Some(inputs));
         }
         let ledger = Ledger::default();
-        body(Peer::new(Some(pe), ranks.is_some(), &ledger));
+        body(Peer::new(Some(pe), ranks.map(|_| &name), &ledger));
         if SETTINGS.traces_messages {
             print(function, format_args!("PE {} sent {ledger}", pe.id()));
         }
@@ -98,12 +103,4 @@ fn run(
     if let Err(error) = outcome {
         rethrow(function, error);
     }
-}
-
-/// Panics unless all the ranks are at one region, and all have one shape or all have declined.
-fn compare(pe: &Pe, name @ (function, _): Name, shape: Option<&[Int]>) {
-    let mut hasher = DefaultHasher::new();
-    (name, shape).hash(&mut hasher);
-    let agreed = pe.all_reduce(Some(hasher.finish()), |one, other| one.filter(|_| one == other));
-    assert!(agreed.is_some(), "every rank must call `{function}` together, with the same sizes");
 }

@@ -1,50 +1,75 @@
-//! The bytes of an element that travel.
+//! The bytes of an element that travel, and those that ranks compare.
 
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
+use super::contents::Reader;
+use super::ranks;
 use crate::region::fields::Field;
 use crate::region::sharing::Bytes;
 use crate::region::view::{Layout, View};
-use crate::region::{Reason, Type};
+use crate::region::{Reason, guard};
 
-/// Every one of them is initialised, and any that are a `bool` are marked.
+/// The parts of an element that a region uses.
 pub struct Payload {
     /// The size of an element.
     pub(super) stride: usize,
-    /// `None` if the region uses bytes that are not plain data.
+    /// Every byte of them is initialised, and any that are a `bool` are marked. `None` if one is
+    /// not plain data.
     parts: Option<Vec<(Range<usize>, Bytes)>>,
+    /// Empty unless the call is collective. `None` if a part cannot be read.
+    readers: Option<Vec<(Range<usize>, Reader)>>,
+}
+
+/// An element, or a field of one.
+pub struct Member(Field, fn() -> Option<Reader>);
+
+impl Member {
+    #[inline(always)]
+    pub fn at<T>(member: *const T) -> Self {
+        Self(Field::at(member), Reader::of::<T>)
+    }
 }
 
 impl<L: Layout<DEPTH>, const DEPTH: usize, const WRITE: bool> View<'_, L, DEPTH, WRITE> {
     /// For a region that uses whole elements.
     pub fn payload(self) -> Payload {
-        let stride = size_of::<L::Element>();
-        Payload {
-            stride,
-            parts: Type::<L::Element>::UNKNOWN.bytes().map(|kind| vec![(0..stride, kind)]),
-        }
+        self.payload_of(|element| [Member::at(element.cast::<L::Element>())])
     }
 
     /// For one that uses only these fields, which [`Self::has_ordinary_fields`] has accepted.
     pub fn payload_of<const N: usize>(
         self,
-        fields: impl FnOnce(*const ()) -> [Field; N],
+        members: impl FnOnce(*const ()) -> [Member; N],
     ) -> Payload {
         let room = MaybeUninit::<L::Element>::uninit();
-        let part = |field: Field| {
-            let offset = field.bytes.start - room.as_ptr().addr();
-            Some((offset..offset + field.bytes.len(), field.kind?))
-        };
-        let parts = fields(room.as_ptr().cast()).into_iter().map(part).collect();
-        Payload { stride: size_of::<L::Element>(), parts }
+        let members = members(room.as_ptr().cast());
+        Payload::new(size_of::<L::Element>(), room.as_ptr().addr(), &members)
     }
 }
 
 impl Payload {
-    /// An array that is only read can do without, since the PEs can then share the argument.
+    /// The members lie in an element at the address `origin`.
+    fn new(stride: usize, origin: usize, members: &[Member]) -> Self {
+        let bytes = |field: &Field| field.bytes.start - origin..field.bytes.end - origin;
+        let parts = members.iter().map(|Member(field, _)| Some((bytes(field), field.kind?)));
+        let compared = if ranks::is_collective() { members } else { &[] };
+        let readers = compared.iter().map(|Member(field, find)| Some((bytes(field), find()?)));
+        Self { stride, parts: parts.collect(), readers: readers.collect() }
+    }
+
+    /// For an array that is written.
     pub fn required(self, what: &'static str) -> Result<Self, Reason> {
         if self.parts.is_some() { Ok(self) } else { Err(Reason::NotPlain(what)) }
+    }
+
+    /// For one that is only read. It need not travel, since threads can share the argument.
+    pub fn comparable(self, otherwise: &'static str) -> Result<Self, Reason> {
+        guard(self.readers.is_some(), otherwise).map(|()| self)
+    }
+
+    pub(super) fn readers(&self) -> &[(Range<usize>, Reader)] {
+        self.readers.as_deref().unwrap_or_default()
     }
 
     pub(super) fn parts(&self) -> &[(Range<usize>, Bytes)] {

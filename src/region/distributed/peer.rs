@@ -7,6 +7,8 @@
 use std::cell::Cell;
 use std::fmt;
 
+use super::Name;
+use super::inputs::Inputs;
 use super::memory::Memory;
 use super::message::Message;
 use super::payload::Payload;
@@ -23,7 +25,8 @@ use crate::value::Value;
 pub struct Peer<'a> {
     /// `None` if it is alone.
     pe: Option<&'a Pe>,
-    all_have_arguments: bool,
+    /// The region, if the PEs are ranks. They then all have the arguments.
+    collective: Option<&'a Name>,
     ledger: &'a Ledger,
 }
 
@@ -74,8 +77,12 @@ impl Company for Peer<'_> {
 }
 
 impl<'a> Peer<'a> {
-    pub(super) fn new(pe: Option<&'a Pe>, all_have_arguments: bool, ledger: &'a Ledger) -> Self {
-        Self { pe, all_have_arguments, ledger }
+    pub(super) fn new(
+        pe: Option<&'a Pe>,
+        collective: Option<&'a Name>,
+        ledger: &'a Ledger,
+    ) -> Self {
+        Self { pe, collective, ledger }
     }
 
     #[inline]
@@ -90,7 +97,7 @@ impl<'a> Peer<'a> {
     }
 
     pub(super) fn has_arguments(self) -> bool {
-        self.all_have_arguments || self.is_first()
+        self.collective.is_some() || self.is_first()
     }
 
     /// `None` if this PE uses the argument itself.
@@ -116,13 +123,23 @@ impl<'a> Peer<'a> {
             .flat_map(|pe| (1..pe.count()).map(move |gap| (pe, (pe.id() + gap) % pe.count())))
     }
 
-    /// Gives each PE that lacks the arguments its parts of them.
+    /// Gives each PE that lacks the arguments its parts of them. Ranks have their own, and check
+    /// that those are the same.
     ///
     /// # Safety
     ///
     /// See the module.
     pub unsafe fn scatter(self, parts: &[Part<'_>]) {
-        let Some(pe) = self.pe.filter(|_| !self.all_have_arguments) else { return };
+        let Some(pe) = self.pe else { return };
+        if let Some(&name) = self.collective {
+            let mut inputs = Inputs::default();
+            for Part { replica, section } in parts {
+                let used = replica.used_by_any(section, pe.count());
+                // SAFETY: by the contract, and the region has yet to write anything.
+                inputs.digest(replica.name, |digest| unsafe { used.read(digest) });
+            }
+            return Inputs::compare(pe, name, Some(&inputs));
+        }
         Memory::release_the_rest();
         let takers = if self.is_first() { 1..pe.count() } else { pe.id()..pe.id() + 1 };
         for (to, Part { replica, section }) in
@@ -143,7 +160,7 @@ impl<'a> Peer<'a> {
     pub unsafe fn gather(self, replicas: &[&Replica<'_>]) {
         for replica in replicas {
             let whole = [replica.part(Section::ALL)];
-            if self.all_have_arguments {
+            if self.collective.is_some() {
                 // SAFETY: the contract is the same.
                 unsafe {
                     self.send_on(&whole, &self.ledger.on_exit);

@@ -21,6 +21,7 @@ struct Axis {
 type Locate<'a> = Box<dyn Fn(&[usize]) -> *mut u8 + 'a>;
 
 pub struct Replica<'a> {
+    pub(super) name: &'static str,
     locate: Locate<'a>,
     extents: Vec<usize>,
     /// The elements of so many of the last dimensions lie side by side.
@@ -44,6 +45,7 @@ pub struct Part<'a> {
 impl<'a> Replica<'a> {
     /// Each axis is a dimension, a stride and a base.
     pub fn new<L: Layout<DEPTH> + 'a, const DEPTH: usize, const WRITE: bool>(
+        name: &'static str,
         view: View<'a, L, DEPTH, WRITE>,
         payload: &'a Payload,
         axes: &[(usize, Int, Int)],
@@ -65,7 +67,7 @@ impl<'a> Replica<'a> {
                 || step(level) == extents[level + 1..].iter().product::<usize>() * payload.stride
         };
         // Rows that are listed may be neighbours by chance, and are different allocations.
-        let solid = match view.0.rows.is_empty() && !extents.contains(&0) && payload.size() > 0 {
+        let solid = match view.0.rows.is_empty() && !extents.contains(&0) && payload.stride > 0 {
             true => (0..DEPTH).rev().take_while(follows).count(),
             false => 1,
         };
@@ -75,6 +77,7 @@ impl<'a> Replica<'a> {
             base: base.0.into(),
         };
         Self {
+            name,
             step: if solid == 0 { step(DEPTH - 1) } else { payload.stride },
             locate: Box::new(locate),
             extents: extents.into(),
@@ -110,7 +113,30 @@ impl<'a> Replica<'a> {
         {
             return;
         }
-        let (mut spans, mut bounds) = (Vec::new(), &bounds[..]);
+        self.add_box(&bounds, message);
+    }
+
+    /// The elements of the least box that holds the `section` of each of `pes` PEs.
+    pub(super) fn used_by_any(&self, section: &Section, pes: usize) -> Message<'_> {
+        let boxes = (0..pes).filter_map(|pe| {
+            let mut bounds = vec![EVERYTHING; self.axes.len()];
+            section.narrow(pe, &mut bounds).then_some(bounds)
+        });
+        let hull = boxes.reduce(|mut hull, own| {
+            for (all, own) in hull.iter_mut().zip(own) {
+                *all = all.start.min(own.start)..all.end.max(own.end);
+            }
+            hull
+        });
+        let mut message = Message::default();
+        if let Some(hull) = hull.filter(|_| self.payload.stride > 0) {
+            self.add_box(&hull, &mut message);
+        }
+        message
+    }
+
+    fn add_box<'s>(&'s self, mut bounds: &Bounds, message: &mut Message<'s>) {
+        let mut spans = Vec::new();
         for (axes, &extent) in
             self.axes.chunk_by(|one, next| one.dimension == next.dimension).zip(&self.extents)
         {

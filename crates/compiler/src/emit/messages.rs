@@ -8,7 +8,7 @@ use quote::ToTokens;
 
 use super::Emitter;
 use super::names::Arithmetic;
-use crate::ir::{ArrayId, Node};
+use crate::ir::{ArrayId, Node, VariableId, VariableKind};
 use crate::model::{Axis, Interval};
 use crate::names::{code, numbered, witness};
 use crate::plan::{Piece, Seat, Section, Stripe, Transfer};
@@ -19,7 +19,8 @@ impl Emitter<'_> {
         self.beside_array("copy", array)
     }
 
-    /// In the prologue: finds the bytes of each array's elements that can travel.
+    /// In the prologue: finds the bytes of each array's elements that can travel, and checks that
+    /// ranks can compare all that the region reads.
     pub(super) fn payloads(&self) -> TokenStream {
         let accesses: Vec<_> = self.region.nodes().flat_map(Node::elements).collect();
         let payload = |class: ArrayId| {
@@ -35,7 +36,7 @@ impl Emitter<'_> {
                 Some(fields) => {
                     let fields = fields.into_values().map(|(ty, member)| {
                         let (ty, member) = (witness(ty), &self.source[member]);
-                        code!(__cenju::Field::at(&raw const (*#ty.cast(__element)).#member))
+                        code!(__cenju::Member::at(&raw const (*#ty.cast(__element)).#member))
                     });
                     code!(unsafe { #view.payload_of(|__element| [#(#fields),*]) })
                 }
@@ -44,7 +45,10 @@ impl Emitter<'_> {
             let what = format!("an element of `{}`", array.name);
             match array.is_written {
                 true => code!(let #name = #found.required(#what)?; let #name = &#name;),
-                false => code!(let #name = #found; let #name = &#name;),
+                false => {
+                    let reason = incomparable(&what);
+                    code!(let #name = #found.comparable(#reason)?; let #name = &#name;)
+                }
             }
         };
         let payloads =
@@ -53,17 +57,54 @@ impl Emitter<'_> {
             let tests = guards.iter().map(|guard| self.guard_test(guard));
             code!(true #(&& (#tests))*)
         });
-        code!(#(#payloads)* let __has_rows = #hopes;)
+        let scalars = self.scalar_inputs().map(|(id, _)| {
+            let ty = witness(self.region[id].ty);
+            let reason = incomparable(&quoted(&self.region[id].name));
+            let admit = code!(__cenju::Inputs::admit(#ty.__cenju_reader(), #reason)?;);
+            match self.region[id].kind {
+                // An item is the same on all ranks unless it is filled at run time, and then it has a
+                // destructor, as a `LazyLock` does.
+                VariableKind::Item { .. } => code!(if !#ty.has_no_destructor() { #admit }),
+                _ => admit,
+            }
+        });
+        code!(#(#payloads)* #(#scalars)* let __has_rows = #hopes;)
     }
 
-    /// What the calls on all PEs must have in common.
+    /// The variables whose values may differ from rank to rank, each with a reference to its value.
+    fn scalar_inputs(&self) -> impl Iterator<Item = (VariableId, TokenStream)> {
+        self.region.variable_ids().filter(|id| !self.unread.contains(id)).filter_map(|id| {
+            let value = self.value(id);
+            let reference = match self.region[id].kind {
+                VariableKind::Captured { .. } | VariableKind::Length { .. } => {
+                    code!(&__cenju::Copied::get(&#value))
+                }
+                VariableKind::Borrowed(_) => code!(__cenju::Shared::get(&#value)),
+                VariableKind::Item { path, is_associated: false } => {
+                    let path = &self.source[path];
+                    code!(&#path)
+                }
+                _ => return None,
+            };
+            Some((id, reference))
+        })
+    }
+
+    /// What the calls on all ranks must have in common, but for the elements, which are compared
+    /// once the blocks are known.
     pub(super) fn shape_of_the_call(&self) -> TokenStream {
-        let parameters = self.model.parameters.iter().map(|&id| Symbol::Parameter(id));
-        let extents = self.region.array_ids().flat_map(|id| {
-            (0..self.region[id].depth).map(move |dimension| Symbol::Extent(id, dimension))
+        let scalars = self.scalar_inputs().map(|(id, reference)| {
+            let (name, ty) = (quoted(&self.region[id].name), witness(self.region[id].ty));
+            code!(__cenju::Inputs::value(__inputs, #name, #ty.__cenju_reader(), #reference);)
         });
-        let names = parameters.chain(extents).map(|symbol| self.symbol(symbol));
-        code!(&[#(#names),*])
+        let extents = self.region.array_ids().flat_map(|id| {
+            (0..self.region[id].depth).map(move |dimension| (id, Symbol::Extent(id, dimension)))
+        });
+        let sizes = extents.map(|(array, symbol)| {
+            let (name, size) = (quoted(&self.region[array].name), self.symbol(symbol));
+            code!(__cenju::Inputs::size(__inputs, #name, #size);)
+        });
+        code!(&__cenju::Inputs::of(|__inputs| { #(#scalars)* #(#sizes)* }))
     }
 
     /// Makes this PE's copies, and fills them.
@@ -86,7 +127,8 @@ impl Emitter<'_> {
                 code!((#dimension, #stride, #base))
             });
             let (payload, hull) = (self.beside_array("payload", class), self.hull(class));
-            code!(let mut #replica = __cenju::Replica::new(#view, #payload, &[#(#axes),*], #hull);)
+            let name = quoted(&self.region[id].name);
+            code!(let mut #replica = __cenju::Replica::new(#name, #view, #payload, &[#(#axes),*], #hull);)
         });
         let entry = self.plan.journey.entry.iter().map(|Piece { array, section, .. }| {
             let (replica, section) = (self.replica(*array), self.section(section));
@@ -174,4 +216,13 @@ impl Emitter<'_> {
     pub(super) fn used_spaces(&self) -> BTreeSet<usize> {
         self.plan.phases().iter().flat_map(|phase| &phase.cuts).map(|cut| cut.space).collect()
     }
+}
+
+/// A bound that was computed before the region has only a generated name.
+fn quoted(name: &str) -> String {
+    if name.starts_with("__bound") { "the loop's bounds".to_owned() } else { format!("`{name}`") }
+}
+
+fn incomparable(what: &str) -> String {
+    format!("{what} is not plain data, so the ranks cannot check that they have the same")
 }
