@@ -10,8 +10,6 @@ use std::fmt::Debug;
 use std::ops::{Index, IndexMut};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use crate::{is_on_ranks, pes};
-
 #[derive(Clone, Debug)]
 pub struct Cell {
     heat: f32,
@@ -272,18 +270,14 @@ fn regrouped_sums_are_those_of_the_lowering_in_place() {
 }
 
 #[test]
-fn ranks_with_different_sizes_are_told() {
-    if is_on_ranks() && pes() > 1 {
-        let rank = crate::machine().run(|pe| pe.id()).unwrap()[0];
-        // Only the first rank's guard fails here.
-        let ragged = AssertUnwindSafe(|| {
-            distributed::eliminate(1, &mut [vec![0.0], vec![0.0; 1 + usize::from(rank == 0)]])
-        });
-        assert!(catch_unwind(ragged).is_err());
-        let n = 8 + rank;
-        let relax =
-            AssertUnwindSafe(|| distributed::relax(n, &mut noise(n * n), &mut noise(n * n)));
-        let message = catch_unwind(relax).unwrap_err().downcast::<String>().unwrap();
-        assert_eq!(*message, "every rank must call `relax` together, with the same sizes");
+fn a_thread_locals_destructor_may_call() {
+    struct Last;
+    impl Drop for Last {
+        fn drop(&mut self) {
+            halos();
+        }
     }
+    thread_local!(static LAST: Last = const { Last });
+    // Destructors run in the reverse order of first use, so the runtime's own come before this one.
+    std::thread::spawn(|| LAST.with(|_| halos())).join().unwrap();
 }

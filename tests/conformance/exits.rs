@@ -70,3 +70,50 @@ fn a_machine_is_never_dropped() {
         assert_eq!(std::thread::spawn(count).join().unwrap(), [pes()]);
     }
 }
+
+/// Takes the place of `main` in a program that starts MPI itself.
+fn owning_mpi(threading: mpi::Threading, main: impl FnOnce(usize)) {
+    let (universe, _) = mpi::initialize_with_threading(threading).unwrap();
+    main(mpi::traits::Communicator::rank(&universe.world()) as usize);
+}
+
+#[test]
+#[ignore = "it needs an MPI job of its own"]
+fn an_owner_panics_before_a_run() {
+    owning_mpi(mpi::Threading::Multiple, |rank| {
+        let machine = machine();
+        assert!(rank == 0, "no input");
+        machine.run(|pe| pe.barrier()).unwrap();
+    });
+}
+
+#[test]
+#[ignore = "it needs an MPI job of its own"]
+fn an_owner_panics_before_its_first_machine() {
+    owning_mpi(mpi::Threading::Single, |rank| {
+        assert!(rank == 0, "no input");
+        machine();
+    });
+}
+
+#[test]
+#[ignore = "it needs an MPI job of its own"]
+fn an_owner_panics_while_the_other_computes() {
+    owning_mpi(mpi::Threading::Serialized, |_| a_panic_while_the_other_computes());
+}
+
+#[test]
+#[ignore = "it needs an MPI job of its own"]
+fn an_owner_finalises_before_a_run() {
+    owning_mpi(mpi::Threading::Funneled, |_| a_clean_exit_before_a_run());
+}
+
+#[test]
+#[ignore = "it needs an MPI job of its own"]
+fn an_owner_catches_its_panic() {
+    owning_mpi(mpi::Threading::Single, |rank| {
+        let outcome = std::panic::catch_unwind(|| assert!(rank == 0, "no input"));
+        assert_eq!(outcome.is_ok(), rank == 0);
+        assert_eq!(machine().run(|pe| pe.all_gather(rank)).unwrap(), [[0, 1]]);
+    });
+}

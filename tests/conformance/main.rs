@@ -14,6 +14,10 @@ mod distributed;
 #[cfg(feature = "mpi")]
 mod exits;
 mod failures;
+#[cfg(all(feature = "macros", feature = "mpi"))]
+mod farms;
+#[cfg(all(feature = "macros", feature = "mpi"))]
+mod hosts;
 mod launches;
 mod machines;
 mod messages;
