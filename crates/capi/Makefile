@@ -4,10 +4,11 @@ PREFIX ?= /usr/local
 CARGO ?= cargo
 
 prefix := $(abspath $(PREFIX))
-manifest := $(shell $(CARGO) locate-project --workspace --message-format plain)
-target := $(abspath $(or $(CARGO_TARGET_DIR),$(dir $(manifest))target))
-version := $(lastword $(subst @, ,$(shell $(CARGO) pkgid)))
+target := $(abspath $(or $(CARGO_TARGET_DIR),../../target))
 built := $(target)/release/libcenju_capi
+# All that `install` takes from the build. Its place depends on no variable that sudo would drop.
+stage := ../../target/capi-stage
+sources := Makefile cenju.pc.in Cargo.toml $(wildcard ../../Cargo.*) $(shell find src ../../src -name '*.rs')
 lib := $(DESTDIR)$(prefix)/lib
 
 # The 0 names the binary interface, which every later release keeps.
@@ -23,23 +24,38 @@ endif
 
 .PHONY: all install header check
 
-all:
-	$(CARGO) rustc --release --target-dir "$(target)" -- \
-	    -C link-arg=$(naming) --print "native-static-libs=$(built).libs"
-
 # The C compiler adds libgcc itself, in the form that suits the link.
-install: all
+define build
+$(CARGO) rustc --release --target-dir "$(target)" -- \
+    -C link-arg=$(naming) --print "native-static-libs=$(built).libs"
+mkdir -p "$(stage)"
+cp "$(built).a" "$(built).$(suffix)" "$(stage)"
+id=$$($(CARGO) pkgid) && libs=$$(sed 's/-lgcc_s //' "$(built).libs") && \
+    sed -e "s|@VERSION@|$${id##*[@#]}|" -e "s|@SYSTEM_LIBS@|$$libs|" cenju.pc.in >"$(stage)/cenju.pc"
+endef
+
+.DELETE_ON_ERROR:
+
+all:
+	$(build)
+
+# `install` runs cargo only if `make` has not, or a source has changed since. Root seldom has cargo.
+$(stage)/cenju.pc: $(sources)
+	$(build)
+
+install: $(stage)/cenju.pc
 	install -d "$(lib)/pkgconfig" "$(DESTDIR)$(prefix)/include"
 	install -m 644 include/cenju.h include/cenju.f90 "$(DESTDIR)$(prefix)/include"
-	install -m 644 "$(built).a" "$(lib)/libcenju.a"
-	install -m 755 "$(built).$(suffix)" "$(lib)/$(shared)"
+	install -m 644 "$(stage)/libcenju_capi.a" "$(lib)/libcenju.a"
+	install -m 755 "$(stage)/libcenju_capi.$(suffix)" "$(lib)/$(shared)"
 	ln -sf $(shared) "$(lib)/libcenju.$(suffix)"
-	{ echo "prefix=$(prefix)"; sed -e "s|@VERSION@|$(version)|" \
-	    -e "s|@SYSTEM_LIBS@|$$(sed 's/-lgcc_s //' "$(built).libs")|" cenju.pc.in; } >"$(lib)/pkgconfig/cenju.pc"
+	{ echo "prefix=$(prefix)"; cat "$(stage)/cenju.pc"; } >"$(lib)/pkgconfig/cenju.pc"
+	chmod 644 "$(lib)/pkgconfig/cenju.pc"
 
 header:
 	cbindgen --quiet --output include/cenju.h
 
-check:
-	$(MAKE) install PREFIX="$(target)/capi" DESTDIR=
+# It installs as sudo would, with the system's own path and nothing else.
+check: all
+	env -i PATH=/usr/bin:/bin "$$(command -v $(MAKE))" install CARGO=false PREFIX="$(target)/capi"
 	tests/run "$(target)/capi"
