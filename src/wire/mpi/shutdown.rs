@@ -25,6 +25,8 @@ use crate::wire::Backoff;
 const GRACE: Duration = Duration::from_secs(1);
 /// Time for the launcher to pass a message on. Hydra drops what it has not when the job is aborted.
 const FORWARDING: Duration = Duration::from_millis(250);
+/// Time for every rank to see that all are leaving, and stop polling.
+const LAST_POLLS: Duration = Duration::from_millis(100);
 /// The exit status of a Rust program whose `main` has panicked.
 const PANICKED: c_int = 101;
 const SUCCESS: c_int = ffi::MPI_SUCCESS as c_int;
@@ -89,6 +91,11 @@ fn leave(status: c_int) {
         }
         hub.poll();
         backoff.pause(|| false);
+    }
+    // MPICH 4.0 on UCX's TCP hangs in `MPI_Finalize` if a rank that is still polling lets another
+    // disconnect early: that one then stops answering.
+    if hub.ranks > 1 && environment::library_version().is_ok_and(|own| own.contains("ch4:ucx")) {
+        std::thread::sleep(LAST_POLLS);
     }
     // Rule 1: threads that are still running must never get the lock.
     std::mem::forget(hub);
