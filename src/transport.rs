@@ -1,8 +1,7 @@
 //! What a machine's PEs are.
 
-use std::sync::LazyLock;
-
 use crate::environment::variable;
+use crate::sync::Lazy;
 use crate::wire;
 
 /// Whether a machine's PEs are threads of this process, or the processes of an MPI job.
@@ -29,7 +28,7 @@ pub enum Transport {
 }
 
 /// What `Auto` stands for.
-static FROM_ENVIRONMENT: LazyLock<Transport> = LazyLock::new(|| {
+static FROM_ENVIRONMENT: Lazy<Transport> = Lazy::new(|| {
     let parse = |text: &str| match &*text.to_ascii_lowercase() {
         "auto" => Some(Transport::Auto),
         "threads" => Some(Transport::Threads),

@@ -1,10 +1,11 @@
 //! What the launcher's environment variables say about the job that this process is a task of.
 
 use std::fmt;
-use std::sync::LazyLock;
+
+use crate::sync::Lazy;
 
 /// `None` if no launcher started the process.
-pub(super) static JOB: LazyLock<Option<Job>> = LazyLock::new(Job::from_environment);
+pub(super) static JOB: Lazy<Option<Job>> = Lazy::new(Job::from_environment);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Job {
