@@ -7,7 +7,7 @@ use super::settings::SETTINGS;
 use super::{Work, cores};
 use crate::machine::{Machine, refresh_stack_limit};
 use crate::pe::current;
-use crate::sync::{Lazy, ProcessMutex};
+use crate::sync::ProcessMutex;
 use crate::transport::Transport;
 
 /// Asking for the limit on the stack takes a system call, so a stream of short regions seldom does.
@@ -27,14 +27,6 @@ thread_local! {
     static IS_ALONE: Cell<bool> = const { Cell::new(false) };
     static STACK_LIMIT_READ: Cell<Option<Instant>> = const { Cell::new(None) };
 }
-
-static IS_LAUNCHED: Lazy<bool> = Lazy::new(Transport::is_launched);
-
-/// No rank could go on alone, since the others would wait for it.
-static RANKS: Lazy<Machine> = Lazy::new(|| {
-    let machine = Machine::builder().transport(Transport::Mpi).build();
-    machine.unwrap_or_else(|error| panic!("cenju: {error}"))
-});
 
 /// The machine of threads, if the caller can have one with more than one PE, each with as much stack
 /// as it has itself.
@@ -80,17 +72,13 @@ impl Threads {
     }
 }
 
-/// The machine for a distributed region that is a collective call. A rank's child is no rank.
+/// Whether the caller is inside a region or a job.
 #[inline]
-pub(super) fn ranks() -> Option<&'static Machine> {
-    let is_collective = cfg!(feature = "mpi")
-        && *IS_LAUNCHED
-        && !IS_ALONE.get()
-        && current::with(|pe| pe.is_none());
-    is_collective.then(|| &*RANKS).filter(|ranks| !ranks.is_inherited())
+pub(super) fn is_nested() -> bool {
+    IS_ALONE.get() || current::with(|pe| pe.is_some())
 }
 
-/// The machine for any other, unless the caller is better off alone.
+/// The machine for a distributed region on threads, unless the caller is better off alone.
 pub(super) fn all_threads(work: &Work) -> Option<&'static Machine> {
     /// A round of messages costs about this many barriers.
     const MESSAGES: f64 = 2.0;
