@@ -50,7 +50,6 @@ impl<R: Row<false> + ?Sized> KnownLength<R> for Type<R> {
 #[derive(Clone, Copy)]
 pub enum Unmeasured {}
 
-#[expect(clippy::len_without_is_empty, reason = "it has the methods that a region knows")]
 impl Unmeasured {
     pub fn len(self) {}
     pub fn nrows(self) {}

@@ -21,6 +21,7 @@ pub struct Map<'a, E, const DEPTH: usize> {
     pub(super) extents: [usize; DEPTH],
     pub(super) first: *mut E,
     /// In elements.
+    #[cfg_attr(not(feature = "ndarray"), expect(dead_code, reason = "only ndarray has strides"))]
     pub(super) strides: [usize; DEPTH],
     /// The first element of each innermost row.
     pub(super) rows: &'a [*mut E],

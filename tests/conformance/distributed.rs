@@ -7,7 +7,6 @@
 )]
 
 use std::fmt::Debug;
-use std::ops::{Index, IndexMut};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 #[derive(Clone, Debug)]
@@ -16,28 +15,6 @@ pub struct Cell {
     is_lit: bool,
     #[expect(dead_code, reason = "it must stay where it is, and is compared as text")]
     name: String,
-}
-
-/// Stored by columns, unlike a PE's own copy of it.
-#[derive(Clone, Debug, cenju::Array)]
-#[array(elements = self.data, shape = [self.rows, self.columns])]
-pub struct Columns {
-    rows: usize,
-    columns: usize,
-    data: Vec<f64>,
-}
-
-impl Index<(usize, usize)> for Columns {
-    type Output = f64;
-    fn index(&self, (i, j): (usize, usize)) -> &f64 {
-        &self.data[j * self.rows + i]
-    }
-}
-
-impl IndexMut<(usize, usize)> for Columns {
-    fn index_mut(&mut self, (i, j): (usize, usize)) -> &mut f64 {
-        &mut self.data[j * self.rows + i]
-    }
 }
 
 macro_rules! twins {
@@ -141,8 +118,8 @@ twins! {
         }
     }
 
-    pub fn shift(n: usize, m: usize, a: &mut super::Columns) {
-        for i in 0..n - 1 { for j in 1..m - 1 { a[(i, j)] += a[(i + 1, j)]; } }
+    pub fn shift(n: usize, m: usize, a: &mut [Vec<f64>]) {
+        for i in 0..n - 1 { for j in 1..m - 1 { a[i][j] += a[i + 1][j]; } }
     }
 
     pub fn burn(cells: &mut [Cell], walls: &[Option<u8>], order: &[usize]) -> u64 {
@@ -215,14 +192,12 @@ fn relays_and_broadcasts() {
 }
 
 #[test]
-fn the_two_ends_may_have_different_strides() {
-    // Each block is more than one message.
-    let (rows, columns) = (8, 70_000);
-    let [mut plain, mut distributed] =
-        [(); 2].map(|()| Columns { rows, columns, data: noise(rows * columns) });
-    plain::shift(rows, columns, &mut plain);
-    distributed::shift(rows, columns, &mut distributed);
-    assert!(plain.data == distributed.data);
+fn a_block_may_be_more_than_one_message() {
+    let (n, m) = (8, 70_000);
+    let [mut plain, mut distributed] = [(); 2].map(|()| rows(&noise(n * m), m));
+    plain::shift(n, m, &mut plain);
+    distributed::shift(n, m, &mut distributed);
+    assert!(plain == distributed);
 }
 
 fn cells(n: usize) -> Vec<Cell> {

@@ -2,7 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
-use cenju::__private::{Int, Pace, Share, Task, Work, run_on};
+use cenju::__private::{Int, Pace, Share, Task, Work, report_if_earliest, run_catching, run_on};
 use cenju::{ErrorKind, Machine};
 
 use crate::{Plain, fail, model, pes};
@@ -74,12 +74,8 @@ fn butterfly(share: Share<'_>, run: impl Fn(usize)) -> Option<()> {
     let mut lane = timetable.__cenju_lane(share).ok()?;
     for task in 0..TASKS.len() {
         if lane.__cenju_begin().ok()? {
-            // The lane's destructor waits. loom's threads share one OS thread, so a wait in the
-            // middle of an unwind would poison the locks of the others.
-            if let Err(payload) = catch_unwind(AssertUnwindSafe(|| run(task))) {
-                drop(lane);
-                resume_unwind(payload);
-            }
+            share.reach(task as u32, Int(0)).ok()?;
+            run(task);
             lane.__cenju_end();
         }
     }
@@ -110,18 +106,56 @@ fn tasks_wait_for_their_inputs() {
     model(pes(3), 1, |machine| run_butterflies(machine, 1));
 }
 
+/// Runs a region that panics with a number, and returns that.
+fn panic_of(machine: &Machine, body: impl Fn(Share<'_>) + Sync) -> usize {
+    let payload = catch_unwind(AssertUnwindSafe(|| run_catching(machine, body))).unwrap_err();
+    *payload.downcast().unwrap()
+}
+
 #[test]
 fn the_earliest_task_that_panics_is_the_failure() {
     for culprits in [[0, 1], [1, 2], [2, 3], [3, 3]] {
-        model(pes(2), 2, move |machine| {
+        model(pes(2), 1, move |machine| {
             let run = |task: usize| {
                 if culprits.contains(&task) {
                     resume_unwind(Box::new(task));
                 }
             };
-            let error = run_on(machine, |share| assert!(butterfly(share, run).is_none()));
-            let payload = error.unwrap_err().into_panic().unwrap();
-            assert_eq!(payload.downcast_ref(), Some(&culprits[0]));
+            let body = |share: Share<'_>| assert!(butterfly(share, run).is_none());
+            assert_eq!(panic_of(machine, body), culprits[0]);
+        });
+    }
+}
+
+/// The PEs take the iterations in turn, and then meet. Those of `culprits` call the hook and panic.
+#[test]
+fn earlier_iterations_finish_and_the_caller_reports_the_earliest_panic() {
+    for (count, culprits) in [(2, [1, 2]), (2, [2, 3]), (2, [3, 3]), (3, [2, 2])] {
+        model(pes(count), 1, move |machine| {
+            let (cells, reports) = (Plain::several(4), Plain::several(4));
+            let caller = loom::thread::current().id();
+            let body = |share: Share<'_>| {
+                for iteration in (rank(share, count)..4).step_by(count) {
+                    if share.reach(1, Int(iteration as i64)).is_err() {
+                        return;
+                    }
+                    if culprits.contains(&iteration) {
+                        let report = || {
+                            assert_eq!(loom::thread::current().id(), caller);
+                            reports[iteration].set(reports[iteration].get() + 1);
+                        };
+                        // SAFETY: all that it captures is `Sync`.
+                        unsafe { report_if_earliest(&report) };
+                        resume_unwind(Box::new(iteration));
+                    }
+                    cells[iteration].set(1);
+                }
+                assert!(share.barrier().is_err());
+            };
+            assert_eq!(panic_of(machine, body), culprits[0]);
+            assert!(cells[..culprits[0]].iter().all(|cell| cell.get() == 1));
+            assert!((0..4).all(|own| reports[own].get() == usize::from(own == culprits[0])));
+            exchange_halos(machine, 1);
         });
     }
 }

@@ -24,9 +24,10 @@ pub use replica::Replica;
 pub use section::Section;
 
 use super::enter::{print, rethrow};
+use super::panics::Panics;
 use super::settings::SETTINGS;
 use super::visit::is_tiny;
-use super::{Reason, Visit, Work, site, team};
+use super::{Reason, Visit, Work, hook, site, team};
 use crate::error::Stopped;
 use crate::machine::Machine;
 use crate::simd;
@@ -64,10 +65,11 @@ pub fn distribute<const WIDE: bool, R: Send>(
     name: Name,
     work: &Work,
     inputs: &Inputs,
+    may_panic: bool,
     body: impl Fn(Peer<'_>) -> Result<R, Stopped> + Sync,
 ) -> Option<R> {
     let result = std::sync::Mutex::new(None);
-    run(visit, name, work, inputs, &|peer| {
+    run(visit, name, work, inputs, may_panic, &|peer| {
         if let Ok(own) = simd::widest::<WIDE, _, _>(&body, peer)
             && peer.has_arguments()
         {
@@ -82,6 +84,7 @@ fn run(
     name @ (function, _): Name,
     work: &Work,
     inputs: &Inputs,
+    may_panic: bool,
     body: &(dyn Fn(Peer<'_>) + Sync),
 ) {
     let ranks = ranks::machine();
@@ -90,16 +93,24 @@ fn run(
         return body(Peer::new(None, None, &Ledger::default()));
     };
     visit.note_pes(machine.pes());
+    if may_panic && ranks.is_none() {
+        hook::wrap();
+    }
+    let panics = Panics::default();
     let outcome = machine.run(|pe| {
+        let ledger = Ledger::default();
+        let body = || body(Peer::new(Some(pe), ranks.map(|_| &name), &ledger));
         if ranks.is_some() {
             Inputs::compare(pe, name, Some(inputs));
+            body();
+        } else {
+            panics.catch(&pe.node.waiter, body);
         }
-        let ledger = Ledger::default();
-        body(Peer::new(Some(pe), ranks.map(|_| &name), &ledger));
         if SETTINGS.traces_messages {
             print(function, format_args!("PE {} sent {ledger}", pe.id()));
         }
     });
+    panics.resume(function);
     if let Err(error) = outcome {
         rethrow(function, error);
     }

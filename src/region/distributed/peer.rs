@@ -19,6 +19,7 @@ use crate::error::Stopped;
 use crate::region::company::{Company, sums_beside};
 use crate::region::scratch::Scratch;
 use crate::region::view::{Layout, View};
+use crate::region::{Int, panics};
 use crate::value::Value;
 
 #[derive(Clone, Copy)]
@@ -90,15 +91,35 @@ impl<'a> Peer<'a> {
         self.rank_and_size().0 == 0
     }
 
-    pub fn reach(self, _: u32, _: crate::region::Int) -> Result<(), Stopped> {
-        self.go_on()
+    /// Whether the PEs are threads, which share a record of their panics.
+    fn orders_panics(self) -> bool {
+        self.pe.is_some() && self.collective.is_none()
     }
-    pub fn advance(self, _: crate::region::Int) {}
+
+    /// See [`panics::reach`].
+    #[inline]
+    pub fn reach(self, step: u32, Int(piece): Int) -> Result<(), Stopped> {
+        if self.orders_panics() { panics::reach(step, piece) } else { self.go_on() }
+    }
+
+    /// See [`panics::advance`].
+    #[inline]
+    pub fn advance(self, Int(piece): Int) {
+        if self.orders_panics() {
+            panics::advance(piece);
+        }
+    }
 
     /// Lets a loop that has no transfer notice another PE's panic.
     #[inline]
     pub fn go_on(self) -> Result<(), Stopped> {
-        if self.pe.is_some_and(Pe::has_failed) { Err(Stopped) } else { Ok(()) }
+        match self.pe {
+            Some(pe) if self.collective.is_some() && pe.has_failed() => Err(Stopped),
+            Some(pe) if self.collective.is_none() && pe.node.waiter.hall().is_stopping() => {
+                panics::go_on()
+            }
+            _ => Ok(()),
+        }
     }
 
     pub(super) fn has_arguments(self) -> bool {

@@ -45,7 +45,9 @@ impl Emitter<'_> {
         let tags: Vec<_> = swapped.iter().map(|&id| self.beside_array("tag", id)).collect();
         let (is_wide, may_panic) = (self.plan.costs.is_wide, self.may_panic(self.region.nodes()));
         let (enter, arguments) = match name.map(|name| (name, self.shape_of_the_call())) {
-            Some((name, shape)) => (code!(distribute), code!(&mut __visit, #name, &__work, #shape)),
+            Some((name, shape)) => {
+                (code!(distribute), code!(&mut __visit, #name, &__work, #shape, #may_panic))
+            }
             None => (code!(enter), code!(&mut __visit, #may_panic)),
         };
         let enter = code!(__cenju::#enter::<#is_wide, _>(#arguments, #[inline(always)] move |__share| {

@@ -32,7 +32,7 @@ impl Emitter<'_> {
         };
         let has_unknown_cost = self.region.nodes().any(|node| node.any(is_unbounded));
         // With the user's own hygiene, this is the line of their code and not of the attribute.
-        let line = quote::quote_spanned!(span=> ::core::line!());
+        let line = code!(as span => __cenju::std::line!());
         code! {
             static __SITE: __cenju::Site = __cenju::Site::new(__cenju::Facts {
                 function: #function,

@@ -1,4 +1,5 @@
 mod decomposition;
+#[expect(dead_code, reason = "`tests/compiled` uses the rest")]
 mod generator;
 mod nests;
 mod plans;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::generator::{PARAMETERS, SIZES, distributed, program};
+use super::generator::{PARAMETERS, SIZES, distributed, program, seeds};
 use crate::checker::{Inputs, check};
 use crate::ir::Region;
 use crate::model::Model;
@@ -90,10 +90,10 @@ fn every_distributed_plan_passes_the_checker() {
     try_programs(250, distributed, TRANSFERS);
 }
 
-/// `CENJU_TEST_PROGRAMS` sets another `count`.
 fn try_programs(count: u64, options: fn(u64) -> String, expected: &str) {
-    let count = std::env::var("CENJU_TEST_PROGRAMS").map_or(count, |count| count.parse().unwrap());
-    let try_program = move |seed| try_program(seed, &options(seed));
+    let seeds = seeds(0..count);
+    let count = seeds.end - seeds.start;
+    let try_program = |place| try_program(seeds.start + place, &options(seeds.start + place));
     let threads = std::thread::available_parallelism().map_or(1, usize::from);
     let passed: Vec<_> = std::thread::scope(|scope| {
         let share = |first| {
@@ -109,7 +109,7 @@ fn try_programs(count: u64, options: fn(u64) -> String, expected: &str) {
     let (ran, mut tried) = (passed.len() as u64, BTreeMap::<_, u64>::new());
     passed.into_iter().flatten().for_each(|kind| *tried.entry(kind).or_default() += 1);
     println!("{ran} of {count} programs ran in parallel, with {tried:#?}");
-    assert!(ran * 3 > count);
+    assert!(ran * 10 > count * 7, "a program that stays sequential tests nothing");
     assert_eq!(expected.split(',').find(|kind| !tried.contains_key(kind.trim())), None);
 }
 

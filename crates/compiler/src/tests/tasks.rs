@@ -188,7 +188,9 @@ fn unsafe_code_does_not_overtake_the_checks_before_it() {
         );
         let mut item: syn::ItemFn = syn::parse_str(&item).unwrap();
         item.attrs.clear();
-        crate::parallel(quote::quote!(pure(peek)), quote::quote!(#item)).to_string()
+        crate::parallel(quote::quote!(pure(peek)), quote::quote!(#item), crate::Host::default())
+            .0
+            .to_string()
     };
     assert!(!code("peek(j)").contains("barrier ()"));
     assert!(code("unsafe { peek(j) }").contains("barrier ()"));

@@ -1,90 +1,111 @@
 //! Random programs, really compiled, against their twins without the attribute.
 
+mod context;
 #[path = "../../src/tests/generator/mod.rs"]
 mod generator;
 
 use std::collections::BTreeSet;
-use std::fmt::Write;
+use std::fs;
+use std::ops::Range;
 use std::path::Path;
 use std::process::Command;
 
-use generator::{PARAMETERS, SIZES, distributed, program};
+use generator::{SIZES, distributed, panics, program};
 
-/// `CENJU_TEST_PROGRAMS` sets how many programs to try, and `CENJU_TEST_SEED` the first.
+/// The most programs in one crate.
+const BATCH: u64 = 100;
+
+/// Numbers of PEs, and sizes of the cache. With none, tiles are tiny and sweeps are tiled across time.
+const TEAMS: [(&str, &str); 6] =
+    [("1", "0"), ("2", "0"), ("2", "1000000"), ("3", "0"), ("7", "1000000"), ("12", "0")];
+
 #[test]
 #[ignore = "it takes minutes, so `.ci/run` runs it"]
-fn twins_agree() {
-    let setting =
-        |name, default: u64| std::env::var(name).map_or(default, |value| value.parse().unwrap());
-    let (first, count) = (setting("CENJU_TEST_SEED", 0), setting("CENJU_TEST_PROGRAMS", 60));
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
-    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("twins");
-    std::fs::create_dir_all(folder.join("src")).unwrap();
-    std::fs::copy(root.join("Cargo.lock"), folder.join("Cargo.lock")).unwrap();
-    std::fs::write(folder.join("src/main.rs"), source(first..first + count)).unwrap();
-
-    // Unlike `--release`, this does not build the macros a second time.
-    let optimised = "opt-level = 3, debug-assertions = false, overflow-checks = false";
-    for (profile, settings, edition) in [("checked", "", 2021), ("optimised", optimised, 2024)] {
-        let manifest = format!(
-            r#"package = {{ name = "twins", edition = "{edition}" }}
-            dependencies.cenju.path = {root:?}
-            profile.dev.debug = false
-            profile.dev.incremental = false
-            profile.dev.package = {{ twins = {{ {settings} }}, cenju = {{ {settings} }} }}
-            [workspace]"#
-        );
-        std::fs::write(folder.join("Cargo.toml"), manifest).unwrap();
-        // With no cache, tiles are tiny and sweeps are tiled across time.
-        for (pes, cache) in
-            [("1", "0"), ("2", "0"), ("2", "1000000"), ("3", "0"), ("7", "1000000"), ("12", "0")]
-        {
-            let output = Command::new(env!("CARGO"))
-                .args(["run", "--quiet"])
-                .current_dir(&folder)
-                .envs([
-                    ("CENJU_PES", pes),
-                    ("CENJU_GRAIN", "0"),
-                    ("CENJU_CACHE", cache),
-                    ("CENJU_TRACE", "1"),
-                    ("CARGO_TARGET_DIR", "target"),
-                ])
-                .output()
-                .unwrap();
-            let stderr = String::from_utf8_lossy(&output.stderr);
-            let (trace, other): (Vec<_>, Vec<_>) =
-                stderr.lines().partition(|line| line.starts_with("cenju: "));
-            assert!(
-                output.status.success() && other.is_empty(),
-                "{profile}, {pes} PEs:\n{}",
-                other.join("\n")
-            );
-            // The original code would pass any comparison.
-            let parallel: BTreeSet<_> =
-                trace.into_iter().filter(|line| line.contains(&format!(": {pes} PE"))).collect();
-            assert!(parallel.len() as u64 * 2 > count, "only {} ran in parallel", parallel.len());
-        }
-    }
+fn twins_agree_with_checks() {
+    try_programs("checked", "", 2021, 1000..1100);
 }
 
-fn source(seeds: std::ops::Range<u64>) -> String {
-    let (mut functions, mut table) = (String::new(), String::new());
+#[test]
+#[ignore = "it takes minutes, so `.ci/run` runs it"]
+fn twins_agree_when_optimised() {
+    // Unlike `--release`, this does not build the macros in another way.
+    let settings = "opt-level = 3, debug-assertions = false, overflow-checks = false";
+    try_programs("optimised", settings, 2024, 0..60);
+}
+
+fn try_programs(name: &str, settings: &str, edition: u32, seeds: Range<u64>) {
+    let Range { start: first, end } = generator::seeds(seeds);
+    let count = end - first;
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("twins-{name}"));
+    let manifest = format!(
+        r#"package = {{ name = "twins", edition = "{edition}" }}
+        dependencies.cenju.path = {root:?}
+        profile.dev.debug = false
+        profile.dev.incremental = false
+        profile.dev.package = {{ twins = {{ {settings} }}, cenju = {{ {settings} }} }}
+        [workspace]"#
+    );
+    fs::create_dir_all(&folder).unwrap();
+    fs::write(folder.join("Cargo.toml"), manifest).unwrap();
+    fs::copy(root.join("Cargo.lock"), folder.join("Cargo.lock")).unwrap();
+
+    let mut in_parallel = 0;
+    for start in (first..end).step_by(BATCH as usize) {
+        let seeds = start..(start + BATCH).min(end);
+        write_sources(&folder.join("src"), seeds.clone());
+        let forced = TEAMS.map(|(pes, cache)| {
+            run(&folder, &[("CENJU_PES", pes), ("CENJU_GRAIN", "0"), ("CENJU_CACHE", cache)])
+        });
+        let (least, by_default) = (forced[1..].iter().min().unwrap(), run(&folder, &[]));
+        println!("{name} {seeds:?}: {least} ran in parallel, and {by_default} by default");
+        in_parallel += *least as u64;
+    }
+    // The original code would pass any comparison.
+    assert!(in_parallel * 3 >= count * 2, "only {in_parallel} of {count} ran in parallel");
+}
+
+/// Returns how many programs ran on more than one PE.
+fn run(folder: &Path, variables: &[(&str, &str)]) -> usize {
+    let output = Command::new(env!("CARGO"))
+        .args(["run", "--quiet"])
+        .current_dir(folder)
+        .envs([("CENJU_TRACE", "1"), ("CARGO_TARGET_DIR", "target")])
+        .envs(variables.iter().copied())
+        .output()
+        .unwrap();
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    let (trace, other): (Vec<_>, Vec<_>) =
+        stderr.lines().partition(|line| line.starts_with("cenju: "));
+    assert!(output.status.success() && other.is_empty(), "{variables:?}:\n{}", other.join("\n"));
+    let teams = trace.into_iter().filter(|line| line.ends_with(" PEs"));
+    BTreeSet::from_iter(teams.map(|line| line.split(':').nth(1))).len()
+}
+
+fn write_sources(folder: &Path, seeds: Range<u64>) {
+    _ = fs::remove_dir_all(folder);
+    fs::create_dir(folder).unwrap();
+    let (mut modules, mut table) = (String::new(), String::new());
     for seed in seeds {
         let body = program(seed);
-        // Only a checked subscript may panic in a region, and then the arrays are unspecified.
-        let is_affine =
-            !["% (", "step_by", "while", "next += 1"].iter().any(|form| body.contains(form));
-        writeln!(functions, "fn plain_{seed}({PARAMETERS}) {{ {body} }}").unwrap();
         let options = if seed % 3 == 0 { distributed(seed) } else { String::new() };
-        writeln!(
-            functions,
-            "#[cenju::parallel(quiet, {options})] fn parallel_{seed}({PARAMETERS}) {{ {body} }}"
-        )
-        .unwrap();
-        write!(table, "({seed}, {is_affine}, [plain_{seed}, parallel_{seed}]),").unwrap();
+        let attribute = format!("#[cenju::parallel(quiet, {options})]");
+        for (twin, attribute) in [("plain", ""), ("parallel", &attribute)] {
+            let file = context::file(attribute, &body, seed);
+            fs::write(folder.join(format!("twin_{seed}_{twin}.rs")), file).unwrap();
+            modules += &format!("mod twin_{seed}_{twin};\n");
+        }
+        let checked_subscripts = ["% (", "step_by", "while", "next += 1"];
+        let is_foreseen =
+            !panics::are_in(&body) && !checked_subscripts.iter().any(|form| body.contains(form));
+        let large = if body.contains("for z in") { [3, 36, 37, 2] } else { [3, 130, 131, 2] };
+        table += &format!(
+            "Twins {{ seed: {seed}, is_foreseen: {is_foreseen}, large: {large:?},
+                programs: [twin_{seed}_plain::run_{seed}, twin_{seed}_parallel::run_{seed}] }},\n"
+        );
     }
-    let driver = include_str!("driver.rs");
-    format!(
-        "{driver}\nconst SIZES: &[[usize; 4]] = &{SIZES:?};\nconst TWINS: &[(u64, bool, [Program; 2])] = &[{table}];\n{functions}"
-    )
+    let constants =
+        format!("const SIZES: &[[usize; 4]] = &{SIZES:?};\nconst TWINS: &[Twins] = &[{table}];");
+    let main = [include_str!("driver.rs"), include_str!("rivals.rs"), &constants, &modules];
+    fs::write(folder.join("main.rs"), main.join("\n")).unwrap();
 }

@@ -3,6 +3,9 @@
 mod chains;
 mod cube;
 mod dense;
+pub mod panics;
+
+use std::ops::Range;
 
 use fastrand::Rng;
 
@@ -15,6 +18,14 @@ pub const PARAMETERS: &str = "steps: usize, n: usize, m: usize, k: usize, \
 pub const SIZES: [[usize; 4]; 6] =
     [[2, 7, 7, 1], [3, 6, 9, 2], [2, 10, 11, 3], [1, 3, 3, 0], [2, 1, 2, 1], [2, 0, 0, 2]];
 
+/// `usual`, unless `CENJU_TEST_SEED` sets another first seed, or `CENJU_TEST_PROGRAMS` another count.
+pub fn seeds(usual: Range<u64>) -> Range<u64> {
+    let setting =
+        |name, usual: u64| std::env::var(name).map_or(usual, |value| value.parse().unwrap());
+    let first = setting("CENJU_TEST_SEED", usual.start);
+    first..first + setting("CENJU_TEST_PROGRAMS", usual.end - usual.start)
+}
+
 /// Those of the attribute under which a program is lowered to messages.
 pub fn distributed(seed: u64) -> String {
     let strategy = ["paper", "program_order"].get((seed % 7) as usize).unwrap_or(&"default");
@@ -23,6 +34,11 @@ pub fn distributed(seed: u64) -> String {
 
 /// The body of a function with those parameters: a run of loops.
 pub fn program(seed: u64) -> String {
+    let mut random = Rng::with_seed(!seed);
+    if random.usize(..4) == 0 { panics::insert(&loops(seed), &mut random) } else { loops(seed) }
+}
+
+fn loops(seed: u64) -> String {
     if seed % 5 == 3 {
         return dense::program(Rng::with_seed(seed));
     }

@@ -1,4 +1,5 @@
-#![deny(deprecated)]
+#![deny(warnings)]
+#![forbid(deprecated)]
 #![allow(dead_code)]
 
 #[cenju::parallel]

@@ -1,0 +1,89 @@
+//! The attribute under the settings of other people's builds.
+
+#![cfg(all(feature = "macros", not(loom)))]
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+/// It can overflow, and has checked subscripts, a local function and an assertion.
+const KERNEL: &str = "
+    pub fn total(a: &mut [u32], order: &[usize]) -> u32 {
+        fn step(x: usize) -> u32 { debug_assert!(x < 100, \"too large\"); x.min(1) as u32 }
+        let mut total = 0;
+        for i in 0..a.len() { a[i] -= step(order[order[i]]); total += a[i]; }
+        total
+    }";
+
+/// Builds a workspace, whose members are each a name, the rest of a manifest and a source. Runs the
+/// first member, and returns all that cargo and it wrote to standard error. `CENJU` is this crate.
+fn run(name: &str, settings: &str, members: &[(&str, &str, &str)]) -> String {
+    let (root, temporary) = (env!("CARGO_MANIFEST_DIR"), Path::new(env!("CARGO_TARGET_TMPDIR")));
+    let folder = temporary.join("builds").join(name);
+    for (place, (name, manifest, source)) in members.iter().enumerate() {
+        let (member, file) = (folder.join(name), if place == 0 { "main.rs" } else { "lib.rs" });
+        fs::create_dir_all(member.join("src")).unwrap();
+        let manifest = manifest.replace("CENJU", &format!("{root:?}"));
+        fs::write(member.join("Cargo.toml"), format!("package.name = {name:?}\n{manifest}"))
+            .unwrap();
+        fs::write(member.join("src").join(file), source).unwrap();
+    }
+    let names = Vec::from_iter(members.iter().map(|member| member.0));
+    let workspace = format!("workspace = {{ members = {names:?}, resolver = '3' }}\n{settings}");
+    fs::write(folder.join("Cargo.toml"), workspace).unwrap();
+    fs::copy(Path::new(root).join("Cargo.lock"), folder.join("Cargo.lock")).unwrap();
+    let output = Command::new(env!("CARGO"))
+        .args(["run", "--quiet", "--offline", "--color=never", "--package", names[0]])
+        .current_dir(&folder)
+        .env("CARGO_TARGET_DIR", temporary.join("builds/target"))
+        .envs([("CENJU_PES", "3"), ("CENJU_GRAIN", "0"), ("CENJU_TRACE", "1")])
+        .output()
+        .unwrap();
+    let stderr = String::from_utf8(output.stderr).unwrap();
+    assert!(output.status.success(), "{stderr}");
+    stderr
+}
+
+#[test]
+fn any_name_any_edition_and_a_librarys_own_overflow_checks() {
+    let users = ["renamed", "indirect", "oldest", "older", "unchecked"];
+    let dependencies =
+        users.map(|name| format!("dependencies.{name}.path = '../{name}'\n")).concat();
+    let main = "fn main() {
+        for total in [renamed::total, indirect::total, oldest::total, older::total] {
+            assert_eq!(total(&mut [3; 50], &[1; 50]), 100);
+        }
+        assert_eq!(unchecked::total(&mut [u32::MAX; 50], &[0; 50]), u32::MAX - 49);
+    }";
+    let manifest = |edition, rest| format!("package.edition = '{edition}'\ndependencies.{rest}");
+    let source =
+        |attribute| format!("#![forbid(warnings, unsafe_code)] #[{attribute}] #[inline] {KERNEL}");
+    let (direct, usual) = ("cenju.path = CENJU", source("cenju::parallel(require)"));
+    let members: [(_, &str, &str); 7] = [
+        ("user", &format!("package.edition = '2024'\n{dependencies}"), main),
+        (
+            "renamed",
+            &manifest(2024, "par = { package = 'cenju', path = CENJU }"),
+            &source("par::parallel"),
+        ),
+        ("facade", &manifest(2024, direct), "pub use cenju as inner;"),
+        (
+            "indirect",
+            &manifest(2021, "facade.path = '../facade'"),
+            &source("facade::inner::parallel(crate = facade::inner)"),
+        ),
+        ("oldest", &manifest(2015, direct), &usual),
+        ("older", &manifest(2018, direct), &usual),
+        ("unchecked", &manifest(2021, direct), &usual),
+    ];
+    let trace = run("names", "profile.dev.package.unchecked.overflow-checks = false", &members);
+    assert_eq!(trace, "cenju: total: 3 PEs\n".repeat(users.len()));
+}
+
+#[test]
+fn warnings_are_shown_and_break_no_build() {
+    let manifest = "package.edition = '2024'\ndependencies.cenju.path = CENJU";
+    let source = include_str!("builds/warnings.rs");
+    let shown = run("warnings", "", &[("warned", manifest, source)]);
+    assert_eq!(shown, include_str!("builds/warnings.stderr"));
+}
