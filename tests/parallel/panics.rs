@@ -89,6 +89,16 @@ twins! {
         } } }
     }
 
+    pub fn with_a_local(n: usize, reach: usize, a: &mut [f64]) {
+        for i in 1..n { for j in 1..n {
+            let weights = [0.25; 3];
+            for k in 0..reach {
+                if i + 2 * j > n { a[i * n + j] += weights[k] * (a[(i - 1) * n + j] + a[i * n + j - 1]); }
+                if 2 * i + j > n + 9 { a[i * n + j] -= weights[k]; }
+            }
+        } }
+    }
+
     pub fn side_by_side(table: &[usize], a: &mut [usize], b: &mut [usize]) {
         for i in 1..a.len() { a[i] = table[a[i - 1] + a[i]]; }
         for i in 1..b.len() { b[i] = table[b[i - 1] + b[i]]; }
@@ -176,6 +186,8 @@ fn the_earliest_wins() {
         let [mut a, mut b] = [(); 2].map(|()| vec![1; n * n]);
         (a[n - 1], b[1]) = (0, 0);
         same_panic!(vec![0; n * n], |c| product(n, &a, &b, c));
+        same!(vec![1.0; n * n], |a| with_a_local(n, 3, a));
+        same_panic!(vec![1.0; n * n], |a| with_a_local(n, 4, a));
         let [mut a, mut b] = [[0; 5000]; 2];
         (a[4999], b[1]) = (4, 5);
         same_panic!([a, b], |[a, b]| side_by_side(&[0], a, b));

@@ -20,10 +20,13 @@ impl Emitter<'_> {
         let is_debug = code!(::core::cfg!(debug_assertions));
         let is_checked = self.checks_overflow.map_or(is_debug.clone(), |is_on| code!(#is_on));
         let overflows = panics.overflows.difference(&panics.divisions).map(|&ty| witness(ty));
-        let [divisions, lists] =
-            [&panics.divisions, &panics.lists].map(|types| types.iter().map(|&ty| witness(ty)));
+        let divisions = panics.divisions.iter().map(|&ty| witness(ty));
+        let lists = panics.lists.iter().map(|(ty, least)| {
+            let (ty, least) = (witness(*ty), self.int(least));
+            code!(__cenju::Int::of_list((&(&#ty).__cenju_target()).__cenju_peel().0) < #least)
+        });
         let assertions = panics.has_debug_assertions.then_some(is_debug).into_iter();
-        code!((false #(|| #assertions)* #(|| #overflows.may_panic(#is_checked))* #(|| #divisions.may_panic(true))* #(|| (&#lists).__cenju_peel().0 == 0)*))
+        code!((false #(|| #assertions)* #(|| #overflows.may_panic(#is_checked))* #(|| #divisions.may_panic(true))* #(|| #lists)*))
     }
 
     /// A number for a step, above those of the steps before it.

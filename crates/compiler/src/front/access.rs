@@ -135,7 +135,8 @@ impl Lowerer<'_> {
         let is_direct = spot.is_indexed && !path.is_aliased;
         self.outer.arrays[array.0].is_indexed_mutably |= spot.is_indexed && usage != Usage::Read;
         let span = spot.site.filter(|_| spot.pinned < spot.subscripts.len());
-        self.region.sites.push((span.unwrap_or(site.span()), quoted(site)));
+        let span = span.map_or(site.span(), |own| own.located_at(site.span()));
+        self.region.sites.push((span, quoted(site)));
         Ok(Access {
             id: AccessId(self.region.sites.len() - 1),
             array,

@@ -291,6 +291,16 @@ impl<'a> Reader<'a> {
         affine.fitting(ty, domain)
     }
 
+    /// Whether a value that is a `usize` is exact even if a step overflows, and so needs no guard.
+    pub(super) fn wraps_as_usize(&self, affine: &Affine, model: &mut Model) -> bool {
+        let wraps = affine.steps.iter().all(|step| step.ty == Some(TypeId::USIZE))
+            && !affine.value.symbols().any(|symbol| matches!(symbol, Symbol::Derived(_)));
+        if wraps {
+            self.need_symbols(&affine.value, model);
+        }
+        wraps
+    }
+
     /// Takes on the obligations that make the value right.
     pub(super) fn rely_on(&self, affine: &Affine, model: &mut Model) {
         for step in affine.steps.iter().filter(|step| !step.is_relied_on.replace(true)) {

@@ -6,10 +6,11 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use super::parts::{self, Bases};
-use super::{Axis, Bounds, Hazard, Model, Obligation, Touch};
-use crate::ir::{Region, VariableId};
+use super::{Axis, Bounds, Domain, Hazard, Model, Obligation, Touch};
+use crate::ir::{ArrayId, Region, VariableId};
 use crate::poly::{Poly, Symbol};
 
 /// A literal step this long is taken for a row, beside a step of unknown length.
@@ -29,6 +30,7 @@ pub(super) fn arrays(region: &Region, model: &mut Model, bases: &Bases) {
                     let grid = Grid::of(&touches, dimension, &0.into(), bounds);
                     // Messages are made of whole rows, and so need to know which stride is the row's.
                     let grid = if region.is_distributed {
+                        obligations.extend(grid.positive_strides(id));
                         grid
                     } else {
                         grid.in_any_order(&touches, bounds)
@@ -173,6 +175,16 @@ impl Grid {
             );
         }
         Self { obligations, ..self }
+    }
+
+    /// A message names elements by their coordinates, even if no access with some stride is reached.
+    fn positive_strides(&self, class: ArrayId) -> impl Iterator<Item = Obligation> {
+        let domain = Rc::new(Domain { counters: Vec::new(), cases: vec![Vec::new()] });
+        self.axes.iter().map(move |axis| Obligation {
+            natural: &axis.stride + -1,
+            domain: domain.clone(),
+            otherwise: Hazard::OutOfRow(class),
+        })
     }
 
     /// Appends the coordinates to those of `touches`.

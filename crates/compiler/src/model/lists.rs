@@ -1,14 +1,17 @@
 //! Affine subscripts of lists that lie inside elements, as in `cells[i].f[q]` and in ragged rows.
 //!
 //! The fast path checks these as the original does. They are guarded all the same, so that one which
-//! is out of bounds leaves the original contents.
+//! is out of bounds leaves the original contents. Those of other lists, such as locals, are only noted,
+//! to tell whether they can panic.
 
 use std::rc::Rc;
 
 use super::build::Builder;
 use super::conditions::restrict;
-use super::{Domain, Hazard, Obligation};
-use crate::ir::{Access, AccessId, Apply, ArrayId, Expr, Form, Node, Region, Token, TypeId, Usage};
+use super::{Domain, Hazard, Interval, Model, Obligation};
+use crate::ir::{
+    Access, AccessId, Apply, ArrayId, Expr, Form, Node, Region, Token, TypeId, Usage, VariableId,
+};
 use crate::poly::{Poly, Symbol};
 
 /// The lists that are at one place in each element of an array.
@@ -25,16 +28,40 @@ pub(crate) struct List {
     pub(crate) elements: Option<Vec<Obligation>>,
 }
 
+/// An affine subscript of a list that is not in an element.
+pub(crate) struct LocalSubscript {
+    /// Of the list.
+    pub(super) ty: TypeId,
+    value: Poly,
+    counters: Vec<VariableId>,
+}
+
+impl LocalSubscript {
+    /// The least length for which it is always in bounds.
+    pub(super) fn least_length(&self, model: &Model) -> Option<Poly> {
+        let reach = model.sweep(Interval::at(&self.value), &self.counters)?;
+        (reach.start.as_constant()? >= 0 && reach.is_invariant()).then_some(reach.end)
+    }
+}
+
 impl Builder<'_> {
     /// Follows the walk of `apply`'s operands.
     pub(super) fn list_subscript(&mut self, apply: &Apply, domain: &Rc<Domain>) -> Option<()> {
         let (Form::Part(name), [place, subscript]) = (&apply.form, &apply.operands[..]) else {
             return None;
         };
-        let (access, region) =
-            (place.element().filter(|_| !name.contains('.'))?, self.reader.region);
-        let ty = region.operations.get(&apply.template)?.ty?;
+        let region = self.reader.region;
+        let ty = region.operations.get(&apply.template)?.ty.filter(|_| !name.contains('.'))?;
         let subscript = self.reader.read(subscript, TypeId::USIZE, domain)?;
+        let Some(access) = place.element() else {
+            if self.reader.wraps_as_usize(&subscript, &mut self.model) {
+                let (value, counters) = (subscript.value, domain.counters.clone());
+                self.model
+                    .local_subscripts
+                    .insert(apply.template, LocalSubscript { ty, value, counters });
+            }
+            return Some(());
+        };
         self.reader.rely_on(&subscript, &mut self.model);
         let (last, hazard) =
             (&Poly::from(Symbol::ListLength) + -1, Hazard::OutOfBounds(access.array));

@@ -45,6 +45,8 @@ pub(crate) struct Model {
     /// The requirements that have become obligations.
     pub(crate) guarded: BTreeSet<Token>,
     pub(crate) lists: Vec<List>,
+    /// By template.
+    local_subscripts: BTreeMap<Token, lists::LocalSubscript>,
     /// How many elements the region pushes.
     pub(crate) pushed: BTreeMap<ArrayId, Poly>,
     has_parts: bool,

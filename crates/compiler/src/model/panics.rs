@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 
 use super::Model;
 use crate::ir::{Apply, Expr, Form, Node, Operator, Region, Stmt, Token, TypeId};
+use crate::poly::Poly;
 
 #[derive(Default)]
 pub(crate) struct Panics {
@@ -19,8 +20,8 @@ pub(crate) struct Panics {
     pub(crate) overflows: BTreeSet<TypeId>,
     /// Those of operations that may panic on integers in any build.
     pub(crate) divisions: BTreeSet<TypeId>,
-    /// The types of lists inside elements, whose subscripts are guarded only if they are arrays.
-    pub(crate) lists: BTreeSet<TypeId>,
+    /// The types of lists whose subscripts may panic, unless they are arrays of at least some length.
+    pub(crate) lists: BTreeSet<(TypeId, Poly)>,
 }
 
 impl Panics {
@@ -117,11 +118,14 @@ impl Search<'_> {
             Form::Build if self.region.panics.contains(template) => self.panics.is_possible = true,
             Form::Part(_) if self.region.operations.contains_key(template) => {
                 let mut lists = self.model.lists.iter();
-                match lists.find(|list| list.subscripts.contains(template)) {
-                    Some(list) => {
-                        self.panics.lists.extend(list.elements.is_none().then_some(list.ty))
-                    }
-                    None => self.panics.is_possible = true,
+                let guarded = lists.find(|list| list.subscripts.contains(template));
+                let local = self.model.local_subscripts.get(template);
+                match (guarded, local.and_then(|own| Some((own.ty, own.least_length(self.model)?))))
+                {
+                    (Some(list), _) if list.elements.is_some() => {}
+                    (Some(list), _) => _ = self.panics.lists.insert((list.ty, 1.into())),
+                    (None, Some(least)) => _ = self.panics.lists.insert(least),
+                    (None, None) => self.panics.is_possible = true,
                 }
             }
             Form::Method("clamp", _) => {
