@@ -54,6 +54,7 @@ pub use value::{Packer, Unpacker, Value};
 /// [schedules]: Schedule
 /// [transformations]: #how-loops-are-restructured
 /// [work]: #work-arrays
+/// [host]: Machine
 ///
 #[doc = include_str!("../docs/attribute.md")]
 #[doc = include_str!("../docs/forms.md")]
@@ -82,10 +83,10 @@ pub use cenju_macros::parallel;
 #[cfg(feature = "macros")]
 pub use cenju_macros::sequential;
 
-/// Lets `#[cenju::parallel]` divide a struct that keeps its elements in one slice, and has an
-/// `Index` of its own.
+/// Says that a struct with an `Index` of its own keeps its elements in one slice.
 ///
-/// `elements` names the slice, and `shape` its extents, outermost first. The `Index` must be linear.
+/// `elements` names the slice, and `shape` its extents, outermost first. That does not show what the
+/// `Index` computes, so loops through it [run as written](macro@parallel#other-containers).
 ///
 /// ```
 /// #[derive(cenju::Array)]
@@ -94,28 +95,6 @@ pub use cenju_macros::sequential;
 ///     side: usize,
 ///     cells: Vec<usize>,
 /// }
-/// # impl std::ops::Index<(usize, usize)> for Square {
-/// #     type Output = usize;
-/// #     fn index(&self, (i, j): (usize, usize)) -> &usize { &self.cells[i * self.side + j] }
-/// # }
-/// # impl std::ops::IndexMut<(usize, usize)> for Square {
-/// #     fn index_mut(&mut self, (i, j): (usize, usize)) -> &mut usize {
-/// #         &mut self.cells[i * self.side + j]
-/// #     }
-/// # }
-///
-/// #[cenju::parallel(require)]
-/// fn products(side: usize, table: &mut Square) {
-///     for i in 0..side {
-///         for j in 0..side {
-///             table[(i, j)] = i * j;
-///         }
-///     }
-/// }
-///
-/// let mut table = Square { side: 3, cells: vec![0; 9] };
-/// products(3, &mut table);
-/// assert_eq!(table.cells, [0, 0, 0, 0, 1, 2, 0, 2, 4]);
 /// ```
 #[cfg(feature = "macros")]
 pub use cenju_macros::Array;

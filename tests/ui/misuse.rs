@@ -34,8 +34,4 @@ struct UnknownKey(Vec<f64>);
 #[array(elements = self.cells, shape = [3])]
 struct NoSuchField(Vec<f64>);
 
-#[derive(cenju::Array)]
-#[array(elements = self.0, shape = [3])]
-struct NotASlice(String);
-
 fn main() {}

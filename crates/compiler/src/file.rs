@@ -25,6 +25,10 @@ pub fn explain(mut file: syn::File) -> syn::Result<Vec<Function>> {
 pub fn expand(mut file: syn::File) -> syn::Result<(TokenStream, usize)> {
     let mut expander = Expander::of(&file);
     expander.visit_file_mut(&mut file);
+    // In print, generated code has lost the spans that keep lints away from it.
+    file.attrs.extend(
+        (expander.attributes > 0).then(|| syn::parse_quote!(#![allow(unused, clippy::all)])),
+    );
     expander.error.map_or(Ok((file.into_token_stream(), expander.attributes)), Err)
 }
 
