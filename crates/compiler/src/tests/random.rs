@@ -114,7 +114,7 @@ fn try_programs(count: u64, options: fn(u64) -> String, expected: &str) {
 }
 
 #[test]
-fn a_stride_of_zero_in_a_loop_that_is_not_reached_loses_no_element() {
+fn no_message_is_made_with_a_stride_of_zero_even_if_its_loop_is_not_reached() {
     let body = "for i in 0..n { for j in 0..m { b[i * m + j] += 1.0; } }
         for i in 3..n { for j in (0..m - 2).step_by(k) { a[i * m + j] = b[i * m + j]; } }";
     let verdicts = verdicts_under("distributed", body, |_| ());
