@@ -87,3 +87,29 @@ fn warnings_are_shown_and_break_no_build() {
     let shown = run("warnings", "", &[("warned", manifest, source)]);
     assert_eq!(shown, include_str!("builds/warnings.stderr"));
 }
+
+#[test]
+fn a_panic_that_aborts_is_the_earliest() {
+    let manifest = "package.edition = '2024'\ndependencies.cenju.path = CENJU";
+    let source = "#[cenju::parallel(distributed)]
+        fn relax(a: &mut [usize], b: &mut [usize]) {
+            for _ in 0..3 {
+                for i in 1..a.len() { b[i] = [0, 1][a[i]] * a[i - 1]; }
+                for i in 1..a.len() { a[i] = b[i]; }
+            }
+        }
+        fn main() {
+            if std::env::args().len() > 1 {
+                let mut a = [1; 30];
+                (a[18], a[25]) = (7, 8);
+                return relax(&mut a, &mut [1; 30]);
+            }
+            for _ in 0..30 {
+                std::process::Command::new(std::env::current_exe().unwrap()).arg(\"child\").status().unwrap();
+            }
+        }";
+    let shown = run("aborts", "profile.dev.panic = 'abort'", &[("aborting", manifest, source)]);
+    let counts = ["relax: 3 PEs", "the index is 7", "the index is 8"]
+        .map(|text| shown.matches(text).count());
+    assert_eq!(counts, [30, 30, 0], "{shown}");
+}

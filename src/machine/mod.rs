@@ -200,7 +200,6 @@ impl Machine {
     /// It is also an error to run a machine in a child of `fork` that the parent built.
     #[track_caller]
     pub fn run<R: Send>(&self, job: impl Fn(&Pe) -> R + Sync) -> Result<Vec<R>, Error> {
-        let results = Results::new(self.fabric.own_pes());
         let call = Call::here(&const { Operation::plain("run") });
         if self.is_inherited() {
             let message = format!(
@@ -223,11 +222,23 @@ impl Machine {
         }
 
         let mut state = self.state.lock();
-        let State { crew, sizing, is_retired, .. } = &mut *state;
+        let State { crew, sizing, .. } = &mut *state;
         if self.is_asleep() {
             stack::refresh();
         }
         sizing.provide(crew)?;
+        self.run_locked(state, callers, job)
+    }
+
+    /// `callers` are the machines inside whose jobs the caller is.
+    fn run_locked<R: Send>(
+        &self,
+        mut state: FairGuard<'_, State>,
+        callers: Option<Vec<Arc<Fabric>>>,
+        job: impl Fn(&Pe) -> R + Sync,
+    ) -> Result<Vec<R>, Error> {
+        let results = Results::new(self.fabric.own_pes());
+        let State { crew, is_retired, .. } = &mut *state;
         let is_nested = callers.map(|callers| *self.fabric.callers.lock() = callers).is_some();
         let failures = self.launch(crew, &|pe| {
             // SAFETY: the crew calls this once for each PE of the process.
@@ -345,6 +356,11 @@ pub(crate) struct Turn<'a> {
 }
 
 impl Turn<'_> {
+    /// As [`Machine::run`], from outside any job.
+    pub(crate) fn run(self, job: impl Fn(&Pe) + Sync) -> Result<(), Error> {
+        self.machine.run_locked(self.state, None, job).map(drop)
+    }
+
     /// Runs `job` on a team of the first `pes` PEs.
     #[inline]
     pub(crate) fn run_on(

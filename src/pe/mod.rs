@@ -182,23 +182,26 @@ impl Pe {
             // A second unwind aborts the process, so `run` will never return the report.
             self.node.hall().print_failure();
         }
-        unwind(stopped)
+        self.unwind(stopped)
     }
 
     #[cold]
     fn leave(&self, stopped: Stopped) {
         // Once this job has been unwound, `panicking` may be true on its account.
         if !self.is_discarding.get() && (!panicking() || self.began_in_panic.take()) {
-            unwind(stopped);
+            self.unwind(stopped);
         }
         self.failed_in_panic.set(true);
     }
-}
 
-/// Unlike `panic!`, this does not call the hook: only the first failure is worth printing.
-#[cold]
-fn unwind(stopped: Stopped) -> ! {
-    resume_unwind(Box::new(stopped))
+    /// Unlike `panic!`, this does not call the hook: only the first failure is worth printing.
+    fn unwind(&self, stopped: Stopped) -> ! {
+        // This would end the process before a region's panic has been reported, which will end it too.
+        if cfg!(panic = "abort") && self.node.hall().has_resignation() {
+            self.node.waiter.idle(|| false);
+        }
+        resume_unwind(Box::new(stopped))
+    }
 }
 
 impl fmt::Debug for Pe {

@@ -15,7 +15,11 @@ use super::view::{Brackets, Layout, Map};
 use super::{Int, Reason, Type};
 
 /// An array or a view, or a standard pointer to one.
-pub trait Array<const WRITE: bool> {
+///
+/// # Safety
+///
+/// `target` is borrowed from the array, and exclusively if `WRITE`.
+pub unsafe trait Array<const WRITE: bool> {
     type Element;
     type Shape: Dimension;
 
@@ -28,7 +32,8 @@ pub trait Array<const WRITE: bool> {
     unsafe fn target(array: *mut Self) -> Option<*mut ArrayRef<Self::Element, Self::Shape>>;
 }
 
-impl<A, D: Dimension, const WRITE: bool> Array<WRITE> for ArrayRef<A, D> {
+// SAFETY: it is its own target.
+unsafe impl<A, D: Dimension, const WRITE: bool> Array<WRITE> for ArrayRef<A, D> {
     type Element = A;
     type Shape = D;
 
@@ -37,7 +42,8 @@ impl<A, D: Dimension, const WRITE: bool> Array<WRITE> for ArrayRef<A, D> {
     }
 }
 
-impl<A, S: Data<Elem = A>, D: Dimension> Array<false> for ArrayBase<S, D, A> {
+// SAFETY: ndarray's `Deref` gives the target.
+unsafe impl<A, S: Data<Elem = A>, D: Dimension> Array<false> for ArrayBase<S, D, A> {
     type Element = A;
     type Shape = D;
 
@@ -47,7 +53,8 @@ impl<A, S: Data<Elem = A>, D: Dimension> Array<false> for ArrayBase<S, D, A> {
     }
 }
 
-impl<A, S: DataMut<Elem = A>, D: Dimension> Array<true> for ArrayBase<S, D, A> {
+// SAFETY: ndarray's `DerefMut` gives the target.
+unsafe impl<A, S: DataMut<Elem = A>, D: Dimension> Array<true> for ArrayBase<S, D, A> {
     type Element = A;
     type Shape = D;
 
@@ -67,7 +74,8 @@ impl<A, S: DataMut<Elem = A>, D: Dimension> Array<true> for ArrayBase<S, D, A> {
 macro_rules! pointers {
     ($write:literal, ($($borrow:tt)+), $from:ident:) => {};
     ($write:literal, ($($borrow:tt)+), $from:ident: $pointer:ty, $($rest:ty,)*) => {
-        impl<P: Array<$write> + ?Sized> Array<$write> for $pointer {
+        // SAFETY: a standard pointer lends what it points to as it is lent itself.
+        unsafe impl<P: Array<$write> + ?Sized> Array<$write> for $pointer {
             type Element = P::Element;
             type Shape = P::Shape;
 

@@ -6,7 +6,7 @@
 
 use std::any::Any;
 use std::cell::Cell;
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::panic::{AssertUnwindSafe, Location, catch_unwind, panic_any, resume_unwind};
 use std::time::{Duration, Instant};
 
 use crate::error::Stopped;
@@ -14,8 +14,9 @@ use crate::sync::{Mutex, thread, thread_local};
 use crate::wait::Waiter;
 
 /// How long a PE waits inside the hook. std holds a lock there, and with a `set_hook` queued behind
-/// it, a second PE that panics could never enter.
-const LONGEST_IN_HOOK: Duration = Duration::from_secs(10);
+/// it, a second PE that panics could never enter. Where a panic aborts, to leave is to give up.
+const LONGEST_IN_HOOK: Duration =
+    Duration::from_secs(if cfg!(panic = "abort") { 3600 } else { 10 });
 
 /// Positions compare as the sequential code would reach them.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,6 +39,8 @@ struct Record {
     earliest: Option<(Position, usize)>,
     /// By PE. They are dropped by the caller, since a destructor is the user's code.
     payloads: Vec<(usize, Box<dyn Any + Send>)>,
+    /// By PE: the locations of panics that have left the hook unreported, for want of patience.
+    unreported: Vec<(usize, String)>,
 }
 
 /// One PE's part in that run.
@@ -76,16 +79,28 @@ impl Panics {
     /// Goes on with the earliest panic, if there has been one.
     #[inline]
     pub(super) fn resume(self, function: &str) {
-        let Record { earliest, mut payloads } = self.0.into_inner();
+        let Record { earliest, mut payloads, unreported } = self.0.into_inner();
         let Some((_, pe)) = earliest else { return };
-        match payloads.iter().position(|&(own, _)| own == pe) {
-            Some(place) => {
-                let (_, payload) = payloads.swap_remove(place);
-                drop(payloads);
-                resume_unwind(payload)
-            }
-            None => panic!("cenju: {function}: a `pure` function has caught a panic"),
+        let Some(place) = payloads.iter().position(|&(own, _)| own == pe) else {
+            panic!("cenju: {function}: a function that is declared `pure` has caught a panic")
+        };
+        let (_, payload) = payloads.swap_remove(place);
+        drop(payloads);
+        match unreported.iter().find(|&&(own, _)| own == pe) {
+            Some((_, location)) => raise_anew(function, location, payload),
+            None => resume_unwind(payload),
         }
+    }
+}
+
+/// Gets a panic to the hook after all. std lets no one choose the location that it sees.
+#[cold]
+fn raise_anew(function: &str, location: &str, payload: Box<dyn Any + Send>) -> ! {
+    eprintln!("cenju: {function}: the next panic is from {location}");
+    match payload.downcast::<String>().map_err(|other| other.downcast::<&str>()) {
+        Ok(text) => panic_any(*text),
+        Err(Ok(text)) => panic_any(*text),
+        Err(Err(other)) => resume_unwind(other),
     }
 }
 
@@ -127,21 +142,26 @@ impl Runner<'_> {
 ///
 /// # Safety
 ///
-/// `report` may be called on another thread while this one waits.
-pub unsafe fn report_if_earliest(report: &dyn Fn()) {
+/// It must be sound to call `report` on another thread while this one waits.
+pub unsafe fn report_if_earliest(report: &dyn Fn(), location: Option<&Location<'_>>) {
     let contend = |runner: &Runner<'_>| {
         if runner.has_resigned.get() {
             return report();
         }
         let has_stopped = runner.resign(Some(LONGEST_IN_HOOK));
         let earliest = runner.panics.0.lock().earliest;
-        match earliest.is_some_and(|(_, pe)| pe == runner.waiter.pe()) {
+        let pe = runner.waiter.pe();
+        match (has_stopped, earliest.is_some_and(|(_, own)| own == pe), cfg!(panic = "abort")) {
             // SAFETY: the contract is the same. Once the run has stopped, one PE is the earliest.
-            true if has_stopped => unsafe { runner.waiter.on_first_pe(report) },
-            true => report(),
+            (true, true, _) => unsafe { runner.waiter.on_first_pe(report) },
             // The process ends when the first hook returns.
-            false if cfg!(panic = "abort") && has_stopped => runner.waiter.idle(|| false),
-            false => {}
+            (false, true, true) => report(),
+            (_, false, true) => runner.waiter.idle(|| false),
+            (false, true, false) => {
+                let location = location.map(ToString::to_string).unwrap_or_default();
+                runner.panics.0.lock().unreported.push((pe, location));
+            }
+            (_, false, false) => {}
         }
     };
     with_runner(contend).unwrap_or_else(report);

@@ -39,7 +39,6 @@ impl Process {
     }
 
     /// A fork before the runtime's first use goes unnoticed.
-    #[cfg(not(loom))]
     pub(crate) fn is_child(self) -> bool {
         self.0 > FIRST
     }

@@ -1,5 +1,6 @@
-//! Chooses between the real primitives and loom's. No other module imports an atomic, a lock or
-//! a thread, so the loom models run the code that ships.
+//! Chooses between the real primitives and loom's. Every protocol takes its atomics, locks and
+//! threads from here, so the loom models run the code that ships. Elsewhere a lock of std's may only
+//! guard its own data.
 
 mod fair;
 pub(crate) mod fork;
@@ -14,7 +15,7 @@ pub(crate) use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 /// Holds a `&'static T` that only describes a call. It orders nothing, so loom need not see it.
 pub(crate) type StaticRef<T> = crossbeam_utils::atomic::AtomicCell<&'static T>;
 
-/// For measurements that steer only speed. They order nothing, so loom need not see them.
+/// For measurements, hints and flags that carry no data. They order nothing, so loom need not see them.
 pub(crate) mod advisory {
     pub(crate) use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 }

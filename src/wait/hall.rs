@@ -111,6 +111,10 @@ impl Hall {
         self.alarms.stopping.store(true, Relaxed);
     }
 
+    pub(crate) fn has_resignation(&self) -> bool {
+        self.ledger.lock().resigned > 0
+    }
+
     /// Stops the run, with no failure on record, if all the PEs have resigned or are asleep.
     /// Returns whether it has stopped.
     pub(crate) fn stop_if_idle(&self) -> bool {

@@ -145,7 +145,7 @@ fn earlier_iterations_finish_and_the_caller_reports_the_earliest_panic() {
                             reports[iteration].set(reports[iteration].get() + 1);
                         };
                         // SAFETY: all that it captures is `Sync`.
-                        unsafe { report_if_earliest(&report) };
+                        unsafe { report_if_earliest(&report, None) };
                         resume_unwind(Box::new(iteration));
                     }
                     cells[iteration].set(1);

@@ -92,6 +92,19 @@ twins! {
         for i in 1..p.len() { p[i].x += *central; }
     }
 
+    pub fn assigned_a_field(p: &mut [Body]) -> f64 {
+        let mut central = &0.0;
+        if p.len() > 3 { central = std::convert::identity(&p[0].mass); }
+        for i in 1..p.len() { p[i].x += 1.0; }
+        *central
+    }
+
+    pub fn listed_fields(p: &mut [Body]) -> usize {
+        let listed = vec![&p[0].mass; p.len()];
+        for i in 1..p.len() { p[i].x += 1.0; }
+        listed.len()
+    }
+
     pub fn consumed(countdown: Countdown, a: &mut [f64]) {
         for i in 0..countdown.len() { a[i] = 0.0; }
     }
@@ -112,6 +125,10 @@ twins! {
         labels.fill(name);
         std::hint::black_box(());
         for _ in 0..20 { more.push(row); }
+    }
+
+    pub fn label_under_a_negation(a: &mut [u8]) {
+        'rows: for i in 0..a.len() { for j in 0..9 { if !(if j > 3 { continue 'rows } else { j == 1 }) { a[i] += 1; } } }
     }
 
     pub fn inferred_subscripts(a: &[f64], out: &mut [f64]) {
@@ -136,6 +153,8 @@ fn as_written() {
         &format!("two_outputs: sequential: `table` {foreign}"),
         "own_key: sequential: the subscript `nodes[i]` is not a `usize`",
         "beside_a_field: sequential: `central` may refer to a field of an element of `p`",
+        "assigned_a_field: sequential: `central` may refer to a field of an element of `p`",
+        "listed_fields: sequential: `listed` may refer to a field of an element of `p`",
         "consumed: sequential: `countdown.len()` may not be the standard library's",
         "packed_array: sequential: a field of a packed struct is not aligned",
         "packed_enum: sequential: a field of a packed struct is not aligned",
@@ -148,6 +167,8 @@ fn as_written() {
         same!([0.0; 20], |out| two_outputs(&Table(noise(20, 1)), 3, out));
         same!([0.0; 20], |out| own_key(&noise(20, 1), &[Node(8); 20], out));
         same!(vec![Body { x: 0.0, mass: 2.0 }; 20], |p| beside_a_field(p));
+        same!(vec![Body { x: 0.0, mass: 2.0 }; 20], |p| assigned_a_field(p));
+        same!(vec![Body { x: 0.0, mass: 2.0 }; 20], |p| listed_fields(p));
         same!([1.0; 20], |a| consumed(Countdown(10), a));
         same!(Placed(HEADER), |header| packed_array(&mut header.0));
         same!([1.0; 20], |a| packed_enum(&Placed(HEADER).0, a));
@@ -160,6 +181,7 @@ fn in_regions() {
         same!([1.0; 20], |a| packed_numbers(&Placed(HEADER).0, &[HEADER; 20], a));
         let (name, row) = ("fluid".into(), noise(2, 1));
         same!(([""; 20], Vec::new()), |(labels, more)| coerced(labels, more, &name, &row));
+        same!([0; 20], |a| label_under_a_negation(a));
         same!([0.0; 20], |out| inferred_subscripts(&noise(3, 1), out));
     });
 }

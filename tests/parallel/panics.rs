@@ -4,7 +4,7 @@ use std::hint::black_box;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::Command;
 
-use crate::harness::{in_parallel, with_trace};
+use crate::harness::{in_parallel, stderr, with_trace};
 
 #[derive(Clone, Debug)]
 pub struct Cell {
@@ -17,8 +17,13 @@ pub fn checked(x: i64) -> i64 {
     x
 }
 
+pub fn napped(x: i64) -> i64 {
+    std::thread::sleep(std::time::Duration::from_millis(x.unsigned_abs()));
+    x
+}
+
 twins! {
-    [quiet, pure(checked)]
+    [quiet, pure(checked, napped)]
 
     pub fn each_kind(way: u8, places: &[usize], table: &[i64], a: &mut [i64]) {
         for i in 0..a.len() {
@@ -118,6 +123,18 @@ twins! {
         for i in 0..n { for _ in 0..counts[n - 1 - i] { a[i] = a[i].wrapping_mul(a[i]) ^ 5; } }
     }
 
+    pub fn skipping(counts: &[usize], table: &[u64], out: &mut [u64]) {
+        for i in 0..out.len() {
+            assert!(counts[i] != 7);
+            for j in 0..counts[i] { if j >= 4 { continue; } out[i] += table[j]; }
+            for j in 0..counts[i] { out[i] += u64::from(j < 4 && table[j] > 0); }
+        }
+    }
+
+    pub fn slowly(a: &mut [i64]) {
+        for i in 0..a.len() { a[i] = checked(napped(a[i])); }
+    }
+
     pub fn ragged(rows: &[Vec<i64>], out: &mut [i64]) {
         for i in 0..out.len() {
             for j in 0..rows[i].len() { out[i] += rows[i][j]; }
@@ -134,6 +151,55 @@ twins! {
             for k in 0..n { cells[i].fixed[k] += 1; }
             for k in 0..m { cells[i].growing[k] += 1; }
         }
+    }
+}
+
+mod distributed {
+    use super::*;
+
+    #[cenju::parallel(distributed)]
+    fn bumped(x: f64) -> f64 {
+        let mut a = [x; 40];
+        for i in 0..a.len() {
+            a[i] += 1.0;
+        }
+        a[0]
+    }
+
+    pub fn on_a_thread(x: f64) -> f64 {
+        std::thread::spawn(move || bumped(x)).join().unwrap()
+    }
+
+    twins! {
+        [distributed, pure(on_a_thread)]
+
+        pub fn on_a_grid(table: &[usize], a: &mut [[usize; 32]; 32], b: &mut [[usize; 32]; 32]) {
+            for _ in 0..2 {
+                for i in 1..31 { for j in 1..31 { b[i][j] = a[i - 1][j] + a[i + 1][j] + a[i][j - 1] + a[i][j + 1] + table[a[i][j]]; } }
+                for i in 1..31 { for j in 1..31 { a[i][j] = b[i][j]; } }
+            }
+        }
+
+        pub fn waiting(a: &mut [f64]) {
+            for i in 0..a.len() { a[i] = on_a_thread(a[i]); }
+        }
+    }
+
+    #[test]
+    fn the_earliest_wins_on_a_square_number_of_pes() {
+        let trace = crate::harness::traced(&[("CENJU_PES", "9"), ("CENJU_GRAIN", "0")], || {
+            let mut a = [[1; 32]; 32];
+            (a[2][29], a[10][2]) = (7, 8);
+            same_panic!([a; 2], |[a, b]| on_a_grid(&[0; 2], a, b));
+        });
+        assert!(trace.is_none_or(|trace| trace == ["on_a_grid: 9 PEs"]));
+    }
+
+    #[test]
+    fn a_region_does_not_wait_for_pes_that_wait_for_it() {
+        with_trace(&["bumped: 3 PEs", "waiting: 3 PEs", "bumped: 1 PE"], || {
+            _ = same!([0.0; 9], |a| waiting(a))
+        });
     }
 }
 
@@ -212,12 +278,49 @@ fn a_later_loop_that_would_never_end_is_stopped() {
         seeds[..200].fill(27);
         seeds[200] = u64::MAX;
         same_panic!(vec![0; 3000], |steps| collatz(&seeds, steps));
+        let mut counts = [usize::MAX; 30];
+        (counts[0], counts[1]) = (300_000, 7);
+        same_panic!([0; 30], |out| skipping(&counts, &[1; 4], out));
         let mut counts = vec![3; 30_000];
         counts[29_999] = u64::MAX;
         same_panic!((vec![false; 30_000], vec![3; 30_000]), |(seen, a)| validated(
             &counts, seen, a
         ));
     });
+}
+
+#[test]
+fn a_hook_that_replaces_one_that_is_kept_runs_once() {
+    in_parallel(|| {
+        for _ in 0..3 {
+            parallel::slowly(&mut [0; 30]);
+            let kept = std::panic::take_hook();
+            same_panic!(
+                places::<30>().map(|place| if place > 1 { place as i64 - 40 } else { 0 }),
+                |a| slowly(a)
+            );
+            std::panic::set_hook(kept);
+        }
+    });
+}
+
+#[test]
+fn a_panic_waits_for_slow_iterations_before_it() {
+    let shown = stderr(&[("CENJU_PES", "3"), ("CENJU_GRAIN", "0")], || {
+        let mut a = [0; 30];
+        (a[0], a[15], a[29]) = (10_500, -2, -1);
+        assert!(catch_unwind(move || parallel::slowly(&mut { a })).is_err());
+    });
+    if let Some(shown) = shown {
+        assert!(
+            shown.contains("slowly: the next panic is from tests/parallel/panics.rs:"),
+            "{shown}"
+        );
+        assert_eq!(
+            [" is negative", "-2 is negative"].map(|text| shown.matches(text).count()),
+            [1, 1]
+        );
+    }
 }
 
 #[test]

@@ -47,7 +47,7 @@ struct Expander {
 
 impl Expander {
     fn of(file: &syn::File) -> Self {
-        let host = Host { file: file.to_token_stream().to_string().into(), ..Host::default() };
+        let host = Host::new(Vec::new(), Default::default(), &file.to_token_stream().to_string());
         Self { host, ..Self::default() }
     }
 

@@ -8,14 +8,18 @@ use std::rc::Rc;
 #[derive(Clone, Default)]
 pub struct Host {
     /// The command line of the compiler, with its own name first.
-    pub arguments: Rc<[String]>,
-    /// The text of the file that has the item.
-    pub file: Rc<str>,
-    /// Where that file is.
-    pub path: PathBuf,
+    arguments: Rc<[String]>,
+    /// The text of the file that has the item, without comments and literals.
+    file: Rc<str>,
+    path: PathBuf,
 }
 
 impl Host {
+    /// `file` is the text at `path`, where the item is. `arguments` begin with the compiler's name.
+    pub fn new(arguments: Vec<String>, path: PathBuf, file: &str) -> Self {
+        Self { arguments: arguments.into(), file: code_of(file).into(), path }
+    }
+
     /// The values of an option, whether it is spelt `-C value`, `-Cvalue` or `--extern=value`.
     fn values(&self, option: &'static str) -> impl Iterator<Item = &str> {
         self.arguments.iter().enumerate().filter_map(move |(place, argument)| {
@@ -73,9 +77,10 @@ impl Host {
             let attributes = &before[before.rfind([';', '{', '}']).unwrap_or(0)..];
             let lists = attributes.split('#').filter(|attribute| first_name(attribute) == "derive");
             let lists = Vec::from_iter(lists.filter_map(|list| list.split(']').next()));
-            let is_derived =
-                |name: &&str| lists.iter().any(|list| after(list, name).next().is_some());
-            *verdicts.entry(first_name(rest)).or_insert(true) &= traits.iter().all(is_derived);
+            // Only in one list do `Clone` and `Copy` make a `clone` that calls no other.
+            let has_all =
+                |list: &&str| traits.iter().all(|name| after(list, name).next().is_some());
+            *verdicts.entry(first_name(rest)).or_insert(true) &= lists.iter().any(has_all);
         }
         verdicts.into_iter().filter_map(|(name, derives)| derives.then_some(name)).collect()
     }
@@ -104,12 +109,58 @@ fn is_in_name(char: char) -> bool {
     char.is_alphanumeric() || char == '_'
 }
 
-/// What follows each use of a word, outside line comments.
+/// The text with a space in place of each comment, string and character. rustc's own lexer would
+/// report what the macro's edition reserves as errors in the user's crate.
+fn code_of(mut text: &str) -> String {
+    let mut code = String::new();
+    while let Some(first) = text.chars().next() {
+        let skipped = comment_or_literal(text, code.ends_with(is_in_name));
+        code.push(if skipped.is_some() { ' ' } else { first });
+        text = &text[skipped.unwrap_or(first.len_utf8())..];
+    }
+    code
+}
+
+/// The length of the one that `text` begins with.
+fn comment_or_literal(text: &str, follows_name: bool) -> Option<usize> {
+    let past = |from: usize, end: &str| Some(text[from..].find(end)? + from + end.len());
+    let raw = ["r", "br", "cr"].iter().find_map(|prefix| text.strip_prefix(prefix));
+    let hashes = raw.map(|rest| &rest[..rest.len() - rest.trim_start_matches('#').len()]);
+    let mut chars = text.char_indices().skip(1);
+    match text.as_bytes() {
+        [b'/', b'/', ..] => past(0, "\n").or(Some(text.len())),
+        [b'/', b'*', ..] => {
+            let mut place = 2;
+            while !text[place..].starts_with("*/") {
+                let inner = text[place..]
+                    .starts_with("/*")
+                    .then(|| comment_or_literal(&text[place..], false));
+                place += inner.unwrap_or(text[place..].chars().next().map(char::len_utf8))?;
+            }
+            Some(place + 2)
+        }
+        [b'"', ..] => loop {
+            match chars.next()? {
+                (place, '"') => return Some(place + 1),
+                (_, '\\') => _ = chars.next(),
+                _ => {}
+            }
+        },
+        [b'\'', b'\\', ..] => past(3, "'"),
+        [b'\'', ..] => chars.nth(1).filter(|&(_, end)| end == '\'').map(|(place, _)| place + 1),
+        _ => {
+            let (hashes, rest) = hashes.zip(raw).filter(|_| !follows_name)?;
+            let inside = rest[hashes.len()..].strip_prefix('"')?;
+            past(text.len() - inside.len(), &format!("\"{hashes}"))
+        }
+    }
+}
+
+/// What follows each use of a word.
 fn after<'t>(text: &'t str, word: &str) -> impl Iterator<Item = &'t str> {
     text.match_indices(word).filter_map(move |(start, _)| {
-        let (line, rest) = (text[..start].rsplit('\n').next()?, &text[start + word.len()..]);
-        let is_word = !line.ends_with(is_in_name) && !rest.starts_with(is_in_name);
-        (is_word && !line.trim_start().starts_with("//")).then_some(rest)
+        let (before, rest) = (&text[..start], &text[start + word.len()..]);
+        (!before.ends_with(is_in_name) && !rest.starts_with(is_in_name)).then_some(rest)
     })
 }
 
@@ -150,7 +201,7 @@ mod tests {
     fn it_finds_the_macros_and_the_methods_of_traits() {
         let file = "// a trait { fn size
             macro_rules ! assert { () => {} } trait Tail { fn tail() { {} } fn len(&self); } fn size() {}";
-        let host = Host { file: file.into(), ..Host::default() };
+        let host = Host::new(Vec::new(), PathBuf::new(), file);
         assert_eq!(["assert", "vec"].map(|name| host.defines_macro(name)), [true, false]);
         assert_eq!(["len", "size"].map(|name| host.has_trait_method(name)), [true, false]);
     }
@@ -159,10 +210,18 @@ mod tests {
     fn a_name_derives_a_trait_only_if_all_its_types_do() {
         let file = "#[derive(Clone, PartialEq)] #[repr(u8)] pub enum Cell { Wall } struct Other;
             #[derive(PartialEq)] struct Twice; mod inner { enum Twice {} }
-            #[cfg_attr(test, derive(PartialEq))] struct Sometimes;";
-        let host = Host { file: file.into(), ..Host::default() };
+            #[cfg_attr(test, derive(PartialEq))] struct Sometimes;
+            // #[derive(PartialEq)]
+            struct Once; #[derive(Clone)] #[derive(Copy)] struct Apart;";
+        let host = Host::new(Vec::new(), PathBuf::new(), file);
         assert_eq!(host.types_deriving(&["PartialEq"]), ["Cell"]);
         assert_eq!(host.types_deriving(&["Clone", "Copy"]), [""; 0]);
+    }
+
+    #[test]
+    fn comments_and_literals_are_not_code() {
+        let text = r###"a /* é /* " */ */ b "\" }" c br#"" }"# d '"' '\'' &'e f r#type // g"###;
+        assert_eq!(code_of(text).split_whitespace().collect::<String>(), "abcd&'efr#type");
     }
 
     #[test]

@@ -67,3 +67,16 @@ pub(crate) fn brackets(brackets: Brackets) -> proc_macro2::TokenStream {
 pub(crate) fn seemingly_finite(value: proc_macro2::TokenStream) -> proc_macro2::TokenStream {
     code!((if true || __cenju::never() { #value } else { __cenju::Type::UNKNOWN.__cenju_sample() }))
 }
+
+/// Whether the group that follows these tokens holds the arguments of a macro.
+pub(crate) fn end_in_macro_name(tokens: &[proc_macro2::TokenTree]) -> bool {
+    use proc_macro2::TokenTree;
+    const KEYWORDS: [&str; 8] = ["break", "else", "if", "in", "let", "match", "return", "while"];
+    match tokens {
+        [.., TokenTree::Punct(tick), _, _] if tick.as_char() == '\'' => false,
+        [.., TokenTree::Ident(name), TokenTree::Punct(bang)] => {
+            bang.as_char() == '!' && !KEYWORDS.iter().any(|keyword| name == keyword)
+        }
+        _ => false,
+    }
+}

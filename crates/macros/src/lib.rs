@@ -43,7 +43,7 @@ fn host(item: &TokenStream) -> Host {
     });
     let path = last_span(item.clone()).and_then(|span| span.local_file()).unwrap_or_default();
     let file = read_to_string(&path).unwrap_or_default();
-    Host { arguments: arguments.collect(), file: file.into(), path }
+    Host::new(arguments.collect(), path, &file)
 }
 
 /// Where an item ends, even if it is an argument of a macro from another file.

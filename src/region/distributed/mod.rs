@@ -30,7 +30,7 @@ use super::visit::is_tiny;
 use super::{Reason, Visit, Work, hook, site, team};
 use crate::error::Stopped;
 use crate::machine::Machine;
-use crate::simd;
+use crate::{Pe, simd};
 use peer::Ledger;
 
 /// A function's name, and a hash that tells one of its regions from the others.
@@ -87,30 +87,35 @@ fn run(
     may_panic: bool,
     body: &(dyn Fn(Peer<'_>) + Sync),
 ) {
-    let ranks = ranks::machine();
-    let Some(machine) = ranks.or_else(|| team::all_threads(work)) else {
-        visit.note_pes(1);
-        return body(Peer::new(None, None, &Ledger::default()));
-    };
-    visit.note_pes(machine.pes());
-    if may_panic && ranks.is_none() {
-        hook::wrap();
-    }
-    let panics = Panics::default();
-    let outcome = machine.run(|pe| {
+    let part = |pe: &Pe, collective| {
         let ledger = Ledger::default();
-        let body = || body(Peer::new(Some(pe), ranks.map(|_| &name), &ledger));
-        if ranks.is_some() {
-            Inputs::compare(pe, name, Some(inputs));
-            body();
-        } else {
-            panics.catch(&pe.node.waiter, body);
-        }
+        body(Peer::new(Some(pe), collective, &ledger));
         if SETTINGS.traces_messages {
             print(function, format_args!("PE {} sent {ledger}", pe.id()));
         }
-    });
-    panics.resume(function);
+    };
+    let threads =
+        || team::all_threads(work).and_then(|all| Some((all.try_turn(f64::INFINITY)?, all.pes())));
+    let outcome = if let Some(ranks) = ranks::machine() {
+        visit.note_pes(ranks.pes());
+        let job = |pe: &Pe| {
+            Inputs::compare(pe, name, Some(inputs));
+            part(pe, Some(&name));
+        };
+        ranks.run(job).map(drop)
+    } else if let Some((turn, pes)) = threads() {
+        visit.note_pes(pes);
+        if may_panic {
+            hook::wrap();
+        }
+        let panics = Panics::default();
+        let outcome = turn.run(|pe| panics.catch(&pe.node.waiter, || part(pe, None)));
+        panics.resume(function);
+        outcome
+    } else {
+        visit.note_pes(1);
+        return body(Peer::new(None, None, &Ledger::default()));
+    };
     if let Err(error) = outcome {
         rethrow(function, error);
     }

@@ -80,12 +80,7 @@ impl<'a> Fast<'a> {
 
     /// Every PE passes each part of a cut, so counting them keeps the PEs' positions comparable.
     fn advance(&self, cut: &Cut<'_>, piece: TokenStream) -> Option<TokenStream> {
-        let is_in_order = match self.emitter.plan.space(cut.space).line {
-            Line::All => true,
-            Line::Rows => !self.emitter.region.is_distributed,
-            Line::Columns => false,
-        };
-        is_in_order.then(|| advance(piece))
+        (!matches!(self.emitter.plan.space(cut.space).line, Line::Columns)).then(|| advance(piece))
     }
 
     fn on_any_pe(&self, stmt: &Stmt) -> TokenStream {

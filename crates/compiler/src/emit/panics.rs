@@ -51,10 +51,24 @@ impl Emitter<'_> {
                 _ => Node::Stmt(stmt),
             };
             let mut subscripts = always.elements().into_iter().flat_map(|own| &own.subscripts);
-            !always.any(|node| matches!(node, Node::Expr(Expr::If { .. } | Expr::Match(..))))
-                && subscripts.any(|subscript| follows(subscript, inner.counter))
+            !always.any(is_choice) && subscripts.any(|subscript| follows(subscript, inner.counter))
         };
-        !self.model.bounds.contains_key(&inner.counter) && !inner.body.iter().any(is_along_array)
+        let may_skip = |stmt: &&Stmt| {
+            Node::Stmt(stmt).any(|node| matches!(node, Node::Stmt(Stmt::Continue(..))))
+        };
+        let mut always = inner.body.iter().take_while(|stmt| !may_skip(stmt));
+        !self.model.bounds.contains_key(&inner.counter) && !always.any(is_along_array)
+    }
+}
+
+fn is_choice(node: Node<'_>) -> bool {
+    match node {
+        Node::Expr(Expr::Binary(_, operator, _)) => matches!(operator.symbol, "&&" | "||"),
+        _ => matches!(
+            node,
+            Node::Expr(Expr::If { .. } | Expr::Match(..))
+                | Node::Stmt(Stmt::If { .. } | Stmt::Loop(_))
+        ),
     }
 }
 

@@ -70,8 +70,6 @@ impl Emitter<'_> {
         // On a grid of PEs, no order of the blocks is that of the iterations.
         let line = match line {
             Line::All => code!(__cenju::Line::All),
-            Line::Rows if self.region.is_distributed => code!(__cenju::Line::Rows),
-            Line::Columns if self.region.is_distributed => code!(__cenju::Line::Columns),
             Line::Rows => code!(if __may_panic { __cenju::Line::All } else { __cenju::Line::Rows }),
             Line::Columns => {
                 code!(if __may_panic { __cenju::Line::None } else { __cenju::Line::Columns })

@@ -9,12 +9,15 @@ use syn::visit::{self, Visit};
 
 use super::{methods, quoted, unbracketed};
 
+/// Parts of the names of methods that keep their argument.
+const STORING: [&str; 5] = ["push", "insert", "extend", "replace", "set"];
+
 /// Variables whose elements may have lent a field, each with whether it did so mutably.
-pub(super) type Lenders = Vec<(String, bool)>;
+pub(super) type Owners = Vec<(String, bool)>;
 
 /// Those that the result of an expression may borrow from.
-pub(super) fn in_value(value: &Expr) -> Lenders {
-    struct Search(Lenders);
+pub(super) fn in_value(value: &Expr) -> Owners {
+    struct Search(Owners);
 
     impl Visit<'_> for Search {
         fn visit_expr(&mut self, expr: &Expr) {
@@ -34,30 +37,58 @@ pub(super) fn in_value(value: &Expr) -> Lenders {
             self.0.extend(field_root(place).map(|root| (root, is_mutable)));
             visit::visit_expr(self, expr);
         }
+
+        fn visit_macro(&mut self, call: &syn::Macro) {
+            let items = call.parse_body_with(|input: syn::parse::ParseStream<'_>| {
+                let mut items = Vec::new();
+                while !input.is_empty() {
+                    items.push(input.parse::<Expr>()?);
+                    input.parse::<Option<proc_macro2::Punct>>()?;
+                }
+                Ok(items)
+            });
+            if !call.path.is_ident("format") {
+                items.iter().flatten().for_each(|item| self.visit_expr(item));
+            }
+        }
     }
 
-    let mut search = Search(Lenders::new());
+    let mut search = Search(Owners::new());
     search.visit_expr(value);
     search.0
 }
 
-/// The same for each place in a function that is assigned such a reference, or has one pushed to it.
-pub(super) fn in_assignments(body: &syn::Block) -> Vec<(String, Lenders)> {
-    struct Search(Vec<(String, Lenders)>);
+/// A value that is assigned to a place, or put into it.
+pub(super) struct Stored {
+    pub(super) place: String,
+    pub(super) owners: Owners,
+    /// Otherwise it may only have been computed from one.
+    pub(super) is_reference: bool,
+}
+
+/// Those of a function that may borrow a field.
+pub(super) fn in_assignments(body: &syn::Block) -> Vec<Stored> {
+    struct Search(Vec<Stored>);
 
     impl Visit<'_> for Search {
         fn visit_expr(&mut self, expr: &Expr) {
             let stored = match expr {
                 Expr::Assign(assign) => Some((&assign.left, &*assign.right)),
                 Expr::MethodCall(call)
-                    if call.method.to_string().starts_with("push") || call.method == "insert" =>
+                    if STORING.iter().any(|name| call.method.to_string().contains(name)) =>
                 {
                     call.args.last().map(|value| (&call.receiver, value))
                 }
                 _ => None,
             };
-            if let Some((place, value)) = stored.filter(|(_, value)| is_reference(value)) {
-                self.0.push((quoted(place), in_value(value)));
+            if let Some((place, value)) = stored {
+                let stored = |owners| Stored {
+                    place: quoted(place),
+                    owners,
+                    is_reference: is_reference(value),
+                };
+                self.0
+                    .extend(Some(in_value(value)).filter(|owners| !owners.is_empty()).map(stored));
             }
             visit::visit_expr(self, expr);
         }

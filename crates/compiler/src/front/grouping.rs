@@ -113,7 +113,7 @@ fn separate(tokens: &TokenStream) -> Option<TokenStream> {
             Delimiter::None if Pat::parse_multi.parse2(group.stream()).is_ok_and(is_open) => {
                 Group::new(Delimiter::Parenthesis, group.stream())
             }
-            _ if is_after('!') => continue,
+            _ if crate::names::end_in_macro_name(&trees[..place]) => continue,
             delimiter => {
                 let Some(inside) = separate(&group.stream()) else { continue };
                 Group::new(delimiter, inside)

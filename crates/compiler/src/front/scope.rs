@@ -12,7 +12,7 @@ use syn::ext::IdentExt;
 use syn::visit::Visit;
 use syn::{BinOp, Block, Expr, FnArg, Ident, Item, Lit, Pat, Signature, Stmt, Type, UnOp};
 
-use super::field_borrows::Lenders;
+use super::field_borrows::{Owners, Stored};
 use super::library::{Library, Owner, float_parameters};
 use super::shape::{Setting, Shape, number_named};
 use super::syntax::is_standard_macro;
@@ -30,7 +30,7 @@ pub(crate) struct Scope {
     /// See [`liveness::temporaries`].
     temporaries: BTreeSet<Ident>,
     /// See [`field_borrows::in_assignments`].
-    assigned_borrows: Vec<(String, Lenders)>,
+    assigned_borrows: Vec<Stored>,
     /// Here a field might be a union's, and a pointer might be raw.
     pub(crate) is_unsafe: bool,
 }
@@ -59,7 +59,7 @@ pub(super) struct Binding {
     /// It is known to be a number, where `shape` only guesses.
     pub(super) is_primitive: bool,
     /// See [`field_borrows::in_value`].
-    lenders: Lenders,
+    field_owners: Owners,
     /// Set if its pattern has a `ref`, to whether that is mutable.
     by_ref: Option<bool>,
     /// Its `let` has no value.
@@ -145,13 +145,19 @@ impl Scope {
 
     /// A variable that may keep a field of an element of `root` from being used as the region would.
     pub(super) fn borrower_of_field(&self, root: &str, is_written: bool) -> Option<String> {
-        let bindings = self.bindings.iter().map(|own| (own.name.to_string(), &own.lenders));
-        let assigned = self.assigned_borrows.iter().map(|(name, lenders)| (name.clone(), lenders));
+        let bindings = self.bindings.iter().map(|own| (own.name.to_string(), &own.field_owners));
+        let may_hold = |place: &str| {
+            let binding = self.bindings.iter().rfind(|own| own.name == place);
+            binding.is_some_and(|own| !matches!(own.shape, Shape::Number(_)))
+        };
+        let assigned =
+            self.assigned_borrows.iter().filter(|own| own.is_reference || may_hold(&own.place));
+        let assigned = assigned.map(|own| (own.place.clone(), &own.owners));
         let conflicts =
             |(lender, is_mutable): &(String, bool)| lender == root && (is_written || *is_mutable);
         bindings
             .chain(assigned)
-            .find(|(_, lenders)| lenders.iter().any(conflicts))
+            .find(|(_, field_owners)| field_owners.iter().any(conflicts))
             .map(|(name, _)| name)
     }
 
@@ -227,14 +233,14 @@ impl Scope {
         let first = self.bindings.len();
         declare(self);
         let lends_mutably = value.is_some_and(lends_mutably);
-        let lenders = value.map(field_borrows::in_value).unwrap_or_default();
+        let field_owners = value.map(field_borrows::in_value).unwrap_or_default();
         for binding in &mut self.bindings[first..] {
             binding.origins = origins.clone();
             if binding.may_borrow && !matches!(binding.shape, Shape::Number(_)) {
                 let by_pattern =
                     value.filter(|_| binding.by_ref.is_some()).and_then(field_borrows::root);
-                binding.lenders = lenders.clone();
-                binding.lenders.extend(by_pattern.zip(binding.by_ref));
+                binding.field_owners = field_owners.clone();
+                binding.field_owners.extend(by_pattern.zip(binding.by_ref));
             }
             binding.is_mutable |= lends_mutably && binding.shape == Shape::Unknown;
         }
@@ -325,7 +331,7 @@ impl Scope {
                     closure,
                     shape: written.or(|| value.map(|value| self.shape(value)).unwrap_or_default()),
                     can_be_assigned: simple.mutability.is_some(),
-                    lenders: Lenders::new(),
+                    field_owners: Owners::new(),
                     by_ref: None,
                     is_late: false,
                     is_primitive: match ty {
@@ -460,7 +466,7 @@ impl Binding {
             origins: BTreeSet::new(),
             is_mutable: false,
             can_be_assigned: true,
-            lenders: Lenders::new(),
+            field_owners: Owners::new(),
             by_ref: None,
             is_late: false,
             is_primitive: false,
