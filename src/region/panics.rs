@@ -4,8 +4,10 @@
 //! comes earlier (src/wait/README.md has the protocol). The earliest panic then goes to the panic
 //! hook, on the calling thread, and unwinds into the caller. No other is seen.
 
+use std::alloc::{Layout, handle_alloc_error};
 use std::any::Any;
 use std::cell::Cell;
+use std::hint::black_box;
 use std::panic::{AssertUnwindSafe, Location, catch_unwind, panic_any, resume_unwind};
 use std::time::{Duration, Instant};
 
@@ -86,6 +88,9 @@ impl Panics {
         };
         let (_, payload) = payloads.swap_remove(place);
         drop(payloads);
+        if let Some(&OutOfMemory(layout)) = payload.downcast_ref() {
+            handle_alloc_error(layout);
+        }
         match unreported.iter().find(|&&(own, _)| own == pe) {
             Some((_, location)) => raise_anew(function, location, payload),
             None => resume_unwind(payload),
@@ -165,6 +170,21 @@ pub unsafe fn report_if_earliest(report: &dyn Fn(), location: Option<&Location<'
         }
     };
     with_runner(contend).unwrap_or_else(report);
+}
+
+/// The payload of an allocation that cannot succeed.
+struct OutOfMemory(Layout);
+
+/// Precedes a large allocation. One that fails aborts the process, and its size may be bad input that
+/// an earlier iteration is about to panic at. So it fails as a panic does, and aborts only if it is
+/// the earliest.
+#[cold]
+pub(super) fn try_allocation<T>(count: usize) {
+    if let (Some(()), Ok(layout)) = (with_runner(|_| ()), Layout::array::<T>(count))
+        && black_box(&mut Vec::<T>::new()).try_reserve_exact(count).is_err()
+    {
+        resume_unwind(Box::new(OutOfMemory(layout)));
+    }
 }
 
 /// Says that the PE is at `piece` of a step. Fails if the sequential code would not have come so far.

@@ -8,6 +8,8 @@ use std::ptr::from_mut;
 
 use super::Reason;
 use super::number::{Class, Known, class_behind_exclusive, class_behind_shared, class_of};
+use super::panics::try_allocation;
+use super::precheck::integer_of;
 
 /// Stands for a type, which inference learns from calls of [`Type::is`].
 pub struct Type<T: ?Sized>(PhantomData<fn() -> *const T>);
@@ -94,6 +96,13 @@ impl<T: ?Sized> Type<T> {
             && own_file.unwrap_or_default() == file
     }
 
+    /// Whether its `type_name` begins and ends so.
+    #[inline(always)]
+    pub fn is_named(self, start: &str, end: &str) -> bool {
+        let name = std::any::type_name::<T>();
+        name.starts_with(start) && name.ends_with(end)
+    }
+
     #[inline(always)]
     pub fn has_no_destructor(self) -> bool {
         !std::mem::needs_drop::<T>()
@@ -123,6 +132,18 @@ impl<T> Type<T> {
     #[inline(always)]
     pub fn size(self) -> usize {
         size_of::<T>()
+    }
+
+    /// Gives back the number of these for which a `Vec` is about to make room.
+    #[inline(always)]
+    pub fn allocatable<N>(self, count: N) -> N {
+        const LARGE: usize = 1 << 26;
+        if let Some(count) = integer_of(&count).and_then(|count| usize::try_from(count).ok())
+            && count > LARGE / size_of::<T>().max(1)
+        {
+            try_allocation::<T>(count);
+        }
+        count
     }
 
     pub fn slice(self) -> Type<[T]> {

@@ -3,7 +3,7 @@
 use crate::harness::{in_parallel, noise, with_trace};
 
 macro_rules! written {
-    ($weight:expr, $negative:literal, $operator:tt, $pattern:pat, $ty:ty, $range:expr, $stmt:stmt) => {
+    ($weight:expr, $negative:literal, $operator:tt, $pattern:pat, $ty:ty, $range:expr, $stmt:stmt, $($more:stmt),*) => {
         twins! {
             pub fn scaled(a: &mut [f64]) -> f64 {
                 for i in 0..a.len() { a[i] = $weight * a[i] - $negative.abs() + vec![$weight * 2.0; 2][1]; }
@@ -18,8 +18,10 @@ macro_rules! written {
                 for i in $range { a[i] = a[i] $operator &mask; }
             }
 
+            #[allow(redundant_semicolons)]
             pub fn matched(a: &mut [u8]) -> bool {
                 $stmt
+                $($more;)*
                 for i in 0..a.len() {
                     a[i] = match a[i] { x @ $pattern => x + 10, _ => (a[i] as $ty < 4) as u8 };
                 }
@@ -33,7 +35,7 @@ macro_rules! written {
     };
 }
 
-written!(1.0 + 2.0, -2.0_f64, &, 1 | 2, usize, 1..20, let _unused: u8 = 1);
+written!(1.0 + 2.0, -2.0_f64, &, 1 | 2, usize, 1..20, let _unused: u8 = 1, let _k = 3, let _j: u8 = 3, let (_x, _y) = (1, 2), _ = 1 + 1);
 
 macro_rules! loud_preset {
     () => {

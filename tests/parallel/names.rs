@@ -139,3 +139,109 @@ fn as_written() {
         same!([0; 20], |a| rivals::run(a));
     });
 }
+
+mod of_the_standard_library {
+    use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+    static COUNT: AtomicU64 = AtomicU64::new(0);
+
+    fn next() -> u64 {
+        COUNT.fetch_add(1, Relaxed)
+    }
+
+    pub struct Counted(u64);
+
+    const COUNTED: Counted = Counted(3);
+    const ALL_COUNTED: [Counted; 2] = [COUNTED; 2];
+
+    impl Drop for Counted {
+        fn drop(&mut self) {
+            next();
+        }
+    }
+
+    trait Roots {
+        fn sqrt(self) -> Self;
+    }
+
+    impl Roots for u64 {
+        fn sqrt(self) -> Self {
+            self + next()
+        }
+    }
+
+    mod own {
+        #[expect(non_snake_case)]
+        pub fn Some(x: u64) -> Option<u64> {
+            Option::Some(x + super::next())
+        }
+
+        pub mod f64 {
+            pub fn sqrt(x: u64, y: u64) -> u64 {
+                x + y + super::super::next()
+            }
+        }
+
+        pub mod cmp {
+            pub fn min(x: u64, y: f32) -> u64 {
+                x + y as u64
+            }
+        }
+    }
+
+    twins! {
+        pub fn own_some(a: &mut [u64]) {
+            use own::Some;
+            for i in 0..a.len() { let x = Some(a[i]); a[i] = match x { Option::Some(x) => x, None => 0 }; }
+        }
+
+        pub fn own_module(a: &mut [u64]) {
+            use own::{cmp, f64};
+            for i in 0..a.len() { a[i] = f64::sqrt(a[i], 1); }
+            next();
+            for i in 0..a.len() { a[i] = cmp::min(a[i], 1.0); }
+        }
+
+        pub fn own_trait(a: &mut [u64]) {
+            for i in 0..a.len() { a[i] = u64::sqrt(a[i]); }
+        }
+
+        pub fn dropped_constant(a: &mut [u64]) -> u64 {
+            for i in 0..a.len() { a[i] = COUNTED.0; }
+            a[0] = next();
+            for i in 1..a.len() { a[i] = ALL_COUNTED[i % 2].0; }
+            next()
+        }
+
+        pub fn standard(a: &mut [u64]) {
+            for i in 0..a.len() {
+                let x = Some(f64::abs(f64::sqrt(f64::from(i as u8))) as u64);
+                a[i] = match x { Some(x) => u64::min(std::cmp::max(x, 2), u64::pow(2, 2)), None => 0 };
+            }
+        }
+    }
+
+    #[test]
+    fn only_the_standard_ones_are_trusted() {
+        let expected = [
+            "own_some: sequential: `Some` is not the standard library's",
+            "own_module: sequential: `f64::sqrt` is not the standard library's",
+            "own_module: sequential: `cmp::min` is not the standard library's",
+            "own_trait: sequential: `u64::sqrt` is not the standard library's",
+            "dropped_constant: sequential: `COUNTED` is lazy, or has a destructor",
+            "dropped_constant: sequential: `ALL_COUNTED` is lazy, or has a destructor",
+            "standard: 3 PEs",
+        ];
+        fn reset(a: &mut [u64]) -> &mut [u64] {
+            COUNT.store(0, Relaxed);
+            a
+        }
+        super::with_trace(&expected, || {
+            same!([0; 20], |a| own_some(reset(a)));
+            same!([0; 20], |a| own_module(reset(a)));
+            same!([0; 20], |a| own_trait(reset(a)));
+            same!([0; 20], |a| dropped_constant(reset(a)));
+            same!([0; 20], |a| standard(a));
+        });
+    }
+}

@@ -131,6 +131,34 @@ twins! {
         }
     }
 
+    pub fn summing(counts: &[u64], out: &mut [u64]) {
+        for i in 0..out.len() {
+            assert!(counts[i] != 7);
+            out[i] = (0..counts[i]).map(|j| j.wrapping_mul(j) % 3 / 2).sum();
+            out[i] += (0..counts[i]).map(|j| (j as f64).sqrt()).sum::<f64>() as u64;
+        }
+    }
+
+    pub fn allocating(way: u8, counts: &[usize], out: &mut [usize]) {
+        for i in 0..out.len() {
+            for j in 0..counts[i] % 1_000_000 { out[i] ^= out[i] / 3 + j; }
+            assert!(counts[i] != 7);
+            let row = if way == 0 { vec![1_u8; counts[i]] } else { Vec::with_capacity(counts[i]) };
+            out[i] = row.len();
+        }
+    }
+
+    pub fn numbered(a: &mut [u8]) {
+        for (number, x) in (0_u8..).zip(a.iter_mut()) { *x = number; }
+    }
+
+    #[track_caller]
+    pub fn tracked(places: &[usize], a: &mut [f64]) {
+        for i in 0..a.len() { a[i] = 1.0; }
+        std::hint::black_box(());
+        for i in 0..a.len() { let local = [1.0; 3]; a[i] = local[places[i]]; }
+    }
+
     pub fn slowly(a: &mut [i64]) {
         for i in 0..a.len() { a[i] = checked(napped(a[i])); }
     }
@@ -281,11 +309,43 @@ fn a_later_loop_that_would_never_end_is_stopped() {
         let mut counts = [usize::MAX; 30];
         (counts[0], counts[1]) = (300_000, 7);
         same_panic!([0; 30], |out| skipping(&counts, &[1; 4], out));
+        same_panic!([0; 30], |out| summing(&counts.map(|count| count as u64), out));
         let mut counts = vec![3; 30_000];
         counts[29_999] = u64::MAX;
         same_panic!((vec![false; 30_000], vec![3; 30_000]), |(seen, a)| validated(
             &counts, seen, a
         ));
+    });
+}
+
+#[test]
+fn a_later_allocation_that_would_abort_is_stopped() {
+    in_parallel(|| {
+        let mut counts = [1_000_000 * (isize::MAX as usize / 4_000_000); 30];
+        (counts[0], counts[1]) = (900_000, 7);
+        for way in 0..2 {
+            same_panic!([0; 30], |out| allocating(way, &counts, out));
+        }
+    });
+}
+
+#[test]
+fn an_open_range_is_asked_for_one_more_item_than_zip_yields() {
+    let expected = [
+        "numbered: 3 PEs",
+        "numbered: sequential: a subscript, a loop bound or a condition may overflow",
+    ];
+    with_trace(&expected, || {
+        assert_eq!(same!([0; 254], |a| numbered(a)), None);
+        assert_eq!(same!([0; 255], |a| numbered(a)).is_some(), cfg!(debug_assertions));
+    });
+}
+
+#[test]
+fn a_function_that_tracks_its_caller_panics_at_the_call() {
+    let why = "tracked: sequential: the loop may panic, and the function has `#[track_caller]`";
+    with_trace(&["tracked: 3 PEs", why], || {
+        same_panic!([0.0; 30], |a| tracked(&places::<30>(), a))
     });
 }
 

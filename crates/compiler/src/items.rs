@@ -107,7 +107,8 @@ impl<'a> Finder<'a> {
             return;
         }
         if !self.options.off && !has(attrs, "sequential") {
-            let scope = Scope::of(signature, body, library.clone(), owner);
+            let mut scope = Scope::of(signature, body, library.clone(), owner);
+            scope.tracks_caller = attrs.iter().any(|attr| attr.path().is_ident("track_caller"));
             let report = carve::rewrite(signature, body, scope, self.options, self.explains);
             if let Some(refusal) = report
                 .obstacle

@@ -158,6 +158,7 @@ impl Compiler<'_> {
             function: &self.function,
             options: self.options,
             is_required: self.options.require && is_last_resort,
+            tracks_caller: self.scope.tracks_caller,
         };
         let expansion = emit::region(site, lowered, model, &plan, &original);
         let has_untaken_arms = !lowered.region.untaken_arms.is_empty();

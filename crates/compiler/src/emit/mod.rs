@@ -130,6 +130,10 @@ pub(crate) fn region(
     let run = emitter.run(collective.as_ref());
     let (witnesses, prologue, collective) =
         (emitter.witnesses(), emitter.prologue(), collective.iter());
+    let location = site.tracks_caller.then(|| {
+        let may_panic = emitter.may_panic(lowered.region.nodes());
+        code!(__cenju::guard(!#may_panic, "the loop may panic, and the function has `#[track_caller]`")?;)
+    });
     let (results, stores, value) = (emitter.result_names(), emitter.stores(), emitter.output());
     let collected = matches!(lowered.source.output, Some(Output::Collected(..)))
         .then(|| code!(let mut __collected = __cenju::std::vec::Vec::new();));
@@ -150,6 +154,7 @@ pub(crate) fn region(
             if false && __cenju::never() { #typing }
             (|| {
                 #prologue
+                #location
                 #run
                 ::core::result::Result::<_, __cenju::Reason>::Ok((#(#results,)*))
             })()
@@ -160,7 +165,9 @@ pub(crate) fn region(
         attempt,
         success: code!(::core::result::Result::Ok((#(#results,)*)) => { #stores #value }),
         failure: code!(#(__cenju::decline_together(#collective);)* __visit.__cenju_decline(__reason);),
-        needs_own_frame: lowered.source.fills_the_stack && emitter.unread.is_empty(),
+        needs_own_frame: lowered.source.fills_the_stack
+            && emitter.unread.is_empty()
+            && !site.tracks_caller,
     }
 }
 

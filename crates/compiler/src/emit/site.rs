@@ -12,6 +12,8 @@ pub(crate) struct Site<'a> {
     pub(crate) function: &'a str,
     pub(crate) options: &'a Options,
     pub(crate) is_required: bool,
+    /// Its panics have the location of the function's caller, which no closure can see.
+    pub(crate) tracks_caller: bool,
 }
 
 impl Emitter<'_> {

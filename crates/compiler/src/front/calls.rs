@@ -63,8 +63,15 @@ impl Lowerer<'_> {
         match (&segments[..], &arguments[..], function) {
             _ if is_pure => self.pure_call(call, function),
             (.., Some(function)) => self.inline(function, None, &arguments),
-            _ if scope.library.is_constructor(path) => {
-                let value = self.list(Form::Build, arguments, |holes| code!(#callee(#holes)))?;
+            _ if path.is_ident("Some") || scope.library.is_constructor(path) => {
+                let function = match path.is_ident("Some") {
+                    true => {
+                        let ty = self.function_type(&call.func, &[["core::option::Option<", ""]]);
+                        code!(#ty.pass(#callee))
+                    }
+                    false => callee.to_token_stream(),
+                };
+                let value = self.list(Form::Build, arguments, |holes| code!(#function(#holes)))?;
                 Ok(self.without_destructor(value, callee))
             }
             ([.., "mem", "swap"], [left, right], _) => self.swap(call, [left, right]),
@@ -75,15 +82,17 @@ impl Lowerer<'_> {
                 if self.is_integer(left) || self.is_integer(right) || segments.len() > 1 =>
             {
                 let method = methods::named(name).expect("it is in the table");
-                self.standard_function(call, method, code!(::core::cmp::#last))
+                self.standard_function(call, method, &[[&format!("core::cmp::{name}<"), ""]])
             }
             ([owner, name], _, _)
                 if number_named(owner).is_some()
                     && let Some(method) =
                         methods::named(name).or((*name == "from").then_some(Method::FROM)) =>
             {
-                let owner = &path.segments[0].ident;
-                self.standard_function(call, method, code!(<::core::primitive::#owner>::#last))
+                let inherent = format!("<impl {owner}>::{name}");
+                let (of_trait, end) = (format!("<{owner} as core::"), format!(">::{name}"));
+                let names = [["core::", &inherent], ["std::", &inherent], [&of_trait, &end]];
+                self.standard_function(call, method, &names)
             }
             (
                 [.., "Complex" | "Complex32" | "Complex64", "new" | "from_polar" | "i" | "cis"],
@@ -119,8 +128,11 @@ impl Lowerer<'_> {
                 ))
             }
             (["Vec", "new" | "with_capacity"], _, _) => {
-                let value = self.list(Form::Build, arguments, |holes| code!(#callee(#holes)))?;
                 let ty = self.hinted(call);
+                let item = witness(self.item_type_of(ty, call));
+                let counts = arguments.iter().map(|_| code!(#item.allocatable(__operand)));
+                let template = called(callee, call.paren_token, counts);
+                let value = self.list(Form::Build, arguments, |_| template)?;
                 self.demand_container(ty);
                 Ok(self.typed(value, ty))
             }
@@ -147,14 +159,14 @@ impl Lowerer<'_> {
         &mut self,
         call: &syn::ExprCall,
         method: Method,
-        standard: proc_macro2::TokenStream,
+        names: &[[&str; 2]],
     ) -> Result<Expr, Refusal> {
         let operands = call
             .args
             .iter()
             .map(|argument| self.operand(argument))
             .collect::<Result<Vec<_>, _>>()?;
-        self.demand_function(call, standard);
+        self.demand_function(call, names);
         let template =
             called(&call.func, call.paren_token, operands.iter().map(|_| code!(__operand)));
         let ty = operands.first().and_then(|first| self.type_of_number(first));
@@ -331,7 +343,7 @@ impl Lowerer<'_> {
 
     fn swap(&mut self, call: &syn::ExprCall, arguments: [&syn::Expr; 2]) -> Result<Expr, Refusal> {
         let [left, right] = [self.swapped(arguments[0])?, self.swapped(arguments[1])?];
-        self.demand_function(call, code!(::core::mem::swap));
+        self.demand_function(call, &[["core::mem::swap<", ""]]);
         let [kept, merged] = [left, right].map(|array| self.region[array].class);
         for array in
             self.region.arrays.iter_mut().filter(|array| [kept, merged].contains(&array.class))

@@ -4,7 +4,7 @@
 //! `$w * x` with `1.0 + 2.0` would come back as `1.0 + 2.0 * x`.
 
 use proc_macro2::{Delimiter, Group, Punct, Spacing, TokenStream, TokenTree};
-use syn::parse::Parser;
+use syn::parse::{ParseStream, Parser};
 use syn::visit_mut::{self, VisitMut};
 use syn::{Expr, Item, Pat, Stmt, Type, token};
 
@@ -87,7 +87,8 @@ impl VisitMut for Brackets {
 /// What syn cannot show: a pattern in invisible brackets, and `$operator &x`, whose symbols would
 /// join into `&&`. `None` if nothing changes, since a group that is not rebuilt keeps its meaning.
 fn separate(tokens: &TokenStream) -> Option<TokenStream> {
-    let (mut trees, mut has_changed) = (Vec::from_iter(tokens.clone()), false);
+    let mut trees = Vec::from_iter(tokens.clone());
+    let mut has_changed = open_lets(&mut trees);
     for place in 0..trees.len() {
         if let [TokenTree::Punct(symbol), next, ..] = &trees[place..]
             && symbol.spacing() == Spacing::Joint
@@ -123,6 +124,33 @@ fn separate(tokens: &TokenStream) -> Option<TokenStream> {
         (trees[place], has_changed) = (rebuilt.into(), true);
     }
     has_changed.then(|| trees.into_iter().collect())
+}
+
+/// Takes each `let` statement out of its invisible brackets, in which syn would expect an
+/// expression. Returns whether there was any.
+fn open_lets(trees: &mut Vec<TokenTree>) -> bool {
+    let is_end = |tree: Option<&TokenTree>| matches!(tree, Some(TokenTree::Punct(own)) if own.as_char() == ';');
+    let is_let = |input: ParseStream<'_>| {
+        input.call(syn::Attribute::parse_outer)?;
+        input.parse::<token::Let>()?;
+        input.parse::<TokenStream>()
+    };
+    let mut has_opened = false;
+    for place in (0..trees.len()).rev() {
+        if let TokenTree::Group(group) = &trees[place]
+            && group.delimiter() == Delimiter::None
+            && is_let.parse2(group.stream()).is_ok()
+        {
+            let mut inside = Vec::from_iter(group.stream());
+            open_lets(&mut inside);
+            if !is_end(inside.last()) && !is_end(trees.get(place + 1)) {
+                inside.push(Punct::new(';', Spacing::Alone).into());
+            }
+            trees.splice(place..=place, inside);
+            has_opened = true;
+        }
+    }
+    has_opened
 }
 
 /// The symbols of one operator lie side by side, unless a macro has given them all one span.

@@ -7,6 +7,7 @@ use super::outer::{ArrayUse, Origin, Path};
 use super::probes::Pointers;
 use super::shape::Shape;
 use crate::ir::{Access, Apply, Array, ArrayId, Expr, Node, Stmt, Usage, VariableId, VariableKind};
+use crate::names::{code, witness};
 use crate::refusal::Refusal;
 
 impl Lowerer<'_> {
@@ -55,6 +56,23 @@ impl Lowerer<'_> {
                     }
                     probed.push(key);
                 }
+            }
+            // Each use of a constant makes a value and drops it, but its parts are read only once.
+            let root = match (path.bases.first(), what) {
+                (Some((root, _)), _) => Some(root),
+                (None, What::Variable(id))
+                    if matches!(self.region[*id].kind, VariableKind::Item { .. }) =>
+                {
+                    None
+                }
+                (None, _) => Some(&path.tokens),
+            };
+            if let (Origin::Item { .. }, Some(root)) = (path.origin, root) {
+                let ty = self.new_type(String::new());
+                self.hint_outer(ty, root, false);
+                let complaint = format!("`{}` is lazy, or has a destructor", path.root);
+                let ty = witness(ty);
+                self.source.probes.push((code!(#ty.has_no_destructor()), complaint));
             }
         }
         Ok(())

@@ -187,7 +187,7 @@ impl Library {
     }
 
     pub(super) fn is_constructor(&self, path: &Path) -> bool {
-        path.is_ident("Some") || self.constructors.contains(&quoted_whole(path))
+        self.constructors.contains(&quoted_whole(path))
     }
 
     fn find(&self, owner: Option<&str>, name: &Ident) -> Option<&Function> {

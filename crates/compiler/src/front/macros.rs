@@ -6,8 +6,8 @@ use syn::{Lit, Token};
 
 use super::grouping::parse_expr;
 use super::{Lowerer, assertion_text, quoted, quoted_whole, vec_items};
-use crate::ir::{Apply, Expr, Form, Requirement, Stmt};
-use crate::names::code;
+use crate::ir::{Apply, Expr, Form, Requirement, Stmt, TypeId};
+use crate::names::{code, witness};
 use crate::refusal::{Refusal, refuse};
 
 impl Lowerer<'_> {
@@ -25,8 +25,10 @@ impl Lowerer<'_> {
         }
         match (name.trim_start_matches("debug_"), arguments.as_deref(), vec_items(call)) {
             (_, _, Some(syn::Expr::Repeat(repeat))) => {
-                let operands = vec![self.plain_item(&repeat.expr)?, self.expr(&repeat.len)?];
-                Ok(self.apply(Form::Build, code!(#path![__operand; __operand]), operands))
+                let (item, ty) = self.plain_item(&repeat.expr)?;
+                let (operands, ty) = (vec![item, self.expr(&repeat.len)?], witness(ty));
+                let template = code!(#path![__operand; #ty.allocatable(__operand)]);
+                Ok(self.apply(Form::Build, template, operands))
             }
             (_, _, Some(syn::Expr::Array(items))) => {
                 self.list(Form::Build, &items.elems, |holes| code!(#path![#holes]))
@@ -74,21 +76,15 @@ impl Lowerer<'_> {
     }
 
     /// `vec!` clones its item, which for a number or a `Vec` of them runs none of the user's code.
-    fn plain_item(&mut self, item: &syn::Expr) -> Result<Expr, Refusal> {
-        match super::unbracketed(item) {
-            syn::Expr::Macro(call)
-                if vec_items(&call.mac)
-                    .is_some_and(|items| matches!(items, syn::Expr::Repeat(_))) =>
-            {
-                self.expr(item)
-            }
-            _ => {
-                let ty = self.hinted_place(item);
-                self.demand_plain_clone(ty);
-                self.source.copyables.insert(ty);
-                self.expr(item).map(|value| self.typed(value, ty))
-            }
+    fn plain_item(&mut self, item: &syn::Expr) -> Result<(Expr, TypeId), Refusal> {
+        let ty = self.hinted_place(item);
+        let is_vec = matches!(super::unbracketed(item), syn::Expr::Macro(call)
+            if matches!(vec_items(&call.mac), Some(syn::Expr::Repeat(_))));
+        if !is_vec {
+            self.demand_plain_clone(ty);
+            self.source.copyables.insert(ty);
         }
+        self.expr(item).map(|value| (self.typed(value, ty), ty))
     }
 
     fn assertion(

@@ -190,18 +190,24 @@ impl Lowerer<'_> {
         self.demand(ty, "is not of the type that was expected", |ty| code!(#ty.is_same(#other)));
     }
 
-    /// Makes sure that `path` names the function `standard`. `arguments` settle its generics.
-    pub(super) fn demand_function(&mut self, call: &syn::ExprCall, standard: TokenStream) {
-        let (path, arguments) = (&call.func, &call.args);
-        let [own, expected] = [(); 2].map(|()| self.new_type(format!("`{}`", super::quoted(path))));
-        for (ty, function) in [(own, path.to_token_stream()), (expected, standard)] {
-            let ty = witness(ty);
-            self.typing.extend(
-                code!({ let __function = #function; __function(#arguments); #ty.is(&__function); }),
-            );
-        }
-        let expected = witness(expected);
-        self.demand(own, "is not the standard library's", |own| code!(#own.is_same(#expected)));
+    /// Makes sure that a call goes to a standard function. Each of `names` is a way for its
+    /// `type_name` to begin and to end. A rival may take other arguments, so it is not compared
+    /// with a call of the standard one.
+    pub(super) fn demand_function(&mut self, call: &syn::ExprCall, names: &[[&str; 2]]) {
+        let (ty, path, arguments) = (self.function_type(&call.func, names), &call.func, &call.args);
+        self.typing.extend(
+            code!({ let __function = #path; __function(#arguments); #ty.is(&__function); }),
+        );
+    }
+
+    /// A witness for the type of the function `path`, which must have one of those names.
+    pub(super) fn function_type(&mut self, path: &syn::Expr, names: &[[&str; 2]]) -> Ident {
+        let ty = self.new_type(format!("`{}`", super::quoted(path)));
+        self.demand(ty, "is not the standard library's", |ty| {
+            let tests = names.iter().map(|[start, end]| code!(#ty.is_named(#start, #end)));
+            code!(#(#tests)||*)
+        });
+        witness(ty)
     }
 
     /// Returns the type of the receiver.
@@ -323,8 +329,14 @@ impl Lowerer<'_> {
 
     /// The type of the items of a standard container, or else `()`.
     pub(super) fn item_type(&mut self, container: &syn::Expr) -> TypeId {
+        let own = self.hinted_place(container);
+        self.item_type_of(own, container)
+    }
+
+    /// The same, for a container whose type is `own`.
+    pub(super) fn item_type_of(&mut self, own: TypeId, container: &impl ToTokens) -> TypeId {
         let ty = self.new_type(format!("an element of `{}`", super::quoted(container)));
-        let own = witness(self.hinted_place(container));
+        let own = witness(own);
         self.hint(ty, &code!((&#own).__cenju_items(#own.__cenju_exclusive())[0]));
         ty
     }

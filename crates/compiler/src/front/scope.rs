@@ -33,6 +33,8 @@ pub(crate) struct Scope {
     assigned_borrows: Vec<Stored>,
     /// Here a field might be a union's, and a pointer might be raw.
     pub(crate) is_unsafe: bool,
+    /// The function has `#[track_caller]`.
+    pub(crate) tracks_caller: bool,
 }
 
 /// What a block restores when it ends.
@@ -90,6 +92,7 @@ impl Scope {
             temporaries: liveness::temporaries(signature, body),
             assigned_borrows: field_borrows::in_assignments(body),
             is_unsafe,
+            tracks_caller: false,
         };
         for input in &signature.inputs {
             match input {

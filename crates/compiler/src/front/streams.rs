@@ -8,7 +8,10 @@ use super::patterns::Item;
 use super::place::{Root, Slice, Spot, is_place};
 use super::shape::Shape;
 use super::{Lowerer, check_attributes, quoted, unbracketed};
-use crate::ir::{Apply, ArrayId, Expr, Form, Operation, Speed, Stmt, TypeId, Usage, VariableKind};
+use crate::ir::{
+    Apply, ArrayId, Expr, Form, Number, Operation, Requirement, Speed, Stmt, TypeId, Usage,
+    VariableKind,
+};
 use crate::names::{code, integer, witness};
 use crate::refusal::{Refusal, refuse};
 
@@ -93,6 +96,7 @@ impl Lowerer<'_> {
             let value = Some(this.expr(bound)?);
             let variable =
                 this.new_variable_of(ty, "bound".to_owned(), VariableKind::Local, bound.span());
+            this.region.variables[variable.0].number = Some(Number::Integer);
             out.push(Stmt::Let { variable, annotation: None, value });
             Ok::<_, Refusal>(Expr::Variable(variable))
         };
@@ -211,6 +215,10 @@ impl Lowerer<'_> {
                     (Some(left), Some(right)) => Some(self.least(&left, &right)),
                     (left, right) => left.or(right),
                 };
+                // `zip` takes one more item from its left before it finds that its right has ended.
+                if let Some(length) = &length {
+                    self.require_item(&left.items, length, out);
+                }
                 Stream { length, items: Items::Pairs(Box::new([left.items, right.items])) }
             }
             ("enumerate", []) => {
@@ -394,6 +402,36 @@ impl Lowerer<'_> {
     pub(super) fn element_of(&mut self, row: &Row, position: &Expr) -> Spot {
         let position = self.sum(&row.view.start, position);
         row.spot.clone().element(position, row.element)
+    }
+
+    /// Has a guard show that no open range overflows as it yields the item at `position`.
+    fn require_item(&mut self, items: &Items, position: &Expr, out: &mut Vec<Stmt>) {
+        match items {
+            Items::Range { ty, start, is_bounded: false } => {
+                let one = self.number(1);
+                let count = self.sum(position, &one);
+                let next = self.of_integers(*ty, "advance", [start.clone(), count]);
+                let id = self.keep(&proc_macro2::TokenStream::new());
+                self.region.open_ranges.insert(id);
+                out.push(Stmt::Require(Requirement {
+                    id,
+                    condition: self.binary(start, "<", &next),
+                    failure: None,
+                    array: None,
+                    is_for_debugging: false,
+                }));
+            }
+            Items::Pairs(pair) => pair.iter().for_each(|own| self.require_item(own, position, out)),
+            Items::Skipped(inner, count) => {
+                let position = self.sum(position, count);
+                self.require_item(inner, &position, out)
+            }
+            Items::Stepped(inner, step) => {
+                let position = self.binary(position, "*", step);
+                self.require_item(inner, &position, out)
+            }
+            _ => {}
+        }
     }
 
     pub(super) fn item_at(&mut self, stream: &Stream, position: &Expr) -> (Item, Shape) {

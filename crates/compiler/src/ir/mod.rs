@@ -53,6 +53,8 @@ pub(crate) struct Region {
     pub(crate) outputs: Vec<VariableId>,
     /// The requirements that stand for arms which were not understood, and so must not be taken.
     pub(crate) untaken_arms: BTreeSet<Token>,
+    /// Those that keep a range without an end from overflowing.
+    pub(crate) open_ranges: BTreeSet<Token>,
     /// The locals that are declared as `[value; length]`.
     pub(crate) local_arrays: BTreeSet<VariableId>,
     /// The templates of `panic!` and its kin.

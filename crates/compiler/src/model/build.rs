@@ -22,6 +22,8 @@ pub(super) fn model(region: &Region) -> Result<Model, Refusal> {
     let Builder { reader, mut model, loose, .. } = builder;
     if loose.is_some_and(|id| region.untaken_arms.contains(&id)) {
         refuse!("a branch that is not understood may be taken");
+    } else if loose.is_some_and(|id| region.open_ranges.contains(&id)) {
+        refuse!("a range without an end, on the left of a `zip`, may overflow"; "put it on the right, or use `enumerate`");
     } else if loose.is_some() {
         refuse!("an assertion in the loop has a message that is hard to make"; "use `assert!` with a plain message");
     }
