@@ -5,10 +5,9 @@ mod crew;
 pub(crate) mod float;
 mod pin;
 mod results;
-#[cfg(all(unix, not(loom)))]
+#[cfg(unix)]
 mod signals;
 mod sizing;
-#[cfg_attr(loom, path = "spawn_in_model.rs")]
 mod spawn;
 mod stack;
 
@@ -18,6 +17,8 @@ use std::mem::ManuallyDrop;
 pub use builder::Builder;
 pub(crate) use builder::available_cores;
 pub(crate) use stack::refresh as refresh_stack_limit;
+#[cfg(loom)]
+pub use stack::set_stack_in_model;
 
 use crate::barrier::{Member, Team};
 use crate::call::{Call, Operation};

@@ -5,14 +5,14 @@
 
 use std::cell::Cell;
 use std::io;
-use std::sync::{Condvar, Mutex, PoisonError};
+use std::sync::PoisonError;
 use std::time::Duration;
 
 #[cfg(unix)]
 use super::signals;
 use super::stack;
 use crate::sync::fork::{self, Postponement, Process};
-use crate::sync::{Arc, thread};
+use crate::sync::{Arc, Condvar, Mutex, thread};
 
 /// Time-outs are counted, and not the time, which passes also while the process is stopped.
 const TICK: Duration = Duration::from_millis(100);
@@ -28,7 +28,7 @@ thread_local! {
 
 /// Some threads that are being started.
 pub(super) struct Batch {
-    roll: Arc<Roll>,
+    startup: Arc<Startup>,
     spawned: usize,
     _no_fork: Postponement,
     #[cfg(unix)]
@@ -36,19 +36,19 @@ pub(super) struct Batch {
 }
 
 #[derive(Default)]
-struct Roll {
+struct Startup {
     /// The stack that each thread had left when it answered.
     answers: Mutex<Vec<usize>>,
     bell: Condvar,
 }
 
 /// With this a thread says that it is ready.
-pub(super) struct Ready(Arc<Roll>);
+pub(super) struct Ready(Arc<Startup>);
 
 impl Batch {
     pub(super) fn new() -> Self {
         Self {
-            roll: Arc::default(),
+            startup: Arc::default(),
             spawned: 0,
             _no_fork: fork::postpone(),
             #[cfg(unix)]
@@ -61,12 +61,15 @@ impl Batch {
         builder: thread::Builder,
         body: impl FnOnce(Ready) + Send + 'static,
     ) -> io::Result<thread::JoinHandle<()>> {
-        let ready = Ready(self.roll.clone());
+        let ready = Ready(self.startup.clone());
         let handle = builder.spawn(move || {
             #[cfg(unix)]
             signals::accept_faults();
             body(ready);
-            ENDING.set(Some(fork::postpone()));
+            // loom's threads share one real thread, which does not end here.
+            if !cfg!(loom) {
+                ENDING.set(Some(fork::postpone()));
+            }
         })?;
         self.spawned += 1;
         Ok(handle)
@@ -76,11 +79,11 @@ impl Batch {
     /// to be stuck.
     pub(super) fn finish(self) -> Option<usize> {
         let patience = if Process::this().is_child() { PATIENCE_AFTER_FORK } else { PATIENCE };
-        let mut answers = self.roll.answers.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut answers = self.startup.answers.lock();
         let mut ticks = 0;
         while answers.len() < self.spawned && ticks < patience {
             let before = answers.len();
-            let waited = self.roll.bell.wait_timeout(answers, TICK);
+            let waited = self.startup.bell.wait_timeout(answers, TICK);
             (answers, _) = waited.unwrap_or_else(PoisonError::into_inner);
             ticks = if answers.len() > before { 0 } else { ticks + 1 };
         }
@@ -92,7 +95,7 @@ impl Batch {
 impl Ready {
     pub(super) fn announce(self) {
         let left = stack::left().unwrap_or(usize::MAX);
-        self.0.answers.lock().unwrap_or_else(PoisonError::into_inner).push(left);
+        self.0.answers.lock().push(left);
         self.0.bell.notify_one();
     }
 }

@@ -27,6 +27,18 @@ struct Stack {
 
 thread_local!(static OWN: Cell<Option<Stack>> = const { Cell::new(None) });
 
+crate::sync::thread_local! {
+    /// Stands for the size of a stack that cannot be measured, as loom's cannot.
+    #[allow(clippy::missing_const_for_thread_local, reason = "loom's macro has no `const` form")]
+    static IN_MODEL: Cell<usize> = Cell::new(0);
+}
+
+/// Lets a model say how much stack the calling thread has.
+#[cfg(loom)]
+pub fn set_stack_in_model(size: usize) {
+    IN_MODEL.with(|own| own.set(size));
+}
+
 /// The most bytes that the caller could use, or 0 if the system does not tell. It is `None` on a stack
 /// that is not the thread's own, such as a coroutine's, which may be of any size.
 ///
@@ -38,7 +50,6 @@ pub(super) fn of_caller() -> Option<usize> {
 }
 
 /// The bytes below the caller's frame, if the system tells.
-#[cfg(not(loom))]
 pub(super) fn left() -> Option<usize> {
     let extent = own().extent.filter(|extent| extent.contains(here()))?;
     Some(extent.size - (extent.top - here()))
@@ -68,7 +79,7 @@ fn own() -> Stack {
         stack
     }
     if cfg!(any(loom, miri)) {
-        return Stack { extent: None, usable: 0, limit: None };
+        return Stack { extent: None, usable: IN_MODEL.with(Cell::get), limit: None };
     }
     OWN.get().unwrap_or_else(measure)
 }

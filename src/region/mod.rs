@@ -86,7 +86,10 @@ pub use visit::Visit;
 pub use witness::{Decoy, Type, Unsettled, never, swap};
 pub use work::Work;
 #[cfg(loom)]
-pub use {enter::run_catching, pace::Pace, panics::report_if_earliest, team::run_on};
+pub use {
+    crate::machine::set_stack_in_model, enter::run_catching, pace::Pace,
+    panics::report_if_earliest, team::run_on,
+};
 
 /// Traits whose methods choose, without a compile error, between a type that a region can use
 /// and one that it cannot. Method resolution tries the one for the fewest references first.

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use cenju::__private::set_stack_in_model;
 use cenju::{Graph, Machine, Scheduler};
 use loom::thread;
 
@@ -58,4 +59,26 @@ fn a_caller_that_does_not_wait() {
         assert_eq!(values, [1, 1]);
     }
     contend(2, 2, &[count, follow_schedule], |count| assert_eq!(count, 1));
+}
+
+/// The old threads hand their PEs to the new ones without being joined.
+#[test]
+fn a_caller_with_a_larger_stack_gets_new_threads() {
+    crate::model(crate::pes(2), 2, |machine| {
+        let counter = Plain::several(1);
+        let run = || {
+            let threads = machine.run(|pe| {
+                if pe.id() == 1 {
+                    counter[0].set(counter[0].get() + 1);
+                }
+                pe.barrier();
+                thread::current().id()
+            });
+            threads.unwrap()[1]
+        };
+        let before = run();
+        set_stack_in_model(1 << 24);
+        assert_ne!(run(), before);
+        assert_eq!(counter[0].get(), 2);
+    });
 }
