@@ -70,7 +70,7 @@ pub use fields::{Field, are_apart, field, field_mut};
 pub use int::{Checked, Int};
 pub use lend::{ArrayType, Loan};
 pub use number::{Bits, Class};
-pub use precheck::{integer_of, key_of, precheck, read_number, truth_of};
+pub use precheck::{ends_within, integer_of, key_of, precheck, read_number, read_usize, truth_of};
 pub use profile::Undivided;
 pub use reason::{Reason, guard};
 pub use regroup::{Chunks, Forest};

@@ -75,6 +75,20 @@ pub fn integer_of<T: ?Sized>(value: &T) -> Option<i64> {
     Wide::of(value)?.value.try_into().ok()
 }
 
+#[inline(always)]
+pub fn read_usize<T: ?Sized>(value: &T) -> Option<usize> {
+    read_as(value)
+}
+
+/// Whether `offset + k` is below `length` for each `k` below `end`.
+#[inline(always)]
+pub fn ends_within(offset: Option<usize>, end: Option<usize>, length: usize) -> bool {
+    offset
+        .zip(end)
+        .and_then(|(offset, end)| offset.checked_add(end))
+        .is_some_and(|end| end <= length)
+}
+
 /// 1 or -1.
 #[inline(always)]
 pub fn truth_of(value: &bool) -> Option<i64> {

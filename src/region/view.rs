@@ -194,18 +194,20 @@ impl<'a, L: Layout<DEPTH>, const DEPTH: usize, const WRITE: bool> View<'a, L, DE
         slice_from_raw_parts_mut(first, length)
     }
 
-    /// Checks the subscripts in one pair of brackets, from `dimension` on, as indexing does.
+    /// Checks the subscripts in one pair of brackets, from `dimension` on, as indexing does, unless
+    /// an earlier test has shown that they are in bounds.
     #[inline(always)]
     #[track_caller]
     pub fn within<const N: usize>(
         self,
+        is_known: bool,
         brackets: Brackets,
         dimension: usize,
         subscripts: [usize; N],
     ) -> [Int; N] {
         let (mut checked, mut level) = ([Int(0); N], 0);
         while level < N {
-            if subscripts[level] >= self.0.extents[dimension + level] {
+            if !is_known && subscripts[level] >= self.0.extents[dimension + level] {
                 self.out_of_bounds(brackets, dimension, subscripts);
             }
             checked[level] = Int(subscripts[level] as i64);

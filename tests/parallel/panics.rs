@@ -148,6 +148,21 @@ twins! {
         }
     }
 
+    pub fn sparse(way: u8, ends: &[usize], shift: usize, values: &[u8], out: &mut [u8]) {
+        for i in 0..out.len() {
+            let (end, mut moving) = (ends[i], shift);
+            match way {
+                0 => for k in 0..end { out[i] ^= values[k]; },
+                1 => for k in (1..end).rev() { out[i] ^= values[shift + k]; },
+                2 => for k in 0..=end { out[i] ^= values[k]; },
+                3 => for k in 0..end { out[i] ^= values[moving + k]; moving += 1; },
+                4 => for k in 0..end { let own = k / 2; out[i] ^= values[own + k]; },
+                5 => for k in 0..end { out[i] ^= values[k + k]; },
+                _ => for mut k in 0..end { k += 1; out[i] ^= values[k]; },
+            }
+        }
+    }
+
     pub fn numbered(a: &mut [u8]) {
         for (number, x) in (0_u8..).zip(a.iter_mut()) { *x = number; }
     }
@@ -325,6 +340,19 @@ fn a_later_allocation_that_would_abort_is_stopped() {
         (counts[0], counts[1]) = (900_000, 7);
         for way in 0..2 {
             same_panic!([0; 30], |out| allocating(way, &counts, out));
+        }
+    });
+}
+
+#[test]
+fn a_row_whose_end_is_data_is_checked_to_the_last_element() {
+    in_parallel(|| {
+        let values = [3, 1, 4, 1, 5, 9, 2, 6, 5];
+        for (way, last_good) in (0..).zip([9, 7, 8, 4, 6, 5, 8]) {
+            let mut ends = [last_good; 30];
+            assert_eq!(same!([0; 30], |out| sparse(way, &ends, 2, &values, out)), None);
+            ends[20] += 1;
+            same_panic!([0; 30], |out| sparse(way, &ends, 2, &values, out));
         }
     });
 }

@@ -201,7 +201,7 @@ fn a_deref_or_an_index_runs_as_written() {
         &format!("clipped: sequential: `a` {foreign}"),
         "measured: sequential: `other.len()` may not be the standard library's",
         "through_a_field: sequential: `pair` has a `Deref` that may do anything",
-        &format!("lazily: sequential: `ABSENT` {foreign}"),
+        "lazily: sequential: `ABSENT` is lazy, or has a destructor",
         "lazy_field: sequential: `SETTINGS` has a `Deref` that may do anything",
         &format!("halved: sequential: `m` {foreign}"),
         "squares: sequential: `line` may be coerced by a `Deref` that may do anything",

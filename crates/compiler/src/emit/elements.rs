@@ -156,7 +156,13 @@ impl Fast<'_> {
             }
             if group.iter().any(|(_, (affine, _))| affine.is_none()) {
                 let (brackets, first) = (brackets(access.brackets), group[0].0);
-                let check = code!(as site => #view.within(#brackets, #first, [#(#keys),*]));
+                let is_predicated = self
+                    .predicated
+                    .iter()
+                    .any(|own| (own.access, own.dimension) == (access.id, first));
+                let is_known = if is_predicated { code!(__is_in_bounds) } else { code!(false) };
+                let check =
+                    code!(as site => #view.within(#is_known, #brackets, #first, [#(#keys),*]));
                 before.extend(code!(let [#(#names),*] = #check;));
             }
         }

@@ -5,6 +5,7 @@ use quote::ToTokens;
 
 use super::Emitter;
 use super::panics::{advance, piece};
+use super::predication::Predicated;
 use super::trees::Sweep;
 use crate::ir::{
     Access, AccessId, Adaptor, Apply, Arm, ArrayId, Expr, Loop, Node, Operation, Operator,
@@ -22,6 +23,8 @@ pub(super) struct Fast<'a> {
     pub(super) instance: Option<Instance<'a>>,
     /// The reads whose values have been saved.
     pub(super) saved: &'a [AccessId],
+    /// The subscripts for which the innermost loop has made one test.
+    pub(super) predicated: &'a [Predicated],
     is_in_source_order: bool,
 }
 
@@ -35,7 +38,14 @@ pub(super) struct Instance<'a> {
 
 impl<'a> Fast<'a> {
     pub(super) fn new(emitter: &'a Emitter<'a>) -> Self {
-        Self { emitter, phase: None, instance: None, saved: &[], is_in_source_order: false }
+        Self {
+            emitter,
+            phase: None,
+            instance: None,
+            saved: &[],
+            predicated: &[],
+            is_in_source_order: false,
+        }
     }
 
     pub(super) fn in_source_order(self) -> Self {
@@ -96,8 +106,9 @@ impl<'a> Fast<'a> {
                             __share.go_on()?;
                         })
                     });
-                    let body = self.stmts(&inner.body);
-                    self.any_loop(inner, code!(#go_on #body))
+                    let fast = Fast { predicated: &emitter.predicated(inner), ..*self };
+                    let body = fast.stmts(&inner.body);
+                    fast.any_loop(inner, code!(#go_on #body))
                 }
             },
             Stmt::If { condition, then, otherwise } => {
@@ -291,8 +302,19 @@ impl<'a> Fast<'a> {
             let name = &emitter.source[*name];
             code!(#range.#name(#argument))
         };
-        let range = range.adaptors.iter().fold(code!((#ty.pass(#start) #limits #end)), adapt);
-        code!(#label for #counter in #range { #body })
+        if self.predicated.is_empty() {
+            let range = range.adaptors.iter().fold(code!((#ty.pass(#start) #limits #end)), adapt);
+            return code!(#label for #counter in #range { #body });
+        }
+        let (range, test) =
+            (range.adaptors.iter().fold(code!(__range), adapt), emitter.predicate(self.predicated));
+        code!({
+            let __range = #ty.pass(#start)..#end;
+            let __to = __cenju::read_usize(&__range.end);
+            let __range = #range;
+            #test
+            #label for #counter in __range { #body }
+        })
     }
 
     /// Those from `__start` to `__end`. `body` has the counter both as an `Int` and in its own type.

@@ -29,6 +29,7 @@ mod messages;
 mod names;
 mod pace;
 mod panics;
+mod predication;
 mod prologue;
 mod results;
 mod saved;
