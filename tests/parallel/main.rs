@@ -7,6 +7,18 @@
     clippy::manual_memcpy,
     reason = "the subject is indexed loops"
 )]
+#![expect(
+    clippy::assign_op_pattern,
+    clippy::borrowed_box,
+    clippy::manual_is_multiple_of,
+    clippy::manual_unwrap_or_default,
+    clippy::nonminimal_bool,
+    clippy::partialeq_to_none,
+    clippy::ptr_arg,
+    clippy::useless_conversion,
+    clippy::useless_vec,
+    reason = "the attribute must take code as people write it"
+)]
 
 #[macro_use]
 mod harness;
