@@ -98,7 +98,16 @@ fn a_panic_that_aborts_is_the_earliest() {
                 for i in 1..a.len() { a[i] = b[i]; }
             }
         }
+        #[cenju::parallel]
+        fn allocate(sizes: &mut [usize]) {
+            for size in sizes.iter_mut() { assert!(*size > 0); let row = vec![1_u8; *size]; *size = row.len(); }
+        }
         fn main() {
+            if let Some(first) = std::env::args().nth(2) {
+                let mut sizes = [usize::MAX / 4; 30];
+                (sizes[0], sizes[1]) = (1 << 25, first.parse().unwrap());
+                return allocate(&mut sizes);
+            }
             if std::env::args().len() > 1 {
                 let mut a = [1; 30];
                 (a[18], a[25]) = (7, 8);
@@ -107,9 +116,15 @@ fn a_panic_that_aborts_is_the_earliest() {
             for _ in 0..30 {
                 std::process::Command::new(std::env::current_exe().unwrap()).arg(\"child\").status().unwrap();
             }
+            for first in [\"0\", \"1\"] {
+                std::process::Command::new(std::env::current_exe().unwrap()).args([\"child\", first]).status().unwrap();
+            }
         }";
     let shown = run("aborts", "profile.dev.panic = 'abort'", &[("aborting", manifest, source)]);
     let counts = ["relax: 3 PEs", "the index is 7", "the index is 8"]
         .map(|text| shown.matches(text).count());
     assert_eq!(counts, [30, 30, 0], "{shown}");
+    let counts = ["allocate: 3 PEs", "assertion failed", "memory allocation of"]
+        .map(|text| shown.matches(text).count());
+    assert_eq!(counts, [2, 1, 1], "{shown}");
 }

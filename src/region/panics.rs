@@ -183,6 +183,10 @@ pub(super) fn try_allocation<T>(count: usize) {
     if let (Some(()), Ok(layout)) = (with_runner(|_| ()), Layout::array::<T>(count))
         && black_box(&mut Vec::<T>::new()).try_reserve_exact(count).is_err()
     {
+        if cfg!(panic = "abort") {
+            // SAFETY: the closure only reads a `Layout`.
+            unsafe { report_if_earliest(&|| handle_alloc_error(layout), None) };
+        }
         resume_unwind(Box::new(OutOfMemory(layout)));
     }
 }

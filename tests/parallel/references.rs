@@ -99,3 +99,44 @@ fn as_written() {
         same!((counters, [0; 20]), |(a, b)| bound_by_a_pattern(Some(a), b));
     });
 }
+
+mod short_lived {
+    twins! {
+        pub fn borrowed(a: &mut [f64], b: &[f64]) {
+            for i in 0..a.len() {
+                let before = if i > 0 { Some(&b[i - 1]) } else { None };
+                let total = &(b[i] * 2.0);
+                a[i] = match before { Some(x) => *x, None => *total };
+            }
+        }
+
+        pub fn extended(a: &mut [f64]) {
+            for i in 0..a.len() {
+                let next = Some(&(a[i] + 1.0));
+                a[i] = match next { Some(x) => *x, None => 0.0 };
+            }
+        }
+
+        pub fn offset(ends: &[usize], values: &[u8], a: &mut [u8]) {
+            for i in 0..a.len() {
+                let (mut start, mut other) = (ends[i] - 4, 0);
+                let moved = if ends[i] > 2 { &mut start } else { &mut other };
+                for k in 0..ends[i] { if k < 3 { *moved += 1; continue; } a[i] ^= values[start + k]; break; }
+            }
+        }
+    }
+
+    #[test]
+    fn borrows_end_where_they_did() {
+        let expected = [
+            "borrowed: 3 PEs",
+            "extended: sequential: a `let` keeps a temporary alive inside its value",
+            "offset: 3 PEs",
+        ];
+        crate::harness::with_trace(&expected, || {
+            same!([0.0; 20], |a| borrowed(a, &[1.0; 20]));
+            same!([0.0; 20], |a| extended(a));
+            same!([0; 20], |a| offset(&[5; 20], &[1, 2, 3, 4, 5, 6, 7, 8], a));
+        });
+    }
+}

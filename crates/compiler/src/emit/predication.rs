@@ -41,13 +41,20 @@ impl Emitter<'_> {
                         self.region[id].kind,
                         VariableKind::Local | VariableKind::Counter | VariableKind::Captured { .. }
                     );
-                    (is_own && id != inner.counter && !changes(inner, id)).then_some(Some(id))?
+                    let is_fixed = id != inner.counter && !changes(inner, id);
+                    (is_own && is_fixed && self.can_always_be_read(id)).then_some(Some(id))?
                 }
                 other => other.is_variable(inner.counter).then_some(None)?,
             };
             Some(Predicated { access: access.id, dimension, array: access.array, offset })
         };
         inner.nodes().filter(|_| is_fit).flat_map(Node::elements).filter_map(of_access).collect()
+    }
+
+    /// The test reads the variable where the original may not, and it may be borrowed or unset there.
+    fn can_always_be_read(&self, id: VariableId) -> bool {
+        !self.region.nodes().any(|node| node.changes_in_place(id))
+            && !self.region.variables_without_value().contains(&id)
     }
 
     /// Defines `__is_in_bounds`, for a loop whose counter stays below `__to`.

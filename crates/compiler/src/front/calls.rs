@@ -8,7 +8,7 @@ use super::names::{Declaration, Meaning, Resolved};
 use super::place::{Root, Spot, is_place};
 use super::shape::{Shape, number_named};
 use super::{Lowerer, called, check_attributes, iterators, quoted, quoted_whole, unbracketed};
-use crate::ir::{ArrayId, Expr, Form, Speed, Stmt, TypeId, Usage};
+use crate::ir::{Apply, ArrayId, Expr, Form, Speed, Stmt, TypeId, Usage};
 use crate::names::{code, witness};
 use crate::refusal::{Refusal, refuse};
 
@@ -64,15 +64,14 @@ impl Lowerer<'_> {
             _ if is_pure => self.pure_call(call, function),
             (.., Some(function)) => self.inline(function, None, &arguments),
             _ if path.is_ident("Some") || scope.library.is_constructor(path) => {
-                let function = match path.is_ident("Some") {
-                    true => {
-                        let ty = self.function_type(&call.func, &[["core::option::Option<", ""]]);
-                        code!(#ty.pass(#callee))
-                    }
-                    false => callee.to_token_stream(),
-                };
-                let value = self.list(Form::Build, arguments, |holes| code!(#function(#holes)))?;
-                Ok(self.without_destructor(value, callee))
+                let value = self.list(Form::Build, arguments, |holes| code!(#callee(#holes)))?;
+                let value = self.without_destructor(value, callee);
+                if let Expr::Apply(Apply { form: Form::Identity(result), .. }) = value
+                    && path.is_ident("Some")
+                {
+                    self.demand_some(call, result);
+                }
+                Ok(value)
             }
             ([.., "mem", "swap"], [left, right], _) => self.swap(call, [left, right]),
             (["swap"], [left @ syn::Expr::Reference(_), right @ syn::Expr::Reference(_)], _) => {

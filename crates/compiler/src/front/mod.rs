@@ -8,6 +8,7 @@ mod assertion_text;
 mod calls;
 mod exports;
 mod expr;
+mod extension;
 mod field_borrows;
 mod grouping;
 mod hoist;

@@ -200,8 +200,21 @@ impl Lowerer<'_> {
         );
     }
 
+    /// Makes sure that a call whose type is `result` is of `Option`'s `Some`. Its argument may be
+    /// coerced, so the type comes from the result alone.
+    pub(super) fn demand_some(&mut self, call: &syn::ExprCall, result: TypeId) {
+        let ty = self.function_type(&call.func, &[["core::option::Option<", ""]]);
+        let (path, result) = (&call.func, witness(result));
+        let arguments = call.args.iter().map(|_| code!(__cenju::Type::UNKNOWN.__cenju_sample()));
+        self.typing.extend(code!({
+            let __function = #path;
+            #result.is(&__function(#(#arguments),*));
+            #ty.is(&__function);
+        }));
+    }
+
     /// A witness for the type of the function `path`, which must have one of those names.
-    pub(super) fn function_type(&mut self, path: &syn::Expr, names: &[[&str; 2]]) -> Ident {
+    fn function_type(&mut self, path: &syn::Expr, names: &[[&str; 2]]) -> Ident {
         let ty = self.new_type(format!("`{}`", super::quoted(path)));
         self.demand(ty, "is not the standard library's", |ty| {
             let tests = names.iter().map(|[start, end]| code!(#ty.is_named(#start, #end)));

@@ -9,6 +9,7 @@ use syn::spanned::Spanned;
 use syn::{Lifetime, Pat};
 
 use super::expr::{as_match, assignment_symbol};
+use super::extension::holds_temporary;
 use super::names::{Declaration, Meaning};
 use super::shape::Shape;
 use super::{DEEPEST_LOOP, Lowerer, check_attributes, quoted, unbracketed, ungrouped};
@@ -98,6 +99,9 @@ impl Lowerer<'_> {
                     shape: Shape::Unknown,
                     is_mutable: false,
                 });
+            }
+            (_, Some(init)) if holds_temporary(&init.expr, false) => {
+                refuse!("a `let` keeps a temporary alive inside its value"; "give the temporary a name with `let`")
             }
             (_, Some(init)) => {
                 let may_alias = !matches!(pattern, Pat::Ident(name) if name.mutability.is_some());
