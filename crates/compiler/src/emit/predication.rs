@@ -28,6 +28,9 @@ impl Emitter<'_> {
             && !self.model.bounds.contains_key(&inner.counter)
             && inner.nodes().all(|node| node.loops().is_empty())
             && !changes(inner, inner.counter);
+        if !is_fit {
+            return Vec::new();
+        }
         let of_access = |access: &Access| {
             let dimension = access.subscripts.len().checked_sub(1)?;
             let is_checked = self.model.accesses[&access.id].subscripts[dimension].is_none();
@@ -48,7 +51,7 @@ impl Emitter<'_> {
             };
             Some(Predicated { access: access.id, dimension, array: access.array, offset })
         };
-        inner.nodes().filter(|_| is_fit).flat_map(Node::elements).filter_map(of_access).collect()
+        inner.nodes().flat_map(Node::elements).filter_map(of_access).collect()
     }
 
     /// The test reads the variable where the original may not, and it may be borrowed or unset there.

@@ -63,7 +63,7 @@ impl Emitter<'_> {
             let [left, right] = pair.map(|place| self.shared(place));
             code!(let __are_apart = __cenju::are_apart(#left, #right); __cenju::guard(__are_apart, "two fields of a union overlap")?;)
         });
-        overlaps.fold(probes, |probes, overlap| code!(#probes #overlap))
+        code!(#probes #(#overlaps)*)
     }
 
     /// Shows that types are numbers, integers or copyable, wherever the code relies on that.

@@ -9,8 +9,7 @@ use super::place::{Root, Slice, Spot, is_place};
 use super::shape::Shape;
 use super::{Lowerer, check_attributes, quoted, unbracketed};
 use crate::ir::{
-    Apply, ArrayId, Expr, Form, Number, Operation, Requirement, Speed, Stmt, TypeId, Usage,
-    VariableKind,
+    ArrayId, Expr, Form, Number, Requirement, Speed, Stmt, TypeId, Usage, VariableKind,
 };
 use crate::names::{code, integer, witness};
 use crate::refusal::{Refusal, refuse};
@@ -453,19 +452,10 @@ impl Lowerer<'_> {
             // The original finds the next value as it yields this one, and that may overflow.
             Items::Range { ty, start, .. } => {
                 let item = self.of_integers(*ty, "advance", [start.clone(), position.clone()]);
-                let next = self.apply(
-                    Form::Build,
-                    code!(
-                        ({
-                            let _ = ::core::iter::Iterator::next(&mut (__operand..));
-                        })
-                    ),
-                    vec![item.clone()],
-                );
-                if let Expr::Apply(Apply { template, .. }) = next {
-                    let operation = Operation { site: Span::mixed_site(), ty: Some(*ty) };
-                    self.region.operations.insert(template, operation);
-                }
+                let step = code!(::core::iter::Iterator::next(&mut (__operand..)));
+                let (template, site) = (code!(({ let _ = #step; })), Span::mixed_site());
+                let next =
+                    self.operation(Form::Build, template, vec![item.clone()], site, Some(*ty));
                 (
                     Item::Value(Expr::Block(vec![Stmt::Eval(next)], Some(Box::new(item)))),
                     Shape::INTEGER,
