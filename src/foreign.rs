@@ -61,12 +61,14 @@ impl Primitive<'_> {
     /// Fails if the run has.
     #[inline]
     pub fn check(self) -> Result<(), Stopped> {
-        self.node.look_for_failure()
+        self.node.poll_failure()
     }
 
     /// The run's first failure.
     pub fn failure(self) -> Option<(ErrorKind, String)> {
-        self.node.hall().with_failure(|error| error.map(|error| (error.kind(), error.to_string())))
+        self.node
+            .monitor()
+            .with_failure(|error| error.map(|error| (error.kind(), error.to_string())))
     }
 
     pub fn fail(self, kind: ErrorKind, message: impl Display) -> Stopped {
@@ -117,7 +119,7 @@ impl Primitive<'_> {
     }
 
     pub fn poll(self) -> Result<(), Stopped> {
-        self.node.poll().map(|()| self.node.waiter.polled_in_vain())
+        self.node.poll().map(|()| self.node.waiter.yield_if_oversubscribed())
     }
 
     pub fn settle(self) -> Result<(), Stopped> {

@@ -21,12 +21,12 @@ macro_rules! kinds {
 }
 
 kinds! {
-    /// A message whose sender waits for `Taken`.
+    /// A message whose sender waits for `Ack`.
     Send,
     SendAsync,
-    Taken,
+    Ack,
     /// The sender is waiting in `recv` for a large message.
-    Ready,
+    ClearToSend,
     /// One step of a collective.
     Round,
     /// The same, among PEs that have returned.
@@ -37,7 +37,7 @@ kinds! {
     /// This and the next three are requests, each of which gets one `Reply`, in order.
     Invoke,
     Get,
-    Deal,
+    NextChunk,
     /// Its reply shows that all before it has taken effect.
     Flush,
     Reply,
@@ -75,12 +75,12 @@ pub(crate) fn malformed() -> ! {
 }
 
 /// A frame that is being written.
-pub(crate) struct Draft {
+pub(crate) struct FrameBuilder {
     bytes: Buffer,
     body_length: usize,
 }
 
-impl Draft {
+impl FrameBuilder {
     pub(crate) fn new(kind: Kind) -> Self {
         Self::with_room(kind, 0)
     }
@@ -228,9 +228,9 @@ impl<'a> Fields<'a> {
         self.take(length)
     }
 
-    pub(crate) fn call(&mut self) -> FarCall<'a> {
+    pub(crate) fn call(&mut self) -> RemoteCall<'a> {
         let (name, carried, file) = (self.text(), self.text(), self.text());
-        FarCall { name, carried, file, line: self.word(), column: self.word() }
+        RemoteCall { name, carried, file, line: self.word(), column: self.word() }
     }
 
     pub(crate) fn place(&mut self) -> Place {
@@ -251,7 +251,7 @@ impl<'a> Fields<'a> {
 }
 
 /// A [`Call`] that another rank made. Types are known by name, since their ids do not travel.
-pub(crate) struct FarCall<'a> {
+pub(crate) struct RemoteCall<'a> {
     name: &'a [u8],
     carried: &'a [u8],
     file: &'a [u8],
@@ -259,7 +259,7 @@ pub(crate) struct FarCall<'a> {
     column: u64,
 }
 
-impl FarCall<'_> {
+impl RemoteCall<'_> {
     pub(crate) fn matches(&self, call: Call) -> bool {
         self.name == call.operation.name().as_bytes() && self.carries_the_same_as(call)
     }
@@ -269,7 +269,7 @@ impl FarCall<'_> {
     }
 }
 
-impl fmt::Display for FarCall<'_> {
+impl fmt::Display for RemoteCall<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let [name, carried, file] =
             [self.name, self.carried, self.file].map(String::from_utf8_lossy);

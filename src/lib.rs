@@ -19,12 +19,12 @@ mod environment;
 mod error;
 mod foreign;
 mod frame;
-mod loan;
 mod machine;
 mod node;
 mod pe;
 mod queue;
 mod region;
+mod rendezvous;
 mod schedule;
 mod simd;
 mod strided;
@@ -109,7 +109,7 @@ pub mod __private {
     pub use crate::region::*;
 
     pub mod barriers {
-        pub use crate::barrier::{BARRIER_KINDS, Census, usual_barrier};
+        pub use crate::barrier::{BARRIER_KINDS, BarrierCost, usual_barrier};
     }
 
     pub mod foreign {

@@ -19,7 +19,7 @@ const MOST_ARGUMENTS: usize = 3;
 pub(super) struct Flag {
     episode: AtomicU32,
     /// Whether the writer, or a member that it has heard from, has news.
-    has_news: AtomicBool,
+    has_posts: AtomicBool,
     operation: StaticRef<Operation>,
     site: StaticRef<std::panic::Location<'static>>,
     arguments: [AtomicU64; MOST_ARGUMENTS],
@@ -31,7 +31,7 @@ impl Flag {
         let call = Call::here(&const { Operation::plain("") });
         Self {
             episode: AtomicU32::new(episode),
-            has_news: AtomicBool::new(false),
+            has_posts: AtomicBool::new(false),
             operation: StaticRef::new(call.operation),
             site: StaticRef::new(call.site),
             arguments: Default::default(),
@@ -46,13 +46,13 @@ impl Flag {
         episode: Episode,
         call: Call,
         arguments: &Arguments,
-        has_news: bool,
+        has_posts: bool,
     ) {
         debug_assert!(arguments.len() <= MOST_ARGUMENTS);
         for (slot, &(_, value)) in self.arguments.iter().zip(arguments) {
             slot.store(value as u64, Relaxed);
         }
-        self.has_news.store(has_news, Relaxed);
+        self.has_posts.store(has_posts, Relaxed);
         self.operation.store(call.operation);
         self.site.store(call.site);
         self.episode.store(episode, Release);
@@ -64,8 +64,8 @@ impl Flag {
     }
 
     #[inline]
-    pub(super) fn has_news(&self) -> bool {
-        self.has_news.load(Relaxed)
+    pub(super) fn has_posts(&self) -> bool {
+        self.has_posts.load(Relaxed)
     }
 
     /// The call that raised the flag.

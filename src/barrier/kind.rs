@@ -43,10 +43,10 @@ const LARGEST_DISSEMINATION: usize = 64;
 const TREE_SLAVES: usize = if cfg!(loom) { 1 } else { 4 };
 
 /// What `Auto` means for a team of `size`, on a machine that may have more PEs than cores.
-pub fn usual_barrier(size: usize, crowded: bool) -> BarrierKind {
+pub fn usual_barrier(size: usize, oversubscribed: bool) -> BarrierKind {
     match size {
         // PEs that share a core pay a context switch for each wait, and slaves wait only once.
-        3.. if crowded => BarrierKind::MasterSlave,
+        3.. if oversubscribed => BarrierKind::MasterSlave,
         ..=LARGEST_DISSEMINATION => BarrierKind::Dissemination,
         _ => BarrierKind::Tree,
     }
@@ -64,12 +64,12 @@ impl BarrierKind {
         if self == Self::Auto { CHOSEN.unwrap_or(self) } else { self }
     }
 
-    pub(super) fn wiring(self, size: usize, crowded: bool) -> Wiring {
+    pub(super) fn wiring(self, size: usize, oversubscribed: bool) -> Wiring {
         match self {
             Self::MasterSlave => tree::wiring(size, size),
             Self::Tree => tree::wiring(size, TREE_SLAVES),
             Self::Dissemination => dissemination::wiring(size),
-            Self::Auto => usual_barrier(size, crowded).wiring(size, crowded),
+            Self::Auto => usual_barrier(size, oversubscribed).wiring(size, oversubscribed),
         }
     }
 }

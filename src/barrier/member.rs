@@ -5,12 +5,12 @@ use std::cell::{Cell, OnceCell};
 use std::fmt::Display;
 
 use super::flag::{Arguments, Episode, Flag};
-use super::team::{Parcel, Team};
+use super::team::{Attachment, Team};
 use crate::call::Call;
 use crate::error::{Error, ErrorKind, Stopped};
 use crate::sync::{Arc, Relaxed};
 use crate::value::{Packer, Unpacker, Value};
-use crate::wait::{Awaited, Blocked, Chores, Waiter};
+use crate::wait::{Awaited, BackgroundWork, Blocked, Waiter};
 
 /// One PE's place in a team.
 #[derive(Clone, Copy)]
@@ -18,7 +18,7 @@ pub(crate) struct Member<'a> {
     pub(crate) team: &'a Team,
     pub(crate) rank: usize,
     pub(crate) waiter: &'a Waiter,
-    pub(crate) chores: Option<&'a dyn Chores>,
+    pub(crate) background: Option<&'a dyn BackgroundWork>,
     /// How many posts the PE has ever made.
     pub(crate) posts: &'a Cell<u64>,
 }
@@ -50,58 +50,58 @@ impl<'a> Member<'a> {
         call: Call,
         arguments: &Arguments,
     ) -> Result<Offers<'a>, Stopped> {
-        let mut has_news = self.has_posted();
+        let mut has_posts = self.has_posted();
         loop {
             let episode = self.enter()?;
             if let Some(Offer { value, takers }) = offer {
-                let home = self.team.flag(self.team.seats[self.rank].home, episode);
-                let spill = Packer::pack(value, &home.words);
+                let value_flag = self.team.flag(self.team.states[self.rank].value_flag, episode);
+                let spill = Packer::pack(value, &value_flag.words);
                 if !spill.is_empty() {
-                    self.leave_parcel(episode, spill, takers);
+                    self.attach(episode, spill, takers);
                 }
             }
-            if !self.meet(episode, call, arguments, has_news)? {
+            if !self.run_episode(episode, call, arguments, has_posts)? {
                 return Ok(Offers { team: self.team, episode, rank: self.rank });
             }
             // The offers are made again, in the episode that ends the call.
-            *self.team.parcel(self.rank, episode).lock() = None;
+            *self.team.attachment(self.rank, episode).lock() = None;
             self.run_posts()?;
-            has_news = false;
+            has_posts = false;
         }
     }
 
-    /// A barrier after which `takers` members, this one among them, have the `gift` of member `giver`.
+    /// A barrier after which `takers` members, this one among them, have the `value` of member `root`.
     pub(crate) fn share<T: Any + Send + Sync>(
         self,
-        giver: usize,
-        gift: Option<T>,
+        root: usize,
+        value: Option<T>,
         takers: usize,
         call: Call,
         arguments: &Arguments,
     ) -> Result<Arc<T>, Stopped> {
-        self.trade(gift, takers, call, arguments, |gift_of| gift_of(giver))
+        self.share_all(value, takers, call, arguments, |value_of| value_of(root))
     }
 
     /// As [`share`](Self::share), where `take` asks once for the gift of each rank that it is due.
-    pub(crate) fn trade<T: Any + Send + Sync, R>(
+    pub(crate) fn share_all<T: Any + Send + Sync, R>(
         self,
-        gift: Option<T>,
+        value: Option<T>,
         takers: usize,
         call: Call,
         arguments: &Arguments,
         take: impl FnOnce(&dyn Fn(usize) -> Arc<T>) -> R,
     ) -> Result<R, Stopped> {
         let episode = self.enter()?;
-        if let Some(gift) = gift {
-            self.leave_parcel(episode, gift, takers);
+        if let Some(value) = value {
+            self.attach(episode, value, takers);
         }
-        let is_news = self.meet(episode, call, arguments, self.has_posted())?;
-        let taken = take(&|giver| {
-            take_parcel(self.team, giver, episode).expect("the giver made the same call")
+        let has_posts = self.run_episode(episode, call, arguments, self.has_posted())?;
+        let taken = take(&|root| {
+            take_attachment(self.team, root, episode).expect("the giver made the same call")
         });
-        if is_news {
+        if has_posts {
             self.run_posts()?;
-            self.meet(self.enter()?, call, arguments, false)?;
+            self.run_episode(self.enter()?, call, arguments, false)?;
         }
         Ok(taken)
     }
@@ -109,7 +109,7 @@ impl<'a> Member<'a> {
     /// Whether the PE has made a post since it last asked this of the team.
     #[inline]
     fn has_posted(self) -> bool {
-        let last = &self.team.seats[self.rank].last.posts;
+        let last = &self.team.states[self.rank].last.posts;
         let has_posted = last.load(Relaxed) != self.posts.get();
         if has_posted {
             last.store(self.posts.get(), Relaxed);
@@ -118,42 +118,42 @@ impl<'a> Member<'a> {
     }
 
     fn run_posts(self) -> Result<(), Stopped> {
-        self.chores.map_or(Ok(()), Chores::run)
+        self.background.map_or(Ok(()), BackgroundWork::run)
     }
 
     #[inline]
     fn enter(self) -> Result<Episode, Stopped> {
-        self.waiter.hall().check()?;
-        Ok(self.team.seats[self.rank].last.episode.load(Relaxed).wrapping_add(1))
+        self.waiter.monitor().check()?;
+        Ok(self.team.states[self.rank].last.episode.load(Relaxed).wrapping_add(1))
     }
 
     #[cold]
-    fn leave_parcel(self, episode: Episode, contents: impl Any + Send + Sync, takers: usize) {
-        *self.team.parcel(self.rank, episode).lock() =
-            (takers > 0).then(|| Parcel { contents: Arc::new(contents), takers });
+    fn attach(self, episode: Episode, contents: impl Any + Send + Sync, takers: usize) {
+        *self.team.attachment(self.rank, episode).lock() =
+            (takers > 0).then(|| Attachment { contents: Arc::new(contents), takers });
     }
 
-    /// One episode. Every member learns whether any of them `has_news`.
+    /// One episode. Every member learns whether any of them `has_posts`.
     #[inline]
-    fn meet(
+    fn run_episode(
         self,
         episode: Episode,
         call: Call,
         arguments: &Arguments,
-        mut has_news: bool,
+        mut has_posts: bool,
     ) -> Result<bool, Stopped> {
         let Self { team, waiter, .. } = self;
-        let seat = &team.seats[self.rank];
-        seat.last.episode.store(episode, Relaxed);
-        for stage in &seat.stages {
+        let state = &team.states[self.rank];
+        state.last.episode.store(episode, Relaxed);
+        for stage in &state.stages {
             for link in &stage.raises {
-                team.flag(link.flag, episode).raise(episode, call, arguments, has_news);
+                team.flag(link.flag, episode).raise(episode, call, arguments, has_posts);
             }
-            waiter.hall().wake(stage.raises.iter().map(|link| link.peer));
+            waiter.monitor().wake(stage.raises.iter().map(|link| link.peer));
             for link in &stage.awaits {
                 let flag = team.flag(link.flag, episode);
                 let blocked = || Blocked { call, awaited: Awaited::Team(team.members.clone()) };
-                waiter.wait(self.chores, || flag.is_raised(episode), blocked)?;
+                waiter.wait(self.background, || flag.is_raised(episode), blocked)?;
                 if !call.matches(&flag.call())
                     || !flag.arguments(arguments).eq(arguments.iter().copied())
                 {
@@ -165,20 +165,20 @@ impl<'a> Member<'a> {
                         flag,
                     )));
                 }
-                has_news |= flag.has_news();
+                has_posts |= flag.has_posts();
             }
         }
-        Ok(has_news)
+        Ok(has_posts)
     }
 }
 
-fn take_parcel<T: Any + Send + Sync>(
+fn take_attachment<T: Any + Send + Sync>(
     team: &Team,
-    giver: usize,
+    root: usize,
     episode: Episode,
 ) -> Option<Arc<T>> {
-    let mut place = team.parcel(giver, episode).lock();
-    let Parcel { contents, takers } = place.as_mut()?;
+    let mut place = team.attachment(root, episode).lock();
+    let Attachment { contents, takers } = place.as_mut()?;
     let contents = contents.clone();
     *takers -= 1;
     if *takers == 0 {
@@ -233,11 +233,11 @@ impl Offers<'_> {
         let spill = OnceCell::new();
         let find_spill = || {
             let words =
-                spill.get_or_init(|| take_parcel::<Vec<u64>>(self.team, rank, self.episode));
+                spill.get_or_init(|| take_attachment::<Vec<u64>>(self.team, rank, self.episode));
             words.as_deref().map_or(&[][..], Vec::as_slice)
         };
         Unpacker::unpack(
-            &self.team.flag(self.team.seats[rank].home, self.episode).words,
+            &self.team.flag(self.team.states[rank].value_flag, self.episode).words,
             &find_spill,
         )
     }
@@ -246,7 +246,7 @@ impl Offers<'_> {
     /// holds its flag has just moved to another core.
     #[inline]
     pub(crate) fn all<T: Value>(self, mut own: Option<T>) -> impl Iterator<Item = T> {
-        (0..self.team.seats.len())
+        (0..self.team.states.len())
             .map(move |rank| own.take_if(|_| rank == self.rank).unwrap_or_else(|| self.of(rank)))
     }
 }

@@ -2,25 +2,25 @@
 //! A team also has cheaper means than a barrier: progress words and tickets. `README.md` in this
 //! folder says why all of them are right.
 
-mod beacon;
-mod census;
+mod cost;
 mod dissemination;
+mod doacross;
 mod flag;
 mod kind;
 mod member;
 mod progress;
-mod relay;
+mod signals;
 mod team;
 mod tickets;
 mod tree;
 
-pub(crate) use beacon::Beacon;
-pub use census::Census;
+pub use cost::BarrierCost;
+pub(crate) use doacross::Doacross;
 pub(crate) use flag::Arguments;
 pub use kind::{BARRIER_KINDS, BarrierKind, usual_barrier};
 pub(crate) use member::{Member, Offer, Offers, mismatch};
-pub(crate) use progress::Baton;
-pub(crate) use relay::Relay;
+pub(crate) use progress::OrderedSection;
+pub(crate) use signals::SignalCounter;
 pub(crate) use team::Team;
 
 /// One episode of a barrier. Members are named by position, with the master at 0.

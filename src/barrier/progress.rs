@@ -15,18 +15,18 @@ pub(super) const FIRST_MARK: Mark = Mark::MAX - 1;
 pub(super) const ERA: u64 = 1 << 61;
 
 /// A member's turn in a relay.
-pub(crate) struct Baton<'a> {
+pub(crate) struct OrderedSection<'a> {
     member: Member<'a>,
     mark: Mark,
     next: Option<usize>,
 }
 
-impl Baton<'_> {
+impl OrderedSection<'_> {
     #[inline]
-    pub(crate) fn pass_on(self) {
+    pub(crate) fn leave(self) {
         let Self { member, mark, next } = self;
         member.publish(mark);
-        member.waiter.hall().wake(next.map(|rank| member.team.members[rank]));
+        member.waiter.monitor().wake(next.map(|rank| member.team.members[rank]));
     }
 }
 
@@ -39,29 +39,33 @@ impl<'a> Member<'a> {
             .into_iter()
             .filter(|&rank| rank < self.size());
         self.publish(mark);
-        self.waiter.hall().wake(neighbours.clone().map(|rank| self.team.members[rank]));
+        self.waiter.monitor().wake(neighbours.clone().map(|rank| self.team.members[rank]));
         neighbours.try_for_each(|rank| self.await_mark(rank, mark, call))
     }
 
     /// Returns once every member of lower rank, or of higher if `is_reversed`, has passed on the
     /// baton of this same call. The member must pass on its own before it uses a mark again.
     #[inline]
-    pub(crate) fn await_turn(self, is_reversed: bool, call: Call) -> Result<Baton<'a>, Stopped> {
+    pub(crate) fn enter_ordered(
+        self,
+        is_reversed: bool,
+        call: Call,
+    ) -> Result<OrderedSection<'a>, Stopped> {
         let mark = self.reserve_marks(1)?.wrapping_add(1);
         let mut ranks = [self.rank.wrapping_sub(1), self.rank + 1]
             .map(|rank| Some(rank).filter(|&rank| rank < self.size()));
         ranks.rotate_left(usize::from(is_reversed));
         let [previous, next] = ranks;
         previous.map_or(Ok(()), |rank| self.await_mark(rank, mark, call))?;
-        Ok(Baton { member: self, mark, next })
+        Ok(OrderedSection { member: self, mark, next })
     }
 
     /// Sets aside the `count` marks that follow the result, which is where the member's word stands.
     /// Every member must ask for the same number, at most an [`ERA`], and then publish the last.
     #[inline]
     pub(super) fn reserve_marks(self, count: u64) -> Result<Mark, Stopped> {
-        self.waiter.hall().check()?;
-        let reserved = &self.team.seats[self.rank].last.mark;
+        self.waiter.monitor().check()?;
+        let reserved = &self.team.states[self.rank].last.mark;
         let base = reserved.load(Relaxed);
         if base.wrapping_sub(FIRST_MARK) % ERA + count >= ERA {
             self.begin_era()?;
@@ -79,18 +83,18 @@ impl<'a> Member<'a> {
     /// The caller must then wake whoever may await `mark`.
     #[inline]
     pub(super) fn publish(self, mark: Mark) {
-        self.team.seats[self.rank].progress.store(mark, Release);
+        self.team.states[self.rank].progress.store(mark, Release);
     }
 
     /// Returns once the member of `rank` has published `mark`, or a later one.
     #[inline]
     pub(super) fn await_mark(self, rank: usize, mark: Mark, call: Call) -> Result<(), Stopped> {
         let blocked = || Blocked { call, awaited: Awaited::Pe(self.team.members[rank]) };
-        self.waiter.wait(self.chores, || self.has_reached(rank, mark), blocked)
+        self.waiter.wait(self.background, || self.has_reached(rank, mark), blocked)
     }
 
     #[inline]
     pub(super) fn has_reached(self, rank: usize, mark: Mark) -> bool {
-        self.team.seats[rank].progress.load(Acquire).wrapping_sub(mark).cast_signed() >= 0
+        self.team.states[rank].progress.load(Acquire).wrapping_sub(mark).cast_signed() >= 0
     }
 }

@@ -12,9 +12,9 @@ use crate::sync::{Arc, AtomicU32, AtomicU64, CachePadded, Mutex, Relaxed};
 const BEFORE_FIRST: Episode = Episode::MAX - 1;
 
 pub(crate) struct Team {
-    /// PE numbers in rising order. A member's rank is its index here and in `seats`.
+    /// PE numbers in rising order. A member's rank is its index here and in `states`.
     pub(super) members: Arc<[usize]>,
-    pub(super) seats: Box<[Seat]>,
+    pub(super) states: Box<[MemberState]>,
     /// Even episodes use one flag of each pair, and odd episodes the other.
     flags: Box<[[CachePadded<Flag>; 2]]>,
     pub(super) next_ticket: CachePadded<AtomicU64>,
@@ -22,20 +22,20 @@ pub(crate) struct Team {
     label: usize,
 }
 
-pub(super) struct Seat {
+pub(super) struct MemberState {
     /// Peers are PE numbers here.
     pub(super) stages: Box<[Stage]>,
     /// The first flag that the member raises. Its value travels there.
-    pub(super) home: usize,
+    pub(super) value_flag: usize,
     /// For even and odd episodes, as flags are.
-    parcels: [Mutex<Option<Parcel>>; 2],
+    attachments: [Mutex<Option<Attachment>>; 2],
     /// The latest mark that the member has published. No other PE writes it during a run.
     pub(super) progress: CachePadded<AtomicU64>,
-    pub(super) last: CachePadded<LastVisit>,
+    pub(super) last: CachePadded<LastArrival>,
 }
 
 /// The member's latest arrival. No other PE uses it during a run.
-pub(super) struct LastVisit {
+pub(super) struct LastArrival {
     pub(super) episode: AtomicU32,
     pub(super) posts: AtomicU64,
     /// Where the marks and the tickets that it has reserved end.
@@ -44,7 +44,7 @@ pub(super) struct LastVisit {
 }
 
 /// What a member offers that does not fit in its flag.
-pub(super) struct Parcel {
+pub(super) struct Attachment {
     pub(super) contents: Arc<dyn Any + Send + Sync>,
     /// How many members have yet to take it. The last one removes it.
     pub(super) takers: usize,
@@ -56,25 +56,25 @@ impl Team {
         members: Arc<[usize]>,
         master: usize,
         kind: BarrierKind,
-        crowded: bool,
+        oversubscribed: bool,
     ) -> Self {
         let size = members.len();
-        let mut wiring = kind.wiring(size, crowded);
+        let mut wiring = kind.wiring(size, oversubscribed);
         wiring.stages.rotate_right(master);
-        let seat = |mut stages: Vec<Stage>| {
+        let state = |mut stages: Vec<Stage>| {
             for stage in &mut stages {
                 for link in stage.raises.iter_mut().chain(&mut stage.awaits) {
                     link.peer = members[(link.peer + master) % size];
                 }
             }
-            let home =
+            let value_flag =
                 stages.iter().flat_map(|stage| &stage.raises).next().map_or(0, |link| link.flag);
-            Seat {
+            MemberState {
                 stages: stages.into(),
-                home,
-                parcels: Default::default(),
+                value_flag,
+                attachments: Default::default(),
                 progress: AtomicU64::new(FIRST_MARK).into(),
-                last: LastVisit {
+                last: LastArrival {
                     episode: AtomicU32::new(BEFORE_FIRST),
                     posts: AtomicU64::new(0),
                     mark: AtomicU64::new(FIRST_MARK),
@@ -85,7 +85,7 @@ impl Team {
         };
         let pair = |_| std::array::from_fn(|_| Flag::new(BEFORE_FIRST).into());
         Self {
-            seats: wiring.stages.into_iter().map(seat).collect(),
+            states: wiring.stages.into_iter().map(state).collect(),
             flags: (0..wiring.flags.max(1)).map(pair).collect(),
             next_ticket: AtomicU64::new(FIRST_TICKET).into(),
             members,
@@ -96,7 +96,7 @@ impl Team {
     /// A team of PEs in separate processes. It has no flags, since they meet by other means.
     pub(crate) fn of_ranks(members: Arc<[usize]>, label: usize) -> Self {
         let next_ticket = AtomicU64::new(FIRST_TICKET).into();
-        Self { members, seats: [].into(), flags: [].into(), next_ticket, label }
+        Self { members, states: [].into(), flags: [].into(), next_ticket, label }
     }
 
     pub(crate) fn label(&self) -> usize {
@@ -112,18 +112,18 @@ impl Team {
     pub(crate) fn reset(&self) {
         self.flags.iter().flatten().for_each(|flag| flag.reset(BEFORE_FIRST));
         self.next_ticket.store(FIRST_TICKET, Relaxed);
-        for seat in &self.seats {
-            seat.progress.store(FIRST_MARK, Relaxed);
-            seat.last.mark.store(FIRST_MARK, Relaxed);
-            seat.last.ticket.store(FIRST_TICKET, Relaxed);
-            seat.last.episode.store(BEFORE_FIRST, Relaxed);
-            seat.parcels.iter().for_each(|parcel| *parcel.lock() = None);
+        for state in &self.states {
+            state.progress.store(FIRST_MARK, Relaxed);
+            state.last.mark.store(FIRST_MARK, Relaxed);
+            state.last.ticket.store(FIRST_TICKET, Relaxed);
+            state.last.episode.store(BEFORE_FIRST, Relaxed);
+            state.attachments.iter().for_each(|attachment| *attachment.lock() = None);
         }
     }
 
     #[inline]
-    pub(super) fn parcel(&self, rank: usize, episode: Episode) -> &Mutex<Option<Parcel>> {
-        &self.seats[rank].parcels[parity(episode)]
+    pub(super) fn attachment(&self, rank: usize, episode: Episode) -> &Mutex<Option<Attachment>> {
+        &self.states[rank].attachments[parity(episode)]
     }
 
     #[inline]

@@ -17,7 +17,7 @@ impl<'a> Member<'a> {
     /// Every member must ask for the same `count`, and run the iterator to its end.
     #[inline]
     pub(crate) fn tickets(self, count: u64) -> Tickets<'a> {
-        let reserved = &self.team.seats[self.rank].last.ticket;
+        let reserved = &self.team.states[self.rank].last.ticket;
         let base = reserved.load(Relaxed);
         reserved.store(base.wrapping_add(count), Relaxed);
         Tickets { counter: &self.team.next_ticket, base, count }

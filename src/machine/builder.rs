@@ -1,13 +1,13 @@
 //! The settings of a machine.
 
-use super::crew::Crew;
 use super::pin::Placement;
-use super::sizing::{Sizing, StackSize};
+use super::pool::ThreadPool;
+use super::stack_policy::{StackPolicy, StackSize};
 use super::{Machine, pin};
 use crate::barrier::BarrierKind;
 use crate::environment::number;
 use crate::error::{Error, ErrorKind};
-use crate::node::{Fabric, Node};
+use crate::node::{Node, Registry};
 use crate::sync::{Arc, Lazy};
 use crate::transport::Transport;
 use crate::wire::Wire;
@@ -136,25 +136,28 @@ impl Builder {
     /// If a setting is out of range, the system refuses a thread, or MPI cannot be used as asked.
     pub fn build(self) -> Result<Machine, Error> {
         let cores = self.pin.then(pin::Cores::allowed).transpose()?;
-        let (fabric, crew) = if self.transport.spans_ranks() {
+        let (registry, pool) = if self.transport.spans_ranks() {
             self.join_ranks(Wire::open()?)?
         } else {
             self.start_threads(cores.as_ref())?
         };
-        Machine::start(fabric, crew, Sizing::new(self.stack_size), cores)
+        Machine::start(registry, pool, StackPolicy::new(self.stack_size), cores)
     }
 
-    fn start_threads(&self, cores: Option<&pin::Cores>) -> Result<(Arc<Fabric>, Crew), Error> {
+    fn start_threads(
+        &self,
+        cores: Option<&pin::Cores>,
+    ) -> Result<(Arc<Registry>, ThreadPool), Error> {
         let available = available_cores();
         let pes = in_range(self.pes.unwrap_or(available))?;
         let barrier = self.barrier.or_from_environment();
-        let fabric = Arc::new(Fabric::new(pes, barrier, pes > available, self.buffer_limit));
+        let registry = Arc::new(Registry::new(pes, barrier, pes > available, self.buffer_limit));
         let placement = cores.cloned().map_or_else(Placement::like_caller, Placement::Pinned);
-        let crew = Crew::new(&fabric, placement);
-        Ok((fabric, crew))
+        let pool = ThreadPool::new(&registry, placement);
+        Ok((registry, pool))
     }
 
-    fn join_ranks(&self, wire: Wire) -> Result<(Arc<Fabric>, Crew), Error> {
+    fn join_ranks(&self, wire: Wire) -> Result<(Arc<Registry>, ThreadPool), Error> {
         let ranks = in_range(wire.ranks())?;
         if let Some(pes) = self.pes.filter(|&pes| pes != ranks) {
             let message = format!(
@@ -162,8 +165,8 @@ impl Builder {
             );
             return Err(Error::new(ErrorKind::Setting, message));
         }
-        let fabric = Arc::new(Fabric::of_rank(wire.rank(), ranks, self.buffer_limit));
-        Ok((fabric.clone(), Crew::alone(Node::on_wire(wire, fabric))))
+        let registry = Arc::new(Registry::of_rank(wire.rank(), ranks, self.buffer_limit));
+        Ok((registry.clone(), ThreadPool::alone(Node::on_wire(wire, registry))))
     }
 }
 

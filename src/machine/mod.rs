@@ -1,15 +1,15 @@
 //! A set of persistent threads that run one job at a time.
 
 mod builder;
-mod crew;
 pub(crate) mod float;
 mod pin;
+mod pool;
 mod results;
 #[cfg(unix)]
 mod signals;
-mod sizing;
 mod spawn;
 mod stack;
+mod stack_policy;
 
 use std::fmt;
 use std::mem::ManuallyDrop;
@@ -23,14 +23,14 @@ pub use stack::set_stack_in_model;
 use crate::barrier::{Member, Team};
 use crate::call::{Call, Operation};
 use crate::error::{Error, ErrorKind};
-use crate::node::Fabric;
+use crate::node::Registry;
 use crate::pe::{Pe, current};
 use crate::sync::fork::Process;
 use crate::sync::{Arc, FairGuard, FairMutex, Relaxed, advisory};
 use crate::wire::Wire;
-use crew::Crew;
+use pool::ThreadPool;
 use results::Results;
-use sizing::Sizing;
+use stack_policy::StackPolicy;
 
 /// Threads that act as processing elements (PEs), and all run the same job.
 ///
@@ -54,20 +54,20 @@ pub struct Machine {
     process: Process,
     /// The largest stack of a caller that is known to suit, for asking without a turn.
     largest_caller: advisory::AtomicU64,
-    fabric: Arc<Fabric>,
+    registry: Arc<Registry>,
     cores: Option<pin::Cores>,
 }
 
 /// What only the caller of the current run may use.
 struct State {
-    crew: Crew,
-    sizing: Sizing,
+    pool: ThreadPool,
+    stacks: StackPolicy,
     /// Whether it has threads only for the length of a run.
     is_retired: bool,
     /// `teams[n]` is the first `n` PEs, made on first use.
     teams: Vec<Option<Team>>,
     /// Nanoseconds that jobs could have saved since the PEs fell asleep.
-    forgone: f64,
+    missed_savings: f64,
 }
 
 /// Several times the nanoseconds that a sleeping thread takes to start work.
@@ -109,17 +109,18 @@ impl Machine {
     }
 
     fn start(
-        fabric: Arc<Fabric>,
-        mut crew: Crew,
-        mut sizing: Sizing,
+        registry: Arc<Registry>,
+        mut pool: ThreadPool,
+        mut stacks: StackPolicy,
         cores: Option<pin::Cores>,
     ) -> Result<Self, Error> {
         stack::refresh();
-        sizing.provide(&mut crew)?;
-        let largest_caller = advisory::AtomicU64::new(sizing.largest_caller() as u64);
-        let state = State { crew, sizing, is_retired: false, teams: Vec::new(), forgone: 0.0 };
+        stacks.ensure_threads(&mut pool)?;
+        let largest_caller = advisory::AtomicU64::new(stacks.largest_caller() as u64);
+        let state =
+            State { pool, stacks, is_retired: false, teams: Vec::new(), missed_savings: 0.0 };
         let state = ManuallyDrop::new(FairMutex::new(state));
-        Ok(Self { state, process: Process::this(), largest_caller, fabric, cores })
+        Ok(Self { state, process: Process::this(), largest_caller, registry, cores })
     }
 
     /// The number of PEs.
@@ -129,22 +130,22 @@ impl Machine {
     /// # Ok::<(), cenju::Error>(())
     /// ```
     pub fn pes(&self) -> usize {
-        self.fabric.world.members().len()
+        self.registry.world.members().len()
     }
 
     /// The PEs of this process.
     pub(crate) fn threads(&self) -> usize {
-        self.fabric.own_pes()
+        self.registry.own_pes()
     }
 
-    /// See [`Hall::waited`](crate::wait::Hall::waited).
+    /// See [`Monitor::waited`](crate::wait::Monitor::waited).
     pub(crate) fn waited(&self, pes: usize) -> u64 {
-        self.fabric.hall.waited(pes)
+        self.registry.monitor.waited(pes)
     }
 
     /// Whether they must share cores.
-    pub(crate) fn is_crowded(&self) -> bool {
-        self.fabric.hall.is_crowded()
+    pub(crate) fn is_oversubscribed(&self) -> bool {
+        self.registry.monitor.is_oversubscribed()
     }
 
     /// Whether an ancestor of this process built it, before a `fork`.
@@ -164,14 +165,14 @@ impl Machine {
     /// Whether the caller can have a turn on threads that suit it.
     #[inline]
     fn prepare(&self, state: &mut State) -> bool {
-        let State { crew, sizing, is_retired, .. } = state;
-        if crew.is_complete() && sizing.suits_caller() {
+        let State { pool, stacks, is_retired, .. } = state;
+        if pool.is_complete() && stacks.suits_caller() {
             return true;
         }
-        let has_threads = !*is_retired && sizing.provide(crew).is_ok();
-        let largest_caller = if has_threads { sizing.largest_caller() } else { 0 };
+        let has_threads = !*is_retired && stacks.ensure_threads(pool).is_ok();
+        let largest_caller = if has_threads { stacks.largest_caller() } else { 0 };
         self.largest_caller.store(largest_caller as u64, Relaxed);
-        has_threads && sizing.suits_caller()
+        has_threads && stacks.suits_caller()
     }
 
     /// Ends the threads of a machine that cannot be dropped, unless it is busy. A thread that has
@@ -179,7 +180,7 @@ impl Machine {
     pub(crate) fn try_retire(&self) -> bool {
         let Some(mut state) = self.state.try_lock() else { return false };
         state.is_retired = true;
-        state.crew.stop();
+        state.pool.stop();
         true
     }
 
@@ -209,8 +210,8 @@ impl Machine {
             return Err(Error::new(ErrorKind::Misuse, message));
         }
         let callers = current::with(|pe| {
-            let fabric = &pe?.node.fabric;
-            Some([&fabric.callers.lock()[..], std::slice::from_ref(fabric)].concat())
+            let registry = &pe?.node.registry;
+            Some([&registry.callers.lock()[..], std::slice::from_ref(registry)].concat())
         });
         if let Some(cause) = callers.iter().flatten().find_map(|caller| self.conflict(caller)) {
             let pe = current::with(|pe| pe.map_or(0, Pe::id));
@@ -218,16 +219,16 @@ impl Machine {
             return Err(Error::new(ErrorKind::Misuse, message));
         }
 
-        if self.fabric.rank().is_some() {
+        if self.registry.rank().is_some() {
             Wire::check()?;
         }
 
         let mut state = self.state.lock();
-        let State { crew, sizing, .. } = &mut *state;
+        let State { pool, stacks, .. } = &mut *state;
         if self.is_asleep() {
             stack::refresh();
         }
-        sizing.provide(crew)?;
+        stacks.ensure_threads(pool)?;
         self.run_locked(state, callers, job)
     }
 
@@ -235,98 +236,98 @@ impl Machine {
     fn run_locked<R: Send>(
         &self,
         mut state: FairGuard<'_, State>,
-        callers: Option<Vec<Arc<Fabric>>>,
+        callers: Option<Vec<Arc<Registry>>>,
         job: impl Fn(&Pe) -> R + Sync,
     ) -> Result<Vec<R>, Error> {
-        let results = Results::new(self.fabric.own_pes());
-        let State { crew, is_retired, .. } = &mut *state;
-        let is_nested = callers.map(|callers| *self.fabric.callers.lock() = callers).is_some();
-        let failures = self.launch(crew, &|pe| {
-            // SAFETY: the crew calls this once for each PE of the process.
+        let results = Results::new(self.registry.own_pes());
+        let State { pool, is_retired, .. } = &mut *state;
+        let is_nested = callers.map(|callers| *self.registry.callers.lock() = callers).is_some();
+        let failures = self.launch(pool, &|pe| {
+            // SAFETY: the pool calls this once for each PE of the process.
             unsafe { results.fill(pe.node.slot_of(pe.id()), || job(pe)) };
             // If this fails, the failure is on record.
             let _ = pe.node.finish();
         });
         if is_nested {
-            self.fabric.callers.lock().clear();
+            self.registry.callers.lock().clear();
         }
         if *is_retired {
-            crew.stop();
+            pool.stop();
         }
         // The results' and the payloads' destructors are the user's code, and may call `run`.
         drop(state);
-        // SAFETY: the crew has called the closure above on every PE.
+        // SAFETY: the pool has called the closure above on every PE.
         let results = unsafe { results.finish() };
         failures.into_iter().next().map_or(Ok(results), Err)
     }
 
     /// Why the machine cannot be run from inside a job of `caller`.
-    fn conflict(&self, caller: &Arc<Fabric>) -> Option<&'static str> {
-        if Arc::ptr_eq(caller, &self.fabric) {
+    fn conflict(&self, caller: &Arc<Registry>) -> Option<&'static str> {
+        if Arc::ptr_eq(caller, &self.registry) {
             return Some("that machine is waiting for it to return");
         }
         // A rank that failed in the outer job would never come to the inner one.
-        let both_span_ranks = self.fabric.rank().is_some() && caller.rank().is_some();
+        let both_span_ranks = self.registry.rank().is_some() && caller.rank().is_some();
         both_span_ranks.then_some("a run across MPI ranks cannot start inside another")
     }
 
     /// Takes the machine for a job that more PEs would shorten by `saved` nanoseconds, unless it is
     /// busy, or asleep and not worth waking, or its PEs cannot have as much stack as the caller.
     #[inline]
-    pub(crate) fn try_turn(&self, saved: f64) -> Option<Turn<'_>> {
+    pub(crate) fn try_acquire(&self, saved: f64) -> Option<MachineGuard<'_>> {
         if self.is_inherited() {
             return None;
         }
         let mut state = self.state.try_lock()?;
         if self.is_asleep() {
             // One short job cannot pay for a wake-up, but a stream of them keeps the PEs awake.
-            state.forgone += saved;
-            if state.forgone < WORTH_WAKING {
+            state.missed_savings += saved;
+            if state.missed_savings < WORTH_WAKING {
                 return None;
             }
             stack::refresh();
         }
-        state.forgone = 0.0;
-        self.prepare(&mut state).then_some(Turn { machine: self, state })
+        state.missed_savings = 0.0;
+        self.prepare(&mut state).then_some(MachineGuard { machine: self, state })
     }
 
     /// A hint. If so, a system call is nothing beside the cost of waking the PEs.
     #[inline]
     fn is_asleep(&self) -> bool {
-        self.threads() > 1 && self.fabric.hall.is_drowsy(1)
+        self.threads() > 1 && self.registry.monitor.is_sleepy(1)
     }
 
     /// Runs `body` on every PE, and returns their failures in order of arrival.
     #[inline]
-    fn launch(&self, crew: &mut Crew, body: &(dyn Fn(&Pe) + Sync)) -> Vec<Error> {
-        let (fabric, pes) = (&self.fabric, self.pes());
-        let first = fabric.rank().unwrap_or(0);
+    fn launch(&self, pool: &mut ThreadPool, body: &(dyn Fn(&Pe) + Sync)) -> Vec<Error> {
+        let (registry, pes) = (&self.registry, self.pes());
+        let first = registry.rank().unwrap_or(0);
         let _pinned = self.cores.as_ref().and_then(|cores| pin::Pinned::to(cores.of(first)));
-        fabric.begin_run();
-        if fabric.rank().is_some() {
-            return self.launch_on_rank(crew, body);
+        registry.begin_run();
+        if registry.rank().is_some() {
+            return self.launch_on_rank(pool, body);
         }
-        crew.run(pes, body);
-        if fabric.hall.check().is_ok() {
-            if !fabric.has_unreceived() {
+        pool.run(pes, body);
+        if registry.monitor.check().is_ok() {
+            if !registry.has_unreceived() {
                 return Vec::new();
             }
-            crew.run(pes, &|pe| pe.node.report_unreceived());
+            pool.run(pes, &|pe| pe.node.report_unreceived());
         }
-        crew.run(pes, &Pe::discard_run);
-        fabric.reset();
-        fabric.hall.take_failures()
+        pool.run(pes, &Pe::discard_run);
+        registry.reset();
+        registry.monitor.take_failures()
     }
 
     /// As `launch`. The first failure is the same on every rank.
-    fn launch_on_rank(&self, crew: &mut Crew, body: &(dyn Fn(&Pe) + Sync)) -> Vec<Error> {
-        crew.first().remote().into_iter().for_each(|remote| remote.begin());
-        crew.run(1, body);
-        let Some(agreed) = crew.first().remote().and_then(|remote| remote.conclude()) else {
+    fn launch_on_rank(&self, pool: &mut ThreadPool, body: &(dyn Fn(&Pe) + Sync)) -> Vec<Error> {
+        pool.first().remote().into_iter().for_each(|remote| remote.begin());
+        pool.run(1, body);
+        let Some(agreed) = pool.first().remote().and_then(|remote| remote.conclude()) else {
             return Vec::new();
         };
-        crew.run(1, &Pe::discard_run);
-        let (text, mut failures) = (agreed.to_string(), self.fabric.hall.take_failures());
+        pool.run(1, &Pe::discard_run);
+        let (text, mut failures) = (agreed.to_string(), self.registry.monitor.take_failures());
         // This rank's own copy comes first, and only that has a panic's payload.
         let own = failures.iter().position(|failure| failure.to_string() == text);
         let first = own.map_or(agreed, |index| failures.remove(index));
@@ -351,12 +352,12 @@ impl fmt::Debug for Machine {
 }
 
 /// The sole use of a machine of two or more threads, for compiled regions and schedules.
-pub(crate) struct Turn<'a> {
+pub(crate) struct MachineGuard<'a> {
     machine: &'a Machine,
     state: FairGuard<'a, State>,
 }
 
-impl Turn<'_> {
+impl MachineGuard<'_> {
     /// As [`Machine::run`], from outside any job.
     pub(crate) fn run(self, job: impl Fn(&Pe) + Sync) -> Result<(), Error> {
         self.machine.run_locked(self.state, None, job).map(drop)
@@ -369,20 +370,20 @@ impl Turn<'_> {
         pes: usize,
         job: impl Fn(Member<'_>) + Sync,
     ) -> Result<(), Error> {
-        let State { crew, teams, .. } = &mut *self.state;
+        let State { pool, teams, .. } = &mut *self.state;
         if teams.len() <= pes {
             teams.resize_with(pes + 1, || None);
         }
         let team =
-            &*teams[pes].get_or_insert_with(|| self.machine.fabric.team((0..pes).collect(), 0));
+            &*teams[pes].get_or_insert_with(|| self.machine.registry.team((0..pes).collect(), 0));
         let _pinned = self.machine.cores.as_ref().and_then(|cores| pin::Pinned::to(cores.of(0)));
-        crew.run(pes, &move |pe: &Pe| job(pe.node.member(team, pe.id())));
-        let hall = &self.machine.fabric.hall;
-        if hall.check().is_ok() {
+        pool.run(pes, &move |pe: &Pe| job(pe.node.member(team, pe.id())));
+        let monitor = &self.machine.registry.monitor;
+        if monitor.check().is_ok() {
             return Ok(());
         }
         team.reset();
-        let failures = hall.take_failures();
+        let failures = monitor.take_failures();
         drop(self);
         failures.into_iter().next().map_or(Ok(()), Err)
     }

@@ -23,7 +23,7 @@ impl Cores {
 }
 
 /// Pinning is a hint: a thread that the system refuses to pin still runs correctly.
-pub(super) fn for_good(core: CoreId) {
+pub(super) fn permanently(core: CoreId) {
     core_affinity::set_for_current(core);
 }
 

@@ -18,8 +18,8 @@ use crate::sync::{Arc, Condvar, Mutex, thread};
 const TICK: Duration = Duration::from_millis(100);
 /// The ticks in which no thread may have begun. A thread of the program's own may have held the
 /// standard library's lock at a fork, or the caller may hold the dynamic loader's.
-const PATIENCE: u32 = 100;
-const PATIENCE_AFTER_FORK: u32 = 10;
+const TIMEOUT_TICKS: u32 = 100;
+const TIMEOUT_TICKS_AFTER_FORK: u32 = 10;
 
 thread_local! {
     /// It is dropped after the standard library has taken its lock for the last time.
@@ -39,7 +39,7 @@ pub(super) struct Batch {
 struct Startup {
     /// The stack that each thread had left when it answered.
     answers: Mutex<Vec<usize>>,
-    bell: Condvar,
+    condvar: Condvar,
 }
 
 /// With this a thread says that it is ready.
@@ -78,12 +78,13 @@ impl Batch {
     /// Waits until all are ready, and returns the least stack that any has left. `None` if some seem
     /// to be stuck.
     pub(super) fn finish(self) -> Option<usize> {
-        let patience = if Process::this().is_child() { PATIENCE_AFTER_FORK } else { PATIENCE };
+        let timeout =
+            if Process::this().is_child() { TIMEOUT_TICKS_AFTER_FORK } else { TIMEOUT_TICKS };
         let mut answers = self.startup.answers.lock();
         let mut ticks = 0;
-        while answers.len() < self.spawned && ticks < patience {
+        while answers.len() < self.spawned && ticks < timeout {
             let before = answers.len();
-            let waited = self.startup.bell.wait_timeout(answers, TICK);
+            let waited = self.startup.condvar.wait_timeout(answers, TICK);
             (answers, _) = waited.unwrap_or_else(PoisonError::into_inner);
             ticks = if answers.len() > before { 0 } else { ticks + 1 };
         }
@@ -96,6 +97,6 @@ impl Ready {
     pub(super) fn announce(self) {
         let left = stack::left().unwrap_or(usize::MAX);
         self.0.answers.lock().push(left);
-        self.0.bell.notify_one();
+        self.0.condvar.notify_one();
     }
 }

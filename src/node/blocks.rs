@@ -28,7 +28,7 @@ impl Node {
         self.open_service();
         let make = || {
             let bytes = len.checked_mul(size_of::<T>());
-            let arena = bytes.and_then(|bytes| Arena::new(self.fabric.own_pes(), bytes));
+            let arena = bytes.and_then(|bytes| Arena::new(self.registry.own_pes(), bytes));
             let cause = format_args!(
                 "there is no memory for {len} elements on each of {} PEs",
                 self.count()
@@ -106,12 +106,12 @@ impl Node {
         count: usize,
         call: Call,
     ) -> Result<Place, Stopped> {
-        self.hall().check()?;
+        self.monitor().check()?;
         self.check_pe(pe, call)?;
         let layout = Layout { count, stride };
         match blocks.len.checked_sub(offset).and_then(|available| layout.span(available)) {
             Some(_) => Ok(Place { start: offset * size_of::<T>(), shape: Shape::of::<T>(layout) }),
-            None => Err(self.misfit(layout, offset, "block", blocks.len, call)),
+            None => Err(self.out_of_bounds(layout, offset, "block", blocks.len, call)),
         }
     }
 }

@@ -183,7 +183,7 @@ impl Node {
             return remote.all_to_all(member, parts, call);
         }
         let parts: Vec<_> = parts.into_iter().map(Mutex::new).collect();
-        member.trade(Some(parts), size, call, &[], |parts_of| {
+        member.share_all(Some(parts), size, call, &[], |parts_of| {
             (0..size).map(|giver| take(&mut *parts_of(giver)[member.rank].lock())).collect()
         })
     }
@@ -200,7 +200,7 @@ impl Node {
         }
         let master_rank = members.binary_search(&master).unwrap_or(0);
         let (giver, takers) = (members[master_rank], members.len());
-        let team = (rank == master_rank).then(|| self.fabric.team(members, master_rank));
+        let team = (rank == master_rank).then(|| self.registry.team(members, master_rank));
         Ok((self.world().share(giver, team, takers, call, &[])?, rank))
     }
 

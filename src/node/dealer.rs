@@ -10,21 +10,21 @@ use crate::error::Stopped;
 use crate::sync::{Arc, AtomicU64, CachePadded, Relaxed};
 
 #[derive(Clone, Copy)]
-pub(crate) enum Hand {
+pub(crate) enum ChunkSize {
     Fixed(usize),
     /// A share of what is left, and no less than this.
     Guided(usize),
 }
 
 pub(crate) enum Dealer {
-    Shared(Arc<Deck>),
+    Shared(Arc<ChunkCounter>),
     Far(FarDealer),
 }
 
 /// A range, and how much of it has been dealt.
-pub(crate) struct Deck {
+pub(crate) struct ChunkCounter {
     range: Range<usize>,
-    hand: Hand,
+    hand: ChunkSize,
     players: usize,
     /// Counts chunks if they are fixed, and indices if they are guided.
     dealt: CachePadded<AtomicU64>,
@@ -35,15 +35,16 @@ impl Node {
         &self,
         member: Member<'_>,
         range: Range<usize>,
-        hand: Hand,
+        hand: ChunkSize,
         call: Call,
     ) -> Result<Dealer, Stopped> {
-        let (Hand::Fixed(size) | Hand::Guided(size)) = hand;
+        let (ChunkSize::Fixed(size) | ChunkSize::Guided(size)) = hand;
         if size == 0 {
             return Err(self.misuse(call, "the size of a chunk is 0"));
         }
         let arguments = [("start", range.start), ("end", range.end), ("size", size)];
-        let deck = Deck { range, hand, players: member.size(), dealt: CachePadded::default() };
+        let deck =
+            ChunkCounter { range, hand, players: member.size(), dealt: CachePadded::default() };
         if let Some(remote) = self.remote() {
             self.may_block(call)?;
             return remote.add_dealer(member, deck, call, &arguments).map(Dealer::Far);
@@ -61,15 +62,15 @@ impl Node {
     }
 }
 
-impl Deck {
+impl ChunkCounter {
     #[inline]
     pub(super) fn deal(&self) -> Option<Range<usize>> {
         let length = self.range.len() as u64;
         let (first, size) = match self.hand {
-            Hand::Fixed(size) => {
+            ChunkSize::Fixed(size) => {
                 (self.dealt.fetch_add(1, Relaxed).checked_mul(size as u64)?, size as u64)
             }
-            Hand::Guided(least) => {
+            ChunkSize::Guided(least) => {
                 // Half of a fair share leaves room to even out chunks that turn out slow.
                 let size =
                     |first: u64| ((length - first) / (2 * self.players as u64)).max(least as u64);

@@ -13,11 +13,14 @@ impl Node {
             remote.step_down()?;
         }
         if self.service.is_open.get() {
-            self.settle(self.member(&self.fabric.exit, self.id()), Call::here(&Operation::RETURN))?;
+            self.settle(
+                self.member(&self.registry.exit, self.id()),
+                Call::here(&Operation::RETURN),
+            )?;
             self.service.is_open.set(false);
             drop(self.objects.take());
         }
-        self.has_chores.set(false);
+        self.has_background_work.set(false);
         self.close_mail();
         Ok(())
     }
@@ -38,7 +41,7 @@ impl Node {
 
     /// Discards all that a failed run has left on this PE. Every PE has left the job.
     pub(crate) fn clear(&self) {
-        self.has_chores.set(false);
+        self.has_background_work.set(false);
         // The user's destructors run last, when a panic in one can leave nothing behind.
         let _leftovers = (self.clear_mail(), self.service.clear(), self.objects.take());
     }

@@ -7,7 +7,7 @@ use std::fmt::Display;
 use super::Node;
 use crate::call::Call;
 use crate::error::{Error, ErrorKind, Stopped};
-use crate::queue::{Cargo, Port};
+use crate::queue::{Port, QueueItem};
 use crate::strided::{Packed, Source, Target};
 use crate::sync::Relaxed;
 use crate::wait::Awaited;
@@ -19,7 +19,7 @@ pub(super) struct Message {
     copy: Option<Packed>,
 }
 
-impl Cargo for Message {
+impl QueueItem for Message {
     #[inline]
     fn heap_bytes(&self) -> usize {
         self.copy.as_ref().map_or(0, Packed::heap_bytes)
@@ -74,12 +74,12 @@ impl Node {
         if let Some(remote) = self.remote() {
             return remote.send_and_wait(to, source, call);
         }
-        let loan = &self.fabric.loans[self.id()];
-        loan.lend(source, || {
+        let rendezvous = &self.registry.rendezvous[self.id()];
+        rendezvous.offer(source, || {
             self.dispatch(to, Message { sent_by: call, count: source.shape.count, copy: None });
-            self.wait(call, Awaited::Pe(to), || loan.is_repaid())
+            self.wait(call, Awaited::Pe(to), || rendezvous.is_complete())
         })?;
-        self.catch_up()
+        self.serve_pending()
     }
 
     #[inline]
@@ -114,7 +114,7 @@ impl Node {
             return remote.try_recv(from, target, call);
         }
         let Some(message) = self.next_message(from)? else {
-            self.waiter.polled_in_vain();
+            self.waiter.yield_if_oversubscribed();
             return Ok(false);
         };
         self.deliver(from, message, &mut target, call).map(|()| true)
@@ -139,12 +139,12 @@ impl Node {
 
     /// Reserves the next message from `from` that no ticket has yet.
     pub(crate) fn issue_ticket(&self, from: usize, call: Call) -> Result<u64, Stopped> {
-        self.hall().check()?;
+        self.monitor().check()?;
         self.check_pe(from, call)?;
         if let Some(remote) = self.remote() {
             return Ok(remote.issue_ticket(from));
         }
-        self.has_chores.set(true);
+        self.has_background_work.set(true);
         let mut tickets = self.mail.tickets.borrow_mut();
         tickets.issued += 1;
         let number = tickets.issued;
@@ -159,7 +159,7 @@ impl Node {
         self.mail.tickets.borrow().filled.contains_key(&ticket)
     }
 
-    pub(crate) fn redeem(
+    pub(crate) fn wait_ticket(
         &self,
         from: usize,
         ticket: u64,
@@ -168,7 +168,7 @@ impl Node {
     ) -> Result<(), Stopped> {
         self.may_block(call)?;
         if let Some(remote) = self.remote() {
-            return remote.redeem(from, ticket, target, call);
+            return remote.wait_ticket(from, ticket, target, call);
         }
         self.wait(call, Awaited::Pe(from), || self.is_filled(ticket))?;
         let filled = self.mail.tickets.borrow_mut().filled.remove(&ticket);
@@ -189,10 +189,10 @@ impl Node {
         }
         for (&from, numbers) in open.iter_mut() {
             while let Some(&number) = numbers.front()
-                && let Some(mut message) = self.mail.port.pop(from, self.hall())
+                && let Some(mut message) = self.mail.port.pop(from, self.monitor())
             {
                 if message.copy.is_none() {
-                    message.copy = Some(self.repay(from, Packed::of)?.map_err(|cause| {
+                    message.copy = Some(self.read_offered(from, Packed::of)?.map_err(|cause| {
                         let text =
                             format!("PE {} has a ticket for PE {from}, but {cause}", self.id());
                         self.waiter.fail(Error::new(ErrorKind::Limit, text))
@@ -211,7 +211,7 @@ impl Node {
     pub(super) fn close_mail(&self) {
         let balance = self.mail.balance.take();
         if balance != 0 {
-            self.fabric.unreceived.fetch_add(balance, Relaxed);
+            self.registry.unreceived.fetch_add(balance, Relaxed);
         }
         let open = &mut self.mail.tickets.borrow_mut().open;
         if !open.is_empty() {
@@ -224,7 +224,9 @@ impl Node {
         let port = &self.mail.port;
         let filled = self.mail.tickets.borrow_mut().filled.pop_first().map(|(_, left)| left);
         let queued = || {
-            port.ready_sources(0).min().and_then(|from| Some((from, port.pop(from, self.hall())?)))
+            port.ready_sources(0)
+                .min()
+                .and_then(|from| Some((from, port.pop(from, self.monitor())?)))
         };
         if let Some((from, Message { sent_by, .. })) = filled.or_else(queued) {
             self.left_unreceived(from, sent_by);
@@ -247,19 +249,19 @@ impl Node {
     #[inline]
     fn dispatch(&self, to: usize, message: Message) {
         self.mail.balance.set(self.mail.balance.get().wrapping_add(1));
-        self.mail.port.push(to, message, self.hall());
+        self.mail.port.push(to, message, self.monitor());
     }
 
     /// The next message from `from` that no ticket has a right to.
     #[inline]
     fn next_message(&self, from: usize) -> Result<Option<Message>, Stopped> {
-        if self.has_chores.get() {
+        if self.has_background_work.get() {
             self.fill_tickets()?;
             if self.mail.tickets.borrow().open.contains_key(&from) {
                 return Ok(None);
             }
         }
-        Ok(self.mail.port.pop(from, self.hall()))
+        Ok(self.mail.port.pop(from, self.monitor()))
     }
 
     #[inline]
@@ -271,7 +273,7 @@ impl Node {
         call: Call,
     ) -> Result<(), Stopped> {
         if message.count != target.shape.count || !call.carries_the_same_as(&message.sent_by) {
-            return Err(self.misdelivery(
+            return Err(self.message_mismatch(
                 from,
                 message.sent_by,
                 message.count,
@@ -281,21 +283,25 @@ impl Node {
         }
         match &message.copy {
             Some(packed) => target.unpack(packed),
-            None => self.repay(from, |source| target.fill(source))?,
+            None => self.read_offered(from, |source| target.fill(source))?,
         }
         self.mail.balance.set(self.mail.balance.get().wrapping_sub(1));
-        self.catch_up()
+        self.serve_pending()
     }
 
     /// A loan is taken back only when the run has failed.
-    fn repay<R>(&self, lender: usize, read: impl FnOnce(Source<'_>) -> R) -> Result<R, Stopped> {
-        let outcome = self.fabric.loans[lender].repay(read).ok_or(Stopped)?;
-        self.hall().wake([lender]);
+    fn read_offered<R>(
+        &self,
+        scope: usize,
+        read: impl FnOnce(Source<'_>) -> R,
+    ) -> Result<R, Stopped> {
+        let outcome = self.registry.rendezvous[scope].read_offered(read).ok_or(Stopped)?;
+        self.monitor().wake([scope]);
         Ok(outcome)
     }
 
     #[cold]
-    pub(super) fn misdelivery(
+    pub(super) fn message_mismatch(
         &self,
         from: usize,
         sent_by: impl Display,

@@ -3,10 +3,10 @@
 mod blocks;
 mod collectives;
 mod dealer;
-mod fabric;
 mod lifecycle;
 mod messages;
 mod objects;
+mod registry;
 mod remote;
 mod requests;
 mod signals;
@@ -15,19 +15,19 @@ use std::cell::{Cell, RefCell};
 use std::fmt;
 
 pub(crate) use blocks::{Blocks, Span};
-pub(crate) use dealer::{Dealer, Hand};
-pub(crate) use fabric::Fabric;
+pub(crate) use dealer::{ChunkSize, Dealer};
 pub(crate) use objects::ObjectId;
-pub(crate) use requests::Receipt;
+pub(crate) use registry::Registry;
+pub(crate) use requests::PostResult;
 pub(crate) use signals::Signals;
 
 use crate::barrier::{Member, Team};
 use crate::call::Call;
 use crate::error::{Error, ErrorKind, Payload, Stopped};
-use crate::queue::{Cargo, Port};
+use crate::queue::{Port, QueueItem};
 use crate::strided::{Layout, Source, Target};
 use crate::sync::Arc;
-use crate::wait::{Awaited, Blocked, Chores, Hall, Rank, Waiter};
+use crate::wait::{Awaited, BackgroundWork, Blocked, Monitor, Precedence, Waiter};
 use crate::wire::Wire;
 
 /// The bytes that a callback can queue, however small the buffer limit is.
@@ -36,11 +36,11 @@ const LEAST_HEADROOM: usize = 1 << 20;
 /// One PE's own state. It lasts as long as the machine.
 pub(crate) struct Node {
     pub(crate) waiter: Waiter,
-    pub(crate) fabric: Arc<Fabric>,
+    pub(crate) registry: Arc<Registry>,
     /// Names the user's callback that the PE is in. A callback must not block.
     callback: Cell<Option<&'static str>>,
     /// Whether the PE may have anything to do for others while it waits, in this run.
-    has_chores: Cell<bool>,
+    has_background_work: Cell<bool>,
     mail: messages::Mail,
     service: requests::Service,
     objects: RefCell<Vec<Option<objects::Object>>>,
@@ -49,22 +49,22 @@ pub(crate) struct Node {
 }
 
 impl Node {
-    pub(crate) fn new(id: usize, fabric: Arc<Fabric>) -> Self {
+    pub(crate) fn new(id: usize, registry: Arc<Registry>) -> Self {
         Self {
-            waiter: Waiter::new(id, fabric.hall.clone()),
+            waiter: Waiter::new(id, registry.monitor.clone()),
             callback: Cell::new(None),
-            has_chores: Cell::new(false),
-            mail: messages::Mail::new(Port::new(id, fabric.messages.clone())),
-            service: requests::Service::new(Port::new(id, fabric.requests.clone())),
+            has_background_work: Cell::new(false),
+            mail: messages::Mail::new(Port::new(id, registry.messages.clone())),
+            service: requests::Service::new(Port::new(id, registry.requests.clone())),
             objects: RefCell::default(),
             link: None,
-            fabric,
+            registry,
         }
     }
 
     /// The one PE of this process.
-    pub(crate) fn on_wire(wire: Wire, fabric: Arc<Fabric>) -> Self {
-        let node = Self::new(wire.rank(), fabric);
+    pub(crate) fn on_wire(wire: Wire, registry: Arc<Registry>) -> Self {
+        let node = Self::new(wire.rank(), registry);
         Self { link: Some(Box::new(remote::Link::new(wire))), ..node }
     }
 
@@ -75,17 +75,17 @@ impl Node {
 
     #[inline]
     pub(crate) fn count(&self) -> usize {
-        self.fabric.world.members().len()
+        self.registry.world.members().len()
     }
 
     #[inline]
-    pub(crate) fn hall(&self) -> &Hall {
-        self.waiter.hall()
+    pub(crate) fn monitor(&self) -> &Monitor {
+        self.waiter.monitor()
     }
 
     #[inline]
     pub(crate) fn world(&self) -> Member<'_> {
-        self.member(&self.fabric.world, self.id())
+        self.member(&self.registry.world, self.id())
     }
 
     #[inline]
@@ -94,7 +94,7 @@ impl Node {
             team,
             rank,
             waiter: &self.waiter,
-            chores: self.chores(),
+            background: self.background(),
             posts: &self.service.posts,
         }
     }
@@ -102,18 +102,18 @@ impl Node {
     /// Does what others have asked of this PE so far, unless it is in a callback.
     #[inline]
     pub(crate) fn poll(&self) -> Result<(), Stopped> {
-        self.look_for_failure()?;
-        self.catch_up()
+        self.poll_failure()?;
+        self.serve_pending()
     }
 
     /// Fails if the run has, even in another process.
     #[inline]
-    pub(crate) fn look_for_failure(&self) -> Result<(), Stopped> {
+    pub(crate) fn poll_failure(&self) -> Result<(), Stopped> {
         if let Some(remote) = self.remote() {
-            self.hall().check()?;
+            self.monitor().check()?;
             remote.drain();
         }
-        self.hall().check()
+        self.monitor().check()
     }
 
     /// Which of this process's PEs is PE `pe`.
@@ -125,12 +125,17 @@ impl Node {
     /// Records a panic of the job or of a handler, unless it is only the run being stopped.
     /// `sender` is the PE whose request it was.
     #[cold]
-    pub(crate) fn caught(&self, payload: Payload, sender: Option<usize>, rank: Rank) -> Stopped {
+    pub(crate) fn caught(
+        &self,
+        payload: Payload,
+        sender: Option<usize>,
+        precedence: Precedence,
+    ) -> Stopped {
         // A `Stopped` from another machine's PE is a failure of this one.
-        if payload.is::<Stopped>() && self.hall().check().is_err() {
+        if payload.is::<Stopped>() && self.monitor().check().is_err() {
             return Stopped;
         }
-        self.hall().fail(Error::panic(self.id(), sender, payload), rank)
+        self.monitor().fail(Error::panic(self.id(), sender, payload), precedence)
     }
 
     #[inline]
@@ -141,7 +146,7 @@ impl Node {
         call: Call,
     ) -> Result<Source<'a>, Stopped> {
         Source::of(buffer, layout)
-            .ok_or_else(|| self.misfit(layout, 0, "buffer", buffer.len(), call))
+            .ok_or_else(|| self.out_of_bounds(layout, 0, "buffer", buffer.len(), call))
     }
 
     #[inline]
@@ -152,11 +157,12 @@ impl Node {
         call: Call,
     ) -> Result<Target<'a>, Stopped> {
         let length = buffer.len();
-        Target::of_mut(buffer, layout).ok_or_else(|| self.misfit(layout, 0, "buffer", length, call))
+        Target::of_mut(buffer, layout)
+            .ok_or_else(|| self.out_of_bounds(layout, 0, "buffer", length, call))
     }
 
     #[cold]
-    fn misfit(
+    fn out_of_bounds(
         &self,
         Layout { count, stride }: Layout,
         offset: usize,
@@ -178,14 +184,18 @@ impl Node {
     }
 
     #[inline]
-    fn chores(&self) -> Option<&dyn Chores> {
-        self.has_chores.get().then_some(self)
+    fn background(&self) -> Option<&dyn BackgroundWork> {
+        self.has_background_work.get().then_some(self)
     }
 
     /// Ends each blocking call, so that what was posted before the awaited event has run.
     #[inline]
-    fn catch_up(&self) -> Result<(), Stopped> {
-        if self.has_chores.get() && self.callback.get().is_none() { self.run() } else { Ok(()) }
+    fn serve_pending(&self) -> Result<(), Stopped> {
+        if self.has_background_work.get() && self.callback.get().is_none() {
+            self.run()
+        } else {
+            Ok(())
+        }
     }
 
     #[inline]
@@ -193,14 +203,19 @@ impl Node {
         if let Some(remote) = self.remote() {
             return remote.wait(call, awaited, &ready);
         }
-        self.waiter.wait(self.chores(), ready, || Blocked { call, awaited: awaited.clone() })
+        self.waiter.wait(self.background(), ready, || Blocked { call, awaited: awaited.clone() })
     }
 
     /// Waits until the queue to `to` is under the buffer limit.
     #[inline]
-    fn make_room<T: Cargo>(&self, port: &Port<T>, to: usize, call: Call) -> Result<(), Stopped> {
-        let limit = self.fabric.buffer_limit;
-        self.hall().check()?;
+    fn make_room<T: QueueItem>(
+        &self,
+        port: &Port<T>,
+        to: usize,
+        call: Call,
+    ) -> Result<(), Stopped> {
+        let limit = self.registry.buffer_limit;
+        self.monitor().check()?;
         self.check_pe(to, call)?;
         if port.has_room(to, limit) {
             return Ok(());
@@ -223,7 +238,7 @@ impl Node {
         to: usize,
         call: Call,
     ) -> Result<(), Stopped> {
-        let limit = self.fabric.buffer_limit;
+        let limit = self.registry.buffer_limit;
         if has_room(limit.saturating_mul(2).max(LEAST_HEADROOM)) {
             return Ok(());
         }
@@ -236,7 +251,7 @@ impl Node {
     /// Begins each blocking call. It fails in a callback even if it would not have had to wait.
     #[inline]
     fn may_block(&self, call: Call) -> Result<(), Stopped> {
-        self.hall().check()?;
+        self.monitor().check()?;
         match self.callback.get() {
             None => Ok(()),
             Some(callback) => Err(self.misuse(call, format_args!("{callback} must not block"))),
@@ -280,8 +295,8 @@ impl Node {
     }
 }
 
-impl Chores for Node {
-    fn are_due(&self) -> bool {
+impl BackgroundWork for Node {
+    fn is_pending(&self) -> bool {
         self.has_requests()
             || self.can_fill_a_ticket()
             || self.remote().is_some_and(|remote| remote.has_requests())

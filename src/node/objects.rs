@@ -4,7 +4,7 @@ use std::any::Any;
 use std::num::NonZero;
 
 use super::Node;
-use super::fabric::RunId;
+use super::registry::RunId;
 use crate::barrier::Arguments;
 use crate::call::Call;
 use crate::error::{ErrorKind, Stopped};
@@ -30,7 +30,7 @@ impl Node {
         let number = u32::try_from(self.objects.borrow().len() + 1).ok().and_then(NonZero::new);
         let number = number
             .ok_or_else(|| self.refuse(ErrorKind::Limit, call, "the run has too many objects"))?;
-        Ok(ObjectId { run: self.fabric.run_id(), number })
+        Ok(ObjectId { run: self.registry.run_id(), number })
     }
 
     /// Collective. `arguments` are the objects that this one depends on.
@@ -49,8 +49,9 @@ impl Node {
     /// Makes sure that a handle, which could have come from anywhere, is of this run.
     #[inline]
     pub(crate) fn check_object(&self, id: ObjectId, call: Call) -> Result<(), Stopped> {
-        self.hall().check()?;
-        if id.run == self.fabric.run_id() && id.number.get() as usize <= self.objects.borrow().len()
+        self.monitor().check()?;
+        if id.run == self.registry.run_id()
+            && id.number.get() as usize <= self.objects.borrow().len()
         {
             return Ok(());
         }
@@ -86,7 +87,7 @@ impl Node {
 
     /// For a handler, which never runs while an object is in use.
     #[inline]
-    pub(crate) fn lend_object<T: Any, R>(
+    pub(crate) fn borrow_object<T: Any, R>(
         &self,
         number: ObjectNumber,
         use_it: impl FnOnce(&mut T) -> R,

@@ -7,12 +7,12 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use smallbox::{SmallBox, smallbox};
 
 use super::Node;
-use super::fabric::RunId;
+use super::registry::RunId;
 use crate::call::Call;
 use crate::error::Stopped;
-use crate::queue::{Cargo, Port};
+use crate::queue::{Port, QueueItem};
 use crate::sync::{Acquire, Arc, AtomicBool, Mutex, Release};
-use crate::wait::{Awaited, Rank};
+use crate::wait::{Awaited, Precedence};
 
 /// Room for 32 bytes of the user's and a word of ours. With it, a request fills one cache line.
 type Space = [usize; 5];
@@ -32,7 +32,7 @@ impl Request {
     }
 }
 
-impl Cargo for Request {
+impl QueueItem for Request {
     #[inline]
     fn heap_bytes(&self) -> usize {
         /// A typical post's, which is not worth carrying exactly.
@@ -75,22 +75,22 @@ impl Service {
 }
 
 /// The right to the result of a post.
-pub(crate) struct Receipt<R> {
-    answer: Arc<Answer<R>>,
+pub(crate) struct PostResult<R> {
+    promise: Arc<Promise<R>>,
     run: RunId,
     poster: usize,
     target: usize,
 }
 
-pub(super) struct Answer<R> {
+pub(super) struct Promise<R> {
     is_ready: AtomicBool,
     value: Mutex<Option<R>>,
 }
 
-impl<R> Answer<R> {
+impl<R> Promise<R> {
     /// Says whether anybody still has the receipt.
     #[inline]
-    pub(super) fn give(self: Arc<Self>, result: impl FnOnce() -> R) -> bool {
+    pub(super) fn fulfil(self: Arc<Self>, result: impl FnOnce() -> R) -> bool {
         // Nobody can get a receipt back once it has been dropped.
         let is_wanted = Arc::strong_count(&self) > 1;
         if is_wanted {
@@ -101,14 +101,14 @@ impl<R> Answer<R> {
     }
 }
 
-impl<R> Receipt<R> {
+impl<R> PostResult<R> {
     #[inline]
     pub(crate) fn is_ready(&self) -> bool {
-        self.answer.is_ready.load(Acquire)
+        self.promise.is_ready.load(Acquire)
     }
 
     pub(crate) fn take(self) -> Option<R> {
-        self.answer.value.lock().take()
+        self.promise.value.lock().take()
     }
 }
 
@@ -116,7 +116,7 @@ impl Node {
     /// Must come before the collective that makes the first thing for a request to name.
     pub(crate) fn open_service(&self) {
         self.service.is_open.set(true);
-        self.has_chores.set(true);
+        self.has_background_work.set(true);
     }
 
     #[inline]
@@ -133,9 +133,9 @@ impl Node {
             let reply = Request::new(move |node, _| {
                 *node.service.reply.borrow_mut() = Some(smallbox!(result))
             });
-            node.service.port.push(from, reply, node.hall());
+            node.service.port.push(from, reply, node.monitor());
         })?;
-        self.wait(call, Awaited::Answer(to), || self.service.reply.borrow().is_some())?;
+        self.wait(call, Awaited::Reply(to), || self.service.reply.borrow().is_some())?;
         let reply = self.service.reply.take().and_then(|reply| reply.downcast::<R>().ok());
         Ok(reply.expect("the reply is to the only call under way").into_inner())
     }
@@ -145,46 +145,54 @@ impl Node {
         to: usize,
         call: Call,
         body: impl FnOnce(&Node) -> R + Send + 'static,
-    ) -> Result<Receipt<R>, Stopped> {
-        let (receipt, answer) = self.receipt(to);
+    ) -> Result<PostResult<R>, Stopped> {
+        let (result_slot, promise) = self.result_slot(to);
         self.request(to, call, move |node, from| {
             let result = body(node);
-            if answer.give(|| result) {
-                node.hall().wake([from]);
+            if promise.fulfil(|| result) {
+                node.monitor().wake([from]);
             }
         })?;
         self.service.posts.set(self.service.posts.get() + 1);
-        Ok(receipt)
+        Ok(result_slot)
     }
 
     /// A receipt for a post that a failed run never made.
-    pub(crate) fn void_receipt<R>(&self) -> Receipt<R> {
-        self.receipt(self.id()).0
+    pub(crate) fn void_result<R>(&self) -> PostResult<R> {
+        self.result_slot(self.id()).0
     }
 
     #[inline]
-    pub(super) fn receipt<R>(&self, target: usize) -> (Receipt<R>, Arc<Answer<R>>) {
-        let answer = Arc::new(Answer { is_ready: AtomicBool::new(false), value: Mutex::default() });
-        let run = self.fabric.run_id();
-        (Receipt { answer: answer.clone(), run, poster: self.id(), target }, answer)
+    pub(super) fn result_slot<R>(&self, target: usize) -> (PostResult<R>, Arc<Promise<R>>) {
+        let promise =
+            Arc::new(Promise { is_ready: AtomicBool::new(false), value: Mutex::default() });
+        let run = self.registry.run_id();
+        (PostResult { promise: promise.clone(), run, poster: self.id(), target }, promise)
     }
 
-    pub(crate) fn await_answer<R>(&self, receipt: &Receipt<R>, call: Call) -> Result<(), Stopped> {
-        if receipt.is_ready() {
-            return self.catch_up();
+    pub(crate) fn await_result<R>(
+        &self,
+        result_slot: &PostResult<R>,
+        call: Call,
+    ) -> Result<(), Stopped> {
+        if result_slot.is_ready() {
+            return self.serve_pending();
         }
         self.may_block(call)?;
-        if receipt.run != self.fabric.run_id() {
+        if result_slot.run != self.registry.run_id() {
             return Err(self.misuse(call, "the post belongs to another run"));
         }
-        if receipt.poster != self.id() {
+        if result_slot.poster != self.id() {
             return Err(self.misuse(
                 call,
-                format_args!("only PE {}, which made the post, can wait for it", receipt.poster),
+                format_args!(
+                    "only PE {}, which made the post, can wait for it",
+                    result_slot.poster
+                ),
             ));
         }
-        self.wait(call, Awaited::Answer(receipt.target), || receipt.is_ready())?;
-        self.catch_up()
+        self.wait(call, Awaited::Reply(result_slot.target), || result_slot.is_ready())?;
+        self.serve_pending()
     }
 
     #[inline]
@@ -203,7 +211,7 @@ impl Node {
         }
         self.make_room(&self.service.port, to, call)?;
         self.service.has_sent.set(true);
-        self.service.port.push(to, Request::new(handler), self.hall());
+        self.service.port.push(to, Request::new(handler), self.monitor());
         Ok(())
     }
 
@@ -217,8 +225,8 @@ impl Node {
         let port = &self.service.port;
         for from in port.ready_sources(0) {
             for _ in 0..port.backlog(from) {
-                self.hall().check()?;
-                let Some(mut request) = port.pop(from, self.hall()) else { break };
+                self.monitor().check()?;
+                let Some(mut request) = port.pop(from, self.monitor()) else { break };
                 self.handle(from, move || (request.0)(self, from))?;
             }
         }
@@ -229,7 +237,7 @@ impl Node {
     pub(super) fn handle(&self, from: usize, handler: impl FnOnce()) -> Result<(), Stopped> {
         let outcome =
             self.in_callback("an RPC handler", || catch_unwind(AssertUnwindSafe(handler)));
-        outcome.map_err(|payload| self.caught(payload, Some(from), Rank::Next))?;
+        outcome.map_err(|payload| self.caught(payload, Some(from), Precedence::Next))?;
         self.service.served.set(self.service.served.get() + 1);
         Ok(())
     }

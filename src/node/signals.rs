@@ -17,7 +17,7 @@ pub(crate) struct Signals {
 
 impl Node {
     pub(crate) fn signals(&self, call: Call) -> Result<Signals, Stopped> {
-        let make = || (0..self.fabric.own_pes()).map(|_| CachePadded::default()).collect();
+        let make = || (0..self.registry.own_pes()).map(|_| CachePadded::default()).collect();
         if let Some(remote) = self.remote() {
             self.may_block(call)?;
             let counters = Arc::new(make());
@@ -34,14 +34,14 @@ impl Node {
         amount: u64,
         call: Call,
     ) -> Result<(), Stopped> {
-        self.hall().check()?;
+        self.monitor().check()?;
         self.check_pe(to, call)?;
         if let Some(remote) = self.remote_to(to) {
             return remote.advance(signals.number, to, amount, call);
         }
         // Every write is an addition, so a reader acquires all that came before it, from any PE.
         signals.counters[self.slot_of(to)].fetch_add(amount, Release);
-        self.hall().wake([to]);
+        self.monitor().wake([to]);
         Ok(())
     }
 
@@ -61,7 +61,7 @@ impl Node {
         loop {
             let count = self.count_of(signals);
             if self.in_callback("the test of `wait_until`", || is_enough(count)) {
-                return self.catch_up().map(|()| count);
+                return self.serve_pending().map(|()| count);
             }
             self.wait(call, Awaited::AnyPe, || self.count_of(signals) != count)?;
         }

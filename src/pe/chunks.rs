@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::Pe;
 use crate::barrier::Member;
 use crate::call::Call;
-use crate::node::{Dealer, Hand};
+use crate::node::{ChunkSize, Dealer};
 
 /// The parts of a range that fall to this PE. See [`Pe::chunks`].
 ///
@@ -29,7 +29,7 @@ impl<'pe> Chunks<'pe> {
         pe: &'pe Pe,
         member: Member<'_>,
         range: Range<usize>,
-        hand: Hand,
+        hand: ChunkSize,
         call: Call,
     ) -> Self {
         Self {

@@ -6,19 +6,19 @@ use bytemuck::Pod;
 
 use super::{Chunks, Group, Pe};
 use crate::barrier::Member;
-use crate::node::Hand;
+use crate::node::ChunkSize;
 use crate::value::Value;
 
 impl Pe {
     #[inline]
-    fn seat(&self) -> (&Pe, Member<'_>) {
+    fn membership(&self) -> (&Pe, Member<'_>) {
         (self, self.node.world())
     }
 }
 
 impl<'pe> Group<'pe> {
     #[inline]
-    fn seat(&self) -> (&'pe Pe, Member<'_>) {
+    fn membership(&self) -> (&'pe Pe, Member<'_>) {
         (self.pe, self.pe.node.member(&self.team, self.rank))
     }
 }
@@ -44,7 +44,7 @@ macro_rules! collectives {
         #[inline]
         #[track_caller]
         pub fn barrier(&self) {
-            let ((pe, member), call) = (self.seat(), call!(concat!($owner, "barrier")));
+            let ((pe, member), call) = (self.membership(), call!(concat!($owner, "barrier")));
             pe.perform(|node| node.barrier(member, call));
         }
 
@@ -58,7 +58,7 @@ macro_rules! collectives {
         /// ```
         #[track_caller]
         pub fn broadcast<T: Value>(&self, root: usize, value: T) -> T {
-            let ((pe, member), call) = (self.seat(), call!(concat!($owner, "broadcast"), T));
+            let ((pe, member), call) = (self.membership(), call!(concat!($owner, "broadcast"), T));
             pe.attempt_or(|| None, |node| node.broadcast(member, root, &value, call).map(Some))
                 .unwrap_or(value)
         }
@@ -75,7 +75,7 @@ macro_rules! collectives {
         /// ```
         #[track_caller]
         pub fn broadcast_slice<T: Pod>(&self, root: usize, buffer: &mut [T]) {
-            let ((pe, member), call) = (self.seat(), call!(concat!($owner, "broadcast_slice"), T));
+            let ((pe, member), call) = (self.membership(), call!(concat!($owner, "broadcast_slice"), T));
             pe.perform(|node| node.broadcast_slice(member, root, buffer, call));
         }
 
@@ -93,7 +93,7 @@ macro_rules! collectives {
         #[inline]
         #[track_caller]
         pub fn all_reduce<T: Value>(&self, value: T, combine: impl FnMut(T, T) -> T) -> T {
-            let ((pe, member), call) = (self.seat(), call!(concat!($owner, "all_reduce"), T));
+            let ((pe, member), call) = (self.membership(), call!(concat!($owner, "all_reduce"), T));
             let mut value = Some(value);
             let result = pe.attempt_or(
                 || None,
@@ -118,7 +118,7 @@ macro_rules! collectives {
             value: T,
             combine: impl FnMut(T, T) -> T,
         ) -> Option<T> {
-            let ((pe, member), call) = (self.seat(), call!(concat!($owner, "reduce"), T));
+            let ((pe, member), call) = (self.membership(), call!(concat!($owner, "reduce"), T));
             pe.attempt_or(|| None, |node| node.reduce(member, root, value, combine, call))
         }
 
@@ -132,7 +132,7 @@ macro_rules! collectives {
         /// ```
         #[track_caller]
         pub fn scan<T: Value>(&self, value: T, combine: impl FnMut(T, T) -> T) -> T {
-            let ((pe, member), call) = (self.seat(), call!(concat!($owner, "scan"), T));
+            let ((pe, member), call) = (self.membership(), call!(concat!($owner, "scan"), T));
             pe.attempt(|node| node.scan(member, value, combine, call))
         }
 
@@ -147,7 +147,7 @@ macro_rules! collectives {
         /// ```
         #[track_caller]
         pub fn gather<T: Value>(&self, root: usize, value: T) -> Option<Vec<T>> {
-            let ((pe, member), call) = (self.seat(), call!(concat!($owner, "gather"), T));
+            let ((pe, member), call) = (self.membership(), call!(concat!($owner, "gather"), T));
             pe.attempt_or(|| None, |node| node.gather(member, root, value, call))
         }
 
@@ -161,7 +161,7 @@ macro_rules! collectives {
         /// ```
         #[track_caller]
         pub fn all_gather<T: Value>(&self, value: T) -> Vec<T> {
-            let ((pe, member), call) = (self.seat(), call!(concat!($owner, "all_gather"), T));
+            let ((pe, member), call) = (self.membership(), call!(concat!($owner, "all_gather"), T));
             pe.attempt_or(Vec::new, |node| node.all_gather(member, value, call))
         }
 
@@ -176,7 +176,7 @@ macro_rules! collectives {
         /// ```
         #[track_caller]
         pub fn scatter<T: Value>(&self, root: usize, values: &[T]) -> T {
-            let ((pe, member), call) = (self.seat(), call!(concat!($owner, "scatter"), T));
+            let ((pe, member), call) = (self.membership(), call!(concat!($owner, "scatter"), T));
             pe.attempt(|node| node.scatter(member, root, values, call))
         }
 
@@ -195,7 +195,7 @@ macro_rules! collectives {
         /// ```
         #[track_caller]
         pub fn all_to_all<T: Pod + Send>(&self, parts: Vec<Vec<T>>) -> Vec<Vec<T>> {
-            let ((pe, member), call) = (self.seat(), call!(concat!($owner, "all_to_all"), T));
+            let ((pe, member), call) = (self.membership(), call!(concat!($owner, "all_to_all"), T));
             pe.attempt_or(
                 || vec![Vec::new(); member.size()],
                 |node| node.all_to_all(member, parts, call),
@@ -216,8 +216,8 @@ macro_rules! collectives {
         /// ```
         #[track_caller]
         pub fn chunks(&self, range: Range<usize>, size: usize) -> Chunks<$pe> {
-            let ((pe, member), call) = (self.seat(), call!(concat!($owner, "chunks")));
-            Chunks::new(pe, member, range, Hand::Fixed(size), call)
+            let ((pe, member), call) = (self.membership(), call!(concat!($owner, "chunks")));
+            Chunks::new(pe, member, range, ChunkSize::Fixed(size), call)
         }
 
         /// As [`chunks`](Self::chunks), with chunks that start large and shrink to `least`.
@@ -231,8 +231,8 @@ macro_rules! collectives {
         /// ```
         #[track_caller]
         pub fn guided_chunks(&self, range: Range<usize>, least: usize) -> Chunks<$pe> {
-            let ((pe, member), call) = (self.seat(), call!(concat!($owner, "guided_chunks")));
-            Chunks::new(pe, member, range, Hand::Guided(least), call)
+            let ((pe, member), call) = (self.membership(), call!(concat!($owner, "guided_chunks")));
+            Chunks::new(pe, member, range, ChunkSize::Guided(least), call)
         }
     };
 }

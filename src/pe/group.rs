@@ -41,7 +41,7 @@ impl Pe {
     #[track_caller]
     pub fn group(&self, master: usize) -> Group<'_> {
         let call = call!("group");
-        let alone = || (Arc::new(self.node.fabric.team([self.id()].into(), 0)), 0);
+        let alone = || (Arc::new(self.node.registry.team([self.id()].into(), 0)), 0);
         let (team, rank) = self.attempt_or(alone, |node| node.group(master, call));
         Group { pe: self, team, rank }
     }

@@ -358,7 +358,7 @@ impl<T: Pod> Ticket<'_, T> {
 
     fn wait_as(self, layout: Layout, buffer: &mut [T], call: Call) {
         self.pe.perform(|node| {
-            node.redeem(self.from, self.number, node.target(buffer, layout, call)?, call)
+            node.wait_ticket(self.from, self.number, node.target(buffer, layout, call)?, call)
         });
     }
 }

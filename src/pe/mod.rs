@@ -49,7 +49,7 @@ pub use signal::Signal;
 use crate::error::Stopped;
 use crate::node::Node;
 use crate::sync::panicking;
-use crate::wait::Rank;
+use crate::wait::Precedence;
 
 /// A processing element: one thread's view of a [`Machine::run`](crate::Machine::run).
 ///
@@ -125,7 +125,7 @@ impl Pe {
     /// # Ok::<(), cenju::Error>(())
     /// ```
     pub fn has_failed(&self) -> bool {
-        self.node.look_for_failure().is_err()
+        self.node.poll_failure().is_err()
     }
 
     /// Never unwinds: a panic becomes a failure of the run.
@@ -140,7 +140,7 @@ impl Pe {
             self.node.caught(
                 payload,
                 None,
-                if self.failed_in_panic.get() { Rank::Cause } else { Rank::Next },
+                if self.failed_in_panic.get() { Precedence::Cause } else { Precedence::Next },
             );
         }
     }
@@ -154,7 +154,7 @@ impl Pe {
     /// Runs a primitive, and unwinds out of the job if it fails.
     #[inline]
     fn attempt<R>(&self, primitive: impl FnOnce(&Node) -> Result<R, Stopped>) -> R {
-        primitive(&self.node).unwrap_or_else(|stopped| self.leave_at_any_cost(stopped))
+        primitive(&self.node).unwrap_or_else(|stopped| self.unwind_now(stopped))
     }
 
     /// As `attempt`, but a destructor that is already on the way out gets `instead`, since a second
@@ -177,10 +177,10 @@ impl Pe {
     }
 
     #[cold]
-    fn leave_at_any_cost(&self, stopped: Stopped) -> ! {
+    fn unwind_now(&self, stopped: Stopped) -> ! {
         if panicking() && !self.began_in_panic.take() {
             // A second unwind aborts the process, so `run` will never return the report.
-            self.node.hall().print_failure();
+            self.node.monitor().print_failure();
         }
         self.unwind(stopped)
     }
@@ -197,7 +197,7 @@ impl Pe {
     /// Unlike `panic!`, this does not call the hook: only the first failure is worth printing.
     fn unwind(&self, stopped: Stopped) -> ! {
         // This would end the process before a region's panic has been reported, which will end it too.
-        if cfg!(panic = "abort") && self.node.hall().has_resignation() {
+        if cfg!(panic = "abort") && self.node.monitor().has_stop_request() {
             self.node.waiter.idle(|| false);
         }
         resume_unwind(Box::new(stopped))

@@ -76,7 +76,7 @@ impl Pe {
     #[inline]
     pub fn poll(&self) {
         self.perform(|node| node.poll());
-        self.node.waiter.polled_in_vain();
+        self.node.waiter.yield_if_oversubscribed();
     }
 
     /// Waits until every post of every PE has run, with all that their handlers posted in turn.
@@ -121,7 +121,8 @@ impl<T: Send + 'static> Object<'_, T> {
         handler: impl FnOnce(&mut T) -> R + Send + 'static,
     ) -> R {
         let (call, number) = (call!("call"), self.handle.id.number);
-        self.pe.attempt(|node| node.call(to, call, move |owner| owner.lend_object(number, handler)))
+        self.pe
+            .attempt(|node| node.call(to, call, move |owner| owner.borrow_object(number, handler)))
     }
 
     /// Has PE `to` run `handler` with its value, and returns without waiting.
@@ -161,7 +162,7 @@ impl<T: Send + 'static> Object<'_, T> {
     #[track_caller]
     pub fn with<R>(&self, use_it: impl FnOnce(&mut T) -> R) -> R {
         let call = call!("with");
-        self.pe.perform(|node| node.hall().check());
+        self.pe.perform(|node| node.monitor().check());
         self.pe.attempt(|node| node.with_object(self.handle.id, call, use_it))
     }
 
@@ -262,7 +263,7 @@ impl<T: Send + 'static> Handle<T> {
     ) -> Pending<R> {
         let number = self.id.number;
         Pending::post(pe, self.id, call, |node| {
-            node.post(to, call, move |owner| owner.lend_object(number, handler))
+            node.post(to, call, move |owner| owner.borrow_object(number, handler))
         })
     }
 }

@@ -3,7 +3,7 @@
 use super::{Pe, current};
 use crate::call::Call;
 use crate::error::Stopped;
-use crate::node::{Node, ObjectId, Receipt};
+use crate::node::{Node, ObjectId, PostResult};
 
 /// The result of a post, which may not have run yet. Dropping it does not cancel the post.
 ///
@@ -16,17 +16,17 @@ use crate::node::{Node, ObjectId, Receipt};
 /// assert_eq!(squares, [16, 9]);
 /// # Ok::<(), cenju::Error>(())
 /// ```
-pub struct Pending<R>(Receipt<R>);
+pub struct Pending<R>(PostResult<R>);
 
 impl<R: Send + 'static> Pending<R> {
     pub(super) fn post(
         pe: &Pe,
         id: ObjectId,
         call: Call,
-        post: impl FnOnce(&Node) -> Result<Receipt<R>, Stopped>,
+        post: impl FnOnce(&Node) -> Result<PostResult<R>, Stopped>,
     ) -> Self {
         let post = |node: &Node| node.check_object(id, call).and_then(|()| post(node));
-        Self(pe.attempt_or(|| pe.node.void_receipt(), post))
+        Self(pe.attempt_or(|| pe.node.void_result(), post))
     }
 
     /// Polls, and says whether [`wait`](Self::wait) would return at once.
@@ -63,7 +63,7 @@ impl<R: Send + 'static> Pending<R> {
     pub fn wait(self) -> R {
         let call = call!("Pending::wait");
         if !self.0.is_ready() || current::with(|pe| pe.is_some()) {
-            current::require(call, |pe| pe.attempt(|node| node.await_answer(&self.0, call)));
+            current::require(call, |pe| pe.attempt(|node| node.await_result(&self.0, call)));
         }
         self.0.take().expect("an answer that is ready has a value")
     }

@@ -94,8 +94,9 @@ impl<T: Send + 'static> Object<'_, T> {
         };
         let mut body =
             self.pe.node.in_callback("the closure of `register_cyclic`", || make_body(procedure));
-        let body: Body<A, R> =
-            Box::new(move |node, argument| node.lend_object(object, |value| body(value, argument)));
+        let body: Body<A, R> = Box::new(move |node, argument| {
+            node.borrow_object(object, |value| body(value, argument))
+        });
         if let Some(remote) = self.pe.node.remote() {
             remote
                 .export(procedure.id.number, move |node, argument| procedure.bind(argument)(node));
@@ -161,7 +162,7 @@ impl<A: Value + Send, R: Value + Send> Procedure<A, R> {
 
     fn bind(self, argument: A) -> impl FnOnce(&Node) -> R + Send + 'static {
         let number = self.id.number;
-        move |owner| owner.lend_object(number, |body: &mut Body<A, R>| body(owner, argument))
+        move |owner| owner.borrow_object(number, |body: &mut Body<A, R>| body(owner, argument))
     }
 }
 

@@ -4,33 +4,33 @@ mod ring;
 
 use std::cell::RefCell;
 
-pub(crate) use ring::Cargo;
+pub(crate) use ring::QueueItem;
 
 use crate::sync::{Arc, AtomicBool, CachePadded, Mutex, Relaxed};
-use crate::wait::Hall;
+use crate::wait::Monitor;
 use ring::{Consumer, Producer};
 
 /// Where a sender leaves the far end of a new queue, for each PE.
-pub(crate) struct Docks<T>(Box<[CachePadded<Dock<T>>]>);
+pub(crate) struct Listeners<T>(Box<[CachePadded<Listener<T>>]>);
 
-struct Dock<T> {
-    /// Whether `arrivals` has any. Written under its lock.
-    is_occupied: AtomicBool,
-    arrivals: Mutex<Vec<(usize, Consumer<T>)>>,
+struct Listener<T> {
+    /// Whether `pending` has any. Written under its lock.
+    has_pending: AtomicBool,
+    pending: Mutex<Vec<(usize, Consumer<T>)>>,
 }
 
-impl<T> Docks<T> {
+impl<T> Listeners<T> {
     pub(crate) fn new(pes: usize) -> Arc<Self> {
-        let dock =
-            |_| Dock { is_occupied: AtomicBool::new(false), arrivals: Mutex::default() }.into();
-        Arc::new(Self((0..pes).map(dock).collect()))
+        let listener =
+            |_| Listener { has_pending: AtomicBool::new(false), pending: Mutex::default() }.into();
+        Arc::new(Self((0..pes).map(listener).collect()))
     }
 }
 
 /// One PE's ends of its queues. No method runs an item's destructor while it borrows them.
 pub(crate) struct Port<T> {
     pe: usize,
-    docks: Arc<Docks<T>>,
+    listeners: Arc<Listeners<T>>,
     ends: RefCell<Ends<T>>,
 }
 
@@ -48,9 +48,9 @@ impl<T> Default for Ends<T> {
     }
 }
 
-impl<T: Cargo> Port<T> {
-    pub(crate) fn new(pe: usize, docks: Arc<Docks<T>>) -> Self {
-        Self { pe, docks, ends: RefCell::default() }
+impl<T: QueueItem> Port<T> {
+    pub(crate) fn new(pe: usize, listeners: Arc<Listeners<T>>) -> Self {
+        Self { pe, listeners, ends: RefCell::default() }
     }
 
     /// Whether the queue to `to` is empty, or holds fewer than `limit` bytes.
@@ -69,9 +69,9 @@ impl<T: Cargo> Port<T> {
 
     /// Queues `item` whether or not there is room.
     #[inline]
-    pub(crate) fn push(&self, to: usize, item: T, hall: &Hall) {
+    pub(crate) fn push(&self, to: usize, item: T, monitor: &Monitor) {
         self.producer(to, |producer| producer.push(item));
-        hall.wake([to]);
+        monitor.wake([to]);
     }
 
     #[inline]
@@ -80,10 +80,10 @@ impl<T: Cargo> Port<T> {
     }
 
     #[inline]
-    pub(crate) fn pop(&self, from: usize, hall: &Hall) -> Option<T> {
+    pub(crate) fn pop(&self, from: usize, monitor: &Monitor) -> Option<T> {
         let (item, is_awaited) = self.consumer(from, Consumer::pop)??;
         if is_awaited {
-            hall.wake([from]);
+            monitor.wake([from]);
         }
         Some(item)
     }
@@ -97,7 +97,7 @@ impl<T: Cargo> Port<T> {
     /// The PEs that have an item ready, each looked at once, starting with the `first`th to have sent.
     #[inline]
     pub(crate) fn ready_sources(&self, first: usize) -> impl Iterator<Item = usize> {
-        self.collect_arrivals();
+        self.accept();
         let count = self.ends.borrow().sources.len();
         let first = if first < count { first } else { first.checked_rem(count).unwrap_or(0) };
         let sources = (first..count).chain(0..first).map(|index| self.ends.borrow().sources[index]);
@@ -106,7 +106,7 @@ impl<T: Cargo> Port<T> {
 
     /// Lets go of every queue, and of all that is in them. No PE may be sending.
     pub(crate) fn clear(&self) -> impl Sized + use<T> {
-        self.collect_arrivals();
+        self.accept();
         self.ends.take()
     }
 
@@ -122,34 +122,34 @@ impl<T: Cargo> Port<T> {
     #[cold]
     fn connect(&self, to: usize) -> Producer<T> {
         let (producer, consumer) = ring::ring();
-        let dock = &self.docks.0[to];
-        let mut arrivals = dock.arrivals.lock();
-        arrivals.push((self.pe, consumer));
-        dock.is_occupied.store(true, Relaxed);
+        let listener = &self.listeners.0[to];
+        let mut pending = listener.pending.lock();
+        pending.push((self.pe, consumer));
+        listener.has_pending.store(true, Relaxed);
         producer
     }
 
     #[inline]
     fn consumer<R>(&self, from: usize, use_it: impl FnOnce(&mut Consumer<T>) -> R) -> Option<R> {
         if !matches!(self.ends.borrow().incoming.get(from), Some(Some(_))) {
-            self.collect_arrivals();
+            self.accept();
         }
         self.ends.borrow_mut().incoming.get_mut(from)?.as_deref_mut().map(use_it)
     }
 
     #[inline]
-    fn collect_arrivals(&self) {
-        let dock = &self.docks.0[self.pe];
-        if dock.is_occupied.load(Relaxed) {
-            self.unload(dock);
+    fn accept(&self) {
+        let listener = &self.listeners.0[self.pe];
+        if listener.has_pending.load(Relaxed) {
+            self.accept_all(listener);
         }
     }
 
     #[cold]
-    fn unload(&self, dock: &Dock<T>) {
-        let (mut arrivals, mut ends) = (dock.arrivals.lock(), self.ends.borrow_mut());
-        dock.is_occupied.store(false, Relaxed);
-        for (from, consumer) in arrivals.drain(..) {
+    fn accept_all(&self, listener: &Listener<T>) {
+        let (mut pending, mut ends) = (listener.pending.lock(), self.ends.borrow_mut());
+        listener.has_pending.store(false, Relaxed);
+        for (from, consumer) in pending.drain(..) {
             place(&mut ends.incoming, from, consumer);
             ends.sources.push(from);
         }

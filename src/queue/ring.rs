@@ -20,12 +20,12 @@ use crate::sync::{
 const SLOTS: u64 = if cfg!(loom) { 1 } else { 32 };
 
 /// Something that can be queued.
-pub(crate) trait Cargo: Send {
+pub(crate) trait QueueItem: Send {
     /// The bytes that it holds outside itself.
     fn heap_bytes(&self) -> usize;
 }
 
-fn weight<T: Cargo>(item: &T) -> u64 {
+fn weight<T: QueueItem>(item: &T) -> u64 {
     (size_of::<(u64, T)>() + item.heap_bytes()) as u64
 }
 
@@ -95,7 +95,7 @@ pub(super) struct Producer<T> {
     seen_freed: u64,
 }
 
-impl<T: Cargo> Producer<T> {
+impl<T: QueueItem> Producer<T> {
     /// Whether the queue is empty, or holds fewer than `limit` bytes.
     #[inline]
     pub(super) fn has_room(&mut self, limit: u64) -> bool {
@@ -144,7 +144,7 @@ pub(super) struct Consumer<T> {
     overflow: VecDeque<(u64, T)>,
 }
 
-impl<T: Cargo> Consumer<T> {
+impl<T: QueueItem> Consumer<T> {
     #[inline]
     pub(super) fn is_ready(&mut self) -> bool {
         self.is_in_slot() || self.is_in_overflow()
@@ -171,7 +171,7 @@ impl<T: Cargo> Consumer<T> {
         let progress = &self.ring.progress;
         progress.taken.store(self.taken, Release);
         progress.freed.store(self.freed, Relaxed);
-        // Pairs with the fence in `Hall::sleep`: we see `is_awaited`, or the producer sees `freed`.
+        // Pairs with the fence in `Monitor::sleep`: we see `is_awaited`, or the producer sees `freed`.
         fence(SeqCst);
         Some((item, progress.is_awaited.load(Relaxed)))
     }

@@ -8,7 +8,7 @@ use super::settings::SETTINGS;
 use super::{Int, Share, Visit, Work, hook, team};
 use crate::environment::PROFILES;
 use crate::error::Stopped;
-use crate::machine::Turn;
+use crate::machine::MachineGuard;
 use crate::simd;
 
 /// Nanoseconds to list one row of a nested `Vec`, with a margin.
@@ -63,7 +63,7 @@ pub fn enter<const WIDE: bool, R: Send>(
 
 fn run(
     function: &str,
-    team: Option<(Turn<'_>, usize)>,
+    team: Option<(MachineGuard<'_>, usize)>,
     may_panic: bool,
     body: &(dyn Fn(Share<'_>) + Sync),
 ) {
@@ -88,7 +88,7 @@ fn run(
 /// Lets a model run a region as [`enter`] does, on the whole of an idle machine of its own.
 #[cfg(loom)]
 pub fn run_catching(machine: &crate::Machine, body: impl Fn(Share<'_>) + Sync) {
-    let turn = machine.try_turn(f64::INFINITY).expect("the machine is idle");
+    let turn = machine.try_acquire(f64::INFINITY).expect("the machine is idle");
     run("model", Some((turn, machine.pes())), false, &body);
 }
 

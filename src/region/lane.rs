@@ -5,7 +5,7 @@
 
 use super::Share;
 use super::timetable::{Slot, Table, Timetable};
-use crate::barrier::{Beacon, Member};
+use crate::barrier::{Member, SignalCounter};
 use crate::error::Stopped;
 
 /// `None` if there is only one PE.
@@ -14,7 +14,7 @@ pub struct Lane<'a>(Option<Progress<'a>>);
 struct Progress<'a> {
     table: &'a Table,
     member: Member<'a>,
-    beacon: Beacon<'a>,
+    beacon: SignalCounter<'a>,
     /// How many tasks the PE has run or left to others.
     passed: usize,
 }
@@ -24,7 +24,7 @@ impl Timetable {
     #[inline(always)]
     pub fn __cenju_lane<'a>(&'a self, share: Share<'a>) -> Result<Lane<'a>, Stopped> {
         let Some((table, &member)) = self.0.as_deref().zip(share.0) else { return Ok(Lane(None)) };
-        let beacon = Beacon::new(member, table.tasks.len() as u32, &table.busy)?;
+        let beacon = SignalCounter::new(member, table.tasks.len() as u32, &table.busy)?;
         Ok(Lane(Some(Progress { table, member, beacon, passed: 0 })))
     }
 }
@@ -66,7 +66,10 @@ impl Progress<'_> {
         self.beacon.signal();
         // A listener that missed the signal would sleep through this PE's next task, however long.
         let members = self.member.team.members();
-        self.member.waiter.hall().wake(self.table.busy.iter().map(|&rank| members[rank as usize]));
+        self.member
+            .waiter
+            .monitor()
+            .wake(self.table.busy.iter().map(|&rank| members[rank as usize]));
     }
 
     fn await_task(&mut self, task: usize) -> Result<(), Stopped> {

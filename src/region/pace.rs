@@ -149,7 +149,7 @@ fn by_rote<'a>() -> Judge<'a> {
 }
 
 fn by_the_clock(team: Share<'_>, pes: usize) -> Judge<'_> {
-    let waited = move || team.0.map_or(0, |member| member.waiter.hall().waited(pes));
+    let waited = move || team.0.map_or(0, |member| member.waiter.monitor().waited(pes));
     let mut last = (Instant::now(), waited());
     // Nanoseconds for a step on one PE, and the time and the steps of the team's latest spell.
     let (mut alone, mut spell) = (None, (0.0, 0.0));

@@ -112,12 +112,12 @@ fn raise_anew(function: &str, location: &str, payload: Box<dyn Any + Send>) -> !
 impl Runner<'_> {
     /// Returns whether the run has stopped.
     fn resign(&self, patience: Option<Duration>) -> bool {
-        let (hall, start) = (self.waiter.hall(), Instant::now());
+        let (hall, start) = (self.waiter.monitor(), Instant::now());
         if !self.has_resigned.replace(true) {
             let own = (self.position.get(), self.waiter.pe());
             let earliest = &mut self.panics.0.lock().earliest;
             *earliest = Some(earliest.map_or(own, |other| other.min(own)));
-            hall.resign();
+            hall.request_stop();
         }
         while !hall.stop_if_idle() {
             if patience.is_some_and(|patience| start.elapsed() > patience) {
@@ -211,7 +211,7 @@ pub(super) fn advance(piece: i64) {
 #[inline(never)]
 pub(super) fn go_on() -> Result<(), Stopped> {
     let is_late = |runner: &Runner<'_>| {
-        let (hall, own) = (runner.waiter.hall(), runner.position.get());
+        let (hall, own) = (runner.waiter.monitor(), runner.position.get());
         hall.is_stopping()
             && (hall.check().is_err()
                 || runner.panics.0.lock().earliest.is_some_and(|(earliest, _)| earliest <= own))

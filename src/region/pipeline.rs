@@ -9,7 +9,7 @@ use super::cuts::{Cuts, in_whole, length};
 use super::settings::SETTINGS;
 use super::tiles::{LANES, UNROLLED};
 use super::{Int, Share};
-use crate::barrier::Relay;
+use crate::barrier::Doacross;
 use crate::error::Stopped;
 
 const LEAST_STAGES_PER_PE: u64 = 2;
@@ -29,7 +29,7 @@ pub struct Pipeline<'a> {
     rest: (Int, Int),
     column: u64,
     /// `None` if one PE does everything.
-    relay: Option<Relay<'a>>,
+    relay: Option<Doacross<'a>>,
 }
 
 impl<'a> Share<'a> {
@@ -44,8 +44,9 @@ impl<'a> Share<'a> {
         let (rank, pes, columns) = (rank as u64, pes as u64, length(column_start, column_end));
         let stages = stages(start, length(start, end), SETTINGS.cache.scaled(size), pes);
         let width = step_width(columns, SETTINGS.cache.scaled(width), pes);
-        let relay =
-            self.0.and_then(|member| Relay::new(member, stages.count(), columns.div_ceil(width)));
+        let relay = self
+            .0
+            .and_then(|member| Doacross::new(member, stages.count(), columns.div_ceil(width)));
         let (next_stage, stride) = match relay {
             Some(_) => (rank, pes),
             None => (if rank == 0 { 0 } else { stages.count() }, 1),
@@ -59,7 +60,7 @@ impl Pipeline<'_> {
     #[inline(always)]
     pub fn __cenju_next_stage(&mut self) -> Result<Option<(Int, Int)>, Stopped> {
         if let Some(relay) = &mut self.relay {
-            relay.turn_to(self.next_stage)?;
+            relay.begin_stage(self.next_stage)?;
         }
         let Some(stage) = self.stages.piece(self.next_stage) else {
             self.relay = None;
@@ -81,7 +82,7 @@ impl Pipeline<'_> {
     #[inline(always)]
     pub fn __cenju_next_step(&mut self) -> Result<Option<(Int, Int)>, Stopped> {
         if let Some(relay) = &mut self.relay {
-            relay.pass_on();
+            relay.publish();
         }
         let (start, end) = self.rest;
         if start >= end {

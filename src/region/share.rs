@@ -4,7 +4,7 @@ use super::blocks::{Block, Blocks, Line};
 use super::company::{Company, sums_beside};
 use super::cuts::length;
 use super::{Int, panics};
-use crate::barrier::{Baton, Member, Offer};
+use crate::barrier::{Member, Offer, OrderedSection};
 use crate::call::{Call, Operation};
 use crate::error::Stopped;
 use crate::value::Value;
@@ -13,12 +13,12 @@ use crate::value::Value;
 pub struct Share<'a>(pub(super) Option<&'a Member<'a>>);
 
 /// `None` if there is only one PE.
-pub struct Turn<'a>(Option<Baton<'a>>);
+pub struct Turn<'a>(Option<OrderedSection<'a>>);
 
 impl Turn<'_> {
     #[inline(always)]
     pub fn pass_on(self) {
-        self.0.into_iter().for_each(Baton::pass_on);
+        self.0.into_iter().for_each(OrderedSection::leave);
     }
 }
 
@@ -51,7 +51,7 @@ impl<'a> Share<'a> {
     #[inline(always)]
     pub fn await_turn(self, is_reversed: bool) -> Result<Turn<'a>, Stopped> {
         let call = Call::here(&const { Operation::plain("relay") });
-        self.0.map(|member| member.await_turn(is_reversed, call)).transpose().map(Turn)
+        self.0.map(|member| member.enter_ordered(is_reversed, call)).transpose().map(Turn)
     }
 
     /// `block`, unless this PE is alone and so owns every position.
@@ -63,7 +63,7 @@ impl<'a> Share<'a> {
     /// Lets a loop that has no barrier notice an earlier panic on another PE.
     #[inline(always)]
     pub fn go_on(self) -> Result<(), Stopped> {
-        match self.0.is_some_and(|member| member.waiter.hall().is_stopping()) {
+        match self.0.is_some_and(|member| member.waiter.monitor().is_stopping()) {
             true => panics::go_on(),
             false => Ok(()),
         }

@@ -107,6 +107,6 @@ pub fn run_on(
     machine: &Machine,
     body: impl Fn(super::Share<'_>) + Sync,
 ) -> Result<(), crate::Error> {
-    let turn = machine.try_turn(f64::INFINITY).expect("the machine is idle");
+    let turn = machine.try_acquire(f64::INFINITY).expect("the machine is idle");
     turn.run_on(machine.pes(), |member| body(super::Share(Some(&member))))
 }

@@ -9,7 +9,7 @@ use std::rc::Rc;
 use super::settings::SETTINGS;
 use super::{Share, Work};
 use crate::machine::float;
-use crate::schedule::{Dag, Lists, Plan, Prices, Step, plan_coarse};
+use crate::schedule::{Dag, Latencies, Lists, Plan, Step, plan_coarse};
 
 /// Nanoseconds from a signal until another PE has the data, unless `CENJU_GRAIN` says otherwise.
 const HANDOVER: f64 = 600.0;
@@ -124,7 +124,7 @@ fn ranks(tasks: &[Task], costs: &[f64], pes: usize, handover: f64) -> Vec<u32> {
     };
     let inputs = Lists::grouped(strands, edges);
     let dag = Dag::new(&totals, &inputs).expect("each edge comes from an earlier strand");
-    let Plan { lanes, .. } = plan_coarse(&dag, pes, Prices { signal: handover, transfer: 0.0 });
+    let Plan { lanes, .. } = plan_coarse(&dag, pes, Latencies { signal: handover, transfer: 0.0 });
     let mut owners = vec![0; strands];
     for (lane, rank) in lanes.iter().zip(0..) {
         for step in lane {

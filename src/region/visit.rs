@@ -13,7 +13,7 @@ use super::settings::SETTINGS;
 use super::site::{Facts, Key, Original, Site};
 use super::{Reason, Work, contention, profile, team};
 use crate::environment::PROFILES;
-use crate::machine::{Machine, Turn};
+use crate::machine::{Machine, MachineGuard};
 use crate::sync::{Lazy, Relaxed};
 
 /// Below this many nanoseconds, vectors cannot win back the time that the guards take.
@@ -48,7 +48,7 @@ struct Watch {
 struct Team {
     machine: &'static Machine,
     /// `None` once the region has run, or has declined.
-    turn: Option<Turn<'static>>,
+    turn: Option<MachineGuard<'static>>,
     pes: usize,
     /// What [`Machine::waited`] gave at the start.
     waited: u64,
@@ -96,7 +96,7 @@ impl Visit {
 
     /// The machine and the number of PEs that have been chosen, unless the caller is to be alone.
     #[inline(always)]
-    pub(super) fn take_team(&mut self) -> Option<(Turn<'static>, usize)> {
+    pub(super) fn take_team(&mut self) -> Option<(MachineGuard<'static>, usize)> {
         let team = self.watch.as_mut()?.team.as_mut();
         let team = team.and_then(|team| Some((team.turn.take()?, team.pes)));
         self.note_pes(team.as_ref().map_or(1, |team| team.1));
@@ -275,7 +275,7 @@ fn decline(site: &'static Site, watch: Option<Box<Watch>>, reason: Reason) -> Op
 
 impl Team {
     fn take(machine: &'static Machine, pes: usize, saved: f64) -> Option<Self> {
-        let turn = Some((pes > 1).then(|| machine.try_turn(saved))??);
+        let turn = Some((pes > 1).then(|| machine.try_acquire(saved))??);
         Some(Self { machine, turn, pes, waited: machine.waited(pes) })
     }
 }

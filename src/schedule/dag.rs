@@ -59,29 +59,29 @@ impl<'a> Dag<'a> {
     }
 
     /// The longest way from each task's start to the end of the graph.
-    pub(crate) fn ways_out(
+    pub(crate) fn bottom_levels(
         &self,
         time: impl Fn(Task) -> f64,
         delay: impl Fn(Task, Task) -> f64,
     ) -> Vec<f64> {
-        let mut ways = vec![0.0; self.len()];
+        let mut levels = vec![0.0; self.len()];
         for &task in self.order.iter().rev() {
-            let onward = self.readers(task).iter().map(|&to| delay(task, to) + ways[to as usize]);
-            ways[task as usize] = time(task) + onward.fold(0.0, f64::max);
+            let onward = self.readers(task).iter().map(|&to| delay(task, to) + levels[to as usize]);
+            levels[task as usize] = time(task) + onward.fold(0.0, f64::max);
         }
-        ways
+        levels
     }
 
     /// Every task, after its inputs: those with the longest way to the end of the graph come first.
-    pub(crate) fn by_longest_way_out(
+    pub(crate) fn by_bottom_level(
         &self,
         time: impl Fn(Task) -> f64,
         delay: impl Fn(Task, Task) -> f64,
     ) -> Vec<Task> {
-        let ways = self.ways_out(time, delay);
+        let levels = self.bottom_levels(time, delay);
         // The sort is stable, so an input that costs nothing stays before its readers.
         let mut tasks: Vec<_> =
-            self.order.iter().map(|&task| (ways[task as usize], task)).collect();
+            self.order.iter().map(|&task| (levels[task as usize], task)).collect();
         tasks.sort_by(|a, b| b.0.total_cmp(&a.0));
         tasks.into_iter().map(|(_, task)| task).collect()
     }

@@ -2,13 +2,13 @@
 
 use super::dag::{Dag, Task};
 use super::placement::Placement;
-use super::plan::{Plan, Prices};
+use super::plan::{Latencies, Plan};
 use super::{flags, grains};
 
 /// A plan with just `pes` lanes. It takes microseconds for a few tasks.
-pub(crate) fn plan_coarse(dag: &Dag<'_>, pes: usize, prices: Prices) -> Plan {
+pub(crate) fn plan_coarse(dag: &Dag<'_>, pes: usize, latencies: Latencies) -> Plan {
     let busy = pes.min(dag.len()).max(1);
-    let placement = Placement::new(dag, owners(dag, busy, prices), busy, prices);
+    let placement = Placement::new(dag, owners(dag, busy, latencies), busy, latencies);
     let grains = grains::gather(&placement, &placement.most_urgent_first(), 0.0);
     let mut plan = flags::connect(&placement, &grains);
     plan.lanes.resize(pes, Vec::new());
@@ -16,11 +16,11 @@ pub(crate) fn plan_coarse(dag: &Dag<'_>, pes: usize, prices: Prices) -> Plan {
 }
 
 /// Gives each task, the most urgent first, to the PE on which it can start earliest.
-pub(super) fn owners(dag: &Dag<'_>, pes: usize, prices: Prices) -> Vec<u32> {
+pub(super) fn owners(dag: &Dag<'_>, pes: usize, latencies: Latencies) -> Vec<u32> {
     let (mut owners, mut ends) = (vec![0; dag.len()], vec![0.0; dag.len()]);
     let mut free_at = vec![0.0_f64; pes];
-    let delay = prices.signal + prices.transfer;
-    for task in dag.by_longest_way_out(|task| dag.cost(task), |_, _| 0.0) {
+    let delay = latencies.signal + latencies.transfer;
+    for task in dag.by_bottom_level(|task| dag.cost(task), |_, _| 0.0) {
         let done = |&input: &Task| (ends[input as usize], owners[input as usize] as usize);
         let inputs = || dag.inputs(task).iter().map(done);
         // Only the owner of the last input to end can be spared the delay for that one.

@@ -25,7 +25,7 @@ impl Forecast {
         jump: f64,
     ) -> Self {
         const RUNS: usize = 4;
-        let signal = placement.prices.signal;
+        let signal = placement.latencies.signal;
         let lanes: Vec<_> = (plan.lanes.iter().zip(reruns))
             .map(|(steps, reruns)| events(steps, reruns, placement, jump))
             .collect();
@@ -96,7 +96,7 @@ fn events(steps: &[Step], reruns: &[Wait], placement: &Placement<'_>, jump: f64)
                 }
             }
             Step::Signal => {
-                events.extend([Event::Signal, Event::Work(placement.prices.signal / 4.0)]);
+                events.extend([Event::Signal, Event::Work(placement.latencies.signal / 4.0)]);
             }
             Step::Await { pe, signals } => {
                 events.push(Event::Await(pe as usize, signals as usize - 1));

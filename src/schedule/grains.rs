@@ -26,7 +26,7 @@ pub(super) struct Start {
 
 /// `preferred` lists every task. A PE looks no more often than once in `least_grain` nanoseconds.
 pub(super) fn gather(placement: &Placement<'_>, preferred: &[Task], least_grain: f64) -> Grains {
-    let (dag, signal) = (placement.dag, placement.prices.signal);
+    let (dag, signal) = (placement.dag, placement.latencies.signal);
     let longest: f64 = preferred.iter().map(|&t| placement.time(t) + signal + least_grain).sum();
     let ticks_per_nanosecond = (LATEST / longest).min(16.0);
     let ticks = |nanoseconds: f64| (nanoseconds * ticks_per_nanosecond) as Ticks;
@@ -42,16 +42,16 @@ pub(super) fn gather(placement: &Placement<'_>, preferred: &[Task], least_grain:
     }
 
     let mut starts: Vec<Start> = Vec::new();
-    let mut turns: BinaryHeap<_> = (0..pes.len()).map(|pe| Reverse((0, pe))).collect();
-    while let Some(Reverse((now, id))) = turns.pop() {
+    let mut events: BinaryHeap<_> = (0..pes.len()).map(|pe| Reverse((0, pe))).collect();
+    while let Some(Reverse((now, id))) = events.pop() {
         let pe = &mut pes[id];
-        if pe.turn != Some(now) {
+        if pe.next_event != Some(now) {
             continue;
         }
         if now >= pe.next_look && pe.look(now) {
             (pe.next_look, pe.grain) = (now + least_grain, None);
         }
-        pe.turn = None;
+        pe.next_event = None;
         if let Some(Reverse(preference)) = pe.ready.pop() {
             let task = preferred[preference as usize];
             let grain = *pe.grain.get_or_insert_with(|| {
@@ -72,12 +72,12 @@ pub(super) fn gather(placement: &Placement<'_>, preferred: &[Task], least_grain:
                 if reader.inputs == 0 {
                     pes[owner].receive(*reader);
                     if owner != id {
-                        turns.extend(pes[owner].earlier_turn().map(|at| Reverse((at, owner))));
+                        events.extend(pes[owner].earlier_event().map(|at| Reverse((at, owner))));
                     }
                 }
             }
         }
-        turns.extend(pes[id].earlier_turn().map(|at| Reverse((at, id))));
+        events.extend(pes[id].earlier_event().map(|at| Reverse((at, id))));
     }
     Grains { starts, lanes: pes.into_iter().map(|pe| pe.lane).collect() }
 }
@@ -105,14 +105,23 @@ struct Pe {
     last_look: Ticks,
     next_look: Ticks,
     free_at: Ticks,
-    turn: Option<Ticks>,
+    next_event: Option<Ticks>,
 }
 
 impl Default for Pe {
     fn default() -> Self {
         let (lane, ready, unseen) = Default::default();
         let (last_look, next_look, free_at) = (0, 0, 0);
-        Self { lane, ready, unseen, grain: None, last_look, next_look, free_at, turn: Some(0) }
+        Self {
+            lane,
+            ready,
+            unseen,
+            grain: None,
+            last_look,
+            next_look,
+            free_at,
+            next_event: Some(0),
+        }
     }
 }
 
@@ -136,11 +145,13 @@ impl Pe {
     }
 
     /// The PE's next turn, if that is sooner than the one that it has.
-    fn earlier_turn(&mut self) -> Option<Ticks> {
+    fn earlier_event(&mut self) -> Option<Ticks> {
         let at = match self.ready.is_empty() {
             true => self.unseen.peek()?.0.0.max(self.next_look).max(self.free_at),
             false => self.free_at,
         };
-        self.turn.is_none_or(|turn| at < turn).then(|| *self.turn.insert(at))
+        self.next_event
+            .is_none_or(|next_event| at < next_event)
+            .then(|| *self.next_event.insert(at))
     }
 }

@@ -66,7 +66,7 @@ impl Graph {
         let mut inputs = inputs.into_iter();
         self.inputs.push(inputs.by_ref().take(room).map(|input| {
             if input >= Self::MAX_SIZE {
-                refuse(ErrorKind::Misuse, format_args!("{}", Stray { task, input }));
+                refuse(ErrorKind::Misuse, format_args!("{}", UnknownInput { task, input }));
             }
             input as Task
         }));
@@ -104,7 +104,10 @@ impl Graph {
         }
         for (task, inputs) in self.inputs.iter().enumerate() {
             if let Some(&input) = inputs.iter().find(|&&input| input as usize >= self.len()) {
-                return Err(Error::new(ErrorKind::Misuse, Stray { task, input: input as usize }));
+                return Err(Error::new(
+                    ErrorKind::Misuse,
+                    UnknownInput { task, input: input as usize },
+                ));
             }
         }
         Dag::new(&self.costs, &self.inputs)
@@ -116,12 +119,12 @@ impl Graph {
 const GREATEST_COST: f64 = 1e15;
 
 /// An input that is not a task.
-struct Stray {
+struct UnknownInput {
     task: usize,
     input: usize,
 }
 
-impl fmt::Display for Stray {
+impl fmt::Display for UnknownInput {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "task {} reads task {}, which is not in the graph", self.task, self.input)
     }

@@ -1,5 +1,6 @@
 //! Static schedules for graphs of small tasks.
 
+mod autotuner;
 pub mod clocked;
 mod dag;
 mod earliest;
@@ -13,7 +14,6 @@ mod partition;
 mod placement;
 mod plan;
 mod program;
-mod referee;
 mod rerun;
 mod run;
 mod scheduler;
@@ -26,7 +26,7 @@ pub(crate) use dag::Dag;
 pub(crate) use earliest::plan_coarse;
 pub use graph::Graph;
 pub(crate) use lists::Lists;
-pub(crate) use plan::{Plan, Prices, Step};
+pub(crate) use plan::{Latencies, Plan, Step};
 pub use run::Schedule;
 pub use scheduler::{Method, Scheduler};
 pub use values::Inputs;

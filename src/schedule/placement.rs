@@ -1,19 +1,24 @@
 //! An owner for each task, and what that does to the tasks' times.
 
 use super::dag::{Dag, Task};
-use super::plan::Prices;
+use super::plan::Latencies;
 
 pub(super) struct Placement<'a> {
     pub(super) dag: &'a Dag<'a>,
     pub(super) pes: usize,
-    pub(super) prices: Prices,
+    pub(super) latencies: Latencies,
     owners: Vec<u32>,
     /// Each task's cost, with that of the values that it moves between PEs.
     times: Vec<f64>,
 }
 
 impl<'a> Placement<'a> {
-    pub(super) fn new(dag: &'a Dag<'a>, owners: Vec<u32>, pes: usize, prices: Prices) -> Self {
+    pub(super) fn new(
+        dag: &'a Dag<'a>,
+        owners: Vec<u32>,
+        pes: usize,
+        latencies: Latencies,
+    ) -> Self {
         let mut times: Vec<_> = (0..dag.len() as Task).map(|task| dag.cost(task)).collect();
         let mut last_fetched = vec![Task::MAX; pes];
         for (task, &owner) in (0..).zip(&owners) {
@@ -21,19 +26,19 @@ impl<'a> Placement<'a> {
             for &reader in dag.readers(task) {
                 let pe = owners[reader as usize];
                 if pe != owner && std::mem::replace(&mut last_fetched[pe as usize], task) != task {
-                    times[reader as usize] += prices.transfer;
+                    times[reader as usize] += latencies.transfer;
                     is_exported = true;
                 }
             }
             if task > 0 && owners[task as usize - 1] != owner {
-                times[task as usize] += prices.seam();
+                times[task as usize] += latencies.false_sharing();
             }
             // To write the value in the next run, its owner must take it back from other caches.
             if is_exported {
-                times[task as usize] += prices.transfer;
+                times[task as usize] += latencies.transfer;
             }
         }
-        Self { dag, pes, prices, owners, times }
+        Self { dag, pes, latencies, owners, times }
     }
 
     pub(super) fn owner(&self, task: Task) -> usize {
@@ -48,8 +53,8 @@ impl<'a> Placement<'a> {
     pub(super) fn most_urgent_first(&self) -> Vec<Task> {
         let delay = |task, reader| match self.owner(task) == self.owner(reader) {
             true => 0.0,
-            false => self.prices.signal,
+            false => self.latencies.signal,
         };
-        self.dag.by_longest_way_out(|task| self.time(task), delay)
+        self.dag.by_bottom_level(|task| self.time(task), delay)
     }
 }

@@ -25,17 +25,17 @@ pub(crate) struct Plan {
 
 /// What cooperation is taken to cost, in nanoseconds.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Prices {
+pub(crate) struct Latencies {
     /// From a signal until another PE has seen it.
     pub(crate) signal: f64,
     /// To fetch one value from another PE.
     pub(crate) transfer: f64,
 }
 
-impl Prices {
+impl Latencies {
     /// For two owners of values that are neighbours in memory. Their lines, or those that the
     /// hardware fetches ahead, go to and fro.
-    pub(super) fn seam(self) -> f64 {
+    pub(super) fn false_sharing(self) -> f64 {
         self.signal / 12.0
     }
 }

@@ -17,7 +17,7 @@ pub(super) struct Program {
 /// What one PE does in a run.
 #[derive(Clone, Default)]
 pub(super) struct Lane {
-    pub(super) orders: Vec<Order>,
+    pub(super) instructions: Vec<Instruction>,
     /// For each task in turn: its number, how many inputs it has, and their numbers.
     pub(super) script: Vec<u32>,
     /// The PEs that await its signals.
@@ -25,7 +25,7 @@ pub(super) struct Lane {
 }
 
 #[derive(Clone, Debug)]
-pub(super) enum Order {
+pub(super) enum Instruction {
     /// Whole tasks of the script.
     Run(Range<usize>),
     Signal,
@@ -46,25 +46,32 @@ impl Program {
         let (mut owners, mut marks) = (vec![0; dag.len()], 0);
         for ((steps, reruns), own) in plan.lanes.iter().zip(rerun::waits(dag, plan)).zip(0..) {
             let (mut reruns, mut signals) = (reruns.iter().peekable(), 0);
-            let mut give = |order: Order, lanes: &mut [Lane]| {
-                signals += u32::from(matches!(order, Order::Signal));
-                if let Order::Await { pe, .. } | Order::AwaitBehind { pe, .. } = order {
+            let mut give = |instruction: Instruction, lanes: &mut [Lane]| {
+                signals += u32::from(matches!(instruction, Instruction::Signal));
+                if let Instruction::Await { pe, .. } | Instruction::AwaitBehind { pe, .. } =
+                    instruction
+                {
                     let listeners = &mut lanes[pe as usize].listeners;
                     listeners.extend((listeners.last() != Some(&own)).then_some(own));
                 }
-                lanes[own as usize].orders.push(order);
+                lanes[own as usize].instructions.push(instruction);
             };
             for (position, &step) in steps.iter().chain([&Step::Signal]).enumerate() {
                 while let Some(wait) = reruns.next_if(|wait| wait.before == position) {
-                    give(Order::AwaitBehind { pe: wait.pe, signals: wait.signals }, &mut lanes);
+                    give(
+                        Instruction::AwaitBehind { pe: wait.pe, signals: wait.signals },
+                        &mut lanes,
+                    );
                 }
                 match step {
                     Step::Run(task) => {
                         owners[task as usize] = own;
                         lanes[own as usize].push(dag, task);
                     }
-                    Step::Signal => give(Order::Signal, &mut lanes),
-                    Step::Await { pe, signals } => give(Order::Await { pe, signals }, &mut lanes),
+                    Step::Signal => give(Instruction::Signal, &mut lanes),
+                    Step::Await { pe, signals } => {
+                        give(Instruction::Await { pe, signals }, &mut lanes)
+                    }
                 }
             }
             marks = marks.max(signals);
@@ -90,9 +97,9 @@ impl Lane {
         let (start, inputs) = (self.script.len(), dag.inputs(task));
         self.script.extend([task, inputs.len() as u32]);
         self.script.extend_from_slice(inputs);
-        match self.orders.last_mut() {
-            Some(Order::Run(range)) => range.end = self.script.len(),
-            _ => self.orders.push(Order::Run(start..self.script.len())),
+        match self.instructions.last_mut() {
+            Some(Instruction::Run(range)) => range.end = self.script.len(),
+            _ => self.instructions.push(Instruction::Run(start..self.script.len())),
         }
     }
 }

@@ -6,15 +6,15 @@ use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
 
+use super::autotuner::Autotuner;
 use super::dag::Dag;
 use super::forecast::Forecast;
 use super::plan::Plan;
-use super::program::{self, Lane, Order, Program};
-use super::referee::Referee;
+use super::program::{self, Instruction, Lane, Program};
 use super::values::{Inputs, Tasks};
-use crate::barrier::{Beacon, Member};
+use crate::barrier::{Member, SignalCounter};
 use crate::error::{Error, ErrorKind, Stopped};
-use crate::machine::{Machine, Turn};
+use crate::machine::{Machine, MachineGuard};
 use crate::pe::current;
 use crate::sync::Mutex;
 
@@ -32,12 +32,12 @@ pub struct Schedule<T> {
 /// When a program is used in place of one PE.
 pub(super) enum Policy {
     Always,
-    IfFaster { alone: f64, forecast: Forecast, referee: Mutex<Referee> },
+    IfFaster { alone: f64, forecast: Forecast, tuner: Mutex<Autotuner> },
 }
 
 impl Policy {
     pub(super) fn if_faster(pes: usize, alone: f64, forecast: Forecast) -> Self {
-        Self::IfFaster { alone, forecast, referee: Mutex::new(Referee::new(pes, alone)) }
+        Self::IfFaster { alone, forecast, tuner: Mutex::new(Autotuner::new(pes, alone)) }
     }
 }
 
@@ -127,7 +127,7 @@ impl<T> Schedule<T> {
         }
         let tasks = Tasks::new(values, task);
         let body = |script: &[u32], run| {
-            // SAFETY: the length is right. `alone` and `together`, the only callers, follow the
+            // SAFETY: the length is right. `alone` and `run_on_team`, the only callers, follow the
             // lanes of this graph, and each returns before the next begins.
             unsafe { tasks.run(script, run) }
         };
@@ -235,25 +235,25 @@ fn dispatch(
     // Returns whether the team ran. A PE's own machine already has the cores.
     let perform = |saved: Option<f64>, runs: Range<usize>| {
         let saved = saved.filter(|_| current::with(|pe| pe.is_none()));
-        match saved.and_then(|saved| machine.try_turn(saved)) {
-            Some(turn) => together(turn, program, runs, body).map(|()| true),
+        match saved.and_then(|saved| machine.try_acquire(saved)) {
+            Some(guard) => run_on_team(guard, program, runs, body).map(|()| true),
             None => alone(whole, runs, body).map(|()| false),
         }
     };
-    let Policy::IfFaster { alone, forecast, referee } = policy else {
+    let Policy::IfFaster { alone, forecast, tuner } = policy else {
         return perform(Some(f64::INFINITY), 0..runs).map(drop);
     };
-    let Some(mut referee) = referee.try_lock() else { return perform(None, 0..runs).map(drop) };
+    let Some(mut tuner) = tuner.try_lock() else { return perform(None, 0..runs).map(drop) };
     let batch = ((BATCH / forecast.next_run) as usize).max(LEAST_BATCH * pes);
     for start in (0..runs).step_by(batch) {
         let count = batch.min(runs - start);
-        let saved = match referee.is_in_trial() {
+        let saved = match tuner.is_in_trial() {
             true => f64::INFINITY,
             false => (alone * count as f64 - forecast.time(count)).max(0.0),
         };
-        let (wants_team, began) = (referee.wants_team(), Instant::now());
+        let (wants_team, began) = (tuner.wants_team(), Instant::now());
         if perform(wants_team.then_some(saved), start..start + count)? == wants_team {
-            referee.record(began.elapsed().as_secs_f64() * 1e9, count);
+            tuner.record(began.elapsed().as_secs_f64() * 1e9, count);
         }
     }
     Ok(())
@@ -269,35 +269,35 @@ fn alone(
     catch_unwind(all).map_err(|payload| Error::panic(0, None, payload))
 }
 
-fn together(
-    turn: Turn<'_>,
+fn run_on_team(
+    guard: MachineGuard<'_>,
     program: &Program,
     runs: Range<usize>,
     body: &Body<'_>,
 ) -> Result<(), Error> {
     let follow = |member: Member<'_>| {
         let lane = &program.lanes[member.rank];
-        let mut beacon = Beacon::new(member, program.marks, &lane.listeners)?;
+        let mut counter = SignalCounter::new(member, program.marks, &lane.listeners)?;
         for run in runs.clone() {
             let is_first = run == runs.start;
             if !is_first {
-                beacon.next_round()?;
+                counter.next_round()?;
             }
-            for order in &lane.orders {
-                match *order {
-                    Order::Run(ref range) => body(&lane.script[range.clone()], run),
-                    Order::Signal => beacon.signal(),
-                    Order::Await { pe, signals } => beacon.wait(pe, signals)?,
-                    Order::AwaitBehind { .. } if is_first => {}
-                    Order::AwaitBehind { pe, signals } => beacon.wait_behind(pe, signals)?,
+            for instruction in &lane.instructions {
+                match *instruction {
+                    Instruction::Run(ref range) => body(&lane.script[range.clone()], run),
+                    Instruction::Signal => counter.signal(),
+                    Instruction::Await { pe, signals } => counter.wait(pe, signals)?,
+                    Instruction::AwaitBehind { .. } if is_first => {}
+                    Instruction::AwaitBehind { pe, signals } => counter.wait_behind(pe, signals)?,
                 }
             }
         }
-        beacon.finish();
+        counter.finish();
         Ok::<(), Stopped>(())
     };
     // `Stopped` needs no handling: the failure that caused it comes back from the machine.
-    turn.run_on(program.lanes.len(), move |member| drop(follow(member)))
+    guard.run_on(program.lanes.len(), move |member| drop(follow(member)))
 }
 
 #[cold]

@@ -2,7 +2,7 @@
 
 use super::graph::Graph;
 use super::paper;
-use super::plan::Prices;
+use super::plan::Latencies;
 use super::run::{Policy, Schedule};
 use super::search::Search;
 use crate::error::{Error, ErrorKind};
@@ -176,17 +176,19 @@ impl Scheduler {
         let dag = graph.checked()?;
         // A small value that has no neighbours in use brings a whole line.
         let lines = (self.value_size.unwrap_or(size_of::<T>()) as f64 / 64.0).max(0.5);
-        let prices = Prices { signal: SIGNAL, transfer: LINE * lines };
-        let search = || Search::new(&dag, prices, self.runs);
+        let latencies = Latencies { signal: SIGNAL, transfer: LINE * lines };
+        let search = || Search::new(&dag, latencies, self.runs);
         let team = match (self.method, self.pes.unwrap_or(threads)) {
             (_, 1) => None,
-            (Method::PairBarriers, pes) => Some((paper::plan(&dag, pes, prices), Policy::Always)),
+            (Method::PairBarriers, pes) => {
+                Some((paper::plan(&dag, pes, latencies), Policy::Always))
+            }
             (Method::Auto, pes) if self.pes.is_some() => {
                 Some((search().on(pes).plan, Policy::Always))
             }
             (Method::Auto, pes) => {
                 let mut search = search();
-                let best = search.on_at_most(if machine.is_crowded() {
+                let best = search.on_at_most(if machine.is_oversubscribed() {
                     pes.min(available_cores())
                 } else {
                     pes

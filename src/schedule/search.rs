@@ -2,14 +2,14 @@
 
 use super::dag::{Dag, Task};
 use super::forecast::Forecast;
-use super::partition::{Clock, Clusters};
+use super::partition::{Clusters, TimeAxis};
 use super::placement::Placement;
-use super::plan::{Plan, Prices};
+use super::plan::{Latencies, Plan};
 use super::{earliest, flags, grains, rerun};
 
 pub(super) struct Search<'a> {
     dag: &'a Dag<'a>,
-    prices: Prices,
+    latencies: Latencies,
     /// How many runs follow each other at once.
     runs: usize,
     critical_path: f64,
@@ -28,10 +28,10 @@ const LARGE: usize = 1 << 17;
 const GRAINS: [f64; 4] = [6.0, 0.0, 2.0, 16.0];
 
 impl<'a> Search<'a> {
-    pub(super) fn new(dag: &'a Dag<'a>, prices: Prices, runs: usize) -> Self {
-        let ways = dag.ways_out(|task| dag.cost(task), |_, _| 0.0);
-        let critical_path = ways.into_iter().fold(0.0, f64::max);
-        Self { dag, prices, runs, critical_path, clusters: Default::default() }
+    pub(super) fn new(dag: &'a Dag<'a>, latencies: Latencies, runs: usize) -> Self {
+        let levels = dag.bottom_levels(|task| dag.cost(task), |_, _| 0.0);
+        let critical_path = levels.into_iter().fold(0.0, f64::max);
+        Self { dag, latencies, runs, critical_path, clusters: Default::default() }
     }
 
     /// The nanoseconds of a run on one PE.
@@ -45,7 +45,7 @@ impl<'a> Search<'a> {
         let (mut best, mut least) = (None, self.alone() * self.runs as f64);
         // Runs that overlap can use more PEs than one run can.
         let width = 2.0 * self.runs as f64 * self.dag.total_cost() / self.critical_path;
-        let affordable = self.dag.total_cost() / self.prices.signal;
+        let affordable = self.dag.total_cost() / self.latencies.signal;
         let mut pes = pes.min(self.dag.len()).min(width.min(affordable).ceil() as usize);
         while pes > 1 {
             if self.bound(pes) < least {
@@ -67,21 +67,21 @@ impl<'a> Search<'a> {
         // A fixed seed gives the same schedule every time.
         let mut random = fastrand::Rng::with_seed(0);
         let tries = (LARGE / 4 / self.size().max(1)).clamp(1, 6);
-        let clocks = [Clock::Order, Clock::Depth, Clock::Stopped];
-        let clocks = &clocks[..if is_large && self.runs == 1 { 2 } else { 3 }];
-        let is_coarse = dag.total_cost() >= self.prices.signal * dag.len() as f64;
+        let axes = [TimeAxis::Order, TimeAxis::Depth, TimeAxis::None];
+        let axes = &axes[..if is_large && self.runs == 1 { 2 } else { 3 }];
+        let is_coarse = dag.total_cost() >= self.latencies.signal * dag.len() as f64;
         let by_list = (is_coarse && dag.len() * pes <= 64 * LARGE).then_some(None);
-        let by_cut = (0..tries).flat_map(|_| clocks.iter().copied().map(Some));
+        let by_cut = (0..tries).flat_map(|_| axes.iter().copied().map(Some));
 
         let mut best: Option<(Placement<'_>, Candidate)> = None;
-        for clock in by_list.into_iter().chain(by_cut) {
-            let owners = match clock {
-                None => earliest::owners(dag, pes, self.prices),
-                Some(clock) => self.clusters[clock as usize]
-                    .get_or_insert_with(|| Clusters::new(dag, clock, self.prices))
-                    .deal(pes, &mut random),
+        for axis in by_list.into_iter().chain(by_cut) {
+            let owners = match axis {
+                None => earliest::owners(dag, pes, self.latencies),
+                Some(axis) => self.clusters[axis as usize]
+                    .get_or_insert_with(|| Clusters::new(dag, axis, self.latencies))
+                    .partition(pes, &mut random),
             };
-            let placement = Placement::new(dag, owners, pes, self.prices);
+            let placement = Placement::new(dag, owners, pes, self.latencies);
             let candidate = match is_large {
                 true => self.candidate(&placement, dag.order(), GRAINS[0]),
                 false => self.candidate(&placement, &placement.most_urgent_first(), GRAINS[0]),
@@ -110,7 +110,7 @@ impl<'a> Search<'a> {
     }
 
     fn candidate(&self, placement: &Placement<'_>, preferred: &[Task], grain: f64) -> Candidate {
-        let grains = grains::gather(placement, preferred, grain * self.prices.signal);
+        let grains = grains::gather(placement, preferred, grain * self.latencies.signal);
         let plan = flags::connect(placement, &grains);
         let mut forecast =
             Forecast::of(&plan, &rerun::waits(self.dag, &plan), placement, self.jump());
@@ -135,7 +135,7 @@ impl<'a> Search<'a> {
 
     /// To hand the job out, and to learn that it is done.
     fn entry(&self, pes: usize) -> f64 {
-        self.prices.signal * (2.0 + (pes as f64).log2())
+        self.latencies.signal * (2.0 + (pes as f64).log2())
     }
 
     /// The price of a task that does not follow the one before it in memory.

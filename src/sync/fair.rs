@@ -16,7 +16,7 @@ pub(crate) struct FairMutex<T> {
     queue: AtomicU64,
     /// The ticket that has been called, until its holder has noticed.
     called: Mutex<Option<u32>>,
-    bell: Condvar,
+    condvar: Condvar,
     value: UnsafeCell<T>,
 }
 
@@ -35,7 +35,7 @@ impl<T> FairMutex<T> {
         Self {
             queue: AtomicU64::new(0),
             called: Mutex::default(),
-            bell: Condvar::new(),
+            condvar: Condvar::new(),
             value: UnsafeCell::new(value),
         }
     }
@@ -61,14 +61,14 @@ impl<T> FairMutex<T> {
     fn await_call(&self, ticket: u32) {
         let mut called = self.called.lock();
         while called.take_if(|called| *called == ticket).is_none() {
-            called = sleep_on(&self.bell, called);
+            called = sleep_on(&self.condvar, called);
         }
     }
 
     #[cold]
     fn call(&self, ticket: u32) {
         *self.called.lock() = Some(ticket);
-        self.bell.notify_all();
+        self.condvar.notify_all();
     }
 }
 

@@ -33,8 +33,8 @@ impl<T> Mutex<T> {
     }
 }
 
-pub(crate) fn sleep_on<'a, T>(bell: &Condvar, guard: MutexGuard<'a, T>) -> MutexGuard<'a, T> {
-    bell.wait(guard).unwrap_or_else(PoisonError::into_inner)
+pub(crate) fn sleep_on<'a, T>(condvar: &Condvar, guard: MutexGuard<'a, T>) -> MutexGuard<'a, T> {
+    condvar.wait(guard).unwrap_or_else(PoisonError::into_inner)
 }
 
 /// A mutex for a `static`. A child of `fork` finds it unlocked, with the default value.

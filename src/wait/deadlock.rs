@@ -16,10 +16,10 @@ pub(crate) enum Awaited {
     /// Something that only that PE's job can do.
     Pe(usize),
     /// Something that the PE does even after its job has returned.
-    Answer(usize),
+    Reply(usize),
     /// As `Pe`, from any PE.
     AnyPe,
-    /// As `Answer`, from any PE.
+    /// As `Reply`, from any PE.
     Progress,
     /// Room in the queue to a PE, which has reached `limit` bytes.
     Room { pe: usize, limit: usize },
@@ -54,7 +54,7 @@ pub(super) fn report(pes: &[Option<&Blocked>]) -> String {
 }
 
 /// The report of a PE that knows only its own wait, which is not for a team.
-pub(crate) fn report_stranded(pe: usize, blocked: &Blocked, returned: &[usize]) -> String {
+pub(crate) fn report_local(pe: usize, blocked: &Blocked, returned: &[usize]) -> String {
     let (wait, returned) = (describe(blocked, &[]), describe_returned(returned));
     format!("deadlock: PE {pe} cannot go on\n  PE {pe} waits {wait}{returned}")
 }
@@ -77,7 +77,7 @@ fn describe_returned(pes: &[usize]) -> String {
 
 fn awaited(blocked: &Blocked, pes: &[Option<&Blocked>]) -> String {
     match &blocked.awaited {
-        Awaited::Pe(pe) | Awaited::Answer(pe) | Awaited::Room { pe, .. } => list(&[*pe]),
+        Awaited::Pe(pe) | Awaited::Reply(pe) | Awaited::Room { pe, .. } => list(&[*pe]),
         Awaited::AnyPe | Awaited::Progress => "any PE".to_owned(),
         Awaited::Team(members) => {
             let has_arrived = |pe: usize| {

@@ -1,23 +1,23 @@
 //! The one routine in which a PE blocks: spin, yield, then sleep. `README.md` in this folder has
 //! the protocol and its proof.
 
+mod caller_task;
 mod deadlock;
-mod errand;
-mod hall;
+mod monitor;
 #[cfg(not(loom))]
-mod patience;
+mod policy;
 
-pub(crate) use deadlock::{Awaited, Blocked, report_stranded};
-pub(crate) use hall::{Hall, Rank};
+pub(crate) use deadlock::{Awaited, Blocked, report_local};
+pub(crate) use monitor::{Monitor, Precedence};
 
 use crate::error::{Error, Stopped};
 use crate::sync::fork::Process;
 use crate::sync::{Arc, thread};
 
 /// What a PE does for the others while it waits.
-pub(crate) trait Chores {
-    /// Whoever makes this true must then call [`Hall::wake`].
-    fn are_due(&self) -> bool;
+pub(crate) trait BackgroundWork {
+    /// Whoever makes this true must then call [`Monitor::wake`].
+    fn is_pending(&self) -> bool;
 
     fn run(&self) -> Result<(), Stopped>;
 }
@@ -25,19 +25,19 @@ pub(crate) trait Chores {
 /// One PE's means of waiting, and of ending the waits of others.
 pub(crate) struct Waiter {
     pe: usize,
-    hall: Arc<Hall>,
+    monitor: Arc<Monitor>,
     process: Process,
     #[cfg(not(loom))]
-    patience: patience::Patience,
+    policy: policy::WaitPolicy,
 }
 
 impl Waiter {
-    pub(crate) fn new(pe: usize, hall: Arc<Hall>) -> Self {
+    pub(crate) fn new(pe: usize, monitor: Arc<Monitor>) -> Self {
         Self {
             pe,
             #[cfg(not(loom))]
-            patience: patience::Patience::new(hall.is_crowded()),
-            hall,
+            policy: policy::WaitPolicy::new(monitor.is_oversubscribed()),
+            monitor,
             process: Process::this(),
         }
     }
@@ -48,32 +48,32 @@ impl Waiter {
     }
 
     #[inline]
-    pub(crate) fn hall(&self) -> &Hall {
-        &self.hall
+    pub(crate) fn monitor(&self) -> &Monitor {
+        &self.monitor
     }
 
     /// Blocks a primitive until `ready`, or until the run fails.
     ///
-    /// Whoever makes `ready` true must then call [`Hall::wake`] for this PE.
+    /// Whoever makes `ready` true must then call [`Monitor::wake`] for this PE.
     #[inline]
     pub(crate) fn wait(
         &self,
-        chores: Option<&dyn Chores>,
+        background: Option<&dyn BackgroundWork>,
         ready: impl Fn() -> bool,
         blocked: impl Fn() -> Blocked,
     ) -> Result<(), Stopped> {
         while !ready() {
-            self.hall.check()?;
-            let is_over = || ready() || self.hall.check().is_err();
-            match chores {
+            self.monitor.check()?;
+            let is_over = || ready() || self.monitor.check().is_err();
+            match background {
                 None => self.block(is_over, || Some(blocked())),
-                Some(chores) => {
-                    self.block(|| is_over() || chores.are_due(), || Some(blocked()));
+                Some(background) => {
+                    self.block(|| is_over() || background.is_pending(), || Some(blocked()));
                     // Even an empty round of chores would delay whoever awaits this PE next.
                     if ready() {
                         break;
                     }
-                    chores.run()?;
+                    background.run()?;
                 }
             }
         }
@@ -84,9 +84,9 @@ impl Waiter {
     #[inline]
     pub(crate) fn idle(&self, ready: impl Fn() -> bool) {
         while !ready() {
-            self.block(|| ready() || self.has_errand(), || None);
-            if self.has_errand() {
-                self.run_errand();
+            self.block(|| ready() || self.has_caller_task(), || None);
+            if self.has_caller_task() {
+                self.run_caller_task();
             }
         }
     }
@@ -96,15 +96,15 @@ impl Waiter {
     pub(crate) fn await_job(&self, ready: impl Fn() -> bool) {
         let sleep = || {
             while !ready() {
-                self.hall.sleep(self.pe, &ready, &|| None);
+                self.monitor.sleep(self.pe, &ready, &|| None);
             }
         };
         #[cfg(loom)]
         sleep();
         #[cfg(not(loom))]
-        if !self.patience.spin(&ready) {
-            self.patience.linger(|limit| {
-                if !self.patience.give_way(&ready, limit) {
+        if !self.policy.spin(&ready) {
+            self.policy.poll_for_job(|limit| {
+                if !self.policy.yield_until(&ready, limit) {
                     sleep();
                 }
             });
@@ -113,8 +113,8 @@ impl Waiter {
 
     /// Keeps a user's polling loop from starving a PE that shares the core.
     #[inline]
-    pub(crate) fn polled_in_vain(&self) {
-        if cfg!(loom) || self.hall.is_crowded() {
+    pub(crate) fn yield_if_oversubscribed(&self) {
+        if cfg!(loom) || self.monitor.is_oversubscribed() {
             thread::yield_now();
         }
     }
@@ -135,16 +135,16 @@ impl Waiter {
     /// Stops the run, with `error` as the reason unless there already is one.
     #[cold]
     pub(crate) fn fail(&self, error: Error) -> Stopped {
-        self.hall.fail(error, Rank::Next)
+        self.monitor.fail(error, Precedence::Next)
     }
 
     /// Returns when `ready` may have become true.
     #[inline]
     fn block(&self, ready: impl Fn() -> bool, blocked: impl Fn() -> Option<Blocked>) {
         #[cfg(loom)]
-        self.hall.sleep(self.pe, &ready, &blocked);
+        self.monitor.sleep(self.pe, &ready, &blocked);
         #[cfg(not(loom))]
-        if !self.patience.spin(&ready) {
+        if !self.policy.spin(&ready) {
             self.block_for_long(&ready, &blocked);
         }
     }
@@ -154,9 +154,9 @@ impl Waiter {
     fn block_for_long(&self, ready: &dyn Fn() -> bool, blocked: &dyn Fn() -> Option<Blocked>) {
         self.abort_if_forked();
         let start = std::time::Instant::now();
-        if !self.patience.give_way(ready, patience::YIELD_FOR) {
-            self.hall.sleep(self.pe, ready, blocked);
+        if !self.policy.yield_until(ready, policy::YIELD_FOR) {
+            self.monitor.sleep(self.pe, ready, blocked);
         }
-        self.hall.count_wait(self.pe, start.elapsed());
+        self.monitor.count_wait(self.pe, start.elapsed());
     }
 }

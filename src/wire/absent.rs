@@ -73,14 +73,14 @@ impl Wire {
         match *self {}
     }
 
-    pub(crate) fn lend<'a, R>(&self, _: &dyn Fn(), _: impl FnOnce(&Lender<'_, 'a>) -> R) -> R {
+    pub(crate) fn scope<'a, R>(&self, _: &dyn Fn(), _: impl FnOnce(&SendScope<'_, 'a>) -> R) -> R {
         match *self {}
     }
 }
 
-pub(crate) struct Lender<'w, 'a>(&'w Wire, PhantomData<&'a [u8]>);
+pub(crate) struct SendScope<'w, 'a>(&'w Wire, PhantomData<&'a [u8]>);
 
-impl<'a> Lender<'_, 'a> {
+impl<'a> SendScope<'_, 'a> {
     pub(crate) fn send_body(&self, _: usize, _: &'a [u8]) -> Body {
         match *self.0 {}
     }

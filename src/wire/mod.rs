@@ -12,7 +12,7 @@ mod chosen;
 
 pub(crate) use backoff::Backoff;
 pub(crate) use buffer::Buffer;
-pub(crate) use chosen::{IS_BUILT_IN, Lender, Wire, abort, has_ended, is_launched};
+pub(crate) use chosen::{IS_BUILT_IN, SendScope, Wire, abort, has_ended, is_launched};
 
 pub(crate) struct Arrival {
     pub(crate) from: usize,

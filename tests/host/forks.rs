@@ -68,15 +68,15 @@ pub fn in_child(body: impl FnOnce()) {
     assert!(status.success(), "{status}");
 }
 
-/// Runs `body` while so many threads repeat `chore`.
-fn beside(threads: usize, chore: fn(), body: impl FnOnce()) {
+/// Runs `body` while so many threads repeat `task`.
+fn beside(threads: usize, task: fn(), body: impl FnOnce()) {
     let (is_over, have_begun) = (AtomicBool::new(false), Barrier::new(threads + 1));
     let outcome = thread::scope(|scope| {
         for _ in 0..threads {
             scope.spawn(|| {
                 have_begun.wait();
                 while !is_over.load(Relaxed) {
-                    chore();
+                    task();
                 }
             });
         }

@@ -5,11 +5,11 @@
 #![cfg(loom)]
 
 mod barriers;
+mod callers;
 mod regions;
 mod requests;
 mod schedules;
 mod transfers;
-mod turns;
 mod users;
 
 use cenju::{Builder, Machine};

@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Remote;
-use super::meeting::Unconfirmed;
-use super::room::Queue;
+use super::flow_control::Queue;
+use super::session::Unconfirmed;
 use crate::arena::{Arena, Place};
 use crate::call::Call;
 use crate::error::Stopped;
-use crate::frame::{Draft, Fields, Frame, Kind, malformed};
+use crate::frame::{Fields, Frame, FrameBuilder, Kind, malformed};
 use crate::strided::{Source, Target};
 use crate::sync::Arc;
 
@@ -35,8 +35,8 @@ impl Remote<'_> {
             let held = arenas.iter().filter(|(_, arena)| Arc::strong_count(arena) > 1);
             (*made, Vec::from_iter(held.map(|(&number, _)| number)))
         };
-        let roll = self.exchange(self.node.world(), Some(&held), call, &[("length", len)])?;
-        let held: BTreeSet<usize> = roll.all::<Vec<usize>>().flatten().collect();
+        let gathered = self.exchange(self.node.world(), Some(&held), call, &[("length", len)])?;
+        let held: BTreeSet<usize> = gathered.all::<Vec<usize>>().flatten().collect();
         self.run().blocks.arenas.retain(|number, _| held.contains(number));
         Ok(number)
     }
@@ -50,8 +50,9 @@ impl Remote<'_> {
         call: Call,
     ) -> Result<(), Stopped> {
         self.make_room(to, Queue::Requests, call)?;
-        let draft = Draft::with_room(Kind::Put, source.shape.bytes()).number(block).place(place);
-        self.enqueue(to, Queue::Requests, draft.elements(source), Unconfirmed::ForAll);
+        let builder =
+            FrameBuilder::with_room(Kind::Put, source.shape.bytes()).number(block).place(place);
+        self.enqueue(to, Queue::Requests, builder.elements(source), Unconfirmed::ForAll);
         Ok(())
     }
 
@@ -63,8 +64,9 @@ impl Remote<'_> {
         mut target: Target<'_>,
         call: Call,
     ) -> Result<(), Stopped> {
-        let mut reply = self.ask(from, Draft::new(Kind::Get).number(block).place(place), call)?;
-        self.unload(&mut reply, &mut target)
+        let mut reply =
+            self.ask(from, FrameBuilder::new(Kind::Get).number(block).place(place), call)?;
+        self.decode(&mut reply, &mut target)
     }
 
     pub(super) fn accept_put(self, frame: &Frame) {
@@ -73,9 +75,9 @@ impl Remote<'_> {
         self.release(Queue::Requests, frame);
     }
 
-    pub(super) fn answer_get(self, frame: &Frame) -> Draft {
+    pub(super) fn answer_get(self, frame: &Frame) -> FrameBuilder {
         let (arena, place) = self.locate(frame.fields());
-        let reply = Draft::with_room(Kind::Reply, place.shape.bytes());
+        let reply = FrameBuilder::with_room(Kind::Reply, place.shape.bytes());
         reply.filled_by(place.shape, |target| arena.read(0, place, target))
     }
 

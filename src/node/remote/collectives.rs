@@ -3,7 +3,7 @@
 use bytemuck::Pod;
 
 use super::Remote;
-use super::meeting::Meeting;
+use super::session::Session;
 use crate::barrier::{Arguments, Member, Team};
 use crate::call::Call;
 use crate::error::Stopped;
@@ -12,7 +12,7 @@ use crate::sync::Arc;
 use crate::value::{Packer, Unpacker, Value};
 
 /// The packed offers of a team: the reader's first, then that of the member before it, and so on.
-pub(crate) struct Roll {
+pub(crate) struct Gathered {
     /// Each offer follows its length.
     words: Vec<u64>,
     /// Where each length is, and then where the last offer ends.
@@ -20,7 +20,7 @@ pub(crate) struct Roll {
     reader: usize,
 }
 
-impl Roll {
+impl Gathered {
     pub(crate) fn of<T: Value>(&self, rank: usize) -> T {
         let size = self.starts.len() - 1;
         let behind = (self.reader + size - rank) % size;
@@ -52,7 +52,7 @@ impl<'a> Remote<'a> {
         call: Call,
         arguments: &'a Arguments,
     ) -> Result<(), Stopped> {
-        self.assemble(member, call, arguments)?.adjourn()
+        self.synchronise(member, call, arguments)?.finish()
     }
 
     /// A barrier after which every member has every offer.
@@ -62,7 +62,7 @@ impl<'a> Remote<'a> {
         offer: Option<&T>,
         call: Call,
         arguments: &'a Arguments,
-    ) -> Result<Roll, Stopped> {
+    ) -> Result<Gathered, Stopped> {
         let offer = offer.map(Packer::to_words).unwrap_or_default();
         self.exchange_words(member, &offer, call, arguments)
     }
@@ -74,17 +74,17 @@ impl<'a> Remote<'a> {
         offer: &[u64],
         call: Call,
         arguments: &'a Arguments,
-    ) -> Result<Roll, Stopped> {
-        let meeting = self.convene(member, call, arguments, usize::is_power_of_two)?;
+    ) -> Result<Gathered, Stopped> {
+        let session = self.begin_session(member, call, arguments, usize::is_power_of_two)?;
         let (rank, size) = (member.rank, member.size());
         let words = [&[offer.len() as u64], offer].concat();
-        let mut roll = Roll { starts: vec![0, words.len()], words, reader: rank };
+        let mut gathered = Gathered { starts: vec![0, words.len()], words, reader: rank };
         for distance in powers_of_two_below(size) {
             let wanted = distance.min(size - distance);
-            meeting.tell((rank + distance) % size, &roll.words[..roll.starts[wanted]]);
-            roll.extend(&meeting.hear((rank + size - distance) % size)?);
+            session.send((rank + distance) % size, &gathered.words[..gathered.starts[wanted]]);
+            gathered.extend(&session.recv((rank + size - distance) % size)?);
         }
-        meeting.adjourn().map(|()| roll)
+        session.finish().map(|()| gathered)
     }
 
     /// A binomial tree, in which the root is at position 0.
@@ -96,18 +96,18 @@ impl<'a> Remote<'a> {
         call: Call,
         arguments: &'a Arguments,
     ) -> Result<(), Stopped> {
-        let (meeting, size) = (self.assemble(member, call, arguments)?, member.size());
+        let (session, size) = (self.synchronise(member, call, arguments)?, member.size());
         let (position, rank_at) = ((member.rank + size - root) % size, |at| (root + at) % size);
         if let Some(level) = position.checked_ilog2() {
-            meeting.hear_into(rank_at(position - (1 << level)), buffer)?;
+            session.recv_into(rank_at(position - (1 << level)), buffer)?;
         }
         let buffer = &*buffer;
-        self.lend(|lender| {
+        self.scope(|scope| {
             for distance in powers_of_two_below(size - position).filter(|&far| far > position) {
-                meeting.lend(rank_at(position + distance), buffer, lender);
+                session.send_borrowed(rank_at(position + distance), buffer, scope);
             }
         });
-        meeting.adjourn()
+        session.finish()
     }
 
     pub(crate) fn gather<T: Value>(
@@ -118,16 +118,16 @@ impl<'a> Remote<'a> {
         call: Call,
         arguments: &'a Arguments,
     ) -> Result<Option<Vec<T>>, Stopped> {
-        let meeting = self.assemble(member, call, arguments)?;
+        let session = self.synchronise(member, call, arguments)?;
         if member.rank != root {
-            meeting.tell(root, &Packer::to_words(&value));
-            return meeting.adjourn().map(|()| None);
+            session.send(root, &Packer::to_words(&value));
+            return session.finish().map(|()| None);
         }
         let others = (0..member.size()).filter(|&rank| rank != root);
-        let others = others.map(|rank| Ok(Unpacker::from_words(&meeting.hear(rank)?)));
+        let others = others.map(|rank| Ok(Unpacker::from_words(&session.recv(rank)?)));
         let mut values = others.collect::<Result<Vec<T>, Stopped>>()?;
         values.insert(root, value);
-        meeting.adjourn().map(|()| Some(values))
+        session.finish().map(|()| Some(values))
     }
 
     /// The root has a value for each member.
@@ -139,16 +139,16 @@ impl<'a> Remote<'a> {
         call: Call,
         arguments: &'a Arguments,
     ) -> Result<T, Stopped> {
-        let meeting = self.assemble(member, call, arguments)?;
+        let session = self.synchronise(member, call, arguments)?;
         let own = if member.rank == root {
             for (rank, value) in values.iter().enumerate().filter(|&(rank, _)| rank != root) {
-                meeting.tell(rank, &Packer::to_words(value));
+                session.send(rank, &Packer::to_words(value));
             }
             Packer::to_words(&values[root])
         } else {
-            meeting.hear(root)?
+            session.recv(root)?
         };
-        meeting.adjourn().map(|()| Unpacker::from_words(&own))
+        session.finish().map(|()| Unpacker::from_words(&own))
     }
 
     /// There is a part for each member. Hearing from all of them is the barrier.
@@ -158,20 +158,20 @@ impl<'a> Remote<'a> {
         mut parts: Vec<Vec<T>>,
         call: Call,
     ) -> Result<Vec<Vec<T>>, Stopped> {
-        let meeting = self.convene(member, call, &[], |_| true)?;
+        let session = self.begin_session(member, call, &[], |_| true)?;
         let (rank, size) = (member.rank, member.size());
         let mut received = vec![Vec::new(); size];
         received[rank] = std::mem::take(&mut parts[rank]);
-        self.lend(|lender| {
+        self.scope(|scope| {
             for to in (rank + 1..size).chain(0..rank) {
-                meeting.lend(to, &parts[to], lender);
+                session.send_borrowed(to, &parts[to], scope);
             }
             for from in (rank + 1..size).chain(0..rank).rev() {
-                received[from] = meeting.hear(from)?;
+                received[from] = session.recv(from)?;
             }
             Ok(())
         })?;
-        meeting.adjourn().map(|()| received)
+        session.finish().map(|()| received)
     }
 
     /// Every PE makes one at once, and those with a member in common are the same.
@@ -182,19 +182,19 @@ impl<'a> Remote<'a> {
     }
 
     /// A dissemination barrier, after which the meeting may go on.
-    fn assemble(
+    fn synchronise(
         self,
         member: Member<'a>,
         call: Call,
         arguments: &'a Arguments,
-    ) -> Result<Meeting<'a>, Stopped> {
-        let meeting = self.convene(member, call, arguments, usize::is_power_of_two)?;
+    ) -> Result<Session<'a>, Stopped> {
+        let session = self.begin_session(member, call, arguments, usize::is_power_of_two)?;
         let (rank, size) = (member.rank, member.size());
         for distance in powers_of_two_below(size) {
-            meeting.tell((rank + distance) % size, &[]);
-            meeting.hear_into::<u64>((rank + size - distance) % size, &mut [])?;
+            session.send((rank + distance) % size, &[]);
+            session.recv_into::<u64>((rank + size - distance) % size, &mut [])?;
         }
-        Ok(meeting)
+        Ok(session)
     }
 }
 

@@ -7,14 +7,14 @@ use super::Remote;
 use crate::barrier::{Arguments, Member};
 use crate::call::Call;
 use crate::error::Stopped;
-use crate::frame::{Draft, Frame, Kind};
-use crate::node::dealer::Deck;
+use crate::frame::{Frame, FrameBuilder, Kind};
+use crate::node::dealer::ChunkCounter;
 
 #[derive(Default)]
 pub(super) struct Table {
     pub(super) made: usize,
     /// By number, until they are used up.
-    decks: BTreeMap<usize, Deck>,
+    decks: BTreeMap<usize, ChunkCounter>,
 }
 
 /// Names a range that PE `host` deals out.
@@ -29,7 +29,7 @@ impl Remote<'_> {
     pub(crate) fn add_dealer(
         self,
         member: Member<'_>,
-        deck: Deck,
+        deck: ChunkCounter,
         call: Call,
         arguments: &Arguments,
     ) -> Result<FarDealer, Stopped> {
@@ -48,14 +48,14 @@ impl Remote<'_> {
         if host == self.node.id() {
             return Ok(self.deal_own(number));
         }
-        let reply = self.ask(host, Draft::new(Kind::Deal).number(number), call)?;
+        let reply = self.ask(host, FrameBuilder::new(Kind::NextChunk).number(number), call)?;
         let mut fields = reply.fields();
         Ok(Some(fields.number()..fields.number()).filter(|chunk| !chunk.is_empty()))
     }
 
-    pub(super) fn answer_deal(self, frame: &Frame) -> Draft {
+    pub(super) fn answer_deal(self, frame: &Frame) -> FrameBuilder {
         let chunk = self.deal_own(frame.fields().number()).unwrap_or_default();
-        Draft::new(Kind::Reply).number(chunk.start).number(chunk.end)
+        FrameBuilder::new(Kind::Reply).number(chunk.start).number(chunk.end)
     }
 
     fn deal_own(self, number: usize) -> Option<Range<usize>> {

@@ -3,12 +3,12 @@
 use super::{Remote, Run};
 use crate::call::{Call, Operation};
 use crate::error::{Error, ErrorKind, Stopped};
-use crate::frame::{Draft, Frame, Kind};
+use crate::frame::{Frame, FrameBuilder, Kind};
 use crate::wait::Awaited;
 use crate::wire::{Backoff, Unsent};
 
 #[derive(Default)]
-pub(super) enum Standing {
+pub(super) enum PeerStatus {
     #[default]
     Working,
     /// It only serves requests.
@@ -31,7 +31,7 @@ impl Remote<'_> {
         let (will_settle, has_dealt) =
             (self.node.service.is_open.get(), self.run().dealers.made > 0);
         if will_settle || has_dealt {
-            self.others().for_each(|to| _ = self.send(to, Draft::new(Kind::Returned)));
+            self.others().for_each(|to| _ = self.send(to, FrameBuilder::new(Kind::Returned)));
         }
         if has_dealt && !will_settle {
             // Any PE that is working may yet ask for a chunk.
@@ -54,11 +54,11 @@ impl Remote<'_> {
 
     /// If the wait can never end, the PEs whose return has made it so. All that has arrived has been
     /// dealt with.
-    pub(super) fn deserters(self, awaited: &Awaited) -> Option<Vec<usize>> {
+    pub(super) fn returned_peers(self, awaited: &Awaited) -> Option<Vec<usize>> {
         match *awaited {
             Awaited::Pe(pe) | Awaited::Room { pe, .. } if pe == self.node.id() => Some(Vec::new()),
             Awaited::Pe(pe) | Awaited::Room { pe, .. } => (!self.is_working(pe)).then(|| vec![pe]),
-            Awaited::Answer(pe) => self.has_ended(pe).then(|| vec![pe]),
+            Awaited::Reply(pe) => self.has_ended(pe).then(|| vec![pe]),
             Awaited::AnyPe => {
                 self.others().all(|pe| !self.is_working(pe)).then(|| self.others().collect())
             }
@@ -68,11 +68,14 @@ impl Remote<'_> {
 
     /// Tells the others of a failure at once, since this PE may need them to discard a body before
     /// it can leave its job.
-    pub(super) fn spread_failure(self) {
-        let hall = self.node.hall();
-        if hall.check().is_err() && !std::mem::replace(&mut self.run().is_failure_known, true) {
+    pub(super) fn broadcast_failure(self) {
+        let monitor = self.node.monitor();
+        if monitor.check().is_err() && !std::mem::replace(&mut self.run().is_failure_known, true) {
             for to in self.others() {
-                self.send(to, hall.with_failure(|own| Draft::new(Kind::Failed).failure(own)));
+                self.send(
+                    to,
+                    monitor.with_failure(|own| FrameBuilder::new(Kind::Failed).failure(own)),
+                );
             }
         }
     }
@@ -87,20 +90,20 @@ impl Remote<'_> {
     pub(super) fn accept_end(self, frame: Frame) {
         self.accept_failure(&frame);
         let from = frame.from;
-        self.peer(from).standing = Standing::Ended(frame);
+        self.peer(from).status = PeerStatus::Ended(frame);
     }
 
     /// Returns with nothing of this PE's in transit, in either direction.
     fn exchange_ends(self) -> Outcome {
         let (wire, pes, balance) = (&self.link.wire, self.node.count(), self.run().mail.balance);
-        let end = |own: Option<&Error>| Draft::new(Kind::End).failure(own).word(balance);
-        let send = |to| self.send(to, self.node.hall().with_failure(end));
+        let end = |own: Option<&Error>| FrameBuilder::new(Kind::End).failure(own).word(balance);
+        let send = |to| self.send(to, self.node.monitor().with_failure(end));
         let mut unsent: Vec<Unsent> = (0..pes).filter_map(send).collect();
         self.run().has_ended = true;
 
         let (mut backoff, mut awaited) = (Backoff::default(), 0..pes);
         while !awaited.is_empty() || !unsent.is_empty() || wire.has_bodies_out() {
-            if !self.pump() {
+            if !self.poll_wire() {
                 backoff.pause(|| wire.is_busy());
             }
             awaited.start = awaited.clone().find(|&pe| !self.has_ended(pe)).unwrap_or(pes);
@@ -109,7 +112,7 @@ impl Remote<'_> {
 
         let (mut run, mut outcome) = (self.run(), Outcome::default());
         for peer in &mut run.peers {
-            if let Standing::Ended(end) = std::mem::take(&mut peer.standing) {
+            if let PeerStatus::Ended(end) = std::mem::take(&mut peer.status) {
                 outcome.add(&end);
             }
         }
@@ -124,11 +127,11 @@ impl Remote<'_> {
     }
 
     fn is_working(self, pe: usize) -> bool {
-        matches!(self.peer(pe).standing, Standing::Working)
+        matches!(self.peer(pe).status, PeerStatus::Working)
     }
 
     pub(super) fn has_ended(self, pe: usize) -> bool {
-        matches!(self.peer(pe).standing, Standing::Ended(_))
+        matches!(self.peer(pe).status, PeerStatus::Ended(_))
     }
 }
 

@@ -4,17 +4,17 @@ use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};
 
 use super::Remote;
-use super::meeting::Unconfirmed;
-use super::room::Queue;
+use super::flow_control::Queue;
+use super::session::Unconfirmed;
 use crate::call::Call;
 use crate::error::Stopped;
-use crate::frame::{Draft, Frame, Kind};
+use crate::frame::{Frame, FrameBuilder, Kind};
 use crate::strided::{Source, Target};
 use crate::wait::Awaited;
-use crate::wire::Lender;
+use crate::wire::SendScope;
 
 /// From here up, a copy costs much more than learning that none is needed.
-const LEAST_WORTH_LENDING: usize = 256 << 10;
+const LEAST_ZERO_COPY: usize = 256 << 10;
 /// A sender waits to learn that for a nanosecond for each so many bytes: a small part of a copy.
 const BYTES_PER_NANOSECOND: usize = 128;
 
@@ -50,8 +50,8 @@ impl Remote<'_> {
         call: Call,
     ) -> Result<(), Stopped> {
         self.make_room(to, Queue::Messages, call)?;
-        if source.shape.bytes() >= LEAST_WORTH_LENDING && self.is_awaited(to, source) {
-            self.lend(|lender| self.dispatch(to, Kind::SendAsync, source, Some(lender), call));
+        if source.shape.bytes() >= LEAST_ZERO_COPY && self.is_awaited(to, source) {
+            self.scope(|scope| self.dispatch(to, Kind::SendAsync, source, Some(scope), call));
         } else {
             self.dispatch(to, Kind::SendAsync, source, None, call);
         }
@@ -65,16 +65,16 @@ impl Remote<'_> {
         call: Call,
     ) -> Result<(), Stopped> {
         self.run().mail.is_taken = false;
-        self.lend(|lender| {
-            self.dispatch(to, Kind::Send, source, Some(lender), call);
+        self.scope(|scope| {
+            self.dispatch(to, Kind::Send, source, Some(scope), call);
             self.wait(call, Awaited::Pe(to), &|| self.run().mail.is_taken)
         })?;
-        self.node.catch_up()
+        self.node.serve_pending()
     }
 
     pub(crate) fn recv(self, from: usize, target: Target<'_>, call: Call) -> Result<(), Stopped> {
-        if target.shape.bytes() >= LEAST_WORTH_LENDING {
-            self.announce_ready(from);
+        if target.shape.bytes() >= LEAST_ZERO_COPY {
+            self.clear_to_send(from);
         }
         self.wait(call, Awaited::Pe(from), &|| self.has_message(from))?;
         self.try_recv(from, target, call).map(drop)
@@ -87,16 +87,16 @@ impl Remote<'_> {
         call: Call,
     ) -> Result<bool, Stopped> {
         let Some(mut message) = self.peer(from).mailbox.messages.pop_front() else {
-            self.node.waiter.polled_in_vain();
+            self.node.waiter.yield_if_oversubscribed();
             return Ok(false);
         };
         self.deliver(&mut message, target, call)?;
         self.acknowledge(&message);
-        self.node.catch_up().map(|()| true)
+        self.node.serve_pending().map(|()| true)
     }
 
     pub(crate) fn recv_any(self, target: Target<'_>, call: Call) -> Result<usize, Stopped> {
-        self.glance();
+        self.poll_if_due();
         let (turn, count) = (self.run().mail.turn, self.node.count());
         let sender = || (turn..count).chain(0..turn).find(|&from| self.has_message(from));
         self.wait(call, Awaited::AnyPe, &|| sender().is_some())?;
@@ -117,7 +117,7 @@ impl Remote<'_> {
         self.run().mail.filled_tickets.contains_key(&ticket)
     }
 
-    pub(crate) fn redeem(
+    pub(crate) fn wait_ticket(
         self,
         from: usize,
         ticket: u64,
@@ -127,7 +127,7 @@ impl Remote<'_> {
         self.wait(call, Awaited::Pe(from), &|| self.is_filled(ticket))?;
         let message = self.run().mail.filled_tickets.remove(&ticket);
         self.deliver(&mut message.expect("the wait ended with the ticket filled"), target, call)?;
-        self.node.catch_up()
+        self.node.serve_pending()
     }
 
     pub(super) fn accept_message(self, message: Frame) {
@@ -137,11 +137,11 @@ impl Remote<'_> {
         self.fill_ticket(from);
     }
 
-    pub(super) fn accept_taken(self) {
+    pub(super) fn accept_ack(self) {
         self.run().mail.is_taken = true;
     }
 
-    pub(super) fn accept_ready(self, frame: &Frame) {
+    pub(super) fn accept_clear_to_send(self, frame: &Frame) {
         self.peer(frame.from).mailbox.awaited = Some(frame.fields().word());
     }
 
@@ -159,11 +159,11 @@ impl Remote<'_> {
     }
 
     /// Tells `from` if its next message will be taken as soon as it comes.
-    fn announce_ready(self, from: usize) {
+    fn clear_to_send(self, from: usize) {
         let peer = self.peer(from);
         let Mailbox { messages, tickets, arrived, .. } = &peer.mailbox;
         if messages.is_empty() && tickets.is_empty() {
-            let ready = Draft::new(Kind::Ready).word(*arrived);
+            let ready = FrameBuilder::new(Kind::ClearToSend).word(*arrived);
             drop(peer);
             self.send(from, ready);
         }
@@ -171,17 +171,17 @@ impl Remote<'_> {
 
     /// Whether it is quicker to let `to` take `source` than to copy it.
     fn is_awaited(self, to: usize, source: Source<'_>) -> bool {
-        let patience = Duration::from_nanos((source.shape.bytes() / BYTES_PER_NANOSECOND) as u64);
+        let timeout = Duration::from_nanos((source.shape.bytes() / BYTES_PER_NANOSECOND) as u64);
         let start = Instant::now();
         loop {
             self.drain();
             // With a body of its own to fetch, the PE would make two transfers take turns.
-            if self.has_bodies_due() {
+            if self.has_pending_bodies() {
                 return false;
             }
             let mailbox = &self.peer(to).mailbox;
             let is_awaited = mailbox.awaited == Some(mailbox.sent);
-            if is_awaited || start.elapsed() > patience {
+            if is_awaited || start.elapsed() > timeout {
                 return is_awaited;
             }
         }
@@ -192,14 +192,15 @@ impl Remote<'_> {
         to: usize,
         kind: Kind,
         source: Source<'a>,
-        lender: Option<&Lender<'_, 'a>>,
+        scope: Option<&SendScope<'_, 'a>>,
         call: Call,
     ) {
         let effect = if kind == Kind::Send { Unconfirmed::Nothing } else { Unconfirmed::ForTarget };
         self.peer(to).mailbox.sent += 1;
-        let fields =
-            |draft: Draft| draft.call(call).number(source.shape.count).number(source.shape.size);
-        self.enqueue(to, Queue::Messages, self.load(to, kind, fields, source, lender), effect);
+        let fields = |builder: FrameBuilder| {
+            builder.call(call).number(source.shape.count).number(source.shape.size)
+        };
+        self.enqueue(to, Queue::Messages, self.encode(to, kind, fields, source, scope), effect);
         let mail = &mut self.run().mail;
         mail.balance = mail.balance.wrapping_add(1);
     }
@@ -221,7 +222,7 @@ impl Remote<'_> {
     fn acknowledge(self, message: &Frame) {
         self.release(Queue::Messages, message);
         if message.kind == Kind::Send {
-            self.send(message.from, Draft::new(Kind::Taken));
+            self.send(message.from, FrameBuilder::new(Kind::Ack));
         }
     }
 
@@ -235,9 +236,15 @@ impl Remote<'_> {
         let (sent_by, count, size) = (fields.call(), fields.number(), fields.number());
         let wanted = target.shape;
         if (count, size) != (wanted.count, wanted.size) || !sent_by.carries_the_same_as(call) {
-            return Err(self.node.misdelivery(message.from, sent_by, count, wanted.count, call));
+            return Err(self.node.message_mismatch(
+                message.from,
+                sent_by,
+                count,
+                wanted.count,
+                call,
+            ));
         }
-        self.unload(message, &mut target)?;
+        self.decode(message, &mut target)?;
         let mail = &mut self.run().mail;
         mail.balance = mail.balance.wrapping_sub(1);
         Ok(())

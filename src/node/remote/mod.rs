@@ -4,11 +4,11 @@ mod blocks;
 mod collectives;
 mod dealer;
 mod ending;
-mod meeting;
+mod flow_control;
 mod messages;
 mod payload;
 mod requests;
-mod room;
+mod session;
 mod signals;
 
 use std::cell::{Cell, RefCell, RefMut};
@@ -20,24 +20,24 @@ pub(crate) use dealer::FarDealer;
 use super::Node;
 use crate::call::Call;
 use crate::error::{Error, ErrorKind, Stopped};
-use crate::frame::{Draft, Frame, Kind};
+use crate::frame::{Frame, FrameBuilder, Kind};
 use crate::sync::panicking;
-use crate::wait::{self, Awaited, Blocked, Chores};
+use crate::wait::{self, Awaited, BackgroundWork, Blocked};
 use crate::wire::{self, Arrival, Backoff, Unsent, Wire};
-use ending::Standing;
+use ending::PeerStatus;
 
 /// A PE that only sends looks this often for news, such as a failure.
-const GLANCE_EVERY: Duration = Duration::from_micros(50);
+const POLL_EVERY: Duration = Duration::from_micros(50);
 /// A poll ends even if frames keep coming.
-const MOST_PUMPS: usize = 1024;
+const MOST_POLLS: usize = 1024;
 /// A panic is not known until it has unwound the job, so no destructor may hold it up for ever.
-const PATIENCE_IN_PANIC: Duration = Duration::from_secs(2);
+const TIMEOUT_IN_PANIC: Duration = Duration::from_secs(2);
 
 /// A PE's connection to those in other processes. It lasts as long as the machine.
 pub(super) struct Link {
     wire: Wire,
     arrivals: RefCell<VecDeque<Arrival>>,
-    last_glance: Cell<Instant>,
+    last_poll: Cell<Instant>,
     /// It is never borrowed across the user's code, nor across a send.
     run: RefCell<Run>,
 }
@@ -54,7 +54,7 @@ struct Run {
     /// Whether this PE has sent its own `End`.
     has_ended: bool,
     groups: usize,
-    due: payload::Due,
+    pending_bodies: payload::PendingBodies,
     mail: messages::Mail,
     service: requests::Service,
     blocks: blocks::Table,
@@ -65,18 +65,18 @@ struct Run {
 /// What is under way between this PE and one other, or itself.
 #[derive(Default)]
 struct Peer {
-    standing: Standing,
-    unconfirmed: meeting::Unconfirmed,
-    rounds: meeting::Rounds,
-    accounts: room::Accounts,
+    status: PeerStatus,
+    unconfirmed: session::Unconfirmed,
+    rounds: session::Rounds,
+    accounts: flow_control::Accounts,
     mailbox: messages::Mailbox,
     replies: requests::Replies,
 }
 
 impl Link {
     pub(super) fn new(wire: Wire) -> Self {
-        let last_glance = Cell::new(Instant::now());
-        Self { arrivals: RefCell::default(), last_glance, run: RefCell::default(), wire }
+        let last_poll = Cell::new(Instant::now());
+        Self { arrivals: RefCell::default(), last_poll, run: RefCell::default(), wire }
     }
 }
 
@@ -106,15 +106,15 @@ impl<'a> Remote<'a> {
     pub(crate) fn begin(self) {
         let peers = (0..self.node.count()).map(|_| Peer::default()).collect();
         *self.run() = Run { peers, began_in_panic: panicking(), ..Run::default() };
-        self.node.has_chores.set(true);
+        self.node.has_background_work.set(true);
     }
 
     /// Takes in what has arrived. It runs none of the user's code.
     pub(crate) fn drain(self) {
         // MPI may bring a message in on the probe that reports none.
-        self.pump();
-        for _ in 0..MOST_PUMPS {
-            if !self.pump() {
+        self.poll_wire();
+        for _ in 0..MOST_POLLS {
+            if !self.poll_wire() {
                 break;
             }
         }
@@ -129,12 +129,12 @@ impl<'a> Remote<'a> {
     ) -> Result<(), Stopped> {
         let mut backoff = Backoff::default();
         while !ready() {
-            self.node.hall().check()?;
-            if self.node.are_due() {
+            self.node.monitor().check()?;
+            if self.node.is_pending() {
                 self.node.run()?;
-            } else if self.pump() {
+            } else if self.poll_wire() {
                 backoff = Backoff::default();
-            } else if let Some(returned) = self.deserters(&awaited).filter(|_| !ready()) {
+            } else if let Some(returned) = self.returned_peers(&awaited).filter(|_| !ready()) {
                 return Err(self.give_up(Blocked { call, awaited }, &returned));
             } else if self.is_holding_up_a_panic(&backoff) {
                 return Err(self.give_up(Blocked { call, awaited }, &[]));
@@ -143,16 +143,16 @@ impl<'a> Remote<'a> {
             }
         }
         // A failure may have come with what was awaited, and a body that was due has then gone.
-        self.node.hall().check()
+        self.node.monitor().check()
     }
 
     fn is_holding_up_a_panic(self, backoff: &Backoff) -> bool {
-        panicking() && !self.run().began_in_panic && backoff.waited() > PATIENCE_IN_PANIC
+        panicking() && !self.run().began_in_panic && backoff.waited() > TIMEOUT_IN_PANIC
     }
 
     #[cold]
     fn give_up(self, blocked: Blocked, returned: &[usize]) -> Stopped {
-        let report = wait::report_stranded(self.node.id(), &blocked, returned);
+        let report = wait::report_local(self.node.id(), &blocked, returned);
         self.node.waiter.fail(Error::new(ErrorKind::Deadlock, report))
     }
 
@@ -165,33 +165,33 @@ impl<'a> Remote<'a> {
     }
 
     /// Never waits. After this PE's `End` it does nothing.
-    fn send(self, to: usize, draft: Draft) -> Option<Unsent> {
+    fn send(self, to: usize, builder: FrameBuilder) -> Option<Unsent> {
         if self.run().has_ended {
             return None;
         }
         if to == self.node.id() {
-            let arrival = Arrival { from: to, frame: Ok(draft.finish()) };
+            let arrival = Arrival { from: to, frame: Ok(builder.finish()) };
             self.link.arrivals.borrow_mut().push_back(arrival);
             return None;
         }
-        self.link.wire.send(to, draft.finish()).map(|serial| Unsent { to, serial })
+        self.link.wire.send(to, builder.finish()).map(|serial| Unsent { to, serial })
     }
 
-    fn glance(self) {
+    fn poll_if_due(self) {
         let now = Instant::now();
-        if now - self.link.last_glance.get() > GLANCE_EVERY {
-            self.link.last_glance.set(now);
+        if now - self.link.last_poll.get() > POLL_EVERY {
+            self.link.last_poll.set(now);
             self.drain();
         }
     }
 
     /// Polls the wire once, and says whether anything had arrived.
-    fn pump(self) -> bool {
+    fn poll_wire(self) -> bool {
         self.link.wire.receive(&mut self.link.arrivals.borrow_mut());
         let next = || self.link.arrivals.borrow_mut().pop_front();
         let arrived = std::iter::from_fn(next).map(|arrival| self.accept(arrival)).count();
         if self.is_over() {
-            self.spread_failure();
+            self.broadcast_failure();
             self.discard_bodies();
         }
         arrived > 0
@@ -199,7 +199,7 @@ impl<'a> Remote<'a> {
 
     /// Whether the job will receive nothing more.
     fn is_over(self) -> bool {
-        self.node.hall().check().is_err() || self.run().has_ended
+        self.node.monitor().check().is_err() || self.run().has_ended
     }
 
     fn accept(self, arrival: Arrival) {
@@ -218,16 +218,16 @@ impl<'a> Remote<'a> {
         self.expect_body(&frame);
         match frame.kind {
             Kind::Send | Kind::SendAsync => self.accept_message(frame),
-            Kind::Taken => self.accept_taken(),
-            Kind::Ready => self.accept_ready(&frame),
+            Kind::Ack => self.accept_ack(),
+            Kind::ClearToSend => self.accept_clear_to_send(&frame),
             Kind::Round | Kind::ExitRound => self.accept_round(frame),
             Kind::Put => self.accept_put(&frame),
             Kind::Add => self.accept_addition(&frame),
-            Kind::Invoke | Kind::Get | Kind::Deal | Kind::Flush => self.accept_request(frame),
+            Kind::Invoke | Kind::Get | Kind::NextChunk | Kind::Flush => self.accept_request(frame),
             Kind::Reply => self.accept_reply(frame),
             Kind::Credit => self.accept_credit(&frame),
             Kind::Full => self.accept_full(&frame),
-            Kind::Returned => self.peer(from).standing = Standing::Returned,
+            Kind::Returned => self.peer(from).status = PeerStatus::Returned,
             Kind::Failed => self.accept_failure(&frame),
             Kind::End => self.accept_end(frame),
         }

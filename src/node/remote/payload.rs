@@ -4,49 +4,49 @@ use std::collections::BTreeMap;
 
 use super::Remote;
 use crate::error::Stopped;
-use crate::frame::{self, Draft, Frame, Kind};
+use crate::frame::{self, Frame, FrameBuilder, Kind};
 use crate::strided::{Source, Target};
-use crate::wire::{Body, Buffer, Lender};
+use crate::wire::{Body, Buffer, SendScope};
 
 /// Up to here, one more copy costs less than one more MPI message.
 const MOST_INLINE_BYTES: usize = 32 << 10;
 
 /// The bodies that frames have named and nobody has received, by sender and tag.
-pub(super) type Due = BTreeMap<(usize, u16), Body>;
+pub(super) type PendingBodies = BTreeMap<(usize, u16), Body>;
 
 impl Remote<'_> {
-    /// Makes a frame of `fields` and `source`. With a `lender`, a body may be sent uncopied.
-    pub(super) fn load<'a>(
+    /// Makes a frame of `fields` and `source`. With a `scope`, a body may be sent uncopied.
+    pub(super) fn encode<'a>(
         self,
         to: usize,
         kind: Kind,
-        fields: impl FnOnce(Draft) -> Draft,
+        fields: impl FnOnce(FrameBuilder) -> FrameBuilder,
         source: Source<'a>,
-        lender: Option<&Lender<'_, 'a>>,
-    ) -> Draft {
+        scope: Option<&SendScope<'_, 'a>>,
+    ) -> FrameBuilder {
         let (wire, length) = (&self.link.wire, source.shape.bytes());
         if length <= MOST_INLINE_BYTES || to == self.node.id() || !wire.takes_bodies() {
-            return fields(Draft::with_room(kind, length)).elements(source);
+            return fields(FrameBuilder::with_room(kind, length)).elements(source);
         }
-        let body = match lender {
-            Some(lender) if source.shape.is_contiguous() => lender.send_body(to, source.bytes),
+        let body = match scope {
+            Some(scope) if source.shape.is_contiguous() => scope.send_body(to, source.bytes),
             _ => {
                 let mut copy = Buffer::with_capacity(length);
                 frame::append(&mut copy, source);
                 wire.send_body(to, copy)
             }
         };
-        fields(Draft::with_body(kind, body))
+        fields(FrameBuilder::with_body(kind, body))
     }
 
-    /// Returns once all that `scope` lent has been received, or discarded because the run failed.
-    pub(super) fn lend<'a, R>(self, scope: impl FnOnce(&Lender<'_, 'a>) -> R) -> R {
-        self.link.wire.lend(&|| _ = self.pump(), scope)
+    /// Returns once all that `body` lent has been received, or discarded because the run failed.
+    pub(super) fn scope<'a, R>(self, body: impl FnOnce(&SendScope<'_, 'a>) -> R) -> R {
+        self.link.wire.scope(&|| _ = self.poll_wire(), body)
     }
 
     /// Fills `target` with the frame's data, which is as long.
-    pub(super) fn unload(self, frame: &mut Frame, target: &mut Target<'_>) -> Result<(), Stopped> {
-        self.node.hall().check()?;
+    pub(super) fn decode(self, frame: &mut Frame, target: &mut Target<'_>) -> Result<(), Stopped> {
+        self.node.monitor().check()?;
         match frame.body {
             Some(body) if body.length != target.shape.bytes() => frame::malformed(),
             Some(body) if target.shape.is_contiguous() => {
@@ -66,27 +66,27 @@ impl Remote<'_> {
         frame.absorb(|body, bytes| self.receive_body(from, body, bytes));
     }
 
-    pub(super) fn has_bodies_due(self) -> bool {
-        !self.run().due.is_empty()
+    pub(super) fn has_pending_bodies(self) -> bool {
+        !self.run().pending_bodies.is_empty()
     }
 
     pub(super) fn expect_body(self, frame: &Frame) {
         if let Some(body) = frame.body {
-            self.run().due.insert((frame.from, body.tag), body);
+            self.run().pending_bodies.insert((frame.from, body.tag), body);
         }
     }
 
     /// MPI cannot take a send back, so its sender is released only by a receive.
     pub(super) fn discard_bodies(self) {
-        let due = std::mem::take(&mut self.run().due);
-        for ((from, _), body) in due {
+        let pending_bodies = std::mem::take(&mut self.run().pending_bodies);
+        for ((from, _), body) in pending_bodies {
             let mut scratch = Buffer::with_capacity(body.length);
             self.link.wire.receive_body(from, body, scratch.grow(body.length));
         }
     }
 
     fn receive_body(self, from: usize, body: Body, bytes: &mut [u8]) {
-        self.run().due.remove(&(from, body.tag));
+        self.run().pending_bodies.remove(&(from, body.tag));
         self.link.wire.receive_body(from, body, bytes);
     }
 }

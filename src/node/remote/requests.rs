@@ -3,14 +3,14 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use super::Remote;
-use super::meeting::Unconfirmed;
-use super::room::Queue;
+use super::flow_control::Queue;
+use super::session::Unconfirmed;
 use crate::call::Call;
 use crate::error::Stopped;
-use crate::frame::{Draft, Frame, Kind, malformed};
+use crate::frame::{Frame, FrameBuilder, Kind, malformed};
 use crate::node::objects::ObjectNumber;
-use crate::node::requests::Answer;
-use crate::node::{Node, Receipt};
+use crate::node::requests::Promise;
+use crate::node::{Node, PostResult};
 use crate::sync::Arc;
 use crate::value::{Packer, Unpacker, Value};
 use crate::wait::Awaited;
@@ -23,9 +23,9 @@ trait Recipient: Send + Sync {
     fn take(self: Arc<Self>, result: &[u64]);
 }
 
-impl<R: Value + Send> Recipient for Answer<R> {
+impl<R: Value + Send> Recipient for Promise<R> {
     fn take(self: Arc<Self>, result: &[u64]) {
-        self.give(|| Unpacker::from_words(result));
+        self.fulfil(|| Unpacker::from_words(result));
     }
 }
 
@@ -74,14 +74,19 @@ impl Remote<'_> {
         procedure: ObjectNumber,
         argument: &impl Value,
         call: Call,
-    ) -> Result<Receipt<R>, Stopped> {
-        let (receipt, answer) = self.node.receipt::<R>(to);
-        self.invoke(to, procedure, &Packer::to_words(argument), Some(answer), call)?;
-        Ok(receipt)
+    ) -> Result<PostResult<R>, Stopped> {
+        let (result_slot, promise) = self.node.result_slot::<R>(to);
+        self.invoke(to, procedure, &Packer::to_words(argument), Some(promise), call)?;
+        Ok(result_slot)
     }
 
     /// Sends a request of the runtime's own, and waits for the reply.
-    pub(super) fn ask(self, to: usize, request: Draft, call: Call) -> Result<Frame, Stopped> {
+    pub(super) fn ask(
+        self,
+        to: usize,
+        request: FrameBuilder,
+        call: Call,
+    ) -> Result<Frame, Stopped> {
         self.node.may_block(call)?;
         self.request(to, request);
         self.await_reply(to, call)
@@ -89,9 +94,9 @@ impl Remote<'_> {
 
     /// Returns once all that this PE has sent to `pes`, or posted to itself, has taken effect.
     pub(super) fn flush(self, pes: &[usize], call: Call) -> Result<(), Stopped> {
-        pes.iter().for_each(|&to| self.request(to, Draft::new(Kind::Flush)));
+        pes.iter().for_each(|&to| self.request(to, FrameBuilder::new(Kind::Flush)));
         pes.iter().try_for_each(|&to| self.await_reply(to, call).map(drop))?;
-        self.node.catch_up()
+        self.node.serve_pending()
     }
 
     pub(super) fn accept_request(self, frame: Frame) {
@@ -117,7 +122,7 @@ impl Remote<'_> {
     pub(crate) fn serve(self) -> Result<(), Stopped> {
         let backlog = self.run().service.backlog.len();
         for _ in 0..backlog {
-            self.node.hall().check()?;
+            self.node.monitor().check()?;
             let Some((frame, recipient)) = self.run().service.backlog.pop_front() else { break };
             self.node.handle(frame.from, || match recipient {
                 Some(recipient) => recipient.take(&frame.fields().words()),
@@ -139,19 +144,19 @@ impl Remote<'_> {
         self.node.service.has_sent.set(true);
         let effect = if recipient.is_some() { Unconfirmed::ForAll } else { Unconfirmed::Nothing };
         self.peer(to).replies.recipients.push_back(recipient);
-        let draft = Draft::with_room(Kind::Invoke, size_of_val(argument));
-        let draft = draft.word(procedure.get().into()).data(bytemuck::cast_slice(argument));
-        self.enqueue(to, Queue::Requests, draft, effect);
+        let builder = FrameBuilder::with_room(Kind::Invoke, size_of_val(argument));
+        let builder = builder.word(procedure.get().into()).data(bytemuck::cast_slice(argument));
+        self.enqueue(to, Queue::Requests, builder, effect);
         Ok(())
     }
 
-    fn request(self, to: usize, request: Draft) {
+    fn request(self, to: usize, request: FrameBuilder) {
         self.peer(to).replies.recipients.push_back(None);
         self.send(to, request);
     }
 
     fn await_reply(self, from: usize, call: Call) -> Result<Frame, Stopped> {
-        self.wait(call, Awaited::Answer(from), &|| self.peer(from).replies.awaited.is_some())?;
+        self.wait(call, Awaited::Reply(from), &|| self.peer(from).replies.awaited.is_some())?;
         Ok(self.peer(from).replies.awaited.take().expect("the wait ended with the reply"))
     }
 
@@ -159,17 +164,18 @@ impl Remote<'_> {
         let reply = match frame.kind {
             Kind::Invoke => self.run_procedure(&frame),
             Kind::Get => self.answer_get(&frame),
-            Kind::Deal => self.answer_deal(&frame),
-            _ => Draft::new(Kind::Reply),
+            Kind::NextChunk => self.answer_deal(&frame),
+            _ => FrameBuilder::new(Kind::Reply),
         };
         self.send(frame.from, reply);
     }
 
-    fn run_procedure(self, frame: &Frame) -> Draft {
+    fn run_procedure(self, frame: &Frame) -> FrameBuilder {
         self.release(Queue::Requests, frame);
         let mut fields = frame.fields();
         let entry = self.run().service.procedures.get(&fields.word()).cloned();
         let result = entry.unwrap_or_else(|| malformed())(self.node, &fields.words());
-        Draft::with_room(Kind::Reply, size_of_val(&*result)).data(bytemuck::cast_slice(&result))
+        FrameBuilder::with_room(Kind::Reply, size_of_val(&*result))
+            .data(bytemuck::cast_slice(&result))
     }
 }

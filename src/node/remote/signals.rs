@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::Remote;
-use super::meeting::Unconfirmed;
-use super::room::Queue;
+use super::flow_control::Queue;
+use super::session::Unconfirmed;
 use crate::call::Call;
 use crate::error::Stopped;
-use crate::frame::{Draft, Frame, Kind};
+use crate::frame::{Frame, FrameBuilder, Kind};
 use crate::node::signals::Counters;
 use crate::sync::{Arc, Relaxed};
 
@@ -39,8 +39,8 @@ impl Remote<'_> {
         call: Call,
     ) -> Result<(), Stopped> {
         self.make_room(to, Queue::Requests, call)?;
-        let draft = Draft::new(Kind::Add).number(signal).word(amount);
-        self.enqueue(to, Queue::Requests, draft, Unconfirmed::ForTarget);
+        let builder = FrameBuilder::new(Kind::Add).number(signal).word(amount);
+        self.enqueue(to, Queue::Requests, builder, Unconfirmed::ForTarget);
         Ok(())
     }
 

@@ -94,8 +94,9 @@ fn run(
             print(function, format_args!("PE {} sent {ledger}", pe.id()));
         }
     };
-    let threads =
-        || team::all_threads(work).and_then(|all| Some((all.try_turn(f64::INFINITY)?, all.pes())));
+    let threads = || {
+        team::all_threads(work).and_then(|all| Some((all.try_acquire(f64::INFINITY)?, all.pes())))
+    };
     let outcome = if let Some(ranks) = ranks::machine() {
         visit.note_pes(ranks.pes());
         let job = |pe: &Pe| {

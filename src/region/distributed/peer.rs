@@ -115,7 +115,7 @@ impl<'a> Peer<'a> {
     pub fn go_on(self) -> Result<(), Stopped> {
         match self.pe {
             Some(pe) if self.collective.is_some() && pe.has_failed() => Err(Stopped),
-            Some(pe) if self.collective.is_none() && pe.node.waiter.hall().is_stopping() => {
+            Some(pe) if self.collective.is_none() && pe.node.waiter.monitor().is_stopping() => {
                 panics::go_on()
             }
             _ => Ok(()),

@@ -13,7 +13,7 @@ use std::ops::RangeInclusive;
 pub use simulation::{Activity, Edges, Extremes, Simulation, Slot};
 
 use super::dag::Task;
-use super::plan::Prices;
+use super::plan::Latencies;
 use super::{Graph, paper};
 use crate::{Error, ErrorKind, Machine};
 
@@ -90,9 +90,9 @@ impl Simulator {
         let dag = graph.checked()?;
         // Whether a task is followed by a send depends on where its readers go, and a send that is
         // added late would spoil the timing of all that follows it. So assignment comes first.
-        let prices = Prices { signal: self.barrier.into(), transfer: self.transfer.into() };
+        let latencies = Latencies { signal: self.barrier.into(), transfer: self.transfer.into() };
         let greatest = |task: Task| f64::from(*times[task as usize].end());
-        let assignment = paper::assign(&dag, greatest, self.pes, prices);
+        let assignment = paper::assign(&dag, greatest, self.pes, latencies);
         let costs = insertion::Costs { times, barrier: self.barrier, transfer: self.transfer };
         Ok(insertion::simulate(&dag, &assignment, &costs, self.pes))
     }

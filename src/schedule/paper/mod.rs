@@ -19,11 +19,11 @@ pub(super) use knowledge::{Knowledge, Point};
 use loads::Loads;
 
 use super::dag::{Dag, Task};
-use super::plan::{Plan, Prices, Step};
+use super::plan::{Latencies, Plan, Step};
 
 /// A plan for at most `pes` PEs, of which there must be at least one.
-pub(crate) fn plan(dag: &Dag<'_>, pes: usize, prices: Prices) -> Plan {
-    let (_, scheduler) = Scheduler::run(dag, |task| dag.cost(task), pes, prices);
+pub(crate) fn plan(dag: &Dag<'_>, pes: usize, latencies: Latencies) -> Plan {
+    let (_, scheduler) = Scheduler::run(dag, |task| dag.cost(task), pes, latencies);
     let mut lanes: Vec<_> = scheduler.lanes.into_iter().map(Lane::into_steps).collect();
     // Of the PEs that have nothing yet, the first is always chosen, so the idle ones come last.
     lanes.truncate(lanes.partition_point(|steps| !steps.is_empty()).max(1));
@@ -43,14 +43,14 @@ pub(super) fn assign(
     dag: &Dag<'_>,
     cost: impl Fn(Task) -> f64,
     pes: usize,
-    prices: Prices,
+    latencies: Latencies,
 ) -> Assignment {
-    let (order, scheduler) = Scheduler::run(dag, cost, pes, prices);
+    let (order, scheduler) = Scheduler::run(dag, cost, pes, latencies);
     Assignment { order, pes: scheduler.homes.iter().map(|home| home.end.pe()).collect() }
 }
 
 struct Scheduler {
-    prices: Prices,
+    latencies: Latencies,
     lanes: Vec<Lane>,
     homes: Vec<Home>,
     loads: Loads,
@@ -72,11 +72,11 @@ impl Scheduler {
         dag: &Dag<'_>,
         cost: impl Fn(Task) -> f64,
         pes: usize,
-        prices: Prices,
+        latencies: Latencies,
     ) -> (Vec<Task>, Self) {
         let pes = pes.min(dag.len()).max(1);
         let mut scheduler = Self {
-            prices,
+            latencies,
             lanes: vec![Lane::default(); pes],
             homes: vec![Home::default(); dag.len()],
             loads: Loads::new(pes),
@@ -100,14 +100,14 @@ impl Scheduler {
         let pe = self.choose_pe(inputs);
         let mut time = cost;
         for input in inputs.iter().map(|input| input.end).filter(|input| input.pe() != pe) {
-            let mut charge = self.prices.transfer;
+            let mut charge = self.latencies.transfer;
             if !self.knowledge.has_seen(pe, input) {
                 self.insert_barrier(input, pe);
-                charge += self.prices.signal;
+                charge += self.latencies.signal;
             }
             self.loads.add(input.pe(), charge);
             self.loads.add(pe, charge);
-            time += self.prices.transfer;
+            time += self.latencies.transfer;
         }
         self.loads.add(pe, cost);
         self.lanes[pe].push(task, time);
@@ -128,7 +128,7 @@ impl Scheduler {
         to.close(to.tasks, 0.0);
         // Any sooner, the writer would only wait, and the barrier would serve fewer edges.
         from.close(input.done(), to.clock);
-        let release = from.clock.max(to.clock) + self.prices.signal;
+        let release = from.clock.max(to.clock) + self.latencies.signal;
         let signals = from.signals + 1;
         from.meet(reader, to.signals + 1, release);
         to.meet(writer, signals, release);

@@ -6,7 +6,7 @@ use super::*;
 use crate::Graph;
 use crate::schedule::tests::random_inputs;
 
-const PRICES: Prices = Prices { signal: 1.0, transfer: 0.0 };
+const LATENCIES: Latencies = Latencies { signal: 1.0, transfer: 0.0 };
 
 /// Each lane, with `|n` for a barrier with PE `n`.
 fn lanes(tasks: &[(f64, &[usize])], pes: usize) -> Vec<String> {
@@ -19,7 +19,7 @@ fn lanes(tasks: &[(f64, &[usize])], pes: usize) -> Vec<String> {
         Step::Signal => None,
         Step::Await { pe, .. } => Some(format!("|{pe}")),
     };
-    let lanes = plan(&graph.checked().unwrap(), pes, PRICES).lanes;
+    let lanes = plan(&graph.checked().unwrap(), pes, LATENCIES).lanes;
     lanes.iter().map(|steps| Vec::from_iter(steps.iter().filter_map(word)).join(" ")).collect()
 }
 
@@ -57,8 +57,9 @@ fn random_plans_order_every_edge_and_have_no_idle_barrier() {
         for inputs in &inputs {
             graph.add([0.0, 1.0, 1.0, 7.5, 1e15][random.usize(..5)], inputs.iter().copied());
         }
-        let prices = Prices { signal: random.u8(..4).into(), transfer: random.u8(..3).into() };
-        let plan = plan(&graph.checked().unwrap(), random.usize(1..=7), prices);
+        let latencies =
+            Latencies { signal: random.u8(..4).into(), transfer: random.u8(..3).into() };
+        let plan = plan(&graph.checked().unwrap(), random.usize(1..=7), latencies);
         let signals = plan.lanes.iter().flatten().filter(|&&step| step == Step::Signal).count();
         assert_eq!(signals, 2 * plan.synchronised_edges, "seed {seed}");
         replay(&plan, &inputs, seed);

@@ -77,7 +77,8 @@ impl<'a> Cut<'a> {
         const EFFORT: usize = 1 << 18;
         let graph = self.graph;
         let sweeps = (EFFORT / graph.size()).clamp(3, most_sweeps);
-        let hottest = heat * graph.prices.iter().sum::<f32>() / graph.prices.len().max(1) as f32;
+        let hottest =
+            heat * graph.latencies.iter().sum::<f32>() / graph.latencies.len().max(1) as f32;
         for sweep in (0..sweeps).rev() {
             let temperature = hottest * sweep as f32 / sweeps as f32;
             for cluster in 0..graph.len() {
@@ -91,7 +92,7 @@ impl<'a> Cut<'a> {
     }
 
     fn cost(&self) -> f32 {
-        let nets = self.counts.iter().zip(&self.graph.prices);
+        let nets = self.counts.iter().zip(&self.graph.latencies);
         let crossing = nets.filter(|(counts, _)| !counts.contains(&0));
         self.idleness + crossing.map(|(_, price)| price).sum::<f32>()
     }
@@ -116,7 +117,7 @@ impl<'a> Cut<'a> {
         let change = |&net: &u32| {
             let counts = self.counts[net as usize];
             let cuts = i8::from(counts[1 - side] == 0) - i8::from(counts[side] == 1);
-            f32::from(cuts) * self.graph.prices[net as usize]
+            f32::from(cuts) * self.graph.latencies[net as usize]
         };
         let transfers: f32 = self.graph.nets_of[cluster].iter().map(change).sum();
         transfers + self.idleness_at(self.excess_after(cluster)) - self.idleness

@@ -14,7 +14,7 @@ pub(super) type Load = [f32; PERIODS];
 pub(super) struct Hypergraph {
     pub(super) loads: Vec<Load>,
     pub(super) pins: Lists<u32>,
-    pub(super) prices: Vec<f32>,
+    pub(super) latencies: Vec<f32>,
     pub(super) nets_of: Lists<u32>,
 }
 
@@ -27,7 +27,7 @@ impl Hypergraph {
         loads: Vec<Load>,
         nets: impl Iterator<Item = (N, f32)>,
     ) -> Self {
-        let (mut pins, mut prices) = (Lists::default(), Vec::new());
+        let (mut pins, mut latencies) = (Lists::default(), Vec::new());
         let (mut known, mut net) = (HashMap::<Vec<u32>, usize>::new(), Vec::new());
         for (clusters, price) in nets {
             net.clear();
@@ -38,18 +38,18 @@ impl Hypergraph {
                 continue;
             }
             let index = known.get(&net).copied().unwrap_or_else(|| {
-                known.insert(net.clone(), prices.len());
+                known.insert(net.clone(), latencies.len());
                 pins.push(net.iter().copied());
-                prices.push(0.0);
-                prices.len() - 1
+                latencies.push(0.0);
+                latencies.len() - 1
             });
-            prices[index] += price;
+            latencies[index] += price;
         }
         let incidences = || {
             (pins.iter().zip(0..))
                 .flat_map(|(pins, net)| pins.iter().map(move |&pin: &u32| (pin as usize, net)))
         };
-        Self { nets_of: Lists::grouped(loads.len(), incidences), loads, pins, prices }
+        Self { nets_of: Lists::grouped(loads.len(), incidences), loads, pins, latencies }
     }
 
     pub(super) fn len(&self) -> usize {
@@ -72,7 +72,7 @@ impl Hypergraph {
             loads[to as usize] = plus(loads[to as usize], 1.0, load);
         }
         let nets = self.pins.iter().map(|pins| pins.iter().map(|&pin| map[pin as usize]));
-        Self::new(loads, nets.zip(self.prices.iter().copied()))
+        Self::new(loads, nets.zip(self.latencies.iter().copied()))
     }
 
     /// A map that pairs each cluster with the one that it shares most with, and the number of pairs.
@@ -94,7 +94,7 @@ impl Hypergraph {
                     let fits = weights[cluster] + weights[other] <= heaviest;
                     if other != cluster && map[other] == ABSENT && fits {
                         met.push(other);
-                        bonds[other] += self.prices[net as usize] / (pins.len() - 1) as f32;
+                        bonds[other] += self.latencies[net as usize] / (pins.len() - 1) as f32;
                     }
                 }
             }

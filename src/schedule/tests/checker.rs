@@ -4,7 +4,7 @@
 //! many tasks of each lane happen before its next step. Waits are monotone, so one order of
 //! playing the lanes stands for all.
 
-use crate::schedule::program::{Lane, Order};
+use crate::schedule::program::{Instruction, Lane};
 
 /// A run's tasks conflict only with those of its neighbours, but the first run is special.
 const RUNS: usize = 3;
@@ -50,12 +50,12 @@ fn play(lanes: &[Lane], inputs: &[Vec<usize>]) -> Result<Vec<Vec<Event>>, String
     let (mut clocks, mut next) = (vec![vec![0; pes]; pes], vec![0; pes]);
     let mut has_moved = true;
     while std::mem::take(&mut has_moved) {
-        for (own, Lane { orders, script, .. }) in lanes.iter().enumerate() {
-            while next[own] < RUNS * orders.len() {
-                let (run, clock) = (next[own] / orders.len(), &mut clocks[own]);
-                let order = &orders[next[own] % orders.len()];
+        for (own, Lane { instructions, script, .. }) in lanes.iter().enumerate() {
+            while next[own] < RUNS * instructions.len() {
+                let (run, clock) = (next[own] / instructions.len(), &mut clocks[own]);
+                let order = &instructions[next[own] % instructions.len()];
                 match *order {
-                    Order::Run(ref range) => {
+                    Instruction::Run(ref range) => {
                         let mut words = script[range.clone()].iter().map(|&word| word as usize);
                         while let (Some(task), Some(count)) = (words.next(), words.next()) {
                             if !words.by_ref().take(count).eq(inputs[task].iter().copied()) {
@@ -68,14 +68,15 @@ fn play(lanes: &[Lane], inputs: &[Vec<usize>]) -> Result<Vec<Vec<Event>>, String
                             clock[own] += 1;
                         }
                     }
-                    Order::Signal => signals[run][own].push(clock.clone()),
-                    Order::AwaitBehind { .. } if run == 0 => {}
-                    Order::Await { pe, signals: count }
-                    | Order::AwaitBehind { pe, signals: count } => {
+                    Instruction::Signal => signals[run][own].push(clock.clone()),
+                    Instruction::AwaitBehind { .. } if run == 0 => {}
+                    Instruction::Await { pe, signals: count }
+                    | Instruction::AwaitBehind { pe, signals: count } => {
                         if !lanes[pe as usize].listeners.contains(&(own as u32)) {
                             return Err(format!("PE {pe} would not wake PE {own}"));
                         }
-                        let run = run - usize::from(matches!(order, Order::AwaitBehind { .. }));
+                        let run =
+                            run - usize::from(matches!(order, Instruction::AwaitBehind { .. }));
                         let Some(told) = signals[run][pe as usize].get(count as usize - 1) else {
                             break;
                         };
@@ -86,7 +87,7 @@ fn play(lanes: &[Lane], inputs: &[Vec<usize>]) -> Result<Vec<Vec<Event>>, String
             }
         }
     }
-    if let Some(pe) = (0..pes).find(|&pe| next[pe] < RUNS * lanes[pe].orders.len()) {
+    if let Some(pe) = (0..pes).find(|&pe| next[pe] < RUNS * lanes[pe].instructions.len()) {
         return Err(format!("PE {pe} deadlocks"));
     }
     let runs = events.into_iter().map(|events| events.into_iter().collect());

@@ -5,8 +5,8 @@ mod checker;
 use fastrand::Rng;
 
 use super::placement::Placement;
-use super::plan::{Plan, Prices};
-use super::program::{Order, Program};
+use super::plan::{Latencies, Plan};
+use super::program::{Instruction, Program};
 use super::search::Search;
 use super::{Graph, earliest, flags, grains, paper};
 use checker::check;
@@ -31,7 +31,7 @@ struct Case {
     inputs: Vec<Vec<usize>>,
     graph: Graph,
     pes: usize,
-    prices: Prices,
+    latencies: Latencies,
 }
 
 impl Case {
@@ -43,15 +43,15 @@ impl Case {
         for inputs in &inputs {
             graph.add(costs[random.usize(..costs.len())], inputs.iter().copied());
         }
-        let prices = Prices { signal: 120.0, transfer: random.u8(..50).into() };
-        Self { pes: random.usize(2..=7), random, inputs, graph, prices }
+        let latencies = Latencies { signal: 120.0, transfer: random.u8(..50).into() };
+        Self { pes: random.usize(2..=7), random, inputs, graph, latencies }
     }
 
     /// Owners that no search would choose, so that most edges cross.
     fn scattered(&mut self) -> Plan {
         let (dag, random) = (self.graph.checked().unwrap(), &mut self.random);
         let owners = self.inputs.iter().map(|_| random.u32(..self.pes as u32)).collect();
-        let placement = Placement::new(&dag, owners, self.pes, self.prices);
+        let placement = Placement::new(&dag, owners, self.pes, self.latencies);
         let mut preferred = dag.order().to_vec();
         random.shuffle(&mut preferred);
         let grain = [0.0, 100.0, 1e4][random.usize(..3)];
@@ -83,13 +83,15 @@ fn flags_order_any_placement() {
 
 #[test]
 fn the_papers_barriers_order_every_edge() {
-    check_each(2000, 40, |case| paper::plan(&case.graph.checked().unwrap(), case.pes, case.prices));
+    check_each(2000, 40, |case| {
+        paper::plan(&case.graph.checked().unwrap(), case.pes, case.latencies)
+    });
 }
 
 #[test]
 fn coarse_plans_order_every_edge() {
     check_each(1000, 30, |case| {
-        earliest::plan_coarse(&case.graph.checked().unwrap(), case.pes, case.prices)
+        earliest::plan_coarse(&case.graph.checked().unwrap(), case.pes, case.latencies)
     });
 }
 
@@ -97,7 +99,7 @@ fn coarse_plans_order_every_edge() {
 fn the_search_orders_every_edge() {
     check_each(40, 60, |case| {
         let (dag, runs) = (case.graph.checked().unwrap(), [1, 100][case.random.usize(..2)]);
-        Search::new(&dag, case.prices, runs).on(case.pes).plan
+        Search::new(&dag, case.latencies, runs).on(case.pes).plan
     });
 }
 
@@ -110,10 +112,10 @@ fn no_flag_is_implied_by_those_before_it() {
         let plan = case.scattered();
         let lanes = case.program(&plan).lanes;
         for (pe, lane) in lanes.iter().enumerate() {
-            for (index, order) in lane.orders.iter().enumerate() {
-                if matches!(order, Order::Await { .. }) {
+            for (index, order) in lane.instructions.iter().enumerate() {
+                if matches!(order, Instruction::Await { .. }) {
                     let mut fewer = lanes.clone();
-                    fewer[pe].orders.remove(index);
+                    fewer[pe].instructions.remove(index);
                     assert!(check(&fewer, &case.inputs).is_err(), "seed {seed}");
                     removed += 1;
                 }
@@ -128,13 +130,13 @@ fn the_checker_sees_an_overwritten_input_and_a_deadlock() {
     let (inputs, mut graph) = ([vec![], vec![0]], Graph::new());
     inputs.iter().for_each(|inputs| _ = graph.add(1.0, inputs.iter().copied()));
     let dag = graph.checked().unwrap();
-    let placement = Placement::new(&dag, vec![0, 1], 2, Prices { signal: 1.0, transfer: 0.0 });
+    let placement = Placement::new(&dag, vec![0, 1], 2, Latencies { signal: 1.0, transfer: 0.0 });
     let plan = flags::connect(&placement, &grains::gather(&placement, dag.order(), 0.0));
     let mut lanes = Program::new(&dag, &plan).lanes;
     assert_eq!(check(&lanes, &inputs), Ok(()));
 
-    lanes[0].orders[0] = Order::Await { pe: 1, signals: 1 };
+    lanes[0].instructions[0] = Instruction::Await { pe: 1, signals: 1 };
     assert_eq!(check(&lanes, &inputs).unwrap_err(), "PE 0 deadlocks");
-    lanes[0].orders.remove(0);
+    lanes[0].instructions.remove(0);
     assert_eq!(check(&lanes, &inputs).unwrap_err(), "task 1 may read task 0 too late");
 }

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use super::calls::{Channel, PIECE, Request, Until};
-use super::hub::MachineNumber;
+use super::multiplexer::MachineNumber;
 use crate::wire::{Body, Buffer};
 
 /// Every MPI has at least this many.
@@ -28,7 +28,7 @@ pub(super) struct Outgoing {
 }
 
 impl Outgoing {
-    pub(super) fn is_lent(&self) -> bool {
+    pub(super) fn is_borrowed(&self) -> bool {
         self.bytes.is_none()
     }
 }
@@ -49,7 +49,7 @@ impl Bodies {
 
     pub(super) fn send(&mut self, machine: MachineNumber, to: usize, bytes: Buffer) -> Body {
         // SAFETY: the entry is given the buffer at once, and its bytes do not move with it.
-        let body = unsafe { self.lend(machine, to, &bytes) };
+        let body = unsafe { self.send_borrowed(machine, to, &bytes) };
         if let Some(outgoing) = self.outgoing.back_mut() {
             outgoing.bytes = Some(bytes);
         }
@@ -59,7 +59,12 @@ impl Bodies {
     /// # Safety
     ///
     /// `bytes` stay as they are for as long as [`any`](Self::any) finds this body.
-    pub(super) unsafe fn lend(&mut self, machine: MachineNumber, to: usize, bytes: &[u8]) -> Body {
+    pub(super) unsafe fn send_borrowed(
+        &mut self,
+        machine: MachineNumber,
+        to: usize,
+        bytes: &[u8],
+    ) -> Body {
         self.poll();
         let mut tags = (self.next_tag..TAGS).chain(0..self.next_tag);
         let tag = tags.find(|&tag| !self.any(|body| (body.to, body.tag) == (to, tag)));
@@ -80,7 +85,7 @@ impl Bodies {
         unsafe { self.channel.receive(from, tag, piece) }
     }
 
-    /// It takes `self` to show that the hub is locked.
+    /// It takes `self` to show that the multiplexer is locked.
     pub(super) fn has_received(&self, request: &mut Request) -> bool {
         request.is_done()
     }

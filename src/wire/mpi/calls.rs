@@ -1,4 +1,4 @@
-//! MPI's point-to-point calls, on bytes. Only the hub holds these types, which keeps rule 1.
+//! MPI's point-to-point calls, on bytes. Only the multiplexer holds these types, which keeps rule 1.
 
 use std::ffi::c_int;
 use std::mem::{MaybeUninit, forget};

@@ -10,7 +10,7 @@ pub(super) static JOB: Lazy<Option<Job>> = Lazy::new(Job::from_environment);
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Job {
     /// The variable that shows the size.
-    witness: &'static str,
+    source: &'static str,
     size: Size,
 }
 
@@ -30,12 +30,12 @@ impl Job {
     /// task for each node, and the ranks inherit that step's variables.
     fn described_by(variable: impl Fn(&str) -> Option<String>) -> Option<Self> {
         let number = |name: &str| variable(name)?.trim().parse::<usize>().ok();
-        let exactly = |witness| Some(Self { witness, size: Size::Exactly(number(witness)?) });
+        let exactly = |source| Some(Self { source, size: Size::Exactly(number(source)?) });
         let at_least = |rank, local_size: Option<&'static str>| {
             let by_rank = (number(rank)?.saturating_add(1), rank);
             let by_node = local_size.and_then(|name| Some((number(name)?, name)));
-            let (least, witness) = by_node.filter(|own| own.0 > by_rank.0).unwrap_or(by_rank);
-            Some(Self { witness, size: Size::AtLeast(least) })
+            let (least, source) = by_node.filter(|own| own.0 > by_rank.0).unwrap_or(by_rank);
+            Some(Self { source, size: Size::AtLeast(least) })
         };
         let has_port = variable("PMI_PORT").is_some();
         let is_srun = variable("PMIX_NAMESPACE").is_some_and(|own| own.starts_with("slurm.pmix."));
@@ -74,9 +74,9 @@ impl Job {
         if fits {
             return Ok(());
         }
-        let Self { witness, size } = self;
+        let Self { source, size } = self;
         Err(format!(
-            "{witness} shows that the launcher started {size} tasks, but MPI_COMM_WORLD has {ranks}, \
+            "{source} shows that the launcher started {size} tasks, but MPI_COMM_WORLD has {ranks}, \
              so the launcher and the MPI library do not match. Use the `mpiexec` of the MPI that the \
              program was built with, or `srun` with `--mpi=pmix` or `--mpi=pmi2`. If the tasks are \
              independent, set CENJU_TRANSPORT=threads"

@@ -6,23 +6,23 @@ use mpi::topology::SimpleCommunicator;
 use mpi::traits::Communicator;
 use mpi::{Threading, environment, ffi};
 
-use super::hub::Hub;
 use super::launcher::JOB;
+use super::multiplexer::Multiplexer;
 use super::shutdown;
 use crate::error::{Error, ErrorKind};
 use crate::sync::Mutex;
 
-static HUB: OnceLock<Result<Mutex<Hub>, String>> = OnceLock::new();
+static MULTIPLEXER: OnceLock<Result<Mutex<Multiplexer>, String>> = OnceLock::new();
 
 /// Whether a launcher started this process as one of several. Where its variables leave that open,
 /// MPI is started and asked. If that fails, so will opening a wire, which reports it.
 pub(crate) fn is_launched() -> bool {
-    let ask = || hub().map_or(true, |hub| hub.lock().ranks > 1);
+    let ask = || multiplexer().map_or(true, |multiplexer| multiplexer.lock().ranks > 1);
     JOB.is_some_and(|job| job.has_several_tasks().unwrap_or_else(ask))
 }
 
 /// Fails unless the calling thread may use MPI now.
-pub(super) fn hub() -> Result<&'static Mutex<Hub>, Error> {
+pub(super) fn multiplexer() -> Result<&'static Mutex<Multiplexer>, Error> {
     let refusal = |cause: &str| Error::new(ErrorKind::Setting, format!("cannot use MPI: {cause}"));
     if shutdown::has_ended() {
         return Err(refusal("it has been finalised"));
@@ -35,12 +35,12 @@ pub(super) fn hub() -> Result<&'static Mutex<Hub>, Error> {
              there, or use `mpi::initialize_with_threading(mpi::Threading::Serialized)`"
         )));
     }
-    HUB.get_or_init(join).as_ref().map_err(|cause| refusal(cause))
+    MULTIPLEXER.get_or_init(join).as_ref().map_err(|cause| refusal(cause))
 }
 
-/// The hub, if there has ever been a wire.
-pub(super) fn existing_hub() -> Option<&'static Mutex<Hub>> {
-    HUB.get()?.as_ref().ok()
+/// The multiplexer, if there has ever been a wire.
+pub(super) fn existing_multiplexer() -> Option<&'static Mutex<Multiplexer>> {
+    MULTIPLEXER.get()?.as_ref().ok()
 }
 
 /// Whether the caller is the thread that initialised MPI, which must be running.
@@ -52,9 +52,9 @@ pub(super) fn is_main_thread() -> bool {
 }
 
 /// Collective.
-fn join() -> Result<Mutex<Hub>, String> {
+fn join() -> Result<Mutex<Multiplexer>, String> {
     let world = SimpleCommunicator::world();
     JOB.map_or(Ok(()), |job| job.check_world(world.size() as usize))?;
     shutdown::watch_finalisation();
-    Ok(Mutex::new(Hub::new(&world)))
+    Ok(Mutex::new(Multiplexer::new(&world)))
 }

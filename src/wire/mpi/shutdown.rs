@@ -17,7 +17,7 @@ use mpi::ffi;
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::Communicator;
 
-use super::process::existing_hub;
+use super::process::existing_multiplexer;
 use crate::sync::{AtomicBool, Mutex, SeqCst, panicking};
 use crate::wire::Backoff;
 
@@ -53,11 +53,11 @@ pub(super) fn own(initialise: impl FnOnce() -> Option<Universe>) {
 
 /// Ends every rank, for a failure that no `run` could return.
 pub(crate) fn abort(cause: impl Display, status: i32) -> ! {
-    let _sole_caller = existing_hub().map(Mutex::lock);
+    let _sole_caller = existing_multiplexer().map(Mutex::lock);
     end_job(cause, status)
 }
 
-/// The caller holds the hub's lock, if there is a hub.
+/// The caller holds the multiplexer's lock, if there is a multiplexer.
 fn end_job(cause: impl Display, status: i32) -> ! {
     // Some libraries abort through `exit`, which must then leave MPI alone.
     std::mem::forget(UNIVERSE.lock().take());
@@ -74,7 +74,7 @@ fn leave(status: c_int) {
         return;
     }
     let give_up = |rank| end_job(format_args!("PE {rank} exited with status {status}"), status);
-    let Some(hub) = existing_hub() else {
+    let Some(multiplexer) = existing_multiplexer() else {
         // There is no way to tell the others, which may be waiting to make their first machine.
         let world = SimpleCommunicator::world();
         if status != 0 && world.size() > 1 {
@@ -83,22 +83,24 @@ fn leave(status: c_int) {
         }
         return;
     };
-    let (mut hub, mut backoff) = (hub.lock(), Backoff::default());
-    hub.announce_exit(status);
-    while !hub.are_all_exiting() {
+    let (mut multiplexer, mut backoff) = (multiplexer.lock(), Backoff::default());
+    multiplexer.announce_exit(status);
+    while !multiplexer.are_all_exiting() {
         if status != 0 && backoff.waited() > GRACE {
-            give_up(hub.rank);
+            give_up(multiplexer.rank);
         }
-        hub.poll();
+        multiplexer.poll();
         backoff.pause(|| false);
     }
     // MPICH 4.0 on UCX's TCP hangs in `MPI_Finalize` if a rank that is still polling lets another
     // disconnect early: that one then stops answering.
-    if hub.ranks > 1 && environment::library_version().is_ok_and(|own| own.contains("ch4:ucx")) {
+    if multiplexer.ranks > 1
+        && environment::library_version().is_ok_and(|own| own.contains("ch4:ucx"))
+    {
         std::thread::sleep(LAST_POLLS);
     }
     // Rule 1: threads that are still running must never get the lock.
-    std::mem::forget(hub);
+    std::mem::forget(multiplexer);
 }
 
 /// Has `MPI_Finalize` begin with [`leave`]. The standard makes it delete the attributes of

@@ -1,13 +1,13 @@
 //! What each kind of barrier does at sizes that few hosts can time.
 
-use cenju::__private::barriers::{BARRIER_KINDS, Census};
+use cenju::__private::barriers::{BARRIER_KINDS, BarrierCost};
 
 use super::report::Wiring;
 
 pub fn count() -> Vec<Wiring> {
     let at_size = |pes| {
         BARRIER_KINDS.map(|(name, kind)| {
-            let Census { stores, chain, busiest } = Census::of(kind, pes);
+            let BarrierCost { stores, chain, busiest } = BarrierCost::of(kind, pes);
             Wiring { pes, kind: name, stores, chain, busiest }
         })
     };

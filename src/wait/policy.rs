@@ -12,29 +12,29 @@ const SPINS: u32 = 128;
 /// The longest that a PE goes on yielding.
 pub(super) const YIELD_FOR: Duration = Duration::from_micros(400);
 /// The shortest, between two jobs. A sleep and a wake-up would cost about as much.
-const LEAST_LINGERING: Duration = Duration::from_micros(10);
+const LEAST_JOB_POLLING: Duration = Duration::from_micros(10);
 /// A yield this slow gave a whole time slice to a thread that does not yield back.
 const TIME_SLICE: Duration = Duration::from_micros(700);
 /// After losing a slice, a PE does without yields for this many times as long as it lost.
-const SHUN_FACTOR: u32 = 16;
-const SHUN_LIMIT: Duration = Duration::from_millis(200);
+const NO_YIELD_FACTOR: u32 = 16;
+const NO_YIELD_LIMIT: Duration = Duration::from_millis(200);
 
-pub(super) struct Patience {
+pub(super) struct WaitPolicy {
     /// Before the clock is read, and after. A profile counts even the shortest wait.
     spins: [u32; 2],
-    shun_yields_until: Cell<Instant>,
+    no_yields_until: Cell<Instant>,
     /// How long the PE may yet poll for jobs, and when it last got one after polling.
-    lingering: Cell<(Duration, Instant)>,
+    polling_credit: Cell<(Duration, Instant)>,
 }
 
-impl Patience {
-    /// On a `crowded` machine the awaited PE probably needs this core, so spinning only delays it.
-    pub(super) fn new(crowded: bool) -> Self {
-        let (spins, now) = (if crowded { 0 } else { SPINS }, Instant::now());
+impl WaitPolicy {
+    /// On a `oversubscribed` machine the awaited PE probably needs this core, so spinning only delays it.
+    pub(super) fn new(oversubscribed: bool) -> Self {
+        let (spins, now) = (if oversubscribed { 0 } else { SPINS }, Instant::now());
         Self {
             spins: if *PROFILES { [0, spins] } else { [spins, 0] },
-            shun_yields_until: Cell::new(now),
-            lingering: Cell::new((Duration::ZERO, now)),
+            no_yields_until: Cell::new(now),
+            polling_credit: Cell::new((Duration::ZERO, now)),
         }
     }
 
@@ -45,20 +45,20 @@ impl Patience {
 
     /// Waits for a job with `wait`, which is told how long it may yield. That bridges the serial
     /// code between short runs, but is earned by working, so that a PE with few jobs sleeps.
-    pub(super) fn linger(&self, wait: impl FnOnce(Duration)) {
-        let ((credit, since), start) = (self.lingering.get(), Instant::now());
+    pub(super) fn poll_for_job(&self, wait: impl FnOnce(Duration)) {
+        let ((credit, since), start) = (self.polling_credit.get(), Instant::now());
         let credit = YIELD_FOR.min(credit + (start - since) * 3 / 2);
-        wait(credit.max(LEAST_LINGERING));
+        wait(credit.max(LEAST_JOB_POLLING));
         let end = Instant::now();
-        self.lingering.set((credit.saturating_sub(end - start), end));
+        self.polling_credit.set((credit.saturating_sub(end - start), end));
     }
 
-    pub(super) fn give_way(&self, ready: &dyn Fn() -> bool, limit: Duration) -> bool {
+    pub(super) fn yield_until(&self, ready: &dyn Fn() -> bool, limit: Duration) -> bool {
         if spin(self.spins[1], ready) || ready() {
             return true;
         }
         let start = Instant::now();
-        if start < self.shun_yields_until.get() {
+        if start < self.no_yields_until.get() {
             return false;
         }
         let mut before = start;
@@ -68,7 +68,7 @@ impl Patience {
             let lost = after - before;
             if lost > TIME_SLICE {
                 // The scheduler favours a thread that wakes over one that has yielded.
-                self.shun_yields_until.set(after + SHUN_LIMIT.min(lost * SHUN_FACTOR));
+                self.no_yields_until.set(after + NO_YIELD_LIMIT.min(lost * NO_YIELD_FACTOR));
             }
             if ready() {
                 return true;

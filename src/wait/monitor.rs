@@ -1,25 +1,25 @@
 //! Where the PEs of one machine sleep, and where its first failure is kept.
 
+use super::caller_task::CallerTask;
 use super::deadlock::{self, Blocked};
-use super::errand::Errand;
 use crate::error::{Error, ErrorKind, Stopped};
 use crate::sync::{
     AtomicBool, CachePadded, Condvar, Mutex, Relaxed, SeqCst, advisory, fence, sleep_on,
 };
 
-pub(crate) struct Hall {
-    beds: Box<[CachePadded<Bed>]>,
-    alarms: CachePadded<Alarms>,
-    pub(super) errand: CachePadded<Errand>,
-    ledger: CachePadded<Mutex<Ledger>>,
+pub(crate) struct Monitor {
+    sleepers: Box<[CachePadded<Sleeper>]>,
+    flags: CachePadded<StopFlags>,
+    pub(super) caller_task: CachePadded<CallerTask>,
+    status: CachePadded<Mutex<Status>>,
     /// The nanoseconds that each PE has spent in long waits. Only that PE writes them.
     waits: Box<[CachePadded<advisory::AtomicU64>]>,
-    crowded: bool,
+    oversubscribed: bool,
 }
 
-/// They are written under the ledger's lock.
+/// They are written under the status's lock.
 #[derive(Default)]
-struct Alarms {
+struct StopFlags {
     /// Whether the waits of primitives end.
     stopped: AtomicBool,
     /// Whether that is so, or will be once the PEs have nothing more to do.
@@ -27,24 +27,24 @@ struct Alarms {
 }
 
 #[derive(Default)]
-struct Bed {
+struct Sleeper {
     /// Set by the owner before its last look at the condition; cleared by whoever rouses it.
-    drowsy: AtomicBool,
-    bell: Condvar,
+    sleepy: AtomicBool,
+    condvar: Condvar,
 }
 
-struct Ledger {
+struct Status {
     states: Box<[State]>,
     /// How many of `states` are `Awake`.
     awake: usize,
     /// How many of those only wait for the others to run out of work.
-    resigned: usize,
+    stop_requests: usize,
     /// In order of arrival. The later ones are kept so that no PE runs a payload's destructor.
     failures: Vec<Error>,
 }
 
 /// Where a failure goes among those of its run. The first is the one reported.
-pub(crate) enum Rank {
+pub(crate) enum Precedence {
     /// It may have led to those before it, unless they are panics too.
     Cause,
     Next,
@@ -56,29 +56,34 @@ enum State {
     Asleep(Option<Blocked>),
 }
 
-impl Hall {
-    /// `crowded` says that there are more PEs than cores.
-    pub(crate) fn new(pes: usize, crowded: bool) -> Self {
+impl Monitor {
+    /// `oversubscribed` says that there are more PEs than cores.
+    pub(crate) fn new(pes: usize, oversubscribed: bool) -> Self {
         let states = (0..pes).map(|_| State::Awake).collect();
         Self {
-            beds: (0..pes).map(|_| CachePadded::default()).collect(),
-            alarms: CachePadded::default(),
-            errand: CachePadded::default(),
-            ledger: Mutex::new(Ledger { states, awake: pes, resigned: 0, failures: Vec::new() })
-                .into(),
+            sleepers: (0..pes).map(|_| CachePadded::default()).collect(),
+            flags: CachePadded::default(),
+            caller_task: CachePadded::default(),
+            status: Mutex::new(Status {
+                states,
+                awake: pes,
+                stop_requests: 0,
+                failures: Vec::new(),
+            })
+            .into(),
             waits: (0..pes).map(|_| CachePadded::default()).collect(),
-            crowded,
+            oversubscribed,
         }
     }
 
-    pub(crate) fn is_crowded(&self) -> bool {
-        self.crowded
+    pub(crate) fn is_oversubscribed(&self) -> bool {
+        self.oversubscribed
     }
 
     /// Whether `pe` seems to be asleep. The answer is only a hint.
     #[inline]
-    pub(crate) fn is_drowsy(&self, pe: usize) -> bool {
-        self.beds[pe].drowsy.load(Relaxed)
+    pub(crate) fn is_sleepy(&self, pe: usize) -> bool {
+        self.sleepers[pe].sleepy.load(Relaxed)
     }
 
     #[cfg(not(loom))]
@@ -94,33 +99,33 @@ impl Hall {
     /// Fails if the run has.
     #[inline]
     pub(crate) fn check(&self) -> Result<(), Stopped> {
-        if self.alarms.stopped.load(Relaxed) { Err(Stopped) } else { Ok(()) }
+        if self.flags.stopped.load(Relaxed) { Err(Stopped) } else { Ok(()) }
     }
 
     /// Whether the run has failed, or a PE has [resigned](Self::resign).
     #[inline]
     pub(crate) fn is_stopping(&self) -> bool {
-        self.alarms.stopping.load(Relaxed)
+        self.flags.stopping.load(Relaxed)
     }
 
     /// Says that the calling PE will do no more work, but lets the others do all that they can
     /// without it. It must not sleep until [`Self::stop_if_idle`] succeeds.
-    pub(crate) fn resign(&self) {
-        let mut ledger = self.ledger.lock();
-        ledger.resigned += 1;
-        self.alarms.stopping.store(true, Relaxed);
+    pub(crate) fn request_stop(&self) {
+        let mut status = self.status.lock();
+        status.stop_requests += 1;
+        self.flags.stopping.store(true, Relaxed);
     }
 
-    pub(crate) fn has_resignation(&self) -> bool {
-        self.ledger.lock().resigned > 0
+    pub(crate) fn has_stop_request(&self) -> bool {
+        self.status.lock().stop_requests > 0
     }
 
     /// Stops the run, with no failure on record, if all the PEs have resigned or are asleep.
     /// Returns whether it has stopped.
     pub(crate) fn stop_if_idle(&self) -> bool {
-        let mut ledger = self.ledger.lock();
-        if ledger.awake == ledger.resigned {
-            self.stop(&mut ledger);
+        let mut status = self.status.lock();
+        if status.awake == status.stop_requests {
+            self.stop(&mut status);
         }
         self.check().is_err()
     }
@@ -128,29 +133,29 @@ impl Hall {
     /// Makes sure that `pes` see the stores that this thread has made so far, even if they sleep.
     #[inline]
     pub(crate) fn wake(&self, pes: impl IntoIterator<Item = usize>) {
-        // Pairs with the fence in `sleep`: we see `drowsy`, or the sleeper sees our stores.
+        // Pairs with the fence in `sleep`: we see `sleepy`, or the sleeper sees our stores.
         fence(SeqCst);
         for pe in pes {
-            if self.beds[pe].drowsy.load(Relaxed) {
-                self.wake_drowsy(pe);
+            if self.sleepers[pe].sleepy.load(Relaxed) {
+                self.wake_sleepy(pe);
             }
         }
     }
 
     #[cold]
-    fn wake_drowsy(&self, pe: usize) {
-        let was_asleep = self.rouse(&mut self.ledger.lock(), pe);
+    fn wake_sleepy(&self, pe: usize) {
+        let was_asleep = self.mark_awake(&mut self.status.lock(), pe);
         if was_asleep {
-            self.beds[pe].bell.notify_one();
+            self.sleepers[pe].condvar.notify_one();
         }
     }
 
     /// Counts `pe` as awake from now on, before its thread has noticed.
-    fn rouse(&self, ledger: &mut Ledger, pe: usize) -> bool {
-        self.beds[pe].drowsy.store(false, Relaxed);
-        let state = std::mem::replace(&mut ledger.states[pe], State::Awake);
+    fn mark_awake(&self, status: &mut Status, pe: usize) -> bool {
+        self.sleepers[pe].sleepy.store(false, Relaxed);
+        let state = std::mem::replace(&mut status.states[pe], State::Awake);
         let was_asleep = matches!(state, State::Asleep(_));
-        ledger.awake += usize::from(was_asleep);
+        status.awake += usize::from(was_asleep);
         was_asleep
     }
 
@@ -162,79 +167,80 @@ impl Hall {
         ready: &dyn Fn() -> bool,
         blocked: &dyn Fn() -> Option<Blocked>,
     ) {
-        let bed = &self.beds[pe];
-        bed.drowsy.store(true, Relaxed);
+        let sleeper = &self.sleepers[pe];
+        sleeper.sleepy.store(true, Relaxed);
         fence(SeqCst);
         if ready() {
-            bed.drowsy.store(false, Relaxed);
+            sleeper.sleepy.store(false, Relaxed);
             return;
         }
 
         let blocked = blocked();
-        let mut ledger = self.ledger.lock();
+        let mut status = self.status.lock();
         let interrupted = blocked.is_some() && self.check().is_err();
-        if interrupted || !bed.drowsy.load(Relaxed) {
-            bed.drowsy.store(false, Relaxed);
+        if interrupted || !sleeper.sleepy.load(Relaxed) {
+            sleeper.sleepy.store(false, Relaxed);
             return;
         }
-        ledger.states[pe] = State::Asleep(blocked);
-        ledger.awake -= 1;
-        if ledger.awake == 0 {
+        status.states[pe] = State::Asleep(blocked);
+        status.awake -= 1;
+        if status.awake == 0 {
             let report =
-                deadlock::report(&ledger.states.iter().map(State::blocked).collect::<Vec<_>>());
-            self.record(&mut ledger, Error::new(ErrorKind::Deadlock, report));
+                deadlock::report(&status.states.iter().map(State::blocked).collect::<Vec<_>>());
+            self.record(&mut status, Error::new(ErrorKind::Deadlock, report));
         }
-        while matches!(ledger.states[pe], State::Asleep(_)) {
-            ledger = sleep_on(&bed.bell, ledger);
+        while matches!(status.states[pe], State::Asleep(_)) {
+            status = sleep_on(&sleeper.condvar, status);
         }
     }
 
-    pub(crate) fn fail(&self, error: Error, rank: Rank) -> Stopped {
-        let mut ledger = self.ledger.lock();
-        self.record(&mut ledger, error);
-        if matches!(rank, Rank::Cause) && ledger.failures[0].kind() != ErrorKind::Panic {
-            ledger.failures.rotate_right(1);
+    pub(crate) fn fail(&self, error: Error, precedence: Precedence) -> Stopped {
+        let mut status = self.status.lock();
+        self.record(&mut status, error);
+        if matches!(precedence, Precedence::Cause) && status.failures[0].kind() != ErrorKind::Panic
+        {
+            status.failures.rotate_right(1);
         }
         Stopped
     }
 
-    fn record(&self, ledger: &mut Ledger, error: Error) {
+    fn record(&self, status: &mut Status, error: Error) {
         if cfg!(panic = "abort") {
             // No PE can unwind out of its job, so `run` would never return the report.
             eprintln!("cenju: {error}");
             std::process::abort();
         }
-        ledger.failures.push(error);
-        self.stop(ledger);
+        status.failures.push(error);
+        self.stop(status);
     }
 
-    fn stop(&self, ledger: &mut Ledger) {
-        self.alarms.stopped.store(true, Relaxed);
-        self.alarms.stopping.store(true, Relaxed);
-        for (pe, bed) in self.beds.iter().enumerate() {
-            if ledger.states[pe].blocked().is_some() {
-                self.rouse(ledger, pe);
-                bed.bell.notify_one();
+    fn stop(&self, status: &mut Status) {
+        self.flags.stopped.store(true, Relaxed);
+        self.flags.stopping.store(true, Relaxed);
+        for (pe, sleeper) in self.sleepers.iter().enumerate() {
+            if status.states[pe].blocked().is_some() {
+                self.mark_awake(status, pe);
+                sleeper.condvar.notify_one();
             }
         }
     }
 
     /// Shows `look` the failure that would be reported now.
     pub(crate) fn with_failure<R>(&self, look: impl FnOnce(Option<&Error>) -> R) -> R {
-        look(self.ledger.lock().failures.first())
+        look(self.status.lock().failures.first())
     }
 
     pub(crate) fn print_failure(&self) {
-        self.ledger.lock().failures.iter().take(1).for_each(|error| eprintln!("cenju: {error}"));
+        self.status.lock().failures.iter().take(1).for_each(|error| eprintln!("cenju: {error}"));
     }
 
     /// Takes the failures of a run that every PE has left, first one first.
     pub(crate) fn take_failures(&self) -> Vec<Error> {
-        let mut ledger = self.ledger.lock();
-        self.alarms.stopped.store(false, Relaxed);
-        self.alarms.stopping.store(false, Relaxed);
-        ledger.resigned = 0;
-        std::mem::take(&mut ledger.failures)
+        let mut status = self.status.lock();
+        self.flags.stopped.store(false, Relaxed);
+        self.flags.stopping.store(false, Relaxed);
+        status.stop_requests = 0;
+        std::mem::take(&mut status.failures)
     }
 }
 

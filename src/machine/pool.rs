@@ -3,10 +3,10 @@
 //! The PEs form a tree. Each passes the job to its children, does its own part, awaits its
 //! children, and reports to its parent. The safety comments cite these rules:
 //!
-//! 1. A parent writes a child's `Order::job` only once the child has answered the last order, by
+//! 1. A parent writes a child's `JobSlot::job` only once the child has answered the last order, by
 //!    storing `done` or by ending its thread. The child reads it only after it has seen `issued` change.
 //! 2. A PE touches the job only between seeing `issued` change and storing `done`.
-//! 3. A PE stores `done`, and [`Crew::run`] returns, only after its children have stored theirs.
+//! 3. A PE stores `done`, and [`ThreadPool::run`] returns, only after its children have stored theirs.
 //!    Nothing on that path unwinds.
 
 use std::ops::Range;
@@ -15,7 +15,7 @@ use super::float::{self, Environment};
 use super::pin::{self, Placement};
 use super::spawn::Batch;
 use crate::error::{Error, ErrorKind};
-use crate::node::{Fabric, Node};
+use crate::node::{Node, Registry};
 use crate::pe::Pe;
 use crate::sync::{
     Acquire, Arc, AtomicU32, CachePadded, Mutex, Relaxed, Release, UnsafeCell, advisory, thread,
@@ -25,48 +25,48 @@ use crate::sync::{
 /// One under loom, so that a model of three PEs has a parent in the middle.
 const CHILDREN: usize = if cfg!(loom) { 1 } else { 8 };
 
-pub(crate) struct Crew {
+pub(crate) struct ThreadPool {
     /// PE 0, or the one PE of a rank. It is lent to whichever thread calls `run`.
     first: Pe,
-    posts: Arc<[Post]>,
-    /// Of PEs 1 and up. It is empty while the crew is stopped.
+    workers: Arc<[Worker]>,
+    /// Of PEs 1 and up. It is empty while the pool is stopped.
     threads: Vec<thread::JoinHandle<()>>,
     placement: Placement,
     /// Whether a thread never began. It might yet, so no other can take its post.
     is_stuck: bool,
 }
 
-// SAFETY: `Pe` is `!Send` only by its marker. Its `Node` is `Send`, since `Crew::spawn` hands one
+// SAFETY: `Pe` is `!Send` only by its marker. Its `Node` is `Send`, since `ThreadPool::spawn` hands one
 // to each thread, and the `&Pe` that a job gets cannot outlive `run`.
-unsafe impl Send for Crew {}
+unsafe impl Send for ThreadPool {}
 
 /// The two lines between a PE and its parent, and what outlasts the PE's thread.
 #[derive(Default)]
-struct Post {
-    order: CachePadded<Order>,
-    report: CachePadded<Report>,
+struct Worker {
+    slot: CachePadded<JobSlot>,
+    latch: CachePadded<Latch>,
     /// The PE's thread holds the lock for as long as it takes orders.
     node: Mutex<Option<Node>>,
 }
 
 #[derive(Default)]
-struct Report {
+struct Latch {
     done: AtomicU32,
     /// The floating-point exceptions that the PE and its children have raised. `done` publishes them.
     raised: advisory::AtomicU32,
 }
 
 #[derive(Default)]
-struct Order {
+struct JobSlot {
     issued: AtomicU32,
     /// `None` ends the thread.
     job: UnsafeCell<Option<Job>>,
 }
 
 // SAFETY: rule 1 gives `job` one user at a time, and a `Job` points to a `Sync` closure.
-unsafe impl Sync for Order {}
+unsafe impl Sync for JobSlot {}
 // SAFETY: as for `Sync`.
-unsafe impl Send for Order {}
+unsafe impl Send for JobSlot {}
 
 #[derive(Clone, Copy)]
 struct Job {
@@ -78,34 +78,34 @@ struct Job {
     environment: Environment,
 }
 
-impl Crew {
-    /// A crew that is stopped.
-    pub(super) fn new(fabric: &Arc<Fabric>, placement: Placement) -> Self {
-        let post = |id| Post {
-            node: Mutex::new((id > 0).then(|| Node::new(id, fabric.clone()))),
-            ..Post::default()
+impl ThreadPool {
+    /// A pool that is stopped.
+    pub(super) fn new(registry: &Arc<Registry>, placement: Placement) -> Self {
+        let worker = |id| Worker {
+            node: Mutex::new((id > 0).then(|| Node::new(id, registry.clone()))),
+            ..Worker::default()
         };
-        let posts = (0..fabric.world.members().len()).map(post).collect();
-        Self::of(Node::new(0, fabric.clone()), posts, placement)
+        let workers = (0..registry.world.members().len()).map(worker).collect();
+        Self::of(Node::new(0, registry.clone()), workers, placement)
     }
 
-    /// A crew with no threads of its own.
+    /// A pool with no threads of its own.
     pub(super) fn alone(node: Node) -> Self {
-        Self::of(node, [Post::default()].into(), Placement::like_caller())
+        Self::of(node, [Worker::default()].into(), Placement::like_caller())
     }
 
-    fn of(first: Node, posts: Arc<[Post]>, placement: Placement) -> Self {
-        Self { first: Pe::new(first), posts, threads: Vec::new(), placement, is_stuck: false }
+    fn of(first: Node, workers: Arc<[Worker]>, placement: Placement) -> Self {
+        Self { first: Pe::new(first), workers, threads: Vec::new(), placement, is_stuck: false }
     }
 
     /// Whether each PE has a thread.
     #[inline]
     pub(super) fn is_complete(&self) -> bool {
-        self.threads.len() + 1 == self.posts.len()
+        self.threads.len() + 1 == self.workers.len()
     }
 
     /// Gives each PE but the first a new thread, and returns the least stack that any has left. After
-    /// an error the crew is stopped.
+    /// an error the pool is stopped.
     pub(super) fn start(&mut self, stack_size: usize) -> Result<usize, Error> {
         let stuck = || Error::new(ErrorKind::Spawn, "the PEs' threads were made, but do not begin");
         if self.is_stuck {
@@ -114,29 +114,29 @@ impl Crew {
         self.stop();
         let mut batch = Batch::new();
         let spawned =
-            (1..self.posts.len()).try_for_each(|id| self.spawn(&mut batch, id, stack_size));
+            (1..self.workers.len()).try_for_each(|id| self.spawn(&mut batch, id, stack_size));
         let Some(left) = batch.finish() else {
             self.is_stuck = true;
-            drop(self.dismiss());
+            drop(self.terminate());
             return Err(stuck());
         };
         spawned.map(|()| left).inspect_err(|_| self.join())
     }
 
     fn spawn(&mut self, batch: &mut Batch, id: usize, stack_size: usize) -> Result<(), Error> {
-        let (posts, core) = (self.posts.clone(), self.placement.core_of(id));
-        let finished = posts[id].order.issued.load(Relaxed);
+        let (workers, core) = (self.workers.clone(), self.placement.core_of(id));
+        let finished = workers[id].slot.issued.load(Relaxed);
         let builder = thread::Builder::new().name(format!("PE {id}")).stack_size(stack_size);
         let spawned = batch.spawn(builder, move |ready| {
-            core.into_iter().for_each(pin::for_good);
-            let mut node = posts[id].node.lock();
+            core.into_iter().for_each(pin::permanently);
+            let mut node = workers[id].node.lock();
             let pe = Pe::new(node.take().expect("the last thread has put it back"));
             ready.announce();
-            work(&pe, &posts, finished);
+            main_loop(&pe, &workers, finished);
             *node = Some(pe.node);
         });
         let thread = spawned.map_err(|cause| {
-            let pes = self.posts.len();
+            let pes = self.workers.len();
             let message = format!(
                 "cannot start a thread for PE {id} of {pes}, with a stack of {stack_size} bytes: {cause}"
             );
@@ -150,21 +150,21 @@ impl Crew {
     /// Ends the threads. It does not join them, since a thread-local's destructor is the user's code,
     /// and may wait for a lock that the caller has.
     pub(super) fn stop(&mut self) {
-        let stopping = self.dismiss().len();
-        self.posts[1..=stopping].iter().for_each(|post| drop(post.node.lock()));
+        let stopping = self.terminate().len();
+        self.workers[1..=stopping].iter().for_each(|worker| drop(worker.node.lock()));
     }
 
     fn join(&mut self) {
-        for thread in self.dismiss() {
+        for thread in self.terminate() {
             // A thread catches every panic of its jobs, so there is nothing to report.
             let _ = thread.join();
         }
     }
 
     /// Tells the threads to end.
-    fn dismiss(&mut self) -> Vec<thread::JoinHandle<()>> {
+    fn terminate(&mut self) -> Vec<thread::JoinHandle<()>> {
         if !self.threads.is_empty() {
-            issue(&self.first, &self.posts, 1..self.threads.len() + 1, None);
+            issue(&self.first, &self.workers, 1..self.threads.len() + 1, None);
         }
         std::mem::take(&mut self.threads)
     }
@@ -173,7 +173,7 @@ impl Crew {
         &self.first.node
     }
 
-    /// Calls `body` on the first `pes` PEs. A panic becomes a failure in the machine's hall.
+    /// Calls `body` on the first `pes` PEs. A panic becomes a failure in the machine's monitor.
     #[inline]
     pub(super) fn run(&mut self, pes: usize, body: &(dyn Fn(&Pe) + Sync)) {
         debug_assert!(self.is_complete());
@@ -182,59 +182,59 @@ impl Crew {
         let body = unsafe {
             std::mem::transmute::<&(dyn Fn(&Pe) + Sync), *const (dyn Fn(&Pe) + Sync)>(body)
         };
-        take_part(&self.first, &self.posts, Job { body, pes, environment: Environment::current() });
+        execute(&self.first, &self.workers, Job { body, pes, environment: Environment::current() });
     }
 }
 
-impl Drop for Crew {
+impl Drop for ThreadPool {
     fn drop(&mut self) {
         self.join();
     }
 }
 
 /// `finished` is the number of orders that the PE's earlier threads have had.
-fn work(pe: &Pe, posts: &[Post], mut finished: u32) {
-    let Post { order, report, .. } = &posts[pe.id()];
+fn main_loop(pe: &Pe, workers: &[Worker], mut finished: u32) {
+    let Worker { slot, latch, .. } = &workers[pe.id()];
     loop {
-        pe.node.waiter.await_job(|| order.issued.load(Acquire) != finished);
+        pe.node.waiter.await_job(|| slot.issued.load(Acquire) != finished);
         // SAFETY: rule 1. The load above acquired the parent's write.
-        let Some(job) = order.job.with(|job| unsafe { *job }) else { return };
-        let raised = job.environment.apply(|| take_part(pe, posts, job));
+        let Some(job) = slot.job.with(|job| unsafe { *job }) else { return };
+        let raised = job.environment.apply(|| execute(pe, workers, job));
         finished = finished.wrapping_add(1);
-        report.raised.store(raised, Relaxed);
-        report.done.store(finished, Release);
-        pe.node.waiter.hall().wake([(pe.id() - 1) / CHILDREN]);
+        latch.raised.store(raised, Relaxed);
+        latch.done.store(finished, Release);
+        pe.node.waiter.monitor().wake([(pe.id() - 1) / CHILDREN]);
     }
 }
 
 #[inline]
-fn take_part(pe: &Pe, posts: &[Post], job: Job) {
+fn execute(pe: &Pe, workers: &[Worker], job: Job) {
     let first_child = pe.id() * CHILDREN + 1;
     let children = first_child..job.pes.min(first_child + CHILDREN);
     if !children.is_empty() {
-        issue(pe, posts, children.clone(), Some(job));
+        issue(pe, workers, children.clone(), Some(job));
     }
 
-    // SAFETY: by rules 2 and 3, `Crew::run` still borrows the closure.
+    // SAFETY: by rules 2 and 3, `ThreadPool::run` still borrows the closure.
     pe.run_job(unsafe { &*job.body });
 
     // The job may have forked.
     pe.node.waiter.abort_if_forked();
     for child in children {
-        let Post { order, report, .. } = &posts[child];
-        let issued = order.issued.load(Relaxed);
-        pe.node.waiter.idle(|| report.done.load(Acquire) == issued);
-        float::raise(report.raised.load(Relaxed));
+        let Worker { slot, latch, .. } = &workers[child];
+        let issued = slot.issued.load(Relaxed);
+        pe.node.waiter.idle(|| latch.done.load(Acquire) == issued);
+        float::raise(latch.raised.load(Relaxed));
     }
 }
 
 #[inline]
-fn issue(pe: &Pe, posts: &[Post], children: Range<usize>, job: Option<Job>) {
-    for Post { order, .. } in &posts[children.clone()] {
+fn issue(pe: &Pe, workers: &[Worker], children: Range<usize>, job: Option<Job>) {
+    for Worker { slot, .. } in &workers[children.clone()] {
         // SAFETY: rule 1. By rule 3 this thread has acquired the child's last `done`, and `start`
         // has waited for the child's last thread to end.
-        order.job.with_mut(|slot| unsafe { *slot = job });
-        order.issued.store(order.issued.load(Relaxed).wrapping_add(1), Release);
+        slot.job.with_mut(|place| unsafe { *place = job });
+        slot.issued.store(slot.issued.load(Relaxed).wrapping_add(1), Release);
     }
-    pe.node.waiter.hall().wake(children);
+    pe.node.waiter.monitor().wake(children);
 }

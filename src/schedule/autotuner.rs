@@ -3,11 +3,11 @@
 
 /// Keeps to the faster way, and now and then gives the other a trial.
 #[derive(Debug)]
-pub(super) struct Referee {
+pub(super) struct Autotuner {
     pes: f64,
     prefers_team: bool,
     /// The nanoseconds of a run in the way that is not preferred, as last known.
-    rival: f64,
+    other_time: f64,
     /// The same for the latest calls in the preferred way.
     recent: [f64; TRIAL],
     /// Nanoseconds since the last trial.
@@ -21,13 +21,20 @@ const TRIAL: usize = 4;
 /// The nanoseconds that those are taken to lose.
 const SWITCH: f64 = 100_000.0;
 /// Trials may take one part in so many of the time.
-const PATIENCE: f64 = 64.0;
+const TRIAL_INTERVAL: f64 = 64.0;
 
-impl Referee {
+impl Autotuner {
     /// `alone` is the forecast for a run on one PE.
     pub(super) fn new(pes: usize, alone: f64) -> Self {
         let recent = [f64::INFINITY; TRIAL];
-        Self { pes: pes as f64, prefers_team: true, rival: alone, recent, elapsed: 0.0, trial: 0 }
+        Self {
+            pes: pes as f64,
+            prefers_team: true,
+            other_time: alone,
+            recent,
+            elapsed: 0.0,
+            trial: 0,
+        }
     }
 
     pub(super) fn wants_team(&self) -> bool {
@@ -42,11 +49,11 @@ impl Referee {
     pub(super) fn record(&mut self, nanoseconds: f64, runs: usize) {
         let each = nanoseconds / runs as f64;
         if self.is_in_trial() {
-            self.rival = self.rival.min(each);
+            self.other_time = self.other_time.min(each);
             self.trial -= 1;
-            if self.trial == 0 && self.rival < self.usual() {
+            if self.trial == 0 && self.other_time < self.usual() {
                 self.prefers_team ^= true;
-                (self.rival, self.recent) = (self.usual(), [self.rival; TRIAL]);
+                (self.other_time, self.recent) = (self.usual(), [self.other_time; TRIAL]);
             }
             return;
         }
@@ -54,12 +61,13 @@ impl Referee {
         self.recent[0] = each;
         self.elapsed += nanoseconds;
         // One PE is at most this much slower, whatever the user's costs say.
-        let rival = if self.prefers_team { self.rival.min(each * self.pes) } else { self.rival };
-        let loss = (rival - self.usual()).max(0.0) * (runs * TRIAL) as f64;
+        let other_time =
+            if self.prefers_team { self.other_time.min(each * self.pes) } else { self.other_time };
+        let loss = (other_time - self.usual()).max(0.0) * (runs * TRIAL) as f64;
         // The first calls meet cold caches and fresh pages, and must not be all that is known.
         let is_known = self.recent.iter().all(|time| time.is_finite());
-        if is_known && self.elapsed >= PATIENCE * (loss + SWITCH) {
-            (self.trial, self.rival, self.elapsed) = (TRIAL, f64::INFINITY, 0.0);
+        if is_known && self.elapsed >= TRIAL_INTERVAL * (loss + SWITCH) {
+            (self.trial, self.other_time, self.elapsed) = (TRIAL, f64::INFINITY, 0.0);
         }
     }
 
@@ -74,11 +82,11 @@ mod tests {
     use super::*;
 
     /// The mean time of a call, where one takes `team` on two PEs and `alone` on one.
-    fn mean(referee: &mut Referee, team: f64, alone: f64) -> f64 {
+    fn mean(tuner: &mut Autotuner, team: f64, alone: f64) -> f64 {
         const CALLS: u32 = 100_000;
         let mut call = |_| {
-            let time = if referee.wants_team() { team } else { alone };
-            referee.record(time, 1);
+            let time = if tuner.wants_team() { team } else { alone };
+            tuner.record(time, 1);
             time
         };
         (0..CALLS).map(&mut call).sum::<f64>() / f64::from(CALLS)
@@ -86,11 +94,11 @@ mod tests {
 
     #[test]
     fn a_slow_first_call_does_not_decide() {
-        let mut referee = Referee::new(2, 5e6);
-        referee.record(3e7, 1);
+        let mut tuner = Autotuner::new(2, 5e6);
+        tuner.record(3e7, 1);
         let by_team = (0..20).filter(|_| {
-            let wants_team = referee.wants_team();
-            referee.record(if wants_team { 4e6 } else { 7e6 }, 1);
+            let wants_team = tuner.wants_team();
+            tuner.record(if wants_team { 4e6 } else { 7e6 }, 1);
             wants_team
         });
         assert!(by_team.count() >= 20 - TRIAL);
@@ -99,10 +107,10 @@ mod tests {
     #[test]
     fn it_follows_the_faster_way_whatever_the_forecast() {
         for forecast in [1.0, 2e4, 1e12] {
-            let mut referee = Referee::new(2, forecast);
+            let mut tuner = Autotuner::new(2, forecast);
             for (team, alone) in [(1e4, 2e4), (6e4, 2e4), (1e4, 2e4), (1e6, 1e3), (1e7, 2e7)] {
-                let mean = mean(&mut referee, team, alone);
-                assert!(mean < 1.1 * f64::min(team, alone) + 0.005 * team, "{mean}, {referee:?}");
+                let mean = mean(&mut tuner, team, alone);
+                assert!(mean < 1.1 * f64::min(team, alone) + 0.005 * team, "{mean}, {tuner:?}");
             }
         }
     }

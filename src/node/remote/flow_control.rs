@@ -1,10 +1,10 @@
 //! Keeps what one PE has sent, and another has not yet used, under the buffer limit.
 
 use super::Remote;
-use super::meeting::Unconfirmed;
+use super::session::Unconfirmed;
 use crate::call::Call;
 use crate::error::Stopped;
-use crate::frame::{Draft, Frame, Kind, malformed};
+use crate::frame::{Frame, FrameBuilder, Kind, malformed};
 use crate::wait::Awaited;
 
 /// Room is given back unasked once this fraction of the limit has been freed.
@@ -35,10 +35,10 @@ pub(super) struct Account {
 
 impl Remote<'_> {
     pub(super) fn make_room(self, to: usize, queue: Queue, call: Call) -> Result<(), Stopped> {
-        let (node, limit) = (self.node, self.node.fabric.buffer_limit);
-        node.hall().check()?;
+        let (node, limit) = (self.node, self.node.registry.buffer_limit);
+        node.monitor().check()?;
         node.check_pe(to, call)?;
-        self.glance();
+        self.poll_if_due();
         let account = || self.peer(to).accounts[queue as usize];
         let has_room = |limit: usize| {
             let Account { spent, credited, .. } = account();
@@ -55,22 +55,28 @@ impl Remote<'_> {
             }
             let awaited = match queue {
                 Queue::Messages => Awaited::Room { pe: to, limit },
-                Queue::Requests => Awaited::Answer(to),
+                Queue::Requests => Awaited::Reply(to),
             };
             let before = account().credited;
-            self.send(to, Draft::new(Kind::Full).number(queue as usize));
+            self.send(to, FrameBuilder::new(Kind::Full).number(queue as usize));
             self.wait(call, awaited, &|| account().credited != before || has_room(limit))?;
         }
-        node.hall().check()
+        node.monitor().check()
     }
 
     /// Sends a frame that takes up room, and that the next barrier may have to confirm.
-    pub(super) fn enqueue(self, to: usize, queue: Queue, draft: Draft, effect: Unconfirmed) {
+    pub(super) fn enqueue(
+        self,
+        to: usize,
+        queue: Queue,
+        builder: FrameBuilder,
+        effect: Unconfirmed,
+    ) {
         let mut peer = self.peer(to);
-        peer.accounts[queue as usize].spent += draft.weight() as u64;
+        peer.accounts[queue as usize].spent += builder.weight() as u64;
         peer.unconfirmed = peer.unconfirmed.max(effect);
         drop(peer);
-        self.send(to, draft);
+        self.send(to, builder);
     }
 
     /// Frees the room that `frame` took.
@@ -95,9 +101,9 @@ impl Remote<'_> {
         let mut peer = self.peer(to);
         let Account { freed, is_peer_waiting, .. } = &mut peer.accounts[queue as usize];
         let most_kept =
-            if *is_peer_waiting { 0 } else { self.node.fabric.buffer_limit / CREDIT_DIVISOR };
+            if *is_peer_waiting { 0 } else { self.node.registry.buffer_limit / CREDIT_DIVISOR };
         if *freed > most_kept {
-            let credit = Draft::new(Kind::Credit).number(queue as usize).number(*freed);
+            let credit = FrameBuilder::new(Kind::Credit).number(queue as usize).number(*freed);
             (*freed, *is_peer_waiting) = (0, false);
             drop(peer);
             self.send(to, credit);

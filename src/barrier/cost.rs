@@ -4,7 +4,7 @@ use super::{BarrierKind, Stage, Wiring};
 
 /// The traffic of one episode.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Census {
+pub struct BarrierCost {
     /// The flags that all members raise.
     pub stores: usize,
     /// The most line transfers of which each must wait for the one before.
@@ -13,7 +13,7 @@ pub struct Census {
     pub busiest: usize,
 }
 
-impl Census {
+impl BarrierCost {
     /// Of a team of `size`, which is at least 1, with a core for each member.
     pub fn of(kind: BarrierKind, size: usize) -> Self {
         let wiring = kind.wiring(size, false);
@@ -56,7 +56,7 @@ mod tests {
     #[test]
     fn the_counts_are_those_of_the_formulas() {
         let of = |kind, size| {
-            let Census { stores, chain, busiest } = Census::of(kind, size);
+            let BarrierCost { stores, chain, busiest } = BarrierCost::of(kind, size);
             [stores, chain, busiest]
         };
         assert_eq!(of(BarrierKind::MasterSlave, 64), [2 * 63, 2, 2 * 63]);

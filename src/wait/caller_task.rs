@@ -4,7 +4,7 @@ use super::Waiter;
 use crate::sync::{Acquire, AtomicBool, Mutex, Release};
 
 #[derive(Default)]
-pub(super) struct Errand {
+pub(super) struct CallerTask {
     /// Set while PE 0 has yet to finish the request.
     is_pending: AtomicBool,
     request: Mutex<Option<Request>>,
@@ -13,7 +13,7 @@ pub(super) struct Errand {
 struct Request {
     /// Not really `'static`: the PE that asks waits until `is_pending` is clear.
     closure: *const dyn Fn(),
-    asker: usize,
+    requester: usize,
 }
 
 // SAFETY: whoever asks has promised that the closure may be called on another thread.
@@ -32,26 +32,28 @@ impl Waiter {
         }
         // SAFETY: only the lifetime changes, and this function outlasts the call.
         let closure = unsafe { std::mem::transmute::<&dyn Fn(), *const dyn Fn()>(closure) };
-        let errand = &self.hall.errand;
-        *errand.request.lock() = Some(Request { closure, asker: self.pe });
-        errand.is_pending.store(true, Release);
-        self.hall.wake([0]);
-        self.idle(|| !errand.is_pending.load(Acquire));
+        let caller_task = &self.monitor.caller_task;
+        *caller_task.request.lock() = Some(Request { closure, requester: self.pe });
+        caller_task.is_pending.store(true, Release);
+        self.monitor.wake([0]);
+        self.idle(|| !caller_task.is_pending.load(Acquire));
     }
 
     #[inline]
-    pub(super) fn has_errand(&self) -> bool {
-        self.pe == 0 && self.hall.errand.is_pending.load(Acquire)
+    pub(super) fn has_caller_task(&self) -> bool {
+        self.pe == 0 && self.monitor.caller_task.is_pending.load(Acquire)
     }
 
     /// Its ABI turns a panic into an abort: PE 0 must not unwind while others use its job.
     #[cold]
-    pub(super) extern "C" fn run_errand(&self) {
-        let errand = &self.hall.errand;
-        let Some(Request { closure, asker }) = errand.request.lock().take() else { return };
+    pub(super) extern "C" fn run_caller_task(&self) {
+        let caller_task = &self.monitor.caller_task;
+        let Some(Request { closure, requester }) = caller_task.request.lock().take() else {
+            return;
+        };
         // SAFETY: the asker keeps the closure alive, and does nothing else, until the store below.
         unsafe { (*closure)() };
-        errand.is_pending.store(false, Release);
-        self.hall.wake([asker]);
+        caller_task.is_pending.store(false, Release);
+        self.monitor.wake([requester]);
     }
 }

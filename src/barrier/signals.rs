@@ -9,17 +9,17 @@ use crate::call::{Call, Operation};
 use crate::error::Stopped;
 
 /// One member's way through a series of rounds, each with the same signals.
-pub(crate) struct Beacon<'a> {
+pub(crate) struct SignalCounter<'a> {
     member: Member<'a>,
     /// The ranks that await any of this member's signals.
     listeners: &'a [u32],
     marks: u32,
     base: Mark,
     given: u32,
-    owes_wake: bool,
+    is_wake_pending: bool,
 }
 
-impl<'a> Beacon<'a> {
+impl<'a> SignalCounter<'a> {
     /// Begins the first round. Every member passes the same `marks`, which is at least the number
     /// of signals that any gives in a round, and goes through as many rounds.
     #[inline]
@@ -29,15 +29,15 @@ impl<'a> Beacon<'a> {
         listeners: &'a [u32],
     ) -> Result<Self, Stopped> {
         let base = member.reserve_marks(marks.into())?;
-        Ok(Self { member, listeners, marks, base, given: 0, owes_wake: false })
+        Ok(Self { member, listeners, marks, base, given: 0, is_wake_pending: false })
     }
 
     #[inline]
     pub(crate) fn signal(&mut self) {
         self.given += 1;
         self.member.publish(self.base.wrapping_add(self.given.into()));
-        self.owes_wake = true;
-        if self.listening_pes().any(|pe| self.member.waiter.hall().is_drowsy(pe)) {
+        self.is_wake_pending = true;
+        if self.listening_pes().any(|pe| self.member.waiter.monitor().is_sleepy(pe)) {
             self.wake();
         }
     }
@@ -86,8 +86,8 @@ impl<'a> Beacon<'a> {
 
     #[inline]
     fn wake(&mut self) {
-        if std::mem::take(&mut self.owes_wake) {
-            self.member.waiter.hall().wake(self.listening_pes());
+        if std::mem::take(&mut self.is_wake_pending) {
+            self.member.waiter.monitor().wake(self.listening_pes());
         }
     }
 

@@ -1,6 +1,6 @@
-//! Gives a crew's threads as much stack as its callers have.
+//! Gives a pool's threads as much stack as its callers have.
 
-use super::crew::Crew;
+use super::pool::ThreadPool;
 use super::stack;
 use crate::error::Error;
 
@@ -14,13 +14,13 @@ pub(super) enum StackSize {
     AtLeast(usize),
 }
 
-pub(super) struct Sizing {
+pub(super) struct StackPolicy {
     size: StackSize,
     /// The least size that the system has refused.
     refused: usize,
 }
 
-impl Sizing {
+impl StackPolicy {
     pub(super) fn new(size: StackSize) -> Self {
         Self { size, refused: usize::MAX }
     }
@@ -40,37 +40,37 @@ impl Sizing {
         }
     }
 
-    /// Sees to it that the crew has threads, and that they suit the caller if the system allows.
+    /// Sees to it that the pool has threads, and that they suit the caller if the system allows.
     #[inline]
-    pub(super) fn provide(&mut self, crew: &mut Crew) -> Result<(), Error> {
-        if crew.is_complete() && self.suits_caller() { Ok(()) } else { self.restart(crew) }
+    pub(super) fn ensure_threads(&mut self, pool: &mut ThreadPool) -> Result<(), Error> {
+        if pool.is_complete() && self.suits_caller() { Ok(()) } else { self.restart(pool) }
     }
 
     #[cold]
-    fn restart(&mut self, crew: &mut Crew) -> Result<(), Error> {
+    fn restart(&mut self, pool: &mut ThreadPool) -> Result<(), Error> {
         let present = match self.size {
-            StackSize::Exactly(size) => return crew.start(size).map(drop),
+            StackSize::Exactly(size) => return pool.start(size).map(drop),
             StackSize::AtLeast(size) => size,
         };
         if let Some(need) = stack::of_caller().filter(|&need| present < need && need < self.refused)
         {
-            if start_with_room(crew, need).is_ok() {
+            if start_with_room(pool, need).is_ok() {
                 self.size = StackSize::AtLeast(need);
                 return Ok(());
             }
             self.refused = need;
         }
-        if crew.is_complete() { Ok(()) } else { start_with_room(crew, present) }
+        if pool.is_complete() { Ok(()) } else { start_with_room(pool, present) }
     }
 }
 
 /// Starts threads whose jobs have `room` bytes to themselves.
-fn start_with_room(crew: &mut Crew, room: usize) -> Result<(), Error> {
+fn start_with_room(pool: &mut ThreadPool, room: usize) -> Result<(), Error> {
     let size = room.saturating_add(MARGIN);
-    let left = crew.start(size)?;
+    let left = pool.start(size)?;
     if left < room.saturating_add(MARGIN / 2) {
         // The program has large thread-locals.
-        crew.start(size.saturating_add(size - left))?;
+        pool.start(size.saturating_add(size - left))?;
     }
     Ok(())
 }

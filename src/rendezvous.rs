@@ -5,22 +5,22 @@ use crate::sync::{Acquire, AtomicBool, Mutex, Relaxed, Release};
 
 /// A PE has one, since it can be in only one blocking send.
 #[derive(Default)]
-pub(crate) struct Loan {
-    /// `Some` only inside [`Loan::lend`]. The receiver holds the lock for as long as it reads.
-    buffer: Mutex<Option<Lent>>,
-    is_repaid: AtomicBool,
+pub(crate) struct Rendezvous {
+    /// `Some` only inside [`Rendezvous::offer`]. The receiver holds the lock for as long as it reads.
+    buffer: Mutex<Option<Borrowed>>,
+    is_complete: AtomicBool,
 }
 
-struct Lent(Strided<*const [u8]>);
+struct Borrowed(Strided<*const [u8]>);
 
 // SAFETY: it stands for a `&[u8]`.
-unsafe impl Send for Lent {}
+unsafe impl Send for Borrowed {}
 
-impl Loan {
+impl Rendezvous {
     /// Offers `source` for as long as `wait` runs. However that ends, the buffer is taken back,
     /// after any copy that has begun.
-    pub(crate) fn lend<R>(&self, source: Source<'_>, wait: impl FnOnce() -> R) -> R {
-        struct TakeBack<'a>(&'a Loan);
+    pub(crate) fn offer<R>(&self, source: Source<'_>, wait: impl FnOnce() -> R) -> R {
+        struct TakeBack<'a>(&'a Rendezvous);
 
         impl Drop for TakeBack<'_> {
             fn drop(&mut self) {
@@ -29,25 +29,25 @@ impl Loan {
         }
 
         let _take_back = TakeBack(self);
-        self.is_repaid.store(false, Relaxed);
-        *self.buffer.lock() = Some(Lent(Strided { bytes: source.bytes, shape: source.shape }));
+        self.is_complete.store(false, Relaxed);
+        *self.buffer.lock() = Some(Borrowed(Strided { bytes: source.bytes, shape: source.shape }));
         wait()
     }
 
     #[inline]
-    pub(crate) fn is_repaid(&self) -> bool {
-        self.is_repaid.load(Acquire)
+    pub(crate) fn is_complete(&self) -> bool {
+        self.is_complete.load(Acquire)
     }
 
     /// Reads the buffer and ends the loan, unless the sender has taken it back.
-    pub(crate) fn repay<R>(&self, read: impl FnOnce(Source<'_>) -> R) -> Option<R> {
+    pub(crate) fn read_offered<R>(&self, read: impl FnOnce(Source<'_>) -> R) -> Option<R> {
         let mut buffer = self.buffer.lock();
-        let Lent(Strided { bytes, shape }) = buffer.take()?;
-        // SAFETY: `lend` still borrows the bytes, and cannot return until it has had the lock,
+        let Borrowed(Strided { bytes, shape }) = buffer.take()?;
+        // SAFETY: `offer` still borrows the bytes, and cannot return until it has had the lock,
         // which is held until `read` has finished with them.
         let outcome = read(Source { bytes: unsafe { &*bytes }, shape });
         drop(buffer);
-        self.is_repaid.store(true, Release);
+        self.is_complete.store(true, Release);
         Some(outcome)
     }
 }

@@ -9,11 +9,11 @@ use crate::call::{Call, Operation};
 use crate::error::Stopped;
 
 /// One member's way through a pipeline.
-pub(crate) struct Relay<'a> {
+pub(crate) struct Doacross<'a> {
     member: &'a Member<'a>,
     stages: u64,
     columns: u64,
-    /// `None` until the first call of [`Self::turn_to`].
+    /// `None` until the first call of [`Self::begin_stage`].
     base: Option<Mark>,
     stage: u64,
     /// How many columns the earlier stages are known to have finished. No more may be published.
@@ -21,26 +21,26 @@ pub(crate) struct Relay<'a> {
     published: u64,
 }
 
-impl<'a> Relay<'a> {
+impl<'a> Doacross<'a> {
     /// `None` if there are not marks enough.
     #[inline]
     pub(crate) fn new(member: &'a Member<'a>, stages: u64, columns: u64) -> Option<Self> {
         // The end of each stage needs a mark of its own.
         let columns = columns.max(1);
-        let relay =
+        let doacross =
             Self { member, stages, columns, base: None, stage: 0, cleared: 0, published: 0 };
-        (stages.saturating_mul(columns) <= ERA).then_some(relay)
+        (stages.saturating_mul(columns) <= ERA).then_some(doacross)
     }
 
     /// Ends the member's stage, if it has one, and begins `stage`. One that is past the last ends
     /// the pipeline, and the relay must not be used again.
-    pub(crate) fn turn_to(&mut self, stage: u64) -> Result<(), Stopped> {
+    pub(crate) fn begin_stage(&mut self, stage: u64) -> Result<(), Stopped> {
         match self.base {
             None => self.base = Some(self.member.reserve_marks(self.stages * self.columns)?),
             Some(_) => {
                 // The next stage relies on this one for the columns that it skipped, too.
                 self.await_column(self.columns - 1)?;
-                self.pass_on();
+                self.publish();
             }
         }
         (self.stage, self.cleared, self.published) = (stage, 0, 0);
@@ -54,7 +54,7 @@ impl<'a> Relay<'a> {
     /// Returns once every earlier stage has finished with `column`, and with those before it.
     pub(crate) fn await_column(&mut self, column: u64) -> Result<(), Stopped> {
         // The first stages wait for nobody, and would not notice a failure otherwise.
-        self.member.waiter.hall().check()?;
+        self.member.waiter.monitor().check()?;
         if self.stage > 0 && column >= self.cleared {
             let previous = self.member.rank.checked_sub(1).unwrap_or(self.member.size() - 1);
             let call = Call::here(&const { Operation::plain("pipeline") });
@@ -65,14 +65,14 @@ impl<'a> Relay<'a> {
     }
 
     /// Tells the next stage that this one has finished with every column that it has awaited.
-    pub(crate) fn pass_on(&mut self) {
+    pub(crate) fn publish(&mut self) {
         if self.published < self.cleared {
             self.published = self.cleared;
             self.member.publish(self.mark(self.stage, self.cleared));
             let members = self.member.team.members();
             self.member
                 .waiter
-                .hall()
+                .monitor()
                 .wake([*members.get(self.member.rank + 1).unwrap_or(&members[0])]);
         }
     }

@@ -9,10 +9,10 @@ use super::Remote;
 use crate::barrier::{self, Arguments, Member};
 use crate::call::{Call, Operation};
 use crate::error::Stopped;
-use crate::frame::{Draft, Frame, Kind, malformed};
+use crate::frame::{Frame, FrameBuilder, Kind, malformed};
 use crate::strided::{Source, Target};
 use crate::wait::Awaited;
-use crate::wire::{Lender, Unsent};
+use crate::wire::{SendScope, Unsent};
 
 /// What this PE has sent to a peer that may not have taken effect.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -41,7 +41,7 @@ impl Rounds {
 
 /// Every collective first tells the next member and first hears the previous one, so if any two
 /// calls differ, some member finds out. Members are named by rank in the team.
-pub(super) struct Meeting<'a> {
+pub(super) struct Session<'a> {
     remote: Remote<'a>,
     member: Member<'a>,
     kind: Kind,
@@ -51,30 +51,30 @@ pub(super) struct Meeting<'a> {
 }
 
 impl<'a> Remote<'a> {
-    /// Makes all that this PE has sent to members take effect before they can leave. `will_tell`
+    /// Makes all that this PE has sent to members take effect before they can leave. `will_send`
     /// says whether it will send a frame to the member that many places ahead.
-    pub(super) fn convene(
+    pub(super) fn begin_session(
         self,
         member: Member<'a>,
         call: Call,
         arguments: &'a Arguments,
-        will_tell: fn(usize) -> bool,
-    ) -> Result<Meeting<'a>, Stopped> {
+        will_send: fn(usize) -> bool,
+    ) -> Result<Session<'a>, Stopped> {
         self.node.may_block(call)?;
         let (members, size) = (member.team.members(), member.size());
-        let mut doubtful = Vec::new();
+        let mut unflushed = Vec::new();
         for ahead in 1..size {
             let pe = members[(member.rank + ahead) % size];
             match std::mem::take(&mut self.peer(pe).unconfirmed) {
                 Unconfirmed::Nothing => {}
-                Unconfirmed::ForTarget if will_tell(ahead) => {}
-                _ => doubtful.push(pe),
+                Unconfirmed::ForTarget if will_send(ahead) => {}
+                _ => unflushed.push(pe),
             }
         }
-        self.flush(&doubtful, call)?;
+        self.flush(&unflushed, call)?;
         let is_exit = call.operation.is(&Operation::RETURN);
         let kind = if is_exit { Kind::ExitRound } else { Kind::Round };
-        Ok(Meeting { remote: self, member, kind, call, arguments, unsent: RefCell::default() })
+        Ok(Session { remote: self, member, kind, call, arguments, unsent: RefCell::default() })
     }
 
     pub(super) fn accept_round(self, frame: Frame) {
@@ -82,38 +82,47 @@ impl<'a> Remote<'a> {
     }
 }
 
-impl Meeting<'_> {
+impl Session<'_> {
     /// Sends `part` inside its frame, so that it leaves whatever its receiver is waiting for.
-    pub(super) fn tell(&self, rank: usize, part: &[u64]) {
-        let draft = self.fields(Draft::with_room(self.kind, size_of_val(part)), part.len());
-        self.send(rank, draft.data(bytemuck::cast_slice(part)));
+    pub(super) fn send(&self, rank: usize, part: &[u64]) {
+        let builder =
+            self.fields(FrameBuilder::with_room(self.kind, size_of_val(part)), part.len());
+        self.send_frame(rank, builder.data(bytemuck::cast_slice(part)));
     }
 
     /// Sends `part` uncopied. No request is served while the loan is awaited, so every member must
     /// be known to have convened before the lender's scope ends.
-    pub(super) fn lend<'a, T: Pod>(&self, rank: usize, part: &'a [T], lender: &Lender<'_, 'a>) {
-        let (to, fields) = (self.pe(rank), |draft| self.fields(draft, part.len()));
-        self.send(rank, self.remote.load(to, self.kind, fields, Source::whole(part), Some(lender)));
+    pub(super) fn send_borrowed<'a, T: Pod>(
+        &self,
+        rank: usize,
+        part: &'a [T],
+        scope: &SendScope<'_, 'a>,
+    ) {
+        let (to, fields) = (self.pe(rank), |builder| self.fields(builder, part.len()));
+        self.send_frame(
+            rank,
+            self.remote.encode(to, self.kind, fields, Source::whole(part), Some(scope)),
+        );
     }
 
-    pub(super) fn hear<T: Pod>(&self, rank: usize) -> Result<Vec<T>, Stopped> {
+    pub(super) fn recv<T: Pod>(&self, rank: usize) -> Result<Vec<T>, Stopped> {
         let (mut frame, length) = self.next_frame(rank)?;
         let mut part = bytemuck::zeroed_vec(length);
-        self.remote.unload(&mut frame, &mut Target::whole_mut(&mut part))?;
+        self.remote.decode(&mut frame, &mut Target::whole_mut(&mut part))?;
         Ok(part)
     }
 
     /// The members have agreed on the length.
-    pub(super) fn hear_into<T: Pod>(&self, rank: usize, part: &mut [T]) -> Result<(), Stopped> {
+    pub(super) fn recv_into<T: Pod>(&self, rank: usize, part: &mut [T]) -> Result<(), Stopped> {
         let (mut frame, length) = self.next_frame(rank)?;
         if length != part.len() {
             malformed();
         }
-        self.remote.unload(&mut frame, &mut Target::whole_mut(part))
+        self.remote.decode(&mut frame, &mut Target::whole_mut(part))
     }
 
     /// Sees this PE's frames off, so that no member has to wait for its next primitive.
-    pub(super) fn adjourn(self) -> Result<(), Stopped> {
+    pub(super) fn finish(self) -> Result<(), Stopped> {
         let (wire, unsent) = (&self.remote.link.wire, self.unsent.into_inner());
         let have_left = || unsent.iter().all(|&frame| wire.has_sent(frame));
         self.remote.wait(self.call, Awaited::Progress, &have_left)
@@ -128,19 +137,19 @@ impl Meeting<'_> {
         [("group", self.member.team.label())].into_iter().chain(self.arguments.iter().copied())
     }
 
-    fn fields(&self, draft: Draft, length: usize) -> Draft {
-        let draft = draft.call(self.call).number(length);
-        self.arguments().fold(draft, |draft, (_, value)| draft.number(value))
+    fn fields(&self, builder: FrameBuilder, length: usize) -> FrameBuilder {
+        let builder = builder.call(self.call).number(length);
+        self.arguments().fold(builder, |builder, (_, value)| builder.number(value))
     }
 
-    fn send(&self, rank: usize, draft: Draft) {
-        self.unsent.borrow_mut().extend(self.remote.send(self.pe(rank), draft));
+    fn send_frame(&self, rank: usize, builder: FrameBuilder) {
+        self.unsent.borrow_mut().extend(self.remote.send(self.pe(rank), builder));
     }
 
     /// With the number of elements that it brings.
     fn next_frame(&self, rank: usize) -> Result<(Frame, usize), Stopped> {
         let (&Self { remote, kind, call, .. }, from) = (self, self.pe(rank));
-        let awaited = if kind == Kind::Round { Awaited::Pe(from) } else { Awaited::Answer(from) };
+        let awaited = if kind == Kind::Round { Awaited::Pe(from) } else { Awaited::Reply(from) };
         remote.wait(call, awaited, &|| !remote.peer(from).rounds.of(kind).is_empty())?;
         let frame = remote.peer(from).rounds.of(kind).pop_front().expect("the wait ended with one");
 

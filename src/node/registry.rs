@@ -3,23 +3,23 @@
 use super::messages::Message;
 use super::requests::Request;
 use crate::barrier::{BarrierKind, Team};
-use crate::loan::Loan;
-use crate::queue::Docks;
+use crate::queue::Listeners;
+use crate::rendezvous::Rendezvous;
 use crate::sync::{Arc, AtomicU64, CachePadded, Mutex, Relaxed, unique_number};
-use crate::wait::Hall;
+use crate::wait::Monitor;
 use crate::wire;
 
-pub(crate) struct Fabric {
-    pub(crate) hall: Arc<Hall>,
+pub(crate) struct Registry {
+    pub(crate) monitor: Arc<Monitor>,
     pub(crate) world: Team,
     /// Where PEs that have returned wait, and go on serving, until every post has run.
     pub(crate) exit: Team,
     /// The machines whose jobs are waiting for the current run, if a PE called it.
-    pub(crate) callers: Mutex<Vec<Arc<Fabric>>>,
+    pub(crate) callers: Mutex<Vec<Arc<Registry>>>,
     pub(super) buffer_limit: usize,
-    pub(super) messages: Arc<Docks<Message>>,
-    pub(super) requests: Arc<Docks<Request>>,
-    pub(super) loans: Box<[CachePadded<Loan>]>,
+    pub(super) messages: Arc<Listeners<Message>>,
+    pub(super) requests: Arc<Listeners<Request>>,
+    pub(super) rendezvous: Box<[CachePadded<Rendezvous>]>,
     /// Messages sent less messages received, summed over the PEs that have returned. It wraps.
     pub(super) unreceived: CachePadded<AtomicU64>,
     rank: Option<usize>,
@@ -35,42 +35,42 @@ pub(super) struct RunId {
     run: u64,
 }
 
-impl Fabric {
+impl Registry {
     pub(crate) fn new(
         pes: usize,
         barrier: BarrierKind,
-        crowded: bool,
+        oversubscribed: bool,
         buffer_limit: usize,
     ) -> Self {
-        let everyone = || Team::new((0..pes).collect(), 0, barrier, crowded);
-        Self::with_teams(pes, everyone, barrier, crowded, buffer_limit)
+        let everyone = || Team::new((0..pes).collect(), 0, barrier, oversubscribed);
+        Self::with_teams(pes, everyone, barrier, oversubscribed, buffer_limit)
     }
 
     /// For the one PE that a process has, of a machine that spans `ranks`.
     pub(crate) fn of_rank(rank: usize, ranks: usize, buffer_limit: usize) -> Self {
         let everyone = || Team::of_ranks((0..ranks).collect(), 0);
         // Nothing tells how many ranks share a core, so a loop that polls in vain always yields.
-        let fabric = Self::with_teams(ranks, everyone, BarrierKind::Auto, true, buffer_limit);
-        Self { rank: Some(rank), ..fabric }
+        let registry = Self::with_teams(ranks, everyone, BarrierKind::Auto, true, buffer_limit);
+        Self { rank: Some(rank), ..registry }
     }
 
     fn with_teams(
         pes: usize,
         everyone: impl Fn() -> Team,
         barrier: BarrierKind,
-        crowded: bool,
+        oversubscribed: bool,
         buffer_limit: usize,
     ) -> Self {
         Self {
             rank: None,
-            hall: Arc::new(Hall::new(pes, crowded)),
+            monitor: Arc::new(Monitor::new(pes, oversubscribed)),
             world: everyone(),
             exit: everyone(),
             callers: Mutex::default(),
             buffer_limit,
-            messages: Docks::new(pes),
-            requests: Docks::new(pes),
-            loans: (0..pes).map(|_| CachePadded::default()).collect(),
+            messages: Listeners::new(pes),
+            requests: Listeners::new(pes),
+            rendezvous: (0..pes).map(|_| CachePadded::default()).collect(),
             unreceived: CachePadded::default(),
             barrier,
             machine: unique_number(),
@@ -91,7 +91,7 @@ impl Fabric {
     }
 
     pub(crate) fn team(&self, members: Arc<[usize]>, master: usize) -> Team {
-        Team::new(members, master, self.barrier, self.hall.is_crowded())
+        Team::new(members, master, self.barrier, self.monitor.is_oversubscribed())
     }
 
     /// For the caller of a run, before any PE has started.

@@ -19,30 +19,30 @@ pub(super) type MachineNumber = u64;
 /// In place of a machine's number, after an exit status.
 const EXITING: MachineNumber = MachineNumber::MAX;
 
-pub(super) struct Hub {
+pub(super) struct Multiplexer {
     pub(super) rank: usize,
     pub(super) ranks: usize,
     pub(super) frames: Frames,
     pub(super) bodies: Bodies,
     machines: MachineNumber,
-    post: Post,
+    router: Router,
 }
 
 #[derive(Default)]
-struct Post {
+struct Router {
     /// A faster rank may fill one before this process has made the machine.
     inboxes: BTreeMap<MachineNumber, VecDeque<Arrival>>,
     /// Ranks, with their statuses.
     exits: Vec<(usize, i32)>,
 }
 
-impl Hub {
+impl Multiplexer {
     /// Collective.
     pub(super) fn new(world: &SimpleCommunicator) -> Self {
         let (rank, ranks) = (world.rank() as usize, world.size() as usize);
         let frames = Frames::new(Channel::new(world), ranks);
         let bodies = Bodies::new(Channel::new(world));
-        Self { rank, ranks, frames, bodies, machines: 0, post: Post::default() }
+        Self { rank, ranks, frames, bodies, machines: 0, router: Router::default() }
     }
 
     pub(super) fn add_machine(&mut self) -> MachineNumber {
@@ -51,7 +51,7 @@ impl Hub {
     }
 
     pub(super) fn remove_machine(&mut self, machine: MachineNumber) {
-        self.post.inboxes.remove(&machine);
+        self.router.inboxes.remove(&machine);
     }
 
     pub(super) fn send(
@@ -65,12 +65,12 @@ impl Hub {
     }
 
     pub(super) fn poll(&mut self) {
-        self.frames.poll(|from, frame| self.post.sort(from, frame));
+        self.frames.poll(|from, frame| self.router.route(from, frame));
         self.bodies.poll();
     }
 
     pub(super) fn inbox(&mut self, machine: MachineNumber) -> &mut VecDeque<Arrival> {
-        self.post.inbox(machine)
+        self.router.inbox(machine)
     }
 
     pub(super) fn announce_exit(&mut self, status: i32) {
@@ -82,12 +82,12 @@ impl Hub {
     }
 
     pub(super) fn are_all_exiting(&self) -> bool {
-        self.post.exits.len() == self.ranks && !self.frames.is_busy()
+        self.router.exits.len() == self.ranks && !self.frames.is_busy()
     }
 }
 
-impl Post {
-    fn sort(&mut self, from: usize, mut frame: Buffer) {
+impl Router {
+    fn route(&mut self, from: usize, mut frame: Buffer) {
         let Some((contents, machine)) = frame.split_last_chunk() else { return };
         match MachineNumber::from_le_bytes(*machine) {
             EXITING => {
