@@ -168,3 +168,6 @@ impl std::error::Error for Error {}
 /// The run has failed. Its [`Error`] is on record, and the PE must leave the job.
 #[derive(Debug)]
 pub struct Stopped;
+
+/// What a primitive returns.
+pub type Result<T = (), E = Stopped> = std::result::Result<T, E>;

@@ -11,7 +11,7 @@ use crate::barrier::Team;
 use crate::call::Call;
 pub use crate::call::Operation;
 pub use crate::error::Stopped;
-use crate::error::{Error, ErrorKind};
+use crate::error::{Error, ErrorKind, Result};
 use crate::node::{Blocks, Node, Span};
 use crate::pe::{Pe, current};
 pub use crate::strided::NoMemory;
@@ -60,7 +60,7 @@ impl Primitive<'_> {
 
     /// Fails if the run has.
     #[inline]
-    pub fn check(self) -> Result<(), Stopped> {
+    pub fn check(self) -> Result {
         self.node.poll_failure()
     }
 
@@ -81,28 +81,28 @@ impl Primitive<'_> {
     }
 
     #[inline]
-    pub fn barrier(self) -> Result<(), Stopped> {
+    pub fn barrier(self) -> Result {
         self.node.barrier(self.node.world(), self.call)
     }
 
-    pub fn group(self, master: usize) -> Result<Group, Stopped> {
+    pub fn group(self, master: usize) -> Result<Group> {
         self.node.group(master, self.call).map(|(team, rank)| Group { team, rank })
     }
 
     #[inline]
-    pub fn barrier_of(self, group: &Group) -> Result<(), Stopped> {
+    pub fn barrier_of(self, group: &Group) -> Result {
         self.node.barrier(self.node.member(&group.team, group.rank), self.call)
     }
 
-    pub fn send<T: Pod>(self, to: usize, data: &[T]) -> Result<(), Stopped> {
+    pub fn send<T: Pod>(self, to: usize, data: &[T]) -> Result {
         self.node.send(to, Source::whole(data), self.call)
     }
 
-    pub fn send_async<T: Pod>(self, to: usize, data: &[T]) -> Result<(), Stopped> {
+    pub fn send_async<T: Pod>(self, to: usize, data: &[T]) -> Result {
         self.node.send_async(to, Source::whole(data), self.call)
     }
 
-    pub fn recv<T: Pod>(self, from: usize, buffer: &mut [T]) -> Result<(), Stopped> {
+    pub fn recv<T: Pod>(self, from: usize, buffer: &mut [T]) -> Result {
         self.node.recv(from, Target::whole_mut(buffer), self.call)
     }
 
@@ -110,41 +110,36 @@ impl Primitive<'_> {
         self,
         to: usize,
         handler: impl FnOnce() -> R + Send + 'static,
-    ) -> Result<R, Stopped> {
+    ) -> Result<R> {
         self.node.call(to, self.call, |_| handler())
     }
 
-    pub fn post(self, to: usize, handler: impl FnOnce() + Send + 'static) -> Result<(), Stopped> {
+    pub fn post(self, to: usize, handler: impl FnOnce() + Send + 'static) -> Result {
         self.node.post(to, self.call, |_| handler()).map(drop)
     }
 
-    pub fn poll(self) -> Result<(), Stopped> {
+    pub fn poll(self) -> Result {
         self.node.poll().map(|()| self.node.waiter.yield_if_oversubscribed())
     }
 
-    pub fn settle(self) -> Result<(), Stopped> {
+    pub fn settle(self) -> Result {
         self.node.settle(self.node.world(), self.call)
     }
 
     /// The block must be used with the same `T`.
-    pub fn alloc<T: Pod>(self, len: usize) -> Result<Block, Stopped> {
+    pub fn alloc<T: Pod>(self, len: usize) -> Result<Block> {
         self.node.alloc::<T>(len, self.call).map(Block)
     }
 
-    pub fn put<T: Pod>(self, at: Elements<'_>, to: usize, data: &[T]) -> Result<(), Stopped> {
+    pub fn put<T: Pod>(self, at: Elements<'_>, to: usize, data: &[T]) -> Result {
         self.node.put::<T>(&at.block.0, to, at.span(), Source::whole(data), self.call)
     }
 
-    pub fn get<T: Pod>(
-        self,
-        at: Elements<'_>,
-        from: usize,
-        buffer: &mut [T],
-    ) -> Result<(), Stopped> {
+    pub fn get<T: Pod>(self, at: Elements<'_>, from: usize, buffer: &mut [T]) -> Result {
         self.node.get::<T>(&at.block.0, from, at.span(), Target::whole_mut(buffer), self.call)
     }
 
-    pub fn read<T: Pod>(self, at: Elements<'_>, buffer: &mut [T]) -> Result<(), Stopped> {
+    pub fn read<T: Pod>(self, at: Elements<'_>, buffer: &mut [T]) -> Result {
         self.node.read::<T>(&at.block.0, at.span(), Target::whole_mut(buffer), self.call)
     }
 }

@@ -12,19 +12,15 @@
 #![doc = include_str!("../docs/runtime.md")]
 #![doc = include_str!("../docs/clusters.md")]
 
-mod arena;
 mod barrier;
 mod call;
 mod environment;
 mod error;
 mod foreign;
-mod frame;
 mod machine;
 mod node;
 mod pe;
-mod queue;
 mod region;
-mod rendezvous;
 mod schedule;
 mod simd;
 mod strided;
@@ -32,7 +28,6 @@ mod sync;
 mod transport;
 mod value;
 mod wait;
-mod wire;
 
 pub use barrier::BarrierKind;
 /// Plain data, which messages and blocks carry. Derive it with the `bytemuck` crate.

@@ -105,6 +105,11 @@ impl<'a> Target<'a> {
         if self.shape.is_contiguous() && source.shape.is_contiguous() {
             return self.bytes.copy_from_slice(source.bytes);
         }
+        self.fill_strided(source);
+    }
+
+    /// Kept apart so that `fill` is small enough to be inlined.
+    fn fill_strided(&mut self, source: Source<'_>) {
         let pairs =
             self.bytes.chunks_mut(self.shape.step).zip(source.bytes.chunks(source.shape.step));
         // A constant size turns each copy into one move.

@@ -6,7 +6,7 @@
 use super::Member;
 use super::progress::{ERA, Mark};
 use crate::call::{Call, Operation};
-use crate::error::Stopped;
+use crate::error::Result;
 
 /// One member's way through a pipeline.
 pub(crate) struct Doacross<'a> {
@@ -34,7 +34,7 @@ impl<'a> Doacross<'a> {
 
     /// Ends the member's stage, if it has one, and begins `stage`. One that is past the last ends
     /// the pipeline, and the relay must not be used again.
-    pub(crate) fn begin_stage(&mut self, stage: u64) -> Result<(), Stopped> {
+    pub(crate) fn begin_stage(&mut self, stage: u64) -> Result {
         match self.base {
             None => self.base = Some(self.member.reserve_marks(self.stages * self.columns)?),
             Some(_) => {
@@ -52,7 +52,7 @@ impl<'a> Doacross<'a> {
     }
 
     /// Returns once every earlier stage has finished with `column`, and with those before it.
-    pub(crate) fn await_column(&mut self, column: u64) -> Result<(), Stopped> {
+    pub(crate) fn await_column(&mut self, column: u64) -> Result {
         // The first stages wait for nobody, and would not notice a failure otherwise.
         self.member.waiter.monitor().check()?;
         if self.stage > 0 && column >= self.cleared {

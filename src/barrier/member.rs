@@ -5,9 +5,9 @@ use std::cell::{Cell, OnceCell};
 use std::fmt::Display;
 
 use super::flag::{Arguments, Episode, Flag};
-use super::team::{Attachment, Team};
+use super::team::{Attachment, MemberState, Team};
 use crate::call::Call;
-use crate::error::{Error, ErrorKind, Stopped};
+use crate::error::{Error, ErrorKind, Result};
 use crate::sync::{Arc, Relaxed};
 use crate::value::{Packer, Unpacker, Value};
 use crate::wait::{Awaited, BackgroundWork, Blocked, Waiter};
@@ -38,7 +38,7 @@ impl<'a> Member<'a> {
     /// Returns once every member has arrived with the same call and arguments, and has run what
     /// was posted to it before that.
     #[inline]
-    pub(crate) fn barrier(self, call: Call, arguments: &Arguments) -> Result<(), Stopped> {
+    pub(crate) fn barrier(self, call: Call, arguments: &Arguments) -> Result {
         self.exchange(None::<Offer<'_, ()>>, call, arguments).map(drop)
     }
 
@@ -49,12 +49,13 @@ impl<'a> Member<'a> {
         offer: Option<Offer<'_, T>>,
         call: Call,
         arguments: &Arguments,
-    ) -> Result<Offers<'a>, Stopped> {
-        let mut has_posts = self.has_posted();
+    ) -> Result<Offers<'a>> {
+        let state = &self.team.states[self.rank];
+        let mut has_posts = self.has_posted(state);
         loop {
-            let episode = self.enter()?;
+            let episode = self.enter(state)?;
             if let Some(Offer { value, takers }) = offer {
-                let value_flag = self.team.flag(self.team.states[self.rank].value_flag, episode);
+                let value_flag = self.team.flag(state.value_flag, episode);
                 let spill = Packer::pack(value, &value_flag.words);
                 if !spill.is_empty() {
                     self.attach(episode, spill, takers);
@@ -78,7 +79,7 @@ impl<'a> Member<'a> {
         takers: usize,
         call: Call,
         arguments: &Arguments,
-    ) -> Result<Arc<T>, Stopped> {
+    ) -> Result<Arc<T>> {
         self.share_all(value, takers, call, arguments, |value_of| value_of(root))
     }
 
@@ -90,26 +91,27 @@ impl<'a> Member<'a> {
         call: Call,
         arguments: &Arguments,
         take: impl FnOnce(&dyn Fn(usize) -> Arc<T>) -> R,
-    ) -> Result<R, Stopped> {
-        let episode = self.enter()?;
+    ) -> Result<R> {
+        let state = &self.team.states[self.rank];
+        let episode = self.enter(state)?;
         if let Some(value) = value {
             self.attach(episode, value, takers);
         }
-        let has_posts = self.run_episode(episode, call, arguments, self.has_posted())?;
+        let has_posts = self.run_episode(episode, call, arguments, self.has_posted(state))?;
         let taken = take(&|root| {
             take_attachment(self.team, root, episode).expect("the giver made the same call")
         });
         if has_posts {
             self.run_posts()?;
-            self.run_episode(self.enter()?, call, arguments, false)?;
+            self.run_episode(self.enter(state)?, call, arguments, false)?;
         }
         Ok(taken)
     }
 
     /// Whether the PE has made a post since it last asked this of the team.
     #[inline]
-    fn has_posted(self) -> bool {
-        let last = &self.team.states[self.rank].last.posts;
+    fn has_posted(self, state: &MemberState) -> bool {
+        let last = &state.last.posts;
         let has_posted = last.load(Relaxed) != self.posts.get();
         if has_posted {
             last.store(self.posts.get(), Relaxed);
@@ -117,14 +119,14 @@ impl<'a> Member<'a> {
         has_posted
     }
 
-    fn run_posts(self) -> Result<(), Stopped> {
+    fn run_posts(self) -> Result {
         self.background.map_or(Ok(()), BackgroundWork::run)
     }
 
     #[inline]
-    fn enter(self) -> Result<Episode, Stopped> {
+    fn enter(self, state: &MemberState) -> Result<Episode> {
         self.waiter.monitor().check()?;
-        Ok(self.team.states[self.rank].last.episode.load(Relaxed).wrapping_add(1))
+        Ok(state.last.episode.load(Relaxed).wrapping_add(1))
     }
 
     #[cold]
@@ -141,7 +143,7 @@ impl<'a> Member<'a> {
         call: Call,
         arguments: &Arguments,
         mut has_posts: bool,
-    ) -> Result<bool, Stopped> {
+    ) -> Result<bool> {
         let Self { team, waiter, .. } = self;
         let state = &team.states[self.rank];
         state.last.episode.store(episode, Relaxed);

@@ -18,7 +18,7 @@ pub use cost::BarrierCost;
 pub(crate) use doacross::Doacross;
 pub(crate) use flag::Arguments;
 pub use kind::{BARRIER_KINDS, BarrierKind, usual_barrier};
-pub(crate) use member::{Member, Offer, Offers, mismatch};
+pub(crate) use member::{Member, Offer, mismatch};
 pub(crate) use progress::OrderedSection;
 pub(crate) use signals::SignalCounter;
 pub(crate) use team::Team;

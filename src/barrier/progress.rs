@@ -2,7 +2,7 @@
 
 use super::Member;
 use crate::call::{Call, Operation};
-use crate::error::Stopped;
+use crate::error::Result;
 use crate::sync::{Acquire, Relaxed, Release};
 use crate::wait::{Awaited, Blocked};
 
@@ -33,7 +33,7 @@ impl OrderedSection<'_> {
 impl<'a> Member<'a> {
     /// Returns once the members of the next lower and the next higher rank have arrived.
     #[inline]
-    pub(crate) fn meet_neighbours(self, call: Call) -> Result<(), Stopped> {
+    pub(crate) fn meet_neighbours(self, call: Call) -> Result {
         let mark = self.reserve_marks(1)?.wrapping_add(1);
         let mut neighbours = [self.rank.wrapping_sub(1), self.rank + 1]
             .into_iter()
@@ -46,11 +46,7 @@ impl<'a> Member<'a> {
     /// Returns once every member of lower rank, or of higher if `is_reversed`, has passed on the
     /// baton of this same call. The member must pass on its own before it uses a mark again.
     #[inline]
-    pub(crate) fn enter_ordered(
-        self,
-        is_reversed: bool,
-        call: Call,
-    ) -> Result<OrderedSection<'a>, Stopped> {
+    pub(crate) fn enter_ordered(self, is_reversed: bool, call: Call) -> Result<OrderedSection<'a>> {
         let mark = self.reserve_marks(1)?.wrapping_add(1);
         let mut ranks = [self.rank.wrapping_sub(1), self.rank + 1]
             .map(|rank| Some(rank).filter(|&rank| rank < self.size()));
@@ -63,7 +59,7 @@ impl<'a> Member<'a> {
     /// Sets aside the `count` marks that follow the result, which is where the member's word stands.
     /// Every member must ask for the same number, at most an [`ERA`], and then publish the last.
     #[inline]
-    pub(super) fn reserve_marks(self, count: u64) -> Result<Mark, Stopped> {
+    pub(super) fn reserve_marks(self, count: u64) -> Result<Mark> {
         self.waiter.monitor().check()?;
         let reserved = &self.team.states[self.rank].last.mark;
         let base = reserved.load(Relaxed);
@@ -76,7 +72,7 @@ impl<'a> Member<'a> {
 
     /// Nothing else bounds the lead of a member that has had no need to wait.
     #[cold]
-    fn begin_era(self) -> Result<(), Stopped> {
+    fn begin_era(self) -> Result {
         self.barrier(Call::here(&const { Operation::plain("barrier") }), &[])
     }
 
@@ -88,7 +84,7 @@ impl<'a> Member<'a> {
 
     /// Returns once the member of `rank` has published `mark`, or a later one.
     #[inline]
-    pub(super) fn await_mark(self, rank: usize, mark: Mark, call: Call) -> Result<(), Stopped> {
+    pub(super) fn await_mark(self, rank: usize, mark: Mark, call: Call) -> Result {
         let blocked = || Blocked { call, awaited: Awaited::Pe(self.team.members[rank]) };
         self.waiter.wait(self.background, || self.has_reached(rank, mark), blocked)
     }

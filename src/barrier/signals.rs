@@ -6,7 +6,7 @@
 use super::Member;
 use super::progress::Mark;
 use crate::call::{Call, Operation};
-use crate::error::Stopped;
+use crate::error::Result;
 
 /// One member's way through a series of rounds, each with the same signals.
 pub(crate) struct SignalCounter<'a> {
@@ -23,11 +23,7 @@ impl<'a> SignalCounter<'a> {
     /// Begins the first round. Every member passes the same `marks`, which is at least the number
     /// of signals that any gives in a round, and goes through as many rounds.
     #[inline]
-    pub(crate) fn new(
-        member: Member<'a>,
-        marks: u32,
-        listeners: &'a [u32],
-    ) -> Result<Self, Stopped> {
+    pub(crate) fn new(member: Member<'a>, marks: u32, listeners: &'a [u32]) -> Result<Self> {
         let base = member.reserve_marks(marks.into())?;
         Ok(Self { member, listeners, marks, base, given: 0, is_wake_pending: false })
     }
@@ -44,18 +40,18 @@ impl<'a> SignalCounter<'a> {
 
     /// Returns once the member of `rank` has given so many `signals` in this round.
     #[inline]
-    pub(crate) fn wait(&mut self, rank: u32, signals: u32) -> Result<(), Stopped> {
+    pub(crate) fn wait(&mut self, rank: u32, signals: u32) -> Result {
         self.await_mark(rank, self.base.wrapping_add(signals.into()))
     }
 
     /// As [`wait`](Self::wait), for the round before this one. There must have been one.
     #[inline]
-    pub(crate) fn wait_behind(&mut self, rank: u32, signals: u32) -> Result<(), Stopped> {
+    pub(crate) fn wait_behind(&mut self, rank: u32, signals: u32) -> Result {
         self.await_mark(rank, self.base.wrapping_sub((self.marks - signals).into()))
     }
 
     #[inline]
-    pub(crate) fn next_round(&mut self) -> Result<(), Stopped> {
+    pub(crate) fn next_round(&mut self) -> Result {
         // Reserving marks can take a barrier.
         self.end_round();
         (self.base, self.given) = (self.member.reserve_marks(self.marks.into())?, 0);
@@ -75,7 +71,7 @@ impl<'a> SignalCounter<'a> {
     }
 
     #[inline]
-    fn await_mark(&mut self, rank: u32, mark: Mark) -> Result<(), Stopped> {
+    fn await_mark(&mut self, rank: u32, mark: Mark) -> Result {
         if self.member.has_reached(rank as usize, mark) {
             return Ok(());
         }

@@ -7,10 +7,10 @@ use super::{Machine, pin};
 use crate::barrier::BarrierKind;
 use crate::environment::number;
 use crate::error::{Error, ErrorKind};
-use crate::node::{Node, Registry};
-use crate::sync::{Arc, Lazy};
-use crate::transport::Transport;
-use crate::wire::Wire;
+use crate::node::Node;
+use crate::sync::Lazy;
+use crate::transport::wire::Wire;
+use crate::transport::{Ranks, Threads, Transport};
 
 /// Settings for a [`Machine`].
 ///
@@ -136,28 +136,24 @@ impl Builder {
     /// If a setting is out of range, the system refuses a thread, or MPI cannot be used as asked.
     pub fn build(self) -> Result<Machine, Error> {
         let cores = self.pin.then(pin::Cores::allowed).transpose()?;
-        let (registry, pool) = if self.transport.spans_ranks() {
+        let pool = if self.transport.spans_ranks() {
             self.join_ranks(Wire::open()?)?
         } else {
             self.start_threads(cores.as_ref())?
         };
-        Machine::start(registry, pool, StackPolicy::new(self.stack_size), cores)
+        Machine::start(pool, StackPolicy::new(self.stack_size), cores)
     }
 
-    fn start_threads(
-        &self,
-        cores: Option<&pin::Cores>,
-    ) -> Result<(Arc<Registry>, ThreadPool), Error> {
+    fn start_threads(&self, cores: Option<&pin::Cores>) -> Result<ThreadPool, Error> {
         let available = available_cores();
         let pes = in_range(self.pes.unwrap_or(available))?;
         let barrier = self.barrier.or_from_environment();
-        let registry = Arc::new(Registry::new(pes, barrier, pes > available, self.buffer_limit));
+        let nodes = Threads::connect(pes, barrier, pes > available, self.buffer_limit);
         let placement = cores.cloned().map_or_else(Placement::like_caller, Placement::Pinned);
-        let pool = ThreadPool::new(&registry, placement);
-        Ok((registry, pool))
+        Ok(ThreadPool::new(nodes.map(Node::Threads), placement))
     }
 
-    fn join_ranks(&self, wire: Wire) -> Result<(Arc<Registry>, ThreadPool), Error> {
+    fn join_ranks(&self, wire: Wire) -> Result<ThreadPool, Error> {
         let ranks = in_range(wire.ranks())?;
         if let Some(pes) = self.pes.filter(|&pes| pes != ranks) {
             let message = format!(
@@ -165,8 +161,8 @@ impl Builder {
             );
             return Err(Error::new(ErrorKind::Setting, message));
         }
-        let registry = Arc::new(Registry::of_rank(wire.rank(), ranks, self.buffer_limit));
-        Ok((registry.clone(), ThreadPool::alone(Node::on_wire(wire, registry))))
+        let node = Node::Ranks(Ranks::connect(wire, self.buffer_limit));
+        Ok(ThreadPool::new([node], Placement::like_caller()))
     }
 }
 

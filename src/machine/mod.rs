@@ -23,11 +23,12 @@ pub use stack::set_stack_in_model;
 use crate::barrier::{Member, Team};
 use crate::call::{Call, Operation};
 use crate::error::{Error, ErrorKind};
-use crate::node::Registry;
 use crate::pe::{Pe, current};
 use crate::sync::fork::Process;
 use crate::sync::{Arc, FairGuard, FairMutex, Relaxed, advisory};
-use crate::wire::Wire;
+use crate::transport::Transport;
+use crate::transport::backend::Outcome;
+use crate::transport::context::Registry;
 use pool::ThreadPool;
 use results::Results;
 use stack_policy::StackPolicy;
@@ -36,7 +37,7 @@ use stack_policy::StackPolicy;
 ///
 /// The thread that calls [`run`](Self::run) is PE 0. The others last as long as the machine, and
 /// sleep while it is idle. With the feature `mpi`, in a process that an MPI launcher started, the
-/// PEs are the ranks instead: see [`Transport`](crate::Transport).
+/// PEs are the ranks instead: see [`Transport`].
 ///
 /// ```
 /// let machine = cenju::Machine::new(4)?;
@@ -109,11 +110,11 @@ impl Machine {
     }
 
     fn start(
-        registry: Arc<Registry>,
         mut pool: ThreadPool,
         mut stacks: StackPolicy,
         cores: Option<pin::Cores>,
     ) -> Result<Self, Error> {
+        let registry = pool.first().registry.clone();
         stack::refresh();
         stacks.ensure_threads(&mut pool)?;
         let largest_caller = advisory::AtomicU64::new(stacks.largest_caller() as u64);
@@ -135,7 +136,7 @@ impl Machine {
 
     /// The PEs of this process.
     pub(crate) fn threads(&self) -> usize {
-        self.registry.own_pes()
+        self.registry.local_pes
     }
 
     /// See [`Monitor::waited`](crate::wait::Monitor::waited).
@@ -219,9 +220,7 @@ impl Machine {
             return Err(Error::new(ErrorKind::Misuse, message));
         }
 
-        if self.registry.rank().is_some() {
-            Wire::check()?;
-        }
+        self.registry.transport.check_caller()?;
 
         let mut state = self.state.lock();
         let State { pool, stacks, .. } = &mut *state;
@@ -239,12 +238,12 @@ impl Machine {
         callers: Option<Vec<Arc<Registry>>>,
         job: impl Fn(&Pe) -> R + Sync,
     ) -> Result<Vec<R>, Error> {
-        let results = Results::new(self.registry.own_pes());
+        let results = Results::new(self.registry.local_pes);
         let State { pool, is_retired, .. } = &mut *state;
         let is_nested = callers.map(|callers| *self.registry.callers.lock() = callers).is_some();
         let failures = self.launch(pool, &|pe| {
             // SAFETY: the pool calls this once for each PE of the process.
-            unsafe { results.fill(pe.node.slot_of(pe.id()), || job(pe)) };
+            unsafe { results.fill(pe.node.local_index, || job(pe)) };
             // If this fails, the failure is on record.
             let _ = pe.node.finish();
         });
@@ -267,7 +266,7 @@ impl Machine {
             return Some("that machine is waiting for it to return");
         }
         // A rank that failed in the outer job would never come to the inner one.
-        let both_span_ranks = self.registry.rank().is_some() && caller.rank().is_some();
+        let both_span_ranks = [self.registry.transport, caller.transport] == [Transport::Mpi; 2];
         both_span_ranks.then_some("a run across MPI ranks cannot start inside another")
     }
 
@@ -297,41 +296,28 @@ impl Machine {
         self.threads() > 1 && self.registry.monitor.is_sleepy(1)
     }
 
-    /// Runs `body` on every PE, and returns their failures in order of arrival.
+    /// Runs `body` on every PE, and returns their failures. The first is the same in every process.
     #[inline]
     fn launch(&self, pool: &mut ThreadPool, body: &(dyn Fn(&Pe) + Sync)) -> Vec<Error> {
-        let (registry, pes) = (&self.registry, self.pes());
-        let first = registry.rank().unwrap_or(0);
-        let _pinned = self.cores.as_ref().and_then(|cores| pin::Pinned::to(cores.of(first)));
-        registry.begin_run();
-        if registry.rank().is_some() {
-            return self.launch_on_rank(pool, body);
+        let pin = |cores: &pin::Cores| pin::Pinned::to(cores.of(pool.first().id()));
+        let (_pinned, threads) = (self.cores.as_ref().and_then(pin), self.threads());
+        pool.first().begin_run();
+        pool.run(threads, body);
+        let mut outcome = pool.first().end_run();
+        if matches!(outcome, Outcome::Unreceived) {
+            pool.run(threads, &|pe| pe.node.report_unreceived());
+            outcome = pool.first().end_run();
         }
-        pool.run(pes, body);
-        if registry.monitor.check().is_ok() {
-            if !registry.has_unreceived() {
-                return Vec::new();
-            }
-            pool.run(pes, &|pe| pe.node.report_unreceived());
+        let Outcome::Failed(agreed) = outcome else { return Vec::new() };
+        pool.run(threads, &Pe::discard_run);
+        self.registry.reset();
+        let mut failures = self.registry.monitor.take_failures();
+        if let Some(agreed) = agreed {
+            // This process's own copy is preferred, since only that has a panic's payload.
+            let own = failures.iter().position(|own| own.to_string() == agreed.to_string());
+            let first = own.map_or(agreed, |index| failures.remove(index));
+            failures.insert(0, first);
         }
-        pool.run(pes, &Pe::discard_run);
-        registry.reset();
-        registry.monitor.take_failures()
-    }
-
-    /// As `launch`. The first failure is the same on every rank.
-    fn launch_on_rank(&self, pool: &mut ThreadPool, body: &(dyn Fn(&Pe) + Sync)) -> Vec<Error> {
-        pool.first().remote().into_iter().for_each(|remote| remote.begin());
-        pool.run(1, body);
-        let Some(agreed) = pool.first().remote().and_then(|remote| remote.conclude()) else {
-            return Vec::new();
-        };
-        pool.run(1, &Pe::discard_run);
-        let (text, mut failures) = (agreed.to_string(), self.registry.monitor.take_failures());
-        // This rank's own copy comes first, and only that has a panic's payload.
-        let own = failures.iter().position(|failure| failure.to_string() == text);
-        let first = own.map_or(agreed, |index| failures.remove(index));
-        failures.insert(0, first);
         failures
     }
 }

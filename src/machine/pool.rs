@@ -15,7 +15,7 @@ use super::float::{self, Environment};
 use super::pin::{self, Placement};
 use super::spawn::Batch;
 use crate::error::{Error, ErrorKind};
-use crate::node::{Node, Registry};
+use crate::node::Node;
 use crate::pe::Pe;
 use crate::sync::{
     Acquire, Arc, AtomicU32, CachePadded, Mutex, Relaxed, Release, UnsafeCell, advisory, thread,
@@ -79,23 +79,13 @@ struct Job {
 }
 
 impl ThreadPool {
-    /// A pool that is stopped.
-    pub(super) fn new(registry: &Arc<Registry>, placement: Placement) -> Self {
-        let worker = |id| Worker {
-            node: Mutex::new((id > 0).then(|| Node::new(id, registry.clone()))),
-            ..Worker::default()
-        };
-        let workers = (0..registry.world.members().len()).map(worker).collect();
-        Self::of(Node::new(0, registry.clone()), workers, placement)
-    }
-
-    /// A pool with no threads of its own.
-    pub(super) fn alone(node: Node) -> Self {
-        Self::of(node, [Worker::default()].into(), Placement::like_caller())
-    }
-
-    fn of(first: Node, workers: Arc<[Worker]>, placement: Placement) -> Self {
-        Self { first: Pe::new(first), workers, threads: Vec::new(), placement, is_stuck: false }
+    /// A stopped pool for the PEs of this process, which are given in order.
+    pub(super) fn new(nodes: impl IntoIterator<Item = Node>, placement: Placement) -> Self {
+        let mut nodes = nodes.into_iter();
+        let first = Pe::new(nodes.next().expect("a machine has a PE"));
+        let worker = |node| Worker { node: Mutex::new(node), ..Worker::default() };
+        let workers = [None].into_iter().chain(nodes.map(Some)).map(worker).collect();
+        Self { first, workers, threads: Vec::new(), placement, is_stuck: false }
     }
 
     /// Whether each PE has a thread.
@@ -169,6 +159,7 @@ impl ThreadPool {
         std::mem::take(&mut self.threads)
     }
 
+    #[inline]
     pub(super) fn first(&self) -> &Node {
         &self.first.node
     }

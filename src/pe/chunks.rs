@@ -6,7 +6,8 @@ use std::ops::Range;
 use super::Pe;
 use crate::barrier::Member;
 use crate::call::Call;
-use crate::node::{ChunkSize, Dealer};
+use crate::transport::backend::Symmetric;
+use crate::transport::chunk_counter::{ChunkCounter, ChunkSize};
 
 /// The parts of a range that fall to this PE. See [`Pe::chunks`].
 ///
@@ -21,7 +22,7 @@ use crate::node::{ChunkSize, Dealer};
 pub struct Chunks<'pe> {
     pe: &'pe Pe,
     /// `None` once the range is used up.
-    dealer: Option<Dealer>,
+    counter: Option<Symmetric<ChunkCounter>>,
 }
 
 impl<'pe> Chunks<'pe> {
@@ -29,12 +30,13 @@ impl<'pe> Chunks<'pe> {
         pe: &'pe Pe,
         member: Member<'_>,
         range: Range<usize>,
-        hand: ChunkSize,
+        size: ChunkSize,
         call: Call,
     ) -> Self {
         Self {
             pe,
-            dealer: pe.attempt_or(|| None, |node| node.dealer(member, range, hand, call).map(Some)),
+            counter: pe
+                .attempt_or(|| None, |node| node.new_loop(member, range, size, call).map(Some)),
         }
     }
 }
@@ -44,10 +46,10 @@ impl Iterator for Chunks<'_> {
 
     #[inline]
     fn next(&mut self) -> Option<Range<usize>> {
-        let dealer = self.dealer.as_ref()?;
-        let chunk = self.pe.attempt_or(|| None, |node| node.deal(dealer));
+        let counter = self.counter.as_ref()?;
+        let chunk = self.pe.attempt_or(|| None, |node| node.next_chunk(counter));
         if chunk.is_none() {
-            self.dealer = None;
+            self.counter = None;
         }
         chunk
     }

@@ -6,7 +6,7 @@ use bytemuck::Pod;
 
 use super::{Chunks, Group, Pe};
 use crate::barrier::Member;
-use crate::node::ChunkSize;
+use crate::transport::chunk_counter::ChunkSize;
 use crate::value::Value;
 
 impl Pe {

@@ -46,7 +46,7 @@ pub use pending::Pending;
 pub use procedure::Procedure;
 pub use signal::Signal;
 
-use crate::error::Stopped;
+use crate::error::{Result, Stopped};
 use crate::node::Node;
 use crate::sync::panicking;
 use crate::wait::Precedence;
@@ -153,7 +153,7 @@ impl Pe {
 
     /// Runs a primitive, and unwinds out of the job if it fails.
     #[inline]
-    fn attempt<R>(&self, primitive: impl FnOnce(&Node) -> Result<R, Stopped>) -> R {
+    fn attempt<R>(&self, primitive: impl FnOnce(&Node) -> Result<R>) -> R {
         primitive(&self.node).unwrap_or_else(|stopped| self.unwind_now(stopped))
     }
 
@@ -163,7 +163,7 @@ impl Pe {
     fn attempt_or<R>(
         &self,
         instead: impl FnOnce() -> R,
-        primitive: impl FnOnce(&Node) -> Result<R, Stopped>,
+        primitive: impl FnOnce(&Node) -> Result<R>,
     ) -> R {
         primitive(&self.node).unwrap_or_else(|stopped| {
             self.leave(stopped);
@@ -172,7 +172,7 @@ impl Pe {
     }
 
     #[inline]
-    fn perform(&self, primitive: impl FnOnce(&Node) -> Result<(), Stopped>) {
+    fn perform(&self, primitive: impl FnOnce(&Node) -> Result) {
         self.attempt_or(|| (), primitive);
     }
 

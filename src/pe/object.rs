@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use super::{Pe, Pending, current};
 use crate::call::Call;
-use crate::node::ObjectId;
+use crate::transport::context::ObjectId;
 
 /// A value on every PE, on which any PE can run closures. See [`Pe::object`].
 ///

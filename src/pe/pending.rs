@@ -2,8 +2,9 @@
 
 use super::{Pe, current};
 use crate::call::Call;
-use crate::error::Stopped;
-use crate::node::{Node, ObjectId, PostResult};
+use crate::error::Result;
+use crate::node::Node;
+use crate::transport::context::{ObjectId, PostResult};
 
 /// The result of a post, which may not have run yet. Dropping it does not cancel the post.
 ///
@@ -23,10 +24,10 @@ impl<R: Send + 'static> Pending<R> {
         pe: &Pe,
         id: ObjectId,
         call: Call,
-        post: impl FnOnce(&Node) -> Result<PostResult<R>, Stopped>,
+        post: impl FnOnce(&Node) -> Result<PostResult<R>>,
     ) -> Self {
         let post = |node: &Node| node.check_object(id, call).and_then(|()| post(node));
-        Self(pe.attempt_or(|| pe.node.void_result(), post))
+        Self(pe.attempt_or(|| pe.node.promise(pe.id()).0, post))
     }
 
     /// Polls, and says whether [`wait`](Self::wait) would return at once.

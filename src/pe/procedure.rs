@@ -3,11 +3,9 @@
 use std::marker::PhantomData;
 
 use super::{Object, Pending, current};
-use crate::node::{Node, ObjectId};
+use crate::node::Node;
+use crate::transport::context::{ObjectId, ProcedureBody};
 use crate::value::Value;
-
-/// What each PE keeps for a procedure.
-type Body<A, R> = Box<dyn FnMut(&Node, A) -> R + Send>;
 
 type Invariant<T> = fn(T) -> T;
 
@@ -94,13 +92,10 @@ impl<T: Send + 'static> Object<'_, T> {
         };
         let mut body =
             self.pe.node.in_callback("the closure of `register_cyclic`", || make_body(procedure));
-        let body: Body<A, R> = Box::new(move |node, argument| {
-            node.borrow_object(object, |value| body(value, argument))
+        let body: ProcedureBody<A, R> = Box::new(move |owner, argument| {
+            owner.borrow_object(object, |value| body(value, argument))
         });
-        if let Some(remote) = self.pe.node.remote() {
-            remote
-                .export(procedure.id.number, move |node, argument| procedure.bind(argument)(node));
-        }
+        self.pe.node.export::<A, R>(procedure.id);
         self.pe.perform(|node| node.add_object(body, call, &[("object", object.get() as usize)]));
         procedure
     }
@@ -124,13 +119,7 @@ impl<A: Value + Send, R: Value + Send> Procedure<A, R> {
     pub fn call(self, to: usize, argument: A) -> R {
         let call = call!("call");
         current::require(call, |pe| {
-            pe.attempt(|node| {
-                node.check_object(self.id, call)?;
-                match node.remote_to(to) {
-                    Some(remote) => remote.call(to, self.id.number, &argument, call),
-                    None => node.call(to, call, self.bind(argument)),
-                }
-            })
+            pe.attempt(|node| node.call_procedure(to, self.id, argument, call))
         })
     }
 
@@ -153,16 +142,8 @@ impl<A: Value + Send, R: Value + Send> Procedure<A, R> {
     #[track_caller]
     pub fn post(self, to: usize, argument: A) -> Pending<R> {
         let call = call!("post");
-        let post = |node: &Node| match node.remote_to(to) {
-            Some(remote) => remote.post(to, self.id.number, &argument, call),
-            None => node.post(to, call, self.bind(argument)),
-        };
+        let post = |node: &Node| node.post_procedure(to, self.id, argument, call);
         current::require(call, |pe| Pending::post(pe, self.id, call, post))
-    }
-
-    fn bind(self, argument: A) -> impl FnOnce(&Node) -> R + Send + 'static {
-        let number = self.id.number;
-        move |owner| owner.borrow_object(number, |body: &mut Body<A, R>| body(owner, argument))
     }
 }
 

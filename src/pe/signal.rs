@@ -1,7 +1,7 @@
 //! Synchronisation between two PEs, with no barrier.
 
 use super::Pe;
-use crate::node::Signals;
+use crate::transport::backend::{Counters, Symmetric};
 
 /// A counter on every PE, which others add to and its owner waits on. See [`Pe::signal`].
 ///
@@ -22,7 +22,7 @@ use crate::node::Signals;
 /// ```
 pub struct Signal<'pe> {
     pe: &'pe Pe,
-    signals: Signals,
+    counters: Symmetric<Counters>,
 }
 
 impl Pe {
@@ -35,7 +35,7 @@ impl Pe {
     #[track_caller]
     pub fn signal(&self) -> Signal<'_> {
         let call = call!("signal");
-        Signal { pe: self, signals: self.attempt(|node| node.signals(call)) }
+        Signal { pe: self, counters: self.attempt(|node| node.new_signal(call)) }
     }
 }
 
@@ -55,7 +55,7 @@ impl Signal<'_> {
     #[track_caller]
     pub fn add(&self, to: usize, amount: u64) {
         let call = call!("Signal::add");
-        self.pe.perform(|node| node.advance(&self.signals, to, amount, call));
+        self.pe.perform(|node| node.add(&self.counters, to, amount, call));
     }
 
     /// Polls, and returns this PE's counter.
@@ -70,7 +70,7 @@ impl Signal<'_> {
     /// ```
     pub fn count(&self) -> u64 {
         // In this order, the posts that came before the additions have run.
-        let count = self.pe.node.count_of(&self.signals);
+        let count = self.pe.node.count_of(&self.counters);
         self.pe.poll();
         count
     }
@@ -92,7 +92,7 @@ impl Signal<'_> {
     #[track_caller]
     pub fn wait_until(&self, is_enough: impl FnMut(u64) -> bool) -> u64 {
         let call = call!("wait_until");
-        self.pe.attempt_or(|| 0, |node| node.wait_until(&self.signals, is_enough, call))
+        self.pe.attempt_or(|| 0, |node| node.wait_until(&self.counters, is_enough, call))
     }
 }
 

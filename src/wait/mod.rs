@@ -10,7 +10,7 @@ mod policy;
 pub(crate) use deadlock::{Awaited, Blocked, report_local};
 pub(crate) use monitor::{Monitor, Precedence};
 
-use crate::error::{Error, Stopped};
+use crate::error::{Error, Result, Stopped};
 use crate::sync::fork::Process;
 use crate::sync::{Arc, thread};
 
@@ -19,7 +19,7 @@ pub(crate) trait BackgroundWork {
     /// Whoever makes this true must then call [`Monitor::wake`].
     fn is_pending(&self) -> bool;
 
-    fn run(&self) -> Result<(), Stopped>;
+    fn run(&self) -> Result;
 }
 
 /// One PE's means of waiting, and of ending the waits of others.
@@ -61,7 +61,7 @@ impl Waiter {
         background: Option<&dyn BackgroundWork>,
         ready: impl Fn() -> bool,
         blocked: impl Fn() -> Blocked,
-    ) -> Result<(), Stopped> {
+    ) -> Result {
         while !ready() {
             self.monitor.check()?;
             let is_over = || ready() || self.monitor.check().is_err();

@@ -2,7 +2,7 @@
 
 use super::caller_task::CallerTask;
 use super::deadlock::{self, Blocked};
-use crate::error::{Error, ErrorKind, Stopped};
+use crate::error::{Error, ErrorKind, Result, Stopped};
 use crate::sync::{
     AtomicBool, CachePadded, Condvar, Mutex, Relaxed, SeqCst, advisory, fence, sleep_on,
 };
@@ -98,7 +98,7 @@ impl Monitor {
 
     /// Fails if the run has.
     #[inline]
-    pub(crate) fn check(&self) -> Result<(), Stopped> {
+    pub(crate) fn check(&self) -> Result {
         if self.flags.stopped.load(Relaxed) { Err(Stopped) } else { Ok(()) }
     }
 

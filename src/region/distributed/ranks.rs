@@ -6,7 +6,7 @@ use crate::machine::Machine;
 use crate::region::team;
 use crate::sync::{Lazy, fork};
 use crate::transport::Transport;
-use crate::wire;
+use crate::transport::wire;
 
 /// A failure to build it is not kept, since a call from another thread may succeed.
 static RANKS: OnceLock<Machine> = OnceLock::new();

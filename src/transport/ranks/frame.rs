@@ -3,16 +3,16 @@
 
 use std::fmt;
 
-use crate::arena::Place;
 use crate::call::Call;
 use crate::error::{Error, ErrorKind};
 use crate::strided::{Shape, Source, Target};
-use crate::wire::{self, Body, Buffer};
+use crate::transport::arena::Place;
+use crate::transport::wire::{self, Body, Buffer};
 
 macro_rules! kinds {
     ($($(#[$doc:meta])* $name:ident,)*) => {
         #[derive(Clone, Copy, PartialEq, Eq)]
-        pub(crate) enum Kind {
+        pub(super) enum Kind {
             $($(#[$doc])* $name,)*
         }
 
@@ -70,28 +70,28 @@ const FAILURES: [ErrorKind; 6] = [
 ];
 
 #[cold]
-pub(crate) fn malformed() -> ! {
+pub(super) fn malformed() -> ! {
     wire::abort("another rank sent a malformed frame: all must run the same program", 1)
 }
 
 /// A frame that is being written.
-pub(crate) struct FrameBuilder {
+pub(super) struct FrameBuilder {
     bytes: Buffer,
     body_length: usize,
 }
 
 impl FrameBuilder {
-    pub(crate) fn new(kind: Kind) -> Self {
+    pub(super) fn new(kind: Kind) -> Self {
         Self::with_room(kind, 0)
     }
 
     /// For a frame that will end in `data_bytes` of data.
-    pub(crate) fn with_room(kind: Kind, data_bytes: usize) -> Self {
+    pub(super) fn with_room(kind: Kind, data_bytes: usize) -> Self {
         Self::start(kind, Body { tag: 0, length: 0 }, data_bytes)
     }
 
     /// For a frame whose data is `body`, which is not empty.
-    pub(crate) fn with_body(kind: Kind, body: Body) -> Self {
+    pub(super) fn with_body(kind: Kind, body: Body) -> Self {
         Self::start(kind, body, 0)
     }
 
@@ -101,12 +101,12 @@ impl FrameBuilder {
         Self { bytes, body_length: body.length }.word(body.tag.into()).number(body.length)
     }
 
-    pub(crate) fn word(mut self, word: u64) -> Self {
+    pub(super) fn word(mut self, word: u64) -> Self {
         self.bytes.extend_from_slice(&word.to_le_bytes());
         self
     }
 
-    pub(crate) fn number(self, number: usize) -> Self {
+    pub(super) fn number(self, number: usize) -> Self {
         self.word(number as u64)
     }
 
@@ -114,49 +114,49 @@ impl FrameBuilder {
         self.number(text.len()).data(text.as_bytes())
     }
 
-    pub(crate) fn call(self, Call { operation, site }: Call) -> Self {
+    pub(super) fn call(self, Call { operation, site }: Call) -> Self {
         let names = self.text(operation.name()).text(operation.carried().unwrap_or_default());
         names.text(site.file()).word(site.line().into()).word(site.column().into())
     }
 
-    pub(crate) fn place(self, Place { start, shape }: Place) -> Self {
+    pub(super) fn place(self, Place { start, shape }: Place) -> Self {
         self.number(start).number(shape.count).number(shape.size).number(shape.step)
     }
 
-    pub(crate) fn failure(self, failure: Option<&Error>) -> Self {
+    pub(super) fn failure(self, failure: Option<&Error>) -> Self {
         let Some(error) = failure else { return self.number(FAILURES.len()) };
         let kind = FAILURES.iter().position(|&kind| kind == error.kind());
         self.number(kind.expect("it is the failure of a run")).text(&error.to_string())
     }
 
     /// This, `elements` or `filled_by` ends a frame.
-    pub(crate) fn data(mut self, bytes: &[u8]) -> Self {
+    pub(super) fn data(mut self, bytes: &[u8]) -> Self {
         self.bytes.extend_from_slice(bytes);
         self
     }
 
-    pub(crate) fn elements(mut self, source: Source<'_>) -> Self {
+    pub(super) fn elements(mut self, source: Source<'_>) -> Self {
         append(&mut self.bytes, source);
         self
     }
 
-    pub(crate) fn filled_by(mut self, shape: Shape, fill: impl FnOnce(Target<'_>)) -> Self {
+    pub(super) fn filled_by(mut self, shape: Shape, fill: impl FnOnce(Target<'_>)) -> Self {
         fill(Target { bytes: self.bytes.grow(shape.bytes()), shape: shape.packed() });
         self
     }
 
     /// What it counts as in a queue. It is the same as [`Frame::weight`].
-    pub(crate) fn weight(&self) -> usize {
+    pub(super) fn weight(&self) -> usize {
         self.bytes.len() + self.body_length + OVERHEAD_BYTES
     }
 
-    pub(crate) fn finish(self) -> Buffer {
+    pub(super) fn finish(self) -> Buffer {
         self.bytes
     }
 }
 
 /// Appends the elements side by side.
-pub(crate) fn append(buffer: &mut Buffer, source: Source<'_>) {
+pub(super) fn append(buffer: &mut Buffer, source: Source<'_>) {
     if source.shape.is_contiguous() {
         return buffer.extend_from_slice(source.bytes);
     }
@@ -164,34 +164,34 @@ pub(crate) fn append(buffer: &mut Buffer, source: Source<'_>) {
 }
 
 /// A frame that has arrived.
-pub(crate) struct Frame {
-    pub(crate) from: usize,
-    pub(crate) kind: Kind,
+pub(super) struct Frame {
+    pub(super) from: usize,
+    pub(super) kind: Kind,
     /// `None` if the data is in the frame.
-    pub(crate) body: Option<Body>,
+    pub(super) body: Option<Body>,
     bytes: Buffer,
 }
 
 impl Frame {
-    pub(crate) fn new(from: usize, bytes: Buffer) -> Self {
+    pub(super) fn new(from: usize, bytes: Buffer) -> Self {
         let mut header = Fields(&bytes);
         let kind = *KINDS.get(usize::from(header.take(1)[0])).unwrap_or_else(|| malformed());
         let body = Body { tag: header.word() as u16, length: header.number() };
         Self { from, kind, body: (body.length > 0).then_some(body), bytes }
     }
 
-    pub(crate) fn fields(&self) -> Fields<'_> {
+    pub(super) fn fields(&self) -> Fields<'_> {
         Fields(&self.bytes[HEADER_BYTES..])
     }
 
     /// The data that ends the frame, as `shape.count` elements side by side.
-    pub(crate) fn elements(&self, shape: Shape) -> Source<'_> {
+    pub(super) fn elements(&self, shape: Shape) -> Source<'_> {
         let start = self.bytes.len().checked_sub(shape.bytes()).unwrap_or_else(|| malformed());
         Source { bytes: &self.bytes[start..], shape: shape.packed() }
     }
 
     /// Moves the body, if there is one, into the frame.
-    pub(crate) fn absorb(&mut self, receive: impl FnOnce(Body, &mut [u8])) {
+    pub(super) fn absorb(&mut self, receive: impl FnOnce(Body, &mut [u8])) {
         if let Some(body) = self.body.take() {
             let mut whole = Buffer::with_capacity(self.bytes.len() + body.length);
             whole.extend_from_slice(&self.bytes);
@@ -200,26 +200,26 @@ impl Frame {
         }
     }
 
-    pub(crate) fn weight(&self) -> usize {
+    pub(super) fn weight(&self) -> usize {
         self.bytes.len() + self.body.map_or(0, |body| body.length) + OVERHEAD_BYTES
     }
 }
 
 /// The fields of a frame that have yet to be read.
-pub(crate) struct Fields<'a>(&'a [u8]);
+pub(super) struct Fields<'a>(&'a [u8]);
 
 impl<'a> Fields<'a> {
     fn take(&mut self, length: usize) -> &'a [u8] {
         self.0.split_off(..length).unwrap_or_else(|| malformed())
     }
 
-    pub(crate) fn word(&mut self) -> u64 {
+    pub(super) fn word(&mut self) -> u64 {
         let (word, rest) = self.0.split_first_chunk().unwrap_or_else(|| malformed());
         self.0 = rest;
         u64::from_le_bytes(*word)
     }
 
-    pub(crate) fn number(&mut self) -> usize {
+    pub(super) fn number(&mut self) -> usize {
         usize::try_from(self.word()).unwrap_or_else(|_| malformed())
     }
 
@@ -228,30 +228,30 @@ impl<'a> Fields<'a> {
         self.take(length)
     }
 
-    pub(crate) fn call(&mut self) -> RemoteCall<'a> {
+    pub(super) fn call(&mut self) -> RemoteCall<'a> {
         let (name, carried, file) = (self.text(), self.text(), self.text());
         RemoteCall { name, carried, file, line: self.word(), column: self.word() }
     }
 
-    pub(crate) fn place(&mut self) -> Place {
+    pub(super) fn place(&mut self) -> Place {
         let start = self.number();
         let shape = Shape { count: self.number(), size: self.number(), step: self.number() };
         Place { start, shape }
     }
 
-    pub(crate) fn failure(&mut self) -> Option<Error> {
+    pub(super) fn failure(&mut self) -> Option<Error> {
         let kind = *FAILURES.get(self.number())?;
         Some(Error::relayed(kind, &String::from_utf8_lossy(self.text())))
     }
 
     /// The rest, as the words of a packed value.
-    pub(crate) fn words(self) -> Vec<u64> {
+    pub(super) fn words(self) -> Vec<u64> {
         bytemuck::pod_collect_to_vec(self.0)
     }
 }
 
 /// A [`Call`] that another rank made. Types are known by name, since their ids do not travel.
-pub(crate) struct RemoteCall<'a> {
+pub(super) struct RemoteCall<'a> {
     name: &'a [u8],
     carried: &'a [u8],
     file: &'a [u8],
@@ -260,11 +260,11 @@ pub(crate) struct RemoteCall<'a> {
 }
 
 impl RemoteCall<'_> {
-    pub(crate) fn matches(&self, call: Call) -> bool {
+    pub(super) fn matches(&self, call: Call) -> bool {
         self.name == call.operation.name().as_bytes() && self.carries_the_same_as(call)
     }
 
-    pub(crate) fn carries_the_same_as(&self, call: Call) -> bool {
+    pub(super) fn carries_the_same_as(&self, call: Call) -> bool {
         self.carried == call.operation.carried().unwrap_or_default().as_bytes()
     }
 }

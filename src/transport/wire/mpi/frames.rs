@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use super::calls::{Channel, Incoming, PIECE, Request, Until};
-use crate::wire::Buffer;
+use crate::transport::wire::Buffer;
 
 /// Tags: whether a piece ends its frame.
 const LAST: u16 = 0;

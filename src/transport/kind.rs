@@ -1,8 +1,9 @@
-//! What a machine's PEs are.
+//! The choice between threads and MPI ranks.
 
+use super::wire::{self, Wire};
 use crate::environment::variable;
+use crate::error::Error;
 use crate::sync::Lazy;
-use crate::wire;
 
 /// Whether a machine's PEs are threads of this process, or the processes of an MPI job.
 ///
@@ -46,5 +47,11 @@ impl Transport {
             Self::Threads => false,
             Self::Mpi => true,
         }
+    }
+
+    /// Fails if the calling thread may not start a run on this transport, which is not `Auto`.
+    #[inline]
+    pub(crate) fn check_caller(self) -> Result<(), Error> {
+        if self == Self::Mpi { Wire::check() } else { Ok(()) }
     }
 }

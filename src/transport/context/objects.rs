@@ -3,15 +3,16 @@
 use std::any::Any;
 use std::num::NonZero;
 
-use super::Node;
+use super::Context;
 use super::registry::RunId;
-use crate::barrier::Arguments;
 use crate::call::Call;
-use crate::error::{ErrorKind, Stopped};
-use crate::wait::Awaited;
+use crate::error::{ErrorKind, Result};
 
 /// A PE's table holds `None` in place of an object that is in use.
-pub(super) type Object = Box<dyn Any + Send>;
+pub(crate) type Object = Box<dyn Any + Send>;
+
+/// The object that a registered procedure is.
+pub(crate) type ProcedureBody<A, R> = Box<dyn FnMut(&Context, A) -> R + Send>;
 
 /// The same on every PE.
 #[derive(Clone, Copy, Debug)]
@@ -23,9 +24,9 @@ pub(crate) struct ObjectId {
 /// Counts from 1, which leaves a niche in each request that holds one.
 pub(crate) type ObjectNumber = NonZero<u32>;
 
-impl Node {
+impl Context {
     /// The id that the next object will have.
-    pub(crate) fn next_object(&self, call: Call) -> Result<ObjectId, Stopped> {
+    pub(crate) fn next_object(&self, call: Call) -> Result<ObjectId> {
         self.may_block(call)?;
         let number = u32::try_from(self.objects.borrow().len() + 1).ok().and_then(NonZero::new);
         let number = number
@@ -33,22 +34,9 @@ impl Node {
         Ok(ObjectId { run: self.registry.run_id(), number })
     }
 
-    /// Collective. `arguments` are the objects that this one depends on.
-    pub(crate) fn add_object(
-        &self,
-        value: impl Any + Send,
-        call: Call,
-        arguments: &Arguments,
-    ) -> Result<(), Stopped> {
-        // A PE that has left the barrier may send a request to one that is still in it.
-        self.objects.borrow_mut().push(Some(Box::new(value)));
-        self.open_service();
-        self.meet(self.world(), call, arguments)
-    }
-
     /// Makes sure that a handle, which could have come from anywhere, is of this run.
     #[inline]
-    pub(crate) fn check_object(&self, id: ObjectId, call: Call) -> Result<(), Stopped> {
+    pub(crate) fn check_object(&self, id: ObjectId, call: Call) -> Result {
         self.monitor().check()?;
         if id.run == self.registry.run_id()
             && id.number.get() as usize <= self.objects.borrow().len()
@@ -65,24 +53,10 @@ impl Node {
         id: ObjectId,
         call: Call,
         use_it: impl FnOnce(&mut T) -> R,
-    ) -> Result<R, Stopped> {
+    ) -> Result<R> {
         let outcome =
             self.in_callback("the closure of `with`", || self.try_borrow(id.number, use_it));
         outcome.ok_or_else(|| self.misuse(call, "the object is already borrowed"))
-    }
-
-    pub(crate) fn await_object<T: Any>(
-        &self,
-        id: ObjectId,
-        call: Call,
-        mut is_ready: impl FnMut(&T) -> bool,
-    ) -> Result<(), Stopped> {
-        self.may_block(call)?;
-        while !self.with_object(id, call, |value| is_ready(value))? {
-            let served = self.service.served.get();
-            self.wait(call, Awaited::Progress, || self.service.served.get() != served)?;
-        }
-        Ok(())
     }
 
     /// For a handler, which never runs while an object is in use.
@@ -97,12 +71,17 @@ impl Node {
     }
 
     #[inline]
+    pub(crate) fn run_procedure<A: Any, R: Any>(&self, number: ObjectNumber, argument: A) -> R {
+        self.borrow_object(number, |body: &mut ProcedureBody<A, R>| body(self, argument))
+    }
+
+    #[inline]
     fn try_borrow<T: Any, R>(
         &self,
         number: ObjectNumber,
         use_it: impl FnOnce(&mut T) -> R,
     ) -> Option<R> {
-        struct PutBack<'a>(&'a Node, usize, Option<Object>);
+        struct PutBack<'a>(&'a Context, usize, Option<Object>);
 
         impl Drop for PutBack<'_> {
             #[inline]

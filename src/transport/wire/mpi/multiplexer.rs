@@ -11,7 +11,7 @@ use mpi::traits::Communicator;
 use super::bodies::Bodies;
 use super::calls::Channel;
 use super::frames::Frames;
-use crate::wire::{Arrival, Buffer};
+use crate::transport::wire::{Arrival, Buffer};
 
 /// Counts the machines that a process has made.
 pub(super) type MachineNumber = u64;

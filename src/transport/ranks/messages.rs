@@ -3,15 +3,16 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};
 
-use super::Remote;
+use super::Ranks;
 use super::flow_control::Queue;
+use super::frame::{Frame, FrameBuilder, Kind};
 use super::session::Unconfirmed;
 use crate::call::Call;
-use crate::error::Stopped;
-use crate::frame::{Frame, FrameBuilder, Kind};
+use crate::error::Result;
 use crate::strided::{Source, Target};
+use crate::transport::backend::{PointToPoint, Progress, Ticket};
+use crate::transport::wire::SendScope;
 use crate::wait::Awaited;
-use crate::wire::SendScope;
 
 /// From here up, a copy costs much more than learning that none is needed.
 const LEAST_ZERO_COPY: usize = 256 << 10;
@@ -19,13 +20,13 @@ const LEAST_ZERO_COPY: usize = 256 << 10;
 const BYTES_PER_NANOSECOND: usize = 128;
 
 #[derive(Default)]
-pub(super) struct Mail {
+pub(super) struct Messages {
     /// Messages sent less messages received. It wraps.
     pub(super) balance: u64,
     /// Whether the receiver has the data of this PE's blocking send.
     is_taken: bool,
     /// Where `recv_any` looks first, so that no sender starves.
-    turn: usize,
+    first_source: usize,
     issued_tickets: u64,
     filled_tickets: BTreeMap<u64, Frame>,
 }
@@ -42,135 +43,116 @@ pub(super) struct Mailbox {
     awaited: Option<u64>,
 }
 
-impl Remote<'_> {
-    pub(crate) fn send_async(
-        self,
-        to: usize,
-        source: Source<'_>,
-        call: Call,
-    ) -> Result<(), Stopped> {
+impl PointToPoint for Ranks {
+    fn send(&self, to: usize, source: Source<'_>, call: Call) -> Result {
+        self.state().messages.is_taken = false;
+        self.scope(|scope| {
+            self.send_message(to, Kind::Send, source, Some(scope), call);
+            self.wait(call, Awaited::Pe(to), || self.state().messages.is_taken)
+        })?;
+        self.serve_pending()
+    }
+
+    fn send_async(&self, to: usize, source: Source<'_>, call: Call) -> Result {
         self.make_room(to, Queue::Messages, call)?;
         if source.shape.bytes() >= LEAST_ZERO_COPY && self.is_awaited(to, source) {
-            self.scope(|scope| self.dispatch(to, Kind::SendAsync, source, Some(scope), call));
+            self.scope(|scope| self.send_message(to, Kind::SendAsync, source, Some(scope), call));
         } else {
-            self.dispatch(to, Kind::SendAsync, source, None, call);
+            self.send_message(to, Kind::SendAsync, source, None, call);
         }
         Ok(())
     }
 
-    pub(crate) fn send_and_wait(
-        self,
-        to: usize,
-        source: Source<'_>,
-        call: Call,
-    ) -> Result<(), Stopped> {
-        self.run().mail.is_taken = false;
-        self.scope(|scope| {
-            self.dispatch(to, Kind::Send, source, Some(scope), call);
-            self.wait(call, Awaited::Pe(to), &|| self.run().mail.is_taken)
-        })?;
-        self.node.serve_pending()
-    }
-
-    pub(crate) fn recv(self, from: usize, target: Target<'_>, call: Call) -> Result<(), Stopped> {
+    fn recv(&self, from: usize, target: Target<'_>, call: Call) -> Result {
         if target.shape.bytes() >= LEAST_ZERO_COPY {
             self.clear_to_send(from);
         }
-        self.wait(call, Awaited::Pe(from), &|| self.has_message(from))?;
+        self.wait(call, Awaited::Pe(from), || self.has_message(from))?;
         self.try_recv(from, target, call).map(drop)
     }
 
-    pub(crate) fn try_recv(
-        self,
-        from: usize,
-        target: Target<'_>,
-        call: Call,
-    ) -> Result<bool, Stopped> {
+    fn try_recv(&self, from: usize, target: Target<'_>, call: Call) -> Result<bool> {
         let Some(mut message) = self.peer(from).mailbox.messages.pop_front() else {
-            self.node.waiter.yield_if_oversubscribed();
+            self.context.waiter.yield_if_oversubscribed();
             return Ok(false);
         };
         self.deliver(&mut message, target, call)?;
         self.acknowledge(&message);
-        self.node.serve_pending().map(|()| true)
+        self.serve_pending().map(|()| true)
     }
 
-    pub(crate) fn recv_any(self, target: Target<'_>, call: Call) -> Result<usize, Stopped> {
+    fn recv_any(&self, target: Target<'_>, call: Call) -> Result<usize> {
         self.poll_if_due();
-        let (turn, count) = (self.run().mail.turn, self.node.count());
-        let sender = || (turn..count).chain(0..turn).find(|&from| self.has_message(from));
-        self.wait(call, Awaited::AnyPe, &|| sender().is_some())?;
+        let (first_source, count) = (self.state().messages.first_source, self.context.count());
+        let sender =
+            || (first_source..count).chain(0..first_source).find(|&from| self.has_message(from));
+        self.wait(call, Awaited::AnyPe, || sender().is_some())?;
         let from = sender().expect("the wait ended with a message");
-        self.run().mail.turn = from + 1;
+        self.state().messages.first_source = from + 1;
         self.try_recv(from, target, call).map(|_| from)
     }
 
-    pub(crate) fn issue_ticket(self, from: usize) -> u64 {
-        self.run().mail.issued_tickets += 1;
-        let number = self.run().mail.issued_tickets;
+    fn issue_ticket(&self, from: usize) -> Ticket {
+        self.state().messages.issued_tickets += 1;
+        let number = self.state().messages.issued_tickets;
         self.peer(from).mailbox.tickets.push_back(number);
         self.fill_ticket(from);
         number
     }
 
-    pub(crate) fn is_filled(self, ticket: u64) -> bool {
-        self.run().mail.filled_tickets.contains_key(&ticket)
+    fn is_filled(&self, ticket: Ticket) -> bool {
+        self.state().messages.filled_tickets.contains_key(&ticket)
     }
 
-    pub(crate) fn wait_ticket(
-        self,
-        from: usize,
-        ticket: u64,
-        target: Target<'_>,
-        call: Call,
-    ) -> Result<(), Stopped> {
-        self.wait(call, Awaited::Pe(from), &|| self.is_filled(ticket))?;
-        let message = self.run().mail.filled_tickets.remove(&ticket);
-        self.deliver(&mut message.expect("the wait ended with the ticket filled"), target, call)?;
-        self.node.serve_pending()
+    fn recv_ticket(&self, ticket: Ticket, target: Target<'_>, call: Call) -> Result {
+        let message = self.state().messages.filled_tickets.remove(&ticket);
+        self.deliver(&mut message.expect("the ticket is filled"), target, call)?;
+        self.serve_pending()
     }
+}
 
-    pub(super) fn accept_message(self, message: Frame) {
+impl Ranks {
+    pub(super) fn accept_message(&self, message: Frame) {
         let from = message.from;
         self.peer(from).mailbox.arrived += 1;
         self.peer(from).mailbox.messages.push_back(message);
         self.fill_ticket(from);
     }
 
-    pub(super) fn accept_ack(self) {
-        self.run().mail.is_taken = true;
+    pub(super) fn accept_ack(&self) {
+        self.state().messages.is_taken = true;
     }
 
-    pub(super) fn accept_clear_to_send(self, frame: &Frame) {
+    pub(super) fn accept_clear_to_send(&self, frame: &Frame) {
         self.peer(frame.from).mailbox.awaited = Some(frame.fields().word());
     }
 
     /// Fails if a message for this PE is left, now that every PE has ended.
-    pub(super) fn report_unreceived(self) {
-        let run = self.run();
+    pub(super) fn report_first_message(&self) {
+        let run = self.state();
         let queued = run.peers.iter().flat_map(|peer| &peer.mailbox.messages);
-        if let Some(message) = run.mail.filled_tickets.values().chain(queued).next() {
-            self.node.left_unreceived(message.from, message.fields().call());
+        if let Some(message) = run.messages.filled_tickets.values().chain(queued).next() {
+            self.context.left_unreceived(message.from, message.fields().call());
         }
     }
 
-    fn has_message(self, from: usize) -> bool {
+    fn has_message(&self, from: usize) -> bool {
         !self.peer(from).mailbox.messages.is_empty()
     }
 
     /// Tells `from` if its next message will be taken as soon as it comes.
-    fn clear_to_send(self, from: usize) {
+    fn clear_to_send(&self, from: usize) {
         let peer = self.peer(from);
         let Mailbox { messages, tickets, arrived, .. } = &peer.mailbox;
         if messages.is_empty() && tickets.is_empty() {
             let ready = FrameBuilder::new(Kind::ClearToSend).word(*arrived);
             drop(peer);
-            self.send(from, ready);
+            self.send_frame(from, ready);
         }
     }
 
     /// Whether it is quicker to let `to` take `source` than to copy it.
-    fn is_awaited(self, to: usize, source: Source<'_>) -> bool {
+    fn is_awaited(&self, to: usize, source: Source<'_>) -> bool {
         let timeout = Duration::from_nanos((source.shape.bytes() / BYTES_PER_NANOSECOND) as u64);
         let start = Instant::now();
         loop {
@@ -187,8 +169,8 @@ impl Remote<'_> {
         }
     }
 
-    fn dispatch<'a>(
-        self,
+    fn send_message<'a>(
+        &self,
         to: usize,
         kind: Kind,
         source: Source<'a>,
@@ -201,11 +183,11 @@ impl Remote<'_> {
             builder.call(call).number(source.shape.count).number(source.shape.size)
         };
         self.enqueue(to, Queue::Messages, self.encode(to, kind, fields, source, scope), effect);
-        let mail = &mut self.run().mail;
-        mail.balance = mail.balance.wrapping_add(1);
+        let messages = &mut self.state().messages;
+        messages.balance = messages.balance.wrapping_add(1);
     }
 
-    fn fill_ticket(self, from: usize) {
+    fn fill_ticket(&self, from: usize) {
         if self.peer(from).mailbox.tickets.is_empty() || self.is_over() {
             return;
         }
@@ -216,27 +198,22 @@ impl Remote<'_> {
         }
         self.acknowledge(&message);
         let ticket = self.peer(from).mailbox.tickets.pop_front();
-        self.run().mail.filled_tickets.extend(ticket.map(|ticket| (ticket, message)));
+        self.state().messages.filled_tickets.extend(ticket.map(|ticket| (ticket, message)));
     }
 
-    fn acknowledge(self, message: &Frame) {
+    fn acknowledge(&self, message: &Frame) {
         self.release(Queue::Messages, message);
         if message.kind == Kind::Send {
-            self.send(message.from, FrameBuilder::new(Kind::Ack));
+            self.send_frame(message.from, FrameBuilder::new(Kind::Ack));
         }
     }
 
-    fn deliver(
-        self,
-        message: &mut Frame,
-        mut target: Target<'_>,
-        call: Call,
-    ) -> Result<(), Stopped> {
+    fn deliver(&self, message: &mut Frame, mut target: Target<'_>, call: Call) -> Result {
         let mut fields = message.fields();
         let (sent_by, count, size) = (fields.call(), fields.number(), fields.number());
         let wanted = target.shape;
         if (count, size) != (wanted.count, wanted.size) || !sent_by.carries_the_same_as(call) {
-            return Err(self.node.message_mismatch(
+            return Err(self.context.message_mismatch(
                 message.from,
                 sent_by,
                 count,
@@ -245,8 +222,8 @@ impl Remote<'_> {
             ));
         }
         self.decode(message, &mut target)?;
-        let mail = &mut self.run().mail;
-        mail.balance = mail.balance.wrapping_sub(1);
+        let messages = &mut self.state().messages;
+        messages.balance = messages.balance.wrapping_sub(1);
         Ok(())
     }
 }

@@ -2,23 +2,22 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use super::Remote;
+use super::Ranks;
 use super::flow_control::Queue;
+use super::frame::{Frame, FrameBuilder, Kind, malformed};
 use super::session::Unconfirmed;
 use crate::call::Call;
-use crate::error::Stopped;
-use crate::frame::{Frame, FrameBuilder, Kind, malformed};
-use crate::node::objects::ObjectNumber;
-use crate::node::requests::Promise;
-use crate::node::{Node, PostResult};
+use crate::error::Result;
 use crate::sync::Arc;
+use crate::transport::backend::{Progress, Rpc};
+use crate::transport::context::{Context, ObjectNumber, PostResult, Promise};
 use crate::value::{Packer, Unpacker, Value};
 use crate::wait::Awaited;
 
 /// Runs a procedure, from its packed argument to its packed result.
-type Entry = Arc<dyn Fn(&Node, &[u64]) -> Vec<u64> + Send + Sync>;
+type Entry = fn(&Context, ObjectNumber, &[u64]) -> Vec<u64>;
 
-/// Where the packed result of a post goes. The post's receipt is its only other owner.
+/// Where the packed result of a post goes. The post's `PostResult` is its only other owner.
 trait Recipient: Send + Sync {
     fn take(self: Arc<Self>, result: &[u64]);
 }
@@ -33,7 +32,7 @@ impl<R: Value + Send> Recipient for Promise<R> {
 pub(super) struct Service {
     /// What may run the user's code: requests, and results with their recipients.
     backlog: VecDeque<(Frame, Option<Arc<dyn Recipient>>)>,
-    procedures: BTreeMap<u64, Entry>,
+    procedures: BTreeMap<u64, (ObjectNumber, Entry)>,
 }
 
 #[derive(Default)]
@@ -44,87 +43,95 @@ pub(super) struct Replies {
     awaited: Option<Frame>,
 }
 
-impl Remote<'_> {
-    /// Must come before the collective that registers the procedure.
-    pub(crate) fn export<A: Value, R: Value>(
-        self,
-        procedure: ObjectNumber,
-        run: impl Fn(&Node, A) -> R + Send + Sync + 'static,
-    ) {
-        let entry: Entry =
-            Arc::new(move |node, words| Packer::to_words(&run(node, Unpacker::from_words(words))));
-        self.run().service.procedures.insert(procedure.get().into(), entry);
+impl Rpc for Ranks {
+    fn check_local(&self, to: usize, call: Call) -> Result {
+        if to == self.context.id() {
+            return Ok(());
+        }
+        let cause = format_args!(
+            "PE {to} is another MPI rank, and closures cannot cross processes: `register` a procedure on the object, and call that"
+        );
+        Err(self.context.misuse(call, cause))
     }
 
-    pub(crate) fn call<R: Value>(
-        self,
+    fn export<A: Value, R: Value>(&self, procedure: ObjectNumber) {
+        let entry: Entry = |context, number, words| {
+            Packer::to_words(&context.run_procedure::<A, R>(number, Unpacker::from_words(words)))
+        };
+        self.state().service.procedures.insert(procedure.get().into(), (procedure, entry));
+    }
+
+    fn call_procedure<A: Value + Send, R: Value + Send>(
+        &self,
         to: usize,
         procedure: ObjectNumber,
-        argument: &impl Value,
+        argument: A,
         call: Call,
-    ) -> Result<R, Stopped> {
-        self.node.may_block(call)?;
-        self.invoke(to, procedure, &Packer::to_words(argument), None, call)?;
+    ) -> Result<R> {
+        if to == self.context.id() {
+            return self.call(to, call, move |own| own.run_procedure(procedure, argument));
+        }
+        self.invoke(to, procedure, &Packer::to_words(&argument), None, call)?;
         Ok(Unpacker::from_words(&self.await_reply(to, call)?.fields().words()))
     }
 
-    pub(crate) fn post<R: Value + Send>(
-        self,
+    fn post_procedure<A: Value + Send, R: Value + Send>(
+        &self,
         to: usize,
         procedure: ObjectNumber,
-        argument: &impl Value,
+        argument: A,
         call: Call,
-    ) -> Result<PostResult<R>, Stopped> {
-        let (result_slot, promise) = self.node.result_slot::<R>(to);
-        self.invoke(to, procedure, &Packer::to_words(argument), Some(promise), call)?;
-        Ok(result_slot)
+    ) -> Result<PostResult<R>> {
+        if to == self.context.id() {
+            return self.post(to, call, move |own| own.run_procedure(procedure, argument));
+        }
+        let (result, promise) = self.context.promise::<R>(to);
+        self.invoke(to, procedure, &Packer::to_words(&argument), Some(promise), call)?;
+        Ok(result)
     }
+}
 
+impl Ranks {
     /// Sends a request of the runtime's own, and waits for the reply.
-    pub(super) fn ask(
-        self,
-        to: usize,
-        request: FrameBuilder,
-        call: Call,
-    ) -> Result<Frame, Stopped> {
-        self.node.may_block(call)?;
+    pub(super) fn ask(&self, to: usize, request: FrameBuilder, call: Call) -> Result<Frame> {
+        self.context.may_block(call)?;
         self.request(to, request);
         self.await_reply(to, call)
     }
 
     /// Returns once all that this PE has sent to `pes`, or posted to itself, has taken effect.
-    pub(super) fn flush(self, pes: &[usize], call: Call) -> Result<(), Stopped> {
+    pub(super) fn flush(&self, pes: &[usize], call: Call) -> Result {
         pes.iter().for_each(|&to| self.request(to, FrameBuilder::new(Kind::Flush)));
         pes.iter().try_for_each(|&to| self.await_reply(to, call).map(drop))?;
-        self.node.serve_pending()
+        self.serve_pending()
     }
 
-    pub(super) fn accept_request(self, frame: Frame) {
-        self.run().service.backlog.push_back((frame, None));
+    pub(super) fn accept_request(&self, frame: Frame) {
+        self.state().service.backlog.push_back((frame, None));
     }
 
     /// A result that nobody wants goes at once, or a PE that only posts would pile them up.
-    pub(super) fn accept_reply(self, reply: Frame) {
+    pub(super) fn accept_reply(&self, reply: Frame) {
         let from = reply.from;
         let recipient = self.peer(from).replies.recipients.pop_front();
         match recipient.unwrap_or_else(|| malformed()) {
             None => self.peer(from).replies.awaited = Some(reply),
             Some(recipient) if Arc::strong_count(&recipient) == 1 => {}
-            recipient => self.run().service.backlog.push_back((reply, recipient)),
+            recipient => self.state().service.backlog.push_back((reply, recipient)),
         }
     }
 
-    pub(crate) fn has_requests(self) -> bool {
-        !self.run().service.backlog.is_empty()
+    pub(super) fn has_requests(&self) -> bool {
+        !self.state().service.backlog.is_empty()
     }
 
     /// Answers every request that has arrived. It ends even if they keep coming.
-    pub(crate) fn serve(self) -> Result<(), Stopped> {
-        let backlog = self.run().service.backlog.len();
+    pub(super) fn serve(&self) -> Result {
+        let backlog = self.state().service.backlog.len();
         for _ in 0..backlog {
-            self.node.monitor().check()?;
-            let Some((frame, recipient)) = self.run().service.backlog.pop_front() else { break };
-            self.node.handle(frame.from, || match recipient {
+            self.context.monitor().check()?;
+            let Some((frame, recipient)) = self.state().service.backlog.pop_front() else { break };
+            self.context.handle(frame.from, || match recipient {
                 Some(recipient) => recipient.take(&frame.fields().words()),
                 None => self.answer(frame),
             })?;
@@ -133,15 +140,15 @@ impl Remote<'_> {
     }
 
     fn invoke(
-        self,
+        &self,
         to: usize,
         procedure: ObjectNumber,
         argument: &[u64],
         recipient: Option<Arc<dyn Recipient>>,
         call: Call,
-    ) -> Result<(), Stopped> {
+    ) -> Result {
         self.make_room(to, Queue::Requests, call)?;
-        self.node.service.has_sent.set(true);
+        self.context.service.has_sent.set(true);
         let effect = if recipient.is_some() { Unconfirmed::ForAll } else { Unconfirmed::Nothing };
         self.peer(to).replies.recipients.push_back(recipient);
         let builder = FrameBuilder::with_room(Kind::Invoke, size_of_val(argument));
@@ -150,31 +157,32 @@ impl Remote<'_> {
         Ok(())
     }
 
-    fn request(self, to: usize, request: FrameBuilder) {
+    fn request(&self, to: usize, request: FrameBuilder) {
         self.peer(to).replies.recipients.push_back(None);
-        self.send(to, request);
+        self.send_frame(to, request);
     }
 
-    fn await_reply(self, from: usize, call: Call) -> Result<Frame, Stopped> {
-        self.wait(call, Awaited::Reply(from), &|| self.peer(from).replies.awaited.is_some())?;
+    fn await_reply(&self, from: usize, call: Call) -> Result<Frame> {
+        self.wait(call, Awaited::Reply(from), || self.peer(from).replies.awaited.is_some())?;
         Ok(self.peer(from).replies.awaited.take().expect("the wait ended with the reply"))
     }
 
-    fn answer(self, frame: Frame) {
+    fn answer(&self, frame: Frame) {
         let reply = match frame.kind {
             Kind::Invoke => self.run_procedure(&frame),
             Kind::Get => self.answer_get(&frame),
-            Kind::NextChunk => self.answer_deal(&frame),
+            Kind::NextChunk => self.answer_next_chunk(&frame),
             _ => FrameBuilder::new(Kind::Reply),
         };
-        self.send(frame.from, reply);
+        self.send_frame(frame.from, reply);
     }
 
-    fn run_procedure(self, frame: &Frame) -> FrameBuilder {
+    fn run_procedure(&self, frame: &Frame) -> FrameBuilder {
         self.release(Queue::Requests, frame);
         let mut fields = frame.fields();
-        let entry = self.run().service.procedures.get(&fields.word()).cloned();
-        let result = entry.unwrap_or_else(|| malformed())(self.node, &fields.words());
+        let entry = self.state().service.procedures.get(&fields.word()).copied();
+        let (number, entry) = entry.unwrap_or_else(|| malformed());
+        let result = entry(&self.context, number, &fields.words());
         FrameBuilder::with_room(Kind::Reply, size_of_val(&*result))
             .data(bytemuck::cast_slice(&result))
     }

@@ -19,7 +19,7 @@ use mpi::traits::Communicator;
 
 use super::process::existing_multiplexer;
 use crate::sync::{AtomicBool, Mutex, SeqCst, panicking};
-use crate::wire::Backoff;
+use crate::transport::wire::Backoff;
 
 /// How long a rank that leaves with a failure lets the others finish what they are printing.
 const GRACE: Duration = Duration::from_secs(1);

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::calls::{Channel, PIECE, Request, Until};
 use super::multiplexer::MachineNumber;
-use crate::wire::{Body, Buffer};
+use crate::transport::wire::{Body, Buffer};
 
 /// Every MPI has at least this many.
 const TAGS: u16 = 32768;

@@ -7,7 +7,7 @@ use mpi::ffi;
 use mpi::topology::SimpleCommunicator;
 use mpi::traits::{AsRaw, Communicator};
 
-use crate::wire::Buffer;
+use crate::transport::wire::Buffer;
 
 /// The most bytes in one MPI message, whose count must fit in an `int`.
 pub(super) const PIECE: usize = 16 << 20;

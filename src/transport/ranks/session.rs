@@ -5,14 +5,15 @@ use std::collections::VecDeque;
 
 use bytemuck::Pod;
 
-use super::Remote;
-use crate::barrier::{self, Arguments, Member};
-use crate::call::{Call, Operation};
-use crate::error::Stopped;
-use crate::frame::{Frame, FrameBuilder, Kind, malformed};
+use super::Ranks;
+use super::frame::{Frame, FrameBuilder, Kind, malformed};
+use crate::barrier;
+use crate::call::Operation;
+use crate::error::Result;
 use crate::strided::{Source, Target};
+use crate::transport::backend::{Collective, Progress};
+use crate::transport::wire::{SendScope, Unsent};
 use crate::wait::Awaited;
-use crate::wire::{SendScope, Unsent};
 
 /// What this PE has sent to a peer that may not have taken effect.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -42,25 +43,21 @@ impl Rounds {
 /// Every collective first tells the next member and first hears the previous one, so if any two
 /// calls differ, some member finds out. Members are named by rank in the team.
 pub(super) struct Session<'a> {
-    remote: Remote<'a>,
-    member: Member<'a>,
+    backend: &'a Ranks,
+    op: Collective<'a>,
     kind: Kind,
-    call: Call,
-    arguments: &'a Arguments,
     unsent: RefCell<Vec<Unsent>>,
 }
 
-impl<'a> Remote<'a> {
+impl Ranks {
     /// Makes all that this PE has sent to members take effect before they can leave. `will_send`
     /// says whether it will send a frame to the member that many places ahead.
-    pub(super) fn begin_session(
-        self,
-        member: Member<'a>,
-        call: Call,
-        arguments: &'a Arguments,
+    pub(super) fn begin_session<'a>(
+        &'a self,
+        op: Collective<'a>,
         will_send: fn(usize) -> bool,
-    ) -> Result<Session<'a>, Stopped> {
-        self.node.may_block(call)?;
+    ) -> Result<Session<'a>> {
+        let Collective { member, call, .. } = op;
         let (members, size) = (member.team.members(), member.size());
         let mut unflushed = Vec::new();
         for ahead in 1..size {
@@ -74,10 +71,10 @@ impl<'a> Remote<'a> {
         self.flush(&unflushed, call)?;
         let is_exit = call.operation.is(&Operation::RETURN);
         let kind = if is_exit { Kind::ExitRound } else { Kind::Round };
-        Ok(Session { remote: self, member, kind, call, arguments, unsent: RefCell::default() })
+        Ok(Session { backend: self, op, kind, unsent: RefCell::default() })
     }
 
-    pub(super) fn accept_round(self, frame: Frame) {
+    pub(super) fn accept_round(&self, frame: Frame) {
         self.peer(frame.from).rounds.of(frame.kind).push_back(frame);
     }
 }
@@ -101,57 +98,61 @@ impl Session<'_> {
         let (to, fields) = (self.pe(rank), |builder| self.fields(builder, part.len()));
         self.send_frame(
             rank,
-            self.remote.encode(to, self.kind, fields, Source::whole(part), Some(scope)),
+            self.backend.encode(to, self.kind, fields, Source::whole(part), Some(scope)),
         );
     }
 
-    pub(super) fn recv<T: Pod>(&self, rank: usize) -> Result<Vec<T>, Stopped> {
+    pub(super) fn recv<T: Pod>(&self, rank: usize) -> Result<Vec<T>> {
         let (mut frame, length) = self.next_frame(rank)?;
         let mut part = bytemuck::zeroed_vec(length);
-        self.remote.decode(&mut frame, &mut Target::whole_mut(&mut part))?;
+        self.backend.decode(&mut frame, &mut Target::whole_mut(&mut part))?;
         Ok(part)
     }
 
     /// The members have agreed on the length.
-    pub(super) fn recv_into<T: Pod>(&self, rank: usize, part: &mut [T]) -> Result<(), Stopped> {
+    pub(super) fn recv_into<T: Pod>(&self, rank: usize, part: &mut [T]) -> Result {
         let (mut frame, length) = self.next_frame(rank)?;
         if length != part.len() {
             malformed();
         }
-        self.remote.decode(&mut frame, &mut Target::whole_mut(part))
+        self.backend.decode(&mut frame, &mut Target::whole_mut(part))
     }
 
     /// Sees this PE's frames off, so that no member has to wait for its next primitive.
-    pub(super) fn finish(self) -> Result<(), Stopped> {
-        let (wire, unsent) = (&self.remote.link.wire, self.unsent.into_inner());
+    pub(super) fn finish(self) -> Result {
+        let (wire, unsent) = (&self.backend.wire, self.unsent.into_inner());
         let have_left = || unsent.iter().all(|&frame| wire.has_sent(frame));
-        self.remote.wait(self.call, Awaited::Progress, &have_left)
+        self.backend.wait(self.op.call, Awaited::Progress, have_left)
     }
 
     fn pe(&self, rank: usize) -> usize {
-        self.member.team.members()[rank]
+        self.op.member.team.members()[rank]
     }
 
     /// The call's own, after the number that tells its group from others.
     fn arguments(&self) -> impl Iterator<Item = (&'static str, usize)> {
-        [("group", self.member.team.label())].into_iter().chain(self.arguments.iter().copied())
+        [("group", self.op.member.team.label())]
+            .into_iter()
+            .chain(self.op.arguments.iter().copied())
     }
 
     fn fields(&self, builder: FrameBuilder, length: usize) -> FrameBuilder {
-        let builder = builder.call(self.call).number(length);
+        let builder = builder.call(self.op.call).number(length);
         self.arguments().fold(builder, |builder, (_, value)| builder.number(value))
     }
 
     fn send_frame(&self, rank: usize, builder: FrameBuilder) {
-        self.unsent.borrow_mut().extend(self.remote.send(self.pe(rank), builder));
+        self.unsent.borrow_mut().extend(self.backend.send_frame(self.pe(rank), builder));
     }
 
     /// With the number of elements that it brings.
-    fn next_frame(&self, rank: usize) -> Result<(Frame, usize), Stopped> {
-        let (&Self { remote, kind, call, .. }, from) = (self, self.pe(rank));
+    fn next_frame(&self, rank: usize) -> Result<(Frame, usize)> {
+        let (&Self { backend, kind, op: Collective { call, .. }, .. }, from) =
+            (self, self.pe(rank));
         let awaited = if kind == Kind::Round { Awaited::Pe(from) } else { Awaited::Reply(from) };
-        remote.wait(call, awaited, &|| !remote.peer(from).rounds.of(kind).is_empty())?;
-        let frame = remote.peer(from).rounds.of(kind).pop_front().expect("the wait ended with one");
+        backend.wait(call, awaited, || !backend.peer(from).rounds.of(kind).is_empty())?;
+        let frame =
+            backend.peer(from).rounds.of(kind).pop_front().expect("the wait ended with one");
 
         let mut fields = frame.fields();
         let (theirs, length) = (fields.call(), fields.number());
@@ -161,8 +162,9 @@ impl Session<'_> {
             .filter(|(_, [own, other])| own != other)
             .collect();
         if !is_same_call || !differing.is_empty() {
-            let error = barrier::mismatch([(remote.node.id(), &call), (from, &theirs)], &differing);
-            return Err(remote.node.waiter.fail(error));
+            let error =
+                barrier::mismatch([(backend.context.id(), &call), (from, &theirs)], &differing);
+            return Err(backend.context.waiter.fail(error));
         }
         Ok((frame, length))
     }

@@ -1,10 +1,11 @@
 //! Keeps what one PE has sent, and another has not yet used, under the buffer limit.
 
-use super::Remote;
+use super::Ranks;
+use super::frame::{Frame, FrameBuilder, Kind, malformed};
 use super::session::Unconfirmed;
 use crate::call::Call;
-use crate::error::Stopped;
-use crate::frame::{Frame, FrameBuilder, Kind, malformed};
+use crate::error::Result;
+use crate::transport::backend::Progress;
 use crate::wait::Awaited;
 
 /// Room is given back unasked once this fraction of the limit has been freed.
@@ -33,11 +34,9 @@ pub(super) struct Account {
     is_peer_waiting: bool,
 }
 
-impl Remote<'_> {
-    pub(super) fn make_room(self, to: usize, queue: Queue, call: Call) -> Result<(), Stopped> {
-        let (node, limit) = (self.node, self.node.registry.buffer_limit);
-        node.monitor().check()?;
-        node.check_pe(to, call)?;
+impl Ranks {
+    pub(super) fn make_room(&self, to: usize, queue: Queue, call: Call) -> Result {
+        let (context, limit) = (&self.context, self.context.registry.buffer_limit);
         self.poll_if_due();
         let account = || self.peer(to).accounts[queue as usize];
         let has_room = |limit: usize| {
@@ -50,23 +49,23 @@ impl Remote<'_> {
             self.drain();
         }
         while !has_room(limit) {
-            if let Some(callback) = node.callback.get() {
-                return node.use_headroom(has_room, callback, to, call);
+            if let Some(callback) = context.callback.get() {
+                return context.use_headroom(has_room, callback, to, call);
             }
             let awaited = match queue {
                 Queue::Messages => Awaited::Room { pe: to, limit },
                 Queue::Requests => Awaited::Reply(to),
             };
             let before = account().credited;
-            self.send(to, FrameBuilder::new(Kind::Full).number(queue as usize));
-            self.wait(call, awaited, &|| account().credited != before || has_room(limit))?;
+            self.send_frame(to, FrameBuilder::new(Kind::Full).number(queue as usize));
+            self.wait(call, awaited, || account().credited != before || has_room(limit))?;
         }
-        node.monitor().check()
+        context.monitor().check()
     }
 
     /// Sends a frame that takes up room, and that the next barrier may have to confirm.
     pub(super) fn enqueue(
-        self,
+        &self,
         to: usize,
         queue: Queue,
         builder: FrameBuilder,
@@ -76,37 +75,37 @@ impl Remote<'_> {
         peer.accounts[queue as usize].spent += builder.weight() as u64;
         peer.unconfirmed = peer.unconfirmed.max(effect);
         drop(peer);
-        self.send(to, builder);
+        self.send_frame(to, builder);
     }
 
     /// Frees the room that `frame` took.
-    pub(super) fn release(self, queue: Queue, frame: &Frame) {
+    pub(super) fn release(&self, queue: Queue, frame: &Frame) {
         self.peer(frame.from).accounts[queue as usize].freed += frame.weight();
         self.give_credit(frame.from, queue);
     }
 
-    pub(super) fn accept_credit(self, frame: &Frame) {
+    pub(super) fn accept_credit(&self, frame: &Frame) {
         let mut fields = frame.fields();
         let queue = queue_of(fields.number());
         self.peer(frame.from).accounts[queue as usize].credited += fields.word();
     }
 
-    pub(super) fn accept_full(self, frame: &Frame) {
+    pub(super) fn accept_full(&self, frame: &Frame) {
         let queue = queue_of(frame.fields().number());
         self.peer(frame.from).accounts[queue as usize].is_peer_waiting = true;
         self.give_credit(frame.from, queue);
     }
 
-    fn give_credit(self, to: usize, queue: Queue) {
+    fn give_credit(&self, to: usize, queue: Queue) {
         let mut peer = self.peer(to);
         let Account { freed, is_peer_waiting, .. } = &mut peer.accounts[queue as usize];
         let most_kept =
-            if *is_peer_waiting { 0 } else { self.node.registry.buffer_limit / CREDIT_DIVISOR };
+            if *is_peer_waiting { 0 } else { self.context.registry.buffer_limit / CREDIT_DIVISOR };
         if *freed > most_kept {
             let credit = FrameBuilder::new(Kind::Credit).number(queue as usize).number(*freed);
             (*freed, *is_peer_waiting) = (0, false);
             drop(peer);
-            self.send(to, credit);
+            self.send_frame(to, credit);
         }
     }
 }

@@ -1,0 +1,16 @@
+//! Communication between PEs. [`Backend`](backend::Backend) is the interface, and `threads` and
+//! `ranks` implement it.
+
+pub(crate) mod arena;
+pub(crate) mod backend;
+pub(crate) mod chunk_counter;
+pub(crate) mod context;
+mod kind;
+mod queue;
+mod ranks;
+mod threads;
+pub(crate) mod wire;
+
+pub use kind::Transport;
+pub(crate) use ranks::Ranks;
+pub(crate) use threads::Threads;

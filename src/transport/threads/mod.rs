@@ -1,0 +1,110 @@
+//! The transport between threads: flags, queues and atomics in shared memory.
+
+mod collectives;
+mod messages;
+mod one_sided;
+mod rendezvous;
+
+use super::backend::{Backend, Outcome, Progress, Rpc};
+use super::context::{Context, Registry};
+use super::kind::Transport;
+use super::queue::{Listeners, Port};
+use crate::barrier::{BarrierKind, Team};
+use crate::call::Call;
+use crate::error::Result;
+use crate::sync::{Arc, AtomicU64, CachePadded, Relaxed};
+use crate::wait::{Awaited, BackgroundWork, Blocked};
+use messages::Mailbox;
+use rendezvous::Rendezvous;
+
+/// One PE of a machine whose PEs are the threads of a process.
+#[repr(C)]
+pub(crate) struct Threads {
+    context: Context,
+    mailbox: Mailbox,
+    /// For each PE's blocking send.
+    rendezvous: Arc<[CachePadded<Rendezvous>]>,
+    /// Messages sent less messages received, summed over the PEs that have returned. It wraps.
+    unreceived: Arc<CachePadded<AtomicU64>>,
+}
+
+impl Threads {
+    /// Makes all the PEs of a machine, in order.
+    pub(crate) fn connect(
+        pes: usize,
+        barrier: BarrierKind,
+        oversubscribed: bool,
+        buffer_limit: usize,
+    ) -> impl Iterator<Item = Self> {
+        let everyone = || Team::new((0..pes).collect(), 0, barrier, oversubscribed);
+        let registry =
+            Registry::new(Transport::Threads, pes, everyone, barrier, oversubscribed, buffer_limit);
+        let rendezvous: Arc<[_]> = (0..pes).map(|_| CachePadded::default()).collect();
+        let (listeners, unreceived) = (Listeners::new(pes), Arc::default());
+        (0..pes).map(move |id| Self {
+            context: Context::new(id, id, registry.clone()),
+            mailbox: Mailbox::new(Port::new(id, listeners.clone())),
+            rendezvous: rendezvous.clone(),
+            unreceived: Arc::clone(&unreceived),
+        })
+    }
+}
+
+impl Backend for Threads {
+    #[inline]
+    fn finish_job(&self, settle: impl FnOnce() -> Result) -> Result {
+        settle().map(|()| self.close_mailbox())
+    }
+
+    #[inline]
+    fn end_run(&self) -> Outcome {
+        let has_failed = self.context.monitor().check().is_err();
+        if !has_failed && self.unreceived.load(Relaxed) == 0 {
+            return Outcome::Success;
+        }
+        self.unreceived.store(0, Relaxed);
+        if has_failed { Outcome::Failed(None) } else { Outcome::Unreceived }
+    }
+
+    fn report_unreceived(&self) {
+        self.report_first_message();
+    }
+
+    fn clear(&self) {
+        self.mailbox.clear();
+    }
+}
+
+impl Progress for Threads {
+    #[inline]
+    fn context(&self) -> &Context {
+        &self.context
+    }
+
+    #[inline]
+    fn wait(&self, call: Call, awaited: Awaited, ready: impl Fn() -> bool) -> Result {
+        let blocked = || Blocked { call, awaited: awaited.clone() };
+        let background = self.context.has_background_work.get().then_some(self as _);
+        self.context.waiter.wait(background, ready, blocked)
+    }
+
+    #[inline]
+    fn poll_failure(&self) -> Result {
+        self.context.monitor().check()
+    }
+}
+
+impl BackgroundWork for Threads {
+    fn is_pending(&self) -> bool {
+        self.context.has_requests() || self.can_fill_a_ticket()
+    }
+
+    fn run(&self) -> Result {
+        if self.mailbox.has_open_tickets() {
+            self.fill_tickets()?;
+        }
+        self.context.serve()
+    }
+}
+
+impl Rpc for Threads {}
