@@ -3,13 +3,13 @@
 use std::any::Any;
 
 use super::flag::{Episode, Flag};
-use super::progress::FIRST_MARK;
-use super::tickets::FIRST_TICKET;
-use super::{BarrierKind, Stage};
+use super::wiring::{BarrierKind, Stage};
 use crate::sync::{Arc, AtomicU32, AtomicU64, CachePadded, Mutex, Relaxed};
 
-/// The count starts just below its maximum, so that every test and every program sees it wrap.
+/// Each count starts just below its maximum, so that every test and every program sees it wrap.
 const BEFORE_FIRST: Episode = Episode::MAX - 1;
+pub(super) const FIRST_MARK: u64 = u64::MAX - 1;
+const FIRST_TICKET: u64 = u64::MAX - 1;
 
 pub(crate) struct Team {
     /// PE numbers in rising order. A member's rank is its index here and in `states`.

@@ -1,10 +1,7 @@
 //! Deals the chunks of successive loops from one counter, with no barrier between the loops.
 
-use super::Member;
+use super::member::Member;
 use crate::sync::{AtomicU64, Relaxed};
-
-/// Just below the maximum, so that every test and every program sees the count wrap.
-pub(super) const FIRST_TICKET: u64 = u64::MAX - 1;
 
 /// The numbers below `count` that this member is the first to ask for.
 pub(crate) struct Tickets<'a> {

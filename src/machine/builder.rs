@@ -1,9 +1,10 @@
 //! The settings of a machine.
 
-use super::pin::Placement;
+use super::Machine;
+use super::os::pin;
+use super::os::pin::Placement;
 use super::pool::ThreadPool;
-use super::stack_policy::{StackPolicy, StackSize};
-use super::{Machine, pin};
+use super::pool::stack_policy::{StackPolicy, StackSize};
 use crate::barrier::BarrierKind;
 use crate::environment::number;
 use crate::error::{Error, ErrorKind};

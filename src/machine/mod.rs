@@ -1,24 +1,19 @@
 //! A set of persistent threads that run one job at a time.
 
 mod builder;
-pub(crate) mod float;
-mod pin;
+mod os;
 mod pool;
 mod results;
-#[cfg(unix)]
-mod signals;
-mod spawn;
-mod stack;
-mod stack_policy;
 
 use std::fmt;
 use std::mem::ManuallyDrop;
 
 pub use builder::Builder;
 pub(crate) use builder::available_cores;
-pub(crate) use stack::refresh as refresh_stack_limit;
+pub(crate) use os::float;
+pub(crate) use os::stack::refresh as refresh_stack_limit;
 #[cfg(loom)]
-pub use stack::set_stack_in_model;
+pub use os::stack::set_stack_in_model;
 
 use crate::barrier::{Member, Team};
 use crate::call::{Call, Operation};
@@ -29,9 +24,10 @@ use crate::sync::{Arc, FairGuard, FairMutex, Relaxed, advisory};
 use crate::transport::Transport;
 use crate::transport::backend::Outcome;
 use crate::transport::context::Registry;
+use os::{pin, stack};
 use pool::ThreadPool;
+use pool::stack_policy::StackPolicy;
 use results::Results;
-use stack_policy::StackPolicy;
 
 /// Threads that act as processing elements (PEs), and all run the same job.
 ///

@@ -1,10 +1,10 @@
 //! The settings of a schedule.
 
 use super::graph::Graph;
-use super::paper;
 use super::plan::Latencies;
+use super::planners::paper;
+use super::planners::search::Search;
 use super::run::{Policy, Schedule};
-use super::search::Search;
 use crate::error::{Error, ErrorKind};
 use crate::machine::{Machine, available_cores};
 

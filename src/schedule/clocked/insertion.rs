@@ -10,8 +10,8 @@ use std::ops::RangeInclusive;
 
 use super::simulation::{Activity, Edges, Extremes, Simulation};
 use super::stream::{Barrier, Stream};
-use crate::schedule::dag::{Dag, Task};
-use crate::schedule::paper::{Assignment, Knowledge, Point};
+use crate::schedule::graph::dag::{Dag, Task};
+use crate::schedule::planners::paper::{Assignment, Knowledge, Point};
 
 /// In cycles.
 pub(super) struct Costs<'a> {

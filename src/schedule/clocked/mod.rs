@@ -12,9 +12,10 @@ use std::ops::RangeInclusive;
 
 pub use simulation::{Activity, Edges, Extremes, Simulation, Slot};
 
-use super::dag::Task;
+use super::Graph;
+use super::graph::dag::Task;
 use super::plan::Latencies;
-use super::{Graph, paper};
+use super::planners::paper;
 use crate::{Error, ErrorKind, Machine};
 
 /// A machine whose PEs share a clock. All times are in its cycles.

@@ -4,7 +4,7 @@
 //! many tasks of each lane happen before its next step. Waits are monotone, so one order of
 //! playing the lanes stands for all.
 
-use crate::schedule::program::{Instruction, Lane};
+use crate::schedule::run::program::{Instruction, Lane};
 
 /// A run's tasks conflict only with those of its neighbours, but the first run is special.
 const RUNS: usize = 3;

@@ -4,11 +4,12 @@ mod checker;
 
 use fastrand::Rng;
 
-use super::placement::Placement;
+use super::Graph;
+use super::plan::placement::Placement;
 use super::plan::{Latencies, Plan};
-use super::program::{Instruction, Program};
-use super::search::Search;
-use super::{Graph, earliest, flags, grains, paper};
+use super::planners::search::Search;
+use super::planners::{earliest, flags, grains, paper};
+use super::run::program::{Instruction, Program};
 use checker::check;
 
 /// The inputs of up to `most` tasks. Some are repeated, and some have higher numbers than their

@@ -1,0 +1,135 @@
+//! Binds PEs to cores.
+
+use core_affinity::CoreId;
+
+use crate::error::{Error, ErrorKind};
+use crate::sync::thread::JoinHandle;
+
+/// The cores that the thread which built the machine was allowed to use.
+#[derive(Clone)]
+pub(crate) struct Cores(Vec<CoreId>);
+
+impl Cores {
+    pub(crate) fn allowed() -> Result<Self, Error> {
+        let cores = core_affinity::get_core_ids().filter(|cores| !cores.is_empty());
+        let unknown =
+            || Error::new(ErrorKind::Setting, "cannot pin PEs: the system lists no cores");
+        cores.map(Self).ok_or_else(unknown)
+    }
+
+    pub(crate) fn of(&self, pe: usize) -> CoreId {
+        self.0[pe % self.0.len()]
+    }
+}
+
+/// Pinning is a hint: a thread that the system refuses to pin still runs correctly.
+pub(crate) fn permanently(core: CoreId) {
+    core_affinity::set_for_current(core);
+}
+
+/// Where a machine's threads run. It is the builder's choice, whichever thread starts them.
+pub(crate) enum Placement {
+    Pinned(Cores),
+    Within(Option<Mask>),
+}
+
+impl Placement {
+    pub(crate) fn like_caller() -> Self {
+        Self::Within(Mask::of_caller())
+    }
+
+    pub(crate) fn core_of(&self, pe: usize) -> Option<CoreId> {
+        match self {
+            Self::Pinned(cores) => Some(cores.of(pe)),
+            Self::Within(_) => None,
+        }
+    }
+
+    /// Sends a new thread on its way, unless it is to pin itself.
+    pub(crate) fn release(&self, thread: &JoinHandle<()>, pe: usize) {
+        if let Self::Within(Some(mask)) = self {
+            mask.start_elsewhere(thread, pe - 1);
+        }
+    }
+}
+
+/// The cores that a thread may use.
+#[cfg(all(target_os = "linux", not(loom)))]
+pub(crate) struct Mask(Box<libc::cpu_set_t>);
+
+#[cfg(all(target_os = "linux", not(loom)))]
+impl Mask {
+    fn of_caller() -> Option<Self> {
+        affinity().map(|mask| Self(mask.into()))
+    }
+
+    /// Moves a new thread to the `nth` core after the caller's, and leaves it free within the mask. Linux
+    /// often queues it behind its busy parent, where it stays until the next tick of the scheduler.
+    fn start_elsewhere(&self, thread: &JoinHandle<()>, nth: usize) {
+        let thread = std::os::unix::thread::JoinHandleExt::as_pthread_t(thread);
+        // SAFETY: a `cpu_set_t` is an array of integers, and no call goes past its size. The handle keeps
+        // the thread's identity valid.
+        unsafe {
+            let (own, all) = (libc::sched_getcpu().max(0) as usize, libc::CPU_SETSIZE as usize);
+            let after = (1..all).map(|distance| (own + distance) % all);
+            if let Some(core) = after.filter(|&core| libc::CPU_ISSET(core, &self.0)).nth(nth) {
+                let mut one: libc::cpu_set_t = std::mem::zeroed();
+                libc::CPU_SET(core, &mut one);
+                libc::pthread_setaffinity_np(thread, size_of_val(&one), &one);
+            }
+            libc::pthread_setaffinity_np(thread, size_of_val(&*self.0), &*self.0);
+        }
+    }
+}
+
+#[cfg(not(all(target_os = "linux", not(loom))))]
+pub(crate) enum Mask {}
+
+#[cfg(not(all(target_os = "linux", not(loom))))]
+impl Mask {
+    fn of_caller() -> Option<Self> {
+        None
+    }
+
+    fn start_elsewhere(&self, _: &JoinHandle<()>, _: usize) {}
+}
+
+#[cfg(target_os = "linux")]
+fn affinity() -> Option<libc::cpu_set_t> {
+    // SAFETY: a `cpu_set_t` is an array of integers, and the call writes no more than its size.
+    unsafe {
+        let mut mask: libc::cpu_set_t = std::mem::zeroed();
+        (libc::sched_getaffinity(0, size_of_val(&mask), &mut mask) == 0).then_some(mask)
+    }
+}
+
+/// Pins the calling thread until it is dropped.
+#[cfg(target_os = "linux")]
+pub(crate) struct Pinned(libc::cpu_set_t);
+
+#[cfg(target_os = "linux")]
+impl Pinned {
+    pub(crate) fn to(core: CoreId) -> Option<Self> {
+        let mask = affinity()?;
+        core_affinity::set_for_current(core).then(|| Self(mask))
+    }
+}
+
+#[cfg(target_os = "linux")]
+impl Drop for Pinned {
+    fn drop(&mut self) {
+        // SAFETY: the call reads no more than the given size from the mask.
+        unsafe { libc::sched_setaffinity(0, size_of_val(&self.0), &self.0) };
+    }
+}
+
+/// `core_affinity` cannot give a thread its mask back, so elsewhere the caller stays unpinned.
+#[cfg(not(target_os = "linux"))]
+pub(crate) enum Pinned {}
+
+#[cfg(not(target_os = "linux"))]
+impl Pinned {
+    pub(crate) fn to(_: CoreId) -> Option<Self> {
+        None
+    }
+}
