@@ -18,7 +18,8 @@ const MOST_ARGUMENTS: usize = 3;
 #[repr(C)]
 pub(super) struct Flag {
     episode: AtomicU32,
-    /// Whether the writer, or a member that it has heard from, has news.
+    /// Whether the writer, or a member whose flag it has awaited, has made a post since its last
+    /// episode.
     has_posts: AtomicBool,
     operation: StaticRef<Operation>,
     site: StaticRef<std::panic::Location<'static>>,
@@ -39,7 +40,7 @@ impl Flag {
         }
     }
 
-    /// Publishes all that the writer has done, or has heard of, so far.
+    /// Publishes all that the writer has done, or has acquired from others, so far.
     #[inline]
     pub(super) fn raise(
         &self,

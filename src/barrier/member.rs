@@ -1,4 +1,4 @@
-//! One PE's way through a team's barrier, and the values that it passes on the way.
+//! One PE's part in a team's barrier, and the values that travel with it.
 
 use std::any::Any;
 use std::cell::{Cell, OnceCell};
@@ -23,7 +23,7 @@ pub(crate) struct Member<'a> {
     pub(crate) posts: &'a Cell<u64>,
 }
 
-/// A value for `takers` members to read with [`Offers`].
+/// A contribution to a collective, which `takers` members will read with [`Offers`].
 pub(crate) struct Offer<'v, T> {
     pub(crate) value: &'v T,
     pub(crate) takers: usize,
@@ -83,7 +83,8 @@ impl<'a> Member<'a> {
         self.share_all(value, takers, call, arguments, |value_of| value_of(root))
     }
 
-    /// As [`share`](Self::share), where `take` asks once for the gift of each rank that it is due.
+    /// As [`share`](Self::share), where `take` asks once for the value of each rank that counted
+    /// this member among its `takers`.
     pub(crate) fn share_all<T: Any + Send + Sync, R>(
         self,
         value: Option<T>,

@@ -1,4 +1,4 @@
-//! The memory that a set of PEs shares in order to meet.
+//! The memory that a set of PEs shares in order to synchronise.
 
 use std::any::Any;
 
@@ -22,6 +22,7 @@ pub(crate) struct Team {
     label: usize,
 }
 
+/// What the team keeps for each member.
 pub(super) struct MemberState {
     /// Peers are PE numbers here.
     pub(super) stages: Box<[Stage]>,
@@ -43,7 +44,7 @@ pub(super) struct LastArrival {
     pub(super) ticket: AtomicU64,
 }
 
-/// What a member offers that does not fit in its flag.
+/// The part of a member's contribution that does not fit in its flag.
 pub(super) struct Attachment {
     pub(super) contents: Arc<dyn Any + Send + Sync>,
     /// How many members have yet to take it. The last one removes it.
@@ -93,7 +94,7 @@ impl Team {
         }
     }
 
-    /// A team of PEs in separate processes. It has no flags, since they meet by other means.
+    /// A team of PEs in separate processes. It has no flags, since they synchronise by messages.
     pub(crate) fn of_ranks(members: Arc<[usize]>, label: usize) -> Self {
         let next_ticket = AtomicU64::new(FIRST_TICKET).into();
         Self { members, states: [].into(), flags: [].into(), next_ticket, label }

@@ -1,4 +1,5 @@
-//! Deals the chunks of successive loops from one counter, with no barrier between the loops.
+//! Dynamic scheduling: hands out the chunks of successive loops from one counter, with no barrier
+//! between the loops.
 
 use super::member::Member;
 use crate::sync::{AtomicU64, Relaxed};

@@ -49,7 +49,7 @@ pub struct Machine {
     /// A child of `fork` leaves it alone: the threads are not there, and may have been using it.
     state: ManuallyDrop<FairMutex<State>>,
     process: Process,
-    /// The largest stack of a caller that is known to suit, for asking without a turn.
+    /// The largest stack of a caller that is known to suit, for asking without the lock.
     largest_caller: advisory::AtomicU64,
     registry: Arc<Registry>,
     cores: Option<pin::Cores>,
@@ -63,7 +63,7 @@ struct State {
     is_retired: bool,
     /// `teams[n]` is the first `n` PEs, made on first use.
     teams: Vec<Option<Team>>,
-    /// Nanoseconds that jobs could have saved since the PEs fell asleep.
+    /// The nanoseconds that waking the PEs would have saved, over the jobs since they fell asleep.
     missed_savings: f64,
 }
 
@@ -159,7 +159,7 @@ impl Machine {
             || self.state.try_lock().is_some_and(|mut state| self.prepare(&mut state))
     }
 
-    /// Whether the caller can have a turn on threads that suit it.
+    /// Restarts the threads if the caller needs larger stacks, and returns whether they now suit it.
     #[inline]
     fn prepare(&self, state: &mut State) -> bool {
         let State { pool, stacks, is_retired, .. } = state;
@@ -172,8 +172,8 @@ impl Machine {
         has_threads && stacks.suits_caller()
     }
 
-    /// Ends the threads of a machine that cannot be dropped, unless it is busy. A thread that has
-    /// yet to hear of this can still `run` it, but gets no turn.
+    /// Ends the threads of a machine that cannot be dropped, unless it is busy. A thread that still
+    /// has a reference can `run` it, but `try_acquire` fails.
     pub(crate) fn try_retire(&self) -> bool {
         let Some(mut state) = self.state.try_lock() else { return false };
         state.is_retired = true;

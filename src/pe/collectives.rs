@@ -165,7 +165,7 @@ macro_rules! collectives {
             pe.attempt_or(Vec::new, |node| node.all_gather(member, value, call))
         }
 
-        /// Deals out the `values` of PE `root`, one to each member in order of PE number. The
+        /// Distributes the `values` of PE `root`, one to each member in order of PE number. The
         /// others' `values` are ignored, and may be empty.
         ///
         /// ```

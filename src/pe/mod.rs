@@ -1,4 +1,4 @@
-//! The public face of a PE. It names each call, and turns a failure into an unwind.
+//! The public interface of a PE. It names each call, and turns a failure into an unwind.
 
 /// The call that the enclosing `#[track_caller]` function is, with the type that it carries.
 macro_rules! call {

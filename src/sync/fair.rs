@@ -1,7 +1,8 @@
 //! A ticket lock: threads get it in the order in which they asked.
 //!
-//! A *claim* lasts from taking a ticket until the guard is dropped. Whoever makes the only claim has
-//! the lock at once. Any other sleeps until the holder of the ticket before its own calls its number.
+//! A thread has a *claim* from taking a ticket until it drops the guard. If no other has one, it
+//! gets the lock at once. Otherwise it sleeps until the previous holder hands the lock to its
+//! ticket.
 
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
@@ -14,14 +15,14 @@ const CLAIM: u64 = 1 << 32 | 1;
 pub(crate) struct FairMutex<T> {
     /// The next ticket, which wraps, in the upper half. The number of claims in the lower.
     queue: AtomicU64,
-    /// The ticket that has been called, until its holder has noticed.
-    called: Mutex<Option<u32>>,
+    /// The ticket to which the lock has been handed, until its holder has noticed.
+    granted: Mutex<Option<u32>>,
     condvar: Condvar,
     value: UnsafeCell<T>,
 }
 
 // SAFETY: only a guard reaches `value`, and there is one guard at a time. Each acquires what the last
-// released: through `queue` if it made the only claim, and otherwise through `called`.
+// released: through `queue` if it made the only claim, and otherwise through `granted`.
 unsafe impl<T: Send> Sync for FairMutex<T> {}
 
 pub(crate) struct FairGuard<'a, T> {
@@ -34,7 +35,7 @@ impl<T> FairMutex<T> {
     pub(crate) fn new(value: T) -> Self {
         Self {
             queue: AtomicU64::new(0),
-            called: Mutex::default(),
+            granted: Mutex::default(),
             condvar: Condvar::new(),
             value: UnsafeCell::new(value),
         }
@@ -44,7 +45,7 @@ impl<T> FairMutex<T> {
     pub(crate) fn lock(&self) -> FairGuard<'_, T> {
         let (ticket, claims) = halves(self.queue.fetch_add(CLAIM, Acquire));
         if claims > 0 {
-            self.await_call(ticket);
+            self.await_grant(ticket);
         }
         FairGuard { mutex: self, ticket, lends: PhantomData }
     }
@@ -58,16 +59,16 @@ impl<T> FairMutex<T> {
     }
 
     #[cold]
-    fn await_call(&self, ticket: u32) {
-        let mut called = self.called.lock();
-        while called.take_if(|called| *called == ticket).is_none() {
-            called = sleep_on(&self.condvar, called);
+    fn await_grant(&self, ticket: u32) {
+        let mut granted = self.granted.lock();
+        while granted.take_if(|granted| *granted == ticket).is_none() {
+            granted = sleep_on(&self.condvar, granted);
         }
     }
 
     #[cold]
-    fn call(&self, ticket: u32) {
-        *self.called.lock() = Some(ticket);
+    fn grant(&self, ticket: u32) {
+        *self.granted.lock() = Some(ticket);
         self.condvar.notify_all();
     }
 }
@@ -82,7 +83,7 @@ impl<T> Drop for FairGuard<'_, T> {
     fn drop(&mut self) {
         let (_, claims) = halves(self.mutex.queue.fetch_sub(1, Release));
         if claims > 1 {
-            self.mutex.call(self.ticket.wrapping_add(1));
+            self.mutex.grant(self.ticket.wrapping_add(1));
         }
     }
 }

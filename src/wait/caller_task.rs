@@ -51,7 +51,7 @@ impl Waiter {
         let Some(Request { closure, requester }) = caller_task.request.lock().take() else {
             return;
         };
-        // SAFETY: the asker keeps the closure alive, and does nothing else, until the store below.
+        // SAFETY: the requester keeps the closure alive, and does nothing else, until the store below.
         unsafe { (*closure)() };
         caller_task.is_pending.store(false, Release);
         self.monitor.wake([requester]);

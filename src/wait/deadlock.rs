@@ -53,7 +53,7 @@ pub(super) fn report(pes: &[Option<&Blocked>]) -> String {
     text + &describe_returned(&returned)
 }
 
-/// The report of a PE that knows only its own wait, which is not for a team.
+/// The report of an MPI rank, which knows only its own wait. That is never `Awaited::Team`.
 pub(crate) fn report_local(pe: usize, blocked: &Blocked, returned: &[usize]) -> String {
     let (wait, returned) = (describe(blocked, &[]), describe_returned(returned));
     format!("deadlock: PE {pe} cannot go on\n  PE {pe} waits {wait}{returned}")

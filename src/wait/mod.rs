@@ -14,7 +14,7 @@ use crate::error::{Error, Result, Stopped};
 use crate::sync::fork::Process;
 use crate::sync::{Arc, thread};
 
-/// What a PE does for the others while it waits.
+/// What a PE does for the others while it waits: it runs their RPCs, and fills its posted receives.
 pub(crate) trait BackgroundWork {
     /// Whoever makes this true must then call [`Monitor::wake`].
     fn is_pending(&self) -> bool;
@@ -69,7 +69,7 @@ impl Waiter {
                 None => self.block(is_over, || Some(blocked())),
                 Some(background) => {
                     self.block(|| is_over() || background.is_pending(), || Some(blocked()));
-                    // Even an empty round of chores would delay whoever awaits this PE next.
+                    // Even an empty round of background work would delay whoever awaits this PE next.
                     if ready() {
                         break;
                     }

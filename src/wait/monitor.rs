@@ -1,4 +1,5 @@
-//! Where the PEs of one machine sleep, and where its first failure is kept.
+//! One machine's lock and condition variables, on which its PEs sleep. It also keeps the run's
+//! failures.
 
 use super::caller_task::CallerTask;
 use super::deadlock::{self, Blocked};
@@ -17,7 +18,7 @@ pub(crate) struct Monitor {
     oversubscribed: bool,
 }
 
-/// They are written under the status's lock.
+/// Copies of the run's state that can be read without the lock. They are written under it.
 #[derive(Default)]
 struct StopFlags {
     /// Whether the waits of primitives end.
@@ -28,16 +29,17 @@ struct StopFlags {
 
 #[derive(Default)]
 struct Sleeper {
-    /// Set by the owner before its last look at the condition; cleared by whoever rouses it.
+    /// Set by the owner before its last look at the condition; cleared by whoever wakes it.
     sleepy: AtomicBool,
     condvar: Condvar,
 }
 
+/// What the lock guards.
 struct Status {
     states: Box<[State]>,
     /// How many of `states` are `Awake`.
     awake: usize,
-    /// How many of those only wait for the others to run out of work.
+    /// How many of those have requested a stop, and only wait for the others to run out of work.
     stop_requests: usize,
     /// In order of arrival. The later ones are kept so that no PE runs a payload's destructor.
     failures: Vec<Error>,
@@ -102,7 +104,7 @@ impl Monitor {
         if self.flags.stopped.load(Relaxed) { Err(Stopped) } else { Ok(()) }
     }
 
-    /// Whether the run has failed, or a PE has [resigned](Self::resign).
+    /// Whether the run has failed, or a PE has [requested a stop](Self::request_stop).
     #[inline]
     pub(crate) fn is_stopping(&self) -> bool {
         self.flags.stopping.load(Relaxed)
@@ -120,7 +122,7 @@ impl Monitor {
         self.status.lock().stop_requests > 0
     }
 
-    /// Stops the run, with no failure on record, if all the PEs have resigned or are asleep.
+    /// Stops the run, with no failure on record, if all the PEs have requested a stop or are asleep.
     /// Returns whether it has stopped.
     pub(crate) fn stop_if_idle(&self) -> bool {
         let mut status = self.status.lock();
@@ -159,7 +161,7 @@ impl Monitor {
         was_asleep
     }
 
-    /// Sleeps until roused, unless `ready`. The last PE to lie down reports the deadlock.
+    /// Sleeps until woken, unless `ready`. The last PE to fall asleep reports the deadlock.
     #[cold]
     pub(super) fn sleep(
         &self,

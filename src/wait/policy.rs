@@ -43,8 +43,9 @@ impl WaitPolicy {
         spin(self.spins[0], ready)
     }
 
-    /// Waits for a job with `wait`, which is told how long it may yield. That bridges the serial
-    /// code between short runs, but is earned by working, so that a PE with few jobs sleeps.
+    /// Waits for a job with `wait`, which is told how long it may yield. Yielding bridges the
+    /// serial code between short runs. The limit grows with recent work, so a PE with few jobs
+    /// sleeps.
     pub(super) fn poll_for_job(&self, wait: impl FnOnce(Duration)) {
         let ((credit, since), start) = (self.polling_credit.get(), Instant::now());
         let credit = YIELD_FOR.min(credit + (start - since) * 3 / 2);

@@ -38,7 +38,7 @@ fn count_twice(machine: &Machine, counter: &Plain) {
 }
 
 #[test]
-fn three_callers_exclude_each_other_and_all_get_a_turn() {
+fn three_callers_exclude_each_other_and_all_run() {
     contend(1, 3, &[count, count, count], |count| assert_eq!(count, 3));
 }
 

@@ -127,7 +127,8 @@ fn the_earliest_task_that_panics_is_the_failure() {
     }
 }
 
-/// The PEs take the iterations in turn, and then meet. Those of `culprits` call the hook and panic.
+/// The PEs take the iterations cyclically, and then pass a barrier. Those of `culprits` call the
+/// hook and panic.
 #[test]
 fn earlier_iterations_finish_and_the_caller_reports_the_earliest_panic() {
     for (count, culprits) in [(2, [1, 2]), (2, [2, 3]), (2, [3, 3]), (3, [2, 2])] {

@@ -87,7 +87,7 @@ fn put_with_signal() {
 }
 
 #[test]
-fn a_failure_while_a_buffer_is_lent() {
+fn a_failure_during_a_rendezvous() {
     model(pes(3), 1, |machine| {
         let job = |pe: &Pe| match pe.id() {
             0 => pe.send(1, &*Box::new([7_u64; 4])),

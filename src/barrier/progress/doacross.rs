@@ -1,4 +1,5 @@
-//! Keeps each stage of a pipeline behind all earlier ones, column by column.
+//! Pipelines, as in OpenMP's doacross loops: each stage stays behind all earlier ones, column by
+//! column.
 //!
 //! Stage `r` belongs to rank `r % size`. The mark `base + r * columns + k` says that stage `r`, and
 //! every stage before it, has finished with the first `k` columns.
@@ -8,7 +9,7 @@ use crate::barrier::member::Member;
 use crate::call::{Call, Operation};
 use crate::error::Result;
 
-/// One member's way through a pipeline.
+/// One member's position in a pipeline.
 pub(crate) struct Doacross<'a> {
     member: &'a Member<'a>,
     stages: u64,
@@ -33,7 +34,7 @@ impl<'a> Doacross<'a> {
     }
 
     /// Ends the member's stage, if it has one, and begins `stage`. One that is past the last ends
-    /// the pipeline, and the relay must not be used again.
+    /// the pipeline, and `self` must not be used again.
     pub(crate) fn begin_stage(&mut self, stage: u64) -> Result {
         match self.base {
             None => self.base = Some(self.member.reserve_marks(self.stages * self.columns)?),

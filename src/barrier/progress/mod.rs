@@ -1,4 +1,4 @@
-//! The word in which each member tells its neighbours how far it has come.
+//! Point-to-point synchronisation: each member publishes its progress in one word, which others await.
 
 mod doacross;
 mod signals;
@@ -13,13 +13,13 @@ use crate::error::Result;
 use crate::sync::{Acquire, Relaxed, Release};
 use crate::wait::{Awaited, Blocked};
 
-/// A point of the program. It wraps, and is compared by the sign of a difference.
+/// A sequence number for a point of the program. It wraps, and is compared by the sign of a difference.
 type Mark = u64;
 
 /// No two marks that are compared lie more than two eras apart, so their difference keeps its sign.
 const ERA: u64 = 1 << 61;
 
-/// A member's turn in a relay.
+/// A section that the members run one after another, like OpenMP's `ordered`.
 pub(crate) struct OrderedSection<'a> {
     member: Member<'a>,
     mark: Mark,
@@ -48,8 +48,8 @@ impl<'a> Member<'a> {
         neighbours.try_for_each(|rank| self.await_mark(rank, mark, call))
     }
 
-    /// Returns once every member of lower rank, or of higher if `is_reversed`, has passed on the
-    /// baton of this same call. The member must pass on its own before it uses a mark again.
+    /// Returns once every member of lower rank, or of higher if `is_reversed`, has left this same
+    /// section. The member must leave it before it uses a mark again.
     #[inline]
     pub(crate) fn enter_ordered(self, is_reversed: bool, call: Call) -> Result<OrderedSection<'a>> {
         let mark = self.reserve_marks(1)?.wrapping_add(1);

@@ -1,14 +1,15 @@
 //! One-way signals between the members of a team, numbered in advance.
 //!
 //! The mark `base + k` says that the member has given `k` signals. A signal has no fence, so a
-//! listener that is just lying down may miss it. The debt is paid before the member waits or leaves.
+//! listener that is just falling asleep may miss it. The member therefore wakes its listeners
+//! before it waits or leaves.
 
 use super::Mark;
 use crate::barrier::member::Member;
 use crate::call::{Call, Operation};
 use crate::error::Result;
 
-/// One member's way through a series of rounds, each with the same signals.
+/// One member's count of the signals that it has given, over rounds that each have the same signals.
 pub(crate) struct SignalCounter<'a> {
     member: Member<'a>,
     /// The ranks that await any of this member's signals.

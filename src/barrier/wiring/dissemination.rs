@@ -1,4 +1,4 @@
-//! The dissemination barrier: after round `r` a member has heard, at first or second hand, from
+//! The dissemination barrier: after round `r` a member knows of the arrival of
 //! the 2^(r+1) - 1 members before it.
 
 use super::{Link, Stage, Wiring};

@@ -45,7 +45,7 @@ impl Placement {
         }
     }
 
-    /// Sends a new thread on its way, unless it is to pin itself.
+    /// Moves a new thread off the caller's core, unless it is to pin itself.
     pub(crate) fn release(&self, thread: &JoinHandle<()>, pe: usize) {
         if let Self::Within(Some(mask)) = self {
             mask.start_elsewhere(thread, pe - 1);

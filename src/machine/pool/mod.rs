@@ -3,7 +3,7 @@
 //! The PEs form a tree. Each passes the job to its children, does its own part, awaits its
 //! children, and reports to its parent. The safety comments cite these rules:
 //!
-//! 1. A parent writes a child's `JobSlot::job` only once the child has answered the last order, by
+//! 1. A parent writes a child's `JobSlot::job` only once the child has finished with the last job, by
 //!    storing `done` or by ending its thread. The child reads it only after it has seen `issued` change.
 //! 2. A PE touches the job only between seeing `issued` change and storing `done`.
 //! 3. A PE stores `done`, and [`ThreadPool::run`] returns, only after its children have stored theirs.
@@ -35,7 +35,7 @@ pub(crate) struct ThreadPool {
     /// Of PEs 1 and up. It is empty while the pool is stopped.
     threads: Vec<thread::JoinHandle<()>>,
     placement: Placement,
-    /// Whether a thread never began. It might yet, so no other can take its post.
+    /// Whether a thread never began. It might yet, so no other can take its place.
     is_stuck: bool,
 }
 
@@ -43,15 +43,16 @@ pub(crate) struct ThreadPool {
 // to each thread, and the `&Pe` that a job gets cannot outlive `run`.
 unsafe impl Send for ThreadPool {}
 
-/// The two lines between a PE and its parent, and what outlasts the PE's thread.
+/// The two cache lines between a PE and its parent, and the state that outlasts the PE's thread.
 #[derive(Default)]
 struct Worker {
     slot: CachePadded<JobSlot>,
     latch: CachePadded<Latch>,
-    /// The PE's thread holds the lock for as long as it takes orders.
+    /// The PE's thread holds the lock for as long as it takes jobs.
     node: Mutex<Option<Node>>,
 }
 
+/// Tells the parent that a job is done.
 #[derive(Default)]
 struct Latch {
     done: AtomicU32,
@@ -59,6 +60,7 @@ struct Latch {
     raised: advisory::AtomicU32,
 }
 
+/// Where the parent puts the next job.
 #[derive(Default)]
 struct JobSlot {
     issued: AtomicU32,
@@ -186,7 +188,7 @@ impl Drop for ThreadPool {
     }
 }
 
-/// `finished` is the number of orders that the PE's earlier threads have had.
+/// `finished` is the number of jobs that the PE's earlier threads have had.
 fn main_loop(pe: &Pe, workers: &[Worker], mut finished: u32) {
     let Worker { slot, latch, .. } = &workers[pe.id()];
     loop {

@@ -40,7 +40,8 @@ impl StackPolicy {
         }
     }
 
-    /// Sees to it that the pool has threads, and that they suit the caller if the system allows.
+    /// Starts the pool if it is stopped, or if the caller needs larger stacks and the system allows
+    /// them.
     #[inline]
     pub(crate) fn ensure_threads(&mut self, pool: &mut ThreadPool) -> Result<(), Error> {
         if pool.is_complete() && self.suits_caller() { Ok(()) } else { self.restart(pool) }

@@ -58,7 +58,7 @@ impl<'a> Dag<'a> {
         self.costs.iter().sum()
     }
 
-    /// The longest way from each task's start to the end of the graph.
+    /// Each task's bottom level: the longest path from its start to the end of the graph.
     pub(crate) fn bottom_levels(
         &self,
         time: impl Fn(Task) -> f64,
@@ -72,7 +72,7 @@ impl<'a> Dag<'a> {
         levels
     }
 
-    /// Every task, after its inputs: those with the longest way to the end of the graph come first.
+    /// Every task, after its inputs: those with the highest bottom level come first.
     pub(crate) fn by_bottom_level(
         &self,
         time: impl Fn(Task) -> f64,

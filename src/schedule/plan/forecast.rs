@@ -17,7 +17,7 @@ impl Forecast {
         self.first_run + runs.saturating_sub(1) as f64 * self.next_run
     }
 
-    /// `jump` is the price of a task that does not follow the one before it in memory.
+    /// `jump` is the extra time of a task that does not follow the one before it in memory.
     pub(crate) fn of(
         plan: &Plan,
         reruns: &[Vec<Wait>],

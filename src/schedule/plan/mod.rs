@@ -37,8 +37,8 @@ pub(crate) struct Latencies {
 }
 
 impl Latencies {
-    /// For two owners of values that are neighbours in memory. Their lines, or those that the
-    /// hardware fetches ahead, go to and fro.
+    /// The cost of two PEs owning values that are neighbours in memory. Their cache lines, or those
+    /// that the hardware prefetches, move between the cores.
     pub(super) fn false_sharing(self) -> f64 {
         self.signal / 12.0
     }

@@ -49,7 +49,7 @@ impl<'a> Placement<'a> {
         self.times[task as usize]
     }
 
-    /// Every task, those with the longest way to the end of the graph first.
+    /// Every task, in falling order of bottom level.
     pub(crate) fn most_urgent_first(&self) -> Vec<Task> {
         let delay = |task, reader| match self.owner(task) == self.owner(reader) {
             true => 0.0,

@@ -1,5 +1,5 @@
-//! What lets one run follow another with no barrier: a task may overwrite its value only when the
-//! other PEs have read the old one.
+//! The waits for anti-dependences, which let one run follow another with no barrier: a task may
+//! overwrite its value only when the other PEs have read the old one.
 
 use super::{Plan, Step};
 use crate::schedule::graph::dag::Dag;

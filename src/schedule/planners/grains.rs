@@ -1,6 +1,6 @@
 //! Orders each PE's tasks, and merges them into grains that are worth a synchronisation.
 //!
-//! It plays the run through. A PE looks at the others' progress only between grains, and until its
+//! It simulates the run. A PE looks at the others' progress only between grains, and until its
 //! next look it runs, in order of preference, the tasks whose inputs it then knew to be done.
 
 use std::cmp::Reverse;
@@ -10,7 +10,7 @@ use crate::schedule::graph::dag::Task;
 use crate::schedule::graph::lists::Lists;
 use crate::schedule::plan::placement::Placement;
 
-/// A grain needs nothing of other PEs but tasks that ended, in the play, before it began.
+/// A grain needs nothing of other PEs but tasks that ended, in the simulation, before it began.
 pub(crate) struct Grains {
     /// In the order in which they began.
     pub(crate) starts: Vec<Start>,
@@ -84,7 +84,7 @@ pub(crate) fn gather(placement: &Placement<'_>, preferred: &[Task], least_grain:
 
 /// Whole numbers are quicker to keep in heaps.
 type Ticks = u64;
-/// Ticks are made so long that no play lasts more.
+/// Ticks are made so long that no simulation lasts more.
 const LATEST: f64 = (1_u64 << 60) as f64;
 
 #[derive(Clone, Copy, Default)]
@@ -144,7 +144,7 @@ impl Pe {
         self.ready.len() > before
     }
 
-    /// The PE's next turn, if that is sooner than the one that it has.
+    /// The time of the PE's next event, if that is sooner than the one that it has.
     fn earlier_event(&mut self) -> Option<Ticks> {
         let at = match self.ready.is_empty() {
             true => self.unseen.peek()?.0.0.max(self.next_look).max(self.free_at),

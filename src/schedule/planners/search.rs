@@ -139,7 +139,7 @@ impl<'a> Search<'a> {
         self.latencies.signal * (2.0 + (pes as f64).log2())
     }
 
-    /// The price of a task that does not follow the one before it in memory.
+    /// The extra time of a task that does not follow the one before it in memory.
     fn jump(&self) -> f64 {
         if self.is_large() { 10.0 } else { 0.0 }
     }

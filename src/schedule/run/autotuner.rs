@@ -1,7 +1,7 @@
 //! Decides by the clock whether a schedule's PEs are worth using. A forecast rests on the user's
 //! costs and on a guess at the hardware, and a host may move its cores at any time.
 
-/// Keeps to the faster way, and now and then gives the other a trial.
+/// Chooses the faster of the team and one PE, and now and then times the other in a trial.
 #[derive(Debug)]
 pub(crate) struct Autotuner {
     pes: f64,

@@ -226,7 +226,7 @@ fn dispatch(
     runs: usize,
     body: &Body<'_>,
 ) -> Result<(), Error> {
-    /// A long call is cut into batches of about so many nanoseconds, for the referee to time.
+    /// A long call is cut into batches of about so many nanoseconds, for the autotuner to time.
     const BATCH: f64 = 1e6;
     /// Runs that overlap lose up to one run at each cut.
     const LEAST_BATCH: usize = 64;

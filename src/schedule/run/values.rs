@@ -184,7 +184,7 @@ impl<'a, T, F: Fn(usize, usize, &mut T, Inputs<'_, T>)> Tasks<'a, T, F> {
     ///
     /// # Safety
     ///
-    /// There must be a value for each task of the graph. The caller must be following the orders
+    /// There must be a value for each task of the graph. The caller must be following the instructions
     /// of a program's lane, and any other caller at the time must be following another lane's.
     #[inline(always)]
     pub(crate) unsafe fn run(&self, script: &[u32], run: usize) {

@@ -125,8 +125,8 @@ impl Context {
         )
     }
 
-    /// Lets a callback pass the limit: a job that waits for room serves handlers just when that
-    /// queue is full.
+    /// Lets a callback exceed the buffer limit. It cannot wait for room, and it may well be running
+    /// because its own PE is waiting for room in that queue.
     #[cold]
     pub(super) fn use_headroom(
         &self,

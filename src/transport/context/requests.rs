@@ -121,7 +121,8 @@ impl<R> PostResult<R> {
 }
 
 impl Context {
-    /// Must come before the collective that makes the first thing for a request to name.
+    /// Starts to serve requests. It must come before the collective that makes the first object or
+    /// block.
     pub(crate) fn open_service(&self) {
         self.service.is_open.set(true);
         self.has_background_work.set(true);

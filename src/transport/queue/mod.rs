@@ -10,7 +10,7 @@ use crate::sync::{Arc, AtomicBool, CachePadded, Mutex, Relaxed};
 use crate::wait::Monitor;
 use ring::{Consumer, Producer};
 
-/// Where a sender leaves the far end of a new queue, for each PE.
+/// For each PE, the receiving ends of new queues that it has yet to accept, as on a listening socket.
 pub(crate) struct Listeners<T>(Box<[CachePadded<Listener<T>>]>);
 
 struct Listener<T> {

@@ -1,4 +1,5 @@
-//! A queue from one PE to another: a small ring, and a list behind a lock for what overflows it.
+//! A single-producer, single-consumer queue: a small ring, and a list behind a lock for what
+//! overflows it.
 //!
 //! Items are numbered from 0. Item `n` is in slot `n % SLOTS` if there was room, and in the list
 //! if not. The safety comments cite these rules:

@@ -1,4 +1,4 @@
-//! The patterns in which the members of a collective talk. Members are named by rank in the team.
+//! The algorithms of the collectives. Members are named by rank in the team.
 
 use bytemuck::Pod;
 
@@ -132,7 +132,7 @@ impl Collectives for Ranks {
         session.finish().map(|()| received)
     }
 
-    /// Every PE splits at once, so a count of the splits tells a team from others with its members.
+    /// Every PE splits at once, so the number of splits so far identifies the team.
     fn split(&self, _: Collective<'_>, members: Arc<[usize]>, _: usize) -> Result<Arc<Team>> {
         self.state().groups += 1;
         Ok(Arc::new(Team::of_ranks(members, self.state().groups)))
@@ -164,7 +164,7 @@ impl Ranks {
         session.finish().map(|()| gathered)
     }
 
-    /// A dissemination barrier, after which the meeting may go on.
+    /// A dissemination barrier, after which the session may go on.
     fn synchronise<'a>(&'a self, op: Collective<'a>) -> Result<Session<'a>> {
         let session = self.begin_session(op, usize::is_power_of_two)?;
         let (rank, size) = (op.member.rank, op.member.size());

@@ -1,4 +1,5 @@
-//! Keeps what one PE has sent, and another has not yet used, under the buffer limit.
+//! Credit-based flow control: keeps what one PE has sent, and another has not yet used, under the
+//! buffer limit.
 
 use super::Ranks;
 use super::frame::{Frame, FrameBuilder, Kind, malformed};

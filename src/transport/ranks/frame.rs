@@ -1,4 +1,4 @@
-//! What one rank says to another: a kind, perhaps the name of a body, and then fields in an order
+//! The format of a frame: a kind, perhaps the name of a body, and then fields in an order
 //! that the kind fixes. Every read is checked, so a malformed frame ends the job and no worse.
 
 use std::fmt;

@@ -26,7 +26,7 @@ use crate::wait::{self, Awaited, BackgroundWork, Blocked};
 use frame::{Frame, FrameBuilder, Kind};
 use lifecycle::PeerStatus;
 
-/// A PE that only sends looks this often for news, such as a failure.
+/// A PE that only sends polls this often, to learn of a failure.
 const POLL_EVERY: Duration = Duration::from_micros(50);
 /// A poll ends even if frames keep coming.
 const MOST_POLLS: usize = 1024;

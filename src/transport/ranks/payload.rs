@@ -39,7 +39,8 @@ impl Ranks {
         fields(FrameBuilder::with_body(kind, body))
     }
 
-    /// Returns once all that `body` lent has been received, or discarded because the run failed.
+    /// Returns once all that `body` has sent uncopied has been received, or discarded because the
+    /// run failed.
     pub(super) fn scope<'a, R>(&self, body: impl FnOnce(&SendScope<'_, 'a>) -> R) -> R {
         self.wire.scope(&|| _ = self.poll_wire(), body)
     }

@@ -26,7 +26,7 @@ pub(super) enum Unconfirmed {
     ForAll,
 }
 
-/// A peer's frames for the collectives to come. Two PEs meet in the same order, since every
+/// A peer's frames for the collectives to come. Two PEs make them in the same order, since every
 /// collective is a barrier.
 #[derive(Default)]
 pub(super) struct Rounds {
@@ -40,8 +40,9 @@ impl Rounds {
     }
 }
 
-/// Every collective first tells the next member and first hears the previous one, so if any two
-/// calls differ, some member finds out. Members are named by rank in the team.
+/// One collective in progress. Each first sends to the next member and first receives from the
+/// previous one, so if any two calls differ, some member finds out. Members are named by rank in
+/// the team.
 pub(super) struct Session<'a> {
     backend: &'a Ranks,
     op: Collective<'a>,
@@ -87,8 +88,8 @@ impl Session<'_> {
         self.send_frame(rank, builder.data(bytemuck::cast_slice(part)));
     }
 
-    /// Sends `part` uncopied. No request is served while the loan is awaited, so every member must
-    /// be known to have convened before the lender's scope ends.
+    /// Sends `part` uncopied. No request is served while `scope` waits for the send, so every
+    /// member must be known to have begun its session before that scope ends.
     pub(super) fn send_borrowed<'a, T: Pod>(
         &self,
         rank: usize,
@@ -118,7 +119,7 @@ impl Session<'_> {
         self.backend.decode(&mut frame, &mut Target::whole_mut(part))
     }
 
-    /// Sees this PE's frames off, so that no member has to wait for its next primitive.
+    /// Waits until this PE's frames have left, so that no member has to wait for its next primitive.
     pub(super) fn finish(self) -> Result {
         let (wire, unsent) = (&self.backend.wire, self.unsent.into_inner());
         let have_left = || unsent.iter().all(|&frame| wire.has_sent(frame));

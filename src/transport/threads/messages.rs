@@ -15,7 +15,7 @@ use crate::wait::Awaited;
 pub(super) struct Message {
     sent_by: Call,
     count: usize,
-    /// `None` if the sender has lent its own buffer.
+    /// `None` if the data is still with the sender, in its `Rendezvous`.
     copy: Option<Packed>,
 }
 
@@ -35,12 +35,13 @@ pub(super) struct Mailbox {
     tickets: RefCell<Tickets>,
 }
 
+/// The posted receives.
 #[derive(Default)]
 struct Tickets {
     issued: u64,
     /// By source. They have the right to its next messages, oldest first. No list is empty.
     open: BTreeMap<usize, VecDeque<u64>>,
-    /// By number, with the source. None of these messages is a loan.
+    /// By number, with the source. Each of these messages has a copy.
     filled: BTreeMap<u64, (usize, Message)>,
 }
 
@@ -141,8 +142,8 @@ impl Threads {
         self.mailbox.tickets.borrow().open.keys().any(|&from| self.mailbox.port.is_ready(from))
     }
 
-    /// Copies lent buffers too: a ticket must release a blocking sender even while its holder waits
-    /// for something else.
+    /// Copies a blocking send's buffer too: a ticket must release a blocking sender even while its
+    /// holder waits for something else.
     pub(super) fn fill_tickets(&self) -> Result {
         let Tickets { open, filled, .. } = &mut *self.mailbox.tickets.borrow_mut();
         for (&from, numbers) in open.iter_mut() {
@@ -236,7 +237,8 @@ impl Threads {
         self.serve_pending()
     }
 
-    /// A loan is taken back only when the run has failed.
+    /// Reads a blocking send's buffer, and wakes the sender. That withdraws it only if the run has
+    /// failed.
     fn read_offered<R>(&self, sender: usize, read: impl FnOnce(Source<'_>) -> R) -> Result<R> {
         let outcome = self.rendezvous[sender].read_offered(read).ok_or(Stopped)?;
         self.context.monitor().wake([sender]);

@@ -1,4 +1,5 @@
-//! Lets a receiver copy straight from the buffer of a sender that is waiting for it.
+//! The rendezvous protocol: a receiver copies straight from the buffer of a sender that is waiting
+//! for it.
 
 use crate::strided::{Source, Strided};
 use crate::sync::{Acquire, AtomicBool, Mutex, Relaxed, Release};
@@ -39,7 +40,7 @@ impl Rendezvous {
         self.is_complete.load(Acquire)
     }
 
-    /// Reads the buffer and ends the loan, unless the sender has taken it back.
+    /// Reads the buffer and completes the send, unless the sender has taken it back.
     pub(crate) fn read_offered<R>(&self, read: impl FnOnce(Source<'_>) -> R) -> Option<R> {
         let mut buffer = self.buffer.lock();
         let Borrowed(Strided { bytes, shape }) = buffer.take()?;

@@ -1,8 +1,8 @@
 //! Carries bytes between processes. No other module knows whether MPI was built in.
 //!
 //! A *frame* is taken in whenever its receiver polls, and those from one rank to another keep their
-//! order. A *body* stays with its sender until the receiver asks for it, and so can go straight to
-//! where it is wanted. A frame tells the receiver of it.
+//! order. A *body* is sent by rendezvous: it stays with its sender until the receiver asks for it,
+//! and so can go straight to where it is wanted. A frame tells the receiver of it.
 
 mod backoff;
 mod buffer;

@@ -71,7 +71,7 @@ impl<'a> Cut<'a> {
         cut
     }
 
-    /// `heat` is the first temperature, in prices of a typical net.
+    /// `heat` is the first temperature, in units of the cost of a typical net.
     fn anneal(&mut self, heat: f32, most_sweeps: usize, random: &mut fastrand::Rng) {
         /// About the most pins that are visited.
         const EFFORT: usize = 1 << 18;

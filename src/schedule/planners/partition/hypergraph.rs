@@ -10,7 +10,7 @@ pub(super) const PERIODS: usize = 8;
 /// Nanoseconds of work in each period.
 pub(super) type Load = [f32; PERIODS];
 
-/// A net is the clusters that write or read a value. Its price is due if they are not on one PE.
+/// A net is the clusters that write or read a value. Its price is paid if they are not on one PE.
 pub(super) struct Hypergraph {
     pub(super) loads: Vec<Load>,
     pub(super) pins: Lists<u32>,

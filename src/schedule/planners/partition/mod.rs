@@ -1,4 +1,5 @@
-//! Deals the tasks to PEs so that few values cross, and all PEs have work all through the run.
+//! Hypergraph partitioning: assigns the tasks to PEs so that few values cross, and all PEs have
+//! work all through the run.
 
 mod bisection;
 mod hypergraph;
@@ -8,14 +9,14 @@ use crate::schedule::graph::lists::Lists;
 use crate::schedule::plan::Latencies;
 use hypergraph::{ABSENT, Hypergraph, PERIODS};
 
-/// What tells the periods of a run apart.
+/// The order by which a run is cut into periods, each of which is balanced by itself.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum TimeAxis {
     /// The tasks' numbers. PEs that keep to that order walk through memory.
     Order,
     /// How far along its longest path a task lies.
     Depth,
-    /// Nothing: one PE may have the early tasks, and be a run ahead of another.
+    /// A single period: one PE may have the early tasks, and be a run ahead of another.
     None,
 }
 
@@ -71,7 +72,7 @@ fn partition(graph: &Hypergraph, pes: u32, random: &mut fastrand::Rng) -> Vec<u3
     owners
 }
 
-/// The strands that share each value, or a seam between values, and the price of parting them.
+/// The sets of segments that share a value or a cache line, and the cost of splitting each set.
 fn nets(dag: &Dag<'_>, segments: &[u32], latencies: Latencies) -> (Lists<u32>, Vec<f32>) {
     let (mut nets, mut net_prices) = (Lists::default(), Vec::<f32>::new());
     let mut pins = Vec::new();
@@ -94,8 +95,8 @@ fn nets(dag: &Dag<'_>, segments: &[u32], latencies: Latencies) -> (Lists<u32>, V
     (nets, net_prices)
 }
 
-/// Joins neighbours in the order of a large graph, so that the search has a bounded size. Returns
-/// each task's strand, and the number of strands.
+/// Joins runs of consecutive tasks of a large graph into segments, so that the search has a bounded
+/// size. Returns each task's segment, and the number of segments.
 fn segments(dag: &Dag<'_>) -> (Vec<u32>, usize) {
     const MOST: usize = 1 << 14;
     let least = dag.len().div_ceil(MOST);
@@ -107,7 +108,7 @@ fn segments(dag: &Dag<'_>) -> (Vec<u32>, usize) {
     let (mut segment, mut length, mut cost, mut chain) = (0, 0, 0.0, 0);
     for pair in dag.order().windows(2) {
         (length, cost, chain) = (length + 1, cost + dag.cost(pair[0]), chain + 1);
-        // A strand across the end of a chain would tie two chains into one.
+        // A segment across the end of a chain would tie two chains into one.
         let is_chained = dag.inputs(pair[1]).contains(&pair[0]);
         let is_long = if is_chained { length >= 2 * least } else { length.max(chain) >= least };
         if is_long || cost + dag.cost(pair[1]) > dearest {

@@ -23,7 +23,7 @@ pub(super) struct Outgoing {
     tag: u16,
     /// One for each piece that is not known to have been received.
     requests: Vec<Request>,
-    /// `None` if the bytes are lent.
+    /// `None` if the bytes are borrowed.
     bytes: Option<Buffer>,
 }
 
