@@ -33,7 +33,7 @@ pub(crate) fn numbered(stem: &str, number: usize) -> Ident {
 
 /// Holds a `Type`.
 pub(crate) fn witness(ty: TypeId) -> Ident {
-    numbered("type", ty.0)
+    Ident::new(&format!("__type_{}", ty.0), Span::mixed_site())
 }
 
 /// Holds the proof that the type is a number.

@@ -2,6 +2,8 @@
 
 use proc_macro2::Span;
 
+pub(crate) type Result<T, E = Refusal> = std::result::Result<T, E>;
+
 /// Why some code stays sequential.
 #[derive(Clone, Debug, Default)]
 pub struct Refusal {

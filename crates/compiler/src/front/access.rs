@@ -6,17 +6,14 @@ use syn::spanned::Spanned;
 use super::outer::{Origin, Path};
 use super::place::{Part, Reference, Root, Slice, Spot};
 use super::probes::Pointers;
-use super::{Lowerer, MOST_ACCESSES, quoted, quoted_whole};
-use crate::ir::{
-    Access, AccessId, Apply, Brackets, Expr, Form, Loop, Operation, Range, Stmt, TypeId, Usage,
-    VariableKind,
-};
+use super::{Lowerer, MOST_ACCESSES, check_limit, field_name, quoted, quoted_whole};
+use crate::ir::{Access, AccessId, Apply, Brackets, Expr, Form, Operation, Stmt, TypeId, Usage};
 use crate::names::code;
-use crate::refusal::{Refusal, refuse};
+use crate::refusal::{Result, refuse};
 
 impl Lowerer<'_> {
     /// Evaluates and checks the subscripts, as taking a reference does.
-    pub(super) fn pin(&mut self, spot: &mut Spot, out: &mut Vec<Stmt>) -> Result<(), Refusal> {
+    pub(super) fn pin(&mut self, spot: &mut Spot, out: &mut Vec<Stmt>) -> Result<()> {
         out.append(&mut spot.setup);
         // Past a pointer, the place that is borrowed is no part of the element.
         for base in spot.parts.iter().filter_map(|(_, base)| *base) {
@@ -45,7 +42,7 @@ impl Lowerer<'_> {
         spot: Spot,
         usage: Usage,
         site: &syn::Expr,
-    ) -> Result<(Expr, TypeId), Refusal> {
+    ) -> Result<(Expr, TypeId)> {
         if usage != Usage::Read
             && spot.is_moved
             && !matches!(&spot.root, Root::Outer(path) if path.is_aliased)
@@ -69,18 +66,12 @@ impl Lowerer<'_> {
                 let element =
                     parts.peek().map_or(spot.ty, |(_, base)| *base).expect("an element has a type");
                 let field = parts.next_if(|(part, _)| matches!(part, Part::Field(_)));
-                let usage = if usage == Usage::Write && parts.peek().is_some() {
-                    Usage::Update
-                } else {
-                    usage
-                };
+                let is_partial = usage == Usage::Write && parts.peek().is_some();
+                let usage = if is_partial { Usage::Update } else { usage };
                 let mut access = self.access(&spot, element, usage, site)?;
                 if let Some((Part::Field(member), _)) = field {
                     self.demand_own_fields(element, Pointers::None);
-                    access.field = Some((
-                        quoted_whole(&member).trim_start_matches("r#").to_owned(),
-                        self.keep(&member),
-                    ));
+                    access.field = Some((field_name(&member), self.keep(&member)));
                 }
                 Expr::Element(access)
             }
@@ -107,9 +98,8 @@ impl Lowerer<'_> {
             };
             operands.insert(0, place);
             let template = self.keep(&template);
-            self.region
-                .operations
-                .extend(site.map(|site| (template, Operation { site, ty: base })));
+            let operation = site.map(|site| (template, Operation { site, ty: base }));
+            self.region.operations.extend(operation);
             place = Expr::Apply(Apply { form: Form::Part(name), template, operands });
         }
         Ok((place, spot.ty.expect("only a path from outside has no type")))
@@ -121,17 +111,13 @@ impl Lowerer<'_> {
         element: TypeId,
         usage: Usage,
         site: &syn::Expr,
-    ) -> Result<Access, Refusal> {
+    ) -> Result<Access> {
         let Root::Outer(path) = &spot.root else {
             unreachable!("only outer arrays have subscripts")
         };
-        if self.region.sites.len() == MOST_ACCESSES {
-            return Err(Refusal::limit(format!(
-                "the loop has more than {MOST_ACCESSES} array accesses"
-            )));
-        }
+        check_limit(self.region.sites.len() + 1, MOST_ACCESSES, "the loop has", "array accesses")?;
         let array = self.array(path, usage != Usage::Read)?;
-        self.note_depth(array, spot.subscripts.len());
+        self.outer.arrays[array.0].depths.push(spot.subscripts.len());
         let is_direct = spot.is_indexed && !path.is_aliased;
         self.outer.arrays[array.0].is_indexed_mutably |= spot.is_indexed && usage != Usage::Read;
         let span = spot.site.filter(|_| spot.pinned < spot.subscripts.len());
@@ -154,11 +140,7 @@ impl Lowerer<'_> {
     }
 
     /// A place that is only looked at, and so need not be `Copy`.
-    pub(super) fn in_place(
-        &mut self,
-        spot: Spot,
-        site: &syn::Expr,
-    ) -> Result<(Expr, TypeId), Refusal> {
+    pub(super) fn in_place(&mut self, spot: Spot, site: &syn::Expr) -> Result<(Expr, TypeId)> {
         match spot.path() {
             Some(path) => {
                 self.outer_in_place(path).map(|id| (Expr::Variable(id), self.region[id].ty))
@@ -167,29 +149,33 @@ impl Lowerer<'_> {
         }
     }
 
+    /// As [`Self::in_place`], but a reference stays a reference.
+    pub(super) fn inspected(&mut self, spot: Spot, site: &syn::Expr) -> Result<(Expr, TypeId)> {
+        if spot.reference.is_some() { self.read(spot, site) } else { self.in_place(spot, site) }
+    }
+
     /// A real reference to a place.
     pub(super) fn borrow(
         &mut self,
         mut spot: Spot,
         is_mutable: bool,
         site: &syn::Expr,
-    ) -> Result<Expr, Refusal> {
+    ) -> Result<Expr> {
         if spot.slice.is_some() {
             return self.run(spot, is_mutable, None, site);
         }
         let setup = std::mem::take(&mut spot.setup);
-        let form = Form::Borrow { is_mutable };
         let reference = if let Some(Path { tokens, origin: Origin::Item { .. }, .. }) =
             spot.path().filter(|_| !is_mutable)
         {
             // A copy of a constant would not live as long as the constant does.
-            self.apply(Form::Build, code!((&#tokens)), Vec::new())
+            self.build(code!((&#tokens)), [])
         } else if is_mutable {
             let (place, _) = self.place(spot, Usage::Update, site)?;
-            self.apply(form, code!((&mut __operand)), vec![place])
+            self.address(true, code!((&mut __operand)), place)
         } else {
             let (place, _) = self.in_place(spot, site)?;
-            self.apply(form, code!((&__operand)), vec![place])
+            self.address(false, code!((&__operand)), place)
         };
         Ok(if setup.is_empty() { reference } else { Expr::Block(setup, Some(Box::new(reference))) })
     }
@@ -201,33 +187,22 @@ impl Lowerer<'_> {
         is_mutable: bool,
         reach: Option<Vec<Expr>>,
         site: &syn::Expr,
-    ) -> Result<Expr, Refusal> {
+    ) -> Result<Expr> {
         let setup = std::mem::take(&mut spot.setup);
         let Slice { start, length } = spot.slice.take().expect("the place is a slice");
-        let counter = self.new_variable_of(
-            TypeId::USIZE,
-            "offset".to_owned(),
-            VariableKind::Counter,
-            site.span(),
-        );
+        let counter = self.new_counter("offset", site.span());
         let (element, position) =
             (self.item_type(site), self.sum(&start, &Expr::Variable(counter)));
         let usage = if is_mutable { Usage::Update } else { Usage::Read };
         let access = self.access(&spot.element(position, element), element, usage, site)?;
-        let range = Range {
-            start: self.number(0),
-            end: Some(length),
-            is_inclusive: false,
-            adaptors: Vec::new(),
-        };
-        let run = Some(Box::new(Loop { counter, range: Some(range), body: Vec::new() }));
+        let run = Some(Box::new(self.loop_to(counter, length, Vec::new())));
         let access = Expr::Element(Access { run, reach, ..access });
-        let slice = self.apply(Form::Borrow { is_mutable }, code!(__operand), vec![access]);
+        let slice = self.address(is_mutable, code!(__operand), access);
         Ok(Expr::Block(setup, Some(Box::new(slice))))
     }
 
     /// The value of an expression that is a place, or a reference that stands for one.
-    pub(super) fn read(&mut self, spot: Spot, site: &syn::Expr) -> Result<(Expr, TypeId), Refusal> {
+    pub(super) fn read(&mut self, spot: Spot, site: &syn::Expr) -> Result<(Expr, TypeId)> {
         let Some(Reference { ty, is_mutable, is_foreign }) = spot.reference else {
             return self.place(spot, Usage::Read, site);
         };

@@ -2,12 +2,14 @@
 //! taken. Timers, logging and checks of arguments stand in such arms.
 
 use quote::ToTokens;
+use syn::Token;
+use syn::punctuated::Punctuated;
 use syn::visit::{self, Visit};
 
 use super::{Lowerer, check_attributes, has_unknown_macro};
-use crate::ir::{Expr, Node, Requirement, Stmt, VariableId, VariableKind};
+use crate::ir::{Expr, Node, Stmt, VariableId, VariableKind};
 use crate::names::code;
-use crate::refusal::Refusal;
+use crate::refusal::Result;
 
 #[derive(Default)]
 pub(super) struct Arms {
@@ -17,7 +19,7 @@ pub(super) struct Arms {
 }
 
 impl Lowerer<'_> {
-    pub(super) fn branch(&mut self, branch: &syn::ExprIf) -> Result<Vec<Stmt>, Refusal> {
+    pub(super) fn branch(&mut self, branch: &syn::ExprIf) -> Result<Vec<Stmt>> {
         check_attributes(&branch.attrs)?;
         let condition = self.condition(&branch.cond)?;
         let is_counter = |&id: &VariableId| matches!(self.region[id].kind, VariableKind::Counter);
@@ -38,15 +40,13 @@ impl Lowerer<'_> {
                 return Ok(vec![Stmt::If { condition, then, otherwise }]);
             }
             (Some(then), None) => (condition, then),
-            (None, otherwise) => (
-                Expr::Unary(self.operator("!"), Box::new(condition)),
-                otherwise.unwrap_or_default(),
-            ),
+            (None, otherwise) => {
+                let negation = Expr::Unary(self.operator("!"), Box::new(condition));
+                (negation, otherwise.unwrap_or_default())
+            }
         };
-        let id = self.keep(&code!());
-        self.region.untaken_arms.insert(id);
-        let required =
-            Requirement { id, condition, failure: None, array: None, is_for_debugging: false };
+        let required = self.assumption(condition);
+        self.region.untaken_arms.insert(required.id);
         Ok(vec![Stmt::Require(required), Stmt::Eval(Expr::Block(taken, None))])
     }
 
@@ -55,8 +55,8 @@ impl Lowerer<'_> {
         &mut self,
         arm: &syn::Expr,
         may_be_untaken: bool,
-        lower: impl FnOnce(&mut Self) -> Result<Vec<Stmt>, Refusal>,
-    ) -> Result<Option<Vec<Stmt>>, Refusal> {
+        lower: impl FnOnce(&mut Self) -> Result<Vec<Stmt>>,
+    ) -> Result<Option<Vec<Stmt>>> {
         let number = self.arms.met;
         self.arms.met += 1;
         if may_be_untaken && self.lessons.untaken_arms.contains(&number) {
@@ -98,9 +98,7 @@ impl Lowerer<'_> {
             }
 
             fn visit_macro(&mut self, call: &syn::Macro) {
-                let arguments = call.parse_body_with(
-                    syn::punctuated::Punctuated::<syn::Expr, syn::Token![,]>::parse_terminated,
-                );
+                let arguments = call.parse_body_with(Punctuated::<_, Token![,]>::parse_terminated);
                 self.is_portable &= arguments.is_ok();
                 arguments.iter().flatten().for_each(|argument| self.visit_expr(argument));
             }

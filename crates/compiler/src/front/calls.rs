@@ -5,20 +5,26 @@ use syn::spanned::Spanned;
 
 use super::methods::{self, Method};
 use super::names::{Declaration, Meaning, Resolved};
-use super::place::{Root, Spot, is_place};
+use super::place::{Root, Spot};
 use super::shape::{Shape, number_named};
-use super::{Lowerer, called, check_attributes, iterators, quoted, quoted_whole, unbracketed};
-use crate::ir::{Apply, ArrayId, Expr, Form, Speed, Stmt, TypeId, Usage};
-use crate::names::{code, witness};
-use crate::refusal::{Refusal, refuse};
+use super::syntax::is_place;
+use super::{Lowerer, called, check_attributes, quoted, quoted_whole, unbracketed};
+use crate::ir::{Apply, ArrayId, Expr, Form, Speed, Stmt, Usage};
+use crate::names::code;
+use crate::refusal::{Refusal, Result, refuse};
+
+const COMPLEX_CONSTRUCTORS: &[&str] = &["new", "from_polar", "i", "cis"];
+const FLOAT_CONSTANTS: &[&str] =
+    &["zero", "one", "epsilon", "infinity", "neg_infinity", "nan", "min_value", "max_value"];
 
 impl Lowerer<'_> {
-    pub(super) fn call(&mut self, call: &syn::ExprCall) -> Result<Expr, Refusal> {
+    pub(super) fn call(&mut self, call: &syn::ExprCall) -> Result<Expr> {
         check_attributes(&call.attrs)?;
         let syn::Expr::Path(callee) = unbracketed(&call.func) else {
             refuse!("the loop calls `{}`", quoted(&call.func));
         };
         let arguments: Vec<_> = call.args.iter().collect();
+        let unseen = || unseen(&format!("`{}`", quoted(callee)));
         match self.resolve(callee)? {
             Resolved::Inner(Declaration { meaning: Meaning::Closure(closure), .. }, position) => {
                 return self.inline_closure(call, &closure, position, self.frame.bindings_in_sight);
@@ -26,11 +32,8 @@ impl Lowerer<'_> {
             Resolved::Outer(binding, position)
                 if let Some((closure, items_in_sight)) = &binding.closure =>
             {
-                self.check_items(
-                    &binding.name,
-                    &super::names_in(closure.to_token_stream()),
-                    *items_in_sight,
-                )?;
+                let names = super::names_in(closure.to_token_stream());
+                self.check_items(&binding.name, &names, *items_in_sight)?;
                 syn::visit::Visit::visit_expr_closure(&mut self.source, closure);
                 let name = binding.name.to_string();
                 self.uses.add(&name, &name, binding, false, true);
@@ -46,16 +49,13 @@ impl Lowerer<'_> {
                 return self.opaque(function, &callee, call.paren_token, &arguments);
             }
             Resolved::Item => {}
-            _ => {
-                refuse!("the loop calls `{}`, whose code is not in sight", quoted(callee); PURE_ADVICE)
-            }
+            _ => return Err(unseen()),
         }
 
         let (path, scope) = (&callee.path, self.scope);
         let segments: Vec<_> =
             path.segments.iter().map(|segment| segment.ident.to_string()).collect();
         let segments: Vec<_> = segments.iter().map(String::as_str).collect();
-        let last = &path.segments.last().expect("a path has a segment").ident;
         let is_pure = self.options.is_pure_path(path)
             || matches!(segments[..], [.., owner, _] if self.options.pure_types.iter().any(|ty| quoted_whole(ty).split('<').next() == Some(owner)));
         let function =
@@ -64,7 +64,7 @@ impl Lowerer<'_> {
             _ if is_pure => self.pure_call(call, function),
             (.., Some(function)) => self.inline(function, None, &arguments),
             _ if path.is_ident("Some") || scope.library.is_constructor(path) => {
-                let value = self.list(Form::Build, arguments, |holes| code!(#callee(#holes)))?;
+                let value = self.list(arguments, |holes| code!(#callee(#holes)))?;
                 let value = self.without_destructor(value, callee);
                 if let Expr::Apply(Apply { form: Form::Identity(result), .. }) = value
                     && path.is_ident("Some")
@@ -78,7 +78,8 @@ impl Lowerer<'_> {
                 self.swap(call, [left, right])
             }
             ([.., "cmp", name @ ("min" | "max")] | [name @ ("min" | "max")], [left, right], _)
-                if self.is_integer(left) || self.is_integer(right) || segments.len() > 1 =>
+                if segments.len() > 1
+                    || [left, right].iter().any(|own| self.shape(own) == Shape::INTEGER) =>
             {
                 let method = methods::named(name).expect("it is in the table");
                 self.standard_function(call, method, &[[&format!("core::cmp::{name}<"), ""]])
@@ -93,51 +94,36 @@ impl Lowerer<'_> {
                 let names = [["core::", &inherent], ["std::", &inherent], [&of_trait, &end]];
                 self.standard_function(call, method, &names)
             }
-            (
-                [.., "Complex" | "Complex32" | "Complex64", "new" | "from_polar" | "i" | "cis"],
-                _,
-                _,
-            ) => {
-                let operands = arguments
-                    .iter()
-                    .map(|argument| self.operand(argument))
-                    .collect::<Result<Vec<_>, _>>()?;
+            ([.., "Complex" | "Complex32" | "Complex64", name], ..)
+                if COMPLEX_CONSTRUCTORS.contains(name) =>
+            {
+                let operands =
+                    arguments.iter().map(|own| self.operand(own)).collect::<Result<Vec<_>>>()?;
                 let holes = operands.iter().map(|_| code!(__operand));
-                let speed = if last == "new" { Speed::Quick } else { Speed::Call };
-                let value =
-                    self.apply(Form::Method("new", speed), code!(#callee(#(#holes),*)), operands);
-                let ty = self.new_type(format!("`{}`", quoted(callee)));
+                let form =
+                    Form::Method("new", if *name == "new" { Speed::Quick } else { Speed::Call });
+                let value = self.apply(form, code!(#callee(#(#holes),*)), operands);
+                let ty = self.type_for(callee);
                 self.demand_complex(ty);
                 Ok(self.typed(value, ty))
             }
-            (
-                [
-                    _,
-                    "zero" | "one" | "epsilon" | "infinity" | "neg_infinity" | "nan" | "min_value"
-                    | "max_value",
-                ],
-                [],
-                _,
-            ) if let Some(ty) = self.float_owner(call) => {
+            ([_, name], [], _)
+                if FLOAT_CONSTANTS.contains(name)
+                    && let Some(ty) = self.float_owner(call) =>
+            {
                 self.demand_float(ty);
-                Ok(self.apply(
-                    Form::Method("constant", Speed::Quick),
-                    call.to_token_stream(),
-                    Vec::new(),
-                ))
+                Ok(self.intrinsic("constant", call.to_token_stream(), []))
             }
             (["Vec", "new" | "with_capacity"], _, _) => {
                 let ty = self.hinted(call);
-                let item = witness(self.item_type_of(ty, call));
+                let item = self.item_type_of(ty, call);
                 let counts = arguments.iter().map(|_| code!(#item.allocatable(__operand)));
-                let template = called(callee, call.paren_token, counts);
-                let value = self.list(Form::Build, arguments, |_| template)?;
+                let template = code!(as call.paren_token.span.join() => #callee(#(#counts),*));
+                let value = self.list(arguments, |_| template)?;
                 self.demand_container(ty);
                 Ok(self.typed(value, ty))
             }
-            _ => {
-                refuse!("the loop calls `{}`, whose code is not in sight", quoted(callee); PURE_ADVICE)
-            }
+            _ => Err(unseen()),
         }
     }
 
@@ -150,35 +136,20 @@ impl Lowerer<'_> {
             .filter(|owner| path.segments.len() == 2 && self.scope.floats.contains(owner))
     }
 
-    fn is_integer(&self, value: &syn::Expr) -> bool {
-        self.shape(value) == Shape::INTEGER
-    }
-
     fn standard_function(
         &mut self,
         call: &syn::ExprCall,
         method: Method,
         names: &[[&str; 2]],
-    ) -> Result<Expr, Refusal> {
-        let operands = call
-            .args
-            .iter()
-            .map(|argument| self.operand(argument))
-            .collect::<Result<Vec<_>, _>>()?;
+    ) -> Result<Expr> {
+        let operands = call.args.iter().map(|own| self.operand(own)).collect::<Result<Vec<_>>>()?;
         self.demand_function(call, names);
-        let template =
-            called(&call.func, call.paren_token, operands.iter().map(|_| code!(__operand)));
+        let template = called(&call.func, call.paren_token, operands.len());
         let ty = operands.first().and_then(|first| self.type_of_number(first));
-        Ok(self.operation(
-            Form::Method(method.name, method.speed),
-            template,
-            operands,
-            call.span(),
-            ty,
-        ))
+        Ok(self.operation(method.form(), template, operands, call.span(), ty))
     }
 
-    pub(super) fn method_call(&mut self, call: &syn::ExprMethodCall) -> Result<Expr, Refusal> {
+    pub(super) fn method_call(&mut self, call: &syn::ExprMethodCall) -> Result<Expr> {
         check_attributes(&call.attrs)?;
         let (name, receiver, scope) =
             (call.method.to_string(), self.shape(&call.receiver), self.scope);
@@ -194,7 +165,7 @@ impl Lowerer<'_> {
             self.options.pure_types.iter().any(|ty| self.shape_of_type(ty) == *receiver.pointee());
         match (&*name, &arguments[..], is_place(&call.receiver)) {
             _ if is_pure || is_of_pure_type => self.pure_method(call, !is_pure),
-            _ if iterators::is_consumer(call) => self.consume(call),
+            _ if super::is_consumer(call) => self.consume(call),
             ("len" | "nrows" | "ncols", [], true) => self.length(call),
             ("fill", [value], true) => self.fill(call, value),
             ("copy_from_slice", [source], true) => self.copy_from_slice(call, source),
@@ -208,36 +179,27 @@ impl Lowerer<'_> {
                 self.demand_float(ty);
                 let (function, unwrap, number) =
                     (&inner.func, &call.method, self.operand(&inner.args[0])?);
-                Ok(self.apply(
-                    Form::Method("from", Speed::Quick),
-                    called(&code!(#function(__operand).#unwrap), call.paren_token, []),
-                    vec![number],
-                ))
+                let template = called(&code!(#function(__operand).#unwrap), call.paren_token, 0);
+                Ok(self.intrinsic("from", template, [number]))
             }
             ("swap", [left, right], true) => self.swap_elements(call, [left, right]),
             (name, ..)
                 if let Some(method) = methods::named(name).filter(|_| call.turbofish.is_none()) =>
             {
-                let mut operands = vec![self.expr(&call.receiver)?];
-                for argument in arguments {
-                    operands.push(self.expr(argument)?);
-                }
+                let operands = [&*call.receiver].into_iter().chain(&call.args);
+                let operands = operands.map(|own| self.expr(own)).collect::<Result<_>>()?;
                 let (ty, name) = (self.demand_standard_method(call, method), &call.method);
-                let holes = call.args.iter().map(|_| code!(__operand));
-                let template = called(&code!(__operand.#name), call.paren_token, holes);
-                let form = Form::Method(method.name, method.speed);
-                Ok(self.operation(form, template, operands, name.span(), Some(ty)))
+                let template = called(&code!(__operand.#name), call.paren_token, call.args.len());
+                Ok(self.operation(method.form(), template, operands, name.span(), Some(ty)))
             }
             _ if !self.options.pure_types.is_empty() && receiver.pointee() == &Shape::Unknown => {
                 self.pure_method(call, true)
             }
-            _ => {
-                refuse!("the loop calls the method `{name}`, whose code is not in sight"; PURE_ADVICE)
-            }
+            _ => Err(unseen(&format!("the method `{name}`"))),
         }
     }
 
-    fn length(&mut self, call: &syn::ExprMethodCall) -> Result<Expr, Refusal> {
+    fn length(&mut self, call: &syn::ExprMethodCall) -> Result<Expr> {
         let mut spot = self.spot(&call.receiver)?;
         if let Some(path) = spot.path() {
             let method = &call.method;
@@ -261,7 +223,7 @@ impl Lowerer<'_> {
         } else {
             spot.reference = None;
             let items = self.items_of(spot, false, &call.receiver)?;
-            self.apply(Form::Method("len", Speed::Quick), code!(__operand.len()), vec![items])
+            self.intrinsic("len", code!(__operand.len()), [items])
         };
         let length = self.converted(length, ty);
         Ok(Expr::Block(setup, Some(Box::new(length))))
@@ -274,17 +236,16 @@ impl Lowerer<'_> {
         callee: &proc_macro2::TokenStream,
         brackets: syn::token::Paren,
         arguments: &[&syn::Expr],
-    ) -> Result<Expr, Refusal> {
+    ) -> Result<Expr> {
         let mut operands = vec![function];
         for argument in arguments {
             operands.push(self.argument(argument)?);
         }
-        let holes = arguments.iter().map(|_| code!(__operand));
-        Ok(self.apply(Form::Opaque, called(callee, brackets, holes), operands))
+        Ok(self.apply(Form::Opaque, called(callee, brackets, arguments.len()), operands))
     }
 
     /// Of a call that is not inlined.
-    pub(super) fn argument(&mut self, argument: &syn::Expr) -> Result<Expr, Refusal> {
+    pub(super) fn argument(&mut self, argument: &syn::Expr) -> Result<Expr> {
         Ok(match is_place(argument).then(|| self.spot(argument)).transpose()? {
             // If it is a `&mut`, passing it would lend all that it points to.
             Some(spot) if spot.reference.is_none() && matches!(spot.root, Root::Outer(_)) => {
@@ -301,11 +262,7 @@ impl Lowerer<'_> {
 
     /// The source does not show whether the receiver is borrowed mutably. A wrong guess that it is
     /// costs speed, and a wrong guess that it is not fails a probe.
-    fn pure_method(
-        &mut self,
-        call: &syn::ExprMethodCall,
-        needs_pure_type: bool,
-    ) -> Result<Expr, Refusal> {
+    fn pure_method(&mut self, call: &syn::ExprMethodCall, needs_pure_type: bool) -> Result<Expr> {
         let spot = self.spot(&call.receiver)?;
         let (is_mutable, is_element) = (spot.is_mutable, !spot.subscripts.is_empty());
         let (receiver, ty) = if spot.reference.is_some() && spot.path().is_none() {
@@ -318,19 +275,12 @@ impl Lowerer<'_> {
             self.has_guessed_writes |= is_element;
             let usage = if is_mutable { Usage::Update } else { Usage::Read };
             let (place, ty) = self.place(spot, usage, &call.receiver)?;
-            (self.apply(Form::Borrow { is_mutable }, code!(__operand), vec![place]), ty)
+            (self.address(is_mutable, code!(__operand), place), ty)
         } else {
             let (place, ty) = self.in_place(spot, &call.receiver)?;
             let receiver = self.hinted(&call.receiver);
             self.demand_no_change(call, receiver);
-            (
-                self.apply(
-                    Form::Borrow { is_mutable: false },
-                    code!((*__cenju::ReadOnly(&__operand))),
-                    vec![place],
-                ),
-                ty,
-            )
+            (self.address(false, code!((*__cenju::ReadOnly(&__operand))), place), ty)
         };
         if needs_pure_type {
             self.demand_pure_type(ty);
@@ -340,56 +290,49 @@ impl Lowerer<'_> {
         self.opaque(receiver, &code!(__operand.#name #turbofish), call.paren_token, &arguments)
     }
 
-    fn swap(&mut self, call: &syn::ExprCall, arguments: [&syn::Expr; 2]) -> Result<Expr, Refusal> {
+    fn swap(&mut self, call: &syn::ExprCall, arguments: [&syn::Expr; 2]) -> Result<Expr> {
         let [left, right] = [self.swapped(arguments[0])?, self.swapped(arguments[1])?];
         self.demand_function(call, &[["core::mem::swap<", ""]]);
         let [kept, merged] = [left, right].map(|array| self.region[array].class);
-        for array in
-            self.region.arrays.iter_mut().filter(|array| [kept, merged].contains(&array.class))
-        {
-            array.class = kept.min(merged);
-        }
+        let arrays = self.region.arrays.iter_mut();
+        arrays
+            .filter(|own| own.class == kept.max(merged))
+            .for_each(|own| own.class = kept.min(merged));
         Ok(Expr::Block(vec![Stmt::Swap([left, right])], None))
     }
 
-    fn swapped(&mut self, argument: &syn::Expr) -> Result<ArrayId, Refusal> {
+    fn swapped(&mut self, argument: &syn::Expr) -> Result<ArrayId> {
         let (place, is_borrowed_here) = match unbracketed(argument) {
             syn::Expr::Reference(reference) => (&*reference.expr, true),
             other => (other, false),
         };
         let spot: Spot = self.spot(place)?;
-        let is_list = matches!(
-            self.shape(place).pointee(),
-            Shape::List(_) | Shape::Unknown | Shape::Named(_)
-        );
+        let is_list = !matches!(self.shape(place).pointee(), Shape::Number(_));
         let Some(path) =
             spot.path().filter(|_| is_list && !(is_borrowed_here && spot.reference.is_some()))
         else {
-            refuse!(
-                "`{}` is swapped, but is not a whole array from outside the loop",
-                quoted(place)
-            );
+            let place = quoted(place);
+            refuse!("`{place}` is swapped, but is not a whole array from outside the loop");
         };
         // Which place it is depends on how the reference was made, and on coercions since.
         let tokens = &path.tokens;
         let is_reborrowed = spot.reference.map_or(!is_borrowed_here, |_| spot.is_reborrowed);
         let own = if is_reborrowed { code!((*#tokens)) } else { tokens.to_token_stream() };
         let array = self.array(path, true)?;
-        if self.source.containers[array.0]
-            .swapped_as
-            .is_some_and(|known| quoted_whole(&self.source[known]) != quoted_whole(&own))
-        {
+        let known = self.source.containers[array.0].swapped_as;
+        if known.is_some_and(|known| quoted_whole(&self.source[known]) != quoted_whole(&own)) {
             refuse!("`{}` is swapped in two different ways", path.name);
         }
         self.source.containers[array.0].swapped_as = Some(self.keep(&own));
-        let [expected, actual]: [TypeId; 2] =
-            [(); 2].map(|()| self.new_type(format!("`{}`", path.name)));
-        let (expected_name, actual_name, other) = (witness(expected), witness(actual), argument);
-        self.typing.extend(code!(#expected_name.is(&*#other);));
-        self.source.outer_typing.extend(code!(#actual_name.is(&#own);));
+        let [expected, actual] = [(); 2].map(|()| self.new_type(format!("`{}`", path.name)));
+        self.typing.extend(code!(#expected.is(&*#argument);));
+        self.source.outer_typing.extend(code!(#actual.is(&#own);));
         self.demand_same(actual, expected);
         Ok(array)
     }
 }
 
-const PURE_ADVICE: &str = "if it touches nothing but its arguments, name it in `pure(..)`; if it is your own, you can instead put the attribute on a `mod` or `impl` that holds both functions";
+fn unseen(callee: &str) -> Refusal {
+    let advice = "if it touches nothing but its arguments, name it in `pure(..)`; if it is your own, you can instead put the attribute on a `mod` or `impl` that holds both functions";
+    Refusal::new(format!("the loop calls {callee}, whose code is not in sight")).advise(advice)
+}

@@ -6,21 +6,22 @@
 
 use quote::ToTokens;
 use syn::Ident;
+use syn::ext::IdentExt;
 
 use super::names::{Declaration, Meaning};
 use super::outer::Origin;
-use super::scope::{is_same_hygiene, is_spelt_alike};
+use super::scope::is_same_hygiene;
 use super::shape::{Shape, number_named};
 use super::source::Output;
 use super::{Lowerer, names_in, quoted_whole};
 use crate::ir::{Apply, Expr, Form, Node, Stmt, Token, VariableId, VariableKind};
-use crate::refusal::{Refusal, refuse};
+use crate::refusal::{Result, refuse};
 
 impl Lowerer<'_> {
     /// Makes the region's value a tuple of the variables that have these `names` as `body` ends.
-    pub(super) fn export(&mut self, names: &[Ident], body: &[Stmt]) -> Result<(), Refusal> {
+    pub(super) fn export(&mut self, names: &[Ident], body: &[Stmt]) -> Result<()> {
         for name in names {
-            let mut alike = self.declared.iter().filter(|own| is_spelt_alike(&own.name, name));
+            let mut alike = self.declared.iter().filter(|own| own.name.unraw() == name.unraw());
             if !alike.clone().all(|own| is_same_hygiene(&own.name, name)) {
                 refuse!("a macro may have made two variables named `{name}`");
             }
@@ -47,11 +48,7 @@ impl Lowerer<'_> {
     }
 
     /// The fast path reads what it has assigned once more, at its end, so no `suspect` may move it.
-    pub(super) fn check_moves(
-        &self,
-        body: &[Stmt],
-        suspect: impl Fn(&Stmt) -> bool,
-    ) -> Result<(), Refusal> {
+    pub(super) fn check_moves(&self, body: &[Stmt], suspect: fn(&Stmt) -> bool) -> Result<()> {
         for id in body.iter().flat_map(|stmt| Node::Stmt(stmt).assigned()) {
             let moves = |stmt| suspect(stmt) && may_move(Node::Stmt(stmt), id);
             if body.iter().any(moves) && !self.is_copy(id, body) {
@@ -61,11 +58,8 @@ impl Lowerer<'_> {
         Ok(())
     }
 
-    fn may_end_early(
-        &self,
-        Declaration { meaning, shape, .. }: &Declaration,
-        body: &[Stmt],
-    ) -> bool {
+    fn may_end_early(&self, declaration: &Declaration, body: &[Stmt]) -> bool {
+        let Declaration { meaning, shape, .. } = declaration;
         match (meaning, shape) {
             (Meaning::Alias(_), _) => true,
             // Even without `move`, it owns whatever its body consumes.
@@ -87,8 +81,7 @@ impl Lowerer<'_> {
 
     /// A `let` that ends with the region, and to which something from outside may get a reference.
     fn lender(&self, body: &[Stmt]) -> Option<&Ident> {
-        let anywhere =
-            |test: &dyn Fn(Node<'_>) -> bool| body.iter().any(|stmt| Node::Stmt(stmt).any(test));
+        let nodes = Stmt::descendants(body);
         let is_outer = |place: &Expr| {
             place.element().is_some() || place.root().is_some_and(|id| self.region[id].is_outer())
         };
@@ -114,9 +107,13 @@ impl Lowerer<'_> {
             let Meaning::Variable(id) = own.meaning else { return false };
             let value = declaration(id, body).and_then(|(_, value)| value);
             value.is_some_and(|value| !value.is_arithmetic() && Node::Expr(value).any(lends))
-                || anywhere(&|node| lends(node) && node.mentions(id) > 0)
+                || nodes.iter().any(|&node| lends(node) && node.mentions(id) > 0)
         };
-        self.declared.iter().find(is_lender).filter(|_| anywhere(&stores)).map(|own| &own.name)
+        nodes
+            .iter()
+            .copied()
+            .any(stores)
+            .then(|| Some(&self.declared.iter().find(is_lender)?.name))?
     }
 
     /// A probe checks that it is a number. Should it be none, the original code must still compile,
@@ -134,7 +131,7 @@ impl Lowerer<'_> {
     /// Whether the variable is surely `Copy`, and borrows from nothing in the region.
     fn is_copy(&self, id: VariableId, body: &[Stmt]) -> bool {
         let variable = &self.region[id];
-        if let Some((_, path)) = self.outer.variables.values().find(|(own, _)| *own == id) {
+        if let Some(path) = self.outer.path_of(id) {
             return match path.origin {
                 Origin::Binding(position) if path.bases.is_empty() => {
                     self.scope.bindings[position].is_primitive
@@ -172,16 +169,12 @@ fn is_list_of_numbers(shape: &Shape) -> bool {
 
 /// The annotation and the value in a variable's `let`.
 fn declaration(id: VariableId, body: &[Stmt]) -> Option<(Option<Token>, Option<&Expr>)> {
-    let mut found = None;
-    for stmt in body {
-        Node::Stmt(stmt).walk(&mut |node| match node {
-            Node::Stmt(Stmt::Let { variable, annotation, value }) if *variable == id => {
-                found = Some((*annotation, value.as_ref()))
-            }
-            _ => {}
-        });
-    }
-    found
+    Stmt::descendants(body).into_iter().find_map(|node| match node {
+        Node::Stmt(Stmt::Let { variable, annotation, value }) if *variable == id => {
+            Some((*annotation, value.as_ref()))
+        }
+        _ => None,
+    })
 }
 
 /// What a loop moves it must put back, unless it then jumps out.
@@ -194,10 +187,6 @@ fn may_move(node: Node<'_>, id: VariableId) -> bool {
         Node::Stmt(Stmt::Loop(inner)) if !node.jumps() => {
             inner.header().any(|bound| may_move(Node::Expr(bound), id))
         }
-        _ => {
-            let mut moves = false;
-            node.each_child(&mut |child| moves |= may_move(child, id));
-            moves
-        }
+        _ => node.children().into_iter().any(|child| may_move(child, id)),
     }
 }

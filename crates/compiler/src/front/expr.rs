@@ -6,29 +6,30 @@ use syn::spanned::Spanned;
 use syn::{BinOp, Lit, Pat, UnOp};
 
 use super::patterns::binds_nothing;
-use super::place::{is_place, is_unit_variant};
 use super::shape::Shape;
-use super::{Lowerer, MOST_OPERATIONS, check_attributes, quoted, quoted_whole, unbracketed};
+use super::syntax::{as_match, value_symbol};
+use super::syntax::{is_place, is_unit_variant};
+use super::{
+    Lowerer, MOST_OPERATIONS, check_attributes, check_limit, quoted, quoted_whole, split_tail,
+    unbracketed,
+};
 use crate::ir::{Apply, Arm, Expr, Form, Number, Operation, Operator, Takes, TypeId};
 use crate::names::code;
-use crate::refusal::{Refusal, refuse};
+use crate::refusal::{Result, refuse};
 
 impl Lowerer<'_> {
-    pub(super) fn expr(&mut self, expr: &syn::Expr) -> Result<Expr, Refusal> {
+    pub(super) fn expr(&mut self, expr: &syn::Expr) -> Result<Expr> {
         self.nested(|this| this.expr_here(unbracketed(expr)))
             .map_err(|refusal| refusal.or_at(expr.span()))
     }
 
     /// An expression that an operator is applied to.
-    pub(super) fn operand(&mut self, expr: &syn::Expr) -> Result<Expr, Refusal> {
+    pub(super) fn operand(&mut self, expr: &syn::Expr) -> Result<Expr> {
         Ok(self.typed_operand(expr)?.0)
     }
 
     /// The same, with its type as for [`Operation::ty`].
-    pub(super) fn typed_operand(
-        &mut self,
-        expr: &syn::Expr,
-    ) -> Result<(Expr, Option<TypeId>), Refusal> {
+    pub(super) fn typed_operand(&mut self, expr: &syn::Expr) -> Result<(Expr, Option<TypeId>)> {
         let (value, ty) = if is_place(expr) {
             let spot = self.spot(expr)?;
             self.read(spot, expr).map_err(|refusal| refusal.or_at(expr.span()))?
@@ -38,7 +39,7 @@ impl Lowerer<'_> {
                 let ty = self.type_of_number(&value);
                 return Ok((value, ty));
             }
-            let ty = self.new_type(format!("`{}`", quoted(expr)));
+            let ty = self.type_for(expr);
             (self.typed(value, ty), ty)
         };
         self.check_operator(expr)?;
@@ -102,7 +103,7 @@ impl Lowerer<'_> {
     }
 
     /// Says at compile time what a probe would find out later.
-    pub(super) fn check_operator(&self, operand: &syn::Expr) -> Result<(), Refusal> {
+    pub(super) fn check_operator(&self, operand: &syn::Expr) -> Result<()> {
         if let Shape::Named(name) = self.shape(operand).pointee()
             && self.scope.library.defines(name)
             && !self.region.has_pure_operators
@@ -113,43 +114,32 @@ impl Lowerer<'_> {
     }
 
     /// A side of a comparison with a variant, and its type.
-    fn compared(&mut self, side: &syn::Expr) -> Result<(Expr, TypeId), Refusal> {
-        let value = match is_place(side).then(|| self.spot(side)).transpose()? {
-            Some(spot) if spot.reference.is_none() => return self.in_place(spot, side),
-            Some(spot) => return self.read(spot, side),
-            None if is_unit_variant(side) => {
-                self.apply(Form::Build, side.to_token_stream(), Vec::new())
-            }
-            None => self.expr(side)?,
+    fn compared(&mut self, side: &syn::Expr) -> Result<(Expr, TypeId)> {
+        if is_place(side) {
+            let spot = self.spot(side)?;
+            return self.inspected(spot, side);
+        }
+        let value = match is_unit_variant(side) {
+            true => self.build(side.to_token_stream(), []),
+            false => self.expr(side)?,
         };
-        let ty = self.new_type(format!("`{}`", quoted(side)));
+        let ty = self.type_for(side);
         Ok((self.typed(value, ty), ty))
     }
 
-    fn reference(
-        &mut self,
-        reference: &syn::ExprReference,
-        whole: &syn::Expr,
-    ) -> Result<Expr, Refusal> {
+    fn reference(&mut self, reference: &syn::ExprReference, whole: &syn::Expr) -> Result<Expr> {
         let spot = self.spot(&reference.expr)?;
         let is_slice = spot.slice.is_some();
         if spot.reference.is_some() {
             let (inner, _) = self.read(spot, &reference.expr)?;
-            let (mutability, is_mutable) = (&reference.mutability, false);
-            return Ok(self.apply(
-                Form::Borrow { is_mutable },
-                code!((&#mutability __operand)),
-                vec![inner],
-            ));
+            let mutability = &reference.mutability;
+            return Ok(self.address(false, code!((&#mutability __operand)), inner));
         }
         let value = self.borrow(spot, reference.mutability.is_some(), &reference.expr)?;
         // Only as the user has spelt it is `&[1.0, 2.0]` sure to become a constant, and to live for ever.
         if !super::names_in(whole.to_token_stream()).iter().any(|name| self.is_local(name)) {
-            return Ok(self.apply(
-                Form::Build,
-                code!(({ if false && __cenju::never() { let _ = __operand; } #whole })),
-                vec![value],
-            ));
+            let template = code!(({ if false && __cenju::never() { let _ = __operand; } #whole }));
+            return Ok(self.build(template, [value]));
         }
         if !is_slice {
             return Ok(value);
@@ -158,7 +148,7 @@ impl Lowerer<'_> {
         Ok(self.converted(value, ty))
     }
 
-    fn expr_here(&mut self, expr: &syn::Expr) -> Result<Expr, Refusal> {
+    fn expr_here(&mut self, expr: &syn::Expr) -> Result<Expr> {
         Ok(match expr {
             _ if is_place(expr) => {
                 let spot = self.spot(expr)?;
@@ -174,14 +164,11 @@ impl Lowerer<'_> {
                 Expr::Literal { token: self.keep(lit), text: quoted_whole(lit), integer }
             }
             syn::Expr::Path(variant) => {
-                let value = self.apply(Form::Build, variant.to_token_stream(), Vec::new());
+                let value = self.build(variant.to_token_stream(), []);
                 self.without_destructor(value, variant)
             }
-            syn::Expr::Unary(syn::ExprUnary {
-                op: op @ (UnOp::Neg(_) | UnOp::Not(_)),
-                expr,
-                ..
-            }) => {
+            // A dereference is a place.
+            syn::Expr::Unary(syn::ExprUnary { op, expr, .. }) => {
                 let symbol = if matches!(op, UnOp::Neg(_)) { "-" } else { "!" };
                 let (operand, ty) = self.typed_operand(expr)?;
                 Expr::Unary(self.written_operator(symbol, op, op.span(), ty), Box::new(operand))
@@ -205,30 +192,20 @@ impl Lowerer<'_> {
             syn::Expr::MethodCall(call) => self.method_call(call)?,
             syn::Expr::Call(call) => self.call(call)?,
             syn::Expr::Macro(call) => self.macro_call(&call.mac)?,
-            syn::Expr::Tuple(tuple) => {
-                self.list(Form::Build, &tuple.elems, |holes| code!((#holes)))?
-            }
-            syn::Expr::Array(array) => {
-                self.list(Form::Build, &array.elems, |holes| code!([#holes]))?
-            }
+            syn::Expr::Tuple(tuple) => self.list(&tuple.elems, |holes| code!((#holes)))?,
+            syn::Expr::Array(array) => self.list(&array.elems, |holes| code!([#holes]))?,
             syn::Expr::Repeat(syn::ExprRepeat { expr, len, .. }) => {
                 let item = self.expr(expr)?;
-                self.apply(Form::Build, code!([__operand; #len]), vec![item])
+                self.build(code!([__operand; #len]), [item])
             }
             syn::Expr::Struct(literal) => self.structure(literal)?,
             syn::Expr::If(branch) if let Some(choice) = as_match(branch) => {
                 self.choice(&choice, Self::expr)?
             }
-            syn::Expr::If(syn::ExprIf {
-                attrs,
-                cond,
-                then_branch,
-                else_branch: Some((_, otherwise)),
-                ..
-            }) => {
-                check_attributes(attrs)?;
-                let condition = Box::new(self.expr(cond)?);
-                let then = Box::new(self.block(then_branch)?);
+            syn::Expr::If(branch) if let Some((_, otherwise)) = &branch.else_branch => {
+                check_attributes(&branch.attrs)?;
+                let condition = Box::new(self.expr(&branch.cond)?);
+                let then = Box::new(self.block(&branch.then_branch)?);
                 Expr::If { condition, then, otherwise: Box::new(self.expr(otherwise)?) }
             }
             syn::Expr::Match(choice) => self.choice(choice, Self::expr)?,
@@ -245,7 +222,7 @@ impl Lowerer<'_> {
     }
 
     /// `a + b + c` is as deep as it is long, so it is lowered without recursion.
-    fn operations(&mut self, mut first: &syn::Expr) -> Result<Expr, Refusal> {
+    fn operations(&mut self, mut first: &syn::Expr) -> Result<Expr> {
         let mut rest = Vec::new();
         while let syn::Expr::Binary(binary) = unbracketed(first)
             && let Some(symbol) = value_symbol(&binary.op)
@@ -255,11 +232,12 @@ impl Lowerer<'_> {
             first = &binary.left;
         }
         self.open_operations += rest.len();
-        if self.open_operations > MOST_OPERATIONS {
-            return Err(Refusal::limit(format!(
-                "an expression has more than {MOST_OPERATIONS} operators in a row"
-            )));
-        }
+        check_limit(
+            self.open_operations,
+            MOST_OPERATIONS,
+            "an expression has",
+            "operators in a row",
+        )?;
         let ((mut value, mut ty), start) = (self.typed_operand(first)?, first.span());
         for &(symbol, binary) in rest.iter().rev() {
             let (right, other) = self.typed_operand(&binary.right)?;
@@ -283,12 +261,9 @@ impl Lowerer<'_> {
         self.source.has_unsafe_block = true;
     }
 
-    pub(super) fn block(&mut self, block: &syn::Block) -> Result<Expr, Refusal> {
+    pub(super) fn block(&mut self, block: &syn::Block) -> Result<Expr> {
         let (value, typing) = self.scoped(|this| {
-            let (stmts, tail) = match block.stmts.split_last() {
-                Some((syn::Stmt::Expr(tail, None), stmts)) => (stmts, Some(tail)),
-                _ => (&block.stmts[..], None),
-            };
+            let (stmts, tail) = split_tail(block);
             let stmts = this.sequence(stmts)?;
             Ok(match tail.map(|tail| this.expr(tail)).transpose()? {
                 Some(tail) if stmts.is_empty() => tail,
@@ -302,17 +277,15 @@ impl Lowerer<'_> {
     /// `template` is given the placeholders, each with a comma.
     pub(super) fn list<'e>(
         &mut self,
-        form: Form,
         items: impl IntoIterator<Item = &'e syn::Expr>,
         template: impl FnOnce(TokenStream) -> TokenStream,
-    ) -> Result<Expr, Refusal> {
-        let operands =
-            items.into_iter().map(|item| self.expr(item)).collect::<Result<Vec<_>, _>>()?;
+    ) -> Result<Expr> {
+        let operands = items.into_iter().map(|item| self.expr(item)).collect::<Result<Vec<_>>>()?;
         let holes = operands.iter().map(|_| code!(__operand,)).collect();
-        Ok(self.apply(form, template(holes), operands))
+        Ok(self.build(template(holes), operands))
     }
 
-    fn structure(&mut self, literal: &syn::ExprStruct) -> Result<Expr, Refusal> {
+    fn structure(&mut self, literal: &syn::ExprStruct) -> Result<Expr> {
         if literal.qself.is_some() {
             refuse!("the loop contains `{}`", quoted(literal));
         }
@@ -321,7 +294,7 @@ impl Lowerer<'_> {
         let rest = literal.rest.as_ref().map(|_| code!(..__operand));
         let template = code!((#path { #(#members: __operand,)* #rest }));
         let values = literal.fields.iter().map(|field| &field.expr).chain(literal.rest.as_deref());
-        let value = self.list(Form::Build, values, |_| template)?;
+        let value = self.list(values, |_| template)?;
         Ok(self.without_destructor(value, path))
     }
 
@@ -332,7 +305,7 @@ impl Lowerer<'_> {
         self.typed(value, ty)
     }
 
-    fn cast(&mut self, cast: &syn::ExprCast) -> Result<Expr, Refusal> {
+    fn cast(&mut self, cast: &syn::ExprCast) -> Result<Expr> {
         let mut target = &*cast.ty;
         while let syn::Type::Group(group) = target {
             target = &group.elem;
@@ -345,7 +318,7 @@ impl Lowerer<'_> {
         let ty = self.spelt_type(target, &name);
         let form = Form::Cast { ty, is_to_float: name == "f32" || name == "f64" };
         let operand = self.expr(&cast.expr)?;
-        Ok(self.apply(form, code!((__operand as #target)), vec![operand]))
+        Ok(self.apply(form, code!((__operand as #target)), [operand]))
     }
 
     fn spelt_type(&mut self, spelling: &syn::Type, name: &str) -> TypeId {
@@ -364,21 +337,17 @@ impl Lowerer<'_> {
     pub(super) fn choice(
         &mut self,
         choice: &syn::ExprMatch,
-        body: fn(&mut Self, &syn::Expr) -> Result<Expr, Refusal>,
-    ) -> Result<Expr, Refusal> {
+        body: fn(&mut Self, &syn::Expr) -> Result<Expr>,
+    ) -> Result<Expr> {
         check_attributes(&choice.attrs)?;
         let unguarded = |arm: &syn::Arm| match &arm.pat {
             Pat::Guard(guarded) => ((*guarded.pat).clone(), Some((*guarded.guard).clone())),
             pattern => (pattern.clone(), None),
         };
         let patterns: Vec<_> = choice.arms.iter().map(unguarded).collect();
-        let scrutinee = match is_place(&choice.expr)
-            && patterns.iter().all(|(pattern, _)| binds_nothing(pattern))
-        {
-            true => match self.spot(&choice.expr)? {
-                spot if spot.reference.is_some() => self.read(spot, &choice.expr)?.0,
-                spot => self.in_place(spot, &choice.expr)?.0,
-            },
+        let binds = patterns.iter().any(|(pattern, _)| !binds_nothing(pattern));
+        let scrutinee = match is_place(&choice.expr) && !binds {
+            true => self.spot(&choice.expr).and_then(|spot| self.inspected(spot, &choice.expr))?.0,
             false => self.expr(&choice.expr)?,
         };
         let (mut arms, mut typings) = (Vec::new(), TokenStream::new());
@@ -387,13 +356,8 @@ impl Lowerer<'_> {
             let (lowered, typing) = self.scoped(|this| {
                 let variables = this.bind_arm(pattern)?;
                 let guard = guard.as_ref().map(|guard| this.expr(guard)).transpose()?;
-                Ok(Arm {
-                    pattern: this.keep(pattern),
-                    takes: takes(pattern),
-                    variables,
-                    guard,
-                    body: body(this, &arm.body)?,
-                })
+                let (body, takes) = (body(this, &arm.body)?, takes(pattern));
+                Ok(Arm { pattern: this.keep(pattern), takes, variables, guard, body })
             })?;
             arms.push(lowered);
             let guard = guard.iter();
@@ -419,24 +383,13 @@ impl Lowerer<'_> {
 fn takes(pattern: &Pat) -> Takes {
     match pattern {
         Pat::Wild(_) => Takes::All,
-        Pat::Lit(syn::ExprLit { lit: Lit::Int(value), .. }) => value
-            .base10_parse()
-            .ok()
-            .filter(|value| (0..=127).contains(value))
-            .map_or(Takes::Some, Takes::Integer),
+        Pat::Lit(syn::ExprLit { lit: Lit::Int(value), .. })
+            if let Ok(value @ 0..=127) = value.base10_parse() =>
+        {
+            Takes::Integer(value)
+        }
         _ => Takes::Some,
     }
-}
-
-/// An `if let`, as a `match`.
-pub(super) fn as_match(branch: &syn::ExprIf) -> Option<syn::ExprMatch> {
-    let syn::Expr::Let(syn::ExprLet { pat, expr, .. }) = unbracketed(&branch.cond) else {
-        return None;
-    };
-    let (attrs, then) = (&branch.attrs, &branch.then_branch);
-    let otherwise =
-        branch.else_branch.as_ref().map_or(code!({}), |(_, rest)| rest.to_token_stream());
-    syn::parse2(code!(#(#attrs)* match #expr { #pat => #then, _ => #otherwise })).ok()
 }
 
 /// Operators and standard methods give numbers when they are given numbers.
@@ -444,9 +397,7 @@ fn is_surely_arithmetic(value: &Expr) -> bool {
     match value {
         Expr::Literal { text, .. } => !text.ends_with('"'),
         Expr::Unary(..) | Expr::Binary(..) | Expr::Extent(..) => true,
-        Expr::Apply(Apply { form: Form::Method(name, _), .. }) => {
-            super::methods::named(name).is_none_or(|method| method.gives_number())
-        }
+        Expr::Apply(Apply { form: Form::Method(name, _), .. }) => Form::gives_number(name),
         Expr::Apply(apply) => matches!(apply.form, Form::Cast { .. }),
         Expr::If { then, otherwise, .. } => {
             is_surely_arithmetic(then) || is_surely_arithmetic(otherwise)
@@ -454,19 +405,6 @@ fn is_surely_arithmetic(value: &Expr) -> bool {
         Expr::Block(_, Some(tail)) => is_surely_arithmetic(tail),
         _ => false,
     }
-}
-
-fn value_symbol(operator: &BinOp) -> Option<&'static str> {
-    spelt_among(operator, "+ - * / % && || ^ & | << >> == < <= != >= >")
-}
-
-pub(super) fn assignment_symbol(operator: &BinOp) -> Option<&'static str> {
-    spelt_among(operator, "+= -= *= /= %= ^= &= |= <<= >>=")
-}
-
-fn spelt_among(operator: &BinOp, symbols: &'static str) -> Option<&'static str> {
-    let spelling = quoted_whole(operator);
-    symbols.split(' ').find(|&symbol| symbol == spelling)
 }
 
 fn compares_with_variant(binary: &syn::ExprBinary) -> bool {

@@ -1,13 +1,13 @@
 //! Temporary lifetime extension, as in `let next = Some(&(x + 1.0));`.
 
-use super::place::is_place;
-use super::unbracketed;
+use super::syntax::is_place;
+use super::{split_tail, unbracketed};
 
 /// Whether a `let` with this value extends the life of a temporary that a part of it borrows. On the
 /// fast path such a part may be the argument of a call, which extends nothing.
 pub(super) fn holds_temporary(value: &syn::Expr, is_part: bool) -> bool {
     let in_part = |part: &syn::Expr| holds_temporary(part, true);
-    let in_tail = |block: &syn::Block| matches!(block.stmts.last(), Some(syn::Stmt::Expr(tail, None)) if in_part(tail));
+    let in_tail = |block| split_tail(block).1.is_some_and(in_part);
     match unbracketed(value) {
         syn::Expr::Reference(syn::ExprReference { expr, mutability, .. }) => {
             let is_promoted = mutability.is_none() && is_made_of_literals(expr);

@@ -7,7 +7,7 @@ use syn::Expr;
 use syn::ext::IdentExt;
 use syn::visit::{self, Visit};
 
-use super::{methods, quoted, unbracketed};
+use super::{as_name, base_of, methods, quoted, unbracketed};
 
 /// Parts of the names of methods that keep their argument.
 const STORING: [&str; 5] = ["push", "insert", "extend", "replace", "set"];
@@ -81,14 +81,12 @@ pub(super) fn in_assignments(body: &syn::Block) -> Vec<Stored> {
                 }
                 _ => None,
             };
-            if let Some((place, value)) = stored {
-                let stored = |owners| Stored {
-                    place: quoted(place),
-                    owners,
-                    is_reference: is_reference(value),
-                };
-                self.0
-                    .extend(Some(in_value(value)).filter(|owners| !owners.is_empty()).map(stored));
+            if let Some((place, value)) = stored
+                && let owners = in_value(value)
+                && !owners.is_empty()
+            {
+                let (place, is_reference) = (quoted(place), is_reference(value));
+                self.0.push(Stored { place, owners, is_reference });
             }
             visit::visit_expr(self, expr);
         }
@@ -109,27 +107,15 @@ fn is_reference(value: &Expr) -> bool {
 
 /// The variable that a place is in, if an element lies on the way.
 pub(super) fn root(place: &Expr) -> Option<String> {
-    let (mut place, mut has_element) = (unbracketed(place), false);
-    loop {
-        has_element |= matches!(place, Expr::Index(_));
-        place = unbracketed(match place {
-            Expr::Field(syn::ExprField { base, .. })
-            | Expr::Index(syn::ExprIndex { expr: base, .. })
-            | Expr::Unary(syn::ExprUnary { expr: base, .. }) => base,
-            Expr::Path(path) if has_element => {
-                return Some(path.path.get_ident()?.unraw().to_string());
-            }
-            _ => return None,
-        });
-    }
+    let chain = Vec::from_iter(std::iter::successors(Some(place), |place| base_of(place)));
+    let has_element = chain.iter().any(|place| matches!(unbracketed(place), Expr::Index(_)));
+    Some(as_name(chain.last().filter(|_| has_element)?)?.unraw().to_string())
 }
 
 /// The same, if a field of that element lies on the way too.
 fn field_root(place: &Expr) -> Option<String> {
     match unbracketed(place) {
         Expr::Field(field) => root(&field.base),
-        Expr::Index(syn::ExprIndex { expr: base, .. })
-        | Expr::Unary(syn::ExprUnary { expr: base, .. }) => field_root(base),
-        _ => None,
+        _ => field_root(base_of(place)?),
     }
 }

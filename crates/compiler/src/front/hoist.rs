@@ -8,18 +8,16 @@ use crate::ir::{Apply, Expr, Form, Node, Region, Stmt, VariableId};
 
 pub(super) fn blocks(stmts: Vec<Stmt>, region: &Region) -> Vec<Stmt> {
     let mut owners = BTreeSet::new();
-    for stmt in &stmts {
-        Node::Stmt(stmt).walk(&mut |node| {
-            if let Node::Stmt(
-                Stmt::Let { variable, value: Some(value), .. }
-                | Stmt::Assign { place: Expr::Variable(variable), value, .. },
-            ) = node
-                && region[*variable].number.is_none()
-                && may_have_destructor(value, &owners)
-            {
-                owners.insert(*variable);
-            }
-        });
+    for node in Stmt::descendants(&stmts) {
+        if let Node::Stmt(
+            Stmt::Let { variable, value: Some(value), .. }
+            | Stmt::Assign { place: Expr::Variable(variable), value, .. },
+        ) = node
+            && region[*variable].number.is_none()
+            && may_have_destructor(value, &owners)
+        {
+            owners.insert(*variable);
+        }
     }
     Hoister { owners }.blocks(stmts)
 }
@@ -91,18 +89,15 @@ impl Hoister {
                     self.first_blocks(right, out);
                 }
             }
-            Expr::Apply(Apply {
-                form: Form::Identity(_) | Form::Cast { .. } | Form::Method(..),
-                operands,
-                ..
-            }) => {
-                if let [first, rest @ ..] = &mut operands[..] {
-                    self.first_blocks(first, out);
-                    if let [second] = rest
-                        && can_wait(first, second)
-                    {
-                        self.first_blocks(second, out);
-                    }
+            Expr::Apply(Apply { form, operands, .. })
+                if let Form::Identity(_) | Form::Cast { .. } | Form::Method(..) = form =>
+            {
+                let [first, rest @ ..] = &mut operands[..] else { return };
+                self.first_blocks(first, out);
+                if let [second] = rest
+                    && can_wait(first, second)
+                {
+                    self.first_blocks(second, out);
                 }
             }
             _ => {}

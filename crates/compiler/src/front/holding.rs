@@ -6,22 +6,19 @@ use super::Lowerer;
 use super::outer::{ArrayUse, Origin, Path};
 use super::probes::Pointers;
 use super::shape::Shape;
-use crate::ir::{Access, Apply, Array, ArrayId, Expr, Node, Stmt, Usage, VariableId, VariableKind};
-use crate::names::{code, witness};
-use crate::refusal::Refusal;
+use crate::ir::{Apply, Array, ArrayId, Expr, Node, Stmt, Usage, VariableId, VariableKind};
+use crate::names::code;
+use crate::refusal::{Refusal, Result, refuse};
 
 impl Lowerer<'_> {
-    pub(super) fn check_outer_places(&mut self) -> Result<(), Refusal> {
+    pub(super) fn check_outer_places(&mut self) -> Result<()> {
         let outer = std::mem::take(&mut self.outer);
         let assigned: Vec<_> = self.region.nodes().flat_map(Node::assigned).collect();
         let mut held = Vec::new();
         for (id, usage) in self.region.array_ids().zip(&outer.arrays) {
-            self.check_array(id, usage)?;
-            held.push(Held {
-                path: &usage.path,
-                is_written: self.region[id].is_written,
-                what: What::Array(id),
-            });
+            self.check_array(id, usage).map_err(|own| own.or_at(usage.path.tokens.span()))?;
+            let is_written = self.region[id].is_written;
+            held.push(Held { path: &usage.path, is_written, what: What::Array(id) });
         }
         for (id, path) in outer.variables.values() {
             self.check_first_value(*id, path)?;
@@ -49,29 +46,20 @@ impl Lowerer<'_> {
                     self.hint_outer(ty, base, path.has_address());
                     let pointers =
                         if is_among_written { Pointers::Plain } else { Pointers::Guards };
-                    if *is_deref {
-                        self.demand_pointer(ty, pointers)
-                    } else {
-                        self.demand_own_fields(ty, pointers)
+                    match is_deref {
+                        true => self.demand_pointer(ty, pointers),
+                        false => self.demand_own_fields(ty, pointers),
                     }
                     probed.push(key);
                 }
             }
             // Each use of a constant makes a value and drops it, but its parts are read only once.
-            let root = match (path.bases.first(), what) {
-                (Some((root, _)), _) => Some(root),
-                (None, What::Variable(id))
-                    if matches!(self.region[*id].kind, VariableKind::Item { .. }) =>
-                {
-                    None
-                }
-                (None, _) => Some(&path.tokens),
-            };
-            if let (Origin::Item { .. }, Some(root)) = (path.origin, root) {
+            let is_whole_item = matches!(*what, What::Variable(id) if matches!(self.region[id].kind, VariableKind::Item { .. }));
+            if matches!(path.origin, Origin::Item { .. }) && !is_whole_item {
+                let root = path.bases.first().map_or(&path.tokens, |(root, _)| root);
                 let ty = self.new_type(String::new());
                 self.hint_outer(ty, root, false);
                 let complaint = format!("`{}` is lazy, or has a destructor", path.root);
-                let ty = witness(ty);
                 self.source.probes.push((code!(#ty.has_no_destructor()), complaint));
             }
         }
@@ -80,7 +68,7 @@ impl Lowerer<'_> {
 
     /// A region gives a variable a value only on some paths, and reads it before it begins. If its
     /// `let` has no value, rustc may reject either.
-    fn check_first_value(&self, id: VariableId, path: &Path) -> Result<(), Refusal> {
+    fn check_first_value(&self, id: VariableId, path: &Path) -> Result<()> {
         let is_late = matches!(path.origin, Origin::Binding(position) if self.scope.bindings[position].is_late);
         let Some(first) =
             self.region.body.iter().find(|stmt| is_late && Node::Stmt(stmt).mentions(id) > 0)
@@ -102,35 +90,28 @@ impl Lowerer<'_> {
         Ok(())
     }
 
-    fn check_array(&self, id: ArrayId, usage: &ArrayUse) -> Result<(), Refusal> {
+    fn check_array(&self, id: ArrayId, usage: &ArrayUse) -> Result<()> {
         let Array { name, depth, is_written, pushes, .. } = &self.region[id];
-        let blame = |refusal: Refusal| Err(refusal.or_at(usage.path.tokens.span()));
         if usage.depths.iter().any(|own| own != depth) || usage.measured > *depth {
-            return blame(Refusal::new(format!(
-                "`{name}` is used with different numbers of subscripts"
-            )));
+            refuse!("`{name}` is used with different numbers of subscripts");
         }
         if usage.is_consumed && *is_written {
-            return blame(Refusal::new(format!(
-                "`{name}` is changed while a copy of it is iterated over"
-            )));
+            refuse!("`{name}` is changed while a copy of it is iterated over");
         }
         let accesses =
-            self.region.nodes().flat_map(Node::elements).filter(|access| access.array == id);
+            || self.region.nodes().flat_map(Node::elements).filter(|own| own.array == id);
         if let Some(count) = pushes
             && (usage.measured > 0
                 || self.source.containers[id.0].swapped_as.is_some()
-                || accesses.into_iter().any(|access| !access.subscripts[0].is_variable(*count)))
+                || accesses().any(|access| !access.subscripts[0].is_variable(*count)))
         {
-            return blame(Refusal::new(format!("`{name}` is used while it is pushed to")));
+            refuse!("`{name}` is used while it is pushed to");
         }
         // The region borrows whole elements, where the loop may have left a field to another borrower.
-        let mut accesses = self.region.nodes().flat_map(Node::elements);
         if let Some(borrower) = self.scope.borrower_of_field(&usage.path.root, *is_written)
-            && accesses.all(|access| access.array != id || access.field.is_some())
+            && accesses().all(|access| access.field.is_some())
         {
-            let reason = format!("`{borrower}` may refer to a field of an element of `{name}`");
-            return blame(Refusal::new(reason).advise("copy the value, and write down its type"));
+            refuse!("`{borrower}` may refer to a field of an element of `{name}`"; "copy the value, and write down its type");
         }
         // An immutable `[&mut [T]; N]` lets its rows be written, but cannot be borrowed whole.
         if let Origin::Binding(position) = usage.path.origin
@@ -142,13 +123,12 @@ impl Lowerer<'_> {
                 || !usage.is_indexed_mutably
                 || matches!(self.scope.bindings[position].shape, Shape::List(_)))
         {
-            let refusal = Refusal::new(format!("`{name}` may not be mutable as a whole"));
-            return blame(refusal.advise("declare it `mut`, or with a `&mut` type"));
+            refuse!("`{name}` may not be mutable as a whole"; "declare it `mut`, or with a `&mut` type");
         }
         Ok(())
     }
 
-    fn check_pair(&mut self, written: &Held<'_>, other: &Held<'_>) -> Result<(), Refusal> {
+    fn check_pair(&mut self, written: &Held<'_>, other: &Held<'_>) -> Result<()> {
         if !written.path.contains(other.path) && !other.path.contains(written.path) {
             if self.source.is_unsafe && written.path.root == other.path.root {
                 let pair = [written, other].map(|held| self.keep_path(held.path));
@@ -187,29 +167,16 @@ impl Lowerer<'_> {
 
     /// rustc lets `a[i].f(a[i].x)` read an element that is about to be borrowed mutably. Through
     /// pointers, the read would end that borrow.
-    pub(super) fn check_borrows(&self) -> Result<(), Refusal> {
-        let mut clash = None;
-        let mut check = |node| {
-            let Node::Expr(Expr::Apply(Apply { operands, .. })) = node else { return };
-            let Some((first, rest)) = operands.split_first() else { return };
-            let Some(borrowed) = first.element().filter(|access| access.usage != Usage::Read)
-            else {
-                return;
-            };
-            let may_overlap = |other: &&Access| {
-                other.array == borrowed.array
-                    && other
-                        .field
-                        .as_ref()
-                        .zip(borrowed.field.as_ref())
-                        .is_none_or(|(one, other)| one.0 == other.0)
-            };
-            clash = clash.or(rest
-                .iter()
-                .flat_map(|operand| Node::Expr(operand).elements())
-                .find(may_overlap));
-        };
-        self.region.nodes().for_each(|node| node.walk(&mut check));
+    pub(super) fn check_borrows(&self) -> Result<()> {
+        let clash = Stmt::descendants(&self.region.body).into_iter().find_map(|node| {
+            let Node::Expr(Expr::Apply(Apply { operands, .. })) = node else { return None };
+            let (first, rest) = operands.split_first()?;
+            let borrowed = first.element().filter(|access| access.usage != Usage::Read)?;
+            rest.iter().flat_map(|operand| Node::Expr(operand).elements()).find(|other| {
+                let fields = other.field.as_ref().zip(borrowed.field.as_ref());
+                other.array == borrowed.array && fields.is_none_or(|(one, other)| one.0 == other.0)
+            })
+        });
         let Some(access) = clash else { return Ok(()) };
         let (span, name) = &self.region.sites[access.id.0];
         Err(Refusal::new(format!("`{name}` is used while an element is borrowed to be changed"))
@@ -227,13 +194,7 @@ fn is_read_first(node: Node<'_>, variable: VariableId) -> Option<bool> {
         {
             is_read_first(Node::Expr(value), variable).or(Some(operator.symbol != "="))
         }
-        _ => {
-            let mut answer = None;
-            node.each_child(&mut |child| {
-                answer = answer.or_else(|| is_read_first(child, variable))
-            });
-            answer
-        }
+        _ => node.children().into_iter().find_map(|child| is_read_first(child, variable)),
     }
 }
 

@@ -11,10 +11,13 @@ use super::names::Frame;
 use super::patterns::Item;
 use super::returns::without_returns;
 use super::shape::Shape;
-use super::{DEEPEST_CALL, Lowerer, check_attributes, names_in, quoted_whole};
-use crate::ir::{Expr, Form, Node, Stmt, TypeId, VariableKind};
-use crate::names::{code, numbered, witness};
-use crate::refusal::{Refusal, refuse};
+use super::{
+    DEEPEST_CALL, Lowerer, check_attributes, check_limit, names_in, quoted_whole, split_tail,
+    split_type,
+};
+use crate::ir::{Expr, Form, Node, Stmt};
+use crate::names::{code, numbered};
+use crate::refusal::{Refusal, Result, refuse};
 
 /// A function or a closure, ready to be spelt inside its caller.
 struct Callee {
@@ -26,14 +29,12 @@ struct Callee {
 }
 
 impl Lowerer<'_> {
-    pub(super) fn can_inline(&self, function: &Function) -> Result<(), Refusal> {
+    pub(super) fn can_inline(&self, function: &Function) -> Result<()> {
         let Function { signature, owner, body, .. } = function;
         let name = &signature.ident;
         check_attributes(&function.attrs).map_err(|refusal| {
-            Refusal::new(format!(
-                "the loop calls `{name}`: {}",
-                refusal.reason.replace("the loop contains", "it has")
-            ))
+            let reason = refusal.reason.replace("the loop contains", "it has");
+            Refusal::new(format!("the loop calls `{name}`: {reason}"))
         })?;
         let is_same_impl =
             owner.as_ref().zip(self.scope.owner.as_ref()).is_some_and(|(own, caller)| {
@@ -50,11 +51,8 @@ impl Lowerer<'_> {
         {
             refuse!("the loop calls `{name}`, which is generic"; "if it touches nothing but its arguments, name it in `pure(..)`");
         }
-        if signature.asyncness.is_some()
-            || signature
-                .receiver()
-                .is_some_and(|receiver| matches!(receiver.kind, ReceiverKind::Typed(..)))
-        {
+        let receiver = signature.receiver().map(|receiver| &receiver.kind);
+        if signature.asyncness.is_some() || matches!(receiver, Some(ReceiverKind::Typed(..))) {
             refuse!("the loop calls `{name}`, which is `async` or has an unusual receiver");
         }
         self.check_items(name, &names, function.items_in_sight)
@@ -66,7 +64,7 @@ impl Lowerer<'_> {
         name: &Ident,
         names: &[Ident],
         items_in_sight: usize,
-    ) -> Result<(), Refusal> {
+    ) -> Result<()> {
         if let Some(item) =
             self.scope.items[items_in_sight..].iter().find(|item| names.contains(item))
         {
@@ -80,7 +78,7 @@ impl Lowerer<'_> {
         function: &Function,
         receiver: Option<&syn::Expr>,
         arguments: &[&syn::Expr],
-    ) -> Result<Expr, Refusal> {
+    ) -> Result<Expr> {
         self.can_inline(function)?;
         function.attrs.iter().for_each(|attr| self.source.visit_attribute(attr));
         self.source.visit_signature(&function.signature);
@@ -114,15 +112,8 @@ impl Lowerer<'_> {
                         _ => None,
                     };
                     if let Some(receiver) = receiver {
-                        let pointers =
-                            std::iter::successors(
-                                Some(self.shape(receiver)),
-                                |shape| match shape {
-                                    Shape::Reference { target, .. } => Some((**target).clone()),
-                                    _ => None,
-                                },
-                            );
-                        let stars = pointers.skip(1).map(|_| code!(*)).collect();
+                        let stars =
+                            (0..self.shape(receiver).indirections()).map(|_| code!(*)).collect();
                         let prefix: TokenStream = borrow.clone().unwrap_or(stars);
                         arguments[0] =
                             syn::parse2(code!(#prefix (#receiver))).expect("it is an expression");
@@ -145,15 +136,10 @@ impl Lowerer<'_> {
             owner: function.owner.clone(),
             callers: self.callers(name)?,
         };
-        let body = without_returns(
-            syn::parse2(renamer.rename(function.body.to_token_stream())).map_err(|_| unparsed())?,
-            result.as_ref(),
-        );
-        self.expand(
-            Callee { parameters, has_value: result.is_some(), result, body, frame },
-            &arguments,
-            None,
-        )
+        let body =
+            syn::parse2(renamer.rename(function.body.to_token_stream())).map_err(|_| unparsed())?;
+        let (body, has_value) = (without_returns(body, result.as_ref()), result.is_some());
+        self.expand(Callee { parameters, has_value, result, body, frame }, &arguments, None)
     }
 
     /// The closure saw `declarations` of the region's, and `bindings` of the function's.
@@ -163,7 +149,7 @@ impl Lowerer<'_> {
         closure: &ExprClosure,
         declarations: usize,
         bindings: usize,
-    ) -> Result<Expr, Refusal> {
+    ) -> Result<Expr> {
         let mut frame = Frame { bindings_in_sight: bindings, ..self.frame.clone() };
         frame.hidden.push(declarations..self.declared.len());
         frame.callers = self.callers(&numbered("closure", declarations + bindings))?;
@@ -182,7 +168,7 @@ impl Lowerer<'_> {
         items: Vec<(Item, Shape)>,
         has_value: bool,
         out: &mut Vec<Stmt>,
-    ) -> Result<(TokenStream, Option<(Expr, Shape)>), Refusal> {
+    ) -> Result<(TokenStream, Option<(Expr, Shape)>)> {
         let closure = match super::unbracketed(function) {
             syn::Expr::Closure(closure) => {
                 let inputs =
@@ -229,22 +215,18 @@ impl Lowerer<'_> {
             return Ok((code!(|#inputs| { if false && __cenju::never() { #typing } }), None));
         };
         let ty = self.new_type("a closure's value".to_owned());
-        let (value, ty) = (self.typed(value, ty), witness(ty));
+        let value = self.typed(value, ty);
         Ok((
             code!(|#inputs| #output { if false && __cenju::never() { #typing #ty.pass(#body) } else { __cenju::never() } }),
             Some((value, shape)),
         ))
     }
 
-    fn callers(&self, callee: &Ident) -> Result<Vec<Ident>, Refusal> {
+    fn callers(&self, callee: &Ident) -> Result<Vec<Ident>> {
         if self.frame.callers.iter().filter(|caller| *caller == callee).count() > 1 {
             refuse!("`{callee}` calls itself"; "if it touches nothing but its arguments, name it in `pure(..)`");
         }
-        if self.frame.callers.len() == DEEPEST_CALL {
-            return Err(Refusal::limit(format!(
-                "the calls are nested more than {DEEPEST_CALL} deep"
-            )));
-        }
+        check_limit(self.frame.callers.len() + 1, DEEPEST_CALL, "the calls are nested", "deep")?;
         Ok([&self.frame.callers[..], std::slice::from_ref(callee)].concat())
     }
 
@@ -254,16 +236,15 @@ impl Lowerer<'_> {
         callee: Callee,
         arguments: &[syn::Expr],
         closure: Option<&syn::Expr>,
-    ) -> Result<Expr, Refusal> {
+    ) -> Result<Expr> {
         if callee.parameters.len() != arguments.len() {
             return Err(unparsed());
         }
         let (mut out, mut items, mut lets, mut names) =
             (Vec::new(), Vec::new(), TokenStream::new(), Vec::new());
         for ((pattern, ty), argument) in callee.parameters.iter().zip(arguments) {
-            let shape = ty
-                .as_ref()
-                .map(|ty| Shape::of_type(ty, callee.frame.owner.as_ref().map(|owner| &owner.ty)));
+            let owner = callee.frame.owner.as_ref().map(|owner| &owner.ty);
+            let shape = ty.as_ref().map(|ty| Shape::of_type(ty, owner));
             let may_alias =
                 shape.as_ref().is_none_or(|shape| matches!(shape, Shape::Reference { .. }))
                     && matches!(pattern, Pat::Ident(name) if name.mutability.is_none());
@@ -279,17 +260,9 @@ impl Lowerer<'_> {
             let item = match self.item(&syn::parse_quote!(#name), argument, may_alias, &mut out)? {
                 Item::Value(value) => {
                     self.guess_number(&value, shape.number());
-                    let variable = self.new_variable(
-                        "argument".to_owned(),
-                        VariableKind::Local,
-                        Span::call_site(),
-                    );
-                    out.push(Stmt::Let {
-                        variable,
-                        annotation: ty.as_ref().map(|ty| self.keep(ty)),
-                        value: Some(value),
-                    });
-                    let ty = witness(self.region[variable].ty);
+                    let annotation = ty.as_ref().map(|ty| self.keep(ty));
+                    let variable = self.annotated("argument", annotation, value, &mut out);
+                    let ty = self.region[variable].ty;
                     lets.extend(code!(#ty.is(&#name);));
                     Item::Value(Expr::Variable(variable))
                 }
@@ -301,18 +274,11 @@ impl Lowerer<'_> {
         let (value, typing) = self.body_of(&callee, items, &mut out)?;
         let result = value.map(|(value, shape)| {
             self.guess_number(&value, shape.number());
-            let variable =
-                self.new_variable("result".to_owned(), VariableKind::Local, Span::call_site());
-            out.push(Stmt::Let {
-                variable,
-                annotation: callee.result.as_ref().map(|ty| self.keep(ty)),
-                value: Some(value),
-            });
-            variable
+            let annotation = callee.result.as_ref().map(|ty| self.keep(ty));
+            self.annotated("result", annotation, value, &mut out)
         });
         let link = closure.zip(result).map(|(closure, result)| {
-            let ty: TypeId = self.region[result].ty;
-            let ty = witness(ty);
+            let ty = self.region[result].ty;
             code!(#ty.is(&#closure(#(#names),*));)
         });
         let patterns = callee.parameters.iter().map(|(pattern, _)| pattern);
@@ -323,8 +289,7 @@ impl Lowerer<'_> {
     /// For a value that is given a reference type which is spelt out.
     pub(super) fn check_coercion(&mut self, value: &syn::Expr, to: &Type) {
         let ty = self.new_type(String::new());
-        let own = witness(ty);
-        self.typing.extend(code!({ let __coerced: #to = #value; #own.is(&__coerced); }));
+        self.typing.extend(code!({ let __coerced: #to = #value; #ty.is(&__coerced); }));
         self.demand_plain_coercion(value, ty);
     }
 
@@ -333,28 +298,23 @@ impl Lowerer<'_> {
         callee: &Callee,
         items: Vec<(Item, Shape)>,
         out: &mut Vec<Stmt>,
-    ) -> Result<(Option<(Expr, Shape)>, TokenStream), Refusal> {
+    ) -> Result<(Option<(Expr, Shape)>, TokenStream)> {
         let caller = std::mem::replace(&mut self.frame, callee.frame.clone());
         let lowered = self.scoped(|this| {
             for ((pattern, ty), (item, shape)) in callee.parameters.iter().zip(items) {
-                let shape =
-                    ty.as_ref().map(|ty| this.shape_of_type(ty)).unwrap_or_default().or(|| shape);
+                let shape = this.shape_of_annotation(ty.as_ref()).or(|| shape);
                 this.bind(pattern, item, shape, None, out)?;
             }
-            let (tail, stmts) = match callee.body.stmts.split_last() {
-                Some((syn::Stmt::Expr(tail, None), stmts)) if callee.has_value => {
-                    (Some(tail), stmts)
-                }
-                _ => (None, &callee.body.stmts[..]),
+            let (stmts, tail) = match callee.has_value {
+                true => split_tail(&callee.body),
+                false => (&callee.body.stmts[..], None),
             };
             out.extend(this.sequence(stmts)?);
             let Some(tail) = tail else {
-                return Ok(callee
-                    .has_value
-                    .then(|| (Expr::Block(Vec::new(), None), Shape::Unknown)));
+                let unit = (Expr::Block(Vec::new(), None), Shape::Unknown);
+                return Ok(callee.has_value.then_some(unit));
             };
-            let written =
-                callee.result.as_ref().map(|ty| this.shape_of_type(ty)).unwrap_or_default();
+            let written = this.shape_of_annotation(callee.result.as_ref());
             Ok(Some((this.expr(tail)?, written.or(|| this.shape(tail)))))
         });
         self.frame = caller;
@@ -363,15 +323,13 @@ impl Lowerer<'_> {
 }
 
 impl Callee {
-    fn of(closure: &ExprClosure, frame: Frame) -> Result<Self, Refusal> {
+    fn of(closure: &ExprClosure, frame: Frame) -> Result<Self> {
         check_attributes(&closure.attrs)?;
         if closure.asyncness.is_some() {
             refuse!("the loop has an `async` closure");
         }
-        let parameter = |pattern: &Pat| match pattern {
-            Pat::Type(typed) => ((*typed.pat).clone(), Some((*typed.ty).clone())),
-            _ => (pattern.clone(), None),
-        };
+        let inputs = closure.inputs.iter().map(split_type);
+        let parameters = inputs.map(|(pattern, ty)| (pattern.clone(), ty.cloned())).collect();
         let body = match super::unbracketed(&closure.body) {
             syn::Expr::Block(block) if block.label.is_none() && block.attrs.is_empty() => {
                 block.block.clone()
@@ -380,13 +338,8 @@ impl Callee {
         };
         let result =
             if let ReturnType::Type(_, ty) = &closure.output { Some((**ty).clone()) } else { None };
-        Ok(Self {
-            parameters: closure.inputs.iter().map(parameter).collect(),
-            body: without_returns(body, result.as_ref()),
-            result,
-            has_value: true,
-            frame,
-        })
+        let body = without_returns(body, result.as_ref());
+        Ok(Self { parameters, body, result, has_value: true, frame })
     }
 }
 
@@ -404,6 +357,7 @@ impl Renamer<'_> {
     fn rename(&self, tokens: TokenStream) -> TokenStream {
         let mut trees = tokens.into_iter().peekable();
         let mut renamed = TokenStream::new();
+        let is_self = |name: &Ident| name == "self" || name == "Self";
         while let Some(tree) = trees.next() {
             let starts_path = matches!(trees.peek(), Some(TokenTree::Punct(colon)) if colon.as_char() == ':' && colon.spacing() == proc_macro2::Spacing::Joint);
             match (tree, self.owner) {
@@ -414,11 +368,7 @@ impl Renamer<'_> {
                     owner.to_tokens(&mut renamed)
                 }
                 // A group that is rebuilt loses the invisible brackets inside it.
-                (TokenTree::Group(group), _)
-                    if names_in(group.stream())
-                        .iter()
-                        .any(|name| name == "self" || name == "Self") =>
-                {
+                (TokenTree::Group(group), _) if names_in(group.stream()).iter().any(is_self) => {
                     let mut inner = Group::new(group.delimiter(), self.rename(group.stream()));
                     inner.set_span(group.span());
                     inner.to_tokens(&mut renamed);
@@ -430,7 +380,7 @@ impl Renamer<'_> {
     }
 
     /// The caller cannot name the callee's lifetimes.
-    fn parameter(&self, tokens: TokenStream) -> Result<(Pat, Option<Type>), Refusal> {
+    fn parameter(&self, tokens: TokenStream) -> Result<(Pat, Option<Type>)> {
         struct Elide;
 
         impl VisitMut for Elide {

@@ -3,27 +3,14 @@
 use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
 
+use super::builder::half_open;
 use super::outer::{Origin, Path};
 use super::patterns::Item;
 use super::shape::{Shape, first_type};
 use super::{Lowerer, Output, called, quoted, unbracketed};
-use crate::ir::{
-    Adaptor, Expr, Form, Loop, Number, Range, Speed, Stmt, TypeId, VariableId, VariableKind,
-};
-use crate::names::{code, known, witness};
-use crate::refusal::Refusal;
-
-/// Whether a call runs an iterator to its end.
-pub(crate) fn is_consumer(call: &syn::ExprMethodCall) -> bool {
-    let is_chain =
-        matches!(unbracketed(&call.receiver), syn::Expr::MethodCall(_) | syn::Expr::Range(_));
-    let name = call.method.to_string();
-    is_chain
-        && matches!(
-            (&*name, call.args.len()),
-            ("sum" | "product" | "count" | "collect", 0) | ("for_each", 1) | ("fold", 2)
-        )
-}
+use crate::ir::{Adaptor, Expr, Form, Loop, Number, Range, Speed, Stmt, VariableId, VariableKind};
+use crate::names::{code, known};
+use crate::refusal::Result;
 
 /// What a chain of iterators starts from.
 fn source_name(iterator: &syn::Expr) -> String {
@@ -39,7 +26,7 @@ impl Lowerer<'_> {
         &mut self,
         value: &syn::Expr,
         expected: Option<&syn::Type>,
-    ) -> Result<Vec<Stmt>, Refusal> {
+    ) -> Result<Vec<Stmt>> {
         if let syn::Expr::MethodCall(call) = unbracketed(value)
             && call.method == "collect"
         {
@@ -59,8 +46,8 @@ impl Lowerer<'_> {
         iterator: &syn::Expr,
         (name, span): (String, Span),
         label: Option<&syn::Label>,
-        body: impl FnOnce(&mut Self, Item, Shape, TokenStream) -> Result<Vec<Stmt>, Refusal>,
-    ) -> Result<Vec<Stmt>, Refusal> {
+        body: impl FnOnce(&mut Self, Item, Shape, TokenStream) -> Result<Vec<Stmt>>,
+    ) -> Result<Vec<Stmt>> {
         let mut out = Vec::new();
         let named = self.name_array_literal(iterator, &mut out)?;
         let (mut source, mut stages) = (named.as_ref().unwrap_or(iterator), Vec::new());
@@ -74,10 +61,10 @@ impl Lowerer<'_> {
 
         let (counter, range, item, shape);
         if let Some(own) = self.range(source)? {
-            counter = self.new_variable(name, VariableKind::Counter, span);
+            counter = self.new_variable(&name, VariableKind::Counter, span);
             self.region.variables[counter.0].number = Some(Number::Integer);
-            self.source.numbers.insert(self.region[counter].ty);
-            let ty = witness(self.region[counter].ty);
+            let ty = self.region[counter].ty;
+            self.source.numbers.insert(ty);
             self.typing.extend(code!(for __counter in #source { #ty.is(&__counter); }));
             (range, item, shape) = (own, Item::Variable(counter), Shape::INTEGER);
         } else {
@@ -85,14 +72,9 @@ impl Lowerer<'_> {
                 true => self.stream(source, false, &mut out)?,
                 false => self.chain(source, false, &mut out)?,
             };
-            counter = self.new_variable_of(TypeId::USIZE, name, VariableKind::Counter, span);
-            (item, shape) = self.item_at(&stream, &Expr::Variable(counter));
-            range = Range {
-                start: self.number(0),
-                end: stream.length,
-                is_inclusive: false,
-                adaptors: Vec::new(),
-            };
+            counter = self.new_counter(&name, span);
+            (item, shape) = self.nth(&stream.items, &Expr::Variable(counter));
+            range = half_open(self.number(0), stream.length);
         }
         let tokens = if stages.is_empty() { source.to_token_stream() } else { code!((#source)) };
         let body =
@@ -106,7 +88,7 @@ impl Lowerer<'_> {
         &mut self,
         iterator: &syn::Expr,
         out: &mut Vec<Stmt>,
-    ) -> Result<Option<syn::Expr>, Refusal> {
+    ) -> Result<Option<syn::Expr>> {
         let mut named = iterator.clone();
         let mut root = &mut named;
         while let syn::Expr::MethodCall(syn::ExprMethodCall { receiver: expr, .. })
@@ -131,8 +113,8 @@ impl Lowerer<'_> {
         mut item: Item,
         mut shape: Shape,
         mut iterator: TokenStream,
-        body: impl FnOnce(&mut Self, Item, Shape, TokenStream) -> Result<Vec<Stmt>, Refusal>,
-    ) -> Result<Vec<Stmt>, Refusal> {
+        body: impl FnOnce(&mut Self, Item, Shape, TokenStream) -> Result<Vec<Stmt>>,
+    ) -> Result<Vec<Stmt>> {
         let (mut out, mut filters) = (Vec::new(), Vec::new());
         while let Some(stage) = stages.pop() {
             let is_filter = stage.method == "filter";
@@ -159,7 +141,7 @@ impl Lowerer<'_> {
     }
 
     /// A range, with at most a `rev` and a `step_by`. Its counter may be of any type.
-    fn range(&mut self, iterator: &syn::Expr) -> Result<Option<Range>, Refusal> {
+    fn range(&mut self, iterator: &syn::Expr) -> Result<Option<Range>> {
         let (mut inner, mut calls) = (unbracketed(iterator), Vec::<&syn::ExprMethodCall>::new());
         while let syn::Expr::MethodCall(call) = inner {
             let is_known = matches!(
@@ -189,15 +171,11 @@ impl Lowerer<'_> {
                 self.uses.owns_its_value(&self.region[*id].name);
             }
         }
-        Ok(Some(Range {
-            start,
-            end,
-            is_inclusive: matches!(limits, syn::RangeLimits::Closed(_)),
-            adaptors,
-        }))
+        let is_inclusive = matches!(limits, syn::RangeLimits::Closed(_));
+        Ok(Some(Range { start, end, is_inclusive, adaptors }))
     }
 
-    pub(super) fn consume(&mut self, call: &syn::ExprMethodCall) -> Result<Expr, Refusal> {
+    pub(super) fn consume(&mut self, call: &syn::ExprMethodCall) -> Result<Expr> {
         let syn::ExprMethodCall { receiver, method, turbofish, args, .. } = call;
         let name = method.to_string();
         let site = (source_name(receiver), method.span());
@@ -211,48 +189,39 @@ impl Lowerer<'_> {
             return Ok(Expr::Block(stmts, None));
         }
 
-        let total = self.new_variable(name.clone(), VariableKind::Local, method.span());
+        let total = self.new_variable(&name, VariableKind::Local, method.span());
         let ty = self.region[total].ty;
-        let (result, own) = (self.new_type(format!("the `{name}`")), witness(ty));
+        let result = self.new_type(format!("the `{name}`"));
         let written =
             turbofish.as_ref().and_then(first_type).and_then(|ty| self.shape_of_type(ty).number());
         let (start, number) = match &*name {
             "fold" => (self.expr(&args[0])?, self.shape(&args[0]).number()),
             "count" => (self.number(0), Some(Number::Integer)),
-            "collect" => {
-                (self.apply(Form::Build, code!(__cenju::std::vec::Vec::new()), Vec::new()), None)
-            }
+            "collect" => (self.build(code!(__cenju::std::vec::Vec::new()), []), None),
             _ => {
                 self.source.numbers.insert(ty);
                 let (proof, empty) = (known(ty), quote::format_ident!("empty_{name}"));
-                (self.apply(Form::Build, code!(#proof.#empty()), Vec::new()), written)
+                (self.build(code!(#proof.#empty()), []), written)
             }
         };
         self.region.variables[total.0].number = number;
         let mut out = vec![Stmt::Let { variable: total, annotation: None, value: Some(start) }];
         out.extend(self.each(receiver, site, None, |this, item, shape, iterator| {
             let (mut out, mut arguments) = (Vec::new(), TokenStream::new());
-            this.guess_number(
-                &Expr::Variable(total),
-                shape.number().filter(|_| name != "fold" && name != "collect"),
-            );
+            let is_total = matches!(&*name, "sum" | "product");
+            let term = shape.number().filter(|_| name != "fold" && name != "collect");
+            this.guess_number(&Expr::Variable(total), term);
             if name == "fold" {
-                let items = vec![
-                    (Item::Variable(total), number.map(Shape::Number).unwrap_or_default()),
-                    (item, shape),
-                ];
+                let items = vec![(Item::Variable(total), number.into()), (item, shape)];
                 let (closure, value) = this.apply_to(&args[1], items, true, &mut out)?;
                 let (start, (value, _)) = (&args[0], value.expect("a value was asked for"));
-                arguments = code!(#own.pass(#start), #closure);
-                out.push(this.assign(total, "=", value));
+                arguments = code!(#ty.pass(#start), #closure);
+                out.push(this.assign(Expr::Variable(total), "=", value));
             } else {
                 out.push(this.accumulate(call, total, item)?);
             }
-            let is_total = matches!(&*name, "sum" | "product");
-            this.hint(
-                if is_total { ty } else { result },
-                &code!((#iterator).#method #turbofish(#arguments)),
-            );
+            let whole = code!((#iterator).#method #turbofish(#arguments));
+            this.hint(if is_total { ty } else { result }, &whole);
             Ok(out)
         })?);
         let value = match &*name {
@@ -271,84 +240,46 @@ impl Lowerer<'_> {
         call: &syn::ExprMethodCall,
         total: VariableId,
         item: Item,
-    ) -> Result<Stmt, Refusal> {
+    ) -> Result<Stmt> {
         let (ty, site) = (self.region[total].ty, &*call.receiver);
         if call.method == "count" {
-            let one = self.number(1);
-            return Ok(self.assign(total, "+=", one));
+            return Ok(self.increment(total));
         }
         if call.method == "collect" {
-            let vec = self.apply(
-                Form::Borrow { is_mutable: true },
-                code!(&mut __operand),
-                vec![Expr::Variable(total)],
-            );
-            let operands = vec![vec, self.natural(item, site)?];
-            return Ok(Stmt::Eval(self.apply(
-                Form::Build,
-                code!(__cenju::std::vec::Vec::push(__operand, __operand)),
-                operands,
-            )));
+            let vec = self.address(true, code!(&mut __operand), Expr::Variable(total));
+            let operands = [vec, self.natural(item, site)?];
+            let template = code!(__cenju::std::vec::Vec::push(__operand, __operand));
+            return Ok(Stmt::Eval(self.build(template, operands)));
         }
-        let term = self.natural(
-            if let Item::Reference { spot, .. } = item { Item::Copy(spot) } else { item },
-            site,
-        )?;
+        let item = if let Item::Reference { spot, .. } = item { Item::Copy(spot) } else { item };
+        let term = self.natural(item, site)?;
         let name = if call.method == "sum" { "plus" } else { "times" };
         let (proof, function) = (known(ty), syn::Ident::new(name, call.method.span()));
         let operands = vec![Expr::Variable(total), self.converted(term, ty)];
-        let template =
-            called(&code!(#proof.#function), call.paren_token, [(); 2].map(|()| code!(__operand)));
-        let value = self.operation(
-            Form::Method(name, Speed::Quick),
-            template,
-            operands,
-            function.span(),
-            Some(ty),
-        );
-        Ok(self.assign(total, "=", value))
-    }
-
-    pub(super) fn assign(
-        &mut self,
-        variable: VariableId,
-        symbol: &'static str,
-        value: Expr,
-    ) -> Stmt {
-        Stmt::Assign { place: Expr::Variable(variable), operator: self.operator(symbol), value }
+        let template = called(&code!(#proof.#function), call.paren_token, 2);
+        let form = Form::Method(name, Speed::Quick);
+        let value = self.operation(form, template, operands, function.span(), Some(ty));
+        Ok(self.assign(Expr::Variable(total), "=", value))
     }
 
     /// A `collect` whose `Vec` the PEs fill together.
-    fn collect_outside(&mut self, call: &syn::ExprMethodCall) -> Result<Vec<Stmt>, Refusal> {
+    fn collect_outside(&mut self, call: &syn::ExprMethodCall) -> Result<Vec<Stmt>> {
         let syn::ExprMethodCall { receiver, method, turbofish, .. } = call;
-        let (name, bases) = ("collected".to_owned(), Vec::new());
-        let path = Path {
-            tokens: code!(__collected),
-            root: name.clone(),
-            name,
-            origin: Origin::Fresh,
-            bases,
-            is_aliased: false,
-        };
+        let path = Path::new(code!(__collected), "collected".to_owned(), Origin::Fresh);
         let [item_type, vec, result] =
             ["an item", "the result of `collect`", "the result of `collect`"]
                 .map(|what| self.new_type(what.to_owned()));
         self.demand_same(vec, result);
         self.source.output = Some(Output::Collected([vec, result]));
-        self.each(
-            receiver,
-            (source_name(receiver), method.span()),
-            None,
-            |this, item, _, iterator| {
-                let (item_witness, vec) = (witness(item_type), witness(vec));
-                this.typing.extend(code! {
-                    for __item in #iterator { #item_witness.is(&__item); __collected.push(__item); }
-                    #vec.is(&__collected);
-                });
-                this.hint(result, &code!((#iterator).#method #turbofish()));
-                let value = this.realise(item, item_type, receiver)?;
-                this.pushed(path, value, item_type, receiver)
-            },
-        )
+        let site = (source_name(receiver), method.span());
+        self.each(receiver, site, None, |this, item, _, iterator| {
+            this.typing.extend(code! {
+            for __item in #iterator { #item_type.is(&__item); __collected.push(__item); }
+            #vec.is(&__collected);
+            });
+            this.hint(result, &code!((#iterator).#method #turbofish()));
+            let value = this.realise(item, item_type, receiver)?;
+            this.pushed(path, value, item_type, receiver)
+        })
     }
 }

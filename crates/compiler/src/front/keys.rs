@@ -8,12 +8,13 @@ use std::collections::BTreeSet;
 use quote::ToTokens;
 
 use super::names::Resolved;
-use super::place::is_unit_variant;
 use super::shape::Shape;
+use super::syntax::is_polynomial;
+use super::syntax::is_unit_variant;
 use super::{Lowerer, quoted, quoted_whole, unbracketed};
 use crate::ir::{Brackets, Expr, Node, TypeId};
-use crate::names::{code, witness};
-use crate::refusal::{Refusal, refuse};
+use crate::names::code;
+use crate::refusal::{Result, refuse};
 
 impl Lowerer<'_> {
     /// Lowers the subscripts in one pair of brackets. Also returns their [step](Self::step).
@@ -22,7 +23,7 @@ impl Lowerer<'_> {
         base: &syn::Expr,
         brackets: Brackets,
         keys: &[&syn::Expr],
-    ) -> Result<(Vec<Expr>, String), Refusal> {
+    ) -> Result<(Vec<Expr>, String)> {
         let (mut subscripts, mut typed, mut is_new) = (Vec::new(), Vec::new(), false);
         for (position, key) in keys.iter().enumerate() {
             if is_unit_variant(key) {
@@ -35,13 +36,12 @@ impl Lowerer<'_> {
                 name += &format!(" {position} {brackets:?} of {}", self.signature(base));
             }
             let ty = self.place_types.get(&name).copied().unwrap_or_else(|| {
-                let ty = self.new_type(format!("`{}`", quoted(key)));
+                let ty = self.type_for(key);
                 self.demand_subscript(ty);
                 is_new = true;
                 *self.place_types.entry(name).or_insert(ty)
             });
-            let own = witness(ty);
-            typed.push(code!(#own.pass(#key)));
+            typed.push(code!(#ty.pass(#key)));
             subscripts.push(if is_inferred { self.typed(subscript, ty) } else { subscript });
         }
         // A literal has the type that the container wants.
@@ -66,13 +66,8 @@ impl Lowerer<'_> {
         let (mut operands, mut left) = (BTreeSet::new(), vec![key]);
         while let Some(operand) = left.pop() {
             match unbracketed(operand) {
-                syn::Expr::Binary(syn::ExprBinary {
-                    left: one,
-                    op: syn::BinOp::Add(_) | syn::BinOp::Sub(_) | syn::BinOp::Mul(_),
-                    right: other,
-                    ..
-                }) => {
-                    left.extend([&**one, other]);
+                syn::Expr::Binary(binary) if is_polynomial(&binary.op) => {
+                    left.extend([&*binary.left, &binary.right]);
                     operands.insert("+".to_owned());
                 }
                 syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Int(number), .. }) => {
@@ -101,9 +96,9 @@ impl Lowerer<'_> {
     }
 
     fn demand_subscript(&mut self, ty: TypeId) {
-        let [own, usize] = [ty, TypeId::USIZE].map(witness);
+        let usize = TypeId::USIZE;
         let complaint = format!("the subscript {} is not a `usize`", self.source.types[ty.0]);
-        self.source.subscript_probes.push((code!(#own.is_same(#usize)), complaint));
+        self.source.subscript_probes.push((code!(#ty.is_same(#usize)), complaint));
     }
 }
 

@@ -4,12 +4,13 @@
 //! the array is a work array, of which each PE gets its own.
 
 use super::library::Function;
-use super::place::{Root, Spot, is_place};
+use super::place::{Root, Spot};
 use super::shape::Shape;
-use super::{Lowerer, called, quoted, summary, unbracketed};
+use super::syntax::is_place;
+use super::{Lowerer, called, quoted, quoted_whole, summary, unbracketed};
 use crate::ir::{Expr, Form, Node, Stmt, TypeId};
-use crate::names::{code, witness};
-use crate::refusal::Refusal;
+use crate::names::code;
+use crate::refusal::Result;
 
 /// What is done with the body of a `pure` function that is lent an array to change. Each is tried in
 /// turn.
@@ -36,7 +37,7 @@ impl Lowerer<'_> {
         &mut self,
         call: &syn::ExprCall,
         function: Option<&Function>,
-    ) -> Result<Expr, Refusal> {
+    ) -> Result<Expr> {
         let (callee, arguments) = (&call.func, Vec::from_iter(&call.args));
         let function = function.filter(|function| self.can_inline(function).is_ok());
         let mut lent = Vec::new();
@@ -69,7 +70,7 @@ impl Lowerer<'_> {
             let template = code!(if false && __cenju::never() {
                 let _ = __operand;
             });
-            effects.push(Stmt::Eval(self.apply(Form::Build, template, vec![body])));
+            effects.push(Stmt::Eval(self.build(template, [body])));
             lent.iter_mut().flatten().for_each(|(_, reach)| *reach = Some(Vec::new()));
             self.has_described_calls = true;
         }
@@ -84,14 +85,13 @@ impl Lowerer<'_> {
             };
             let parameter = self.new_type(format!("the parameter for `{}`", quoted(argument)));
             operands.push(self.lend(whole, reach, argument, parameter)?);
-            let parameter = witness(parameter);
             typed.push(code!(#parameter.pass(#argument)));
         }
         if lends {
             self.typing.extend(code!(let _ = #callee(#(#typed),*);));
         }
-        let holes = operands.iter().map(|_| code!(__operand));
-        let call = self.apply(Form::Opaque, called(callee, call.paren_token, holes), operands);
+        let call =
+            self.apply(Form::Opaque, called(callee, call.paren_token, operands.len()), operands);
         Ok(if effects.is_empty() { call } else { Expr::Block(effects, Some(Box::new(call))) })
     }
 
@@ -101,7 +101,7 @@ impl Lowerer<'_> {
         &mut self,
         call: &syn::ExprMethodCall,
         method: &Function,
-    ) -> Result<bool, Refusal> {
+    ) -> Result<bool> {
         if self.lessons.pure_bodies == PureBodies::Ignored || self.can_inline(method).is_err() {
             return Ok(false);
         }
@@ -116,7 +116,7 @@ impl Lowerer<'_> {
         Ok(lends)
     }
 
-    fn whole<'e>(&mut self, argument: &'e syn::Expr) -> Result<Option<Whole<'e>>, Refusal> {
+    fn whole<'e>(&mut self, argument: &'e syn::Expr) -> Result<Option<Whole<'e>>> {
         let (mut place, is_mutable) = match (unbracketed(argument), self.shape(argument)) {
             (syn::Expr::Reference(reference), _) => {
                 (unbracketed(&reference.expr), reference.mutability.is_some())
@@ -125,12 +125,7 @@ impl Lowerer<'_> {
             _ => return Ok(None),
         };
         match place {
-            syn::Expr::Index(syn::ExprIndex { expr, index, .. })
-                if matches!(
-                    **index,
-                    syn::Expr::Range(syn::ExprRange { start: None, end: None, .. })
-                ) =>
-            {
+            syn::Expr::Index(syn::ExprIndex { expr, index, .. }) if quoted_whole(index) == ".." => {
                 place = unbracketed(expr)
             }
             syn::Expr::Unary(syn::ExprUnary { op: syn::UnOp::Deref(_), expr, .. }) => {
@@ -157,23 +152,21 @@ impl Lowerer<'_> {
         reach: Option<Vec<syn::Expr>>,
         argument: &syn::Expr,
         parameter: TypeId,
-    ) -> Result<Expr, Refusal> {
+    ) -> Result<Expr> {
         let (container, item) = (self.hinted_place(place), self.item_type(place));
         self.demand_container(container);
         self.demand_list_reference(parameter, item);
         let view = self.view_of(&spot, true)?;
         let mut subscripts = Vec::new();
         for subscript in reach.iter().flatten() {
-            let subscript = self.expr(subscript)?;
-            let subscript = self.converted(subscript, TypeId::USIZE);
+            let subscript = self.subscript(subscript)?;
             subscripts.push(self.sum(&view.start, &subscript));
         }
         (spot.slice, spot.reference) = (Some(view), None);
         let items = self.run(spot, is_mutable, reach.map(|_| subscripts), argument)?;
-        let parameter = witness(parameter);
         let template =
             code!(({ let __items = __operand; unsafe { #parameter.refer_to(__items) } }));
-        Ok(self.apply(Form::Build, template, vec![items]))
+        Ok(self.build(template, [items]))
     }
 }
 

@@ -15,7 +15,8 @@ use super::{is_attribute, names_in, quoted_whole};
 /// The items of one module. They share its names and its privacy, so one can be inlined in another.
 #[derive(Clone, Default)]
 pub(crate) struct Library {
-    functions: Vec<Function>,
+    /// Shared, since each block that declares an item copies the library.
+    functions: Vec<Rc<Function>>,
     /// By struct and field.
     fields: BTreeMap<(String, String), Shape>,
     /// Tuple structs, and tuple variants with their enums' names.
@@ -26,7 +27,6 @@ pub(crate) struct Library {
     rivals: BTreeSet<(String, String)>,
 }
 
-#[derive(Clone)]
 pub(super) struct Function {
     pub(super) attrs: Vec<Attribute>,
     pub(super) signature: Signature,
@@ -59,48 +59,41 @@ impl Owner {
 impl Library {
     pub(crate) fn of<'a>(items: impl IntoIterator<Item = &'a Item>) -> Rc<Self> {
         let mut library = Self::default();
-        items.into_iter().for_each(|item| library.add(item));
+        items.into_iter().for_each(|item| library.add(item, 0));
         Rc::new(library)
     }
 
-    fn add(&mut self, item: &Item) {
+    /// `items_in_sight` is 0, unless the item is a block's.
+    pub(super) fn add(&mut self, item: &Item, items_in_sight: usize) {
+        let function = |attrs, signature: &Signature, body: &Block, owner| {
+            let (signature, body) = (signature.clone(), body.clone());
+            Rc::new(Function { attrs, signature, body, owner, items_in_sight })
+        };
         if let Item::Struct(syn::ItemStruct { ident, .. })
         | Item::Enum(syn::ItemEnum { ident, .. }) = item
         {
             self.types.insert(ident.to_string());
         }
         match item {
-            Item::Fn(function) => self.functions.push(Function {
-                attrs: function.attrs.clone(),
-                signature: function.sig.clone(),
-                body: (*function.block).clone(),
-                owner: None,
-                items_in_sight: 0,
-            }),
-            Item::Impl(block) if block.trait_.is_none() => {
-                for member in &block.items {
-                    if let ImplItem::Fn(function) = member {
-                        let outer =
-                            block.attrs.iter().filter(|attr| !is_attribute(attr, "parallel"));
-                        self.functions.push(Function {
-                            attrs: outer.chain(&function.attrs).cloned().collect(),
-                            signature: function.sig.clone(),
-                            body: function.block.clone(),
-                            owner: Some(Owner::of(block)),
-                            items_in_sight: 0,
-                        });
-                    }
-                }
+            Item::Fn(own) => {
+                self.functions.push(function(own.attrs.clone(), &own.sig, &own.block, None))
             }
             Item::Impl(block) => {
-                let names = block.items.iter().filter_map(|member| {
-                    if let ImplItem::Fn(function) = member {
-                        Some(function.sig.ident.to_string())
+                let outer = block.attrs.iter().filter(|attr| !is_attribute(attr, "parallel"));
+                for member in &block.items {
+                    let ImplItem::Fn(own) = member else { continue };
+                    if block.trait_.is_some() {
+                        self.rivals.insert((type_name(&block.self_ty), own.sig.ident.to_string()));
                     } else {
-                        None
+                        let attrs = outer.clone().chain(&own.attrs).cloned().collect();
+                        self.functions.push(function(
+                            attrs,
+                            &own.sig,
+                            &own.block,
+                            Some(Owner::of(block)),
+                        ));
                     }
-                });
-                self.rivals.extend(names.map(|name| (type_name(&block.self_ty), name)));
+                }
             }
             Item::Struct(definition) if !is_conditional(&definition.attrs) => {
                 for (member, field) in definition.fields.members().zip(&definition.fields) {
@@ -120,16 +113,6 @@ impl Library {
             }
             _ => {}
         }
-    }
-
-    /// For an item of a block.
-    pub(super) fn add_local(&mut self, item: &Item, items_in_sight: usize) {
-        let first = self.functions.len();
-        self.add(item);
-        self.functions
-            .iter_mut()
-            .skip(first)
-            .for_each(|function| function.items_in_sight = items_in_sight);
     }
 
     /// For a name that a block imports or declares again, or for all names.
@@ -180,10 +163,8 @@ impl Library {
     }
 
     pub(super) fn has_methods(&self, name: &str) -> bool {
-        self.functions
-            .iter()
-            .filter_map(|function| function.owner.as_ref())
-            .any(|owner| type_name(&owner.ty) == name)
+        let mut owners = self.functions.iter().filter_map(|function| function.owner.as_ref());
+        owners.any(|owner| type_name(&owner.ty) == name)
     }
 
     pub(super) fn is_constructor(&self, path: &Path) -> bool {
@@ -191,7 +172,7 @@ impl Library {
     }
 
     fn find(&self, owner: Option<&str>, name: &Ident) -> Option<&Function> {
-        self.functions.iter().find(|function| {
+        self.functions.iter().map(Rc::as_ref).find(|function| {
             function.signature.ident == *name
                 && function.owner.as_ref().map(|own| type_name(&own.ty)).as_deref() == owner
         })
@@ -217,13 +198,8 @@ pub(super) fn float_parameters(generics: &syn::Generics) -> Vec<Ident> {
         let names = names_in(bounds);
         names.first() == Some(name) && names.iter().any(|bound| bound == "Float")
     };
-    let predicates = || {
-        generics
-            .where_clause
-            .iter()
-            .flat_map(|clause| &clause.predicates)
-            .map(ToTokens::to_token_stream)
-    };
+    let predicates = generics.where_clause.iter().flat_map(|clause| &clause.predicates);
+    let predicates = || predicates.clone().map(ToTokens::to_token_stream);
     let floats = generics.type_params().filter(|own| {
         predicates().chain([own.to_token_stream()]).any(|bounds| is_float(&own.ident, bounds))
     });

@@ -11,7 +11,7 @@ use syn::ext::IdentExt;
 use syn::visit::{self, Visit};
 use syn::{BinOp, Block, Expr, Signature, Stmt};
 
-use super::{has_unknown_macro, is_mentioned, names_in, unbracketed};
+use super::{as_name, base_of, has_unknown_macro, is_mentioned, names_in, unbracketed};
 
 /// The names of which no read can see a value from an earlier iteration, or from a finished loop.
 pub(super) fn temporaries(signature: &Signature, body: &Block) -> BTreeSet<Ident> {
@@ -85,9 +85,9 @@ impl Visit<'_> for Flow {
                 let name = path.path.get_ident().map(Ident::unraw);
                 self.live.extend(name.filter(|name| self.carried.contains(name)));
             }
-            Expr::Assign(assign) if let Some(name) = name_of(&assign.left) => {
+            Expr::Assign(assign) if let Some(name) = as_name(&assign.left) => {
                 self.visit_expr(&assign.right);
-                self.carried.remove(&name);
+                self.carried.remove(&name.unraw());
             }
             Expr::If(branch) => {
                 self.visit_expr(&branch.cond);
@@ -139,7 +139,7 @@ impl Visit<'_> for Assigned {
     fn visit_expr(&mut self, expr: &Expr) {
         match expr {
             Expr::Assign(syn::ExprAssign { left, .. }) => self.0.extend(names_at(left)),
-            Expr::Binary(binary) if super::expr::assignment_symbol(&binary.op).is_some() => {
+            Expr::Binary(binary) if super::syntax::assignment_symbol(&binary.op).is_some() => {
                 self.0.extend(names_at(&binary.left))
             }
             Expr::Reference(syn::ExprReference { mutability: Some(_), expr, .. }) => {
@@ -155,17 +155,10 @@ impl Visit<'_> for Assigned {
     }
 }
 
-fn name_of(place: &Expr) -> Option<Ident> {
-    let Expr::Path(path) = unbracketed(place) else { return None };
-    path.path.get_ident().map(Ident::unraw)
-}
-
 /// The variables that an assignment to `place` changes, wholly or in part.
 fn names_at(place: &Expr) -> Vec<Ident> {
     match unbracketed(place) {
-        Expr::Index(syn::ExprIndex { expr: base, .. })
-        | Expr::Field(syn::ExprField { base, .. })
-        | Expr::Unary(syn::ExprUnary { expr: base, .. }) => names_at(base),
+        _ if let Some(base) = base_of(place) => names_at(base),
         Expr::MethodCall(call) => names_at(&call.receiver),
         other => names_in(other.to_token_stream()).iter().map(Ident::unraw).collect(),
     }

@@ -7,11 +7,11 @@ use syn::{Lit, Token};
 use super::grouping::parse_expr;
 use super::{Lowerer, assertion_text, quoted, quoted_whole, vec_items};
 use crate::ir::{Apply, Expr, Form, Requirement, Stmt, TypeId};
-use crate::names::{code, witness};
-use crate::refusal::{Refusal, refuse};
+use crate::names::code;
+use crate::refusal::{Refusal, Result, refuse};
 
 impl Lowerer<'_> {
-    pub(super) fn macro_call(&mut self, call: &syn::Macro) -> Result<Expr, Refusal> {
+    pub(super) fn macro_call(&mut self, call: &syn::Macro) -> Result<Expr> {
         let name = quoted_whole(&call.path);
         let (path, tokens) = (&call.path, &call.tokens);
         let arguments = match parse_expr(quote::quote!([#tokens])) {
@@ -26,22 +26,18 @@ impl Lowerer<'_> {
         match (name.trim_start_matches("debug_"), arguments.as_deref(), vec_items(call)) {
             (_, _, Some(syn::Expr::Repeat(repeat))) => {
                 let (item, ty) = self.plain_item(&repeat.expr)?;
-                let (operands, ty) = (vec![item, self.expr(&repeat.len)?], witness(ty));
+                let operands = [item, self.expr(&repeat.len)?];
                 let template = code!(#path![__operand; #ty.allocatable(__operand)]);
-                Ok(self.apply(Form::Build, template, operands))
+                Ok(self.build(template, operands))
             }
             (_, _, Some(syn::Expr::Array(items))) => {
-                self.list(Form::Build, &items.elems, |holes| code!(#path![#holes]))
+                self.list(&items.elems, |holes| code!(#path![#holes]))
             }
             ("matches", ..) => {
-                let parts = call.parse_body_with(|input: syn::parse::ParseStream<'_>| {
-                    Ok((
-                        input.parse::<syn::Expr>()?,
-                        input.parse::<Token![,]>()?,
-                        input.parse::<TokenStream>()?,
-                    ))
-                });
-                let choice = parts.and_then(|(value, _, pattern)| {
+                let choice = call.parse_body_with(|input: syn::parse::ParseStream<'_>| {
+                    let value: syn::Expr = input.parse()?;
+                    input.parse::<Token![,]>()?;
+                    let pattern: TokenStream = input.parse()?;
                     parse_expr(code!(match #value { #pattern => true, _ => false }))
                 });
                 self.expr(&choice.map_err(|_| Refusal::new("a `matches!` is not understood"))?)
@@ -76,7 +72,7 @@ impl Lowerer<'_> {
     }
 
     /// `vec!` clones its item, which for a number or a `Vec` of them runs none of the user's code.
-    fn plain_item(&mut self, item: &syn::Expr) -> Result<(Expr, TypeId), Refusal> {
+    fn plain_item(&mut self, item: &syn::Expr) -> Result<(Expr, TypeId)> {
         let ty = self.hinted_place(item);
         let is_vec = matches!(super::unbracketed(item), syn::Expr::Macro(call)
             if matches!(vec_items(&call.mac), Some(syn::Expr::Repeat(_))));
@@ -92,14 +88,11 @@ impl Lowerer<'_> {
         condition: &syn::Expr,
         failure: Option<TokenStream>,
         name: &str,
-    ) -> Result<Expr, Refusal> {
-        let requirement = Requirement {
-            id: self.keep(&TokenStream::new()),
-            condition: self.expr(condition)?,
-            failure: failure.map(|failure| self.apply(Form::Build, failure, Vec::new())),
-            array: None,
-            is_for_debugging: name.starts_with("debug_"),
-        };
+    ) -> Result<Expr> {
+        let condition = self.expr(condition)?;
+        let failure = failure.map(|failure| self.build(failure, []));
+        let is_for_debugging = name.starts_with("debug_");
+        let requirement = Requirement { failure, is_for_debugging, ..self.assumption(condition) };
         Ok(Expr::Block(vec![Stmt::Require(requirement)], None))
     }
 }

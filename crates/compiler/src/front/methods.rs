@@ -61,15 +61,14 @@ impl Method {
     /// As in `f64::from(count)`.
     pub(super) const FROM: Self = Self { name: "from", classes: &[], speed: Quick };
 
-    /// Whether the result is always a number or a `bool`.
-    pub(super) fn gives_number(self) -> bool {
-        Form::gives_number(self.name)
+    pub(super) fn form(self) -> Form {
+        Form::Method(self.name, self.speed)
     }
 
     pub(super) fn result(self, receiver: Option<Number>) -> Option<Number> {
         let is_integer = |class: &Class| matches!(class, Signed | Unsigned);
         match self.classes {
-            _ if !self.gives_number() || self.name.starts_with("is_") => None,
+            _ if !Form::gives_number(self.name) || self.name.starts_with("is_") => None,
             _ if self.name == "to_bits" || self.classes.iter().all(is_integer) => {
                 Some(Number::Integer)
             }

@@ -5,6 +5,7 @@
 mod access;
 mod arms;
 mod assertion_text;
+mod builder;
 mod calls;
 mod exports;
 mod expr;
@@ -44,24 +45,26 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use proc_macro2::TokenStream;
 use quote::ToTokens;
+use syn::ext::IdentExt;
 use syn::visit::Visit;
 
 pub(crate) use grouping::parse_item;
-pub(crate) use iterators::is_consumer;
+
 use lending::PureBodies;
 pub(crate) use library::{Library, Owner};
 pub(crate) use scope::Scope;
 use source::Container;
 pub(crate) use source::{Output, Source};
 use syntax::{
-    called, check_attributes, has_unknown_macro, names_in, quoted, quoted_whole, vec_items,
+    as_name, base_of, called, check_attributes, field_name, has_unknown_macro, is_camel_case,
+    names_in, quoted, quoted_whole, split_tail, split_type, vec_items,
 };
-pub(crate) use syntax::{is_attribute, is_mentioned, unbracketed, ungrouped};
+pub(crate) use syntax::{is_attribute, is_consumer, is_mentioned, unbracketed, ungrouped};
 pub(crate) use uses::Uses;
 
 use crate::ir::{Region, Stmt, Token, TypeId, VariableId};
 use crate::options::Options;
-use crate::refusal::Refusal;
+use crate::refusal::{Refusal, Result};
 
 /// Past these limits a loop stays sequential, so that compile time stays bounded.
 const DEEPEST_NESTING: usize = 64;
@@ -124,7 +127,7 @@ pub(crate) fn lower(
     scope: &Scope,
     options: &Options,
     guesses: Guesses,
-) -> Result<Lowered, Refusal> {
+) -> Result<Lowered> {
     let pure_bodies = if guesses.work_arrays { PureBodies::Described } else { PureBodies::Inlined };
     let mut lessons = Lessons { pure_bodies, ..Lessons::default() };
     // Each round makes some array shallower, or leaves something out.
@@ -171,6 +174,8 @@ struct Lowerer<'a> {
 
     /// What is declared inside the region and is still in scope, oldest first.
     declared: Vec<names::Declaration>,
+    /// By name: its positions in `declared`.
+    positions: BTreeMap<String, Vec<usize>>,
     frame: names::Frame,
     /// The enclosing loops, with their labels.
     loops: Vec<(Option<syn::Lifetime>, VariableId)>,
@@ -205,6 +210,7 @@ impl<'a> Lowerer<'a> {
             has_read_pure: false,
             arms: arms::Arms::default(),
             declared: Vec::new(),
+            positions: BTreeMap::new(),
             frame: names::Frame::of(scope),
             loops: Vec::new(),
             typing: TokenStream::new(),
@@ -215,7 +221,7 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    fn code(&mut self, code: Code<'_>) -> Result<Vec<Stmt>, Refusal> {
+    fn code(&mut self, code: Code<'_>) -> Result<Vec<Stmt>> {
         let stmts = match code {
             Code::Stmts(stmts) | Code::Declaring(stmts, _) => stmts,
             Code::Value(value, expected) => {
@@ -235,7 +241,7 @@ impl<'a> Lowerer<'a> {
         Ok(body)
     }
 
-    fn finish(mut self, body: Vec<Stmt>) -> Result<Lowered, Refusal> {
+    fn finish(mut self, body: Vec<Stmt>) -> Result<Lowered> {
         let mut body = hoist::blocks(body, &self.region);
         self.sink_temporaries(&mut body);
         self.region.body = [self.push_counters(), body].concat();
@@ -252,37 +258,36 @@ impl<'a> Lowerer<'a> {
     }
 
     /// Runs `lower` one level further down, in a scope of its own.
-    fn nested<T>(
-        &mut self,
-        lower: impl FnOnce(&mut Self) -> Result<T, Refusal>,
-    ) -> Result<T, Refusal> {
-        if self.nesting == DEEPEST_NESTING {
-            return Err(Refusal::limit(format!(
-                "the code is nested more than {DEEPEST_NESTING} deep"
-            )));
-        }
+    fn nested<T>(&mut self, lower: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        check_limit(self.nesting + 1, DEEPEST_NESTING, "the code is nested", "deep")?;
         self.expressions += 1;
-        if self.expressions > MOST_EXPRESSIONS {
-            return Err(Refusal::limit(format!(
-                "the loop has more than {MOST_EXPRESSIONS} expressions"
-            )));
-        }
+        check_limit(self.expressions, MOST_EXPRESSIONS, "the loop has", "expressions")?;
         let outer = self.declared.len();
         self.nesting += 1;
         let lowered = lower(self);
         self.nesting -= 1;
-        self.declared.truncate(outer);
+        for names::Declaration { name, .. } in self.declared.drain(outer..) {
+            self.positions.get_mut(&name.unraw().to_string()).and_then(Vec::pop);
+        }
         lowered
     }
 
     /// As [`Self::nested`], and also returns the typing code, for the caller to put in a scope.
     fn scoped<T>(
         &mut self,
-        lower: impl FnOnce(&mut Self) -> Result<T, Refusal>,
-    ) -> Result<(T, TokenStream), Refusal> {
+        lower: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<(T, TokenStream)> {
         let outer = std::mem::take(&mut self.typing);
         let lowered = self.nested(lower);
         let typing = std::mem::replace(&mut self.typing, outer);
         Ok((lowered?, typing))
+    }
+}
+
+/// The reason reads "`subject` more than `limit` `unit`".
+fn check_limit(count: usize, limit: usize, subject: &str, unit: &str) -> Result<()> {
+    match count <= limit {
+        true => Ok(()),
+        false => Err(Refusal::limit(format!("{subject} more than {limit} {unit}"))),
     }
 }

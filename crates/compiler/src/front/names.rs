@@ -3,17 +3,16 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use proc_macro2::Span;
 use syn::ext::IdentExt;
 use syn::{ExprClosure, Ident};
 
 use super::Lowerer;
 use super::library::Owner;
 use super::place::Spot;
-use super::scope::{Binding, Scope, is_same_hygiene, is_spelt_alike};
+use super::scope::{Binding, Scope, is_same_hygiene};
 use super::shape::{Setting, Shape};
-use crate::ir::{Expr, Stmt, TypeId, Variable, VariableId, VariableKind};
-use crate::refusal::{Refusal, refuse};
+use crate::ir::{TypeId, VariableId, VariableKind};
+use crate::refusal::{Result, refuse};
 
 #[derive(Clone)]
 pub(super) struct Declaration {
@@ -69,13 +68,13 @@ impl Frame {
 }
 
 impl<'a> Lowerer<'a> {
-    pub(super) fn resolve(&self, path: &syn::ExprPath) -> Result<Resolved<'a>, Refusal> {
+    pub(super) fn resolve(&self, path: &syn::ExprPath) -> Result<Resolved<'a>> {
         super::check_attributes(&path.attrs)?;
         let Some(name) = path.path.get_ident().filter(|_| path.qself.is_none()) else {
             return Ok(Resolved::Item);
         };
         let scope: &'a Scope = self.scope;
-        let inner = self.declared.iter().rposition(|known| is_spelt_alike(&known.name, name));
+        let inner = self.position(name);
         let (resolved, known, is_hidden) = match (inner, scope.position(name)) {
             (Some(position), _) => {
                 let known = &self.declared[position];
@@ -84,11 +83,8 @@ impl<'a> Lowerer<'a> {
             }
             (None, Some(position)) => {
                 let known = &scope.bindings[position];
-                (
-                    Resolved::Outer(known, position),
-                    &known.name,
-                    position >= self.frame.bindings_in_sight,
-                )
+                let is_hidden = position >= self.frame.bindings_in_sight;
+                (Resolved::Outer(known, position), &known.name, is_hidden)
             }
             (None, None) => return Ok(Resolved::Item),
         };
@@ -111,22 +107,23 @@ impl<'a> Lowerer<'a> {
     }
 
     pub(super) fn is_local(&self, name: &Ident) -> bool {
-        self.declared.iter().any(|known| is_spelt_alike(&known.name, name))
-            || self.scope.find(name).is_some()
+        self.position(name).is_some() || self.scope.find(name).is_some()
     }
 
     pub(super) fn shape(&self, expr: &syn::Expr) -> Shape {
-        let local = |name: &Ident| {
-            let inner = self.declared.iter().rev().find(|known| is_spelt_alike(&known.name, name));
-            inner
-                .map(|known| known.shape.clone())
-                .or_else(|| Some(self.scope.find(name)?.shape.clone()))
+        let local = |name: &Ident| match self.position(name) {
+            Some(position) => Some(self.declared[position].shape.clone()),
+            None => Some(self.scope.find(name)?.shape.clone()),
         };
         Setting { library: &self.scope.library, owner: self.owner(), local: &local }.shape(expr)
     }
 
     pub(super) fn shape_of_type(&self, ty: &syn::Type) -> Shape {
         Shape::of_type(ty, self.owner())
+    }
+
+    pub(super) fn shape_of_annotation(&self, ty: Option<&syn::Type>) -> Shape {
+        ty.map(|ty| self.shape_of_type(ty)).unwrap_or_default()
     }
 
     pub(super) fn owner(&self) -> Option<&syn::Type> {
@@ -141,7 +138,7 @@ impl<'a> Lowerer<'a> {
         shape: Shape,
     ) -> VariableId {
         let name = &pattern.ident;
-        let id = self.new_variable(name.unraw().to_string(), kind, name.span());
+        let id = self.new_variable(&name.unraw().to_string(), kind, name.span());
         self.region.variables[id.0].number = shape.number();
         self.name(pattern, id, shape);
         id
@@ -150,64 +147,19 @@ impl<'a> Lowerer<'a> {
     /// Gives a variable a name, or one more.
     pub(super) fn name(&mut self, pattern: &syn::PatIdent, id: VariableId, shape: Shape) {
         self.hint(self.region[id].ty, &pattern.ident);
-        self.declared.push(Declaration {
-            name: pattern.ident.clone(),
-            meaning: Meaning::Variable(id),
-            shape,
-            is_mutable: pattern.mutability.is_some(),
-        });
+        self.define(pattern, Meaning::Variable(id), shape);
     }
 
-    pub(super) fn new_variable(
-        &mut self,
-        name: String,
-        kind: VariableKind,
-        span: Span,
-    ) -> VariableId {
-        let ty = self.new_type(format!("`{name}`"));
-        self.new_variable_of(ty, name, kind, span)
+    /// Brings a name into scope, until the innermost [`Self::nested`] ends.
+    pub(super) fn define(&mut self, pattern: &syn::PatIdent, meaning: Meaning, shape: Shape) {
+        let is_mutable = pattern.mutability.is_some() && matches!(meaning, Meaning::Variable(_));
+        let name = pattern.ident.clone();
+        self.positions.entry(name.unraw().to_string()).or_default().push(self.declared.len());
+        self.declared.push(Declaration { name, meaning, shape, is_mutable });
     }
 
-    pub(super) fn new_variable_of(
-        &mut self,
-        ty: TypeId,
-        name: String,
-        kind: VariableKind,
-        span: Span,
-    ) -> VariableId {
-        self.region.variables.push(Variable { name, ty, kind, number: None, span });
-        VariableId(self.region.variables.len() - 1)
-    }
-
-    /// Evaluates `value` once, at the end of `out`.
-    pub(super) fn temporary(&mut self, name: &str, value: Expr, out: &mut Vec<Stmt>) -> VariableId {
-        let variable = self.new_variable(name.to_owned(), VariableKind::Local, Span::call_site());
-        out.push(Stmt::Let { variable, annotation: None, value: Some(value) });
-        variable
-    }
-
-    /// The same for a `usize`. The result can be cloned.
-    pub(super) fn pinned(&mut self, value: Expr, out: &mut Vec<Stmt>) -> Expr {
-        if let Expr::Extent(..) = value {
-            return value;
-        }
-        let variable = self.new_variable_of(
-            TypeId::USIZE,
-            "index".to_owned(),
-            VariableKind::Local,
-            Span::call_site(),
-        );
-        out.push(Stmt::Let { variable, annotation: None, value: Some(value) });
-        Expr::Variable(variable)
-    }
-
-    pub(super) fn pinned_usize(
-        &mut self,
-        value: &syn::Expr,
-        out: &mut Vec<Stmt>,
-    ) -> Result<Expr, Refusal> {
-        let value = self.expr(value)?;
-        let value = self.converted(value, TypeId::USIZE);
-        Ok(self.pinned(value, out))
+    /// Of the innermost declaration of `name` in the region.
+    fn position(&self, name: &Ident) -> Option<usize> {
+        self.positions.get(&name.unraw().to_string())?.last().copied()
     }
 }

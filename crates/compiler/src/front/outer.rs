@@ -11,11 +11,11 @@ use super::{Container, Lowerer};
 use crate::ir::{
     Array, ArrayId, Expr, Number, Stmt, Token, TypeId, Usage, VariableId, VariableKind,
 };
-use crate::names::{code, witness};
-use crate::refusal::{Refusal, refuse};
+use crate::names::code;
+use crate::refusal::{Refusal, Result, refuse};
 
 /// A name from outside the region, followed by fields and dereferences.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(super) struct Path {
     pub(super) tokens: TokenStream,
     pub(super) root: String,
@@ -28,7 +28,7 @@ pub(super) struct Path {
     pub(super) is_aliased: bool,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) enum Origin {
     /// A position in the scope.
     Binding(usize),
@@ -36,6 +36,7 @@ pub(super) enum Origin {
         is_associated: bool,
     },
     /// The region makes it, as its value.
+    #[default]
     Fresh,
 }
 
@@ -45,6 +46,7 @@ pub(super) struct Outer {
     pub(super) arrays: Vec<ArrayUse>,
 }
 
+#[derive(Default)]
 pub(super) struct ArrayUse {
     pub(super) path: Path,
     /// The numbers of subscripts that reach an element.
@@ -60,7 +62,17 @@ pub(super) struct ArrayUse {
     is_filled: bool,
 }
 
+impl Outer {
+    pub(super) fn path_of(&self, id: VariableId) -> Option<&Path> {
+        self.variables.values().find(|(own, _)| *own == id).map(|(_, path)| path)
+    }
+}
+
 impl Path {
+    pub(super) fn new(tokens: TokenStream, root: String, origin: Origin) -> Self {
+        Self { tokens, name: root.clone(), root, origin, bases: Vec::new(), is_aliased: false }
+    }
+
     /// `x` and `*x` have different types, and `x.y` may not be `(*x).y`.
     fn spelling(&self) -> String {
         let stars = self.bases.iter().rev().take_while(|(_, is_deref)| *is_deref).count();
@@ -92,34 +104,27 @@ impl Lowerer<'_> {
         path: &Path,
         usage: Usage,
         shape: &Shape,
-    ) -> Result<VariableId, Refusal> {
+    ) -> Result<VariableId> {
         if usage != Usage::Read && !matches!(path.origin, Origin::Binding(_)) {
             refuse!("`{}` is not a local variable", path.name);
         }
-        self.outer_variable(
-            path,
-            path.spelling(),
-            usage != Usage::Read,
-            shape.number(),
-            |this, name| {
-                Ok(match path.origin {
-                    Origin::Binding(position) if path.bases.is_empty() => {
-                        let constant = this.scope.bindings[position].constant.as_ref();
-                        VariableKind::Captured {
-                            name,
-                            constant: constant.map(|value| this.expr(value)).transpose()?,
-                        }
-                    }
-                    Origin::Item { is_associated } if path.bases.is_empty() => {
-                        VariableKind::Item { path: name, is_associated }
-                    }
-                    _ => VariableKind::Captured { name, constant: None },
-                })
-            },
-        )
+        let is_written = usage != Usage::Read;
+        self.outer_variable(path, path.spelling(), is_written, shape.number(), |this, name| {
+            Ok(match path.origin {
+                Origin::Binding(position) if path.bases.is_empty() => {
+                    let constant = this.scope.bindings[position].constant.as_ref();
+                    let constant = constant.map(|value| this.expr(value)).transpose()?;
+                    VariableKind::Captured { name, constant }
+                }
+                Origin::Item { is_associated } if path.bases.is_empty() => {
+                    VariableKind::Item { path: name, is_associated }
+                }
+                _ => VariableKind::Captured { name, constant: None },
+            })
+        })
     }
 
-    pub(super) fn outer_in_place(&mut self, path: &Path) -> Result<VariableId, Refusal> {
+    pub(super) fn outer_in_place(&mut self, path: &Path) -> Result<VariableId> {
         if matches!(path.origin, Origin::Item { .. }) {
             return self.outer_value(path, Usage::Read, &Shape::Unknown);
         }
@@ -128,11 +133,7 @@ impl Lowerer<'_> {
         })
     }
 
-    pub(super) fn outer_length(
-        &mut self,
-        path: &Path,
-        call: TokenStream,
-    ) -> Result<VariableId, Refusal> {
+    pub(super) fn outer_length(&mut self, path: &Path, call: TokenStream) -> Result<VariableId> {
         let spelling = super::quoted_whole(&call);
         if matches!(path.origin, Origin::Item { is_associated: true }) && path.root.starts_with('<')
         {
@@ -143,13 +144,10 @@ impl Lowerer<'_> {
             let refusal = Refusal::new(format!("a trait in this file has a method `{method}`"));
             return Err(Refusal { is_in_bounds: true, ..refusal });
         }
-        self.outer_variable(
-            path,
-            format!("{}.{spelling}", path.spelling()),
-            false,
-            Some(Number::Integer),
-            |this, name| Ok(VariableKind::Length { name, call: this.keep(&call) }),
-        )
+        let key = format!("{}.{spelling}", path.spelling());
+        self.outer_variable(path, key, false, Some(Number::Integer), |this, name| {
+            Ok(VariableKind::Length { name, call: this.keep(&call) })
+        })
     }
 
     fn outer_variable(
@@ -158,8 +156,8 @@ impl Lowerer<'_> {
         key: String,
         is_written: bool,
         number: Option<Number>,
-        kind: impl FnOnce(&mut Self, Token) -> Result<VariableKind, Refusal>,
-    ) -> Result<VariableId, Refusal> {
+        kind: impl FnOnce(&mut Self, Token) -> Result<VariableKind>,
+    ) -> Result<VariableId> {
         self.note_use(path, is_written, !self.loops.is_empty());
         if let Some((id, known)) = self.outer.variables.get_mut(&key) {
             known.is_aliased |= path.is_aliased;
@@ -171,8 +169,7 @@ impl Lowerer<'_> {
             VariableKind::Length { call, .. } => Some(self.source[*call].clone()),
             _ => None,
         };
-        let id =
-            self.new_variable(key.trim_start_matches('&').to_owned(), kind, path.tokens.span());
+        let id = self.new_variable(key.trim_start_matches('&'), kind, path.tokens.span());
         self.region.variables[id.0].number = number;
         let (ty, tokens) = (self.region[id].ty, &path.tokens);
         match call {
@@ -185,7 +182,6 @@ impl Lowerer<'_> {
 
     /// Says that something from outside the region has the type `ty`.
     pub(super) fn hint_outer(&mut self, ty: TypeId, value: &TokenStream, has_address: bool) {
-        let ty = witness(ty);
         self.source.outer_typing.extend(match has_address {
             true => code!(#ty.is_at(&raw const #value);),
             false => code!(#ty.is(&#value);),
@@ -206,44 +202,30 @@ impl Lowerer<'_> {
 
     pub(super) fn note_use(&mut self, path: &Path, is_written: bool, is_in_body: bool) {
         if let Origin::Binding(position) = path.origin {
-            self.uses.add(
-                &path.root,
-                &path.name,
-                &self.scope.bindings[position],
-                is_written,
-                is_in_body,
-            );
+            let binding = &self.scope.bindings[position];
+            self.uses.add(&path.root, &path.name, binding, is_written, is_in_body);
         }
     }
 
-    pub(super) fn array(&mut self, path: &Path, is_written: bool) -> Result<ArrayId, Refusal> {
+    pub(super) fn array(&mut self, path: &Path, is_written: bool) -> Result<ArrayId> {
         if is_written && matches!(path.origin, Origin::Item { .. }) {
             refuse!("`{}` is not a local variable", path.name);
         }
         self.note_use(path, is_written, true);
         let name = path.spelling();
-        let index =
-            self.region.arrays.iter().position(|array| array.name == name).unwrap_or_else(|| {
-                let class = ArrayId(self.region.arrays.len());
-                self.region.arrays.push(Array { name, depth: 1, is_written, class, pushes: None });
-                let tokens = self.keep_path(path);
-                self.source.containers.push(Container {
-                    path: tokens,
-                    is_among_written: false,
-                    swapped_as: None,
-                });
-                let path = path.clone();
-                self.outer.arrays.push(ArrayUse {
-                    path,
-                    depths: Vec::new(),
-                    measured: 0,
-                    ragged_from: None,
-                    is_consumed: false,
-                    is_indexed_mutably: false,
-                    is_filled: false,
-                });
-                class.0
+        let known = self.region.arrays.iter().position(|array| array.name == name);
+        let index = known.unwrap_or(self.region.arrays.len());
+        if known.is_none() {
+            let class = ArrayId(index);
+            self.region.arrays.push(Array { name, depth: 1, is_written, class, pushes: None });
+            self.outer.arrays.push(ArrayUse { path: path.clone(), ..ArrayUse::default() });
+            let path = self.keep_path(path);
+            self.source.containers.push(Container {
+                path,
+                is_among_written: false,
+                swapped_as: None,
             });
+        }
         self.region.arrays[index].is_written |= is_written;
         self.outer.arrays[index].path.is_aliased |= path.is_aliased;
         Ok(ArrayId(index))
@@ -251,10 +233,6 @@ impl Lowerer<'_> {
 
     pub(super) fn depth_limit(&self, path: &Path) -> usize {
         self.lessons.depths.get(&path.spelling()).copied().unwrap_or(super::MOST_SUBSCRIPTS)
-    }
-
-    pub(super) fn note_depth(&mut self, array: ArrayId, depth: usize) {
-        self.outer.arrays[array.0].depths.push(depth);
     }
 
     /// Rows that are zipped with something are taken to be of one length.
@@ -269,7 +247,7 @@ impl Lowerer<'_> {
     }
 
     /// Precedes the access of a plain assignment to `spot`.
-    pub(super) fn note_fill(&mut self, spot: &Spot) -> Result<(), Refusal> {
+    pub(super) fn note_fill(&mut self, spot: &Spot) -> Result<()> {
         if !spot.subscripts.is_empty()
             && let Some(array) = self.array_of(spot)?
         {
@@ -280,14 +258,7 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn is_filled(&self, path: &Path) -> bool {
-        self.outer
-            .arrays
-            .iter()
-            .any(|array| array.is_filled && array.path.spelling() == path.spelling())
-    }
-
-    pub(super) fn note_consumed(&mut self, array: ArrayId) {
-        self.outer.arrays[array.0].is_consumed = true;
+        self.outer.arrays.iter().any(|own| own.is_filled && own.path.spelling() == path.spelling())
     }
 
     /// Gives each array the fewest subscripts that it is used with. Returns those that were lowered
@@ -326,8 +297,7 @@ impl Lowerer<'_> {
             return counter;
         }
         let name = format!("{}.len()", self.region[array].name);
-        let counter =
-            self.new_variable_of(TypeId::USIZE, name, VariableKind::Local, Span::call_site());
+        let counter = self.new_local(TypeId::USIZE, &name, Span::call_site());
         self.region.variables[counter.0].number = Some(Number::Integer);
         self.region.arrays[array.0].pushes = Some(counter);
         counter

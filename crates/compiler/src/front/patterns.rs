@@ -6,13 +6,14 @@ use proc_macro2::TokenStream;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Pat, PatIdent};
 
-use super::names::{Declaration, Meaning};
-use super::place::{Reference, Spot, is_place};
+use super::names::Meaning;
+use super::place::{Reference, Spot};
 use super::shape::Shape;
+use super::syntax::is_place;
 use super::{Lowerer, quoted, unbracketed};
 use crate::ir::{Expr, Form, Stmt, Token, TypeId, Usage, VariableId, VariableKind};
 use crate::names::code;
-use crate::refusal::{Refusal, refuse};
+use crate::refusal::{Result, refuse};
 
 /// What a pattern is matched against.
 #[derive(Clone)]
@@ -44,7 +45,7 @@ impl Lowerer<'_> {
         value: &syn::Expr,
         may_alias: bool,
         out: &mut Vec<Stmt>,
-    ) -> Result<Item, Refusal> {
+    ) -> Result<Item> {
         match (pattern, unbracketed(value)) {
             (Pat::Tuple(names), syn::Expr::Tuple(values))
                 if names.elems.len() == values.elems.len() =>
@@ -88,7 +89,7 @@ impl Lowerer<'_> {
         is_mutable: bool,
         site: &syn::Expr,
         out: &mut Vec<Stmt>,
-    ) -> Result<Item, Refusal> {
+    ) -> Result<Item> {
         let is_outer_number = spot.path().is_some() && self.shape(site).number().is_some();
         if !spot.can_be_aliased() || is_outer_number {
             return self.borrow(spot, is_mutable, site).map(Item::Value);
@@ -114,7 +115,7 @@ impl Lowerer<'_> {
         shape: Shape,
         annotation: Option<Token>,
         out: &mut Vec<Stmt>,
-    ) -> Result<(), Refusal> {
+    ) -> Result<()> {
         match (pattern, item) {
             (Pat::Paren(inner), item) => self.bind(&inner.pat, item, shape, annotation, out)?,
             (Pat::Type(typed), item) => {
@@ -125,10 +126,7 @@ impl Lowerer<'_> {
                 self.bind_name(name, item, shape, annotation, out)?
             }
             (Pat::Wild(_), Item::Value(value)) => {
-                let variable = self.temporary("_", value, out);
-                if let Some(Stmt::Let { annotation: own, .. }) = out.last_mut() {
-                    *own = annotation;
-                }
+                let variable = self.annotated("_", annotation, value, out);
                 self.demand_no_destructor(self.region[variable].ty);
             }
             (Pat::Wild(_), _) => {}
@@ -149,11 +147,11 @@ impl Lowerer<'_> {
                     .map(|(item, shape)| (Item::Borrowed(Box::new(item.clone())), shape.clone()));
                 self.bind(pattern, Item::Tuple(borrowed.collect()), shape, None, out)?
             }
-            (_, Item::Value(value)) => self.destructure(pattern, value, annotation, out)?,
-            (_, item @ (Item::Reference { .. } | Item::Copy(_)))
-                if let Some(fields) = plain_fields(pattern) =>
+            (_, Item::Value(value)) => self.destructure(pattern, value, annotation, false, out)?,
+            (Pat::Tuple(tuple), item @ (Item::Reference { .. } | Item::Copy(_)))
+                if tuple.elems.iter().all(is_name_or_wildcard) =>
             {
-                self.bind_fields(fields, item, out)?
+                self.bind_fields(tuple, item, out)?
             }
             _ => refuse!("the pattern `{}` is not understood here", quoted(pattern)),
         }
@@ -167,22 +165,16 @@ impl Lowerer<'_> {
         shape: Shape,
         annotation: Option<Token>,
         out: &mut Vec<Stmt>,
-    ) -> Result<(), Refusal> {
+    ) -> Result<()> {
         match item {
             Item::Variable(id) if name.mutability.is_none() => self.name(name, id, shape),
             Item::Reference { mut spot, is_mutable, is_foreign } if spot.can_be_aliased() => {
                 let ty = self.hinted(&name.ident);
-                if is_foreign && spot.slice.is_none() && !spot.has_parts() {
+                if is_foreign && spot.slice.is_none() && spot.parts.is_empty() {
                     spot.ty = Some(self.target_type(ty));
                 }
-                let meaning =
-                    Meaning::Alias(Rc::new(spot.aliased(Reference { ty, is_mutable, is_foreign })));
-                self.declared.push(Declaration {
-                    name: name.ident.clone(),
-                    meaning,
-                    shape,
-                    is_mutable: false,
-                });
+                let target = spot.aliased(Reference { ty, is_mutable, is_foreign });
+                self.define(name, Meaning::Alias(Rc::new(target)), shape);
             }
             item => {
                 let variable = self.declare(name, VariableKind::Local, shape);
@@ -196,12 +188,7 @@ impl Lowerer<'_> {
     }
 
     /// The item as a value of the type `ty`.
-    pub(super) fn realise(
-        &mut self,
-        item: Item,
-        ty: TypeId,
-        site: &syn::Expr,
-    ) -> Result<Expr, Refusal> {
+    pub(super) fn realise(&mut self, item: Item, ty: TypeId, site: &syn::Expr) -> Result<Expr> {
         Ok(match item {
             Item::Value(value) => value,
             Item::Variable(id) => Expr::Variable(id),
@@ -213,7 +200,7 @@ impl Lowerer<'_> {
     }
 
     /// The item as a value of whatever type it has.
-    pub(super) fn natural(&mut self, item: Item, site: &syn::Expr) -> Result<Expr, Refusal> {
+    pub(super) fn natural(&mut self, item: Item, site: &syn::Expr) -> Result<Expr> {
         Ok(match item {
             Item::Value(value) | Item::Foreign(value) => value,
             Item::Variable(id) => Expr::Variable(id),
@@ -227,13 +214,13 @@ impl Lowerer<'_> {
             }
             Item::Tuple(items) => {
                 let operands = items.into_iter().map(|(item, _)| self.natural(item, site));
-                let operands = operands.collect::<Result<Vec<_>, _>>()?;
+                let operands = operands.collect::<Result<Vec<_>>>()?;
                 let holes = operands.iter().map(|_| code!(__operand));
-                self.apply(Form::Build, code!((#(#holes,)*)), operands)
+                self.build(code!((#(#holes,)*)), operands)
             }
             Item::Borrowed(item) => {
                 let value = self.natural(*item, site)?;
-                self.apply(Form::Borrow { is_mutable: false }, code!((&__operand)), vec![value])
+                self.address(false, code!((&__operand)), value)
             }
         })
     }
@@ -242,66 +229,52 @@ impl Lowerer<'_> {
     /// such fields, so it is first converted to a tuple of the names' own types.
     fn bind_fields(
         &mut self,
-        fields: Vec<Option<&PatIdent>>,
+        tuple: &syn::PatTuple,
         item: Item,
         out: &mut Vec<Stmt>,
-    ) -> Result<(), Refusal> {
-        let types: Vec<_> = fields.iter().map(|_| self.new_type("a field".to_owned())).collect();
+    ) -> Result<()> {
+        let types: Vec<_> =
+            tuple.elems.iter().map(|_| self.new_type("a field".to_owned())).collect();
         let (whole, is_reference) =
             (self.new_type("an element".to_owned()), matches!(item, Item::Reference { .. }));
         let mutability =
             matches!(item, Item::Reference { is_mutable: true, .. }).then(|| code!(mut));
-        let samples = types.iter().map(|&ty| crate::names::witness(ty));
-        let sample = code!((#(#samples.__cenju_sample(),)*));
+        let sample = code!((#(#types.__cenju_sample(),)*));
         self.hint(whole, &if is_reference { code!(&#mutability #sample) } else { sample });
         let mut pattern = TokenStream::new();
-        for (field, ty) in fields.iter().zip(types) {
-            let Some(name) = field else {
+        for (field, ty) in tuple.elems.iter().zip(types) {
+            let Pat::Ident(name) = field else {
                 refuse!("a `_` hides the type of a field"; "give it a name")
             };
             let own = self.hinted(&name.ident);
             let own = if is_reference { self.target_type(own) } else { own };
-            let (ty, own) = (crate::names::witness(ty), crate::names::witness(own));
             self.typing.extend(code!(#ty.equals(#own);));
             pattern.extend(quote::quote!(#name,));
         }
         let value = self.realise(item, whole, &syn::Expr::Verbatim(quote::quote!((#pattern))))?;
-        self.destructure_as(&syn::parse_quote!((#pattern)), value, None, true, out)
-    }
-
-    fn destructure(
-        &mut self,
-        pattern: &Pat,
-        value: Expr,
-        annotation: Option<Token>,
-        out: &mut Vec<Stmt>,
-    ) -> Result<(), Refusal> {
-        self.destructure_as(pattern, value, annotation, false, out)
+        self.destructure(&syn::parse_quote!((#pattern)), value, None, true, out)
     }
 
     /// The user's pattern takes the value apart, and hands its names on in a tuple.
-    fn destructure_as(
+    fn destructure(
         &mut self,
         pattern: &Pat,
         value: Expr,
         annotation: Option<Token>,
         is_foreign: bool,
         out: &mut Vec<Stmt>,
-    ) -> Result<(), Refusal> {
+    ) -> Result<()> {
         let mut immutable = pattern.clone();
         let names = Bindings::of(&mut immutable, true)?;
         let idents = names.iter().map(|name| &name.ident);
         let annotation = annotation.iter().map(|&ty| &self.source[ty]);
         let template = code!(({ let #immutable #(: #annotation)* = __operand; (#(#idents,)*) }));
-        let parts = self.apply(Form::Build, template, vec![value]);
+        let parts = self.build(template, [value]);
         let parts = self.temporary("parts", parts, out);
         for (index, name) in names.iter().enumerate() {
             let member = syn::Index::from(index);
-            let part = self.apply(
-                Form::Part(index.to_string()),
-                code!(__operand.#member),
-                vec![Expr::Variable(parts)],
-            );
+            let form = Form::Part(index.to_string());
+            let part = self.apply(form, code!(__operand.#member), [Expr::Variable(parts)]);
             let item = if is_foreign { Item::Foreign(part) } else { Item::Value(part) };
             self.bind_name(name, item, Shape::Unknown, None, out)?;
         }
@@ -316,10 +289,9 @@ impl Lowerer<'_> {
             Pat::Tuple(tuple) => {
                 for field in &mut tuple.elems {
                     let name = self.argument_name();
-                    *field = if let Pat::Wild(_) = field {
-                        syn::parse_quote!(#name)
-                    } else {
-                        self.without_wildcards(field)
+                    *field = match field {
+                        Pat::Wild(_) => syn::parse_quote!(#name),
+                        _ => self.without_wildcards(field),
                     };
                 }
             }
@@ -329,7 +301,7 @@ impl Lowerer<'_> {
     }
 
     /// Declares the names of an arm's pattern, which is emitted as it stands.
-    pub(super) fn bind_arm(&mut self, pattern: &Pat) -> Result<Vec<VariableId>, Refusal> {
+    pub(super) fn bind_arm(&mut self, pattern: &Pat) -> Result<Vec<VariableId>> {
         let names = Bindings::of(&mut pattern.clone(), false)?;
         let declare = |name: &PatIdent| {
             let kind = VariableKind::Bound(self.keep(&name.ident));
@@ -347,17 +319,8 @@ fn is_whole(pattern: &syn::PatTuple, length: usize) -> bool {
     pattern.elems.len() == length && !pattern.elems.iter().any(|name| matches!(name, Pat::Rest(_)))
 }
 
-/// Those of a tuple of names and `_`s.
-fn plain_fields(pattern: &Pat) -> Option<Vec<Option<&PatIdent>>> {
-    let Pat::Tuple(tuple) = pattern else { return None };
-    fn field(field: &Pat) -> Option<Option<&PatIdent>> {
-        match field {
-            Pat::Ident(name @ PatIdent { by_ref: None, subpat: None, .. }) => Some(Some(name)),
-            Pat::Wild(_) => Some(None),
-            _ => None,
-        }
-    }
-    tuple.elems.iter().map(field).collect()
+fn is_name_or_wildcard(pattern: &Pat) -> bool {
+    matches!(pattern, Pat::Wild(_) | Pat::Ident(PatIdent { by_ref: None, subpat: None, .. }))
 }
 
 /// Finds the names that a pattern binds, and takes their `mut`s away.
@@ -368,7 +331,7 @@ struct Bindings {
 }
 
 impl Bindings {
-    fn of(pattern: &mut Pat, is_irrefutable: bool) -> Result<Vec<PatIdent>, Refusal> {
+    fn of(pattern: &mut Pat, is_irrefutable: bool) -> Result<Vec<PatIdent>> {
         let mut bindings = Self { names: Vec::new(), is_irrefutable, is_understood: true };
         bindings.visit_pat_mut(pattern);
         if !bindings.is_understood {

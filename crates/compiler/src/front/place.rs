@@ -2,16 +2,16 @@
 
 use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
-use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 
 use super::names::{Meaning, Resolved};
 use super::outer::{Origin, Path};
 use super::shape::Shape;
-use super::{Lowerer, check_attributes, quoted, quoted_whole, unbracketed};
-use crate::ir::{Brackets, Expr, Stmt, TypeId};
+use super::syntax::is_place;
+use super::{Lowerer, check_attributes, field_name, quoted, quoted_whole, unbracketed};
+use crate::ir::{Brackets, Expr, Stmt, TypeId, VariableId};
 use crate::names::code;
-use crate::refusal::{Refusal, refuse};
+use crate::refusal::{Result, refuse};
 
 #[derive(Clone)]
 pub(super) struct Spot {
@@ -32,7 +32,7 @@ pub(super) struct Spot {
     /// `None` for a path from outside, which is typed by its own tokens.
     pub(super) ty: Option<TypeId>,
     /// Places that are spelt alike, subscripts aside, share a type.
-    spelling: String,
+    pub(super) spelling: String,
     /// Set if the expression is a reference to the place, and not the place itself.
     pub(super) reference: Option<Reference>,
     /// What must run first.
@@ -94,14 +94,14 @@ impl Spot {
         }
     }
 
+    pub(super) fn variable(id: VariableId, ty: Option<TypeId>) -> Self {
+        Self::new(Root::Value(Expr::Variable(id)), ty, format!("v{}", id.0))
+    }
+
     /// If it is nothing more than a path from outside.
     pub(super) fn path(&self) -> Option<&Path> {
         let Root::Outer(path) = &self.root else { return None };
         (self.subscripts.is_empty() && self.slice.is_none()).then_some(path)
-    }
-
-    pub(super) fn has_parts(&self) -> bool {
-        !self.parts.is_empty()
     }
 
     /// Whether a reference to it can be replaced by the place, wherever that is used.
@@ -135,19 +135,6 @@ impl Spot {
     }
 }
 
-pub(super) fn is_place(expr: &syn::Expr) -> bool {
-    match unbracketed(expr) {
-        syn::Expr::Path(path) => path.qself.is_some() || !is_variant(&path.path),
-        syn::Expr::Field(_) | syn::Expr::Index(_) => true,
-        syn::Expr::Unary(unary) => matches!(unary.op, syn::UnOp::Deref(_)),
-        syn::Expr::MethodCall(call) => {
-            call.args.len() == 1
-                && (call.method == "get_unchecked" || call.method == "get_unchecked_mut")
-        }
-        _ => false,
-    }
-}
-
 /// ndarray's `array.shape()[0]` or `array.dim().0`, cut after the array.
 fn as_size(expr: &syn::Expr) -> Option<(&syn::Expr, TokenStream)> {
     let (base, name, part) = match expr {
@@ -168,38 +155,13 @@ fn as_size(expr: &syn::Expr) -> Option<(&syn::Expr, TokenStream)> {
         .then(|| (&**receiver, code!(#method() #part)))
 }
 
-/// A part of a constant or of a temporary has none.
-pub(super) fn has_address(place: &syn::Expr) -> bool {
-    match unbracketed(place) {
-        syn::Expr::Field(syn::ExprField { base, .. })
-        | syn::Expr::Index(syn::ExprIndex { expr: base, .. }) => has_address(base),
-        syn::Expr::Path(path) => path
-            .path
-            .get_ident()
-            .is_some_and(|name| !name.to_string().starts_with(char::is_uppercase)),
-        other => matches!(other, syn::Expr::Unary(syn::ExprUnary { op: syn::UnOp::Deref(_), .. })),
-    }
-}
-
-pub(super) fn is_unit_variant(expr: &syn::Expr) -> bool {
-    matches!(unbracketed(expr), syn::Expr::Path(_)) && !is_place(expr)
-}
-
-/// Such a name is a variant or a unit struct, whose type only its context may tell.
-fn is_variant(path: &syn::Path) -> bool {
-    let name = path.segments.last().map(|last| last.ident.to_string()).unwrap_or_default();
-    (path.segments.len() > 1 || name == "None")
-        && name.starts_with(char::is_uppercase)
-        && name.contains(char::is_lowercase)
-}
-
 impl Lowerer<'_> {
-    pub(super) fn spot(&mut self, expr: &syn::Expr) -> Result<Spot, Refusal> {
+    pub(super) fn spot(&mut self, expr: &syn::Expr) -> Result<Spot> {
         self.nested(|this| this.spot_here(unbracketed(expr)))
             .map_err(|refusal| refusal.or_at(expr.span()))
     }
 
-    fn spot_here(&mut self, expr: &syn::Expr) -> Result<Spot, Refusal> {
+    fn spot_here(&mut self, expr: &syn::Expr) -> Result<Spot> {
         match expr {
             _ if !is_place(expr) => {
                 let (value, ty) = (self.expr(expr)?, self.hinted(expr));
@@ -212,29 +174,20 @@ impl Lowerer<'_> {
                 && let Some(path) = self.spot(array)?.path() =>
             {
                 let id = self.outer_length(path, size)?;
-                Ok(Spot::new(
-                    Root::Value(Expr::Variable(id)),
-                    Some(self.region[id].ty),
-                    format!("v{}", id.0),
-                ))
+                Ok(Spot::variable(id, Some(self.region[id].ty)))
             }
             syn::Expr::Field(field) => {
                 check_attributes(&field.attrs)?;
                 let mut spot = self.spot(&field.base)?;
                 let member = &field.member;
-                let name = format!(".{}", quoted_whole(member).trim_start_matches("r#"));
+                let name = format!(".{}", field_name(member));
                 if let (Root::Outer(path), true) = (&mut spot.root, spot.subscripts.is_empty()) {
                     let (base, dot) = (path.tokens.clone(), field.dot_token);
                     path.tokens = quote::quote!(#base #dot #member);
                     path.name += &name;
                     path.bases.push((base, false));
-                    return Ok(Spot {
-                        spelling: spot.spelling + &name,
-                        reference: None,
-                        ty: None,
-                        is_reborrowed: false,
-                        ..spot
-                    });
+                    spot.spelling += &name;
+                    return Ok(Spot { reference: None, ty: None, is_reborrowed: false, ..spot });
                 }
                 spot.parts.push((Part::Field(member.clone()), spot.ty));
                 Ok(self.stepped(spot, &name, expr))
@@ -242,7 +195,7 @@ impl Lowerer<'_> {
             syn::Expr::Index(index) => {
                 check_attributes(&index.attrs)?;
                 let spot = self.spot(&index.expr)?;
-                self.indexed(spot, &index.expr, &index.index, expr, true)
+                self.indexed(spot, &index.expr, &index.index, expr)
             }
             syn::Expr::MethodCall(call) => {
                 let spot = self.spot(&call.receiver)?;
@@ -251,47 +204,26 @@ impl Lowerer<'_> {
                 if matches!(unbracketed(&call.args[0]), syn::Expr::Range(_)) {
                     refuse!("`{}` is not one element", quoted(expr));
                 }
-                let spot = self.indexed(
-                    spot,
-                    &call.receiver,
-                    &call.args[0],
-                    &syn::parse_quote!(()),
-                    false,
-                )?;
+                let spot = self.indexed(spot, &call.receiver, &call.args[0], expr)?;
                 let (ty, is_mutable) = (self.hinted(expr), call.method != "get_unchecked");
-                let target = self.target_type(ty);
-                Ok(Spot {
-                    ty: Some(target),
-                    ..spot.aliased(Reference { ty, is_mutable, is_foreign: true })
-                })
+                let spot = spot.aliased(Reference { ty, is_mutable, is_foreign: true });
+                Ok(Spot { ty: Some(self.target_type(ty)), ..spot })
             }
             syn::Expr::Unary(unary) => self.dereferenced(&unary.expr, expr),
             _ => unreachable!("`is_place` has the same cases"),
         }
     }
 
-    fn named(&mut self, name: &syn::ExprPath) -> Result<Spot, Refusal> {
+    fn named(&mut self, name: &syn::ExprPath) -> Result<Spot> {
         let outer = |root: String, origin| {
-            let (tokens, bases) = (name.to_token_stream(), Vec::new());
-            let path = Path {
-                tokens,
-                name: root.clone(),
-                root: root.clone(),
-                origin,
-                bases,
-                is_aliased: false,
-            };
+            let path = Path::new(name.to_token_stream(), root.clone(), origin);
             Spot::new(Root::Outer(path), None, root)
         };
         let (mut spot, is_moved, is_fixed_number) = match self.resolve(name)? {
             Resolved::Inner(known, position) => {
                 let spot = match known.meaning {
                     Meaning::Variable(id) => {
-                        let spot = Spot::new(
-                            Root::Value(Expr::Variable(id)),
-                            Some(self.region[id].ty),
-                            format!("v{}", id.0),
-                        );
+                        let spot = Spot::variable(id, Some(self.region[id].ty));
                         Spot { is_mutable: known.is_mutable, ..spot }
                     }
                     Meaning::Alias(spot) => (*spot).clone(),
@@ -301,23 +233,18 @@ impl Lowerer<'_> {
                 (spot, is_moved, !known.is_mutable && known.shape.number().is_some())
             }
             Resolved::Outer(binding, position) => {
-                let spot = outer(binding.name.unraw().to_string(), Origin::Binding(position));
+                let spot = outer(binding.key.clone(), Origin::Binding(position));
                 let is_fixed_number =
                     !binding.can_be_assigned && matches!(binding.shape, Shape::Number(_));
-                (
-                    Spot { is_mutable: binding.is_mutable, ..spot },
-                    self.frame.moved_before.is_some(),
-                    is_fixed_number,
-                )
+                let is_moved = self.frame.moved_before.is_some();
+                (Spot { is_mutable: binding.is_mutable, ..spot }, is_moved, is_fixed_number)
             }
             Resolved::Item => {
                 let mut segments =
                     name.path.segments.iter().rev().map(|segment| segment.ident.to_string());
                 if segments.next().is_some_and(|last| last.contains(char::is_lowercase)) {
-                    refuse!(
-                        "`{}` is neither a local variable nor spelt like a constant",
-                        quoted(name)
-                    );
+                    let name = quoted(name);
+                    refuse!("`{name}` is neither a local variable nor spelt like a constant");
                 }
                 let is_associated = name.qself.is_some()
                     || segments.next().is_some_and(|owner| owner.starts_with(char::is_uppercase));
@@ -331,19 +258,13 @@ impl Lowerer<'_> {
         Ok(spot)
     }
 
-    fn dereferenced(&mut self, pointer: &syn::Expr, whole: &syn::Expr) -> Result<Spot, Refusal> {
+    fn dereferenced(&mut self, pointer: &syn::Expr, whole: &syn::Expr) -> Result<Spot> {
         let mut spot = self.spot(pointer)?;
-        match (
-            spot.reference.take(),
-            &mut spot.root,
-            spot.subscripts.is_empty() && spot.slice.is_none(),
-        ) {
+        let is_whole = spot.subscripts.is_empty() && spot.slice.is_none();
+        match (spot.reference.take(), &mut spot.root, is_whole) {
             (Some(_), _, true) => {
-                return Ok(Spot {
-                    spelling: spot.spelling + "*",
-                    ty: Some(self.hinted(whole)),
-                    ..spot
-                });
+                let ty = Some(self.hinted(whole));
+                return Ok(Spot { spelling: spot.spelling + "*", ty, ..spot });
             }
             (Some(_), ..) => {}
             (None, Root::Outer(path), true) => {
@@ -371,8 +292,8 @@ impl Lowerer<'_> {
         base: &syn::Expr,
         index: &syn::Expr,
         whole: &syn::Expr,
-        is_operator: bool,
-    ) -> Result<Spot, Refusal> {
+    ) -> Result<Spot> {
+        let is_operator = matches!(whole, syn::Expr::Index(_));
         let is_first = is_operator && spot.path().is_some();
         let brackets = match whole {
             syn::Expr::Index(index) => index.bracket_token.span.join(),
@@ -390,7 +311,7 @@ impl Lowerer<'_> {
                 let bounds = [&range.start, &range.end].map(Option::as_ref);
                 let [start, end] = bounds.map(|bound| bound.map(|_| code!(__operand)));
                 let operands = bounds.into_iter().flatten().map(|bound| self.operand(bound));
-                let (limits, operands) = (&range.limits, operands.collect::<Result<_, _>>()?);
+                let (limits, operands) = (&range.limits, operands.collect::<Result<_>>()?);
                 let part = Part::Index(code!(#start #limits #end), operands, Some(sites));
                 spot.parts.push((part, spot.ty));
                 return Ok(self.stepped(spot, "[..]", whole));
@@ -429,8 +350,7 @@ impl Lowerer<'_> {
                     step
                 }
                 None => {
-                    let subscript = self.expr(index)?;
-                    spot.subscripts.push(self.converted(subscript, TypeId::USIZE));
+                    spot.subscripts.push(self.subscript(index)?);
                     String::new()
                 }
             },
@@ -450,16 +370,9 @@ impl Lowerer<'_> {
     /// `whole` is the expression for the place after the step.
     fn stepped(&mut self, spot: Spot, step: &str, whole: &syn::Expr) -> Spot {
         let spelling = spot.spelling.clone() + step;
-        let ty = self.shared_type(spelling.clone(), whole);
+        let ty = self.place_types.get(&spelling).copied().unwrap_or_else(|| self.type_for(whole));
+        self.place_types.insert(spelling.clone(), ty);
+        self.hint_place(ty, whole);
         Spot { ty: Some(ty), spelling, reference: None, ..spot }
-    }
-
-    fn shared_type(&mut self, spelling: String, value: &syn::Expr) -> TypeId {
-        let ty = self.place_types.get(&spelling).copied().unwrap_or_else(|| {
-            let ty = self.new_type(format!("`{}`", quoted(value)));
-            *self.place_types.entry(spelling).or_insert(ty)
-        });
-        self.hint_place(ty, value);
-        ty
     }
 }

@@ -5,9 +5,9 @@ use quote::ToTokens;
 
 use super::Lowerer;
 use super::methods::Method;
-use super::place::has_address;
-use crate::ir::{Apply, Expr, Form, Node, TypeId};
-use crate::names::{code, copyable, numbered, witness};
+use super::syntax::has_address;
+use crate::ir::TypeId;
+use crate::names::{code, numbered};
 
 /// The most standard pointers that are looked through.
 const MOST_POINTERS: usize = 3;
@@ -28,14 +28,18 @@ impl Lowerer<'_> {
         TypeId(self.source.types.len() - 1)
     }
 
+    /// A new type, which messages describe by quoting `value`.
+    pub(super) fn type_for(&mut self, value: &impl ToTokens) -> TypeId {
+        self.new_type(format!("`{}`", super::quoted(value)))
+    }
+
     /// Says that `value`, where the typing code now stands, has the type `ty`.
     pub(super) fn hint(&mut self, ty: TypeId, value: &impl ToTokens) {
-        let ty = witness(ty);
         self.typing.extend(code!(#ty.is(&(#value));));
     }
 
     pub(super) fn hinted(&mut self, value: &impl ToTokens) -> TypeId {
-        let ty = self.new_type(format!("`{}`", super::quoted(value)));
+        let ty = self.type_for(value);
         self.hint(ty, value);
         ty
     }
@@ -45,121 +49,97 @@ impl Lowerer<'_> {
         if !has_address(value) || matches!(value, syn::Expr::Path(_)) {
             return self.hint(ty, value);
         }
-        let ty = witness(ty);
         self.typing.extend(code!(#ty.is_at(&raw const #value);));
     }
 
     pub(super) fn hinted_place(&mut self, value: &syn::Expr) -> TypeId {
-        let ty = self.new_type(format!("`{}`", super::quoted(value)));
+        let ty = self.type_for(value);
         self.hint_place(ty, value);
         ty
     }
 
-    /// `test` is given the witness, and `complaint` follows the type's description.
-    fn demand(&mut self, ty: TypeId, complaint: &str, test: impl FnOnce(Ident) -> TokenStream) {
+    /// Adds a probe. If `test` fails, the reason is the type's description and then `complaint`.
+    fn demand(&mut self, ty: TypeId, complaint: &str, test: TokenStream) {
         let complaint = format!("{} {complaint}", self.source.types[ty.0]);
-        self.source.probes.push((test(witness(ty)), complaint));
+        self.source.probes.push((test, complaint));
     }
 
     /// With such operands, an operator is the standard one, or one that is declared pure.
     pub(super) fn demand_arithmetic(&mut self, ty: TypeId) {
         if self.source.arithmetic.insert(ty) {
             let pure = self.is_of_pure_type(ty);
-            self.demand(
-                ty,
-                "is not a number or a `bool`, nor named in `pure(impl ..)`",
-                |ty| code!(#ty.is_arithmetic() || #pure),
-            );
+            let test = code!(#ty.is_arithmetic() || #pure);
+            self.demand(ty, "is not a number or a `bool`, nor named in `pure(impl ..)`", test);
         }
     }
 
     pub(super) fn demand_pure_type(&mut self, ty: TypeId) {
         let test = self.is_of_pure_type(ty);
-        self.demand(ty, "is not of a type that is named in `pure(impl ..)`", |_| test);
+        self.demand(ty, "is not of a type that is named in `pure(impl ..)`", test);
     }
 
     fn is_of_pure_type(&self, ty: TypeId) -> TokenStream {
-        let (ty, pure_types) = (witness(ty), &self.options.pure_types);
+        let pure_types = &self.options.pure_types;
         code!(#(#ty.is_or_refers_to(__cenju::Type::<#pure_types>::UNKNOWN) ||)* false)
     }
 
     pub(super) fn demand_complex(&mut self, ty: TypeId) {
-        self.demand(
-            ty,
-            "is not num-complex's",
-            |ty| code!(#ty.is_among(&[__cenju::Class::Complex])),
-        );
+        let test = code!(#ty.is_among(&[__cenju::Class::Complex]));
+        self.demand(ty, "is not num-complex's", test);
     }
 
     pub(super) fn demand_container(&mut self, ty: TypeId) {
-        self.demand(
-            ty,
-            "is not a slice, an array or a `Vec`",
-            |ty| code!((&#ty).__cenju_is_container()),
-        );
+        let test = code!((&#ty).__cenju_is_container());
+        self.demand(ty, "is not a slice, an array or a `Vec`", test);
     }
 
     pub(super) fn demand_list_reference(&mut self, ty: TypeId, item: TypeId) {
-        let item = witness(item);
-        self.demand(
-            ty,
-            "is not a reference to a slice or an array",
-            |ty| code!((&#ty).__cenju_list_item().is_same(#item)),
-        );
+        let test = code!((&#ty).__cenju_list_item().is_same(#item));
+        self.demand(ty, "is not a reference to a slice or an array", test);
     }
 
     pub(super) fn demand_source(&mut self, iterator: &impl ToTokens, method: &str) {
         let ty = self.hinted(iterator);
-        self.demand(
-            ty,
-            &format!("is not a slice's `{method}`"),
-            |ty| code!((&#ty).__cenju_is_made_by(#method)),
-        );
+        let test = code!((&#ty).__cenju_is_made_by(#method));
+        self.demand(ty, &format!("is not a slice's `{method}`"), test);
     }
 
     /// Makes sure that no `Deref` of the user's lies between a value and its fields.
     pub(super) fn demand_own_fields(&mut self, ty: TypeId, pointers: Pointers) {
         let target = target(ty, pointers);
-        self.demand(ty, "has a `Deref` that may do anything", |_| {
-            code!(({ let __target = &#target; !__target.__cenju_has_deref() || __target.__cenju_is_buffer() }))
-        });
+        let test = code!(({ let __target = &#target; !__target.__cenju_has_deref() || __target.__cenju_is_buffer() }));
+        self.demand(ty, "has a `Deref` that may do anything", test);
     }
 
     pub(super) fn demand_pointer(&mut self, ty: TypeId, pointers: Pointers) {
-        let target = peeled(witness(ty).into_token_stream(), pointers);
-        self.demand(ty, "is not a reference or a `Box`", |ty| code!(!#ty.is_same(#target)));
+        let target = peeled(ty.into_token_stream(), pointers);
+        self.demand(ty, "is not a reference or a `Box`", code!(!#ty.is_same(#target)));
     }
 
     /// Makes sure that giving `value` the type `to` runs no `Deref` of the user's.
     pub(super) fn demand_plain_coercion(&mut self, value: &syn::Expr, to: TypeId) {
         let from = self.hinted_place(value);
         let (own, other) = (target(from, Pointers::Guards), target(to, Pointers::Guards));
-        self.demand(from, "may be coerced by a `Deref` that may do anything", |_| {
-            code!(({ let __from = &#own; !__from.__cenju_has_deref() || __from.__cenju_is_container() || __from.__cenju_is_array() || __from.is_same(#other) }))
-        });
+        let test = code!(({ let __from = &#own; !__from.__cenju_has_deref() || __from.__cenju_is_container() || __from.__cenju_is_array() || __from.is_same(#other) }));
+        self.demand(from, "may be coerced by a `Deref` that may do anything", test);
     }
 
     pub(super) fn demand_plain_clone(&mut self, ty: TypeId) {
         let (pure, derived) = (self.is_of_pure_type(ty), self.derives(ty, &["Clone", "Copy"]));
-        self.demand(
-            ty,
-            "has a `clone` that may do anything",
-            |ty| code!(#ty.has_plain_clone() || #derived || #pure),
-        );
+        let test = code!(#ty.has_plain_clone() || #derived || #pure);
+        self.demand(ty, "has a `clone` that may do anything", test);
     }
 
     /// For `==` between a value of the type `ty` and a variant without fields.
     pub(super) fn demand_plain_comparison(&mut self, ty: TypeId, variant: TypeId) {
         let (pure, derived) = (self.is_of_pure_type(ty), self.derives(ty, &["PartialEq"]));
-        let variant = witness(variant);
-        self.demand(ty, "has an `==` that may do anything", |ty| {
-            code!(#ty.is_same(#variant) && (#ty.is_arithmetic() || #ty.has_plain_variants() || #derived) || #pure)
-        });
+        let test = code!(#ty.is_same(#variant) && (#ty.is_arithmetic() || #ty.has_plain_variants() || #derived) || #pure);
+        self.demand(ty, "has an `==` that may do anything", test);
     }
 
     /// A test of whether it is a type of this file that derives all of `traits`.
     fn derives(&self, ty: TypeId, traits: &[&str]) -> TokenStream {
-        let (ty, host) = (witness(ty), &self.options.host);
+        let host = &self.options.host;
         let (names, file) = (host.types_deriving(traits), host.module_name());
         let inline = host.inline_modules();
         code!(#ty.is_declared_as(&[#(#names),*], ::core::module_path!(), #file, &[#(#inline),*]))
@@ -182,12 +162,11 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn demand_no_destructor(&mut self, ty: TypeId) {
-        self.demand(ty, "has a destructor", |ty| code!(#ty.has_no_destructor()));
+        self.demand(ty, "has a destructor", code!(#ty.has_no_destructor()));
     }
 
     pub(super) fn demand_same(&mut self, ty: TypeId, other: TypeId) {
-        let other = witness(other);
-        self.demand(ty, "is not of the type that was expected", |ty| code!(#ty.is_same(#other)));
+        self.demand(ty, "is not of the type that was expected", code!(#ty.is_same(#other)));
     }
 
     /// Makes sure that a call goes to a standard function. Each of `names` is a way for its
@@ -204,7 +183,7 @@ impl Lowerer<'_> {
     /// coerced, so the type comes from the result alone.
     pub(super) fn demand_some(&mut self, call: &syn::ExprCall, result: TypeId) {
         let ty = self.function_type(&call.func, &[["core::option::Option<", ""]]);
-        let (path, result) = (&call.func, witness(result));
+        let path = &call.func;
         let arguments = call.args.iter().map(|_| code!(__cenju::Type::UNKNOWN.__cenju_sample()));
         self.typing.extend(code!({
             let __function = #path;
@@ -214,13 +193,11 @@ impl Lowerer<'_> {
     }
 
     /// A witness for the type of the function `path`, which must have one of those names.
-    fn function_type(&mut self, path: &syn::Expr, names: &[[&str; 2]]) -> Ident {
-        let ty = self.new_type(format!("`{}`", super::quoted(path)));
-        self.demand(ty, "is not the standard library's", |ty| {
-            let tests = names.iter().map(|[start, end]| code!(#ty.is_named(#start, #end)));
-            code!(#(#tests)||*)
-        });
-        witness(ty)
+    fn function_type(&mut self, path: &syn::Expr, names: &[[&str; 2]]) -> TypeId {
+        let ty = self.type_for(path);
+        let tests = names.iter().map(|[start, end]| code!(#ty.is_named(#start, #end)));
+        self.demand(ty, "is not the standard library's", code!(#(#tests)||*));
+        ty
     }
 
     /// Returns the type of the receiver.
@@ -231,18 +208,15 @@ impl Lowerer<'_> {
     ) -> TypeId {
         let receiver = self.hinted_place(&call.receiver);
         let [inherent, of_trait, decoy] = [(); 3].map(|()| self.new_type(String::new()));
-        let ty = witness(receiver);
+        let ty = receiver;
         let sample = code!((&#ty).__cenju_target().__cenju_sample());
         self.hint(inherent, &code!({ use __cenju::Unsettled as _; #sample.to_ne_bytes() }));
-        let classes = method
-            .classes
-            .iter()
-            .map(|class| Ident::new(&format!("{class:?}"), Span::mixed_site()));
+        let name = |class| Ident::new(&format!("{class:?}"), Span::mixed_site());
+        let classes = method.classes.iter().map(name);
         let classes = code!(&[#(__cenju::Class::#classes),*]);
-        let (inherent, bound) = (witness(inherent), witness(of_trait));
         // These cost compile time, and are seldom needed.
         let is_plain = matches!(self.shape(&call.receiver), super::shape::Shape::Number(_));
-        let (by_reference, is_generic) = if is_plain {
+        let by_reference = if is_plain {
             // These come from `Ord`, even on an integer whose type is not settled.
             let is_ord = matches!(method.name, "min" | "max" | "clamp")
                 && self.shape(&call.receiver) == super::shape::Shape::INTEGER;
@@ -250,20 +224,18 @@ impl Lowerer<'_> {
                 is_ord.then(|| code!({ use __cenju::Unsettled as _; #sample.cmp(&#sample) }));
             self.hint(of_trait, &order.unwrap_or(code!(())));
             self.hint(decoy, &code!(()));
-            (code!(false), code!(#bound.is_inherent()))
+            code!(false)
         } else {
             self.hint(of_trait, &code!({ use __cenju::Unsettled as _; #sample.integer_decode() }));
             let is_decoy = self.decoy(decoy, call, code!(#ty.__cenju_sample()));
-            (code!((#ty.refers_to_any_of(#classes) && #is_decoy)), code!(#bound.is_inherent()))
+            code!((#ty.refers_to_any_of(#classes) && #is_decoy))
         };
         let is_complex = code!((&#ty).__cenju_target().is_among(&[__cenju::Class::Complex]));
         let test = code! {
-            (#ty.is_among(#classes) || #by_reference) && (#inherent.is_inherent() || #is_generic || #is_complex)
+            (#ty.is_among(#classes) || #by_reference) && (#inherent.is_inherent() || #of_trait.is_inherent() || #is_complex)
         };
-        self.source.probes.push((
-            test,
-            format!("the method `{}` may not be the standard library's", method.name),
-        ));
+        let complaint = format!("the method `{}` may not be the standard library's", method.name);
+        self.source.probes.push((test, complaint));
         receiver
     }
 
@@ -271,15 +243,10 @@ impl Lowerer<'_> {
     pub(super) fn demand_float(&mut self, parameter: &Ident) {
         let ty = code!(__cenju::Type::<#parameter>::UNKNOWN);
         let of_float = self.new_type(format!("`{parameter}`"));
-        self.hint(
-            of_float,
-            &code!({ use __cenju::Unsettled as _; #ty.__cenju_sample().integer_decode() }),
-        );
-        self.demand(
-            of_float,
-            "is not a float that is bound by num-traits' `Float`",
-            |of_float| code!(#ty.is_among(&[__cenju::Class::Float]) && #of_float.is_inherent()),
-        );
+        let decoded = code!({ use __cenju::Unsettled as _; #ty.__cenju_sample().integer_decode() });
+        self.hint(of_float, &decoded);
+        let test = code!(#ty.is_among(&[__cenju::Class::Float]) && #of_float.is_inherent());
+        self.demand(of_float, "is not a float that is bound by num-traits' `Float`", test);
     }
 
     /// Makes sure that a method takes `&self` or `self`.
@@ -299,8 +266,7 @@ impl Lowerer<'_> {
         receiver: TypeId,
         item: TypeId,
     ) {
-        let (decoy, target, item) =
-            (self.new_type(String::new()), target(receiver, Pointers::Plain), witness(item));
+        let (decoy, target) = (self.new_type(String::new()), target(receiver, Pointers::Plain));
         let is_shared =
             ["iter", "chunks", "chunks_exact", "windows"].iter().any(|name| call.method == name);
         let receiver = if is_shared {
@@ -336,7 +302,6 @@ impl Lowerer<'_> {
             #receiver.#name(#arguments)
         });
         self.hint(ty, &result);
-        let ty = witness(ty);
         code!(#ty.is_same(__cenju::Type::<__cenju::Decoy>::UNKNOWN))
     }
 
@@ -349,7 +314,6 @@ impl Lowerer<'_> {
     /// The same, for a container whose type is `own`.
     pub(super) fn item_type_of(&mut self, own: TypeId, container: &impl ToTokens) -> TypeId {
         let ty = self.new_type(format!("an element of `{}`", super::quoted(container)));
-        let own = witness(own);
         self.hint(ty, &code!((&#own).__cenju_items(#own.__cenju_exclusive())[0]));
         ty
     }
@@ -357,52 +321,8 @@ impl Lowerer<'_> {
     /// What `reference` points to, or the same type if it is no reference.
     pub(super) fn target_type(&mut self, reference: TypeId) -> TypeId {
         let ty = self.new_type(format!("the target of {}", self.source.types[reference.0]));
-        let (target, reference) = (witness(ty), witness(reference));
-        self.typing.extend(code!(#target.equals((&#reference).__cenju_target());));
+        self.typing.extend(code!(#ty.equals((&#reference).__cenju_target());));
         ty
-    }
-
-    pub(super) fn apply(&mut self, form: Form, template: TokenStream, operands: Vec<Expr>) -> Expr {
-        Expr::Apply(Apply { form, template: self.keep(&template), operands })
-    }
-
-    /// Lets inference, or a coercion, give `value` the type `ty`.
-    pub(super) fn typed(&mut self, value: Expr, ty: TypeId) -> Expr {
-        let witness = witness(ty);
-        self.apply(Form::Identity(ty), code!(#witness.pass(__operand)), vec![value])
-    }
-
-    /// The same, for a value that might be of another type. A probe then keeps it from running.
-    pub(super) fn converted(&mut self, value: Expr, to: TypeId) -> Expr {
-        let is_literal = !Node::Expr(&value).any(|node| {
-            !matches!(node, Node::Expr(Expr::Literal { text, .. }) if text.starts_with(char::is_numeric))
-                && !matches!(node, Node::Expr(Expr::Binary(..) | Expr::Unary(..)))
-        });
-        let is_typed = matches!(value, Expr::Variable(id) if self.region[id].ty == to);
-        if is_literal || is_typed {
-            return self.typed(value, to);
-        }
-        let from = self.new_type(self.source.types[to.0].clone());
-        self.demand_same(from, to);
-        let (from, witness) = (witness(from), witness(to));
-        let template = code!((unsafe { #from.to(#witness) }).convert(__operand));
-        self.apply(Form::Identity(to), template, vec![value])
-    }
-
-    /// The value in a place, which compiles even if it cannot be copied.
-    pub(super) fn copied(&mut self, place: Expr, ty: TypeId) -> Expr {
-        self.source.copyables.insert(ty);
-        let proof = copyable(ty);
-        let has_address =
-            place.root().is_some() || place.element().is_some_and(|own| !own.is_respelt);
-        let copy = match place {
-            // It may be a part of a packed struct.
-            Expr::Apply(Apply { form: Form::Part(_), .. }) if has_address => {
-                code!(({ let __place = &raw const __operand; unsafe { #proof.copy_field(__place) } }))
-            }
-            _ => code!(#proof.copy(&__operand)),
-        };
-        self.apply(Form::Identity(ty), code!(__cenju::Copied::get(&#copy)), vec![place])
     }
 
     /// A name for the typing code to hold an argument in.
@@ -413,7 +333,7 @@ impl Lowerer<'_> {
 }
 
 fn target(ty: TypeId, pointers: Pointers) -> TokenStream {
-    (0..MOST_POINTERS).fold(witness(ty).into_token_stream(), |ty, _| peeled(ty, pointers))
+    (0..MOST_POINTERS).fold(ty.into_token_stream(), |ty, _| peeled(ty, pointers))
 }
 
 fn peeled(ty: TokenStream, pointers: Pointers) -> TokenStream {

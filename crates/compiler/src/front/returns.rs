@@ -27,10 +27,8 @@ impl VisitMut for Jumps {
             visit_mut::visit_expr_mut(self, expr);
         }
         if let syn::Expr::Return(exit) = expr {
-            let (name, value) = (
-                numbered("returned", 0),
-                exit.expr.take().map_or(code!(()), |value| code!(#value)),
-            );
+            let name = numbered("returned", 0);
+            let value = exit.expr.take().map_or(code!(()), |value| code!(#value));
             *expr =
                 syn::parse2(code!({ #name = #value; break '__return; })).expect("it is a block");
             self.count += 1;

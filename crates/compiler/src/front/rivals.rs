@@ -6,7 +6,7 @@
 use super::Lowerer;
 use super::library::Function;
 use super::shape::Shape;
-use crate::refusal::{Refusal, refuse};
+use crate::refusal::{Result, refuse};
 
 /// The methods of the prelude's traits, but for those of `Ord` and `Iterator` that a probe looks for.
 const PRELUDE: &str = "as_mut as_ref clone clone_from clone_into cmp drop eq extend ge gt into \
@@ -30,7 +30,7 @@ impl Lowerer<'_> {
         call: &syn::ExprMethodCall,
         receiver: &Shape,
         method: &Function,
-    ) -> Result<(), Refusal> {
+    ) -> Result<()> {
         let fits_at_once = match (method.signature.receiver().map(|own| &own.kind), receiver) {
             (Some(syn::ReceiverKind::Value), Shape::Named(_)) => true,
             (

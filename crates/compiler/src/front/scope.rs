@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::Span;
 use quote::ToTokens;
 use syn::ext::IdentExt;
 use syn::visit::Visit;
@@ -16,7 +16,9 @@ use super::field_borrows::{Owners, Stored};
 use super::library::{Library, Owner, float_parameters};
 use super::shape::{Setting, Shape, number_named};
 use super::syntax::is_standard_macro;
-use super::{field_borrows, liveness, names_in, quoted_whole, unbracketed, vec_items};
+use super::{
+    as_name, field_borrows, is_camel_case, liveness, names_in, quoted_whole, unbracketed, vec_items,
+};
 
 pub(crate) struct Scope {
     /// Oldest first.
@@ -46,6 +48,8 @@ pub(crate) struct Mark {
 
 pub(super) struct Binding {
     pub(super) name: Ident,
+    /// The name without any `r#`. Comparing `Ident`s would print them, which is slow.
+    pub(super) key: String,
     pub(super) shape: Shape,
     /// Its value, spelt with literals alone, if it can never change.
     pub(super) constant: Option<Expr>,
@@ -120,11 +124,8 @@ impl Scope {
     }
 
     pub(crate) fn mark(&self) -> Mark {
-        Mark {
-            bindings: self.bindings.len(),
-            items: self.items.len(),
-            library: self.library.clone(),
-        }
+        let library = self.library.clone();
+        Mark { bindings: self.bindings.len(), items: self.items.len(), library }
     }
 
     pub(crate) fn restore(&mut self, mark: Mark) {
@@ -134,7 +135,8 @@ impl Scope {
     }
 
     pub(super) fn position(&self, name: &Ident) -> Option<usize> {
-        self.bindings.iter().rposition(|binding| is_spelt_alike(&binding.name, name))
+        let key = name.unraw().to_string();
+        self.bindings.iter().rposition(|binding| binding.key == key)
     }
 
     /// Whether nothing reads the value that a loop leaves in a binding.
@@ -171,9 +173,8 @@ impl Scope {
                 Rc::make_mut(&mut self.library).forget(None);
                 let has_facts =
                     |binding: &&Binding| binding.constant.is_some() || binding.closure.is_some();
-                let names =
-                    Vec::from_iter(self.bindings.iter().filter(has_facts).map(|own| &own.name));
-                self.forget(quote::quote!(#(#names)*));
+                let names = self.bindings.iter().filter(has_facts).map(|own| own.name.clone());
+                self.forget(names.collect());
             }
             let Stmt::Item(item) = stmt else { continue };
             let names = match item {
@@ -193,13 +194,13 @@ impl Scope {
                 | Item::Fn(syn::ItemFn { sig: Signature { ident, .. }, .. }) => vec![ident.clone()],
                 _ => Vec::new(),
             };
-            self.forget(quote::quote!(#(#names)*));
+            self.forget(names.clone());
             names.iter().for_each(|name| Rc::make_mut(&mut self.library).forget(Some(name)));
             self.items.extend(names);
         }
         for stmt in stmts {
             if let Stmt::Item(item) = stmt {
-                Rc::make_mut(&mut self.library).add_local(item, self.items.len());
+                Rc::make_mut(&mut self.library).add(item, self.items.len());
             }
         }
     }
@@ -215,22 +216,32 @@ impl Scope {
     }
 
     pub(crate) fn declare_stmt(&mut self, stmt: &Stmt) {
-        let value = if let Stmt::Local(local) = stmt {
-            local.init.as_ref().map(|init| &*init.expr)
-        } else {
-            None
-        };
-        let first = self.bindings.len();
-        self.made_from(value, |scope| scope.declare_names_of(stmt));
-        let is_late = matches!(stmt, Stmt::Local(local) if local.init.is_none());
-        self.bindings[first..].iter_mut().for_each(|binding| binding.is_late = is_late);
+        match stmt {
+            Stmt::Local(local) => {
+                let (first, value) =
+                    (self.bindings.len(), local.init.as_ref().map(|own| &*own.expr));
+                let is_cfg = |attr: &syn::Attribute| {
+                    attr.path().is_ident("cfg") || attr.path().is_ident("cfg_attr")
+                };
+                self.made_from(value, |scope| match &local.init {
+                    Some(init) if init.diverge.is_some() => scope.declare_refutable(&local.pat),
+                    _ if local.attrs.iter().any(is_cfg) => scope.declare_pattern(&local.pat),
+                    _ => scope.declare(&local.pat, None, value),
+                });
+                self.bindings[first..].iter_mut().for_each(|own| own.is_late = value.is_none());
+            }
+            Stmt::Macro(call) if !is_standard_macro(&call.mac.path) => {
+                self.forget(names_in(call.mac.tokens.clone()))
+            }
+            _ => {}
+        }
     }
 
     /// Notes the origins of all that `declare` declares.
     pub(crate) fn made_from(&mut self, value: Option<&Expr>, declare: impl FnOnce(&mut Self)) {
         let mut origins = BTreeSet::new();
         for binding in names_in(value.to_token_stream()).iter().filter_map(|name| self.find(name)) {
-            origins.insert(binding.name.unraw().to_string());
+            origins.insert(binding.key.clone());
             origins.extend(binding.origins.iter().filter(|_| binding.may_borrow).cloned());
         }
         let first = self.bindings.len();
@@ -246,28 +257,6 @@ impl Scope {
                 binding.field_owners.extend(by_pattern.zip(binding.by_ref));
             }
             binding.is_mutable |= lends_mutably && binding.shape == Shape::Unknown;
-        }
-    }
-
-    fn declare_names_of(&mut self, stmt: &Stmt) {
-        match stmt {
-            Stmt::Local(local)
-                if local.init.as_ref().is_some_and(|init| init.diverge.is_some()) =>
-            {
-                self.declare_refutable(&local.pat)
-            }
-            Stmt::Local(local)
-                if local.attrs.iter().all(|attr| {
-                    !attr.path().is_ident("cfg") && !attr.path().is_ident("cfg_attr")
-                }) =>
-            {
-                self.declare(&local.pat, None, local.init.as_ref().map(|init| &*init.expr));
-            }
-            Stmt::Local(local) => self.declare_pattern(&local.pat),
-            Stmt::Macro(call) if !is_standard_macro(&call.mac.path) => {
-                self.forget(call.mac.tokens.clone());
-            }
-            _ => {}
         }
     }
 
@@ -305,7 +294,7 @@ impl Scope {
             }
 
             fn visit_macro(&mut self, call: &syn::Macro) {
-                self.0.forget(call.tokens.clone());
+                self.0.forget(names_in(call.tokens.clone()));
             }
         }
 
@@ -329,28 +318,22 @@ impl Scope {
                     _ => None,
                 };
                 let written = ty.map(|ty| self.shape_of_type(ty)).unwrap_or_default();
+                let is_number = ty.map(|ty| number_named(&quoted_whole(ty)).is_some());
+                let is_owned = |value| {
+                    is_plainly_owned(value) || ty.is_none() && self.is_copied_from_owners(value)
+                };
+                let is_short =
+                    |value: &Expr| value.to_token_stream().to_string().len() <= LONGEST_CONSTANT;
                 self.bindings.push(Binding {
-                    name: simple.ident.clone(),
                     closure,
                     shape: written.or(|| value.map(|value| self.shape(value)).unwrap_or_default()),
                     can_be_assigned: simple.mutability.is_some(),
-                    field_owners: Owners::new(),
-                    by_ref: None,
-                    is_late: false,
-                    is_primitive: match ty {
-                        Some(ty) => number_named(&quoted_whole(ty)).is_some(),
-                        None => value.is_some_and(|value| self.is_primitive(value)),
-                    },
-                    constant: constant.filter(|value| {
-                        value.to_token_stream().to_string().len() <= LONGEST_CONSTANT
-                    }),
-                    may_borrow: ty.is_none_or(|ty| number_named(&quoted_whole(ty)).is_none())
-                        && !value.is_some_and(|value| {
-                            is_plainly_owned(value)
-                                || (ty.is_none() && self.is_copied_from_owners(value))
-                        }),
-                    origins: BTreeSet::new(),
+                    is_primitive: is_number
+                        .unwrap_or(value.is_some_and(|own| self.is_primitive(own))),
+                    constant: constant.filter(is_short),
+                    may_borrow: is_number != Some(true) && !value.is_some_and(is_owned),
                     is_mutable: simple.mutability.is_some() || is_exclusive_reference,
+                    ..Binding::unknown(simple.ident.clone())
                 });
             }
             Pat::Tuple(names)
@@ -378,29 +361,20 @@ impl Scope {
                 self.declare_pattern(pattern);
                 let is_owned =
                     matches!(value, Some(size @ Expr::MethodCall(_)) if is_plainly_owned(size));
-                self.bindings[first..]
-                    .iter_mut()
-                    .for_each(|binding| binding.may_borrow = !is_owned);
+                self.bindings[first..].iter_mut().for_each(|own| own.may_borrow = !is_owned);
             }
         }
     }
 
     /// With no type to coerce it to, `let n = self.n - 1` copies or moves, and borrows nothing new.
     fn is_copied_from_owners(&self, value: &Expr) -> bool {
-        if let Expr::Binary(binary) = unbracketed(value) {
-            return [&binary.left, &binary.right]
-                .iter()
-                .all(|part| is_plainly_owned(part) || self.is_copied_from_owners(part));
-        }
         match unbracketed(value) {
+            Expr::Binary(binary) => [&binary.left, &binary.right]
+                .iter()
+                .all(|part| is_plainly_owned(part) || self.is_copied_from_owners(part)),
             Expr::Field(syn::ExprField { base, .. })
             | Expr::Unary(syn::ExprUnary { expr: base, .. }) => self.is_copied_from_owners(base),
-            Expr::Path(path) => path
-                .path
-                .get_ident()
-                .and_then(|name| self.find(name))
-                .is_some_and(|root| !root.may_borrow),
-            _ => false,
+            _ => as_name(value).and_then(|name| self.find(name)).is_some_and(|own| !own.may_borrow),
         }
     }
 
@@ -421,9 +395,9 @@ impl Scope {
         }
     }
 
-    /// Drops the facts about each local that `tokens` name, since they may declare it again.
-    fn forget(&mut self, tokens: TokenStream) {
-        for name in names_in(tokens) {
+    /// Drops the facts about the locals with these names, which may have been declared again.
+    fn forget(&mut self, names: Vec<Ident>) {
+        for name in names {
             if self.find(&name).is_some() {
                 self.bindings.push(Binding::unknown(name));
             }
@@ -438,10 +412,7 @@ impl Scope {
             }
             Expr::Path(path) => {
                 let name = path.path.get_ident()?;
-                self.find(name)
-                    .filter(|binding| is_same_hygiene(&binding.name, name))?
-                    .constant
-                    .clone()?
+                self.find(name).filter(|own| is_same_hygiene(&own.name, name))?.constant.clone()?
             }
             Expr::Unary(syn::ExprUnary { op: op @ UnOp::Neg(_), expr, .. }) => {
                 let operand = self.constant(expr)?;
@@ -461,6 +432,7 @@ impl Scope {
 impl Binding {
     fn unknown(name: Ident) -> Self {
         Self {
+            key: name.unraw().to_string(),
             name,
             shape: Shape::Unknown,
             constant: None,
@@ -525,16 +497,6 @@ fn is_plainly_owned(value: &Expr) -> bool {
         Expr::Macro(call) => vec_items(&call.mac).is_some_and(|items| is_plainly_owned(&items)),
         _ => false,
     }
-}
-
-/// Such a name is a variant or a unit struct, whose type only its context may tell.
-fn is_camel_case(name: &Ident) -> bool {
-    let name = name.to_string();
-    name.starts_with(char::is_uppercase) && name.contains(char::is_lowercase)
-}
-
-pub(super) fn is_spelt_alike(left: &Ident, right: &Ident) -> bool {
-    left.unraw() == right.unraw()
 }
 
 /// In the output of `macro_rules!`, two names that are spelt alike may be different variables.

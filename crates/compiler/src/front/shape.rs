@@ -44,8 +44,9 @@ impl Shape {
                 ("Self", _) => owner.map(|owner| Self::of_type(owner, None)).unwrap_or_default(),
                 (name, _) if let Some(number) = number_named(name) => Self::Number(number),
                 (_, Some(last))
-                    if let Some(item) = first_argument(last)
-                        && last.ident == "Vec" =>
+                    if last.ident == "Vec"
+                        && let PathArguments::AngleBracketed(list) = &last.arguments
+                        && let Some(item) = first_type(list) =>
                 {
                     Self::List(inner(item))
                 }
@@ -57,6 +58,11 @@ impl Shape {
 
     pub(super) fn pointee(&self) -> &Self {
         if let Self::Reference { target, .. } = self { target.pointee() } else { self }
+    }
+
+    /// How many references lie on the way to the [pointee](Self::pointee).
+    pub(super) fn indirections(&self) -> usize {
+        if let Self::Reference { target, .. } = self { 1 + target.indirections() } else { 0 }
     }
 
     pub(super) fn number(&self) -> Option<Number> {
@@ -76,6 +82,12 @@ impl Shape {
     }
 }
 
+impl From<Option<Number>> for Shape {
+    fn from(number: Option<Number>) -> Self {
+        number.map_or(Self::Unknown, Self::Number)
+    }
+}
+
 /// `Grid<'a>`, `Grid<'_>` and `Grid` have the same methods.
 pub(super) fn type_name(ty: &Type) -> String {
     let mut ty = ty.clone();
@@ -83,10 +95,8 @@ pub(super) fn type_name(ty: &Type) -> String {
         && let Some(last) = path.path.segments.last_mut()
         && let PathArguments::AngleBracketed(list) = &mut last.arguments
     {
-        list.args = std::mem::take(&mut list.args)
-            .into_iter()
-            .filter(|argument| !matches!(argument, GenericArgument::Lifetime(_)))
-            .collect();
+        let arguments = std::mem::take(&mut list.args).into_iter();
+        list.args = arguments.filter(|own| !matches!(own, GenericArgument::Lifetime(_))).collect();
     }
     quoted_whole(&ty).replace("<>", "")
 }
@@ -96,11 +106,6 @@ pub(super) fn number_named(name: &str) -> Option<Number> {
         "f32" | "f64" => Some(Number::Float),
         _ => INTEGERS.contains(&name).then_some(Number::Integer),
     }
-}
-
-fn first_argument(segment: &syn::PathSegment) -> Option<&Type> {
-    let PathArguments::AngleBracketed(list) = &segment.arguments else { return None };
-    first_type(list)
 }
 
 pub(super) fn first_type(list: &syn::AngleBracketedGenericArguments) -> Option<&Type> {
@@ -123,7 +128,7 @@ impl Setting<'_> {
     fn within(&self, expr: &Expr, depth: usize) -> Shape {
         let Some(depth) = depth.checked_sub(1) else { return Shape::Unknown };
         let of = |expr| self.within(expr, depth);
-        let number = |expr| of(expr).number().map(Shape::Number).unwrap_or_default();
+        let number = |expr| Shape::from(of(expr).number());
         match unbracketed(expr) {
             Expr::Lit(literal) => match &literal.lit {
                 Lit::Int(integer) if !integer.suffix().starts_with('f') => Shape::INTEGER,
@@ -158,7 +163,9 @@ impl Setting<'_> {
             Expr::Macro(call) if let Some(items) = super::vec_items(&call.mac) => {
                 self.within(&items, depth)
             }
-            Expr::Struct(literal) => self.of_path(&literal.path),
+            Expr::Struct(syn::ExprStruct { path, .. }) => {
+                Shape::of_type(&syn::parse_quote!(#path), self.owner)
+            }
             Expr::Call(call) => match unbracketed(&call.func) {
                 Expr::Path(path) => match self.library.function(&path.path, self.owner) {
                     Some(function) => function.result(),
@@ -176,12 +183,9 @@ impl Setting<'_> {
                     ("sum" | "product" | "collect", _) => {
                         written.map(|ty| Shape::of_type(ty, self.owner)).unwrap_or_default()
                     }
-                    (name, _) => match methods::named(name) {
-                        Some(method) => {
-                            method.result(receiver.number()).map(Shape::Number).unwrap_or_default()
-                        }
-                        None => Shape::Unknown,
-                    },
+                    (name, _) => {
+                        methods::named(name).and_then(|own| own.result(receiver.number())).into()
+                    }
                 }
             }
             Expr::If(branch) => match branch.then_branch.stmts.as_slice() {
@@ -191,19 +195,12 @@ impl Setting<'_> {
             _ => Shape::Unknown,
         }
     }
-
-    fn of_path(&self, path: &syn::Path) -> Shape {
-        Shape::of_type(&syn::parse_quote!(#path), self.owner)
-    }
 }
 
 /// For `f64::MAX` and `f64::sqrt`.
 fn owner_number(path: &syn::Path) -> Shape {
     let owner = path.segments.iter().rev().nth(1);
-    owner
-        .and_then(|owner| number_named(&owner.ident.to_string()))
-        .map(Shape::Number)
-        .unwrap_or_default()
+    owner.and_then(|owner| number_named(&owner.ident.to_string())).into()
 }
 
 fn is_arithmetic(operator: &syn::BinOp) -> bool {

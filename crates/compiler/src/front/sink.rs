@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 
 use super::Lowerer;
 use super::outer::Origin;
-use crate::ir::{Apply, Expr, Form, Node, Stmt, VariableId, VariableKind};
+use crate::ir::{Apply, Expr, Form, Node, Stmt, Variable, VariableId, VariableKind};
 
 impl Lowerer<'_> {
     pub(super) fn sink_temporaries(&mut self, body: &mut [Stmt]) {
         let (mut assigned, mut borrowed) = (BTreeSet::new(), BTreeSet::new());
-        for stmt in &*body {
-            Node::Stmt(stmt).walk(&mut |node| match node {
+        for node in Stmt::descendants(body) {
+            match node {
                 Node::Stmt(Stmt::Assign { place: Expr::Variable(id), .. }) => {
                     _ = assigned.insert(*id)
                 }
@@ -20,7 +20,7 @@ impl Lowerer<'_> {
                     borrowed.extend(operands[0].root())
                 }
                 _ => {}
-            });
+            }
         }
         for id in &assigned - &borrowed {
             let is_dead_after = match self.region[id].kind {
@@ -39,11 +39,10 @@ impl Lowerer<'_> {
 
     /// Whether the variable is one of the function's temporaries, and is used under no other path.
     fn is_temporary(&self, id: VariableId) -> bool {
-        let variables = || self.outer.variables.values();
-        let Some((_, path)) = variables().find(|(own, _)| *own == id) else { return false };
+        let Some(path) = self.outer.path_of(id) else { return false };
         let Origin::Binding(position) = path.origin else { return false };
         let arrays = self.outer.arrays.iter().map(|array| &array.path);
-        let paths = variables().map(|(_, path)| path).chain(arrays);
+        let paths = self.outer.variables.values().map(|(_, path)| path).chain(arrays);
         path.bases.is_empty()
             && self.scope.is_temporary(position)
             && paths.filter(|other| other.root == path.root).count() == 1
@@ -94,11 +93,10 @@ impl Lowerer<'_> {
     }
 
     fn twin(&mut self, old: VariableId) -> VariableId {
-        let known = &self.region[old];
-        let (ty, name, span, number) = (known.ty, known.name.clone(), known.span, known.number);
-        let id = self.new_variable_of(ty, name, VariableKind::Local, span);
-        self.region.variables[id.0].number = number;
-        id
+        let Variable { ref name, ty, span, number, .. } = self.region[old];
+        let (name, kind) = (name.clone(), VariableKind::Local);
+        self.region.variables.push(Variable { name, ty, kind, number, span });
+        VariableId(self.region.variables.len() - 1)
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Index;
 
 use proc_macro2::TokenStream;
+use quote::ToTokens;
 use syn::visit::Visit;
 
 use crate::ir::{Token, TypeId, VariableId};
@@ -97,6 +98,13 @@ impl Visit<'_> for Source {
 
     fn visit_expr_repeat(&mut self, _: &syn::ExprRepeat) {
         self.fills_the_stack = true;
+    }
+}
+
+/// In a template, a type stands for the variable that holds its witness.
+impl ToTokens for TypeId {
+    fn to_tokens(&self, tokens: &mut TokenStream) {
+        crate::names::witness(*self).to_tokens(tokens);
     }
 }
 

@@ -8,20 +8,26 @@ use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Lifetime, Pat};
 
-use super::expr::{as_match, assignment_symbol};
+use super::builder::half_open;
 use super::extension::holds_temporary;
-use super::names::{Declaration, Meaning};
+use super::names::Meaning;
+use super::patterns::Item;
+use super::scope::is_same_hygiene;
 use super::shape::Shape;
-use super::{DEEPEST_LOOP, Lowerer, check_attributes, quoted, unbracketed, ungrouped};
+use super::syntax::{as_match, assignment_symbol, is_place};
+use super::{
+    DEEPEST_LOOP, Lowerer, check_attributes, check_limit, quoted, split_type, unbracketed,
+    ungrouped,
+};
 use crate::ir::{
-    Apply, Expr, Form, Loop, Node, Number, Operator, Range, Stmt, Usage, VariableId, VariableKind,
+    Apply, Expr, Form, Loop, Node, Number, Operator, Stmt, Usage, VariableId, VariableKind,
 };
 use crate::names::{code, numbered, seemingly_finite};
-use crate::refusal::{Refusal, refuse};
+use crate::refusal::{Result, refuse};
 
 impl Lowerer<'_> {
     /// Their names stay in scope.
-    pub(super) fn sequence(&mut self, stmts: &[syn::Stmt]) -> Result<Vec<Stmt>, Refusal> {
+    pub(super) fn sequence(&mut self, stmts: &[syn::Stmt]) -> Result<Vec<Stmt>> {
         let mut out = Vec::new();
         for stmt in stmts {
             self.stmt(stmt, &mut out).map_err(|refusal| refusal.or_at(stmt.span()))?;
@@ -30,14 +36,14 @@ impl Lowerer<'_> {
     }
 
     /// Their names end with them.
-    pub(super) fn stmts(&mut self, stmts: &[syn::Stmt]) -> Result<Vec<Stmt>, Refusal> {
+    pub(super) fn stmts(&mut self, stmts: &[syn::Stmt]) -> Result<Vec<Stmt>> {
         let (lowered, typing) = self.scoped(|this| this.sequence(stmts))?;
         self.typing.extend(code!({ #typing }));
         Ok(lowered)
     }
 
     /// In a loop's body, `if c { ..; continue } rest` is `if c { .. } else { rest }`.
-    pub(super) fn loop_body(&mut self, stmts: &[syn::Stmt]) -> Result<Vec<Stmt>, Refusal> {
+    pub(super) fn loop_body(&mut self, stmts: &[syn::Stmt]) -> Result<Vec<Stmt>> {
         let Some((index, (branch, before))) =
             stmts.iter().enumerate().find_map(|(index, stmt)| Some((index, as_skip(stmt)?)))
         else {
@@ -53,7 +59,7 @@ impl Lowerer<'_> {
         Ok(out)
     }
 
-    fn stmt(&mut self, stmt: &syn::Stmt, out: &mut Vec<Stmt>) -> Result<(), Refusal> {
+    fn stmt(&mut self, stmt: &syn::Stmt, out: &mut Vec<Stmt>) -> Result<()> {
         match stmt {
             syn::Stmt::Local(local) => return self.local(local, out),
             syn::Stmt::Expr(expr, _) => out.extend(self.effect(expr)?),
@@ -68,14 +74,10 @@ impl Lowerer<'_> {
         Ok(())
     }
 
-    fn local(&mut self, local: &syn::Local, out: &mut Vec<Stmt>) -> Result<(), Refusal> {
+    fn local(&mut self, local: &syn::Local, out: &mut Vec<Stmt>) -> Result<()> {
         check_attributes(&local.attrs)?;
-        let (pattern, ty) = match &local.pat {
-            Pat::Type(typed) => (&*typed.pat, Some(&*typed.ty)),
-            pattern => (pattern, None),
-        };
-        let (annotation, written) =
-            (ty.map(|ty| self.keep(ty)), ty.map(|ty| self.shape_of_type(ty)).unwrap_or_default());
+        let (pattern, ty) = split_type(&local.pat);
+        let (annotation, written) = (ty.map(|ty| self.keep(ty)), self.shape_of_annotation(ty));
         let verbatim = syn::Local { attrs: Vec::new(), ..local.clone() };
         match (pattern, &local.init) {
             (_, Some(syn::LocalInit { diverge: Some(_), .. })) => {
@@ -92,13 +94,7 @@ impl Lowerer<'_> {
                     refuse!("the closure `{}` may keep a state of its own", name.ident);
                 }
                 verbatim.to_tokens(&mut self.typing);
-                let meaning = Meaning::Closure(Rc::new(closure.clone()));
-                self.declared.push(Declaration {
-                    name: name.ident.clone(),
-                    meaning,
-                    shape: Shape::Unknown,
-                    is_mutable: false,
-                });
+                self.define(name, Meaning::Closure(Rc::new(closure.clone())), Shape::Unknown);
             }
             (_, Some(init)) if holds_temporary(&init.expr, false) => {
                 refuse!("a `let` keeps a temporary alive inside its value"; "give the temporary a name with `let`")
@@ -106,9 +102,7 @@ impl Lowerer<'_> {
             (_, Some(init)) => {
                 let may_alias = !matches!(pattern, Pat::Ident(name) if name.mutability.is_some());
                 let item = match (ty, pattern) {
-                    (Some(_), Pat::Tuple(_)) => {
-                        super::patterns::Item::Value(self.expr(&init.expr)?)
-                    }
+                    (Some(_), Pat::Tuple(_)) => Item::Value(self.expr(&init.expr)?),
                     _ => self.item(pattern, &init.expr, may_alias, out)?,
                 };
                 let coerces = matches!(written, Shape::Reference { .. });
@@ -133,23 +127,19 @@ impl Lowerer<'_> {
         pattern: &Pat,
         ty: Option<&syn::Type>,
         out: &mut Vec<Stmt>,
-    ) -> Result<(), Refusal> {
+    ) -> Result<()> {
         match pattern {
             Pat::Ident(name) => {
-                let written = ty.map(|ty| self.shape_of_type(ty)).unwrap_or_default();
-                let variable = self.declare(name, VariableKind::Local, written);
-                out.push(Stmt::Let {
-                    variable,
-                    annotation: ty.map(|ty| self.keep(ty)),
-                    value: None,
-                });
+                let variable =
+                    self.declare(name, VariableKind::Local, self.shape_of_annotation(ty));
+                let annotation = ty.map(|ty| self.keep(ty));
+                out.push(Stmt::Let { variable, annotation, value: None });
             }
             Pat::Tuple(names) if !names.elems.iter().any(|name| matches!(name, Pat::Rest(_))) => {
                 for (place, name) in names.elems.iter().enumerate() {
-                    let ty = if let Some(syn::Type::Tuple(types)) = ty {
-                        types.elems.get(place)
-                    } else {
-                        None
+                    let ty = match ty {
+                        Some(syn::Type::Tuple(types)) => types.elems.get(place),
+                        _ => None,
                     };
                     self.declare_without_value(name, ty, out)?;
                 }
@@ -160,7 +150,7 @@ impl Lowerer<'_> {
     }
 
     /// An expression whose value is not used.
-    pub(super) fn effect(&mut self, expr: &syn::Expr) -> Result<Vec<Stmt>, Refusal> {
+    pub(super) fn effect(&mut self, expr: &syn::Expr) -> Result<Vec<Stmt>> {
         let effect_arm =
             |this: &mut Self, body: &syn::Expr| Ok(Expr::Block(this.effect(body)?, None));
         self.nested(|this| match ungrouped(expr) {
@@ -190,7 +180,7 @@ impl Lowerer<'_> {
     }
 
     /// An expression that has no value.
-    pub(super) fn unit(&mut self, expr: &syn::Expr) -> Result<Vec<Stmt>, Refusal> {
+    pub(super) fn unit(&mut self, expr: &syn::Expr) -> Result<Vec<Stmt>> {
         let stmt = match ungrouped(expr) {
             syn::Expr::ForLoop(for_loop) => return self.for_loop(for_loop),
             syn::Expr::While(syn::ExprWhile { attrs, label, while_token, cond, body, .. }) => {
@@ -230,42 +220,28 @@ impl Lowerer<'_> {
         Ok(vec![stmt])
     }
 
-    pub(super) fn condition(&mut self, condition: &syn::Expr) -> Result<Expr, Refusal> {
+    pub(super) fn condition(&mut self, condition: &syn::Expr) -> Result<Expr> {
         let lowered = self.expr(condition)?;
         self.typing.extend(code!(let _: ::core::primitive::bool = #condition;));
         Ok(lowered)
     }
 
-    fn jump(&mut self, label: Option<&Lifetime>, jump: &syn::Expr) -> Result<Stmt, Refusal> {
-        let (target, is_break) =
-            (self.target(label)?, matches!(ungrouped(jump), syn::Expr::Break(_)));
-        let left = self
-            .loops
-            .iter()
-            .rev()
-            .map(|&(_, counter)| counter)
-            .take_while(|&counter| counter != target);
-        self.region
-            .endings
-            .extend(left.chain(is_break.then_some(target)).map(|counter| (counter, jump.span())));
-        Ok(if is_break { Stmt::Break(target) } else { Stmt::Continue(target) })
-    }
-
-    fn target(&self, label: Option<&Lifetime>) -> Result<VariableId, Refusal> {
-        let is_meant = |own: &Option<Lifetime>| label.is_none() || own.as_ref() == label;
-        let (own, counter) = self
-            .loops
-            .iter()
-            .rev()
-            .find(|(own, _)| is_meant(own))
-            .ok_or_else(|| Refusal::new("the loop may jump to one around it"))?;
+    fn jump(&mut self, label: Option<&Lifetime>, jump: &syn::Expr) -> Result<Stmt> {
+        let is_meant = |(own, _): &(Option<Lifetime>, _)| label.is_none() || own.as_ref() == label;
+        let Some(depth) = self.loops.iter().rposition(is_meant) else {
+            refuse!("the loop may jump to one around it");
+        };
+        let (ref own, target) = self.loops[depth];
         if label
             .zip(own.as_ref())
-            .is_some_and(|(label, own)| !super::scope::is_same_hygiene(&label.ident, &own.ident))
+            .is_some_and(|(one, own)| !is_same_hygiene(&one.ident, &own.ident))
         {
             refuse!("a macro may have made two labels of one name");
         }
-        Ok(*counter)
+        let is_break = matches!(ungrouped(jump), syn::Expr::Break(_));
+        let ended = self.loops[depth + usize::from(!is_break)..].iter().rev();
+        self.region.endings.extend(ended.map(|&(_, counter)| (counter, jump.span())));
+        Ok(if is_break { Stmt::Break(target) } else { Stmt::Continue(target) })
     }
 
     /// Lowers the body of a loop, in a scope of its own.
@@ -273,20 +249,16 @@ impl Lowerer<'_> {
         &mut self,
         label: Option<&syn::Label>,
         counter: VariableId,
-        lower: impl FnOnce(&mut Self) -> Result<T, Refusal>,
-    ) -> Result<T, Refusal> {
-        if self.loops.len() == DEEPEST_LOOP {
-            return Err(Refusal::limit(format!(
-                "the loops are nested more than {DEEPEST_LOOP} deep"
-            )));
-        }
+        lower: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
+        check_limit(self.loops.len() + 1, DEEPEST_LOOP, "the loops are nested", "deep")?;
         self.loops.push((label.map(|label| label.name.clone()), counter));
         let lowered = self.nested(lower);
         self.loops.pop();
         lowered
     }
 
-    fn for_loop(&mut self, for_loop: &syn::ExprForLoop) -> Result<Vec<Stmt>, Refusal> {
+    fn for_loop(&mut self, for_loop: &syn::ExprForLoop) -> Result<Vec<Stmt>> {
         let syn::ExprForLoop { attrs, label, for_token, pat, expr, body, .. } = for_loop;
         check_attributes(attrs)?;
         let name = match &**pat {
@@ -313,13 +285,8 @@ impl Lowerer<'_> {
         keyword: &impl ToTokens,
         condition: Option<&syn::Expr>,
         body: &syn::Block,
-    ) -> Result<Loop, Refusal> {
-        let counter = self.new_variable_of(
-            crate::ir::TypeId::USIZE,
-            quoted(keyword),
-            VariableKind::Counter,
-            keyword.span(),
-        );
+    ) -> Result<Loop> {
+        let counter = self.new_counter(&quoted(keyword), keyword.span());
         let (body, typing): (_, TokenStream) = self.scoped(|this| {
             this.in_loop(label.as_ref(), counter, |this| {
                 let test = condition.map(|condition| this.condition(condition)).transpose()?;
@@ -359,28 +326,17 @@ impl Lowerer<'_> {
             })
             && !Node::Expr(end).any(|node| match node {
                 Node::Expr(Expr::Variable(variable)) => assigned.contains(variable),
-                _ => !matches!(
-                    node,
-                    Node::Expr(
-                        Expr::Literal { .. }
-                            | Expr::Binary(..)
-                            | Expr::Apply(Apply { form: Form::Identity(_), .. })
-                    )
-                ),
+                Node::Expr(Expr::Literal { .. } | Expr::Binary(..)) => false,
+                Node::Expr(Expr::Apply(apply)) => !matches!(apply.form, Form::Identity(_)),
+                _ => true,
             });
         if is_counted {
             let (index, end) = (*index, Some((**end).clone()));
             let (name, ty) = (self.region[index].name.clone(), self.region[index].ty);
             let counter = &mut self.region.variables[inner.counter.0];
             (counter.name, counter.ty) = (name, ty);
-            inner.range = Some(Range {
-                start: Expr::Variable(index),
-                end,
-                is_inclusive: false,
-                adaptors: Vec::new(),
-            });
-            let (place, value) = (Expr::Variable(index), Expr::Variable(inner.counter));
-            inner.body[0] = Stmt::Assign { place, operator: self.operator("="), value };
+            inner.range = Some(half_open(Expr::Variable(index), end));
+            inner.body[0] = self.assign(Expr::Variable(index), "=", Expr::Variable(inner.counter));
         }
         inner
     }
@@ -391,8 +347,8 @@ impl Lowerer<'_> {
         (symbol, operator): (&'static str, &impl ToTokens),
         value: &syn::Expr,
         whole: &syn::Expr,
-    ) -> Result<Stmt, Refusal> {
-        if !super::place::is_place(target) {
+    ) -> Result<Stmt> {
+        if !is_place(target) {
             refuse!("the loop assigns `{}`", quoted(target));
         }
         let is_plain = symbol == "=";
@@ -433,7 +389,7 @@ impl Lowerer<'_> {
 }
 
 /// In `place += value` the value comes first for primitive types, and the place for all others.
-fn check_order(place: &Expr, value: &Expr) -> Result<(), Refusal> {
+fn check_order(place: &Expr, value: &Expr) -> Result<()> {
     let mut subscripts = Vec::new();
     let mut part = place;
     while let Expr::Apply(Apply { operands, .. }) = part {
@@ -446,11 +402,8 @@ fn check_order(place: &Expr, value: &Expr) -> Result<(), Refusal> {
             || one.writes_array() && !other.elements().is_empty()
     };
     let value = Node::Expr(value);
-    if subscripts
-        .into_iter()
-        .map(Node::Expr)
-        .any(|own| disturbs(own, value) || disturbs(value, own))
-    {
+    let mut subscripts = subscripts.into_iter().map(Node::Expr);
+    if subscripts.any(|own| disturbs(own, value) || disturbs(value, own)) {
         refuse!("one side of a compound assignment changes what the other reads"; "give the value a name with `let`");
     }
     Ok(())
@@ -471,7 +424,7 @@ fn as_skip(stmt: &syn::Stmt) -> Option<(&syn::ExprIf, &[syn::Stmt])> {
 /// `(a, b) = pair`, as the language defines it.
 fn destructured(assign: &syn::ExprAssign) -> Option<Vec<syn::Stmt>> {
     let syn::Expr::Tuple(places) = ungrouped(&assign.left) else { return None };
-    (assign.attrs.is_empty() && places.elems.iter().all(super::place::is_place)).then_some(())?;
+    (assign.attrs.is_empty() && places.elems.iter().all(is_place)).then_some(())?;
     let names: Vec<_> =
         (0..places.elems.len()).map(|number| numbered("assigned", number)).collect();
     let (places, value) = (places.elems.iter(), &assign.right);

@@ -5,24 +5,24 @@ use syn::spanned::Spanned;
 
 use super::names::Resolved;
 use super::patterns::Item;
-use super::place::{Root, Slice, Spot, is_place};
+use super::place::{Root, Slice, Spot};
 use super::shape::Shape;
+use super::syntax::is_iterator;
+use super::syntax::is_place;
 use super::{Lowerer, check_attributes, quoted, unbracketed};
-use crate::ir::{
-    ArrayId, Expr, Form, Number, Requirement, Speed, Stmt, TypeId, Usage, VariableKind,
-};
-use crate::names::{code, integer, witness};
-use crate::refusal::{Refusal, refuse};
+use crate::ir::{ArrayId, Expr, Form, Number, Stmt, TypeId, Usage};
+use crate::names::{code, integer};
+use crate::refusal::{Refusal, Result, refuse};
 
 /// Every expression in it can be cloned. Lengths and positions are `usize`s.
 pub(super) struct Stream {
     /// `None` never ends.
     pub(super) length: Option<Expr>,
-    items: Items,
+    pub(super) items: Items,
 }
 
 #[expect(clippy::large_enum_variant, reason = "a chain has few, and they are short-lived")]
-enum Items {
+pub(super) enum Items {
     Positions,
     /// Integers of the type `ty`.
     Range {
@@ -61,13 +61,26 @@ pub(super) struct Row {
     array: Option<ArrayId>,
 }
 
+impl Row {
+    fn elements(self, is_mutable: bool) -> Stream {
+        let length = Some(self.view.length.clone());
+        Stream { length, items: Items::Elements { row: self, is_mutable } }
+    }
+}
+
+impl Stream {
+    fn copied(self) -> Self {
+        Self { items: Items::Copied(Box::new(self.items)), ..self }
+    }
+}
+
 impl Lowerer<'_> {
     pub(super) fn stream(
         &mut self,
         iterator: &syn::Expr,
         is_zipped: bool,
         out: &mut Vec<Stmt>,
-    ) -> Result<Stream, Refusal> {
+    ) -> Result<Stream> {
         self.nested(|this| match unbracketed(iterator) {
             syn::Expr::MethodCall(call) if call.turbofish.is_none() => {
                 check_attributes(&call.attrs)?;
@@ -87,14 +100,13 @@ impl Lowerer<'_> {
         limits: &syn::RangeLimits,
         end: Option<&syn::Expr>,
         out: &mut Vec<Stmt>,
-    ) -> Result<Stream, Refusal> {
+    ) -> Result<Stream> {
         let ty = self.hinted(start);
         self.source.integers.insert(ty);
         let mut bound = |this: &mut Self, bound: &syn::Expr| {
             this.hint(ty, bound);
             let value = Some(this.expr(bound)?);
-            let variable =
-                this.new_variable_of(ty, "bound".to_owned(), VariableKind::Local, bound.span());
+            let variable = this.new_local(ty, "bound", bound.span());
             this.region.variables[variable.0].number = Some(Number::Integer);
             out.push(Stmt::Let { variable, annotation: None, value });
             Ok::<_, Refusal>(Expr::Variable(variable))
@@ -111,11 +123,7 @@ impl Lowerer<'_> {
     /// A call of one of the runtime's methods of integers.
     fn of_integers(&mut self, ty: TypeId, name: &'static str, operands: [Expr; 2]) -> Expr {
         let (proof, method) = (integer(ty), Ident::new(name, Span::mixed_site()));
-        self.apply(
-            Form::Method(name, Speed::Quick),
-            code!(#proof.#method(__operand, __operand)),
-            operands.into(),
-        )
+        self.intrinsic(name, code!(#proof.#method(__operand, __operand)), operands)
     }
 
     /// A container, or a reference to one. `whole` is it, or the call of its `into_iter`.
@@ -125,7 +133,7 @@ impl Lowerer<'_> {
         whole: &syn::Expr,
         is_zipped: bool,
         out: &mut Vec<Stmt>,
-    ) -> Result<Stream, Refusal> {
+    ) -> Result<Stream> {
         let borrowed = |is_mutable| if is_mutable { "iter_mut" } else { "iter" };
         let (place, method) = match (unbracketed(container), self.shape(container)) {
             (syn::Expr::Reference(reference), _) => {
@@ -149,22 +157,18 @@ impl Lowerer<'_> {
         let row = self.row(place, method == "iter_mut", is_zipped, out)?;
         if method == "into_iter" {
             match row.array {
-                Some(array) => self.note_consumed(array),
+                Some(array) => self.outer.arrays[array.0].is_consumed = true,
                 None if self.is_mutable(place)? => {
                     refuse!("`{}` may change while a copy of it is iterated over", quoted(place); "call `.iter()` on it")
                 }
                 None => {}
             }
         }
-        let length = Some(row.view.length.clone());
-        let items = Items::Elements { row, is_mutable: method == "iter_mut" };
-        Ok(Stream {
-            length,
-            items: if method == "into_iter" { Items::Copied(Box::new(items)) } else { items },
-        })
+        let stream = row.elements(method == "iter_mut");
+        Ok(if method == "into_iter" { stream.copied() } else { stream })
     }
 
-    fn is_mutable(&mut self, place: &syn::Expr) -> Result<bool, Refusal> {
+    fn is_mutable(&mut self, place: &syn::Expr) -> Result<bool> {
         match unbracketed(place) {
             syn::Expr::Field(syn::ExprField { base, .. })
             | syn::Expr::Index(syn::ExprIndex { expr: base, .. }) => self.is_mutable(base),
@@ -178,7 +182,7 @@ impl Lowerer<'_> {
         call: &syn::ExprMethodCall,
         is_zipped: bool,
         out: &mut Vec<Stmt>,
-    ) -> Result<Stream, Refusal> {
+    ) -> Result<Stream> {
         let (name, receiver, arguments) =
             (call.method.to_string(), &*call.receiver, Vec::from_iter(&call.args));
         let endless = || Refusal::new(format!("`{}` never ends", quoted(receiver)));
@@ -188,22 +192,12 @@ impl Lowerer<'_> {
                 let is_mutable = name == "iter_mut";
                 let row = self.row(receiver, is_mutable, is_zipped, out)?;
                 self.demand_slice_method(call, row.container, row.element);
-                Stream {
-                    length: Some(row.view.length.clone()),
-                    items: Items::Elements { row, is_mutable },
-                }
+                row.elements(is_mutable)
             }
             ("chunks" | "chunks_mut" | "chunks_exact" | "chunks_exact_mut" | "windows", [size]) => {
                 self.chunks(call, size, out)?
             }
-            ("into_iter", [])
-                if matches!(
-                    unbracketed(receiver),
-                    syn::Expr::MethodCall(_) | syn::Expr::Range(_)
-                ) =>
-            {
-                self.stream(receiver, is_zipped, out)?
-            }
+            ("into_iter", []) if is_iterator(receiver) => self.stream(receiver, is_zipped, out)?,
             ("into_iter", []) => {
                 self.iterable(receiver, &syn::Expr::MethodCall(call.clone()), is_zipped, out)?
             }
@@ -227,20 +221,16 @@ impl Lowerer<'_> {
             ("copied" | "cloned", []) => {
                 if name == "cloned" {
                     let ty = self.new_type(format!("an item of `{}`", quoted(receiver)));
-                    let own = witness(ty);
-                    self.typing.extend(code!(for __item in #call { #own.is(&__item); }));
+                    self.typing.extend(code!(for __item in #call { #ty.is(&__item); }));
                     self.demand_plain_clone(ty);
                 }
-                let Stream { length, items } = self.chain(receiver, is_zipped, out)?;
-                Stream { length, items: Items::Copied(Box::new(items)) }
+                self.chain(receiver, is_zipped, out)?.copied()
             }
             ("rev", []) => {
                 let Stream { length, items } = self.chain(receiver, is_zipped, out)?;
                 let length = self.pinned(length.ok_or_else(endless)?, out);
-                Stream {
-                    length: Some(length.clone()),
-                    items: Items::Reversed(Box::new(items), length),
-                }
+                let items = Items::Reversed(Box::new(items), length.clone());
+                Stream { length: Some(length), items }
             }
             ("skip" | "take" | "step_by", [count]) => {
                 let Stream { length, items } = self.chain(receiver, is_zipped, out)?;
@@ -255,10 +245,9 @@ impl Lowerer<'_> {
                         items: Items::Skipped(Box::new(items), count),
                     },
                     (_, length) => {
-                        out.push(self.nonzero(&count, {
-                            let (method, range) = (&call.method, code!((0_u8..0)));
-                            code!(as method.span() => _ = #range.#method(__operand))
-                        }));
+                        let (method, range) = (&call.method, code!((0_u8..0)));
+                        let failure = code!(as method.span() => _ = #range.#method(__operand));
+                        out.push(self.nonzero(&count, failure));
                         Stream {
                             length: length.map(|length| self.quotient_up(&length, &count)),
                             items: Items::Stepped(Box::new(items), count),
@@ -278,13 +267,11 @@ impl Lowerer<'_> {
         iterator: &syn::Expr,
         is_zipped: bool,
         out: &mut Vec<Stmt>,
-    ) -> Result<Stream, Refusal> {
-        if !matches!(unbracketed(iterator), syn::Expr::MethodCall(_) | syn::Expr::Range(_)) {
-            return Err(Refusal::new(format!(
-                "`{}` is not a range, or an iterator over a slice",
-                quoted(iterator)
-            ))
-            .or_at(iterator.span()));
+    ) -> Result<Stream> {
+        if !is_iterator(iterator) {
+            let reason =
+                format!("`{}` is not a range, or an iterator over a slice", quoted(iterator));
+            return Err(Refusal::new(reason).or_at(iterator.span()));
         }
         self.stream(iterator, is_zipped, out)
     }
@@ -294,26 +281,20 @@ impl Lowerer<'_> {
         call: &syn::ExprMethodCall,
         size: &syn::Expr,
         out: &mut Vec<Stmt>,
-    ) -> Result<Stream, Refusal> {
+    ) -> Result<Stream> {
         let (name, method) = (call.method.to_string(), &call.method);
         self.demand_source(call, &name);
         let is_mutable = name.ends_with("_mut");
         let row = self.row(&call.receiver, is_mutable, true, out)?;
         self.demand_slice_method(call, row.container, row.element);
         if matches!(row.spot.root, Root::Value(_)) {
-            refuse!(
-                "`{}` is cut into chunks, but is not an array from outside the loop",
-                quoted(&call.receiver)
-            );
+            let receiver = quoted(&call.receiver);
+            refuse!("`{receiver}` is cut into chunks, but is not an array from outside the loop");
         }
         let (size, one, total) =
             (self.pinned_usize(size, out)?, self.number(1), row.view.length.clone());
-        out.push(
-            self.nonzero(
-                &size,
-                code!(as method.span() => _ = __cenju::blank(0).#method(__operand)),
-            ),
-        );
+        let failure = code!(as method.span() => _ = __cenju::blank(0).#method(__operand));
+        out.push(self.nonzero(&size, failure));
         let is_cut = matches!(&*name, "chunks" | "chunks_mut");
         let (length, stride) = match &*name {
             "windows" => {
@@ -323,10 +304,8 @@ impl Lowerer<'_> {
             _ if is_cut => (self.quotient_up(&total, &size), size.clone()),
             _ => (self.binary(&total, "/", &size), size.clone()),
         };
-        Ok(Stream {
-            length: Some(length),
-            items: Items::Chunks { row, is_mutable, stride, size, is_cut },
-        })
+        let items = Items::Chunks { row, is_mutable, stride, size, is_cut };
+        Ok(Stream { length: Some(length), items })
     }
 
     /// `failure` is a template that panics if it is given 0.
@@ -342,7 +321,7 @@ impl Lowerer<'_> {
         is_mutable: bool,
         is_zipped: bool,
         out: &mut Vec<Stmt>,
-    ) -> Result<Row, Refusal> {
+    ) -> Result<Row> {
         if let syn::Expr::Reference(reference) = unbracketed(place) {
             return self.row(&reference.expr, is_mutable, is_zipped, out);
         }
@@ -362,13 +341,9 @@ impl Lowerer<'_> {
         let array = if spot.subscripts.is_empty() { None } else { self.array_of(&spot)? };
         let items = self.items_of(spot, is_mutable, place)?;
         let slice = self.temporary("items", items, out);
-        let length = self.apply(
-            Form::Method("len", Speed::Quick),
-            code!(__operand.len()),
-            vec![Expr::Variable(slice)],
-        );
+        let length = self.intrinsic("len", code!(__operand.len()), [Expr::Variable(slice)]);
         let view = Slice { start: self.number(0), length: self.pinned(length, out) };
-        let spot = Spot::new(Root::Value(Expr::Variable(slice)), None, format!("v{}", slice.0));
+        let spot = Spot::variable(slice, None);
         Ok(Row { spot, view, container, element, shape, array })
     }
 
@@ -378,24 +353,15 @@ impl Lowerer<'_> {
         spot: Spot,
         is_mutable: bool,
         site: &syn::Expr,
-    ) -> Result<Expr, Refusal> {
+    ) -> Result<Expr> {
         let (place, _) =
             self.place(spot, if is_mutable { Usage::Update } else { Usage::Read }, site)?;
-        let template = match is_mutable {
-            true => code!(
-                ({
-                    let __row = __operand.__cenju_whole_mut();
-                    (&__cenju::Type::of(__row)).__cenju_items_mut(__row)
-                })
-            ),
-            false => code!(
-                ({
-                    let __row = &__operand;
-                    (&__cenju::Type::of(__row)).__cenju_items(__row)
-                })
-            ),
+        let (row, items) = match is_mutable {
+            true => (code!(__operand.__cenju_whole_mut()), code!(__cenju_items_mut)),
+            false => (code!(&__operand), code!(__cenju_items)),
         };
-        Ok(self.apply(Form::Borrow { is_mutable }, template, vec![place]))
+        let template = code!(({ let __row = #row; (&__cenju::Type::of(__row)).#items(__row) }));
+        Ok(self.address(is_mutable, template, place))
     }
 
     pub(super) fn element_of(&mut self, row: &Row, position: &Expr) -> Spot {
@@ -410,15 +376,10 @@ impl Lowerer<'_> {
                 let one = self.number(1);
                 let count = self.sum(position, &one);
                 let next = self.of_integers(*ty, "advance", [start.clone(), count]);
-                let id = self.keep(&proc_macro2::TokenStream::new());
-                self.region.open_ranges.insert(id);
-                out.push(Stmt::Require(Requirement {
-                    id,
-                    condition: self.binary(start, "<", &next),
-                    failure: None,
-                    array: None,
-                    is_for_debugging: false,
-                }));
+                let condition = self.binary(start, "<", &next);
+                let required = self.assumption(condition);
+                self.region.open_ranges.insert(required.id);
+                out.push(Stmt::Require(required));
             }
             Items::Pairs(pair) => pair.iter().for_each(|own| self.require_item(own, position, out)),
             Items::Skipped(inner, count) => {
@@ -433,11 +394,7 @@ impl Lowerer<'_> {
         }
     }
 
-    pub(super) fn item_at(&mut self, stream: &Stream, position: &Expr) -> (Item, Shape) {
-        self.nth(&stream.items, position)
-    }
-
-    fn nth(&mut self, items: &Items, position: &Expr) -> (Item, Shape) {
+    pub(super) fn nth(&mut self, items: &Items, position: &Expr) -> (Item, Shape) {
         let reference = |spot, is_mutable| Item::Reference {
             spot: Box::new(spot),
             is_mutable,
@@ -445,21 +402,18 @@ impl Lowerer<'_> {
         };
         match items {
             Items::Positions => (Item::Foreign(position.clone()), Shape::INTEGER),
-            Items::Range { ty, start, is_bounded: true } => (
-                Item::Value(self.of_integers(*ty, "advance", [start.clone(), position.clone()])),
-                Shape::INTEGER,
-            ),
-            // The original finds the next value as it yields this one, and that may overflow.
-            Items::Range { ty, start, .. } => {
+            Items::Range { ty, start, is_bounded } => {
                 let item = self.of_integers(*ty, "advance", [start.clone(), position.clone()]);
+                if *is_bounded {
+                    return (Item::Value(item), Shape::INTEGER);
+                }
+                // The original finds the next value as it yields this one, and that may overflow.
                 let step = code!(::core::iter::Iterator::next(&mut (__operand..)));
                 let (template, site) = (code!(({ let _ = #step; })), Span::mixed_site());
                 let next =
                     self.operation(Form::Build, template, vec![item.clone()], site, Some(*ty));
-                (
-                    Item::Value(Expr::Block(vec![Stmt::Eval(next)], Some(Box::new(item)))),
-                    Shape::INTEGER,
-                )
+                let item = Expr::Block(vec![Stmt::Eval(next)], Some(Box::new(item)));
+                (Item::Value(item), Shape::INTEGER)
             }
             Items::Elements { row, is_mutable } => (
                 reference(self.element_of(row, position), *is_mutable),
@@ -471,10 +425,8 @@ impl Lowerer<'_> {
                 let length = if *is_cut { self.least(size, &left) } else { size.clone() };
                 let mut spot = row.spot.clone();
                 spot.slice = Some(Slice { start: self.sum(&row.view.start, &offset), length });
-                (
-                    reference(spot, *is_mutable),
-                    Shape::List(Box::new(row.shape.clone())).borrowed(*is_mutable),
-                )
+                let shape = Shape::List(Box::new(row.shape.clone()));
+                (reference(spot, *is_mutable), shape.borrowed(*is_mutable))
             }
             Items::Copied(inner) => match self.nth(inner, position) {
                 (Item::Reference { spot, .. }, shape) => {

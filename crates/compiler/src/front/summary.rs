@@ -2,10 +2,11 @@
 
 use quote::ToTokens;
 use syn::visit::{self, Visit};
-use syn::{BinOp, Expr, FnArg, Ident, Pat, Type};
+use syn::{Expr, FnArg, Ident, Pat, Type};
 
 use super::library::Function;
-use super::{has_unknown_macro, is_mentioned, names_in, quoted_whole, unbracketed};
+use super::syntax::is_polynomial;
+use super::{as_name, has_unknown_macro, is_mentioned, names_in, quoted_whole, unbracketed};
 
 /// The subscripts with which a call indexes its argument at `position`, as the caller would spell
 /// them. `None` if the function uses that parameter in any other way.
@@ -52,12 +53,7 @@ fn respelt(value: &Expr, replace: &dyn Fn(&Ident) -> Option<Expr>) -> Option<Exp
     match unbracketed(value) {
         literal @ Expr::Lit(_) => Some(literal.clone()),
         Expr::Path(path) => replace(path.path.get_ident()?),
-        Expr::Binary(syn::ExprBinary {
-            left,
-            op: op @ (BinOp::Add(_) | BinOp::Sub(_) | BinOp::Mul(_)),
-            right,
-            ..
-        }) => {
+        Expr::Binary(syn::ExprBinary { left, op, right, .. }) if is_polynomial(op) => {
             let (left, right) = (respelt(left, replace)?, respelt(right, replace)?);
             Some(syn::parse_quote!((#left #op #right)))
         }
@@ -75,7 +71,7 @@ struct Uses<'f> {
 
 impl<'f> Visit<'f> for Uses<'f> {
     fn visit_expr_index(&mut self, index: &'f syn::ExprIndex) {
-        if matches!(unbracketed(&index.expr), Expr::Path(path) if path.path.is_ident(self.array)) {
+        if as_name(&index.expr) == Some(self.array) {
             self.subscripts.push(&index.index);
         }
         visit::visit_expr_index(self, index);

@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use syn::ext::IdentExt;
 
 use super::scope::Binding;
-use crate::refusal::Refusal;
+use crate::refusal::{Refusal, Result};
 
 /// The locals of the function that some loops use.
 #[derive(Clone, Default)]
@@ -58,16 +58,14 @@ impl Uses {
     }
 
     /// For the uses of one loop.
-    pub(crate) fn check_ranges(&self) -> Result<(), Refusal> {
+    pub(crate) fn check_ranges(&self) -> Result<()> {
         for (borrower, origins) in
             self.in_ranges.iter().filter(|(name, _)| !self.in_bodies.contains(name))
         {
             if let Some(lender) = origins.intersection(&self.in_bodies).next() {
                 let refusal = Refusal::new(format!("`{borrower}` may borrow from `{lender}`"));
-                return Err(Refusal {
-                    is_in_bounds: true,
-                    ..refusal.advise(format!("declare `{borrower}` with its type"))
-                });
+                let refusal = refusal.advise(format!("declare `{borrower}` with its type"));
+                return Err(Refusal { is_in_bounds: true, ..refusal });
             }
         }
         Ok(())

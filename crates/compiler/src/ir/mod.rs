@@ -478,15 +478,11 @@ impl Region {
 
     /// Those whose `let` leaves them to be assigned later.
     pub(crate) fn variables_without_value(&self) -> BTreeSet<VariableId> {
-        let mut variables = BTreeSet::new();
-        for node in self.nodes() {
-            node.walk(&mut |node| {
-                if let Node::Stmt(Stmt::Let { variable, value: None, .. }) = node {
-                    variables.insert(*variable);
-                }
-            });
-        }
-        variables
+        let unset = |node| match node {
+            Node::Stmt(&Stmt::Let { variable, value: None, .. }) => Some(variable),
+            _ => None,
+        };
+        Stmt::descendants(&self.body).into_iter().filter_map(unset).collect()
     }
 
     /// Those that trade places with `array`, itself included.

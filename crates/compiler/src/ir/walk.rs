@@ -66,14 +66,21 @@ impl<'a> Node<'a> {
         }
     }
 
-    pub(crate) fn elements(self) -> Vec<&'a Access> {
-        let mut found = Vec::new();
-        self.walk(&mut |node| {
-            if let Node::Expr(Expr::Element(access)) = node {
-                found.push(access);
-            }
-        });
+    pub(crate) fn children(self) -> Vec<Self> {
+        let mut children = Vec::new();
+        self.each_child(&mut |child| children.push(child));
+        children
+    }
+
+    /// What `pick` makes of this node and of all below it, outer ones first.
+    fn gather<T, C: Default + Extend<T>>(self, pick: impl Fn(Self) -> Option<T>) -> C {
+        let mut found = C::default();
+        self.walk(&mut |node| found.extend(pick(node)));
         found
+    }
+
+    pub(crate) fn elements(self) -> Vec<&'a Access> {
+        self.gather(|node| if let Node::Expr(Expr::Element(own)) = node { Some(own) } else { None })
     }
 
     pub(crate) fn accesses(self) -> Vec<AccessId> {
@@ -82,13 +89,7 @@ impl<'a> Node<'a> {
 
     /// The loops at or below this node, outer ones first.
     pub(crate) fn loops(self) -> Vec<&'a Loop> {
-        let mut found = Vec::new();
-        self.walk(&mut |node| {
-            if let Node::Stmt(Stmt::Loop(inner)) = node {
-                found.push(inner);
-            }
-        });
-        found
+        self.gather(|node| if let Node::Stmt(Stmt::Loop(own)) = node { Some(own) } else { None })
     }
 
     /// The place that this very node may change.
@@ -228,13 +229,7 @@ impl<'a> Node<'a> {
 
     /// All that it mentions.
     pub(crate) fn variables(self) -> BTreeSet<VariableId> {
-        let mut variables = BTreeSet::new();
-        self.walk(&mut |node| {
-            if let Node::Expr(Expr::Variable(id)) = node {
-                variables.insert(*id);
-            }
-        });
-        variables
+        self.gather(|node| if let Node::Expr(Expr::Variable(id)) = node { Some(*id) } else { None })
     }
 
     /// The `break`s and `continue`s that leave this node.
@@ -347,6 +342,11 @@ impl Loop {
 }
 
 impl Stmt {
+    /// The statements and all the nodes below them, outer ones first.
+    pub(crate) fn descendants(stmts: &[Self]) -> Vec<Node<'_>> {
+        stmts.iter().flat_map(|stmt| Node::Stmt(stmt).gather::<_, Vec<_>>(Some)).collect()
+    }
+
     /// Whether the value that `variable` has before `stmts` may be read in them.
     pub(crate) fn expose(stmts: &[Self], variable: VariableId) -> bool {
         let mut is_assigned = false;
