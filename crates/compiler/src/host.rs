@@ -1,23 +1,36 @@
 //! What the attribute knows of the build that it is part of.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
+use std::sync::Arc;
 
 /// What the attribute knows of the build that it is part of. An editor may tell it nothing.
+///
+/// Making one takes time in proportion to the file. A clone is cheap, and no query reads the text.
 #[derive(Clone, Default)]
 pub struct Host {
     /// The command line of the compiler, with its own name first.
-    arguments: Rc<[String]>,
-    /// The text of the file that has the item, without comments and literals.
-    file: Rc<str>,
+    arguments: Arc<[String]>,
+    file: Arc<FileIndex>,
     path: PathBuf,
+}
+
+/// The declarations in the file that has the item. They are found from its tokens without parsing,
+/// so that those inside macros count too.
+#[derive(Default)]
+struct FileIndex {
+    words: BTreeSet<String>,
+    macros: BTreeSet<String>,
+    trait_methods: BTreeSet<String>,
+    /// By name: for each struct or enum, the tokens of each of its `derive` attributes.
+    derives: BTreeMap<String, Vec<Vec<Vec<String>>>>,
+    inline_modules: Vec<String>,
 }
 
 impl Host {
     /// `file` is the text at `path`, where the item is. `arguments` begin with the compiler's name.
     pub fn new(arguments: Vec<String>, path: PathBuf, file: &str) -> Self {
-        Self { arguments: arguments.into(), file: code_of(file).into(), path }
+        Self { arguments: arguments.into(), file: Arc::new(FileIndex::of(file)), path }
     }
 
     /// The values of an option, whether it is spelt `-C value`, `-Cvalue` or `--extern=value`.
@@ -60,29 +73,25 @@ impl Host {
 
     /// Whether the file may define a macro of this name.
     pub(crate) fn defines_macro(&self, name: &str) -> bool {
-        after(&self.file, "macro_rules").any(|rest| first_name(rest) == name)
+        self.file.macros.contains(name)
     }
 
     /// Whether a trait in the file may have a method of this name.
     pub(crate) fn has_trait_method(&self, name: &str) -> bool {
-        let mut traits = after(&self.file, "trait").filter_map(braces);
-        traits.any(|body| after(body, "fn").any(|rest| first_name(rest) == name))
+        self.file.trait_methods.contains(name)
     }
 
     /// The structs and enums of the file that derive all of `traits`, wherever one has that name.
     pub(crate) fn types_deriving(&self, traits: &[&str]) -> Vec<&str> {
-        let mut verdicts = BTreeMap::new();
-        for rest in after(&self.file, "struct").chain(after(&self.file, "enum")) {
-            let before = &self.file[..self.file.len() - rest.len()];
-            let attributes = &before[before.rfind([';', '{', '}']).unwrap_or(0)..];
-            let lists = attributes.split('#').filter(|attribute| first_name(attribute) == "derive");
-            let lists = Vec::from_iter(lists.filter_map(|list| list.split(']').next()));
-            // Only in one list do `Clone` and `Copy` make a `clone` that calls no other.
-            let has_all =
-                |list: &&str| traits.iter().all(|name| after(list, name).next().is_some());
-            *verdicts.entry(first_name(rest)).or_insert(true) &= lists.iter().any(has_all);
-        }
-        verdicts.into_iter().filter_map(|(name, derives)| derives.then_some(name)).collect()
+        // Only in one list do `Clone` and `Copy` make a `clone` that calls no other.
+        let has_all =
+            |list: &Vec<String>| traits.iter().all(|name| list.iter().any(|own| own == name));
+        let types = self
+            .file
+            .derives
+            .iter()
+            .filter(|(_, all)| all.iter().all(|lists| lists.iter().any(has_all)));
+        types.map(|(name, _)| name.as_str()).collect()
     }
 
     /// The name of the file's module. It is empty for the crate's root.
@@ -95,13 +104,44 @@ impl Host {
     }
 
     /// The modules whose items are in the file.
-    pub(crate) fn inline_modules(&self) -> Vec<&str> {
-        let is_inline = |rest: &&str| rest.matches([';', '{']).next() == Some("{");
-        after(&self.file, "mod").filter(is_inline).map(first_name).collect()
+    pub(crate) fn inline_modules(&self) -> &[String] {
+        &self.file.inline_modules
     }
 
     pub(crate) fn mentions(&self, name: &str) -> bool {
-        after(&self.file, name).next().is_some()
+        self.file.words.contains(name)
+    }
+}
+
+impl FileIndex {
+    fn of(text: &str) -> Self {
+        let (tokens, mut index) = (tokenise(text), Self::default());
+        let is_boundary = |token: &&str| matches!(*token, ";" | "{" | "}");
+        for (position, &token) in tokens.iter().enumerate() {
+            let (before, rest) = (&tokens[..position], &tokens[position + 1..]);
+            match token {
+                "macro_rules" => _ = index.macros.insert(first_name(rest)),
+                "trait" => {
+                    let functions = braces(rest).split(|&token| token == "fn").skip(1);
+                    index.trait_methods.extend(functions.map(first_name));
+                }
+                "struct" | "enum" => {
+                    let header = before.rsplit(is_boundary).next().unwrap_or_default();
+                    let attributes = header.split(|&token| token == "#");
+                    let lists = attributes.filter(|own| first_name(own) == "derive").map(|list| {
+                        list.iter().take_while(|&&own| own != "]").map(|&own| own.into()).collect()
+                    });
+                    index.derives.entry(first_name(rest)).or_default().push(lists.collect());
+                }
+                "mod" if rest.iter().copied().find(is_boundary) == Some("{") => {
+                    index.inline_modules.push(first_name(rest))
+                }
+                _ => {}
+            }
+        }
+        let words: HashSet<_> =
+            tokens.into_iter().filter(|own| own.starts_with(is_in_name)).collect();
+        Self { words: words.into_iter().map(str::to_owned).collect(), ..index }
     }
 }
 
@@ -109,33 +149,39 @@ fn is_in_name(char: char) -> bool {
     char.is_alphanumeric() || char == '_'
 }
 
-/// The text with a space in place of each comment, string and character. rustc's own lexer would
+/// The words and the symbols, without comments, strings and characters. rustc's own lexer would
 /// report what the macro's edition reserves as errors in the user's crate.
-fn code_of(mut text: &str) -> String {
-    let mut code = String::new();
+fn tokenise(mut text: &str) -> Vec<&str> {
+    let mut tokens = Vec::new();
     while let Some(first) = text.chars().next() {
-        let skipped = comment_or_literal(text, code.ends_with(is_in_name));
-        code.push(if skipped.is_some() { ' ' } else { first });
-        text = &text[skipped.unwrap_or(first.len_utf8())..];
+        let length = match comment_or_literal(text) {
+            Some(length) => length,
+            None if first.is_whitespace() => text.len() - text.trim_start().len(),
+            None => {
+                let word = text.find(|char| !is_in_name(char)).unwrap_or(text.len());
+                let length = word.max(first.len_utf8());
+                tokens.push(&text[..length]);
+                length
+            }
+        };
+        text = &text[length..];
     }
-    code
+    tokens
 }
 
 /// The length of the one that `text` begins with.
-fn comment_or_literal(text: &str, follows_name: bool) -> Option<usize> {
+fn comment_or_literal(text: &str) -> Option<usize> {
     let past = |from: usize, end: &str| Some(text[from..].find(end)? + from + end.len());
-    let raw = ["r", "br", "cr"].iter().find_map(|prefix| text.strip_prefix(prefix));
-    let hashes = raw.map(|rest| &rest[..rest.len() - rest.trim_start_matches('#').len()]);
+
     let mut chars = text.char_indices().skip(1);
     match text.as_bytes() {
         [b'/', b'/', ..] => past(0, "\n").or(Some(text.len())),
         [b'/', b'*', ..] => {
             let mut place = 2;
             while !text[place..].starts_with("*/") {
-                let inner = text[place..]
-                    .starts_with("/*")
-                    .then(|| comment_or_literal(&text[place..], false));
-                place += inner.unwrap_or(text[place..].chars().next().map(char::len_utf8))?;
+                let rest = &text[place..];
+                let inner = rest.starts_with("/*").then(|| comment_or_literal(rest));
+                place += inner.unwrap_or(rest.chars().next().map(char::len_utf8))?;
             }
             Some(place + 2)
         }
@@ -148,34 +194,27 @@ fn comment_or_literal(text: &str, follows_name: bool) -> Option<usize> {
         },
         [b'\'', b'\\', ..] => past(3, "'"),
         [b'\'', ..] => chars.nth(1).filter(|&(_, end)| end == '\'').map(|(place, _)| place + 1),
-        _ => {
-            let (hashes, rest) = hashes.zip(raw).filter(|_| !follows_name)?;
-            let inside = rest[hashes.len()..].strip_prefix('"')?;
-            past(text.len() - inside.len(), &format!("\"{hashes}"))
+        [b'r', ..] | [b'b' | b'c', b'r', ..] => {
+            let (_, rest) = text.split_once('r')?;
+            let (hashes, quoted) = rest.split_at(rest.find(|char| char != '#')?);
+            past(text.len() - quoted.strip_prefix('"')?.len(), &format!("\"{hashes}"))
         }
+        _ => None,
     }
 }
 
-/// What follows each use of a word.
-fn after<'t>(text: &'t str, word: &str) -> impl Iterator<Item = &'t str> {
-    text.match_indices(word).filter_map(move |(start, _)| {
-        let (before, rest) = (&text[..start], &text[start + word.len()..]);
-        (!before.ends_with(is_in_name) && !rest.starts_with(is_in_name)).then_some(rest)
-    })
+fn first_name(tokens: &[&str]) -> String {
+    tokens.iter().copied().find(|token| token.starts_with(is_in_name)).unwrap_or_default().into()
 }
 
-fn first_name(text: &str) -> &str {
-    text.split(|char| !is_in_name(char)).find(|name| !name.is_empty()).unwrap_or_default()
-}
-
-/// The text up to the brace that closes the first one.
-fn braces(text: &str) -> Option<&str> {
+/// The tokens up to the brace that closes the first one.
+fn braces<'t>(tokens: &'t [&str]) -> &'t [&'t str] {
     let mut depth = 0;
-    let (end, _) = text.match_indices(['{', '}']).find(|&(_, brace)| {
-        depth += if brace == "{" { 1 } else { -1 };
-        depth <= 0
-    })?;
-    Some(&text[..end])
+    let end = tokens.iter().position(|&token| {
+        depth += i32::from(token == "{") - i32::from(token == "}");
+        token == "}" && depth <= 0
+    });
+    &tokens[..end.unwrap_or(0)]
 }
 
 #[cfg(test)]
@@ -221,7 +260,7 @@ mod tests {
     #[test]
     fn comments_and_literals_are_not_code() {
         let text = r###"a /* é /* " */ */ b "\" }" c br#"" }"# d '"' '\'' &'e f r#type // g"###;
-        assert_eq!(code_of(text).split_whitespace().collect::<String>(), "abcd&'efr#type");
+        assert_eq!(tokenise(text).concat(), "abcd&'efr#type");
     }
 
     #[test]

@@ -2,7 +2,10 @@
 
 #![expect(missing_docs, reason = "rustdoc would append these to the documentation in `cenju`")]
 
+use std::collections::BTreeMap;
 use std::fs::read_to_string;
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
 
 use cenju_compiler::Host;
 use proc_macro::{Delimiter, Span, TokenStream, TokenTree};
@@ -34,16 +37,31 @@ pub fn derive_array(item: TokenStream) -> TokenStream {
     cenju_compiler::derive_array(item.into()).into()
 }
 
-/// A macro runs in the compiler's own process. An argument `@path` stands for the lines of that file.
+/// Indexes each file once for all the attributes in it. The text is compared each time, since an
+/// editor's macro server outlives edits.
 fn host(item: &TokenStream) -> Host {
+    static INDEXED: Mutex<BTreeMap<PathBuf, (String, Host)>> = Mutex::new(BTreeMap::new());
+    let path = last_span(item.clone()).and_then(|span| span.local_file()).unwrap_or_default();
+    let text = read_to_string(&path).unwrap_or_default();
+    let mut indexed = INDEXED.lock().unwrap_or_else(PoisonError::into_inner);
+    match indexed.get(&path) {
+        Some((known, host)) if *known == text => host.clone(),
+        _ => {
+            let host = Host::new(arguments(), path.clone(), &text);
+            indexed.insert(path, (text, host.clone()));
+            host
+        }
+    }
+}
+
+/// A macro runs in the compiler's own process. An argument `@path` stands for the lines of that file.
+fn arguments() -> Vec<String> {
     let arguments = std::env::args_os().flat_map(|argument| {
         let argument = argument.to_string_lossy();
         let listed = argument.strip_prefix('@').and_then(|path| read_to_string(path).ok());
         Vec::from_iter(listed.as_deref().unwrap_or(&argument).lines().map(str::to_owned))
     });
-    let path = last_span(item.clone()).and_then(|span| span.local_file()).unwrap_or_default();
-    let file = read_to_string(&path).unwrap_or_default();
-    Host::new(arguments.collect(), path, &file)
+    arguments.collect()
 }
 
 /// Where an item ends, even if it is an argument of a macro from another file.
