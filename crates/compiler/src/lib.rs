@@ -27,6 +27,7 @@ mod poly;
 mod refusal;
 pub mod report;
 mod solver;
+pub mod terms;
 #[cfg(test)]
 mod tests;
 

@@ -1,9 +1,10 @@
 //! `cenju schedule`: the arithmetic of one function, on a simulated clocked machine.
 
 mod chart;
+mod dataflow;
 mod outline;
-mod reader;
 mod report;
+mod straight_line;
 mod times;
 
 use std::io::{self, Write};
@@ -79,11 +80,11 @@ impl Options {
             };
             // Syn counts bytes from the end of a `#!` line.
             let text = &source.text[file.shebang.as_ref().map_or(0, String::len)..];
-            let describe = |operation: reader::Operation| {
+            let describe = |operation: dataflow::Operation| {
                 let cycles = operation.class.cycles(&self.times);
                 Operation::new(operation, cycles, text)
             };
-            let operations = reader::operations(function, &outline)?.into_iter().map(describe);
+            let operations = dataflow::operations(function, &outline)?.into_iter().map(describe);
             Ok(Ok((outline.name(&function), Vec::from_iter(operations))))
         })?;
         let (function, operations) = found.map_err(|message| without_place(source, message))?;

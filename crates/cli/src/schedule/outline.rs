@@ -8,8 +8,8 @@ use syn::{Attribute, Block, Expr, Signature, Type};
 #[derive(Default)]
 pub struct Outline<'a> {
     functions: Vec<Function<'a>>,
-    /// The value of each `const`, unless two have its name.
-    pub constants: HashMap<String, Option<&'a Expr>>,
+    /// The value of each `const`, if it is an integer literal and no other has its name.
+    pub constants: HashMap<String, Option<i64>>,
     /// Whether any method of each name takes `&mut self`.
     pub changes_receiver: HashMap<String, bool>,
     /// Each module, type or function: its name and the index of the one around it.
@@ -128,7 +128,7 @@ pub fn points_mutably(ty: &Type) -> Option<bool> {
 }
 
 /// The last segment of a type's path, or `_`.
-pub fn type_name(ty: &Type) -> String {
+fn type_name(ty: &Type) -> String {
     match ty {
         Type::Path(ty) if let Some(last) = ty.path.segments.last() => last.ident.to_string(),
         Type::Reference(reference) => type_name(&reference.elem),
@@ -162,7 +162,11 @@ impl<'a> Visit<'a> for Outline<'a> {
     }
 
     fn visit_item_const(&mut self, item: &'a syn::ItemConst) {
+        let value = match &*item.expr {
+            Expr::Lit(syn::ExprLit { lit: syn::Lit::Int(value), .. }) => value.base10_parse().ok(),
+            _ => None,
+        };
         let entry = self.constants.entry(item.ident.to_string());
-        entry.and_modify(|value| *value = None).or_insert(Some(&item.expr));
+        entry.and_modify(|value| *value = None).or_insert(value);
     }
 }

@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use cenju::clocked::{self, Activity, Simulation};
 use serde::Serialize;
 
-use super::reader;
+use super::dataflow;
 use super::times::Class;
 use crate::render::counted;
 use crate::source::{Place, Problem};
@@ -140,8 +140,8 @@ impl Edges {
 
 impl Operation {
     /// `source` is the text that was parsed.
-    pub fn new(operation: reader::Operation, cycles: RangeInclusive<u32>, source: &str) -> Self {
-        let reader::Operation { class, name, span, inputs } = operation;
+    pub fn new(operation: dataflow::Operation, cycles: RangeInclusive<u32>, source: &str) -> Self {
+        let dataflow::Operation { class, name, span, inputs } = operation;
         // `Source::place` walks along the line, which is too slow for each operation of a long one.
         let (start, end, bytes) = (span.start(), span.end(), span.byte_range());
         let span = Place {

@@ -43,6 +43,15 @@ impl Class {
         given.iter().rfind(|time| time.class == self).map_or(default, |time| time.cycles.clone())
     }
 
+    pub fn of_operator(symbol: &str, operands: usize) -> Self {
+        match symbol {
+            "+" | "-" if operands == 2 => Self::Add,
+            "*" => Self::Multiply,
+            "/" | "%" => Self::Divide,
+            _ => Self::Logic,
+        }
+    }
+
     /// For a method of the primitive numbers.
     pub fn of_method(name: &str) -> Option<Self> {
         let prefixes = ["wrapping_", "saturating_", "overflowing_"];

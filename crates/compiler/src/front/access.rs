@@ -6,7 +6,7 @@ use syn::spanned::Spanned;
 use super::outer::{Origin, Path};
 use super::place::{Part, Reference, Root, Slice, Spot};
 use super::probes::Pointers;
-use super::{Lowerer, MOST_ACCESSES, check_limit, field_name, quoted, quoted_whole};
+use super::{Lowerer, MOST_ACCESSES, check_limit, field_name, quoted, quoted_whole, unbracketed};
 use crate::ir::{Access, AccessId, Apply, Brackets, Expr, Form, Operation, Stmt, TypeId, Usage};
 use crate::names::code;
 use crate::refusal::{Result, refuse};
@@ -102,6 +102,7 @@ impl Lowerer<'_> {
             self.region.operations.extend(operation);
             place = Expr::Apply(Apply { form: Form::Part(name), template, operands });
         }
+        self.locate(&place, || unbracketed(site).span());
         Ok((place, spot.ty.expect("only a path from outside has no type")))
     }
 

@@ -186,8 +186,7 @@ impl Lowerer<'_> {
             (name, ..)
                 if let Some(method) = methods::named(name).filter(|_| call.turbofish.is_none()) =>
             {
-                let operands = [&*call.receiver].into_iter().chain(&call.args);
-                let operands = operands.map(|own| self.expr(own)).collect::<Result<_>>()?;
+                let operands = self.exprs([&*call.receiver].into_iter().chain(&call.args))?;
                 let (ty, name) = (self.demand_standard_method(call, method), &call.method);
                 let template = called(&code!(__operand.#name), call.paren_token, call.args.len());
                 Ok(self.operation(method.form(), template, operands, name.span(), Some(ty)))

@@ -19,8 +19,17 @@ use crate::refusal::{Result, refuse};
 
 impl Lowerer<'_> {
     pub(super) fn expr(&mut self, expr: &syn::Expr) -> Result<Expr> {
-        self.nested(|this| this.expr_here(unbracketed(expr)))
+        let value = self.nested(|this| this.expr_here(unbracketed(expr)));
+        value
+            .inspect(|value| self.locate(value, || unbracketed(expr).span()))
             .map_err(|refusal| refusal.or_at(expr.span()))
+    }
+
+    pub(super) fn exprs<'e>(
+        &mut self,
+        all: impl Iterator<Item = &'e syn::Expr>,
+    ) -> Result<Vec<Expr>> {
+        all.map(|expr| self.expr(expr)).collect()
     }
 
     /// An expression that an operator is applied to.
@@ -49,20 +58,19 @@ impl Lowerer<'_> {
 
     /// A type that is an integer if the value is. `None` if it is surely a float.
     pub(super) fn type_of_number(&self, value: &Expr) -> Option<TypeId> {
-        let of_operation = |token| self.region.operations.get(token).map(|own| own.ty);
         let known = match value {
             Expr::Literal { integer: None, .. } => Some(None),
             Expr::Variable(id) => Some(Some(self.region[*id].ty)),
             Expr::Element(access) if access.field.is_none() => Some(Some(access.element)),
-            Expr::Unary(operator, _) | Expr::Binary(_, operator, _) => {
-                of_operation(&operator.token)
-            }
+
             Expr::Apply(Apply { form: Form::Identity(ty) | Form::Cast { ty, .. }, .. }) => {
                 Some(Some(*ty))
             }
             Expr::Apply(Apply { form: Form::Method("constant" | "new", _), .. }) => Some(None),
             Expr::Apply(Apply { form: Form::Method("to_bits" | "from", _), .. }) => None,
-            Expr::Apply(Apply { form: Form::Method(..), template, .. }) => of_operation(template),
+            _ if value.is_arithmetic() => {
+                value.token().and_then(|own| Some(self.region.operations.get(&own)?.ty))
+            }
             Expr::If { then: inner, .. } | Expr::Block(_, Some(inner)) => {
                 Some(self.type_of_number(inner))
             }
@@ -189,6 +197,8 @@ impl Lowerer<'_> {
             }
             syn::Expr::Reference(reference) => self.reference(reference, expr)?,
             syn::Expr::Cast(cast) => self.cast(cast)?,
+            syn::Expr::MethodCall(call) if self.only_reads() => self.opaque_method(call)?,
+            syn::Expr::Call(call) if self.only_reads() => self.opaque_call(call)?,
             syn::Expr::MethodCall(call) => self.method_call(call)?,
             syn::Expr::Call(call) => self.call(call)?,
             syn::Expr::Macro(call) => self.macro_call(&call.mac)?,
@@ -232,13 +242,10 @@ impl Lowerer<'_> {
             first = &binary.left;
         }
         self.open_operations += rest.len();
-        check_limit(
-            self.open_operations,
-            MOST_OPERATIONS,
-            "an expression has",
-            "operators in a row",
-        )?;
+        let limit = self.scaled(MOST_OPERATIONS);
+        check_limit(self.open_operations, limit, "an expression has", "operators in a row")?;
         let ((mut value, mut ty), start) = (self.typed_operand(first)?, first.span());
+        let mut left = start;
         for &(symbol, binary) in rest.iter().rev() {
             let (right, other) = self.typed_operand(&binary.right)?;
             // The user's operators may take any mix of types, and a literal has that of its partner.
@@ -251,6 +258,10 @@ impl Lowerer<'_> {
             let operator = self.written_operator(symbol, &binary.op, start, ty);
             self.note_term(operator, &binary.right, other);
             value = Expr::Binary(Box::new(value), operator, Box::new(right));
+            if let syn::Expr::Paren(paren) = &*binary.left {
+                left = paren.paren_token.span.open();
+            }
+            self.locate(&value, || left.join(binary.right.span()).unwrap_or(left));
         }
         self.open_operations -= rest.len();
         Ok(value)
@@ -280,7 +291,7 @@ impl Lowerer<'_> {
         items: impl IntoIterator<Item = &'e syn::Expr>,
         template: impl FnOnce(TokenStream) -> TokenStream,
     ) -> Result<Expr> {
-        let operands = items.into_iter().map(|item| self.expr(item)).collect::<Result<Vec<_>>>()?;
+        let operands = self.exprs(items.into_iter())?;
         let holes = operands.iter().map(|_| code!(__operand,)).collect();
         Ok(self.build(template(holes), operands))
     }
@@ -311,8 +322,8 @@ impl Lowerer<'_> {
             target = &group.elem;
         }
         let name = quoted(target);
-        if !matches!(target, syn::Type::Path(path) if path.path.segments.iter().all(|segment| segment.arguments.is_none()))
-        {
+        let is_name = matches!(target, syn::Type::Path(path) if path.path.segments.iter().all(|segment| segment.arguments.is_none()));
+        if !is_name && !self.only_reads() {
             refuse!("the loop casts to `{name}`");
         }
         let ty = self.spelt_type(target, &name);

@@ -11,6 +11,7 @@ mod exports;
 mod expr;
 mod extension;
 mod field_borrows;
+mod function;
 mod grouping;
 mod hoist;
 mod holding;
@@ -48,6 +49,7 @@ use quote::ToTokens;
 use syn::ext::IdentExt;
 use syn::visit::Visit;
 
+pub(crate) use function::lower_function;
 pub(crate) use grouping::parse_item;
 
 use lending::PureBodies;
@@ -259,9 +261,14 @@ impl<'a> Lowerer<'a> {
 
     /// Runs `lower` one level further down, in a scope of its own.
     fn nested<T>(&mut self, lower: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        check_limit(self.nesting + 1, DEEPEST_NESTING, "the code is nested", "deep")?;
+        check_limit(self.nesting + 1, self.scaled(DEEPEST_NESTING), "the code is nested", "deep")?;
         self.expressions += 1;
-        check_limit(self.expressions, MOST_EXPRESSIONS, "the loop has", "expressions")?;
+        check_limit(
+            self.expressions,
+            self.scaled(MOST_EXPRESSIONS),
+            "the loop has",
+            "expressions",
+        )?;
         let outer = self.declared.len();
         self.nesting += 1;
         let lowered = lower(self);

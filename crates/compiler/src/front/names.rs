@@ -154,6 +154,11 @@ impl<'a> Lowerer<'a> {
     pub(super) fn define(&mut self, pattern: &syn::PatIdent, meaning: Meaning, shape: Shape) {
         let is_mutable = pattern.mutability.is_some() && matches!(meaning, Meaning::Variable(_));
         let name = pattern.ident.clone();
+        if let (Some(info), Meaning::Variable(id), true) =
+            (&mut self.source.debug_info, &meaning, is_mutable)
+        {
+            info.mutable.insert(*id);
+        }
         self.positions.entry(name.unraw().to_string()).or_default().push(self.declared.len());
         self.declared.push(Declaration { name, meaning, shape, is_mutable });
     }

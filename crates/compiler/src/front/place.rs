@@ -169,7 +169,7 @@ impl Lowerer<'_> {
                 Ok(Spot::new(Root::Value(value), Some(ty), format!("#{}", ty.0)))
             }
             syn::Expr::Path(path) => self.named(path),
-            _ if let Some((array, size)) = as_size(expr)
+            _ if let Some((array, size)) = as_size(expr).filter(|_| !self.only_reads())
                 && !matches!(self.shape(array).pointee(), Shape::Named(name) if self.scope.library.has_methods(name))
                 && let Some(path) = self.spot(array)?.path() =>
             {
@@ -238,6 +238,14 @@ impl Lowerer<'_> {
                     !binding.can_be_assigned && matches!(binding.shape, Shape::Number(_));
                 let is_moved = self.frame.moved_before.is_some();
                 (Spot { is_mutable: binding.is_mutable, ..spot }, is_moved, is_fixed_number)
+            }
+            Resolved::Item if self.only_reads() => {
+                let value = Expr::Literal {
+                    token: self.keep(name),
+                    text: quoted_whole(name),
+                    integer: None,
+                };
+                return Ok(Spot::new(Root::Value(value), Some(self.type_for(name)), String::new()));
             }
             Resolved::Item => {
                 let mut segments =
@@ -320,7 +328,7 @@ impl Lowerer<'_> {
                 syn::Expr::Tuple(syn::ExprTuple { elems, .. })
                 | syn::Expr::Array(syn::ExprArray { elems, .. }),
                 has_dimension,
-            ) => {
+            ) if !self.only_reads() => {
                 if !has_dimension
                     || !is_first
                     || !(1..=super::MOST_SUBSCRIPTS).contains(&elems.len())

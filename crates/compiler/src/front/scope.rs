@@ -20,6 +20,7 @@ use super::{
     as_name, field_borrows, is_camel_case, liveness, names_in, quoted_whole, unbracketed, vec_items,
 };
 
+#[derive(Default)]
 pub(crate) struct Scope {
     /// Oldest first.
     pub(super) bindings: Vec<Binding>,

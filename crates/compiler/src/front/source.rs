@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Index;
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
 use syn::visit::Visit;
 
@@ -50,6 +50,17 @@ pub(crate) struct Source {
     /// It has a `[value; length]`, which may be large.
     pub(crate) fills_the_stack: bool,
     pub(crate) output: Option<Output>,
+    /// Only [`lower_function`](super::lower_function) records it.
+    pub(crate) debug_info: Option<DebugInfo>,
+}
+
+/// What a tool needs to relate the IR to the source.
+#[derive(Default)]
+pub(crate) struct DebugInfo {
+    /// By an operation's operator or template: its whole expression.
+    pub(crate) spans: BTreeMap<Token, Span>,
+    /// The locals that are declared `mut`.
+    pub(crate) mutable: BTreeSet<VariableId>,
 }
 
 /// How to borrow an array.

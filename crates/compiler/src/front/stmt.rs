@@ -62,6 +62,7 @@ impl Lowerer<'_> {
     fn stmt(&mut self, stmt: &syn::Stmt, out: &mut Vec<Stmt>) -> Result<()> {
         match stmt {
             syn::Stmt::Local(local) => return self.local(local, out),
+            syn::Stmt::Expr(expr, _) if self.only_reads() => out.push(Stmt::Eval(self.expr(expr)?)),
             syn::Stmt::Expr(expr, _) => out.extend(self.effect(expr)?),
             syn::Stmt::Macro(call) => {
                 check_attributes(&call.attrs)?;
@@ -96,7 +97,7 @@ impl Lowerer<'_> {
                 verbatim.to_tokens(&mut self.typing);
                 self.define(name, Meaning::Closure(Rc::new(closure.clone())), Shape::Unknown);
             }
-            (_, Some(init)) if holds_temporary(&init.expr, false) => {
+            (_, Some(init)) if !self.only_reads() && holds_temporary(&init.expr, false) => {
                 refuse!("a `let` keeps a temporary alive inside its value"; "give the temporary a name with `let`")
             }
             (_, Some(init)) => {
@@ -193,7 +194,9 @@ impl Lowerer<'_> {
                 Stmt::Loop(self.endless(label, loop_token, None, body)?)
             }
             syn::Expr::If(branch) => return self.branch(branch),
-            syn::Expr::Assign(assign) if let Some(stmts) = destructured(assign) => {
+            syn::Expr::Assign(assign)
+                if let Some(stmts) = destructured(assign, self.only_reads()) =>
+            {
                 return self.stmts(&stmts);
             }
             syn::Expr::Assign(assign) => {
@@ -384,6 +387,9 @@ impl Lowerer<'_> {
             false => self.written_operator(symbol, operator, target.span(), Some(ty)),
         };
         self.note_term(operator, value, term);
+        if let Some(info) = &mut self.source.debug_info {
+            info.spans.insert(operator.token, whole.span());
+        }
         Ok(Stmt::Assign { place, operator, value: lowered })
     }
 }
@@ -421,14 +427,18 @@ fn as_skip(stmt: &syn::Stmt) -> Option<(&syn::ExprIf, &[syn::Stmt])> {
         .then_some((branch, before))
 }
 
-/// `(a, b) = pair`, as the language defines it.
-fn destructured(assign: &syn::ExprAssign) -> Option<Vec<syn::Stmt>> {
-    let syn::Expr::Tuple(places) = ungrouped(&assign.left) else { return None };
-    (assign.attrs.is_empty() && places.elems.iter().all(is_place)).then_some(())?;
-    let names: Vec<_> =
-        (0..places.elems.len()).map(|number| numbered("assigned", number)).collect();
-    let (places, value) = (places.elems.iter(), &assign.right);
+/// `(a, b) = pair`, as the language defines it. The forms with an array, a `_` or another tuple on
+/// the left are taken only if `is_untyped`, since what they become would not compile.
+fn destructured(assign: &syn::ExprAssign, is_untyped: bool) -> Option<Vec<syn::Stmt>> {
+    let places = match ungrouped(&assign.left) {
+        syn::Expr::Tuple(tuple) if is_untyped || tuple.elems.iter().all(is_place) => &tuple.elems,
+        syn::Expr::Array(array) if is_untyped => &array.elems,
+        syn::Expr::Infer(_) if is_untyped => &Default::default(),
+        _ => return None,
+    };
+    let names = Vec::from_iter((0..places.len()).map(|number| numbered("assigned", number)));
+    let (places, value) = (places.iter(), &assign.right);
     let block: syn::Block =
         syn::parse2(code!({ let (#(#names,)*) = #value; #(#places = #names;)* })).ok()?;
-    Some(block.stmts)
+    assign.attrs.is_empty().then_some(block.stmts)
 }

@@ -384,6 +384,15 @@ impl Expr {
         }
     }
 
+    /// The operator or the template, which identifies an operation.
+    pub(crate) fn token(&self) -> Option<Token> {
+        match self {
+            Self::Unary(operator, _) | Self::Binary(_, operator, _) => Some(operator.token),
+            Self::Apply(apply) => Some(apply.template),
+            _ => None,
+        }
+    }
+
     /// Whether it is the result of an operator, a cast or a method of numbers.
     pub(crate) fn is_arithmetic(&self) -> bool {
         matches!(

@@ -53,6 +53,7 @@ fn parts_are_followed_one_by_one() {
             "*, +, - 0, ! 1",
         ),
         ("let mut t = [[x * y; 2]; 2]; t[ONE][0] = x + y; -t[1][0]; !t[1][1]", "*, +, - 1, ! 0"),
+        ("let (t, u); [t, (_, u)] = [x * y, (x, x + y)];; -u", "*, +, - 1"),
         ("let Pair(t, _) = Pair(x * y, x + y); -t", "*, +, - 0"),
         ("let (s, c) = x.sin_cos(); s * c", "sin_cos, * 0"),
         ("let t = [x * y, x + y]; -t[i]", "*, +, load 0 1, - 2"),
@@ -122,12 +123,27 @@ fn the_rest_is_refused_at_its_place() {
         ("x < y || g(a)", "`g(a)`: cannot schedule a change that may be skipped"),
         ("&a[1..]", "`1..`: cannot schedule a range"),
         ("let [.., t] = b;", "`..`: cannot tell which parts"),
+        ("let P { ref v } = *p;", "`let P { ref v } = *p;`: the pattern `P { ref v }` has a `ref`"),
+        ("#[cfg(a)] let t = x;", "`#[cfg(a)] let t = x;`: the function contains `#[cfg(a)]`"),
         ("let (t, _) = a.split_at_mut(1); t[0] = x;", "`t[0]`: cannot tell what this changes"),
         ("let mut t = g(a); *t = x;", "`*t`: cannot tell what this changes"),
     ] {
         let message = graph(&function(body));
         assert!(message.starts_with(start), "{message}");
     }
+}
+
+#[test]
+fn each_operation_has_its_own_text() {
+    let body = "a[i + 1] += (x + y) * -(p.v) - (b[0] as f64).abs();";
+    let file = syn::parse_file(&function(body)).unwrap();
+    let outline = Outline::of(&file);
+    let operations = super::operations(outline.choose(Some("f")).unwrap(), &outline).unwrap();
+    let texts = Vec::from_iter(operations.iter().map(|own| own.span.source_text().unwrap()));
+    let expected = "x + y, p.v, -(p.v), (x + y) * -(p.v), b[0], b[0] as f64, (b[0] as f64).abs(), \
+        (x + y) * -(p.v) - (b[0] as f64).abs(), i + 1, a[i + 1], \
+        a[i + 1] += (x + y) * -(p.v) - (b[0] as f64).abs(), a[i + 1]";
+    assert_eq!(texts.join(", "), expected);
 }
 
 #[test]
