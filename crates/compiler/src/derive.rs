@@ -16,20 +16,14 @@ pub(crate) fn check(input: &DeriveInput) -> syn::Result<()> {
             match meta.path.get_ident().map(ToString::to_string).as_deref() {
                 Some("elements") => elements = Some(meta.value()?.parse()?),
                 Some("shape") => shape = Some(meta.value()?.parse()?),
-                _ => {
-                    return Err(
-                        meta.error(format_args!("expected `elements` or `shape`, {EXAMPLE}"))
-                    );
-                }
+                _ => Err(meta.error(format!("expected `elements` or `shape`, {EXAMPLE}")))?,
             }
             Ok(())
         })?;
     }
     let Some(elements) = shape.and(elements) else {
-        return Err(Error::new(
-            input.ident.span(),
-            format!("say where the elements are and what shape they have, {EXAMPLE}"),
-        ));
+        let message = format!("say where the elements are and what shape they have, {EXAMPLE}");
+        return Err(Error::new(input.ident.span(), message));
     };
     match member_of_self(&elements) {
         Some(member) if definition.fields.members().any(|own| own == *member) => Ok(()),

@@ -1,5 +1,6 @@
 //! Does for a whole source file what rustc and the attribute do together.
 
+use std::mem::take;
 use std::rc::Rc;
 
 use proc_macro2::TokenStream;
@@ -8,7 +9,7 @@ use syn::visit_mut::{self, VisitMut};
 use syn::{Block, Item, Meta, Signature};
 
 use crate::Host;
-use crate::front::{Library, Owner, is_attribute};
+use crate::front::{ImplHeader, ModuleItems, is_attribute};
 use crate::items::Finder;
 use crate::options::Options;
 use crate::report::{Attribute, Function};
@@ -16,7 +17,7 @@ use crate::report::{Attribute, Function};
 /// Reports on every function, whether or not it has the attribute yet.
 pub fn explain(mut file: syn::File) -> syn::Result<Vec<Function>> {
     let mut expander =
-        Expander { explains: true, module: Library::of(&file.items), ..Expander::of(&file) };
+        Expander { explains: true, module: ModuleItems::of(&file.items), ..Expander::of(&file) };
     expander.visit_file_mut(&mut file);
     expander.error.map_or(Ok(expander.functions), Err)
 }
@@ -38,8 +39,8 @@ struct Expander {
     explains: bool,
     /// Whether an attribute around the current item has dealt with it.
     is_covered: bool,
-    module: Rc<Library>,
-    block: Option<(Owner, Rc<Library>)>,
+    module: Rc<ModuleItems>,
+    block: Option<(ImplHeader, Rc<ModuleItems>)>,
     attributes: usize,
     functions: Vec<Function>,
     error: Option<syn::Error>,
@@ -79,19 +80,20 @@ impl Expander {
         if let Some(options) = self.options(attrs) {
             self.apply(&options, |finder| finder.lone_function(attrs, signature, body));
         } else if self.explains && !self.is_covered {
-            self.suppose(attrs, signature, body);
+            self.explain_without_attribute(attrs, signature, body);
         }
-        let outer = (
-            std::mem::take(&mut self.is_covered),
-            self.block.take(),
-            std::mem::take(&mut self.module),
-        );
+        let outer = (take(&mut self.is_covered), self.block.take(), take(&mut self.module));
         self.visit_block_mut(body);
         (self.is_covered, self.block, self.module) = outer;
     }
 
     /// Reports on the narrowest place for the attribute that gains the most.
-    fn suppose(&mut self, attrs: &[syn::Attribute], signature: &Signature, body: &Block) {
+    fn explain_without_attribute(
+        &mut self,
+        attrs: &[syn::Attribute],
+        signature: &Signature,
+        body: &Block,
+    ) {
         let (options, (owner, block)) =
             (Options::within(self.host.clone()), self.block.clone().unzip());
         let places = [
@@ -99,12 +101,10 @@ impl Expander {
             (Attribute::OnImpl, block),
             (Attribute::OnFunction, Some(Rc::default())),
         ];
-        let reports = places.into_iter().filter_map(|(attribute, library)| {
-            let (mut finder, owner) = (
-                Finder::new(&options, true),
-                owner.clone().filter(|_| attribute != Attribute::OnFunction),
-            );
-            finder.function(attrs, signature, &mut body.clone(), &library?, owner);
+        let reports = places.into_iter().filter_map(|(attribute, visible)| {
+            let mut finder = Finder::new(&options, true);
+            let owner = owner.clone().filter(|_| attribute != Attribute::OnFunction);
+            finder.function(attrs, signature, &mut body.clone(), &visible?, owner);
             Some(Function { attribute, ..finder.functions.pop()? })
         });
         // If none gains anything, the widest has looked furthest for the reason.
@@ -127,10 +127,10 @@ impl VisitMut for Expander {
         let outer = (self.is_covered, self.block.take(), self.module.clone());
         match &*item {
             Item::Impl(block) if self.explains => {
-                self.block = Some((Owner::of(block), Library::of([&*item])))
+                self.block = Some((ImplHeader::of(block), ModuleItems::of([&*item])))
             }
             Item::Mod(syn::ItemMod { content: Some((_, items)), .. }) if self.explains => {
-                self.module = Library::of(items)
+                self.module = ModuleItems::of(items)
             }
             // Such a macro most likely gives its items back.
             Item::Macro(call)

@@ -7,7 +7,7 @@ use syn::visit_mut::{self, VisitMut};
 use syn::{Attribute, Block, Expr, ImplItem, Item, Signature};
 
 use crate::carve;
-use crate::front::{Library, Owner, Scope, is_attribute};
+use crate::front::{ImplHeader, ModuleItems, Scope, is_attribute};
 use crate::options::Options;
 use crate::refusal::Refusal;
 use crate::report::Function;
@@ -35,8 +35,8 @@ impl<'a> Finder<'a> {
                 self.lone_function(&function.attrs, &function.sig, &mut function.block);
             }
             Item::Impl(_) | Item::Mod(syn::ItemMod { content: Some(_), .. }) => {
-                let library = Library::of([&*item]);
-                self.members(item, &library);
+                let visible = ModuleItems::of([&*item]);
+                self.members(item, &visible);
             }
             // A trait's method without a body.
             Item::Verbatim(_) => {}
@@ -64,31 +64,25 @@ impl<'a> Finder<'a> {
         }
     }
 
-    fn members(&mut self, item: &mut Item, library: &Rc<Library>) {
+    fn members(&mut self, item: &mut Item, visible: &Rc<ModuleItems>) {
         match item {
             Item::Fn(function) => {
-                self.function(&function.attrs, &function.sig, &mut function.block, library, None)
+                self.function(&function.attrs, &function.sig, &mut function.block, visible, None)
             }
             Item::Impl(block) => {
-                let owner = Owner::of(block);
+                let owner = ImplHeader::of(block);
                 for member in &mut block.items {
-                    if let ImplItem::Fn(function) = member {
-                        let attrs = [&block.attrs[..], &function.attrs].concat();
-                        self.function(
-                            &attrs,
-                            &function.sig,
-                            &mut function.block,
-                            library,
-                            Some(owner.clone()),
-                        );
+                    if let ImplItem::Fn(syn::ImplItemFn { attrs, sig, block: body, .. }) = member {
+                        let attrs = [&block.attrs[..], attrs].concat();
+                        self.function(&attrs, sig, body, visible, Some(owner.clone()));
                     }
                 }
             }
             Item::Mod(syn::ItemMod { attrs, content: Some((_, items)), .. })
                 if !has(attrs, "parallel") && !has(attrs, "sequential") =>
             {
-                let library = Library::of(&*items);
-                items.iter_mut().for_each(|item| self.members(item, &library));
+                let visible = ModuleItems::of(&*items);
+                items.iter_mut().for_each(|item| self.members(item, &visible));
             }
             _ => {}
         }
@@ -99,73 +93,60 @@ impl<'a> Finder<'a> {
         attrs: &[Attribute],
         signature: &Signature,
         body: &mut Block,
-        library: &Rc<Library>,
-        owner: Option<Owner>,
+        visible: &Rc<ModuleItems>,
+        owner: Option<ImplHeader>,
     ) {
         // That attribute expands next, with its own options.
         if has(attrs, "parallel") {
             return;
         }
         if !self.options.off && !has(attrs, "sequential") {
-            let mut scope = Scope::of(signature, body, library.clone(), owner);
+            let mut scope = Scope::of(signature, body, visible.clone(), owner);
             scope.tracks_caller = attrs.iter().any(|attr| attr.path().is_ident("track_caller"));
             let report = carve::rewrite(signature, body, scope, self.options, self.explains);
-            if let Some(refusal) = report
-                .obstacle
-                .as_ref()
-                .filter(|_| self.options.require && report.regions.is_empty())
+            if let Some(refusal) = &report.obstacle
+                && self.options.require
+                && report.regions.is_empty()
             {
-                self.errors
-                    .push(syn::Error::new(refusal.span(), stays_sequential(&report, refusal)));
+                self.errors.push(syn::Error::new(refusal.span(), describe(&report, refusal).1));
             }
             self.has_changed |= !(report.regions.is_empty() && report.loops.is_empty());
             self.functions.push(report);
         }
-        StripExemptions::default().visit_block_mut(body);
+        StripSequential::default().visit_block_mut(body);
     }
 
-    /// They are no lints, since a lint can be denied.
+    /// The macro prints these itself. As lints they could be denied, and so break a build.
     pub(crate) fn warnings(&self) -> Vec<(Span, String)> {
         let is_quiet = self.options.quiet || self.options.host.hides_warnings();
         let Some(first) = self.functions.first().filter(|_| !is_quiet && self.errors.is_empty())
         else {
             return Vec::new();
         };
-        let describe = |function: &Function, refusal: &Refusal| match function.regions.is_empty() {
-            true => (refusal.span(), stays_sequential(function, refusal)),
-            false => (
-                refusal.span(),
-                format!("a loop of `{}` stays sequential: {}", function.name, refusal.reason),
-            ),
-        };
-        let limits = self
-            .functions
-            .iter()
-            .flat_map(|own| own.limits.iter().map(|limit| describe(own, limit)));
-        let mut messages = Vec::from_iter(limits);
+
+        let limits = |own: &Function| Vec::from_iter(own.limits.iter().map(|it| describe(own, it)));
+        let mut messages = Vec::from_iter(self.functions.iter().flat_map(limits));
         // Each loop of a nest may pass the same limit.
         messages.dedup_by(|one, other| one.1 == other.1);
         if messages.is_empty() && self.functions.iter().all(|function| function.regions.is_empty())
         {
             let obstacle =
                 self.functions.iter().find_map(|own| Some(describe(own, own.obstacle.as_ref()?)));
-            messages.push(
-                obstacle.unwrap_or((
-                    first.span,
-                    "there is no loop under `#[cenju::parallel]`".to_owned(),
-                )),
-            );
+            let no_loop = (first.span, "there is no loop under `#[cenju::parallel]`".to_owned());
+            messages.push(obstacle.unwrap_or(no_loop));
         }
         messages
     }
 }
 
-fn stays_sequential(
-    Function { name, .. }: &Function,
-    Refusal { reason, advice, .. }: &Refusal,
-) -> String {
-    let advice = advice.as_ref().map(|advice| format!("\nhelp: {advice}")).unwrap_or_default();
-    format!("`{name}` stays sequential: {reason}{advice}")
+fn describe(function: &Function, refusal: &Refusal) -> (Span, String) {
+    let (name, reason) = (&function.name, &refusal.reason);
+    let message = match (function.regions.is_empty(), &refusal.advice) {
+        (true, Some(advice)) => format!("`{name}` stays sequential: {reason}\nhelp: {advice}"),
+        (true, None) => format!("`{name}` stays sequential: {reason}"),
+        (false, _) => format!("a loop of `{name}` stays sequential: {reason}"),
+    };
+    (refusal.span(), message)
 }
 
 fn has(attrs: &[Attribute], name: &str) -> bool {
@@ -175,17 +156,17 @@ fn has(attrs: &[Attribute], name: &str) -> bool {
 /// Takes `#[cenju::sequential]` off loops, where stable Rust allows no attribute macro. Returns
 /// whether there was any.
 pub(crate) fn strip_exemptions(item: &mut Item) -> bool {
-    let mut strip = StripExemptions::default();
+    let mut strip = StripSequential::default();
     strip.visit_item_mut(item);
     strip.has_stripped
 }
 
 #[derive(Default)]
-struct StripExemptions {
+struct StripSequential {
     has_stripped: bool,
 }
 
-impl VisitMut for StripExemptions {
+impl VisitMut for StripSequential {
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
         if let Expr::ForLoop(syn::ExprForLoop { attrs, .. })
         | Expr::While(syn::ExprWhile { attrs, .. })

@@ -10,8 +10,8 @@ use cenju::{BarrierKind, Error, Machine, Pe};
 use crossbeam_utils::CachePadded;
 use indicatif::ProgressBar;
 
-use super::contest::{self, Contender, Copies};
 use super::report::Barrier;
+use super::sampling::{self, Benchmark, Replicas};
 use super::stopwatch::{nanoseconds, time_each};
 
 /// The episodes of a sample in which arrivals and departures are timed.
@@ -25,32 +25,32 @@ pub fn measure(
     length: Duration,
     progress: &ProgressBar,
 ) -> Result<Vec<Barrier>, Error> {
-    let hosts = &contest::machines(pes, BarrierKind::MasterSlave)?;
-    let (mut kinds, mut contenders) = (Vec::new(), Vec::<Contender<'_, 3>>::new());
+    let hosts = &sampling::machines(pes, BarrierKind::MasterSlave)?;
+    let (mut kinds, mut benchmarks) = (Vec::new(), Vec::<Benchmark<'_, 3>>::new());
     for (name, kind) in BARRIER_KINDS {
-        let machines = contest::machines(pes, kind)?;
+        let machines = sampling::machines(pes, kind)?;
         kinds.push(name);
-        contenders.push(Box::new(move |round| sample(machines.in_round(round), Pe::barrier)));
+        benchmarks.push(Box::new(move |round| sample(machines.in_round(round), Pe::barrier)));
     }
 
-    let standard = Copies::new(pes, || Ok(std::sync::Barrier::new(pes)))?;
+    let standard = Replicas::new(pes, || Ok(std::sync::Barrier::new(pes)))?;
     kinds.push("std::sync::Barrier");
-    contenders.push(Box::new(move |round| {
+    benchmarks.push(Box::new(move |round| {
         let barrier = standard.in_round(round);
         sample(hosts.in_round(round), |_| _ = barrier.wait())
     }));
     // They never yield, so on a shared core each episode would take a time slice. They come last,
     // so that the others have the same colours on every host.
     if pes <= cores {
-        let flags = Copies::new(pes, || Ok(BareFlags::new(pes)))?;
+        let flags = Replicas::new(pes, || Ok(BareFlags::new(pes)))?;
         kinds.push("bare flags");
-        contenders.push(Box::new(move |round| {
+        benchmarks.push(Box::new(move |round| {
             let flags = flags.in_round(round);
             sample(hosts.in_round(round), |pe| flags.wait(pe.id()))
         }));
     }
 
-    let rows = kinds.into_iter().zip(contest::hold(&contenders, length, progress)?);
+    let rows = kinds.into_iter().zip(sampling::interleave(&benchmarks, length, progress)?);
     let row = |(kind, [episode, first_done, last_done]): (_, [_; 3])| Barrier {
         pes,
         kind,
@@ -65,32 +65,32 @@ pub fn measure(
 fn sample(machine: &Machine, wait: impl Fn(&Pe) + Sync) -> Result<[f64; 3], Error> {
     let records = machine.run(|pe| {
         let episode = time_each(pe, || wait(pe));
-        let visits: [_; STAMPED] = std::array::from_fn(|turn| {
+        let stamps: [_; STAMPED] = std::array::from_fn(|turn| {
             // The master gets its share of the turns to be last.
             let late = (2 * turn + 1) * pe.count() / (2 * STAMPED);
             let start = Instant::now();
             while pe.id() == late && start.elapsed() < LATENESS {}
             let arrival = Instant::now();
             wait(pe);
-            Visit { arrival, departure: Instant::now() }
+            Timestamps { arrival, departure: Instant::now() }
         });
-        (episode, visits)
+        (episode, stamps)
     })?;
-    let done = (0..STAMPED).map(|turn| done_times(records.iter().map(|(_, visits)| visits[turn])));
+    let done = (0..STAMPED).map(|turn| done_times(records.iter().map(|(_, stamps)| stamps[turn])));
     let [first, last] = done.fold([0.0; 2], |sum, done| [sum[0] + done[0], sum[1] + done[1]]);
     Ok([records[0].0, first / STAMPED as f64, last / STAMPED as f64])
 }
 
 #[derive(Clone, Copy)]
-struct Visit {
+struct Timestamps {
     arrival: Instant,
     departure: Instant,
 }
 
 /// From the last arrival to the first departure, and to the last.
-fn done_times(visits: impl Iterator<Item = Visit> + Clone) -> [f64; 2] {
-    let complete = visits.clone().map(|visit| visit.arrival).max();
-    let departures = visits.map(|visit| visit.departure);
+fn done_times(stamps: impl Iterator<Item = Timestamps> + Clone) -> [f64; 2] {
+    let complete = stamps.clone().map(|stamp| stamp.arrival).max();
+    let departures = stamps.map(|stamp| stamp.departure);
     [departures.clone().min(), departures.max()].map(|departure| {
         departure.zip(complete).map_or(0.0, |(end, start)| nanoseconds(end - start))
     })
@@ -129,10 +129,10 @@ mod tests {
     #[test]
     fn done_times_count_from_the_last_arrival() {
         let origin = Instant::now();
-        let visits = [[0, 190], [100, 130], [40, 160]].map(|times| {
+        let stamps = [[0, 190], [100, 130], [40, 160]].map(|times| {
             let [arrival, departure] = times.map(|time| origin + Duration::from_nanos(time));
-            Visit { arrival, departure }
+            Timestamps { arrival, departure }
         });
-        assert_eq!(done_times(visits.into_iter()), [30.0, 90.0]);
+        assert_eq!(done_times(stamps.into_iter()), [30.0, 90.0]);
     }
 }

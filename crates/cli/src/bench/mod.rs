@@ -2,9 +2,9 @@
 
 mod advice;
 mod barriers;
-mod contest;
 mod plot;
 mod report;
+mod sampling;
 mod stopwatch;
 mod table;
 mod transfers;
@@ -66,10 +66,10 @@ impl Options {
         }
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let sizes = machine_sizes(cores);
-        let contests = sizes.len() as u32 + 1;
-        let share = Duration::from_secs(self.seconds.into()) / contests;
+        let comparisons = sizes.len() as u32 + 1;
+        let share = Duration::from_secs(self.seconds.into()) / comparisons;
 
-        let progress = ProgressBar::new(u64::from(contests) * contest::STEPS)
+        let progress = ProgressBar::new(u64::from(comparisons) * sampling::STEPS)
             .with_style(ProgressStyle::with_template("{msg:20} {wide_bar} {percent:>3}%")?)
             .with_finish(ProgressFinish::AndClear);
         let mut barriers = Vec::new();

@@ -6,8 +6,8 @@ use std::time::Duration;
 use cenju::{BarrierKind, Error, Pe};
 use indicatif::ProgressBar;
 
-use super::contest::{self, Contender};
 use super::report::Transfer;
+use super::sampling::{self, Benchmark};
 use super::stopwatch::{time_batches, time_each};
 
 /// The 8-byte words of a long transfer.
@@ -29,11 +29,11 @@ const MEASURES: [(&str, &str, Job); 9] = [
 ];
 
 pub fn measure(length: Duration, progress: &ProgressBar) -> Result<Vec<Transfer>, Error> {
-    let machines = &contest::machines(2, BarrierKind::Dissemination)?;
-    let contenders = MEASURES.map(|(_, _, job)| -> Contender<'_, 1> {
+    let machines = &sampling::machines(2, BarrierKind::Dissemination)?;
+    let benchmarks = MEASURES.map(|(_, _, job)| -> Benchmark<'_, 1> {
         Box::new(move |round| Ok([machines.in_round(round).run(job)?[0]]))
     });
-    let rows = MEASURES.into_iter().zip(contest::hold(&contenders, length, progress)?);
+    let rows = MEASURES.into_iter().zip(sampling::interleave(&benchmarks, length, progress)?);
     Ok(rows.map(|((name, description, _), [time])| Transfer { name, description, time }).collect())
 }
 
@@ -53,7 +53,7 @@ fn put_unread(pe: &Pe) -> f64 {
 fn put(pe: &Pe, words: usize) -> f64 {
     let (block, arrivals, mut awaited) = (pe.alloc::<u64>(words), pe.signal(), 0);
     let give = |other, data: &[u64]| block.put_signal(other, 0, data, &arrivals);
-    rally(pe, words, give, |_, buffer| {
+    ping_pong(pe, words, give, |_, buffer| {
         awaited += 1;
         arrivals.wait_until(|count| count >= awaited);
         block.read(0, buffer);
@@ -81,7 +81,7 @@ fn post(pe: &Pe) -> f64 {
 }
 
 fn send(pe: &Pe, words: usize) -> f64 {
-    rally(pe, words, |other, data| pe.send(other, data), |other, buffer| pe.recv(other, buffer))
+    ping_pong(pe, words, |other, data| pe.send(other, data), |other, buffer| pe.recv(other, buffer))
 }
 
 /// The other PE only serves.
@@ -90,7 +90,7 @@ fn on_first(pe: &Pe, operation: impl FnMut()) -> f64 {
 }
 
 /// The time of one word, one way. The same words go to and fro, so no cache has them beforehand.
-fn rally(
+fn ping_pong(
     pe: &Pe,
     words: usize,
     give: impl Fn(usize, &[u64]),

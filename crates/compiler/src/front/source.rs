@@ -7,7 +7,8 @@ use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
 use syn::visit::Visit;
 
-use crate::ir::{Token, TypeId, VariableId};
+use crate::ir::{Apply, Expr, Form, Token, TypeId, VariableId};
+use crate::names::{code, witness};
 
 #[derive(Default)]
 pub(crate) struct Source {
@@ -16,11 +17,12 @@ pub(crate) struct Source {
     pub(crate) types: Vec<String>,
     /// The types that are spelt out.
     pub(crate) spelt: Vec<(TypeId, Token)>,
-    /// The user's code again, never to run. It ties each witness to a type.
+    /// The *typing code*: a copy of the user's code that never runs. From it rustc infers the type
+    /// of each witness.
     pub(crate) typing: TokenStream,
     /// The same for places outside the region. It comes first, before any name is shadowed.
     pub(crate) outer_typing: TokenStream,
-    /// Tests of types, each with what to say if it fails.
+    /// Run-time tests of the witnesses, each with the reason to give if it fails.
     pub(crate) probes: Vec<(TokenStream, String)>,
     /// The same for subscripts. They come last, since a foreign container is the better reason.
     pub(crate) subscript_probes: Vec<(TokenStream, String)>,
@@ -47,7 +49,7 @@ pub(crate) struct Source {
     pub(crate) has_unsafe_block: bool,
     /// The user's `allow`s, which hold for the copies of their code too.
     pub(crate) allowed: Vec<TokenStream>,
-    /// It has a `[value; length]`, which may be large.
+    /// Whether the code has a `[value; length]`, which may need a large stack.
     pub(crate) fills_the_stack: bool,
     pub(crate) output: Option<Output>,
     /// Only [`lower_function`](super::lower_function) records it.
@@ -85,15 +87,21 @@ pub(crate) enum Output {
 impl Source {
     pub(super) fn new(is_unsafe: bool) -> Self {
         let mut source = Self { is_unsafe, ..Self::default() };
-        let usize_token = source.keep(crate::names::code!(::core::primitive::usize));
+        let usize_token = source.intern(code!(::core::primitive::usize));
         source.types.push("a subscript".to_owned());
         source.spelt.push((TypeId::USIZE, usize_token));
         source
     }
 
-    pub(super) fn keep(&mut self, tokens: TokenStream) -> Token {
+    pub(super) fn intern(&mut self, tokens: TokenStream) -> Token {
         self.tokens.push(tokens);
         Token(self.tokens.len() - 1)
+    }
+
+    /// Lets inference, or a coercion, give `value` the type `ty`.
+    pub(super) fn typed(&mut self, value: Expr, ty: TypeId) -> Expr {
+        let template = self.intern(code!(#ty.pass(__operand)));
+        Expr::Apply(Apply { form: Form::Identity(ty), template, operands: vec![value] })
     }
 }
 
@@ -115,7 +123,7 @@ impl Visit<'_> for Source {
 /// In a template, a type stands for the variable that holds its witness.
 impl ToTokens for TypeId {
     fn to_tokens(&self, tokens: &mut TokenStream) {
-        crate::names::witness(*self).to_tokens(tokens);
+        witness(*self).to_tokens(tokens);
     }
 }
 

@@ -54,7 +54,7 @@ impl Executor<'_> {
     }
 
     fn arithmetic(&mut self, operation: (Class, &str, Span), operands: &[Value]) -> Result<Value> {
-        if let ((_, "pow" | "powi", span), [base, Value::Word(power)]) = (operation, operands)
+        if let ((_, "pow" | "powi", span), [base, Value::Scalar(power)]) = (operation, operands)
             && let Some(power @ 1..) = power.number.as_integer()
         {
             // By squaring, from the highest bit of the power down.

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::ops::Bound::{Excluded, Included, Unbounded};
 
-use super::value::{Number, Value, Word};
+use super::value::{Scalar, Value, ValueNumber};
 
 #[derive(Default)]
 pub struct Memory {
-    parts: BTreeMap<Number, Memory>,
+    parts: BTreeMap<ValueNumber, Memory>,
     last_store: Option<usize>,
     loads_since: Vec<usize>,
     /// What was last loaded or stored, if nothing can have changed it since.
@@ -22,25 +22,25 @@ pub enum Access {
 
 impl Memory {
     /// The value of the longest start of `path` that has one, and the rest of the path.
-    pub fn known<'p>(&self, path: &'p [Word]) -> Option<(&Value, &'p [Word])> {
+    pub fn known<'p>(&self, path: &'p [Scalar]) -> Option<(&Value, &'p [Scalar])> {
         let inner =
             path.split_first().and_then(|(key, rest)| self.parts.get(&key.number)?.known(rest));
         inner.or(self.value.as_ref().map(|value| (value, path)))
     }
 
     /// Adds the operations that an access must follow to `earlier`. Returns the steps it took.
-    pub fn prepare(&mut self, access: Access, path: &[Word], earlier: &mut Vec<usize>) -> usize {
+    pub fn prepare(&mut self, access: Access, path: &[Scalar], earlier: &mut Vec<usize>) -> usize {
         earlier.extend(self.last_store);
         if access == Access::Write {
             earlier.extend(&self.loads_since);
             self.value = None;
         }
-        let Some((&Word { number, .. }, rest)) = path.split_first() else {
+        let Some((&Scalar { number, .. }, rest)) = path.split_first() else {
             let steps = self.parts.values_mut().map(|part| part.prepare(access, path, earlier));
             return 1 + steps.sum::<usize>();
         };
         // Of the subscripts with the same base, only the same one can be the same element.
-        let first_of = |base| Number { base, offset: i64::MIN };
+        let first_of = |base| ValueNumber { base, offset: i64::MIN };
         let candidates = [
             (Unbounded, Excluded(first_of(number.base))),
             (Included(number), Included(number)),
@@ -59,7 +59,7 @@ impl Memory {
     pub fn record(
         &mut self,
         access: Access,
-        path: &[Word],
+        path: &[Scalar],
         operation: usize,
         value: Option<Value>,
     ) {

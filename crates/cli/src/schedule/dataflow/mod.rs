@@ -16,7 +16,7 @@ pub use operations::Operation;
 use proc_macro2::Span;
 use state::{State, check_mutable};
 use syn::{FnArg, Result};
-use value::{Location, Origin, Parts, Rest, Root, Value, Word};
+use value::{Location, Origin, Parts, Rest, Root, Scalar, Value};
 
 use super::outline::{Function, Outline, borrows_mutably, points_mutably};
 use super::straight_line::{self, not_straight};
@@ -36,7 +36,7 @@ pub fn operations(function: Function<'_>, outline: &Outline<'_>) -> Result<Vec<O
         };
         let value = match reference {
             Some(is_mutable) => Value::Reference(state.new_memory(is_mutable)),
-            None => Value::Word(state.operations.unknown(Origin::Argument)),
+            None => Value::Scalar(state.operations.unknown(Origin::Argument)),
         };
         variables.insert(number, state.new_variable(value, false));
     }
@@ -53,7 +53,7 @@ struct Executor<'a> {
     /// By their numbers in the IR.
     variables: HashMap<usize, Location>,
     /// Those whose values are not known, by their spelling.
-    constants: HashMap<String, Word>,
+    constants: HashMap<String, Scalar>,
     /// The subscript that stands for each field's name.
     fields: HashMap<String, i64>,
     is_in_subscript: bool,
@@ -67,7 +67,7 @@ impl Executor<'_> {
             return self.state.read(&location, span);
         }
         match (&term.kind, &term.operands[..]) {
-            (Kind::Constant(text, integer), _) => Ok(Value::Word(self.constant(text, *integer))),
+            (Kind::Constant(text, integer), _) => Ok(Value::Scalar(self.constant(text, *integer))),
             (Kind::Block, terms) => terms.iter().try_fold(Value::UNIT, |_, term| self.value(term)),
             (Kind::Statement, [inner]) => match &inner.kind {
                 Kind::Method(name) => self.method_call(name, inner, true),
@@ -166,7 +166,8 @@ impl Executor<'_> {
             Value::Parts(parts) => parts.listed.values().cloned().collect(),
             value => vec![value],
         };
-        keys.iter().try_fold(array, |array, key| match self.state.words(key, subscript.span)?[..] {
+        keys.iter().try_fold(array, |array, key| match self.state.scalars(key, subscript.span)?[..]
+        {
             [key] => Ok(array.at(key)),
             _ => Err(not_straight(subscript.span, "this subscript")),
         })
@@ -189,15 +190,15 @@ impl Executor<'_> {
         if borrows { Ok(Value::Reference(whole)) } else { self.state.read(&whole, span) }
     }
 
-    fn field(&mut self, name: &str) -> Word {
+    fn field(&mut self, name: &str) -> Scalar {
         let unused = -1 - self.fields.len() as i64;
         let named = |_| *self.fields.entry(name.to_owned()).or_insert(unused);
-        Word::integer(name.parse().unwrap_or_else(named))
+        Scalar::integer(name.parse().unwrap_or_else(named))
     }
 
-    fn constant(&mut self, text: &str, integer: Option<i64>) -> Word {
+    fn constant(&mut self, text: &str, integer: Option<i64>) -> Scalar {
         if let Some(value) = integer.or_else(|| *self.outline.constants.get(text)?) {
-            return Word::integer(value);
+            return Scalar::integer(value);
         }
         let unknown = || self.state.operations.unknown(Origin::Constant);
         *self.constants.entry(text.to_owned()).or_insert_with(unknown)
@@ -225,10 +226,10 @@ impl Executor<'_> {
     }
 
     fn compute(&mut self, operation: (Class, &str, Span), operands: &[Value]) -> Result<Value> {
-        let mut words = Vec::new();
+        let mut scalars = Vec::new();
         for operand in operands {
-            words.extend(self.state.words(operand, operation.2)?);
+            scalars.extend(self.state.scalars(operand, operation.2)?);
         }
-        self.state.operations.compute(operation, &words, self.is_in_subscript).map(Value::Word)
+        self.state.operations.compute(operation, &scalars, self.is_in_subscript).map(Value::Scalar)
     }
 }

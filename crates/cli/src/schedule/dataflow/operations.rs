@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use proc_macro2::Span;
 use syn::{Error, Result};
 
-use super::value::{Number, Origin, Word};
+use super::value::{Origin, Scalar, ValueNumber};
 use crate::schedule::times::Class;
 
 const MOST_OPERATIONS: usize = 100_000;
@@ -24,9 +24,9 @@ pub struct Operation {
 #[derive(Default)]
 pub struct Operations {
     pub list: Vec<Operation>,
-    bases: HashMap<(String, Vec<Number>), usize>,
+    bases: HashMap<(String, Vec<ValueNumber>), usize>,
     last_base: usize,
-    first_with_result: HashMap<Number, usize>,
+    first_with_result: HashMap<ValueNumber, usize>,
     steps: usize,
 }
 
@@ -48,13 +48,13 @@ impl Operations {
     pub fn compute(
         &mut self,
         (class, name, span): (Class, &str, Span),
-        operands: &[Word],
+        operands: &[Scalar],
         may_reuse: bool,
-    ) -> Result<Word> {
+    ) -> Result<Scalar> {
         let numbers = Vec::from_iter(operands.iter().map(|operand| operand.number));
         let number = self.arithmetic(name, &numbers).unwrap_or_else(|| self.number(name, numbers));
         if operands.iter().all(|operand| operand.origin == Origin::Constant) {
-            return Ok(Word { number, origin: Origin::Constant });
+            return Ok(Scalar { number, origin: Origin::Constant });
         }
         let operation = match self.first_with_result.get(&number) {
             Some(&earlier) if may_reuse => earlier,
@@ -64,19 +64,22 @@ impl Operations {
             }
         };
         self.first_with_result.entry(number).or_insert(operation);
-        Ok(Word { number, origin: Origin::Operation(operation) })
+        Ok(Scalar { number, origin: Origin::Operation(operation) })
     }
 
     /// The same for the same name and operands.
-    pub fn number(&mut self, name: &str, operands: Vec<Number>) -> Number {
+    pub fn number(&mut self, name: &str, operands: Vec<ValueNumber>) -> ValueNumber {
         let unused = self.unknown(Origin::Constant).number.base;
-        Number { base: *self.bases.entry((name.to_owned(), operands)).or_insert(unused), offset: 0 }
+        ValueNumber {
+            base: *self.bases.entry((name.to_owned(), operands)).or_insert(unused),
+            offset: 0,
+        }
     }
 
     /// A value that is not known to equal any other.
-    pub fn unknown(&mut self, origin: Origin) -> Word {
+    pub fn unknown(&mut self, origin: Origin) -> Scalar {
         self.last_base += 1;
-        Word { number: Number { base: self.last_base, offset: 0 }, origin }
+        Scalar { number: ValueNumber { base: self.last_base, offset: 0 }, origin }
     }
 
     pub fn spend(&mut self, steps: usize, span: Span) -> Result<()> {
@@ -89,7 +92,7 @@ impl Operations {
     }
 
     /// Enough to tell `a[i]` from `a[i + 1]`, and `a[2 * 3]` from `a[5]`.
-    fn arithmetic(&mut self, name: &str, operands: &[Number]) -> Option<Number> {
+    fn arithmetic(&mut self, name: &str, operands: &[ValueNumber]) -> Option<ValueNumber> {
         let (a, b) = match *operands {
             [a] if name == "as usize" && a.base == 0 => return Some(a),
             [a, b] => (a, b),
@@ -105,8 +108,14 @@ impl Operations {
         }?;
         let base = match (name, a.base, b.base) {
             (_, base, 0) | ("+", 0, base) => base,
-            _ => self.number(name, vec![Number { offset: 0, ..a }, Number { offset: 0, ..b }]).base,
+            _ => {
+                self.number(
+                    name,
+                    vec![ValueNumber { offset: 0, ..a }, ValueNumber { offset: 0, ..b }],
+                )
+                .base
+            }
         };
-        Some(Number { base, offset })
+        Some(ValueNumber { base, offset })
     }
 }

@@ -11,7 +11,7 @@ use syn::{Error, Result};
 
 use super::memory::{Access, Memory};
 use super::operations::{Operation, Operations};
-use super::value::{Location, Origin, Parts, Rest, Root, Value, Word};
+use super::value::{Location, Origin, Parts, Rest, Root, Scalar, Value};
 use crate::schedule::times::Class;
 
 #[derive(Default)]
@@ -80,8 +80,8 @@ impl State {
                 self.variables[variable] = self.with(whole, &location.path, value, span)?;
             }
             Root::Memory(memory) => {
-                let words = self.words(&value, span)?;
-                let mut inputs = words.iter().filter_map(|word| word.operation()).collect();
+                let scalars = self.scalars(&value, span)?;
+                let mut inputs = scalars.iter().filter_map(|scalar| scalar.operation()).collect();
                 self.prepare(Access::Write, memory, location, &mut inputs, span)?;
                 let store = self.add(Class::Store, "store", span, inputs)?;
                 self.memories[memory].record(Access::Write, &location.path, store, Some(value));
@@ -92,7 +92,7 @@ impl State {
 
     /// It is free. It is not known to be the same twice, since a call may have changed it.
     pub fn length(&mut self) -> Value {
-        Value::Word(self.operations.unknown(Origin::Argument))
+        Value::Scalar(self.operations.unknown(Origin::Argument))
     }
 
     /// A function that may read whatever its arguments refer to, and write what they let it.
@@ -101,7 +101,7 @@ impl State {
         while let Some(argument) = arguments.pop() {
             self.operations.spend(1, span)?;
             match argument {
-                Value::Word(word) => inputs.extend(word.operation()),
+                Value::Scalar(scalar) => inputs.extend(scalar.operation()),
                 Value::Parts(parts) => arguments.extend(contents(&parts)),
                 Value::Reference(location) => {
                     let access = if location.is_mutable { Access::Write } else { Access::Read };
@@ -132,37 +132,37 @@ impl State {
     }
 
     /// All that an operator needs of `value`, loading what it refers to.
-    pub fn words(&mut self, value: &Value, span: Span) -> Result<Vec<Word>> {
-        let (mut words, mut pending) = (Vec::new(), vec![value.clone()]);
+    pub fn scalars(&mut self, value: &Value, span: Span) -> Result<Vec<Scalar>> {
+        let (mut scalars, mut pending) = (Vec::new(), vec![value.clone()]);
         while let Some(value) = pending.pop() {
             self.operations.spend(1, span)?;
             match value {
-                Value::Word(word) => words.push(word),
+                Value::Scalar(scalar) => scalars.push(scalar),
                 Value::Reference(location) => pending.push(self.read(&location, span)?),
                 Value::Parts(parts) => {
                     // The same contents may be arranged in other ways.
-                    words.push(self.operations.unknown(Origin::Constant));
+                    scalars.push(self.operations.unknown(Origin::Constant));
                     pending.extend(contents(&parts));
                 }
             }
         }
-        Ok(words)
+        Ok(scalars)
     }
 
     /// `whole`, with `new` at `path` in it.
-    pub fn with(&mut self, whole: Value, path: &[Word], new: Value, span: Span) -> Result<Value> {
+    pub fn with(&mut self, whole: Value, path: &[Scalar], new: Value, span: Span) -> Result<Value> {
         let Some((&key, rest)) = path.split_first() else { return Ok(new) };
         let old = if rest.is_empty() { Value::UNIT } else { self.part(&whole, key, span)? };
         let new = self.with(old, rest, new, span)?;
-        let parts_of = |word| Rc::new(Parts { listed: BTreeMap::new(), rest: Rest::Of(word) });
+        let parts_of = |scalar| Rc::new(Parts { listed: BTreeMap::new(), rest: Rest::Of(scalar) });
         let mut parts = match whole {
             Value::Parts(parts) if key.number.base == 0 => parts,
-            Value::Word(word) if key.number.base == 0 => parts_of(word),
+            Value::Scalar(scalar) if key.number.base == 0 => parts_of(scalar),
             // It may be any element, so all of them now come from the store.
             _ => {
-                let words =
-                    [self.words(&whole, span)?, self.words(&new, span)?, vec![key]].concat();
-                let inputs = words.iter().filter_map(|word| word.operation()).collect();
+                let scalars =
+                    [self.scalars(&whole, span)?, self.scalars(&new, span)?, vec![key]].concat();
+                let inputs = scalars.iter().filter_map(|scalar| scalar.operation()).collect();
                 let store = self.add(Class::Store, "store", span, inputs)?;
                 parts_of(self.operations.unknown(Origin::Operation(store)))
             }
@@ -179,24 +179,24 @@ impl State {
     }
 
     /// A field or an element of a value in registers. An unknown subscript takes a load.
-    fn part(&mut self, whole: &Value, key: Word, span: Span) -> Result<Value> {
-        let word = match whole {
+    fn part(&mut self, whole: &Value, key: Scalar, span: Span) -> Result<Value> {
+        let scalar = match whole {
             Value::Parts(parts) if let Some(part) = parts.listed.get(&key.number) => {
                 return Ok(part.clone());
             }
             Value::Parts(parts) if key.number.base == 0 => match &parts.rest {
-                Rest::Of(word) => *word,
+                Rest::Of(scalar) => *scalar,
                 Rest::Each(part) => return Ok(part.clone()),
             },
-            Value::Word(word) if key.number.base == 0 => *word,
+            Value::Scalar(scalar) if key.number.base == 0 => *scalar,
             _ => {
-                let operands = [self.words(whole, span)?, vec![key]].concat();
+                let operands = [self.scalars(whole, span)?, vec![key]].concat();
                 let load = self.operations.compute((Class::Load, "load", span), &operands, true);
-                return load.map(Value::Word);
+                return load.map(Value::Scalar);
             }
         };
-        let number = self.operations.number(".", vec![word.number, key.number]);
-        Ok(Value::Word(Word { number, ..word }))
+        let number = self.operations.number(".", vec![scalar.number, key.number]);
+        Ok(Value::Scalar(Scalar { number, ..scalar }))
     }
 
     fn load(&mut self, memory: usize, location: &Location, span: Span) -> Result<Value> {
@@ -228,7 +228,7 @@ impl State {
     }
 
     fn result_of(&mut self, operation: usize) -> Value {
-        Value::Word(self.operations.unknown(Origin::Operation(operation)))
+        Value::Scalar(self.operations.unknown(Origin::Operation(operation)))
     }
 }
 
@@ -241,7 +241,7 @@ pub fn check_mutable(location: &Location, span: Span) -> Result<()> {
 
 fn contents(parts: &Parts) -> impl Iterator<Item = Value> {
     let rest = match &parts.rest {
-        Rest::Of(word) => Value::Word(*word),
+        Rest::Of(scalar) => Value::Scalar(*scalar),
         Rest::Each(value) => value.clone(),
     };
     parts.listed.values().cloned().chain([rest])

@@ -96,7 +96,7 @@ fn references_are_followed() {
 }
 
 #[test]
-fn calls_touch_what_they_are_lent() {
+fn calls_touch_what_they_borrow() {
     check(&[
         ("f64::sqrt(x).mul_add(y, b[0].floor())", "sqrt, load, floor 1, mul_add 0 2"),
         ("x.powi(5); x.powi(-2)", "*, * 0, * 1, powi"),

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 #[derive(Clone)]
 pub enum Value {
-    Word(Word),
+    Scalar(Scalar),
     /// A tuple, an array or a struct, whose parts may be ready at different times.
     Parts(Rc<Parts>),
     Reference(Location),
@@ -13,8 +13,8 @@ pub enum Value {
 
 /// A value that is ready all at once. It may have fields or elements all the same.
 #[derive(Clone, Copy)]
-pub struct Word {
-    pub number: Number,
+pub struct Scalar {
+    pub number: ValueNumber,
     pub origin: Origin,
 }
 
@@ -27,7 +27,7 @@ pub enum Origin {
 
 /// Values with the same number are equal, and those that differ only in the offset are not.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Number {
+pub struct ValueNumber {
     /// Stands for an unknown, except that 0 stands for 0.
     pub base: usize,
     pub offset: i64,
@@ -35,7 +35,7 @@ pub struct Number {
 
 #[derive(Clone)]
 pub struct Parts {
-    pub listed: BTreeMap<Number, Value>,
+    pub listed: BTreeMap<ValueNumber, Value>,
     pub rest: Rest,
 }
 
@@ -43,7 +43,7 @@ pub struct Parts {
 #[derive(Clone)]
 pub enum Rest {
     /// They are those of this value.
-    Of(Word),
+    Of(Scalar),
     /// Each is this value.
     Each(Value),
 }
@@ -52,7 +52,7 @@ pub enum Rest {
 pub struct Location {
     pub root: Root,
     /// Subscripts, and constants that stand for fields.
-    pub path: Vec<Word>,
+    pub path: Vec<Scalar>,
     pub is_mutable: bool,
 }
 
@@ -64,17 +64,17 @@ pub enum Root {
 }
 
 impl Value {
-    pub const UNIT: Self = Self::Word(Word::integer(0));
+    pub const UNIT: Self = Self::Scalar(Scalar::integer(0));
 
     pub fn sequence(values: Vec<Self>) -> Self {
-        let listed = (0..).map(Number::integer).zip(values).collect();
-        Self::Parts(Rc::new(Parts { listed, rest: Rest::Of(Word::integer(0)) }))
+        let listed = (0..).map(ValueNumber::integer).zip(values).collect();
+        Self::Parts(Rc::new(Parts { listed, rest: Rest::Of(Scalar::integer(0)) }))
     }
 }
 
-impl Word {
+impl Scalar {
     pub const fn integer(value: i64) -> Self {
-        Self { number: Number::integer(value), origin: Origin::Constant }
+        Self { number: ValueNumber::integer(value), origin: Origin::Constant }
     }
 
     pub fn operation(self) -> Option<usize> {
@@ -85,7 +85,7 @@ impl Word {
     }
 }
 
-impl Number {
+impl ValueNumber {
     pub const fn integer(offset: i64) -> Self {
         Self { base: 0, offset }
     }
@@ -96,7 +96,7 @@ impl Number {
 }
 
 impl Location {
-    pub fn at(mut self, key: Word) -> Self {
+    pub fn at(mut self, key: Scalar) -> Self {
         self.path.push(key);
         self
     }
