@@ -90,9 +90,11 @@ impl Hoister {
                     self.first_blocks(right, out);
                 }
             }
-            Expr::Apply(Apply { form, operands, .. })
-                if let Form::Identity(_) | Form::Cast { .. } | Form::Method(..) = form =>
-            {
+            Expr::Apply(Apply {
+                form: Form::Identity(_) | Form::Cast { .. } | Form::Method(..),
+                operands,
+                ..
+            }) => {
                 let [first, rest @ ..] = &mut operands[..] else { return };
                 self.first_blocks(first, out);
                 if let [second] = rest

@@ -7,19 +7,19 @@ mod returns;
 mod text;
 mod tokens;
 
-use proc_macro2::TokenStream;
-use quote::ToTokens;
-use syn::token::Paren;
-use syn::{Attribute, BinOp, Expr, Ident, Pat};
-
-use crate::names::code;
-use crate::refusal::{Result, refuse};
 pub(crate) use assertions::assertion_text;
 pub(crate) use lifetime_extension::extends_temporary;
 pub(crate) use macro_groups::{parse_expr, parse_item};
+use proc_macro2::TokenStream;
+use quote::ToTokens;
 pub(crate) use returns::without_returns;
+use syn::token::Paren;
+use syn::{Attribute, BinOp, Expr, Ident, Pat};
 pub(crate) use text::{field_name, quoted, quoted_whole};
 pub(crate) use tokens::{has_unknown_macro, is_mentioned, is_standard_macro, names_in};
+
+use crate::names::code;
+use crate::refusal::{Result, refuse};
 
 /// Whether `attr` is `#[cenju::name]`. The crate may have been renamed, or the name imported.
 pub(crate) fn is_attribute(attr: &Attribute, name: &str) -> bool {

@@ -5,12 +5,15 @@ use quote::ToTokens;
 use syn::ext::IdentExt;
 
 pub(crate) fn names_in(tokens: TokenStream) -> Vec<Ident> {
-    let names = |tree| match tree {
-        TokenTree::Group(group) => names_in(group.stream()),
-        TokenTree::Ident(name) => vec![name],
-        TokenTree::Punct(_) | TokenTree::Literal(_) => Vec::new(),
-    };
-    tokens.into_iter().flat_map(names).collect()
+    let mut names = Vec::new();
+    for tree in tokens {
+        match tree {
+            TokenTree::Group(group) => names.append(&mut names_in(group.stream())),
+            TokenTree::Ident(name) => names.push(name),
+            TokenTree::Punct(_) | TokenTree::Literal(_) => {}
+        }
+    }
+    names
 }
 
 /// Whether some code may use `name`, perhaps in a format string or through a macro.

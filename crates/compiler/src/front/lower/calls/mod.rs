@@ -7,6 +7,7 @@ mod pure;
 mod slice_methods;
 
 use proc_macro2::TokenStream;
+pub(crate) use pure::PureBodies;
 use quote::ToTokens;
 use syn::ExprMethodCall;
 use syn::spanned::Spanned;
@@ -21,7 +22,6 @@ use crate::front::syntax::{
 use crate::ir::{Apply, ArrayId, Expr, Form, Speed, Stmt, Usage};
 use crate::names::code;
 use crate::refusal::{Refusal, Result, refuse};
-pub(crate) use pure::PureBodies;
 
 const COMPLEX_CONSTRUCTORS: &[&str] = &["new", "from_polar", "i", "cis"];
 const FLOAT_CONSTANTS: &[&str] =

@@ -2,6 +2,7 @@
 
 mod indexed;
 
+pub(crate) use indexed::SliceView;
 use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
 use syn::ExprMethodCall;
@@ -16,7 +17,6 @@ use crate::front::syntax::{called, quoted, unbracketed};
 use crate::ir::{Adaptor, Expr, Form, Loop, Number, Range, Speed, Stmt, VariableId, VariableKind};
 use crate::names::{code, known};
 use crate::refusal::Result;
-pub(crate) use indexed::SliceView;
 
 /// What a chain of iterators starts from.
 fn source_name(iterator: &syn::Expr) -> String {

@@ -128,8 +128,9 @@ impl Lowerer<'_> {
         self.outer.arrays[array.0].depths.push(lvalue.subscripts.len());
         let is_direct = lvalue.is_indexed && !path.is_aliased;
         self.outer.arrays[array.0].is_indexed_mutably |= lvalue.is_indexed && usage != Usage::Read;
-        let span = lvalue.site.filter(|_| lvalue.spilled < lvalue.subscripts.len());
-        let span = span.map_or(site.span(), |own| own.located_at(site.span()));
+        let (own, whole) =
+            (lvalue.site.filter(|_| lvalue.spilled < lvalue.subscripts.len()), site.span());
+        let span = own.map_or(whole, |own| own.located_at(whole));
         self.region.sites.push((span, quoted(site)));
         Ok(Access {
             id: AccessId(self.region.sites.len() - 1),

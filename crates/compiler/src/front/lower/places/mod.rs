@@ -6,6 +6,7 @@ mod captures;
 mod slices;
 mod subscripts;
 
+pub(crate) use captures::{AccessPath, Captures, Origin};
 use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
 use syn::spanned::Spanned;
@@ -19,7 +20,6 @@ use crate::front::syntax::{
 use crate::ir::{Brackets, Expr, Stmt, TypeId, VariableId};
 use crate::names::code;
 use crate::refusal::{Result, refuse};
-pub(crate) use captures::{AccessPath, Captures, Origin};
 
 /// A place such as `a[i][j].x`, or a reference to one, that has not yet been read, written or
 /// borrowed.
