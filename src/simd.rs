@@ -3,17 +3,18 @@
 //! Rust never fuses or regroups floating-point operations, so every version gives the same bits.
 
 /// `body` must be `#[inline(always)]`: only what is inlined here gets the wider instructions.
+/// Unless it is `WIDE`, it does not get AVX-512.
 #[inline(always)]
-pub(crate) fn widest<const WIDE: bool, A, R>(body: &impl Fn(A) -> R, argument: A) -> R {
+pub fn kernel<const WIDE: bool, R>(body: impl FnOnce() -> R) -> R {
     widest_on::<WIDE, _, _, _>(
+        &(),
         body,
-        argument,
         #[inline(always)]
-        |body, argument| body(argument),
+        |(), body| body(),
     )
 }
 
-/// As [`widest`]. Being a parameter, `data` is known not to change while `body` runs.
+/// As [`kernel`]. Being a parameter, `data` is known not to change while `body` runs.
 #[inline(always)]
 pub(crate) fn widest_on<const WIDE: bool, D, A, R>(
     data: &D,
@@ -21,34 +22,54 @@ pub(crate) fn widest_on<const WIDE: bool, D, A, R>(
     body: impl Fn(&D, A) -> R,
 ) -> R {
     #[cfg(target_arch = "x86_64")]
-    {
-        use std::arch::is_x86_feature_detected as has;
-
-        if has!("avx2") && has!("fma") {
-            if WIDE && has!("avx512f") && has!("avx512vl") && has!("avx512dq") && has!("avx512bw") {
-                // SAFETY: the CPU has these features.
-                return unsafe { avx512(data, argument, body) };
-            }
+    match x86::widest() {
+        // SAFETY: the CPU has these features.
+        x86::Set::Avx512 if WIDE => return unsafe { x86::avx512(data, argument, body) },
+        // A build for such a CPU has those instructions everywhere.
+        x86::Set::Avx512 | x86::Set::Avx2
+            if !cfg!(all(target_feature = "avx2", target_feature = "fma")) =>
+        {
             // SAFETY: the CPU has these features.
-            return unsafe { avx2(data, argument, body) };
+            return unsafe { x86::avx2(data, argument, body) };
         }
+        _ => {}
     }
     portable(data, argument, body)
-}
-
-#[cfg(target_arch = "x86_64")]
-#[target_feature(enable = "avx2,fma,avx512f,avx512vl,avx512dq,avx512bw")]
-fn avx512<D, A, R>(data: &D, argument: A, body: impl Fn(&D, A) -> R) -> R {
-    body(data, argument)
-}
-
-#[cfg(target_arch = "x86_64")]
-#[target_feature(enable = "avx2,fma")]
-fn avx2<D, A, R>(data: &D, argument: A, body: impl Fn(&D, A) -> R) -> R {
-    body(data, argument)
 }
 
 #[inline(never)]
 pub(crate) fn portable<D, A, R>(data: &D, argument: A, body: impl Fn(&D, A) -> R) -> R {
     body(data, argument)
+}
+
+#[cfg(target_arch = "x86_64")]
+mod x86 {
+    use std::arch::is_x86_feature_detected as has;
+
+    pub(super) enum Set {
+        Baseline,
+        Avx2,
+        Avx512,
+    }
+
+    #[inline(never)]
+    pub(super) fn widest() -> Set {
+        match has!("avx2") && has!("fma") {
+            true if has!("avx512f") && has!("avx512vl") && has!("avx512dq") && has!("avx512bw") => {
+                Set::Avx512
+            }
+            true => Set::Avx2,
+            false => Set::Baseline,
+        }
+    }
+
+    #[target_feature(enable = "avx2,fma,avx512f,avx512vl,avx512dq,avx512bw")]
+    pub(super) fn avx512<D, A, R>(data: &D, argument: A, body: impl Fn(&D, A) -> R) -> R {
+        body(data, argument)
+    }
+
+    #[target_feature(enable = "avx2,fma")]
+    pub(super) fn avx2<D, A, R>(data: &D, argument: A, body: impl Fn(&D, A) -> R) -> R {
+        body(data, argument)
+    }
 }

@@ -6,7 +6,7 @@ use super::regroup::Chunks;
 use super::settings::SETTINGS;
 
 #[derive(Clone, Copy)]
-pub enum Line {
+pub enum GridAxis {
     All,
     Rows,
     Columns,
@@ -25,19 +25,21 @@ pub struct Blocks {
     run: usize,
     own: usize,
     chunks: Option<Chunks>,
+    /// Set if the work at a position rises with it, or falls.
+    is_rising: Option<bool>,
 }
 
 impl Blocks {
     #[inline(always)]
-    pub fn new(company: impl Company, line: Line, start: Int, end: Int) -> Self {
+    pub fn new(company: impl Company, line: GridAxis, start: Int, end: Int) -> Self {
         let (rank, pes) = company.rank_and_size();
         let (count, run, own) = match line {
-            Line::All => (pes, 1, rank),
-            Line::None => (1, 1, 0),
-            Line::Rows => (pes / columns(pes), columns(pes), rank / columns(pes)),
-            Line::Columns => (columns(pes), 1, rank % columns(pes)),
+            GridAxis::All => (pes, 1, rank),
+            GridAxis::None => (1, 1, 0),
+            GridAxis::Rows => (pes / columns(pes), columns(pes), rank / columns(pes)),
+            GridAxis::Columns => (columns(pes), 1, rank % columns(pes)),
         };
-        Self { start, end, count, run, own, chunks: None }
+        Self { start, end, count, run, own, chunks: None, is_rising: None }
     }
 
     /// Ends each block where a chunk of a regrouped sum over the range does.
@@ -46,7 +48,13 @@ impl Blocks {
         Self { chunks: Some(Chunks::of(self.start, self.end, least)), ..self }
     }
 
-    #[inline(always)]
+    /// Gives each block an equal share of a triangle.
+    #[inline]
+    pub fn for_triangle(self, is_rising: bool) -> Self {
+        Self { is_rising: Some(is_rising), ..self }
+    }
+
+    #[inline]
     pub fn own(self) -> Block {
         if self.count == 1 { Block::ALL } else { self.block(self.own) }
     }
@@ -55,14 +63,18 @@ impl Blocks {
         self.block(pe / self.run % self.count)
     }
 
-    #[inline]
     fn block(self, index: usize) -> Block {
         let (length, count) = (self.end.0.saturating_sub(self.start.0).max(0), self.count as i64);
-        let boundary = |index: usize| match self.chunks {
-            Some(chunks) => chunks.iterations(chunks.first_of(index, self.count)).0.0,
-            None => {
-                self.start.0 + length / count * index as i64 + (index as i64).min(length % count)
-            }
+        // The side of a triangle with so many blocks' share of the area. Integers agree on every rank.
+        let side = |blocks: usize| {
+            let length = u128::from(length.cast_unsigned());
+            (length * length / self.count as u128 * blocks as u128).isqrt() as i64
+        };
+        let boundary = |index: usize| match (self.chunks, self.is_rising) {
+            (Some(chunks), _) => chunks.iterations(chunks.first_of(index, self.count)).0.0,
+            (_, Some(true)) => self.start.0 + side(index),
+            (_, Some(false)) => self.start.0 + (length - side(self.count - index)),
+            _ => self.start.0 + length / count * index as i64 + (index as i64).min(length % count),
         };
         Block {
             start: if index == 0 { i64::MIN } else { boundary(index) },

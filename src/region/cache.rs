@@ -1,10 +1,9 @@
 //! Fits tiles to the cache that each PE has to itself.
 
-use super::company::Company;
-use super::{Int, Share, settings::SETTINGS};
+use super::Int;
 
 /// The bytes for which the compiler chooses its sizes.
-pub(super) const USUAL_CACHE: usize = 1 << 20;
+const USUAL_CACHE: usize = 1 << 20;
 /// Room for four unrolled iterations and a remainder.
 const LEAST_SIZE: u64 = 5;
 
@@ -12,6 +11,26 @@ pub(super) struct Cache {
     bytes: usize,
     /// Of a tile's side.
     scale: f64,
+}
+
+/// The second-level cache of the first core, shared out among its hardware threads. Where the
+/// system does not say, it is taken to be of the usual size.
+pub(super) fn of_host() -> usize {
+    let read = |name: &str| {
+        std::fs::read_to_string(format!("/sys/devices/system/cpu/cpu0/cache/index2/{name}")).ok()
+    };
+    read("size")
+        .zip(read("shared_cpu_map"))
+        .and_then(|(size, map)| per_thread(&size, &map))
+        .unwrap_or(USUAL_CACHE)
+}
+
+/// Linux gives a size as `1280K`, and the threads that share it as a mask in hexadecimal.
+fn per_thread(size: &str, map: &str) -> Option<usize> {
+    let bytes = size.trim().strip_suffix('K')?.parse::<usize>().ok()?.checked_mul(1024)?;
+    let threads: u32 =
+        map.chars().filter_map(|digit| digit.to_digit(16)).map(u32::count_ones).sum();
+    bytes.checked_div(threads as usize).filter(|&own| own > 0)
 }
 
 impl Cache {
@@ -30,16 +49,8 @@ impl Cache {
     }
 
     #[inline(always)]
-    fn is_outgrown(&self, pes: usize, bytes: usize, steps: Int) -> bool {
+    pub(super) fn is_outgrown(&self, pes: usize, bytes: usize, steps: Int) -> bool {
         self.bytes == 0 || (bytes > self.bytes.saturating_mul(pes) && steps.0 >= 2 * pes as i64)
-    }
-}
-
-impl Share<'_> {
-    /// Whether `steps` sweeps over `bytes` are worth tiling in time.
-    #[inline(always)]
-    pub fn outgrows_cache(self, bytes: usize, steps: Int) -> bool {
-        SETTINGS.cache.is_outgrown(self.rank_and_size().1, bytes, steps)
     }
 }
 
@@ -54,6 +65,16 @@ mod tests {
         assert_eq!(sizes(USUAL_CACHE * 4), [1, 8, 128]);
         assert_eq!(sizes(USUAL_CACHE / 4), [1, 4, 32]);
         assert_eq!(sizes(0), [1, 4, 5]);
+    }
+
+    #[test]
+    fn threads_share_a_cache_equally() {
+        assert_eq!(per_thread("1280K\n", "1\n"), Some(1280 << 10));
+        assert_eq!(per_thread("2048K\n", "00000001,00000001\n"), Some(1 << 20));
+        assert_eq!(
+            [per_thread("0K", "1"), per_thread("512K", "0"), per_thread("", "1")],
+            [None; 3]
+        );
     }
 
     #[test]

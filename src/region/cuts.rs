@@ -42,12 +42,6 @@ impl Cuts {
     }
 }
 
-/// It is unsigned because a range may hold 2⁶³ positions.
-#[inline(always)]
-pub(super) fn length(start: Int, end: Int) -> u64 {
-    if start < end { (end - start).0.cast_unsigned() } else { 0 }
-}
-
 /// Rounds `size` down to a multiple of `unit`, unless nothing would be left.
 #[inline(always)]
 pub(super) fn in_whole(unit: u64, size: u64) -> u64 {

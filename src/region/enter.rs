@@ -5,26 +5,10 @@ use std::sync::PoisonError;
 
 use super::panics::Panics;
 use super::settings::SETTINGS;
-use super::{Int, Share, Visit, Work, hook, team};
+use super::{Visit, Worker, hook, team};
 use crate::environment::PROFILES;
 use crate::error::Stopped;
 use crate::machine::MachineGuard;
-use crate::simd;
-
-/// Nanoseconds to list one row of a nested `Vec`, with a margin.
-const ROW_COST: f64 = 2.0;
-
-/// Whether a loop is too short for a restructured nest to pay.
-#[inline(always)]
-pub fn falls_short(trips: Int, least: i64) -> bool {
-    trips.0 < least && SETTINGS.grain != Some(0.0)
-}
-
-/// The most rows that it is worth listing.
-#[inline(always)]
-pub fn most_rows(work: &Work) -> usize {
-    if SETTINGS.grain == Some(0.0) { usize::MAX } else { (work.total() / ROW_COST) as usize }
-}
 
 /// Gives the original code a stack frame of its own.
 #[inline(never)]
@@ -41,19 +25,19 @@ pub fn declined(function: &str, reason: &str) {
 }
 
 /// Calls `body` on the PEs that `visit` has chosen, and returns the first one's result unless that
-/// is empty. The earliest panic goes on in the caller. Only a `WIDE` body may get AVX-512.
-#[inline(always)]
-pub fn enter<const WIDE: bool, R: Send>(
+/// is empty. The earliest panic goes on in the caller.
+#[inline]
+pub fn enter<R: Send>(
     visit: &mut Visit,
     may_panic: bool,
-    body: impl Fn(Share<'_>) -> Result<R, Stopped> + Sync,
+    body: &(dyn Fn(Worker<'_>) -> Result<R, Stopped> + Sync),
 ) -> Option<R> {
     let result = std::sync::Mutex::new(None);
-    run(visit.facts().function, visit.take_team(), may_panic, &|share| {
+    run(visit.facts().function, visit.take_team(), may_panic, &|worker| {
         // `Stopped` needs no handling: the failure that caused it comes back from the machine.
-        if let Ok(own) = simd::widest::<WIDE, _, _>(&body, share)
+        if let Ok(own) = body(worker)
             && size_of::<R>() > 0
-            && share.is_first()
+            && worker.is_first()
         {
             *result.lock().unwrap_or_else(PoisonError::into_inner) = Some(own);
         }
@@ -61,22 +45,28 @@ pub fn enter<const WIDE: bool, R: Send>(
     result.into_inner().unwrap_or_else(PoisonError::into_inner)
 }
 
+/// The value of a closure that a `?` could have left.
+#[inline(always)]
+pub fn completed<R>(value: R) -> Result<R, Stopped> {
+    Ok(value)
+}
+
 fn run(
     function: &str,
     team: Option<(MachineGuard<'_>, usize)>,
     may_panic: bool,
-    body: &(dyn Fn(Share<'_>) + Sync),
+    body: &(dyn Fn(Worker<'_>) + Sync),
 ) {
-    let Some((turn, pes)) = team else { return team::alone(|| body(Share::ALONE)) };
+    let Some((turn, pes)) = team else { return team::alone(|| body(Worker::ALONE)) };
     if may_panic {
         hook::wrap();
     }
     let panics = Panics::default();
     let outcome = turn.run_on(pes, |member| {
-        panics.catch(member.waiter, || body(Share(Some(&member))));
+        panics.catch(member.waiter, || body(Worker(Some(&member))));
         // A PE that has finished early is otherwise not counted as waiting.
         if *PROFILES {
-            _ = Share(Some(&member)).barrier();
+            _ = Worker(Some(&member)).barrier();
         }
     });
     panics.resume(function);
@@ -87,7 +77,7 @@ fn run(
 
 /// Lets a model run a region as [`enter`] does, on the whole of an idle machine of its own.
 #[cfg(loom)]
-pub fn run_catching(machine: &crate::Machine, body: impl Fn(Share<'_>) + Sync) {
+pub fn run_catching(machine: &crate::Machine, body: impl Fn(Worker<'_>) + Sync) {
     let turn = machine.try_acquire(f64::INFINITY).expect("the machine is idle");
     run("model", Some((turn, machine.pes())), false, &body);
 }

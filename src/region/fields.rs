@@ -13,7 +13,7 @@ use super::{Reason, Type};
 
 /// Takes one standard pointer off a type.
 pub trait Pointer<Target: ?Sized> {
-    #[inline(always)]
+    #[inline]
     fn __cenju_target(&self) -> Type<Target> {
         Type::UNKNOWN
     }
@@ -27,7 +27,7 @@ impl<T: ?Sized> Pointer<T> for Type<Arc<T>> {}
 
 /// The same, for a path that is only read. Two borrows through a lock's guard may then coexist.
 pub trait Guard<Target: ?Sized> {
-    #[inline(always)]
+    #[inline]
     fn __cenju_guarded(&self) -> Type<Target> {
         Type::UNKNOWN
     }
@@ -41,12 +41,12 @@ guards!(&T, &mut T, Box<T>, Rc<T>, Arc<T>, Ref<'_, T>, RefMut<'_, T>, MutexGuard
 guards!(RwLockReadGuard<'_, T>, RwLockWriteGuard<'_, T>);
 
 pub trait NoPointer<T: ?Sized> {
-    #[inline(always)]
+    #[inline]
     fn __cenju_guarded(&self) -> Type<T> {
         Type::UNKNOWN
     }
 
-    #[inline(always)]
+    #[inline]
     fn __cenju_target(&self) -> Type<T> {
         Type::UNKNOWN
     }
@@ -55,7 +55,7 @@ pub trait NoPointer<T: ?Sized> {
 impl<T: ?Sized> NoPointer<T> for &Type<T> {}
 
 pub trait Overloaded {
-    #[inline(always)]
+    #[inline]
     fn __cenju_has_deref(&self) -> bool {
         true
     }
@@ -64,7 +64,7 @@ pub trait Overloaded {
 impl<T: Deref + ?Sized> Overloaded for Type<T> {}
 
 pub trait Plain {
-    #[inline(always)]
+    #[inline]
     fn __cenju_has_deref(&self) -> bool {
         false
     }
@@ -74,7 +74,7 @@ impl<T: ?Sized> Plain for &Type<T> {}
 
 impl<T> Type<T> {
     /// Checks a field that may be one of a packed struct, before it is borrowed.
-    #[inline(always)]
+    #[inline]
     pub fn __cenju_aligned(self, field: *const T) -> Result<*mut T, Reason> {
         super::guard(field.is_aligned(), "a field of a packed struct is not aligned")?;
         Ok(field.cast_mut())
@@ -98,14 +98,14 @@ pub struct Field {
 }
 
 impl Field {
-    #[inline(always)]
+    #[inline]
     pub fn at<T>(field: *const T) -> Self {
         let bytes = field.addr()..field.addr() + size_of::<T>();
         Self { bytes, alignment: align_of::<T>(), kind: Type::<T>::UNKNOWN.bytes() }
     }
 
     /// False for the fields of a union, or of a packed struct.
-    #[inline(always)]
+    #[inline]
     pub(super) fn are_ordinary<Element>(fields: &[Self]) -> bool {
         fields.iter().enumerate().all(|(index, Self { bytes, alignment, .. })| {
             let is_apart =
@@ -116,7 +116,7 @@ impl Field {
 }
 
 /// False for two fields of a union.
-#[inline(always)]
+#[inline]
 pub fn are_apart<T: ?Sized, U: ?Sized>(left: &T, right: &U) -> bool {
     let (start, other) = (std::ptr::from_ref(left).addr(), std::ptr::from_ref(right).addr());
     start + size_of_val(left) <= other || other + size_of_val(right) <= start
@@ -127,7 +127,7 @@ pub fn are_apart<T: ?Sized, U: ?Sized>(left: &T, right: &U) -> bool {
 /// # Safety
 ///
 /// While the result is in use the variable stays borrowed, and only its other fields are used.
-#[inline(always)]
+#[inline]
 pub unsafe fn field<'a, C: ?Sized>(container: &C) -> &'a C {
     // SAFETY: by the contract, nothing changes or frees it.
     unsafe { &*std::ptr::from_ref(container) }
@@ -138,7 +138,7 @@ pub unsafe fn field<'a, C: ?Sized>(container: &C) -> &'a C {
 /// # Safety
 ///
 /// As for [`field`].
-#[inline(always)]
+#[inline]
 pub unsafe fn field_mut<'a, C: ?Sized>(container: &mut C) -> &'a mut C {
     // SAFETY: by the contract, nothing else reaches it.
     unsafe { &mut *std::ptr::from_mut(container) }

@@ -1,5 +1,6 @@
 //! The arithmetic of subscripts and loop bounds, whatever their types in the source.
 
+use std::cmp::Ordering;
 use std::ops::{Add, Mul, Neg, Sub};
 
 use super::Reason;
@@ -53,10 +54,30 @@ impl Int {
         Self::parameter(claimed.try_into().ok(), "a length")
     }
 
+    /// Being inherent, it comes before any trait's method of that name.
     #[inline(always)]
+    pub fn min(self, other: Self) -> Self {
+        if other.0 < self.0 { other } else { self }
+    }
+
+    #[inline(always)]
+    pub fn max(self, other: Self) -> Self {
+        if other.0 > self.0 { other } else { self }
+    }
+
+    #[inline]
     pub fn checked(self) -> Checked {
         Checked { value: self.0, overflowed: false }
     }
+}
+
+#[inline]
+pub fn checked<const N: usize>(values: [Int; N]) -> [Checked; N] {
+    let mut all = [Int(0).checked(); N];
+    for place in 0..N {
+        all[place].value = values[place].0;
+    }
+    all
 }
 
 /// Arithmetic in guards. It remembers an overflow, and then proves nothing.
@@ -67,16 +88,7 @@ pub struct Checked {
 }
 
 impl Checked {
-    #[inline(always)]
-    pub fn is_negative(self) -> bool {
-        !self.overflowed & (self.value < 0)
-    }
-
-    #[inline(always)]
-    pub fn is_natural(self) -> bool {
-        !self.overflowed & (self.value >= 0)
-    }
-
+    #[inline]
     pub(super) fn exact(self) -> Option<i64> {
         (!self.overflowed).then_some(self.value)
     }
@@ -140,7 +152,7 @@ macro_rules! operators {
         impl $operator for Checked {
             type Output = Self;
 
-            #[inline(always)]
+            #[inline]
             fn $method(self, other: Self) -> Self {
                 let (value, overflowed) = self.value.$overflowing(other.value);
                 Self { value, overflowed: overflowed | self.overflowed | other.overflowed }
@@ -150,7 +162,7 @@ macro_rules! operators {
         impl $operator<i64> for Checked {
             type Output = Self;
 
-            #[inline(always)]
+            #[inline]
             fn $method(self, other: i64) -> Self {
                 self.$method(Int(other).checked())
             }
@@ -164,7 +176,37 @@ operators! {
     Mul mul wrapping_mul overflowing_mul,
 }
 
+/// After an overflow, no comparison holds.
+macro_rules! comparisons {
+    ($($other:ty),*) => {$(
+        impl PartialEq<$other> for Checked {
+            fn eq(&self, other: &$other) -> bool {
+                self.partial_cmp(other) == Some(Ordering::Equal)
+            }
+        }
+
+        impl PartialOrd<$other> for Checked {
+            #[inline]
+            fn partial_cmp(&self, other: &$other) -> Option<Ordering> {
+                Some(self.exact()?.cmp(&Self::from(*other).exact()?))
+            }
+
+            comparisons!($other: lt <, le <=, gt >, ge >=);
+        }
+    )*};
+    ($other:ty: $($method:ident $operator:tt),*) => {$(
+        #[inline]
+        fn $method(&self, other: &$other) -> bool {
+            let other = Self::from(*other);
+            !(self.overflowed | other.overflowed) & (self.value $operator other.value)
+        }
+    )*};
+}
+
+comparisons!(Checked, i64);
+
 impl From<i64> for Checked {
+    #[inline]
     fn from(value: i64) -> Self {
         Int(value).checked()
     }

@@ -3,7 +3,7 @@
 //! Every PE passes every task in the order of the source, and runs those that are its own. A task
 //! waits only for earlier ones, so the earliest that has not ended can always go on.
 
-use super::Share;
+use super::Worker;
 use super::timetable::{Slot, Table, Timetable};
 use crate::barrier::{Member, SignalCounter};
 use crate::error::Stopped;
@@ -22,8 +22,8 @@ struct Progress<'a> {
 impl Timetable {
     /// Every PE must pass each task, and then finish. Neither end is a barrier.
     #[inline(always)]
-    pub fn __cenju_lane<'a>(&'a self, share: Share<'a>) -> Result<Lane<'a>, Stopped> {
-        let Some((table, &member)) = self.0.as_deref().zip(share.0) else { return Ok(Lane(None)) };
+    pub fn __cenju_lane<'a>(&'a self, worker: Worker<'a>) -> Result<Lane<'a>, Stopped> {
+        let Some((table, &member)) = self.0.as_deref().zip(worker.0) else { return Ok(Lane(None)) };
         let beacon = SignalCounter::new(member, table.tasks.len() as u32, &table.busy)?;
         Ok(Lane(Some(Progress { table, member, beacon, passed: 0 })))
     }

@@ -28,7 +28,7 @@ pub unsafe trait Lend<C: ?Sized, const DEPTH: usize, const WRITE: bool>:
 
 // SAFETY: it lends nothing.
 unsafe impl<C: ?Sized, const DEPTH: usize, const WRITE: bool> Lend<C, DEPTH, WRITE> for Absent {
-    #[inline(always)]
+    #[inline]
     unsafe fn lend<'a>(
         _: *mut C,
         _: usize,
@@ -42,15 +42,15 @@ unsafe impl<C: ?Sized, const DEPTH: usize, const WRITE: bool> Lend<C, DEPTH, WRI
 /// method resolution tries standard containers, then ndarray's, and then [`ForeignArray`].
 pub struct ArrayType<C: ?Sized, const DEPTH: usize, const WRITE: bool>(PhantomData<Type<C>>);
 
-impl<C: ?Sized, const DEPTH: usize, const WRITE: bool> ArrayType<C, DEPTH, WRITE> {
-    #[inline(always)]
-    pub fn of(_: &C) -> Self {
-        Self(PhantomData)
-    }
+#[inline]
+pub fn array<C: ?Sized, const DEPTH: usize, const WRITE: bool>(
+    _: &C,
+) -> ArrayType<C, DEPTH, WRITE> {
+    ArrayType(PhantomData)
 }
 
 pub trait ForeignArray<const DEPTH: usize, const WRITE: bool> {
-    #[inline(always)]
+    #[inline]
     fn __cenju_lender(&self) -> Lender<Absent, DEPTH, WRITE> {
         Lender(PhantomData)
     }
@@ -64,7 +64,7 @@ impl<C: ?Sized, const DEPTH: usize, const WRITE: bool> ForeignArray<DEPTH, WRITE
 pub struct Lender<L, const DEPTH: usize, const WRITE: bool>(pub(super) PhantomData<Type<L>>);
 
 impl<L, const DEPTH: usize> Lender<L, DEPTH, false> {
-    #[inline(always)]
+    #[inline]
     pub fn lend<'a, C: ?Sized>(
         self,
         container: &'a C,
@@ -80,7 +80,7 @@ impl<L, const DEPTH: usize> Lender<L, DEPTH, false> {
 }
 
 impl<L, const DEPTH: usize> Lender<L, DEPTH, true> {
-    #[inline(always)]
+    #[inline]
     pub fn lend<'a, C: ?Sized>(
         self,
         container: &'a mut C,
@@ -105,7 +105,7 @@ pub struct Loan<'a, L: Layout<DEPTH>, const DEPTH: usize, const WRITE: bool> {
 }
 
 impl<L: Layout<DEPTH>, const DEPTH: usize, const WRITE: bool> Loan<'_, L, DEPTH, WRITE> {
-    #[inline(always)]
+    #[inline]
     pub fn __cenju_view(&self) -> View<'_, L, DEPTH, WRITE> {
         let Self { extents, first, strides, .. } = *self;
         View(Map { extents, first, strides, rows: &self.rows })

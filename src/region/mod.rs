@@ -23,6 +23,7 @@ mod enter;
 mod fields;
 mod hook;
 mod int;
+mod iterations;
 mod lane;
 mod lend;
 #[cfg(feature = "ndarray")]
@@ -54,35 +55,39 @@ mod tiles;
 mod timetable;
 mod view;
 mod visit;
+mod window;
 mod witness;
 mod work;
 
 /// The user's crate may be `no_std`.
 pub use std;
 
-pub use blocks::{Blocks, Line};
+pub use blocks::{Blocks, GridAxis};
 pub use combine::{Rule, agree, combine};
 pub use distributed::{
     Inputs, Member, Peer, Replica, Section, decline_together, distribute, weigh_together,
 };
-pub use enter::{apart, declined, enter, falls_short, most_rows};
+pub use enter::{apart, completed, declined, enter};
 pub use fields::{Field, are_apart, field, field_mut};
-pub use int::{Checked, Int};
-pub use lend::{ArrayType, Loan};
+pub use int::{Checked, Int, checked};
+pub use iterations::Iterations;
+pub use lend::Loan;
 pub use number::{Bits, Class};
 pub use precheck::{ends_within, integer_of, key_of, precheck, read_number, read_usize, truth_of};
 pub use profile::Undivided;
-pub use reason::{Reason, guard};
+pub use reason::{Checks, Reason, guard};
 pub use regroup::{Chunks, Forest};
 pub use shadow::{Effect, Verdicts, inspect};
-pub use share::Share;
+pub use share::Worker;
 pub use sharing::{Copied, ReadOnly, Shared};
-pub use site::{Facts, Original, Site};
+pub use site::{Original, Site};
 pub use standard::{bad_index, blank, spare, subscript};
-pub use tiles::{cache_tiles, tiles_of};
+
+pub use crate::simd::kernel;
 pub use timetable::Task;
 pub use view::Brackets;
 pub use visit::Visit;
+pub use window::exclusive;
 pub use witness::{Decoy, Type, Unsettled, never, swap};
 pub use work::Work;
 #[cfg(loom)]
@@ -93,7 +98,12 @@ pub use {
 
 /// Traits whose methods choose, without a compile error, between a type that a region can use
 /// and one that it cannot. Method resolution tries the one for the fewest references first.
+///
+/// Beside them are the names that generated code uses most often.
 pub mod probes {
+    pub use std::option::Option::Some as __Some;
+    pub use std::result::Result::{Err as __Err, Ok as __Ok};
+
     pub use super::distributed::UnsizedReader as _;
     pub use super::fields::{
         Guard as _, NoPointer as _, Overloaded as _, Plain as _, Pointer as _, Unsized as _,
@@ -108,4 +118,8 @@ pub mod probes {
         KnownLength as _, KnownSource as _, KnownVec as _,
     };
     pub use super::storage::Whole as _;
+    pub use super::{
+        Int as __Int, lend::array as __array, window::NO_WINDOW as __NO_WINDOW,
+        witness::unknown as __unknown,
+    };
 }

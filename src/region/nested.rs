@@ -17,7 +17,7 @@ where
 {
     type Element = C::Element;
 
-    #[inline(always)]
+    #[inline]
     unsafe fn locate(
         map: &Map<'_, C::Element, DEPTH>,
         subscripts: [Int; DEPTH],
@@ -41,7 +41,7 @@ unsafe impl<C, const DEPTH: usize, const WRITE: bool> Lend<C, DEPTH, WRITE> for 
 where
     C: Grid<DEPTH, WRITE> + ?Sized,
 {
-    #[inline(always)]
+    #[inline]
     unsafe fn lend<'a>(
         container: *mut C,
         most_rows: usize,
@@ -82,7 +82,7 @@ where
 }
 
 pub trait NestedArray<C: ?Sized, const DEPTH: usize, const WRITE: bool> {
-    #[inline(always)]
+    #[inline]
     fn __cenju_lender(&self) -> Lender<Nested<C, WRITE>, DEPTH, WRITE> {
         Lender(PhantomData)
     }

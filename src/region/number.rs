@@ -43,9 +43,9 @@ macro_rules! for_each_number {
 macro_rules! classifier {
     ($(#[$doc:meta])* $function:ident, $($pointer:tt)*) => {
         $(#[$doc])*
-        #[inline(always)]
+        #[inline]
         pub(super) fn $function(ty: TypeId) -> Option<Class> {
-            #[inline(always)]
+            #[inline]
             fn is<T: 'static>(ty: TypeId) -> bool {
                 ty == TypeId::of::<$($pointer)* T>()
             }
@@ -81,20 +81,12 @@ classifier!(class_behind_exclusive, &'static mut);
 pub struct Known<T: ?Sized>(pub(super) Type<T>);
 
 impl<T> Known<T> {
-    #[inline(always)]
+    #[inline]
     pub(super) fn class(self) -> Option<Class> {
         class_of(typeid::of::<T>())
     }
 
-    #[inline(always)]
-    pub fn integer(self, what: &'static str) -> Result<Integer<T>, Reason> {
-        match self.class() {
-            Some(Class::Signed | Class::Unsigned) => Ok(Integer(self)),
-            _ => Err(Reason::NotInteger(what)),
-        }
-    }
-
-    #[inline(always)]
+    #[inline]
     pub fn copy(self, value: &T) -> Copied<T> {
         Copyable(self.0).copy(value)
     }
@@ -102,7 +94,7 @@ impl<T> Known<T> {
     /// # Safety
     ///
     /// As for [`Copyable::copy_field`].
-    #[inline(always)]
+    #[inline]
     pub unsafe fn copy_field(self, field: *const T) -> Copied<T> {
         // SAFETY: the contract is the same.
         unsafe { Copyable(self.0).copy_field(field) }
@@ -113,20 +105,20 @@ impl<T> Known<T> {
     /// # Safety
     ///
     /// `U` is `T`.
-    #[inline(always)]
+    #[inline]
     pub unsafe fn copy_of<U>(self, value: &U) -> T {
         // SAFETY: a number is `Copy`. A load inside `transmute_copy` would not be known to miss a window.
         unsafe { (&raw const *value).cast::<T>().read() }
     }
 
     /// Checks that a constant which the compiler has spelt again really is the variable's value.
-    #[inline(always)]
+    #[inline]
     pub fn is_same(self, value: &T, spelt: T) -> Result<(), Reason> {
         super::guard(self.bits(value).0 == self.bits(&spelt).0, "a macro has hidden a constant")
     }
 
     /// An integer's bits are the low ones.
-    #[inline(always)]
+    #[inline]
     pub fn bits(self, value: &T) -> Bits {
         // SAFETY: each target is of the size of `T`, which has no padding.
         Bits(unsafe {
@@ -140,7 +132,7 @@ impl<T> Known<T> {
         })
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn value(self, Bits(bits): Bits) -> T {
         // SAFETY: only a `bool` has bit patterns that are no value.
         unsafe { self.with_bits(if self.class() == Some(Class::Bool) { bits & 1 } else { bits }) }
@@ -149,7 +141,7 @@ impl<T> Known<T> {
     /// # Safety
     ///
     /// The low bits are a value of `T`.
-    #[inline(always)]
+    #[inline]
     unsafe fn with_bits(self, bits: u128) -> T {
         // SAFETY: each source is of the size of `T`.
         unsafe {
@@ -163,33 +155,33 @@ impl<T> Known<T> {
         }
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn zeroed(self) -> T {
         self.value(Bits(0))
     }
 
     /// What `Iterator::sum` starts from, which for floats is -0.
-    #[inline(always)]
+    #[inline]
     pub fn empty_sum(self) -> T {
         for_each_number!(N, typeid::of::<T>(), cast(std::iter::empty::<N>().sum::<N>()));
         super::never()
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn empty_product(self) -> T {
         for_each_number!(N, typeid::of::<T>(), cast(std::iter::empty::<N>().product::<N>()));
         super::never()
     }
 
     /// Called through the trait, an operator checks for overflow if the user's crate does.
-    #[inline(always)]
+    #[inline]
     #[track_caller]
     pub fn plus(self, left: T, right: T) -> T {
         for_each_number!(N, typeid::of::<T>(), cast(N::add(cast(left), cast::<T, N>(right))));
         super::never()
     }
 
-    #[inline(always)]
+    #[inline]
     #[track_caller]
     pub fn times(self, left: T, right: T) -> T {
         for_each_number!(N, typeid::of::<T>(), cast(N::mul(cast(left), cast::<T, N>(right))));
@@ -209,7 +201,7 @@ impl<T> Known<T> {
 }
 
 /// Copies a value if it is an `N`, or a reference to one.
-#[inline(always)]
+#[inline]
 pub(super) fn read_as<N: Copy + 'static, T: ?Sized>(value: &T) -> Option<N> {
     let (ty, value) = (Type::<T>::UNKNOWN, std::ptr::from_ref(value));
     // SAFETY: the pointer comes from a reference to a value of the type that it is cast to. A
@@ -224,7 +216,7 @@ pub(super) fn read_as<N: Copy + 'static, T: ?Sized>(value: &T) -> Option<N> {
 }
 
 /// Gives a number the type that it already has.
-#[inline(always)]
+#[inline]
 fn cast<From, To>(number: From) -> To {
     assert!(typeid::of::<From>() == typeid::of::<To>());
     // SAFETY: the types are the same, and numbers have no lifetimes.
@@ -238,46 +230,79 @@ pub struct Bits(pub(super) u128);
 /// Proof that `T` is a primitive integer.
 pub struct Integer<T: ?Sized>(pub(super) Known<T>);
 
-impl<T> Integer<T> {
-    /// The least and greatest values, cut down to [`Int::LIMIT`].
-    #[inline(always)]
-    pub fn range(self) -> (Int, Int) {
-        let bits = 8 * size_of::<T>() - usize::from(self.is_signed());
-        let greatest = if bits < 62 { (1 << bits) - 1 } else { Int::LIMIT };
-        (Int(if self.is_signed() { (-greatest - 1).max(-Int::LIMIT) } else { 0 }), Int(greatest))
+impl<T> Type<T> {
+    #[inline]
+    pub fn integer(self, what: &'static str) -> Result<Integer<T>, Reason> {
+        let known = self.primitive(what)?;
+        match known.class() {
+            Some(Class::Signed | Class::Unsigned) => Ok(Integer(known)),
+            _ => Err(Reason::NotInteger(what)),
+        }
     }
 
-    #[inline(always)]
+    /// The least value of an integer type, cut down to [`Int::LIMIT`].
+    #[inline]
+    pub fn least(self) -> Int {
+        Int(if self.is_among(&[Class::Signed]) {
+            (-self.greatest().0 - 1).max(-Int::LIMIT)
+        } else {
+            0
+        })
+    }
+
+    #[inline]
+    pub fn greatest(self) -> Int {
+        let bits = 8 * size_of::<T>() - usize::from(self.is_among(&[Class::Signed]));
+        Int(if bits < 62 { (1 << bits) - 1 } else { Int::LIMIT })
+    }
+}
+
+impl<T> Integer<T> {
+    #[inline]
+    pub fn copy(self, value: &T) -> Copied<T> {
+        self.0.copy(value)
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Copyable::copy_field`].
+    #[inline]
+    pub unsafe fn copy_field(self, field: *const T) -> Copied<T> {
+        // SAFETY: the contract is the same.
+        unsafe { self.0.copy_field(field) }
+    }
+
+    #[inline]
     pub fn parameter(self, value: &Copied<T>, what: &'static str) -> Result<Int, Reason> {
         let wide = self.widen(&value.0);
         Int::parameter(wide.try_into().ok().filter(|_| wide >= 0 || self.is_signed()), what)
     }
 
     /// For a value that [`parameter`](Self::parameter) has accepted.
-    #[inline(always)]
+    #[inline]
     pub fn to_int(self, value: &T) -> Int {
         Int(self.widen(value) as i64)
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn to_value(self, Int(value): Int) -> T {
         // SAFETY: any bits are an integer.
         unsafe { self.0.with_bits(i128::from(value) as u128) }
     }
 
     /// The length of `start..end`. It saturates.
-    #[inline(always)]
+    #[inline]
     pub fn span(self, end: T, start: T) -> usize {
         self.distance(&end, &start).unwrap_or(0)
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn span_inclusive(self, end: T, start: T) -> usize {
         self.distance(&end, &start).map_or(0, |distance| distance.saturating_add(1))
     }
 
     /// `None` if `end` is the less.
-    #[inline(always)]
+    #[inline]
     fn distance(self, end: &T, start: &T) -> Option<usize> {
         let (end, start) = (self.widen(end), self.widen(start));
         let is_in_order =
@@ -286,19 +311,19 @@ impl<T> Integer<T> {
     }
 
     /// The item at a position that a range has.
-    #[inline(always)]
+    #[inline]
     pub fn advance(self, start: T, position: usize) -> T {
         self.0.value(Bits(self.0.bits(&start).0.wrapping_add(position as u128)))
     }
 
     /// Exact, except that the upper half of `u128` wraps.
-    #[inline(always)]
+    #[inline]
     pub(super) fn widen(self, value: &T) -> i128 {
         let (bits, spare) = (self.0.bits(value).0 as i128, 128 - 8 * size_of::<T>().min(16));
         if self.is_signed() { bits << spare >> spare } else { bits }
     }
 
-    #[inline(always)]
+    #[inline]
     pub(super) fn is_signed(self) -> bool {
         self.0.class() == Some(Class::Signed)
     }

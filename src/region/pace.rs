@@ -9,7 +9,7 @@ use std::time::Instant;
 use super::company::Company;
 use super::number::Bits;
 use super::settings::SETTINGS;
-use super::{Share, contention};
+use super::{Worker, contention};
 use crate::error::Stopped;
 
 /// Before anything has been timed.
@@ -25,7 +25,7 @@ type State<const N: usize, const M: usize> = ([Bits; N], [usize; M]);
 type Judge<'a> = Box<dyn FnMut(u64, bool) -> (bool, u64) + 'a>;
 
 pub struct Pace<'a> {
-    team: Share<'a>,
+    team: Worker<'a>,
     /// Only the first PE has one.
     judge: Option<Judge<'a>>,
     /// The steps from the last review to the next, and those of them that are still to come.
@@ -38,7 +38,7 @@ pub struct Pace<'a> {
     is_over: bool,
 }
 
-impl<'a> Share<'a> {
+impl<'a> Worker<'a> {
     /// Every PE must call [`Pace::finish`] after the loop.
     #[inline(always)]
     pub fn pace(self) -> Pace<'a> {
@@ -57,7 +57,7 @@ impl<'a> Share<'a> {
 
 impl<'a> Pace<'a> {
     #[inline(always)]
-    pub fn new(team: Share<'a>, period: u64, judge: Option<Judge<'a>>) -> Self {
+    pub fn new(team: Worker<'a>, period: u64, judge: Option<Judge<'a>>) -> Self {
         Self { team, judge, period, left: period, alone_for: None, skips: 0, is_over: false }
     }
 
@@ -83,8 +83,8 @@ impl<'a> Pace<'a> {
 
     /// Who runs this step.
     #[inline(always)]
-    pub fn __cenju_share(&self) -> Share<'a> {
-        if self.alone_for.is_some() { Share::ALONE } else { self.team }
+    pub fn __cenju_worker(&self) -> Worker<'a> {
+        if self.alone_for.is_some() { Worker::ALONE } else { self.team }
     }
 
     /// Returns the first PE's state.
@@ -148,7 +148,7 @@ fn by_rote<'a>() -> Judge<'a> {
     })
 }
 
-fn by_the_clock(team: Share<'_>, pes: usize) -> Judge<'_> {
+fn by_the_clock(team: Worker<'_>, pes: usize) -> Judge<'_> {
     let waited = move || team.0.map_or(0, |member| member.waiter.monitor().waited(pes));
     let mut last = (Instant::now(), waited());
     // Nanoseconds for a step on one PE, and the time and the steps of the team's latest spell.

@@ -3,10 +3,10 @@
 //! The iterations of one *period* of that length are independent. A PE has the same offsets in each.
 
 use super::company::Company;
-use super::cuts::{Cuts, length};
+use super::cuts::Cuts;
 use super::settings::SETTINGS;
 use super::tiles::LANES;
-use super::{Int, Share};
+use super::{Int, Worker};
 use crate::error::Stopped;
 
 /// A PE with less of a period would share most of its cache lines with another.
@@ -14,7 +14,7 @@ pub(super) const LEAST_PART: u64 = 64;
 
 pub struct Periods<'a> {
     /// Those who meet between periods.
-    company: Share<'a>,
+    company: Worker<'a>,
     /// The periods still to come.
     rest: (Int, Int),
     period: i64,
@@ -23,11 +23,10 @@ pub struct Periods<'a> {
     has_begun: bool,
 }
 
-impl<'a> Share<'a> {
+impl<'a> Worker<'a> {
     /// If `meets`, there is a barrier between periods, so every PE must go on to the end.
-    #[inline(always)]
     pub fn periods(self, start: Int, end: Int, distance: Int, meets: bool) -> Periods<'a> {
-        let ((rank, pes), length) = (self.rank_and_size(), length(start, end));
+        let ((rank, pes), length) = (self.rank_and_size(), start.to(end).count());
         let (period, parts) = match distance.0.unsigned_abs() {
             distance if pes == 1 || is_too_near(distance) => (length, 1),
             0 => (length, pes as u64),
@@ -36,7 +35,7 @@ impl<'a> Share<'a> {
         let unit = if period < LANES * parts { 1 } else { LANES };
         let part = Cuts::new(Int(0), period, parts, unit).piece(rank as u64);
         Periods {
-            company: Share(self.0.filter(|_| meets)),
+            company: Worker(self.0.filter(|_| meets)),
             rest: (start, if part.is_some() || meets { end } else { start }),
             period: period.cast_signed(),
             part: part.unwrap_or((Int(0), Int(0))),
@@ -46,7 +45,6 @@ impl<'a> Share<'a> {
 }
 
 impl Periods<'_> {
-    #[inline(always)]
     pub fn __cenju_next(&mut self) -> Result<Option<(Int, Int)>, Stopped> {
         while self.rest.0 < self.rest.1 {
             if std::mem::replace(&mut self.has_begun, true) {
@@ -64,7 +62,6 @@ impl Periods<'_> {
 }
 
 /// Whether periods of this length are left to the first PE.
-#[inline(always)]
 pub(super) fn is_too_near(distance: u64) -> bool {
     (1..LEAST_PART).contains(&distance) && SETTINGS.grain != Some(0.0)
 }

@@ -5,10 +5,10 @@
 //! stage in that column and in those before it.
 
 use super::company::Company;
-use super::cuts::{Cuts, in_whole, length};
+use super::cuts::{Cuts, in_whole};
 use super::settings::SETTINGS;
 use super::tiles::{LANES, UNROLLED};
-use super::{Int, Share};
+use super::{Int, Worker};
 use crate::barrier::Doacross;
 use crate::error::Stopped;
 
@@ -32,17 +32,16 @@ pub struct Pipeline<'a> {
     relay: Option<Doacross<'a>>,
 }
 
-impl<'a> Share<'a> {
+impl<'a> Worker<'a> {
     /// Every PE must take stages until there are no more. Neither end is a barrier.
-    #[inline(always)]
     pub fn pipeline(
         self,
         (start, end, size): (Int, Int, i64),
         (column_start, column_end, width): (Int, Int, i64),
     ) -> Pipeline<'a> {
         let (rank, pes) = self.rank_and_size();
-        let (rank, pes, columns) = (rank as u64, pes as u64, length(column_start, column_end));
-        let stages = stages(start, length(start, end), SETTINGS.cache.scaled(size), pes);
+        let (rank, pes, columns) = (rank as u64, pes as u64, column_start.to(column_end).count());
+        let stages = stages(start, start.to(end).count(), SETTINGS.cache.scaled(size), pes);
         let width = step_width(columns, SETTINGS.cache.scaled(width), pes);
         let relay = self
             .0
@@ -57,7 +56,6 @@ impl<'a> Share<'a> {
 }
 
 impl Pipeline<'_> {
-    #[inline(always)]
     pub fn __cenju_next_stage(&mut self) -> Result<Option<(Int, Int)>, Stopped> {
         if let Some(relay) = &mut self.relay {
             relay.begin_stage(self.next_stage)?;
@@ -72,14 +70,12 @@ impl Pipeline<'_> {
     }
 
     /// Leaves out this stage's columns that are not in `start..end`.
-    #[inline(always)]
     pub fn __cenju_narrow(&mut self, start: Int, end: Int) {
         self.rest = (self.rest.0.max(start), self.rest.1.min(end));
-        let skipped = length(self.grid.0, self.rest.0);
+        let skipped = self.grid.0.to(self.rest.0).count();
         self.column = if skipped < self.width { 0 } else { skipped / self.width };
     }
 
-    #[inline(always)]
     pub fn __cenju_next_step(&mut self) -> Result<Option<(Int, Int)>, Stopped> {
         if let Some(relay) = &mut self.relay {
             relay.publish();
@@ -98,7 +94,6 @@ impl Pipeline<'_> {
 }
 
 /// Each PE gets equally many, unless there are too few rows for that.
-#[inline(always)]
 fn stages(start: Int, rows: u64, size: u64, pes: u64) -> Cuts {
     let is_unrolled = size >= UNROLLED && rows >= UNROLLED * LEAST_STAGES_PER_PE * pes;
     let (size, unit) = if is_unrolled { (in_whole(UNROLLED, size), UNROLLED) } else { (size, 1) };
@@ -108,7 +103,6 @@ fn stages(start: Int, rows: u64, size: u64, pes: u64) -> Cuts {
     Cuts::new(start, rows, rounds * pes, unit)
 }
 
-#[inline(always)]
 fn step_width(columns: u64, most: u64, pes: u64) -> u64 {
     if pes == 1 {
         return in_whole(LANES, most);

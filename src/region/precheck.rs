@@ -12,7 +12,7 @@ struct Wide {
 
 impl Wide {
     /// `None` for any other type, and for the upper half of `u128`.
-    #[inline(always)]
+    #[inline]
     fn of<T: ?Sized>(value: &T) -> Option<Self> {
         macro_rules! each {
             ($($ty:ident)*) => {$(
@@ -51,7 +51,7 @@ pub fn precheck<L: ?Sized, R: ?Sized>(operator: &str, left: &L, right: &R) -> Op
 }
 
 /// The bits of a value whose operators never panic.
-#[inline(always)]
+#[inline]
 fn never_panics<T: ?Sized>(value: &T) -> Option<i128> {
     (read_as::<f64, T>(value).map(|float| float.to_bits().into()))
         .or_else(|| read_as::<f32, T>(value).map(|float| float.to_bits().into()))
@@ -64,24 +64,24 @@ fn never_panics<T: ?Sized>(value: &T) -> Option<i128> {
 /// # Safety
 ///
 /// `field` points to a value that nothing writes meanwhile. It need not be aligned.
-#[inline(always)]
+#[inline]
 pub unsafe fn read_number<T>(field: *const T) -> Option<T> {
     // SAFETY: the value can be read, and is `Copy` if it is read.
     class_of(typeid::of::<T>()).map(|_| unsafe { field.read_unaligned() })
 }
 
-#[inline(always)]
+#[inline]
 pub fn integer_of<T: ?Sized>(value: &T) -> Option<i64> {
     Wide::of(value)?.value.try_into().ok()
 }
 
-#[inline(always)]
+#[inline]
 pub fn read_usize<T: ?Sized>(value: &T) -> Option<usize> {
     read_as(value)
 }
 
 /// Whether `offset + k` is below `length` for each `k` below `end`.
-#[inline(always)]
+#[inline]
 pub fn ends_within(offset: Option<usize>, end: Option<usize>, length: usize) -> bool {
     offset
         .zip(end)
@@ -90,13 +90,13 @@ pub fn ends_within(offset: Option<usize>, end: Option<usize>, length: usize) -> 
 }
 
 /// 1 or -1.
-#[inline(always)]
+#[inline]
 pub fn truth_of(value: &bool) -> Option<i64> {
     Some(if *value { 1 } else { -1 })
 }
 
 /// Two values of one type have the same key only if they are the same.
-#[inline(always)]
+#[inline]
 pub fn key_of<T: ?Sized>(value: &T) -> Option<i128> {
     Wide::of(value).map(|wide| wide.value).or_else(|| never_panics(value))
 }

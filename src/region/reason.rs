@@ -25,7 +25,7 @@ pub enum Reason {
 
 impl Reason {
     /// Whether the region could have run, and was not wanted.
-    #[inline(always)]
+    #[inline]
     pub(super) fn is_choice(self) -> bool {
         matches!(self, Self::TooLittleWork | Self::Slower | Self::Disabled)
     }
@@ -62,7 +62,25 @@ impl fmt::Display for Reason {
     }
 }
 
-#[inline(always)]
+#[inline]
 pub fn guard(holds: bool, otherwise: &'static str) -> Result<(), Reason> {
     if holds { Ok(()) } else { Err(Reason::Stated(otherwise)) }
+}
+
+/// The complaint of the first of some tests that has failed.
+#[derive(Clone, Copy)]
+pub struct Checks(Option<&'static str>);
+
+impl Checks {
+    pub const PASSED: Self = Self(None);
+
+    #[inline]
+    pub fn and(self, holds: bool, otherwise: &'static str) -> Self {
+        if holds || self.0.is_some() { self } else { Self(Some(otherwise)) }
+    }
+
+    #[inline]
+    pub fn result(self) -> Result<(), Reason> {
+        self.0.map_or(Ok(()), |complaint| Err(Reason::Stated(complaint)))
+    }
 }

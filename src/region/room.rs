@@ -7,16 +7,16 @@ use super::view::{Layout, Map, View};
 use super::{Int, Type};
 
 /// Every element is a valid number: it starts as zeroes, and `T` is [`Known`].
-pub struct Room<T>(Box<[MaybeUninit<T>]>);
+pub struct Buffer<T>(Box<[MaybeUninit<T>]>);
 
 impl<T> Known<T> {
     #[inline(always)]
-    pub fn room(self) -> Room<T> {
-        Room(Box::default())
+    pub fn buffer(self) -> Buffer<T> {
+        Buffer(Box::default())
     }
 }
 
-impl<T> Room<T> {
+impl<T> Buffer<T> {
     /// The elements are zeroes, or what earlier views left. A negative extent counts as 0.
     #[inline(always)]
     pub fn __cenju_view<const DEPTH: usize>(

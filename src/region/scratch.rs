@@ -3,7 +3,7 @@
 use std::mem::{MaybeUninit, transmute_copy};
 
 use super::view::{Absent, Layout, Map, View};
-use super::{Int, Share, Type};
+use super::{Int, Type, Worker};
 
 /// Room for all the elements of an array, row after row.
 pub struct Scratch<E, M> {
@@ -14,7 +14,7 @@ pub struct Scratch<E, M> {
 
 type Private<E> = Scratch<E, Vec<MaybeUninit<E>>>;
 
-impl Share<'_> {
+impl Worker<'_> {
     /// `None` if this PE is alone, and so needs no copy.
     ///
     /// # Safety

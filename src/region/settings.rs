@@ -1,6 +1,6 @@
 //! The environment variables, read once.
 
-use super::cache::{Cache, USUAL_CACHE};
+use super::cache::{self, Cache};
 use crate::Machine;
 use crate::environment::number;
 use crate::sync::Lazy;
@@ -10,7 +10,7 @@ pub(super) static SETTINGS: Lazy<Settings> = Lazy::new(|| {
     Settings {
         pes: number("CENJU_PES", 0..=Machine::MAX_PES),
         grain: number("CENJU_GRAIN", 0..=1_000_000_000).map(|grain| grain as f64),
-        cache: Cache::new(number("CENJU_CACHE", 0..=4_000_000_000).unwrap_or(USUAL_CACHE)),
+        cache: Cache::new(number("CENJU_CACHE", 0..=4_000_000_000).unwrap_or_else(cache::of_host)),
         trace: trace > 0,
         traces_messages: trace > 1,
     }

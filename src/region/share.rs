@@ -1,8 +1,7 @@
 //! One PE's part in a region.
 
-use super::blocks::{Block, Blocks, Line};
+use super::blocks::Block;
 use super::company::{Company, sums_beside};
-use super::cuts::length;
 use super::{Int, panics};
 use crate::barrier::{Member, Offer, OrderedSection};
 use crate::call::{Call, Operation};
@@ -10,7 +9,7 @@ use crate::error::Stopped;
 use crate::value::Value;
 
 #[derive(Clone, Copy)]
-pub struct Share<'a>(pub(super) Option<&'a Member<'a>>);
+pub struct Worker<'a>(pub(super) Option<&'a Member<'a>>);
 
 /// `None` if there is only one PE.
 pub struct Turn<'a>(Option<OrderedSection<'a>>);
@@ -22,14 +21,8 @@ impl Turn<'_> {
     }
 }
 
-impl<'a> Share<'a> {
+impl<'a> Worker<'a> {
     pub const ALONE: Self = Self(None);
-
-    /// This PE's part of `start..end`, cut into equal blocks.
-    #[inline(always)]
-    pub fn block(self, start: Int, end: Int) -> Block {
-        Blocks::new(self, Line::All, start, end).own()
-    }
 
     #[inline(always)]
     pub fn is_first(self) -> bool {
@@ -44,7 +37,7 @@ impl<'a> Share<'a> {
     /// A barrier among the PEs whose blocks of `start..end` lie within `halo` of each other.
     #[inline(always)]
     pub fn meet_neighbours(self, start: Int, end: Int, halo: i64) -> Result<(), Stopped> {
-        self.0.map_or(Ok(()), |member| meet_neighbours(member, length(start, end), halo))
+        self.0.map_or(Ok(()), |member| meet_neighbours(member, start.to(end).count(), halo))
     }
 
     /// Returns once the PEs with the earlier iterations of a loop have passed on their turns.
@@ -84,7 +77,7 @@ impl<'a> Share<'a> {
     }
 }
 
-impl Company for Share<'_> {
+impl Company for Worker<'_> {
     #[inline(always)]
     fn rank_and_size(self) -> (usize, usize) {
         self.0.map_or((0, 1), |member| (member.rank, member.size()))

@@ -13,12 +13,12 @@ use super::witness::always_copy;
 use super::{Reason, Type};
 
 impl<T: ?Sized> Type<T> {
-    #[inline(always)]
+    #[inline]
     pub fn copyable(self, what: &'static str) -> Result<Copyable<T>, Reason> {
         if is_fused::<Copyable<T>>() { Ok(Copyable(self)) } else { Err(Reason::NotCopy(what)) }
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn shareable(self, what: &'static str) -> Result<Shareable<T>, Reason> {
         if is_fused::<Shareable<T>>() { Ok(Shareable(self)) } else { Err(Reason::NotSync(what)) }
     }
@@ -26,24 +26,24 @@ impl<T: ?Sized> Type<T> {
 
 impl<T: ?Sized> Type<T> {
     /// Whether its `clone` is the standard library's throughout, and only copies.
-    #[inline(always)]
+    #[inline]
     pub fn has_plain_clone(self) -> bool {
         is_fused::<Cloned<T>>()
     }
 
     /// Whether its `==` runs none of the user's code when one side is a variant without fields.
-    #[inline(always)]
+    #[inline]
     pub fn has_plain_variants(self) -> bool {
         is_fused::<Compared<T>>()
     }
 
     /// Whether `Ord` and `Iterator`, which are always in scope, give it methods.
-    #[inline(always)]
+    #[inline]
     pub fn is_ord(self) -> bool {
         is_fused::<Ordered<T>>()
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn is_iterator(self) -> bool {
         is_fused::<Iterated<T>>()
     }
@@ -78,13 +78,13 @@ pub enum Bytes {
 
 impl<T: ?Sized> Type<T> {
     /// Checks that zeroes are a `T`, and that any `T` can be overwritten.
-    #[inline(always)]
+    #[inline]
     pub fn plain(self, what: &'static str) -> Result<(), Reason> {
         self.bytes().map(|_| ()).ok_or(Reason::NotPlain(what))
     }
 
     /// `None` if a `T` may have padding or pointers, or bit patterns that are no value.
-    #[inline(always)]
+    #[inline]
     pub(super) fn bytes(self) -> Option<Bytes> {
         match class_of(typeid::of::<T>()) {
             Some(Class::Bool) => Some(Bytes::Bool),
@@ -111,7 +111,7 @@ struct Relapse<Proof>(bool, PhantomData<Proof>);
 impl<Proof> Iterator for Relapse<Proof> {
     type Item = ();
 
-    #[inline(always)]
+    #[inline]
     fn next(&mut self) -> Option<()> {
         std::mem::replace(&mut self.0, true).then_some(())
     }
@@ -131,7 +131,7 @@ impl<T: Send + Sync + ?Sized> FusedIterator for Relapse<Shareable<T>> {}
 
 /// `fuse` is documented to do nothing to a `FusedIterator`, so only then does the relapse show.
 /// Like all specialisation, this is blind to an `impl` that holds for `'static` alone.
-#[inline(always)]
+#[inline]
 fn is_fused<Proof>() -> bool {
     let mut probe = Relapse::<Proof>(false, PhantomData).fuse();
     probe.next().or(probe.next()).is_some()
@@ -141,7 +141,7 @@ fn is_fused<Proof>() -> bool {
 pub struct Copyable<T: ?Sized>(pub(super) Type<T>);
 
 impl<T> Copyable<T> {
-    #[inline(always)]
+    #[inline]
     pub fn copy(self, value: &T) -> Copied<T> {
         // SAFETY: `T` is `Copy`.
         Copied(ManuallyDrop::new(unsafe { std::ptr::read(value) }))
@@ -150,7 +150,7 @@ impl<T> Copyable<T> {
     /// # Safety
     ///
     /// `field` points to a value that nothing writes meanwhile. It need not be aligned.
-    #[inline(always)]
+    #[inline]
     pub unsafe fn copy_field(self, field: *const T) -> Copied<T> {
         // SAFETY: it can be read, and `T` is `Copy`.
         Copied(ManuallyDrop::new(unsafe { field.read_unaligned() }))
@@ -164,7 +164,7 @@ pub struct Copied<T>(pub(super) ManuallyDrop<T>);
 unsafe impl<T> Sync for Copied<T> {}
 
 impl<T> Copied<T> {
-    #[inline(always)]
+    #[inline]
     pub fn get(this: &Self) -> T {
         // SAFETY: `T` is `Copy`.
         unsafe { std::ptr::read(&*this.0) }
@@ -175,7 +175,7 @@ impl<T> Copied<T> {
 pub struct Shareable<T: ?Sized>(Type<T>);
 
 impl<T: ?Sized> Shareable<T> {
-    #[inline(always)]
+    #[inline]
     pub fn share(self, value: &T) -> Shared<'_, T> {
         Shared(value)
     }
@@ -188,7 +188,7 @@ pub struct Shared<'a, T: ?Sized>(&'a T);
 unsafe impl<T: ?Sized> Sync for Shared<'_, T> {}
 
 impl<'a, T: ?Sized> Shared<'a, T> {
-    #[inline(always)]
+    #[inline]
     pub fn get(this: &Self) -> &'a T {
         this.0
     }
@@ -202,7 +202,7 @@ pub struct ReadOnly<'a, T: ?Sized>(pub &'a T);
 impl<T: ?Sized> Deref for ReadOnly<'_, T> {
     type Target = T;
 
-    #[inline(always)]
+    #[inline]
     fn deref(&self) -> &T {
         self.0
     }

@@ -59,9 +59,16 @@ pub(super) struct Hint {
 }
 
 impl Site {
-    pub const fn new(facts: Facts) -> Self {
+    /// The parameters are the fields of [`Facts`].
+    pub const fn new(
+        function: &'static str,
+        line: u32,
+        is_required: bool,
+        original: Original,
+        has_unknown_cost: bool,
+    ) -> Self {
         Self {
-            facts,
+            facts: Facts { function, line, is_required, original, has_unknown_cost },
             floor: AtomicU64::new(0),
             hints: [const { AtomicU64::new(0) }; HINTS],
             has_failed: AtomicBool::new(false),

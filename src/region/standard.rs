@@ -9,7 +9,7 @@ use super::storage::Row;
 use super::{Reason, Type};
 
 pub trait KnownContainer {
-    #[inline(always)]
+    #[inline]
     fn __cenju_is_container(&self) -> bool {
         true
     }
@@ -19,7 +19,7 @@ impl<R: Row<false> + ?Sized> KnownContainer for Type<R> {}
 
 /// A type that dereferences to a standard container, which has no public field.
 pub trait Buffer {
-    #[inline(always)]
+    #[inline]
     fn __cenju_is_buffer(&self) -> bool {
         true
     }
@@ -32,14 +32,14 @@ pub trait KnownLength<R: ?Sized> {
     fn __cenju_length(&self, container: &R) -> Option<usize>;
 
     /// The receiver for that call, unless it would run the user's code.
-    #[inline(always)]
+    #[inline]
     fn __cenju_measurable<'a>(&self, container: &'a R, is_len: bool) -> Option<&'a R> {
         is_len.then_some(container)
     }
 }
 
 impl<R: Row<false> + ?Sized> KnownLength<R> for Type<R> {
-    #[inline(always)]
+    #[inline]
     fn __cenju_length(&self, container: &R) -> Option<usize> {
         // SAFETY: the pointer comes from a live reference.
         Some(unsafe { R::items(std::ptr::from_ref(container).cast_mut()) }.len())
@@ -97,7 +97,7 @@ pub trait KnownSource {
 }
 
 impl<I: IntoIterator<IntoIter: Source>> KnownSource for Type<I> {
-    #[inline(always)]
+    #[inline]
     fn __cenju_is_made_by(&self, method: &str) -> bool {
         I::IntoIter::METHOD == method
     }
@@ -105,7 +105,7 @@ impl<I: IntoIterator<IntoIter: Source>> KnownSource for Type<I> {
 
 /// Opens a container that lives inside a region, or inside an element.
 pub trait KnownItems<R: Row<false> + ?Sized> {
-    #[inline(always)]
+    #[inline]
     fn __cenju_items<'a>(&self, container: &'a R) -> &'a [R::Item] {
         // SAFETY: the pointer comes from a live reference, which the result borrows.
         unsafe { &*R::items(std::ptr::from_ref(container).cast_mut()) }
@@ -115,7 +115,7 @@ pub trait KnownItems<R: Row<false> + ?Sized> {
 impl<R: Row<false> + ?Sized> KnownItems<R> for Type<R> {}
 
 pub trait KnownItemsMut<R: Row<true> + ?Sized> {
-    #[inline(always)]
+    #[inline]
     fn __cenju_items_mut<'a>(&self, container: &'a mut R) -> &'a mut [R::Item] {
         // SAFETY: the pointer comes from an exclusive reference, which the result borrows.
         unsafe { &mut *R::items(container) }
@@ -125,7 +125,7 @@ pub trait KnownItemsMut<R: Row<true> + ?Sized> {
 impl<R: Row<true> + ?Sized> KnownItemsMut<R> for Type<R> {}
 
 pub trait KnownVec<T> {
-    #[inline(always)]
+    #[inline]
     fn __cenju_vec<'a>(
         &self,
         vec: &'a mut Vec<T>,
@@ -139,32 +139,32 @@ impl<T> KnownVec<T> for Type<Vec<T>> {}
 
 /// The answers for every other type. Those that return elements are never run.
 pub trait Foreign<R: ?Sized> {
-    #[inline(always)]
+    #[inline]
     fn __cenju_is_container(&self) -> bool {
         false
     }
 
-    #[inline(always)]
+    #[inline]
     fn __cenju_measurable<'a>(&self, _: &'a R, _: bool) -> Option<&'a Unmeasured> {
         None
     }
 
-    #[inline(always)]
+    #[inline]
     fn __cenju_is_buffer(&self) -> bool {
         false
     }
 
-    #[inline(always)]
+    #[inline]
     fn __cenju_is_array(&self) -> bool {
         false
     }
 
-    #[inline(always)]
+    #[inline]
     fn __cenju_is_made_by(&self, _: &str) -> bool {
         false
     }
 
-    #[inline(always)]
+    #[inline]
     fn __cenju_length(&self, _: &R) -> Option<usize> {
         None
     }
@@ -177,7 +177,7 @@ pub trait Foreign<R: ?Sized> {
         super::never()
     }
 
-    #[inline(always)]
+    #[inline]
     fn __cenju_vec<'a>(&self, _: &'a mut R, what: &'static str) -> Result<&'a mut Vec<()>, Reason> {
         Err(Reason::ForeignMethod(what))
     }
@@ -221,7 +221,7 @@ pub fn blank(length: usize) -> &'static mut [()] {
 }
 
 /// A subscript that a probe has shown to be a `usize`.
-#[inline(always)]
+#[inline]
 pub fn subscript<Key>(key: Key) -> usize {
     read_as(&key).unwrap_or_else(|| super::never())
 }

@@ -12,7 +12,7 @@ use super::Int;
 
 /// Borrows a container, or reborrows a `&mut` to one. It runs no `Deref`.
 pub trait Whole {
-    #[inline(always)]
+    #[inline]
     fn __cenju_whole_mut(&mut self) -> &mut Self {
         self
     }
@@ -39,7 +39,7 @@ pub unsafe trait Row<const WRITE: bool> {
 unsafe impl<T, const WRITE: bool> Row<WRITE> for [T] {
     type Item = T;
 
-    #[inline(always)]
+    #[inline]
     unsafe fn items(row: *mut Self) -> *mut [T] {
         row
     }
@@ -50,7 +50,7 @@ unsafe impl<T, const N: usize, const WRITE: bool> Row<WRITE> for [T; N] {
     type Item = T;
     const FIXED: Option<usize> = Some(N);
 
-    #[inline(always)]
+    #[inline]
     unsafe fn items(row: *mut Self) -> *mut [T] {
         row
     }
@@ -63,7 +63,7 @@ macro_rules! pointers {
         unsafe impl<$($generics)*> Row<$write> for $pointer {
             type Item = <$target as Row<$write>>::Item;
 
-            #[inline(always)]
+            #[inline]
             unsafe fn items(row: *mut Self) -> *mut [Self::Item] {
                 // SAFETY: the caller's reference allows this borrow, and so the target's.
                 unsafe {
@@ -130,10 +130,10 @@ unsafe impl<R: Row<WRITE> + ?Sized, const WRITE: bool> Grid<1, WRITE> for R {
     type Element = R::Item;
     const DENSE: bool = true;
 
-    #[inline(always)]
+    #[inline]
     fn dense_extents(_: &mut [usize]) {}
 
-    #[inline(always)]
+    #[inline]
     fn dense_offset(subscripts: &[Int]) -> usize {
         subscripts[0].0 as usize * size_of::<R::Item>()
     }
@@ -160,13 +160,13 @@ macro_rules! grids {
             const DENSE: bool =
                 <R::Item as Row<WRITE>>::FIXED.is_some() && <R::Item as Grid<$below, WRITE>>::DENSE;
 
-            #[inline(always)]
+            #[inline]
             fn dense_extents(below: &mut [usize]) {
                 below[0] = <R::Item as Row<WRITE>>::FIXED.unwrap_or(0);
                 <R::Item as Grid<$below, WRITE>>::dense_extents(&mut below[1..]);
             }
 
-            #[inline(always)]
+            #[inline]
             fn dense_offset(subscripts: &[Int]) -> usize {
                 subscripts[0].0 as usize * size_of::<R::Item>()
                     + <R::Item as Grid<$below, WRITE>>::dense_offset(&subscripts[1..])

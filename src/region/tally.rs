@@ -9,7 +9,7 @@ use crate::error::Stopped;
 ///
 /// Only `wrapped` leaves the PE. The rest serves a check that generated code makes with the user's
 /// own arithmetic, so where overflow is not checked the optimiser removes it and can use vectors.
-pub struct Tally<T> {
+pub struct PartialSum<T> {
     wrapped: T,
     exact: i128,
     least: i128,
@@ -18,18 +18,23 @@ pub struct Tally<T> {
 
 impl<T> Integer<T> {
     #[inline(always)]
-    pub fn can_tally(self) -> bool {
+    pub fn can_sum(self) -> bool {
         size_of::<T>() <= 8
     }
 
     #[inline(always)]
-    pub fn empty_tally(self) -> Tally<T> {
-        Tally { wrapped: self.0.zeroed(), exact: 0, least: 0, greatest: 0 }
+    pub fn empty_sum(self) -> PartialSum<T> {
+        PartialSum { wrapped: self.0.zeroed(), exact: 0, least: 0, greatest: 0 }
     }
 
     /// `term` is a `T` or a `&T`. `RISES` says that the loop never subtracts.
     #[inline(always)]
-    pub fn tally<const RISES: bool, Term>(self, tally: &mut Tally<T>, sign: i8, term: &Term) {
+    pub fn accumulate<const RISES: bool, Term>(
+        self,
+        sum: &mut PartialSum<T>,
+        sign: i8,
+        term: &Term,
+    ) {
         let (ty, term) = (Type::<Term>::UNKNOWN, std::ptr::from_ref(term));
         // SAFETY: the pointer comes from a reference to a value of the type that it is cast to.
         let term = unsafe {
@@ -39,23 +44,23 @@ impl<T> Integer<T> {
                 _ => super::never(),
             }
         };
-        tally.wrapped =
-            self.to_value(self.to_int(&tally.wrapped) + self.to_int(term) * i64::from(sign));
-        tally.exact = tally.exact.wrapping_add(i128::from(sign).wrapping_mul(self.widen(term)));
+        sum.wrapped =
+            self.to_value(self.to_int(&sum.wrapped) + self.to_int(term) * i64::from(sign));
+        sum.exact = sum.exact.wrapping_add(i128::from(sign).wrapping_mul(self.widen(term)));
         if self.is_signed() || !RISES {
-            tally.least = tally.least.min(tally.exact);
-            tally.greatest = tally.greatest.max(tally.exact);
+            sum.least = sum.least.min(sum.exact);
+            sum.greatest = sum.greatest.max(sum.exact);
         }
     }
 
-    /// `start` plus every PE's tally, wrapped. Then 1 or 0, for whether this PE's iterations took
+    /// `start` plus every PE's part, wrapped. Then 1 or 0, for whether this PE's iterations took
     /// the sum above its type's range, and the same for below. It is also a barrier.
     #[inline(always)]
     pub fn settle(
         self,
         company: impl Company,
         start: T,
-        Tally { wrapped, exact, least, greatest }: Tally<T>,
+        PartialSum { wrapped, exact, least, greatest }: PartialSum<T>,
         is_reversed: bool,
     ) -> Result<(T, u8, u8), Stopped> {
         let (start, own) = (self.to_int(&start), self.to_int(&wrapped));

@@ -105,8 +105,8 @@ pub(super) fn alone(region: impl FnOnce()) {
 #[cfg(any(test, loom))]
 pub fn run_on(
     machine: &Machine,
-    body: impl Fn(super::Share<'_>) + Sync,
+    body: impl Fn(super::Worker<'_>) + Sync,
 ) -> Result<(), crate::Error> {
     let turn = machine.try_acquire(f64::INFINITY).expect("the machine is idle");
-    turn.run_on(machine.pes(), |member| body(super::Share(Some(&member))))
+    turn.run_on(machine.pes(), |member| body(super::Worker(Some(&member))))
 }

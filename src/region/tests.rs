@@ -4,7 +4,7 @@ use super::company::Company;
 use super::periods::is_too_near;
 use super::settings::SETTINGS;
 use super::team::run_on;
-use super::{Int, Share, Type, cache_tiles, tiles_of};
+use super::{Int, Type, Worker, exclusive};
 use crate::sync::{AtomicU64, Mutex, Relaxed};
 use crate::{ErrorKind, Machine};
 
@@ -20,16 +20,16 @@ fn ranges() -> impl Iterator<Item = Tile> + Clone {
 /// Gives `check` every PE's result for each case, on teams of several sizes.
 fn on_teams<Case: Copy + Sync, R: Send>(
     cases: impl IntoIterator<Item = Case>,
-    job: impl Fn(Share<'_>, Case) -> R + Sync,
+    job: impl Fn(Worker<'_>, Case) -> R + Sync,
     check: impl Fn(Case, Vec<R>),
 ) {
     let cases: Vec<_> = cases.into_iter().collect();
-    cases.iter().for_each(|&case| check(case, vec![job(Share(None), case)]));
+    cases.iter().for_each(|&case| check(case, vec![job(Worker(None), case)]));
     for pes in [2, 3, 5] {
         let results: Vec<_> = (0..pes).map(|_| Mutex::new(Vec::new())).collect();
-        let body = |share: Share<'_>| {
-            *results[share.rank_and_size().0].lock() =
-                cases.iter().map(|&case| job(share, case)).collect();
+        let body = |worker: Worker<'_>| {
+            *results[worker.rank_and_size().0].lock() =
+                cases.iter().map(|&case| job(worker, case)).collect();
         };
         run_on(&Machine::new(pes).unwrap(), body).unwrap();
         for &case in cases.iter().rev() {
@@ -55,8 +55,8 @@ fn lengths(tiles: impl IntoIterator<Item = Tile>) -> Vec<i64> {
 fn tiles_of_a_fixed_size() {
     for (start, end) in ranges() {
         for size in 2..=8 {
-            assert_cover((start, end), vec![tiles_of(start, end, size).collect()]);
-            let lengths = lengths(tiles_of(start, end, size));
+            assert_cover((start, end), vec![start.to(end).tiles(size).collect()]);
+            let lengths = lengths(start.to(end).tiles(size));
             assert!(lengths.iter().rev().skip(1).all(|&length| length == size));
             assert!(lengths.last() <= Some(&size));
         }
@@ -67,10 +67,10 @@ fn tiles_of_a_fixed_size() {
 fn cache_tiles_are_few_and_even() {
     for (start, end) in ranges() {
         for size in [8, 64, 256] {
-            assert_cover((start, end), vec![cache_tiles(start, end, size).collect()]);
+            assert_cover((start, end), vec![start.to(end).cache_tiles(size).collect()]);
             let most = SETTINGS.cache.scaled(size) as i64;
             let (most, unit) = if most < 8 { (most, 1) } else { (most / 8 * 8, 8) };
-            let lengths = lengths(cache_tiles(start, end, size));
+            let lengths = lengths(start.to(end).cache_tiles(size));
             assert_eq!(lengths.len() as i64, ((end - start).0.max(0) + most - 1) / most);
             assert!(
                 lengths.iter().all(|&length| length <= most && (length - lengths[0]).abs() <= unit)
@@ -83,19 +83,29 @@ fn cache_tiles_are_few_and_even() {
 #[test]
 fn blocks_and_chunks_cover_each_range() {
     let cases = || ranges().chain([HUGE, (HUGE.1, HUGE.0)]);
-    on_teams(cases(), |share, (start, end)| share.own_block(start, end).collect(), assert_cover);
-    on_teams(cases(), |share, (start, end)| share.cyclic(start, end).collect(), assert_cover);
     on_teams(
         cases(),
-        |share, (start, end)| share.self_scheduled(start, end).collect(),
+        |worker, (start, end)| {
+            Vec::from_iter(Some(worker.block(start, end)).filter(|own| own.0 < own.1))
+        },
+        assert_cover,
+    );
+    on_teams(
+        cases(),
+        |worker, (start, end)| worker.cyclic(start, end, false).collect(),
+        assert_cover,
+    );
+    on_teams(
+        cases(),
+        |worker, (start, end)| worker.self_scheduled(start, end, false).collect(),
         assert_cover,
     );
 }
 
 #[test]
 fn cyclic_chunks_balance_a_triangle() {
-    let load = |share: Share<'_>, end| {
-        share.cyclic(Int(0), Int(end)).flat_map(|(start, end)| start.0..end.0).sum::<i64>()
+    let load = |worker: Worker<'_>, end| {
+        worker.cyclic(Int(0), Int(end), false).flat_map(|(start, end)| start.0..end.0).sum::<i64>()
     };
     on_teams([200, 500, 1001], load, |_, loads| {
         let mean = loads.iter().sum::<i64>() / loads.len() as i64;
@@ -104,11 +114,43 @@ fn cyclic_chunks_balance_a_triangle() {
 }
 
 #[test]
+fn reversed_chunks_fall() {
+    let job = |worker: Worker<'_>, (start, end)| {
+        let mut chunks = Vec::from_iter(worker.cyclic(start, end, true));
+        chunks.reverse();
+        chunks
+    };
+    on_teams(ranges(), job, assert_cover);
+}
+
+#[test]
+fn uneven_blocks_balance_a_triangle() {
+    let block = |worker: Worker<'_>, (start, end), is_rising| {
+        let blocks = super::Blocks::new(worker, super::GridAxis::All, start, end);
+        blocks.for_triangle(is_rising).own().clip(start, end, Int(0))
+    };
+    for is_rising in [true, false] {
+        let tiles = |worker: Worker<'_>, range| {
+            Vec::from_iter(Some(block(worker, range, is_rising)).filter(|own| own.0 < own.1))
+        };
+        on_teams(ranges().chain([HUGE]), tiles, assert_cover);
+        let load = |worker: Worker<'_>, length| {
+            let (start, end) = block(worker, (Int(0), Int(length)), is_rising);
+            (start.0..end.0).map(|row| if is_rising { row } else { length - row }).sum::<i64>()
+        };
+        on_teams([200, 1001], load, |_, loads| {
+            let mean = loads.iter().sum::<i64>() / loads.len() as i64;
+            assert!(loads.iter().all(|&load| load < mean + mean / 10), "{loads:?}");
+        });
+    }
+}
+
+#[test]
 fn strips_own_what_their_block_does() {
     let everything = (Int(i64::MIN), Int(i64::MAX));
     let cases = ranges().flat_map(|range| [(range, 1), (range, 16)]).chain([(HUGE, 1 << 61)]);
-    let job = |share: Share<'_>, ((start, end), size): (Tile, i64)| {
-        let block = share.block(start, end);
+    let job = |worker: Worker<'_>, ((start, end), size): (Tile, i64)| {
+        let block = super::Blocks::new(worker, super::GridAxis::All, start, end).own();
         // A small cache would cut the huge range into too many.
         let strips: Vec<_> = block.strips(start, end, size, false).take(5000).collect();
         let inside = lengths(strips.iter().map(|strip| strip.clip(start, end, Int(0))));
@@ -131,8 +173,8 @@ fn strips_own_what_their_block_does() {
 fn periods_give_each_pe_the_same_offsets() {
     let distances = [0, 1, -63, 64, -100, 129, 5000];
     let cases = ranges().flat_map(|range| distances.map(|d| (range, d, range.0 == Int(0))));
-    let job = |share: Share<'_>, ((start, end), distance, meets): (Tile, i64, bool)| {
-        let mut periods = share.periods(start, end, Int(distance), meets);
+    let job = |worker: Worker<'_>, ((start, end), distance, meets): (Tile, i64, bool)| {
+        let mut periods = worker.periods(start, end, Int(distance), meets);
         std::iter::from_fn(|| periods.__cenju_next().unwrap()).collect::<Vec<_>>()
     };
     on_teams(cases, job, |(range, distance, _), tiles| {
@@ -151,12 +193,12 @@ fn periods_give_each_pe_the_same_offsets() {
 
 /// Each stage with its steps.
 fn stages(
-    share: Share<'_>,
+    worker: Worker<'_>,
     (rows, size): (Tile, i64),
     (columns, width): (Tile, i64),
     narrowed: impl Fn(Tile) -> Tile,
 ) -> Vec<(Tile, Vec<Tile>)> {
-    let mut pipeline = share.pipeline((rows.0, rows.1, size), (columns.0, columns.1, width));
+    let mut pipeline = worker.pipeline((rows.0, rows.1, size), (columns.0, columns.1, width));
     let mut stages = Vec::new();
     while let Some(stage) = pipeline.__cenju_next_stage().unwrap() {
         let (start, end) = narrowed(stage);
@@ -173,8 +215,8 @@ fn stages_and_steps_cover_each_range() {
     let cases = ranges().flat_map(|rows| {
         [(1, 70), (3, 0), (16, -5), (30, 300)].map(|(size, end)| (rows, size, (Int(-3), Int(end))))
     });
-    let job = |share: Share<'_>, (rows, size, columns)| {
-        stages(share, (rows, size), (columns, 64), narrowed)
+    let job = |worker: Worker<'_>, (rows, size, columns)| {
+        stages(worker, (rows, size), (columns, 64), narrowed)
     };
     on_teams(cases, job, |(rows, size, columns), results| {
         let tiles: Vec<Vec<_>> =
@@ -197,8 +239,8 @@ fn a_step_follows_all_earlier_stages() {
     let columns = |row: i64| (row * 37 % 200, row * 37 % 200 + row * 53 % 170 - 20);
     for pes in [2, 3, 5] {
         let visits: Vec<_> = (0..400).map(|_| AtomicU64::new(0)).collect();
-        let body = |share: Share<'_>| {
-            let mut pipeline = share.pipeline((Int(0), Int(ROWS), 1), (Int(0), Int(400), 16));
+        let body = |worker: Worker<'_>| {
+            let mut pipeline = worker.pipeline((Int(0), Int(ROWS), 1), (Int(0), Int(400), 16));
             while let Some((Int(row), _)) = pipeline.__cenju_next_stage().unwrap() {
                 pipeline.__cenju_narrow(Int(columns(row).0), Int(columns(row).1));
                 while let Some((_, Int(end))) = pipeline.__cenju_next_step().unwrap() {
@@ -222,10 +264,10 @@ fn a_step_follows_all_earlier_stages() {
 fn vast_pipelines_keep_the_marks_comparable() {
     let (columns, few) = ((Int(0), Int(1 << 55)), |_| (Int(5), Int(7)));
     // 64 rows take a whole era of marks, and 65 are left to the first PE.
-    let job = |share: Share<'_>, rows| {
-        let stages = stages(share, ((Int(0), Int(rows)), 1), (columns, 1), few);
+    let job = |worker: Worker<'_>, rows| {
+        let stages = stages(worker, ((Int(0), Int(rows)), 1), (columns, 1), few);
         if rows == 65 {
-            share.meet_neighbours(HUGE.0, HUGE.1, 1).unwrap();
+            worker.meet_neighbours(HUGE.0, HUGE.1, 1).unwrap();
         }
         stages.into_iter().map(|(stage, _)| stage).collect::<Vec<_>>()
     };
@@ -238,13 +280,15 @@ fn vast_pipelines_keep_the_marks_comparable() {
 #[test]
 fn a_member_that_never_waits_cannot_lap_another() {
     let finished = AtomicU64::new(0);
-    let body = |share: Share<'_>| {
-        if !share.is_first() {
+    let body = |worker: Worker<'_>| {
+        if !worker.is_first() {
             std::thread::sleep(std::time::Duration::from_millis(20));
             assert!(finished.load(Relaxed) <= 128);
         }
         for _ in 0..600 {
-            stages(share, ((Int(0), Int(1)), 1), ((Int(0), Int(1 << 55)), 1), |_| (Int(0), Int(0)));
+            stages(worker, ((Int(0), Int(1)), 1), ((Int(0), Int(1 << 55)), 1), |_| {
+                (Int(0), Int(0))
+            });
             finished.fetch_add(1, Relaxed);
         }
     };
@@ -257,8 +301,9 @@ fn a_halo_that_crosses_a_block_needs_everyone() {
     // The last PE stays away, which the first notices only at a full barrier.
     for (end, halo, passes) in [(6, 2, 1), (5, 2, 0), (3, 0, 1), (2, 0, 0), (-9, 1, 0)] {
         let passed = AtomicU64::new(0);
-        let body = |share: Share<'_>| {
-            if share.rank_and_size().0 < 2 && share.meet_neighbours(Int(0), Int(end), halo).is_ok()
+        let body = |worker: Worker<'_>| {
+            if worker.rank_and_size().0 < 2
+                && worker.meet_neighbours(Int(0), Int(end), halo).is_ok()
             {
                 passed.fetch_add(1, Relaxed);
             }
@@ -269,18 +314,22 @@ fn a_halo_that_crosses_a_block_needs_everyone() {
 }
 
 #[test]
-fn room_is_dense_and_starts_as_zeroes() {
+fn a_buffer_is_dense_and_starts_as_zeroes() {
     let ty = Type::<u32>::UNKNOWN;
-    let mut room = ty.primitive("").unwrap().room();
-    assert_eq!(room.__cenju_view([Int(1 << 60), Int(-1), Int(1 << 60)]).bytes(), 0);
-    let view = room.__cenju_view([Int(2), Int(3), Int(4)]);
+    let mut buffer = ty.primitive("").unwrap().buffer();
+    assert_eq!(buffer.__cenju_view([Int(1 << 60), Int(-1), Int(1 << 60)]).bytes(), 0);
+    let view = buffer.__cenju_view([Int(2), Int(3), Int(4)]);
     assert_eq!(view.bytes(), 96);
     // SAFETY: all subscripts are in bounds, and each reference ends before the next is made.
     unsafe {
         *view.at_mut(ty, [Int(1), Int(0), Int(2)]) = 7;
-        view.window([Int(1), Int(2), Int(1)], Int(3)).__cenju_elements().fill(9);
-        let flat = room.__cenju_view([Int(24)]).run([Int(12)], 12);
+        let span = Int(1).to(Int(4));
+        exclusive([view.window(span, [Int(1), Int(2), Int(4)], -1)], |[window]| {
+            span.into_iter()
+                .for_each(|at| *view.through(window).at_mut(ty, [Int(1), Int(2), at]) = 9);
+        });
+        let flat = buffer.__cenju_view([Int(24)]).run([Int(12)], 12);
         assert_eq!(flat, [0, 0, 7, 0, 0, 0, 0, 0, 0, 9, 9, 9]);
-        assert_eq!(*room.__cenju_view([Int(2); 6]).at(ty, [Int(1); 6]), 0);
+        assert_eq!(*buffer.__cenju_view([Int(2); 6]).at(ty, [Int(1); 6]), 0);
     }
 }

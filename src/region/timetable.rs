@@ -7,7 +7,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use super::settings::SETTINGS;
-use super::{Share, Work};
+use super::{Work, Worker};
 use crate::machine::float;
 use crate::schedule::{Dag, Latencies, Lists, Plan, Step, plan_coarse};
 
@@ -47,7 +47,7 @@ pub(super) struct Slot {
     pub(super) signals: u32,
 }
 
-impl Share<'_> {
+impl Worker<'_> {
     /// Every PE must pass the same tasks, and the same work for each.
     #[inline(always)]
     pub fn timetable<const N: usize>(
@@ -62,8 +62,8 @@ impl Share<'_> {
 
 impl Timetable {
     #[inline(always)]
-    pub fn __cenju_gives(&self, share: Share<'_>, task: usize) -> bool {
-        let both = self.0.as_ref().zip(share.0);
+    pub fn __cenju_gives(&self, worker: Worker<'_>, task: usize) -> bool {
+        let both = self.0.as_ref().zip(worker.0);
         both.is_none_or(|(table, member)| table.slots[task].rank as usize == member.rank)
     }
 }

@@ -4,12 +4,11 @@
 //!
 //! 1. Each subscript is within the view's extent in its dimension.
 //! 2. While the result is in use, no other PE writes those elements, nor reads them if they are
-//!    being written. This PE reaches the elements of a [`Window`] through the window alone.
+//!    being written. This PE reaches the elements of a [`Window`](super::window::Window) through the window alone.
 //! 3. A [`Type`] that is passed is that of the elements. The user's code is typed by it, and so
 //!    compiles even for a container that a region cannot use. Lifetimes are not compared, so a
 //!    reference that is stored must point where it does in the original code.
 
-use std::marker::PhantomData;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::ptr::slice_from_raw_parts_mut;
@@ -121,11 +120,18 @@ impl<'a, L: Layout<DEPTH>, const DEPTH: usize, const WRITE: bool> View<'a, L, DE
         self.0.extents.into_iter().fold(size_of::<L::Element>(), usize::saturating_mul)
     }
 
-    /// Establishes rule 3.
-    #[inline(always)]
-    pub fn holds<T: ?Sized>(self, ty: Type<T>, what: &'static str) -> Result<(), Reason> {
-        let is_same = ty.is_same(Type::<L::Element>::UNKNOWN);
-        if is_same { Ok(()) } else { Err(Reason::ForeignArray(what)) }
+    /// Establishes rule 3, and that the elements can be used from other threads.
+    #[inline]
+    pub fn shares<T: ?Sized>(
+        self,
+        ty: Type<T>,
+        array: &'static str,
+        element: &'static str,
+    ) -> Result<(), Reason> {
+        if !ty.is_same(Type::<L::Element>::UNKNOWN) {
+            return Err(Reason::ForeignArray(array));
+        }
+        ty.shareable(element).map(drop)
     }
 
     /// Whether each of some fields of an element can be borrowed on its own.
@@ -278,78 +284,6 @@ impl<'a, L: Layout<DEPTH>, const DEPTH: usize> View<'a, L, DEPTH, true> {
         // SAFETY: by rule 2 nothing else uses the elements meanwhile.
         unsafe { &mut *self.locate_run(first, length) }
     }
-
-    /// # Safety
-    ///
-    /// As for [`Self::run`], and there is at least one element.
-    #[inline(always)]
-    pub unsafe fn window(self, first: [Int; DEPTH], length: Int) -> Window<'a, L, DEPTH> {
-        debug_assert!(first[DEPTH - 1] + length <= self.extent(DEPTH - 1), "a guard is missing");
-        Window {
-            // SAFETY: by rule 1 there is such an element.
-            first: unsafe { L::locate(&self.0, first) },
-            length: length.0 as usize,
-            borrow: PhantomData,
-        }
-    }
-}
-
-/// What an innermost loop writes of one row.
-pub struct Window<'a, L: Layout<DEPTH>, const DEPTH: usize> {
-    first: *mut L::Element,
-    length: usize,
-    borrow: PhantomData<&'a mut ()>,
-}
-
-/// The optimiser uses vectors once it knows that no other pointer reaches a window, and it learns
-/// that only from a `&mut` parameter of the very function that holds the loop.
-impl<'a, L: Layout<DEPTH>, const DEPTH: usize> Window<'a, L, DEPTH> {
-    /// That parameter's argument.
-    ///
-    /// # Safety
-    ///
-    /// It is called once.
-    #[inline(always)]
-    pub unsafe fn __cenju_elements(&self) -> &'a mut [L::Element] {
-        // SAFETY: these lie side by side, and by rule 2 nothing else uses them meanwhile.
-        unsafe { std::slice::from_raw_parts_mut(self.first, self.length) }
-    }
-
-    #[inline(always)]
-    pub fn __cenju_cursor(&self, elements: &mut [L::Element]) -> Cursor<L::Element> {
-        Cursor { first: elements.as_mut_ptr() }
-    }
-}
-
-/// The way into a [`Window`], made from its own elements.
-pub struct Cursor<E> {
-    first: *mut E,
-}
-
-impl<E> Cursor<E> {
-    /// # Safety
-    ///
-    /// Rule 3. `offset` is less than the window's length, and is not negative.
-    #[inline(always)]
-    pub unsafe fn __cenju_at_mut<T: ?Sized>(&mut self, _: Type<T>, offset: Int) -> &mut T {
-        // SAFETY: the element is the window's.
-        unsafe { &mut *self.locate(offset) }
-    }
-
-    /// # Safety
-    ///
-    /// As for [`Self::__cenju_at_mut`].
-    #[inline(always)]
-    pub unsafe fn __cenju_at<T: ?Sized>(&self, _: Type<T>, offset: Int) -> &T {
-        // SAFETY: the element is the window's.
-        unsafe { &*self.locate(offset) }
-    }
-
-    #[inline(always)]
-    unsafe fn locate<T: ?Sized>(&self, Int(offset): Int) -> *mut T {
-        // SAFETY: the offset is inside the window, and by rule 3 the pointers are of one type.
-        unsafe { retype(self.first.add(offset as usize)) }
-    }
 }
 
 /// Unlike `transmute_copy`, this keeps the pointer out of memory.
@@ -358,7 +292,7 @@ impl<E> Cursor<E> {
 ///
 /// `T` is sized.
 #[inline(always)]
-unsafe fn retype<E, T: ?Sized>(from: *mut E) -> *mut T {
+pub(super) unsafe fn retype<E, T: ?Sized>(from: *mut E) -> *mut T {
     union Pointer<E, T: ?Sized> {
         from: *mut E,
         to: *mut T,

@@ -14,53 +14,69 @@ use super::precheck::integer_of;
 /// Stands for a type, which inference learns from calls of [`Type::is`].
 pub struct Type<T: ?Sized>(PhantomData<fn() -> *const T>);
 
+#[inline]
+pub fn unknown<T: ?Sized>() -> Type<T> {
+    Type::UNKNOWN
+}
+
 impl<T: ?Sized> Type<T> {
     pub const UNKNOWN: Self = Self(PhantomData);
 
-    #[inline(always)]
+    #[inline]
     pub fn of(_: &T) -> Self {
         Self::UNKNOWN
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn at(_: *const T) -> Self {
         Self::UNKNOWN
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn is(self, _: &T) {}
 
     /// Needs no reference, which a field of a packed struct cannot have.
-    #[inline(always)]
+    #[inline]
     pub fn is_at(self, _: *const T) {}
 
-    #[inline(always)]
+    #[inline]
     pub fn equals(self, _: Self) {}
 
     /// Lifetimes aside.
-    #[inline(always)]
+    #[inline]
     pub fn is_same<U: ?Sized>(self, _: Type<U>) -> bool {
         typeid::of::<T>() == typeid::of::<U>()
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn is_or_refers_to<U: ?Sized>(self, other: Type<U>) -> bool {
         self.is_same(other)
             || self.is_same(Type::<&U>::UNKNOWN)
             || self.is_same(Type::<&mut U>::UNKNOWN)
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn primitive(self, what: &'static str) -> Result<Known<T>, Reason> {
         class_of(typeid::of::<T>()).map(|_| Known(self)).ok_or(Reason::NotPrimitive(what))
     }
 
-    #[inline(always)]
+    #[inline]
+    pub fn is_number(self) -> bool {
+        class_of(typeid::of::<T>()).is_some()
+    }
+
+    /// For a type that [is a number](Self::is_number).
+    #[inline]
+    pub fn number(self) -> Known<T> {
+        if self.is_number() { Known(self) } else { never() }
+    }
+
+    #[inline]
     pub fn is_among(self, classes: &[Class]) -> bool {
         class_of(typeid::of::<T>()).is_some_and(|class| classes.contains(&class))
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn refers_to_any_of(self, classes: &[Class]) -> bool {
         let ty = typeid::of::<T>();
         let class = class_behind_shared(ty).or(class_behind_exclusive(ty));
@@ -68,7 +84,7 @@ impl<T: ?Sized> Type<T> {
     }
 
     /// Whether its operators are the standard ones.
-    #[inline(always)]
+    #[inline]
     pub fn is_arithmetic(self) -> bool {
         let ty = typeid::of::<T>();
         class_of(ty).or(class_behind_shared(ty)).or(class_behind_exclusive(ty)).is_some()
@@ -76,7 +92,7 @@ impl<T: ?Sized> Type<T> {
     }
 
     /// Whether an operation on it can panic, given whether it can on integers.
-    #[inline(always)]
+    #[inline]
     pub fn may_panic(self, integers_may: bool) -> bool {
         let integers = [Class::Signed, Class::Unsigned];
         !self.is_arithmetic()
@@ -97,13 +113,13 @@ impl<T: ?Sized> Type<T> {
     }
 
     /// Whether its `type_name` begins and ends so.
-    #[inline(always)]
+    #[inline]
     pub fn is_named(self, start: &str, end: &str) -> bool {
         let name = std::any::type_name::<T>();
         name.starts_with(start) && name.ends_with(end)
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn has_no_destructor(self) -> bool {
         !std::mem::needs_drop::<T>()
     }
@@ -111,7 +127,7 @@ impl<T: ?Sized> Type<T> {
     /// # Safety
     ///
     /// `T` is sized.
-    #[inline(always)]
+    #[inline]
     pub unsafe fn cast(self, pointer: *const ()) -> *const T {
         // SAFETY: both pointers are thin.
         unsafe { transmute_copy(&pointer) }
@@ -124,18 +140,18 @@ impl<T: ?Sized> Type<T> {
 }
 
 impl<T> Type<T> {
-    #[inline(always)]
+    #[inline]
     pub fn pass(self, value: T) -> T {
         value
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn size(self) -> usize {
         size_of::<T>()
     }
 
     /// Gives back the number of these for which a `Vec` is about to make room.
-    #[inline(always)]
+    #[inline]
     pub fn allocatable<N>(self, count: N) -> N {
         const LARGE: usize = 1 << 26;
         if let Some(count) = integer_of(&count).and_then(|count| usize::try_from(count).ok())
@@ -155,7 +171,7 @@ impl<T> Type<T> {
     }
 
     /// For the type of a call of a method of [`Unsettled`].
-    #[inline(always)]
+    #[inline]
     pub fn is_inherent(self) -> bool {
         size_of::<T>() > 0
     }
@@ -163,7 +179,7 @@ impl<T> Type<T> {
     /// # Safety
     ///
     /// The types are the same, and the value lives as long as the user's code needs it to.
-    #[inline(always)]
+    #[inline]
     pub unsafe fn to<U>(self, _: Type<U>) -> Converter<T, U> {
         Converter(PhantomData)
     }
@@ -173,7 +189,7 @@ impl<T> Type<T> {
 pub struct Converter<T, U>(PhantomData<fn(T) -> U>);
 
 impl<T, U> Converter<T, U> {
-    #[inline(always)]
+    #[inline]
     pub fn convert(self, value: T) -> U {
         // SAFETY: the types are the same.
         unsafe { transmute_copy(&ManuallyDrop::new(value)) }
@@ -183,7 +199,7 @@ impl<T, U> Converter<T, U> {
 /// # Safety
 ///
 /// The types are the same, and sized.
-#[inline(always)]
+#[inline]
 pub unsafe fn swap<T: ?Sized, U: ?Sized>(left: &mut T, right: &mut U) {
     let size = size_of_val(left);
     // SAFETY: both are exclusive references to a `T`, and the swap is untyped.

@@ -3,7 +3,8 @@
 use std::ops::Add;
 
 use super::periods::{LEAST_PART, is_too_near};
-use super::{Int, Task};
+use super::settings::SETTINGS;
+use super::{Int, Iterations, Task};
 
 #[derive(Clone, Copy, Default)]
 pub struct Work {
@@ -21,42 +22,36 @@ impl Work {
     pub(super) const FINEST_GRAIN: f64 = 400.0;
     pub(super) const COARSEST_GRAIN: f64 = 1200.0;
 
-    pub const BARRIER: Self = Self::barriers(1.0);
-
-    #[inline(always)]
+    #[inline]
     pub const fn barriers(barriers: f64) -> Self {
         Self { barriers, ..Self::serial(0.0) }
     }
 
-    #[inline(always)]
+    #[inline]
     pub const fn serial(nanoseconds: f64) -> Self {
         Self { divided: 0.0, serial: nanoseconds, barriers: 0.0, width: 0.0 }
     }
 
-    /// A loop, taking its middle iteration as typical.
-    #[inline(always)]
-    pub fn repeated(start: Int, end: Int, iteration: impl FnOnce(Int) -> Self) -> Self {
-        let (trips, middle) = trips(start, end);
-        let Self { divided, serial, barriers, width } = iteration(middle);
-        Self { divided: divided * trips, serial: serial * trips, barriers: barriers * trips, width }
-    }
-
-    /// A loop whose iterations the PEs share.
-    #[inline(always)]
-    pub fn divided(start: Int, end: Int, iteration: impl FnOnce(Int) -> Self) -> Self {
-        let (trips, middle) = trips(start, end);
-        Self { divided: iteration(middle).serial * trips, width: trips, ..Self::default() }
-    }
-
-    /// Loops that have been rearranged, so that these fractions of their time are divided and serial.
-    #[inline(always)]
-    pub fn restructured(self, divided: f64, serial: f64, barriers: f64) -> Self {
+    /// Loops that have been rearranged, so that this part of their time is divided.
+    #[inline]
+    pub fn restructured(self, divided: f64, barriers: f64) -> Self {
         let time = self.total();
-        Self { divided: time * divided, serial: time * serial, barriers, width: f64::INFINITY }
+        Self {
+            divided: time * divided,
+            serial: time * (1.0 - divided),
+            barriers,
+            width: f64::INFINITY,
+        }
     }
 
-    /// A serial loop of `trips` iterations, run by [`Share::periods`](super::Share::periods).
-    #[inline(always)]
+    /// What `change` makes of it, unless the loops keep their order after all.
+    #[inline]
+    pub fn unless(self, keeps_order: bool, change: impl FnOnce(Self) -> Self) -> Self {
+        if keeps_order { self } else { change(self) }
+    }
+
+    /// A serial loop of `trips` iterations, run by [`Worker::periods`](super::Worker::periods).
+    #[inline]
     pub fn in_periods(self, trips: Int, distance: Int, meets: bool) -> Self {
         let distance = distance.0.unsigned_abs();
         if is_too_near(distance) {
@@ -71,7 +66,7 @@ impl Work {
     }
 
     /// A graph whose tasks have this work. On enough PEs it takes as long as its longest path.
-    #[inline(always)]
+    #[inline]
     pub fn tasks<const N: usize>(tasks: &[Task; N], works: [Self; N]) -> Self {
         /// A strand that is so many times shorter than the longest path earns no PE.
         const NEGLIGIBLE: f64 = 16.0;
@@ -90,20 +85,22 @@ impl Work {
         Self { divided, serial: total - divided, barriers: 0.0, width }
     }
 
-    /// The iteration that is taken as typical.
-    #[inline(always)]
-    pub fn middle(start: Int, end: Int) -> Int {
-        trips(start, end).1
+    /// Gives each PE at least `least` of `columns`.
+    #[inline]
+    pub fn narrowed(self, columns: Iterations, least: i64) -> Self {
+        Self { width: columns.trips() / least as f64, ..self }
     }
 
-    /// Gives each PE at least `least` of `start..end`.
-    #[inline(always)]
-    pub fn narrowed(self, start: Int, end: Int, least: i64) -> Self {
-        Self { width: trips(start, end).0 / least as f64, ..self }
+    /// The most rows of a nested `Vec` that it is worth listing.
+    #[inline]
+    pub fn most_rows(self) -> usize {
+        /// Nanoseconds to list one, with a margin.
+        const ROW: f64 = 2.0;
+        if SETTINGS.grain == Some(0.0) { usize::MAX } else { (self.total() / ROW) as usize }
     }
 
     /// Nanoseconds on one PE.
-    #[inline(always)]
+    #[inline]
     pub(super) fn total(&self) -> f64 {
         self.divided + self.serial
     }
@@ -133,16 +130,42 @@ impl Work {
     }
 }
 
-#[inline(always)]
-fn trips(start: Int, end: Int) -> (f64, Int) {
-    let trips = end.0.saturating_sub(start.0).max(0);
-    (trips as f64, start + trips / 2)
+impl Iterations {
+    #[inline]
+    fn trips(self) -> f64 {
+        self.end.0.saturating_sub(self.start.0).max(0) as f64
+    }
+
+    /// The nanoseconds for a loop on one PE, given those for a typical iteration.
+    #[inline]
+    pub fn times(self, iteration: f64) -> f64 {
+        self.trips() * iteration
+    }
+
+    /// A loop whose every iteration every PE goes through.
+    #[inline]
+    pub fn repeats(self, Work { divided, serial, barriers, width }: Work) -> Work {
+        let trips = self.trips();
+        Work { divided: divided * trips, serial: serial * trips, barriers: barriers * trips, width }
+    }
+
+    /// A loop whose iterations the PEs share.
+    #[inline]
+    pub fn divides(self, iteration: f64) -> Work {
+        Work { divided: self.times(iteration), width: self.trips(), ..Work::default() }
+    }
+
+    /// Whether the loop is too short for a restructured nest to pay.
+    #[inline]
+    pub fn falls_short(self, least: i64) -> bool {
+        (self.end - self.start).0 < least && SETTINGS.grain != Some(0.0)
+    }
 }
 
 impl Add for Work {
     type Output = Self;
 
-    #[inline(always)]
+    #[inline]
     fn add(self, other: Self) -> Self {
         Self {
             divided: self.divided + other.divided,
@@ -158,9 +181,7 @@ mod tests {
     use super::*;
 
     fn sweeps(rows: i64, row_time: f64) -> Work {
-        let sweep =
-            |_| Work::divided(Int(0), Int(rows), |_| Work::serial(row_time)) + Work::BARRIER;
-        Work::repeated(Int(0), Int(1000), sweep)
+        Int(0).to(Int(1000)).repeats(Int(0).to(Int(rows)).divides(row_time) + Work::barriers(1.0))
     }
 
     #[test]
@@ -181,10 +202,10 @@ mod tests {
 
     #[test]
     fn rearranged_work_has_no_limit_of_width() {
-        assert_eq!(Work::serial(1e9).restructured(1.0, 0.0, 0.0).best_team(64, 500.0).0, 64);
-        let work = Work::serial(1e6).restructured(0.5, 0.25, 98.0);
-        assert_eq!((work.total(), work.best_team(64, 500.0).0), (75e4, 7));
-        assert_eq!(work.narrowed(Int(0), Int(200), 64).best_team(64, 500.0).0, 3);
+        assert_eq!(Work::serial(1e9).restructured(1.0, 0.0).best_team(64, 500.0).0, 64);
+        let work = Work::serial(1e6).restructured(0.5, 98.0);
+        assert_eq!((work.total(), work.best_team(64, 500.0).0), (1e6, 7));
+        assert_eq!(work.narrowed(Int(0).to(Int(200)), 64).best_team(64, 500.0).0, 3);
     }
 
     #[test]

@@ -2,24 +2,24 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
-use cenju::__private::{Int, Pace, Share, Task, Work, report_if_earliest, run_catching, run_on};
+use cenju::__private::{Int, Pace, Task, Work, Worker, report_if_earliest, run_catching, run_on};
 use cenju::{ErrorKind, Machine};
 
 use crate::{Plain, fail, model, pes};
 
-fn rank(share: Share<'_>, pes: usize) -> usize {
-    share.own_block(Int(0), Int(pes as i64)).next().unwrap().0.0 as usize
+fn rank(worker: Worker<'_>, pes: usize) -> usize {
+    worker.block(Int(0), Int(pes as i64)).0.0 as usize
 }
 
 /// In each step every PE writes a cell, and then reads its neighbours'.
 fn exchange_halos(machine: &Machine, steps: usize) {
     let count = machine.pes();
     let cells = [(); 2].map(|()| Plain::several(count));
-    let body = |share: Share<'_>| {
-        let rank = rank(share, count);
+    let body = |worker: Worker<'_>| {
+        let rank = rank(worker, count);
         for step in 1..=steps {
             cells[step % 2][rank].set(step);
-            share.meet_neighbours(Int(0), Int(count as i64), 1).unwrap();
+            worker.meet_neighbours(Int(0), Int(count as i64), 1).unwrap();
             for cell in &cells[step % 2][rank.saturating_sub(1)..count.min(rank + 2)] {
                 assert_eq!(cell.get(), step);
             }
@@ -29,9 +29,9 @@ fn exchange_halos(machine: &Machine, steps: usize) {
 }
 
 /// Each stage counts its visits to the columns that it lists, or skips the inner loop.
-fn sweep(share: Share<'_>, cells: &[Plain], stages: &[Option<(i64, i64)>]) -> Option<()> {
-    let mut pipeline =
-        share.pipeline((Int(0), Int(stages.len() as i64), 1), (Int(0), Int(cells.len() as i64), 1));
+fn sweep(worker: Worker<'_>, cells: &[Plain], stages: &[Option<(i64, i64)>]) -> Option<()> {
+    let mut pipeline = worker
+        .pipeline((Int(0), Int(stages.len() as i64), 1), (Int(0), Int(cells.len() as i64), 1));
     while let Some((Int(stage), _)) = pipeline.__cenju_next_stage().ok()? {
         let Some((start, end)) = stages[stage as usize] else { continue };
         pipeline.__cenju_narrow(Int(start), Int(end));
@@ -51,9 +51,9 @@ fn sweep(share: Share<'_>, cells: &[Plain], stages: &[Option<(i64, i64)>]) -> Op
 /// Every chunk of each loop must be taken once.
 fn take_tickets(machine: &Machine, loops: &[usize]) {
     let cells: Vec<_> = loops.iter().map(|&chunks| Plain::several(chunks)).collect();
-    let body = |share: Share<'_>| {
+    let body = |worker: Worker<'_>| {
         for cells in &cells {
-            for (Int(chunk), _) in share.self_scheduled(Int(0), Int(cells.len() as i64)) {
+            for (Int(chunk), _) in worker.self_scheduled(Int(0), Int(cells.len() as i64), false) {
                 cells[chunk as usize].set(cells[chunk as usize].get() + 1);
             }
         }
@@ -63,36 +63,36 @@ fn take_tickets(machine: &Machine, loops: &[usize]) {
 }
 
 /// Two tasks, and then two that read both. Each PE must pass through all four.
-fn butterfly(share: Share<'_>, run: impl Fn(usize)) -> Option<()> {
+fn butterfly(worker: Worker<'_>, run: impl Fn(usize)) -> Option<()> {
     const TASKS: &[Task; 4] = &[
         Task { strand: 0, inputs: &[] },
         Task { strand: 1, inputs: &[] },
         Task { strand: 2, inputs: &[0, 1] },
         Task { strand: 3, inputs: &[0, 1] },
     ];
-    let timetable = share.timetable(TASKS, || [Work::serial(1e6); 4]);
-    let mut lane = timetable.__cenju_lane(share).ok()?;
+    let timetable = worker.timetable(TASKS, || [Work::serial(1e6); 4]);
+    let mut lane = timetable.__cenju_lane(worker).ok()?;
     for task in 0..TASKS.len() {
         if lane.__cenju_begin().ok()? {
-            share.reach(task as u32, Int(0)).ok()?;
+            worker.reach(task as u32, Int(0)).ok()?;
             run(task);
             lane.__cenju_end();
         }
     }
     lane.finish();
-    share.barrier().ok()
+    worker.barrier().ok()
 }
 
 fn run_butterflies(machine: &Machine, rounds: usize) {
     let (cells, ranks) = (Plain::several(4), Plain::several(4));
-    let body = |share: Share<'_>| {
+    let body = |worker: Worker<'_>| {
         for round in 1..=rounds {
             let run = |task: usize| {
                 assert!(task < 2 || cells[..2].iter().all(|input| input.get() == round));
                 cells[task].set(cells[task].get() + 1);
-                ranks[task].set(rank(share, machine.pes()));
+                ranks[task].set(rank(worker, machine.pes()));
             };
-            butterfly(share, run).unwrap();
+            butterfly(worker, run).unwrap();
         }
     };
     run_on(machine, body).unwrap();
@@ -107,7 +107,7 @@ fn tasks_wait_for_their_inputs() {
 }
 
 /// Runs a region that panics with a number, and returns that.
-fn panic_of(machine: &Machine, body: impl Fn(Share<'_>) + Sync) -> usize {
+fn panic_of(machine: &Machine, body: impl Fn(Worker<'_>) + Sync) -> usize {
     let payload = catch_unwind(AssertUnwindSafe(|| run_catching(machine, body))).unwrap_err();
     *payload.downcast().unwrap()
 }
@@ -121,7 +121,7 @@ fn the_earliest_task_that_panics_is_the_failure() {
                     resume_unwind(Box::new(task));
                 }
             };
-            let body = |share: Share<'_>| assert!(butterfly(share, run).is_none());
+            let body = |worker: Worker<'_>| assert!(butterfly(worker, run).is_none());
             assert_eq!(panic_of(machine, body), culprits[0]);
         });
     }
@@ -135,9 +135,9 @@ fn earlier_iterations_finish_and_the_caller_reports_the_earliest_panic() {
         model(pes(count), 1, move |machine| {
             let (cells, reports) = (Plain::several(4), Plain::several(4));
             let caller = loom::thread::current().id();
-            let body = |share: Share<'_>| {
-                for iteration in (rank(share, count)..4).step_by(count) {
-                    if share.reach(1, Int(iteration as i64)).is_err() {
+            let body = |worker: Worker<'_>| {
+                for iteration in (rank(worker, count)..4).step_by(count) {
+                    if worker.reach(1, Int(iteration as i64)).is_err() {
                         return;
                     }
                     if culprits.contains(&iteration) {
@@ -151,7 +151,7 @@ fn earlier_iterations_finish_and_the_caller_reports_the_earliest_panic() {
                     }
                     cells[iteration].set(1);
                 }
-                assert!(share.barrier().is_err());
+                assert!(worker.barrier().is_err());
             };
             assert_eq!(panic_of(machine, body), culprits[0]);
             assert!(cells[..culprits[0]].iter().all(|cell| cell.get() == 1));
@@ -171,7 +171,7 @@ fn neighbours() {
 fn a_pipeline_comes_round_to_the_first_pe() {
     model(pes(2), 2, |machine| {
         let cells = Plain::several(2);
-        run_on(machine, |share| sweep(share, &cells, &[Some((0, 2)); 3]).unwrap()).unwrap();
+        run_on(machine, |worker| sweep(worker, &cells, &[Some((0, 2)); 3]).unwrap()).unwrap();
     });
 }
 
@@ -180,7 +180,7 @@ fn a_pipeline_orders_stages_across_one_that_skips_columns() {
     for middle in [None, Some((0, 1)), Some((1, 2))] {
         model(pes(3), 1, move |machine| {
             let (cells, stages) = (Plain::several(2), [Some((0, 2)), middle, Some((0, 2))]);
-            run_on(machine, |share| sweep(share, &cells, &stages).unwrap()).unwrap();
+            run_on(machine, |worker| sweep(worker, &cells, &stages).unwrap()).unwrap();
         });
     }
 }
@@ -191,9 +191,9 @@ fn marks_agree_after_a_pipeline() {
     for stages in 1..=2 {
         model(pes(2), 2, move |machine| {
             let cells = Plain::several(1);
-            let body = |share: Share<'_>| {
-                sweep(share, &cells, &vec![Some((0, 1)); stages]).unwrap();
-                share.meet_neighbours(Int(0), Int(2), 1).unwrap();
+            let body = |worker: Worker<'_>| {
+                sweep(worker, &cells, &vec![Some((0, 1)); stages]).unwrap();
+                worker.meet_neighbours(Int(0), Int(2), 1).unwrap();
                 assert_eq!(cells[0].get(), stages);
             };
             run_on(machine, body).unwrap();
@@ -206,8 +206,8 @@ fn periods_meet() {
     model(pes(2), 2, |machine| {
         let cells = Plain::several(2);
         // The second PE has no part of the last period, and the first reads what it wrote.
-        let body = |share: Share<'_>| {
-            let mut periods = share.periods(Int(0), Int(70), Int(64), true);
+        let body = |worker: Worker<'_>| {
+            let mut periods = worker.periods(Int(0), Int(70), Int(64), true);
             while let Some((Int(start), _)) = periods.__cenju_next().unwrap() {
                 match start {
                     64 => assert!(cells.iter().all(|cell| cell.get() == 1)),
@@ -220,10 +220,15 @@ fn periods_meet() {
 }
 
 /// In each sweep the PEs take turns to count its cell up.
-fn take_turns(share: Share<'_>, count: usize, cells: &[Plain], directions: &[bool]) -> Option<()> {
-    let rank = rank(share, count);
+fn take_turns(
+    worker: Worker<'_>,
+    count: usize,
+    cells: &[Plain],
+    directions: &[bool],
+) -> Option<()> {
+    let rank = rank(worker, count);
     for (cell, &is_reversed) in cells.iter().zip(directions) {
-        let turn = share.await_turn(is_reversed).ok()?;
+        let turn = worker.await_turn(is_reversed).ok()?;
         assert_eq!(cell.get(), if is_reversed { count - 1 - rank } else { rank });
         cell.set(cell.get() + 1);
         turn.pass_on();
@@ -238,7 +243,8 @@ fn a_turn_follows_all_earlier_ones() {
     {
         model(pes(count), preemptions, move |machine| {
             let cells = Plain::several(directions.len());
-            run_on(machine, |share| take_turns(share, count, &cells, directions).unwrap()).unwrap();
+            run_on(machine, |worker| take_turns(worker, count, &cells, directions).unwrap())
+                .unwrap();
         });
     }
 }
@@ -247,11 +253,11 @@ fn a_turn_follows_all_earlier_ones() {
 fn a_failure_ends_the_wait_for_a_turn() {
     model(pes(2), 2, |machine| {
         let cells = Plain::several(1);
-        let body = |share: Share<'_>| {
-            if share.is_first() {
+        let body = |worker: Worker<'_>| {
+            if worker.is_first() {
                 fail();
             }
-            assert!(take_turns(share, 2, &cells, &[false]).is_none());
+            assert!(take_turns(worker, 2, &cells, &[false]).is_none());
         };
         assert_eq!(run_on(machine, body).unwrap_err().kind(), ErrorKind::Panic);
         exchange_halos(machine, 1);
@@ -259,10 +265,10 @@ fn a_failure_ends_the_wait_for_a_turn() {
 }
 
 /// A time loop with a review before each step but the first, at which the team does as `orders` say.
-fn paced_steps(share: Share<'_>, cells: &[Plain], orders: &[bool]) -> Option<()> {
+fn paced_steps(worker: Worker<'_>, cells: &[Plain], orders: &[bool]) -> Option<()> {
     let mut next = orders.iter();
-    let judge = share.is_first().then(|| Box::new(|_, _| (*next.next().unwrap(), 1_u64)) as _);
-    let (mut pace, mut done) = (Pace::new(share, 1, judge), 0);
+    let judge = worker.is_first().then(|| Box::new(|_, _| (*next.next().unwrap(), 1_u64)) as _);
+    let (mut pace, mut done) = (Pace::new(worker, 1, judge), 0);
     for step in 0..=orders.len() {
         if pace.__cenju_is_due() {
             ([], [done]) = pace.__cenju_review(([], [done])).ok()?;
@@ -273,7 +279,7 @@ fn paced_steps(share: Share<'_>, cells: &[Plain], orders: &[bool]) -> Option<()>
         if pace.__cenju_skips() {
             continue;
         }
-        let team = pace.__cenju_share();
+        let team = pace.__cenju_worker();
         for cell in team
             .own_block(Int(0), Int(2))
             .flat_map(|(start, end)| &cells[start.0 as usize..end.0 as usize])
@@ -284,7 +290,7 @@ fn paced_steps(share: Share<'_>, cells: &[Plain], orders: &[bool]) -> Option<()>
         done += 1;
     }
     pace.finish(([], [done])).ok()?;
-    assert_eq!(cells[rank(share, 2)].get(), orders.len() + 1);
+    assert_eq!(cells[rank(worker, 2)].get(), orders.len() + 1);
     Some(())
 }
 
@@ -293,7 +299,7 @@ fn a_pe_sits_out_steps_and_comes_back() {
     for orders in [&[false, true][..], &[true, false], &[false, false, true]] {
         model(pes(2), 1, move |machine| {
             let cells = Plain::several(2);
-            run_on(machine, |share| paced_steps(share, &cells, orders).unwrap()).unwrap();
+            run_on(machine, |worker| paced_steps(worker, &cells, orders).unwrap()).unwrap();
         });
     }
 }
@@ -310,13 +316,13 @@ fn a_failure_ends_the_wait_for_a_mark() {
         for is_pipeline in [false, true] {
             model(pes(2), 2, move |machine| {
                 let cells = Plain::several(1);
-                let body = |share: Share<'_>| {
-                    if rank(share, 2) == culprit {
+                let body = |worker: Worker<'_>| {
+                    if rank(worker, 2) == culprit {
                         fail();
                     }
                     match is_pipeline {
-                        true => assert!(sweep(share, &cells, &[Some((0, 1)); 3]).is_none()),
-                        false => assert!(share.meet_neighbours(Int(0), Int(2), 1).is_err()),
+                        true => assert!(sweep(worker, &cells, &[Some((0, 1)); 3]).is_none()),
+                        false => assert!(worker.meet_neighbours(Int(0), Int(2), 1).is_err()),
                     }
                 };
                 assert_eq!(run_on(machine, body).unwrap_err().kind(), ErrorKind::Panic);
@@ -329,8 +335,8 @@ fn a_failure_ends_the_wait_for_a_mark() {
 #[test]
 fn a_failure_leaves_no_tickets_behind() {
     model(pes(2), 1, |machine| {
-        let body = |share: Share<'_>| {
-            if share.is_first() && share.self_scheduled(Int(0), Int(2)).next().is_some() {
+        let body = |worker: Worker<'_>| {
+            if worker.is_first() && worker.self_scheduled(Int(0), Int(2)).next().is_some() {
                 fail();
             }
         };
@@ -342,8 +348,8 @@ fn a_failure_leaves_no_tickets_behind() {
 #[test]
 fn an_absent_neighbour_is_a_deadlock() {
     model(pes(2), 2, |machine| {
-        let body = |share: Share<'_>| {
-            assert!(share.is_first() || share.meet_neighbours(Int(0), Int(2), 1).is_err());
+        let body = |worker: Worker<'_>| {
+            assert!(worker.is_first() || worker.meet_neighbours(Int(0), Int(2), 1).is_err());
         };
         let error = run_on(machine, body).unwrap_err();
         assert!(error.to_string().contains("PE 1 waits for PE 0 in `meet_neighbours`"), "{error}");

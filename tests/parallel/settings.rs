@@ -14,7 +14,7 @@ fn sweep(n: usize) {
 #[test]
 fn small_problems_use_fewer_pes() {
     if let Some(trace) =
-        traced(&[("CENJU_PES", "4")], || [2, 50, 1_000_000].into_iter().for_each(sweep))
+        traced(&[("CENJU_PES", "4")], || [1, 50, 1_000_000].into_iter().for_each(sweep))
     {
         assert_eq!(trace, ["sweep: sequential: too little work", "sweep: 1 PE", "sweep: 4 PEs"]);
     }

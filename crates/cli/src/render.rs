@@ -129,6 +129,7 @@ fn region<'a>(region: &'a Region, source: &'a Source) -> Group<'a> {
         dominant_values,
         ownership,
         transformations,
+        declined,
         graphs,
         guards,
         synchronisations,
@@ -169,6 +170,12 @@ fn region<'a>(region: &'a Region, source: &'a Source) -> Group<'a> {
         .elements(ownership.iter().map(|text| note("ownership".to_owned(), text.clone())))
         .elements(transformations.iter().map(|done| {
             note(done.kind.to_owned(), format!("on line {}, {}", done.span.line, done.effect))
+        }))
+        .elements(declined.iter().map(|tried| {
+            note(
+                format!("no {}", tried.kind),
+                format!("on line {}, {}", tried.span.line, tried.effect),
+            )
         }))
         .elements(graphs.iter().map(|graph| {
             let tasks = graph.tasks.iter().enumerate().map(|(index, own)| task(index, own));

@@ -6,10 +6,10 @@ use proc_macro2::Span;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Attribute, Block, Expr, ImplItem, Item, Signature};
 
-use crate::carve;
 use crate::front::{ImplHeader, ModuleItems, Scope, is_attribute};
 use crate::options::Options;
 use crate::refusal::Refusal;
+use crate::regions;
 use crate::report::Function;
 
 /// The work of one attribute.
@@ -103,7 +103,7 @@ impl<'a> Finder<'a> {
         if !self.options.off && !has(attrs, "sequential") {
             let mut scope = Scope::of(signature, body, visible.clone(), owner);
             scope.tracks_caller = attrs.iter().any(|attr| attr.path().is_ident("track_caller"));
-            let report = carve::rewrite(signature, body, scope, self.options, self.explains);
+            let report = regions::rewrite(signature, body, scope, self.options, self.explains);
             if let Some(refusal) = &report.obstacle
                 && self.options.require
                 && report.regions.is_empty()

@@ -1,32 +1,36 @@
 //! The compiler behind `#[cenju::parallel]`. It is internal to `cenju`, and has no stable interface.
 //!
 //! ```text
-//! syn -> front -> ir -> model -> (dependence, solver) -> (nest) -> plan -> emit -> tokens
+//! syn -> front -> ir -> analysis -> schedule -> passes -> emit -> tokens
 //! ```
 
 #![forbid(unsafe_code)]
 
-mod carve;
+mod affine;
+mod analysis;
 #[cfg(test)]
 mod checker;
-mod dependence;
+
 mod derive;
 mod emit;
 mod file;
 mod front;
 mod host;
-mod inspector;
+
 mod ir;
 mod items;
-mod model;
+mod math;
 mod names;
-mod nest;
+
 mod options;
-mod plan;
-mod poly;
+mod passes;
+
 mod refusal;
+mod regions;
 pub mod report;
-mod solver;
+mod schedule;
+mod target;
+
 pub mod terms;
 #[cfg(test)]
 mod tests;

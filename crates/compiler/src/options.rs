@@ -7,6 +7,7 @@ use syn::{Ident, LitStr, Token};
 use crate::Host;
 use crate::ir::Strategy;
 use crate::names::code;
+use crate::target::Target;
 
 #[derive(Clone, Default)]
 pub(crate) struct Options {
@@ -86,6 +87,10 @@ impl Options {
     /// The defaults.
     pub(crate) fn within(host: Host) -> Self {
         Self { host, ..Self::default() }
+    }
+
+    pub(crate) fn target(&self) -> Target {
+        if self.distributed { Target::Distributed } else { Target::SharedMemory }
     }
 
     /// The path of what generated code calls.

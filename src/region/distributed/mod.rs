@@ -28,9 +28,9 @@ use super::panics::Panics;
 use super::settings::SETTINGS;
 use super::visit::is_tiny;
 use super::{Reason, Visit, Work, hook, site, team};
+use crate::Pe;
 use crate::error::Stopped;
 use crate::machine::Machine;
-use crate::{Pe, simd};
 use peer::Ledger;
 
 /// A function's name, and a hash that tells one of its regions from the others.
@@ -59,18 +59,18 @@ pub fn decline_together(name: Name) {
 }
 
 /// As `enter`. `inputs` are the sizes and the scalars, on which all ranks must agree.
-#[inline(always)]
-pub fn distribute<const WIDE: bool, R: Send>(
+#[inline]
+pub fn distribute<R: Send>(
     visit: &mut Visit,
     name: Name,
     work: &Work,
     inputs: &Inputs,
     may_panic: bool,
-    body: impl Fn(Peer<'_>) -> Result<R, Stopped> + Sync,
+    body: &(dyn Fn(Peer<'_>) -> Result<R, Stopped> + Sync),
 ) -> Option<R> {
     let result = std::sync::Mutex::new(None);
     run(visit, name, work, inputs, may_panic, &|peer| {
-        if let Ok(own) = simd::widest::<WIDE, _, _>(&body, peer)
+        if let Ok(own) = body(peer)
             && peer.has_arguments()
         {
             *result.lock().unwrap_or_else(PoisonError::into_inner) = Some(own);

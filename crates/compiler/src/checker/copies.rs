@@ -1,15 +1,15 @@
-//! Follows each PE's copy of each element through a distributed plan. No read may find a stale one.
+//! Follows each PE's copy of each element through a distributed schedule. No read may find a stale one.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::memory::Element;
-use super::{Checked, Run};
+use super::{Checked, Checker};
+use crate::analysis::Interval;
 use crate::ir::{Access, ArrayId, Node, Usage};
-use crate::model::Interval;
-use crate::plan::{Piece, Section, Transfer};
+use crate::schedule::{Message, Section, Transfer};
 
 /// A set of PEs.
-pub(super) type Crowd = u128;
+pub(super) type PeSet = u128;
 
 #[derive(Default)]
 pub(super) struct Copies<'a> {
@@ -27,7 +27,7 @@ struct Array<'a> {
 struct Value<'a> {
     coordinates: Option<Vec<i128>>,
     /// Those whose copy of each field is current.
-    holders: BTreeMap<Option<&'a str>, Crowd>,
+    holders: BTreeMap<Option<&'a str>, PeSet>,
 }
 
 /// For one PE, by axis. `None` has nothing.
@@ -41,27 +41,28 @@ fn contains(limits: &Box, coordinates: &Option<Vec<i128>>) -> bool {
     })
 }
 
-impl<'a> Run<'a> {
-    pub(super) fn everyone(&self) -> Crowd {
+impl<'a> Checker<'a> {
+    pub(super) fn everyone(&self) -> PeSet {
         (1 << self.inputs.pes) - 1
     }
 
     /// As on threads, where only the first PE has the arguments.
     pub(super) fn scatter(&mut self) {
         let region = self.region;
-        let has_rows = self.plan.hopes.as_ref().is_some_and(|guards| self.pass(guards));
+        let has_rows =
+            self.context.boundary.guards.as_ref().is_some_and(|guards| self.pass(guards));
         for array in region.array_ids() {
             let accesses = region.nodes().flat_map(Node::elements);
             let fields: BTreeSet<_> = (accesses
                 .filter(|own| region[own.array].class == region[array].class))
             .map(|access| access.field.as_ref().map(|(name, _)| &**name))
             .collect();
-            let piece = self.plan.journey.entry.iter().find(|piece| piece.array == array);
-            let boxes = match piece {
+            let message = self.context.boundary.entry.iter().find(|message| message.array == array);
+            let boxes = match message {
                 Some(_) if !region[array].is_written && !has_rows => {
                     self.boxes(&Section::default())
                 }
-                Some(piece) => self.boxes(&piece.section),
+                Some(message) => self.boxes(&message.section),
                 None => Vec::new(),
             };
             let mut all = vec![Vec::new()];
@@ -72,12 +73,12 @@ impl<'a> Run<'a> {
             }
             let value = |subscripts: Vec<i128>| {
                 let coordinates = self.coordinates(array, &subscripts);
-                let crowd = 1 | members(&boxes, &coordinates);
+                let active = 1 | members(&boxes, &coordinates);
                 (
                     subscripts,
                     Value {
                         coordinates,
-                        holders: fields.iter().map(|&own| (own, crowd)).collect(),
+                        holders: fields.iter().map(|&own| (own, active)).collect(),
                     },
                 )
             };
@@ -87,9 +88,13 @@ impl<'a> Run<'a> {
     }
 
     pub(super) fn gather(&mut self) -> Result<(), String> {
-        self.plan.journey.exit.iter().try_for_each(|piece| self.send(piece, 1, self.everyone()))?;
+        self.context
+            .boundary
+            .exit
+            .iter()
+            .try_for_each(|message| self.send(message, 1, self.everyone()))?;
         for (array, Array { elements, .. }) in &self.copies.arrays {
-            let is_stale = |value: &Value<'_>| value.holders.values().any(|crowd| crowd & 1 == 0);
+            let is_stale = |value: &Value<'_>| value.holders.values().any(|active| active & 1 == 0);
             if let Some((subscripts, _)) = elements.iter().find(|(_, value)| is_stale(value)) {
                 return Err(format!("{array:?} ends with a stale {subscripts:?}"));
             }
@@ -98,10 +103,10 @@ impl<'a> Run<'a> {
     }
 
     pub(super) fn transfer(&mut self, transfer: &'a Transfer) -> Checked {
-        for piece in &transfer.pieces {
-            self.send(piece, self.everyone(), self.everyone())?;
+        for message in &transfer.messages {
+            self.send(message, self.everyone(), self.everyone())?;
             if transfer.changes_owners {
-                self.array(piece.array).layout = Some(&piece.section);
+                self.array(message.array).layout = Some(&message.section);
             }
         }
         Ok(())
@@ -114,21 +119,23 @@ impl<'a> Run<'a> {
     /// Gives `takers` their sections. Only `givers` are ready to send.
     pub(super) fn send(
         &mut self,
-        piece: &Piece,
-        takers: Crowd,
-        givers: Crowd,
+        message: &Message,
+        takers: PeSet,
+        givers: PeSet,
     ) -> Result<(), String> {
-        let Some(layout) = self.array(piece.array).layout else { return Ok(()) };
-        let (owned, wanted) = (self.boxes(layout), self.boxes(&piece.section));
+        let Some(layout) = self.array(message.array).layout else { return Ok(()) };
+        let (owned, wanted) = (self.boxes(layout), self.boxes(&message.section));
         let span = |ranges: &Vec<Interval>| {
             let starts = ranges.iter().map(|own| self.poly(&own.start));
             starts.min().unwrap_or(0)
                 ..ranges.iter().map(|own| self.poly(&own.end)).max().unwrap_or(0)
         };
-        let hull = self.plan.journey.hulls.get(&self.region[piece.array].class).ok_or("no hull")?;
+        let hull =
+            self.context.boundary.hulls.get(&self.region[message.array].class).ok_or("no hull")?;
         let hull =
             Some(hull.spans.iter().map(|own| Vec::from_iter(own.as_ref().map(span))).collect());
-        for (subscripts, Value { coordinates, holders }) in &mut self.array(piece.array).elements {
+        for (subscripts, Value { coordinates, holders }) in &mut self.array(message.array).elements
+        {
             if !contains(&hull, coordinates) {
                 continue;
             }
@@ -139,8 +146,8 @@ impl<'a> Run<'a> {
                     "{subscripts:?} has the owners {owner:b}, and {givers:b} can send"
                 ));
             }
-            for crowd in holders.values_mut().filter(|_| owner != 0) {
-                *crowd = if *crowd & owner != 0 { *crowd | takers } else { *crowd & !takers };
+            for active in holders.values_mut().filter(|_| owner != 0) {
+                *active = if *active & owner != 0 { *active | takers } else { *active & !takers };
             }
         }
         Ok(())
@@ -151,21 +158,21 @@ impl<'a> Run<'a> {
         access: &'a Access,
         (array, subscripts): Element,
     ) -> Checked {
-        let runners = self.crowd;
+        let runners = self.active;
         let value = self.array(array).elements.get_mut(&subscripts).expect("it is in bounds");
         let field = access.field.as_ref().map(|(name, _)| &**name);
-        for (_, crowd) in
+        for (_, active) in
             value.holders.iter_mut().filter(|(own, _)| field.zip(**own).is_none_or(|(a, b)| a == b))
         {
-            if access.usage != Usage::Write && runners & !*crowd != 0 {
+            if access.usage != Usage::Write && runners & !*active != 0 {
                 return Err(format!(
                     "{array:?} has a stale {subscripts:?} on {:b}",
-                    runners & !*crowd
+                    runners & !*active
                 )
                 .into());
             }
             if access.usage != Usage::Read {
-                *crowd = runners;
+                *active = runners;
             }
         }
         Ok(())
@@ -173,7 +180,7 @@ impl<'a> Run<'a> {
 
     fn coordinates(&self, array: ArrayId, subscripts: &[i128]) -> Option<Vec<i128>> {
         let mut rests = subscripts.to_vec();
-        let coordinate = |axis: &crate::model::Axis| {
+        let coordinate = |axis: &crate::analysis::Axis| {
             let (stride, rest) =
                 (self.poly(&axis.stride), rests[axis.dimension] - self.poly(&axis.base));
             rests[axis.dimension] = rest.checked_rem_euclid(stride).filter(|_| stride > 0)?;
@@ -188,26 +195,26 @@ impl<'a> Run<'a> {
         let own = |pe: i128| {
             let owns = |space, position| self.owners(space, position) >> pe & 1 == 1;
             section
-                .seats
+                .owners
                 .iter()
-                .all(|seat| owns(seat.space, self.poly(&seat.position)))
+                .all(|owner| owns(owner.space, self.poly(&owner.position)))
                 .then_some(())?;
             let ends = |range: &Interval| self.poly(&range.start)..self.poly(&range.end);
             let mut limits = Vec::from_iter(
                 section.ranges.iter().map(|own| Vec::from_iter(own.as_ref().map(ends))),
             );
-            for stripe in &section.stripes {
+            for alignment in &section.alignments {
                 let (space, reach) =
-                    (ends(&self.plan.space(stripe.space).range), ends(&stripe.reach));
+                    (ends(&self.context.space(alignment.space).range), ends(&alignment.reach));
                 let positions = [-FAR]
                     .into_iter()
                     .chain(space.start - 1..=space.end.max(space.start + 1))
                     .chain([FAR]);
-                let mut block = positions.filter(|&position| owns(stripe.space, position));
-                let (first, scale) = (block.next()?, i128::from(stripe.scale));
+                let mut block = positions.filter(|&position| owns(alignment.space, position));
+                let (first, scale) = (block.next()?, i128::from(alignment.scale));
                 let last = block.next_back().unwrap_or(first);
-                limits.resize(limits.len().max(stripe.axis + 1), Vec::new());
-                limits[stripe.axis].push(scale * first + reach.start..scale * last + reach.end);
+                limits.resize(limits.len().max(alignment.axis + 1), Vec::new());
+                limits[alignment.axis].push(scale * first + reach.start..scale * last + reach.end);
             }
             Some(limits)
         };
@@ -215,7 +222,7 @@ impl<'a> Run<'a> {
     }
 }
 
-fn members(boxes: &[Box], coordinates: &Option<Vec<i128>>) -> Crowd {
+fn members(boxes: &[Box], coordinates: &Option<Vec<i128>>) -> PeSet {
     boxes
         .iter()
         .enumerate()

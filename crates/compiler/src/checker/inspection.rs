@@ -1,11 +1,12 @@
-//! Runs a plan's inspectors, so that the checker can compare their verdicts with what happens.
+//! Runs a schedule's inspectors, so that the checker can compare their verdicts with what happens.
 
 use std::collections::BTreeSet;
 
 use super::memory::Part;
-use super::{Checked, Run, Stop};
-use crate::inspector::{Step, Use};
+use super::{Checked, Checker, Stop};
+use crate::analysis::inspector::{Step, Use};
 use crate::ir::Usage;
+use crate::schedule::Trees;
 
 #[derive(Default)]
 struct Shadow<'a> {
@@ -14,9 +15,9 @@ struct Shadow<'a> {
     changed: BTreeSet<Part<'a>>,
 }
 
-impl<'a> Run<'a> {
+impl<'a> Checker<'a> {
     pub(super) fn inspectors_pass(&mut self) -> bool {
-        self.plan.phases().into_iter().flat_map(|phase| &phase.inspector).all(|inspector| {
+        self.trees.phases().into_iter().flat_map(|phase| &phase.inspector).all(|inspector| {
             let (values, mut shadow) = (self.values.clone(), Shadow::default());
             let has_ended = self.inspect(&inspector.steps, &mut shadow).is_ok();
             self.values = values;

@@ -3,32 +3,24 @@
 use std::collections::BTreeSet;
 
 use super::memory::Element;
-use super::{Checked, Run, Stop};
-use crate::ir::{Access, Adaptor, Apply, Expr, Form, Loop, Stmt, Takes};
+use super::{Checked, Checker, Stop};
+use crate::ir::{Access, AccessId, Adaptor, Apply, Expr, Form, Loop, Stmt, Store, Takes};
+use crate::target::Target;
 
 /// For a loop whose end is unknown.
 const SOME_ITERATIONS: usize = 4;
 
-type Body<'b, 'a> = &'b mut dyn FnMut(&mut Run<'a>) -> Checked;
+type Iteration<'b, 'a> = &'b mut dyn FnMut(&mut Checker<'a>) -> Checked;
 
-impl<'a> Run<'a> {
+impl<'a> Checker<'a> {
     pub(super) fn stmts(&mut self, stmts: &'a [Stmt]) -> Checked {
         stmts.iter().try_for_each(|stmt| self.stmt(stmt))
     }
 
     pub(super) fn stmt(&mut self, stmt: &'a Stmt) -> Checked {
-        self.as_part(stmt, None, |run| run.on_this_crowd(stmt))
-    }
-
-    fn on_this_crowd(&mut self, stmt: &'a Stmt) -> Checked {
         self.trace.iter_mut().for_each(|trace| trace.begin(stmt, &self.counters));
         match stmt {
-            Stmt::Loop(inner) => {
-                let body = &mut |run: &mut Self| {
-                    run.as_part(stmt, Some(inner.counter), |run| run.stmts(&inner.body))
-                };
-                self.traced(inner, |run| run.iterate(inner, body))?
-            }
+            Stmt::Loop(inner) => self.iterate(inner, &mut |run| run.stmts(&inner.body))?,
             Stmt::If { condition, then, otherwise } => {
                 let holds = self.condition(condition)?;
                 self.stmts(if holds { then } else { otherwise })?;
@@ -72,7 +64,7 @@ impl<'a> Run<'a> {
     }
 
     /// Runs the source's iterations, and checks that the model's are the same ones in the same order.
-    pub(super) fn iterate(&mut self, inner: &'a Loop, body: Body<'_, 'a>) -> Checked {
+    pub(super) fn iterate(&mut self, inner: &'a Loop, body: Iteration<'_, 'a>) -> Checked {
         let written = self.iterations(inner)?;
         let mut iterations: Vec<_> = match &written {
             Some(values) => values.iter().map(|&value| (0, Some(value))).collect(),
@@ -109,25 +101,35 @@ impl<'a> Run<'a> {
                 }
             }
         }
-        if self.plan.windows.contains_key(&inner.counter) {
+        if self.context.windows.contains_key(&inner.counter.into()) {
             self.memory.windows.clear();
         }
         outcome
     }
 
     fn open_windows(&mut self, inner: &Loop, counters: &[i128]) -> Checked {
-        for window in self.plan.windows.get(&inner.counter).into_iter().flatten() {
-            let write = &self.model.accesses[&window.accesses[0]];
-            let mut elements = BTreeSet::new();
+        for window in self.context.windows.get(&inner.counter.into()).into_iter().flatten() {
+            let (Store::Array(array), mut elements) = (window.store, BTreeSet::new()) else {
+                continue;
+            };
             for &counter in counters {
                 let run = self.at(inner, counter);
-                elements.insert((
-                    write.array,
-                    write.subscripts.iter().flatten().map(|poly| run.poly(poly)).collect(),
-                ));
+                elements
+                    .insert((array, window.subscripts.iter().map(|poly| run.poly(poly)).collect()));
             }
             elements.iter().try_for_each(|element| self.check_bounds(element))?;
-            self.memory.windows.push((&window.accesses, elements));
+            let goes_through = |id: &AccessId| {
+                let own = &self.model.accesses[id];
+                own.array == array
+                    && own
+                        .subscripts
+                        .iter()
+                        .map(Option::as_ref)
+                        .eq(window.subscripts.iter().map(Some))
+            };
+            self.memory
+                .windows
+                .push((inner.accesses().into_iter().filter(goes_through).collect(), elements));
         }
         Ok(())
     }
@@ -190,8 +192,13 @@ impl<'a> Run<'a> {
                 (self.memory.holding(element.0), element.1.clone()),
             )?;
         }
+        if let Some(strips) = &mut self.strips {
+            strips
+                .touch(access, element.clone())
+                .map_err(|fault| format!("in fused loops, positions {fault}"))?;
+        }
         match self.memory.admit(access, &element)? {
-            _ if self.region.is_distributed => self.use_copies(access, element),
+            _ if self.region.target == Target::Distributed => self.use_copies(access, element),
             true => Ok(self.memory.touch(access, element)?),
             false => Ok(()),
         }

@@ -27,7 +27,7 @@ pub(super) struct Memory<'a> {
     /// The runners whose tasks have surely ended before the current one began.
     pub(super) awaited: BTreeSet<i128>,
     /// Those of the innermost loop: the accesses that may use each, and its elements.
-    pub(super) windows: Vec<(&'a [AccessId], BTreeSet<Element>)>,
+    pub(super) windows: Vec<(Vec<AccessId>, BTreeSet<Element>)>,
     /// Whose elements a name has, once it has been swapped.
     holdings: BTreeMap<ArrayId, ArrayId>,
     since_barrier: BTreeMap<Element, BTreeSet<Use<'a>>>,

@@ -5,11 +5,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::memory::Element;
-use super::trace::{Instance, Trace};
-use super::{Checked, Run};
+use super::trace::{Instance, OUTSIDE, Trace};
+use super::{Checked, Checker};
 use crate::ir::{AccessId, Node, Stmt, Store, Usage, VariableId};
-use crate::nest::{self, Crew, Cut, Range, Tile, Tree, Window};
-use crate::poly::{Poly, Symbol};
+use crate::math::{Poly, Symbol};
+use crate::schedule::{Distribution, Leaf, Run, Sharing, Tile, Tiling, Tree, Window};
 
 /// When and where an instance runs.
 #[derive(Clone, Copy, Debug, Default)]
@@ -18,7 +18,7 @@ struct Moment {
     pe: i128,
     order: usize,
     /// A pipeline, a stage of it, and a column.
-    step: Option<(*const Tree, i128, i128)>,
+    step: Option<(*const (), i128, i128)>,
 }
 
 impl Moment {
@@ -44,7 +44,7 @@ struct Panel {
 }
 
 struct Replay<'t, 'a> {
-    run: &'t mut Run<'a>,
+    run: &'t mut Checker<'a>,
     trace: &'t Trace<'a>,
     numbers: BTreeMap<(usize, &'t [i128]), usize>,
     moments: Vec<Option<Moment>>,
@@ -55,30 +55,34 @@ struct Replay<'t, 'a> {
     columns: [i128; 2],
     swaps: i128,
     /// Each local's latest room, with its lengths.
-    rooms: BTreeMap<VariableId, Slot>,
+    buffers: BTreeMap<VariableId, Slot>,
     /// Whose value each slot holds, and the other way round.
-    tenants: BTreeMap<Slot, (VariableId, usize)>,
+    holders: BTreeMap<Slot, (VariableId, usize)>,
     homes: BTreeMap<(VariableId, usize), Slot>,
     panels: BTreeMap<AccessId, Panel>,
     /// The window that each access of each run goes through.
-    routes: BTreeMap<(*const nest::Run, AccessId), Option<usize>>,
+    routes: BTreeMap<(*const Run, AccessId), Option<usize>>,
 }
 
 /// Only long tiles fill the jammed loops, and only short ones have many edges.
-pub(super) fn check<'a>(run: &mut Run<'a>, trace: &Trace<'a>) -> Checked {
+pub(super) fn check<'a>(run: &mut Checker<'a>, trace: &Trace<'a>) -> Checked {
     let choice = (run.random.usize(..3) + trace.instances.len()) % 3;
     check_on(run, trace, [(1, 100), (2, 9), (1, 6)][choice])?;
     check_on(run, trace, [(2, 5), (3, 3), (5, 2)][choice])
 }
 
-fn check_on<'a>(run: &mut Run<'a>, trace: &Trace<'a>, (pes, tile_size): (i128, i128)) -> Checked {
+fn check_on<'a>(
+    run: &mut Checker<'a>,
+    trace: &Trace<'a>,
+    (pes, tile_size): (i128, i128),
+) -> Checked {
     let keys = trace.instances.iter().map(|instance| (instance.leaf, &instance.counters[..]));
     let bounds = &run.model.bounds[&trace.nest.root.counter];
     let whole = [
         run.poly(&bounds.start),
         bounds.caps.iter().fold(run.poly(&bounds.end), |end, cap| end.min(run.poly(cap))),
     ];
-    let (now, columns, swaps, rooms, tenants, homes, panels, routes) = Default::default();
+    let (now, columns, swaps, buffers, holders, homes, panels, routes) = Default::default();
     let (numbers, moments) = (keys.zip(0..).collect(), vec![None; trace.instances.len()]);
     let mut replay = Replay {
         run,
@@ -90,17 +94,20 @@ fn check_on<'a>(run: &mut Run<'a>, trace: &Trace<'a>, (pes, tile_size): (i128, i
         tile_size,
         columns,
         swaps,
-        rooms,
-        tenants,
+        buffers,
+        holders,
         homes,
         panels,
         routes,
     };
-    for pe in 0..if matches!(trace.nest.crew, Crew::One) { 1 } else { pes } {
+    let within =
+        if let [Tree::For { within, .. }] = trace.nest.fallback[..] { within } else { None };
+    let is_alone = matches!(trace.nest.sharing, Sharing::OnePe) && within.is_none();
+    for pe in 0..if is_alone { 1 } else { pes } {
         replay.now = Moment { pe, barriers: 0, step: None, ..replay.now };
-        match trace.nest.crew {
-            Crew::Each(tile) => replay.tile(tile, block(whole, pe, pes), &trace.nest.trees)?,
-            _ => replay.trees(&trace.nest.trees, None)?,
+        match within {
+            Some(tile) => replay.tile(tile, block(whole, pe, pes), &trace.nest.body)?,
+            _ => replay.trees(&trace.nest.body, None)?,
         }
     }
     replay.check_order()
@@ -120,7 +127,7 @@ fn tiles([start, end]: [i128; 2], size: i128) -> impl Iterator<Item = (i128, [i1
 }
 
 /// The windows of a loop, and all their elements.
-struct Panes<'a> {
+struct OpenWindows<'a> {
     windows: &'a [Window],
     elements: BTreeSet<Element>,
     /// Those of this iteration that it has yet to write.
@@ -128,13 +135,6 @@ struct Panes<'a> {
 }
 
 impl<'a> Replay<'_, 'a> {
-    fn range(&self, Range { starts, ends }: &Range) -> [i128; 2] {
-        let values = |all: &Vec<Poly>| Vec::from_iter(all.iter().map(|bound| self.run.poly(bound)));
-        let start = starts.iter().filter_map(|all| values(all).into_iter().max()).min();
-        let end = ends.iter().filter_map(|all| values(all).into_iter().min()).max();
-        [start, end].map(|bound| bound.expect("a range has bounds"))
-    }
-
     fn lengths(&self, tiles: &[Tile]) -> Vec<i128> {
         tiles
             .iter()
@@ -146,13 +146,18 @@ impl<'a> Replay<'_, 'a> {
         polys.iter().map(|poly| self.run.poly(poly)).collect()
     }
 
+    fn slot(&self, run: &Run, slot: &[Poly]) -> Vec<i128> {
+        slot.iter().map(|poly| self.run.poly(&run.translate(poly))).collect()
+    }
+
     fn copy(&mut self, read: AccessId, counters: &[(VariableId, Poly)], slot: &[Poly]) -> Checked {
-        let touch = &self.run.model.accesses[&read];
+        let reference = &self.run.model.accesses[&read];
         let at = |poly: &Poly| {
             counters.iter().fold(poly.clone(), |poly, (id, value)| poly.substitute(*id, value))
         };
-        let subscripts: Vec<_> = touch.subscripts.iter().flatten().map(at).collect();
-        let (element, slot) = ((touch.array, self.values(&subscripts)), self.values(slot));
+        let subscripts: Vec<_> = reference.subscripts.iter().flatten().map(at).collect();
+        let slot = Vec::from_iter(slot.iter().map(at));
+        let (element, slot) = ((reference.array, self.values(&subscripts)), self.values(&slot));
         match self.panels.get_mut(&read).filter(|panel| is_inside(&slot, &panel.lengths)) {
             Some(panel) => _ = panel.copies.insert(slot, (element, false)),
             None => return Err(format!("{element:?} is copied outside its panel").into()),
@@ -160,12 +165,12 @@ impl<'a> Replay<'_, 'a> {
         Ok(())
     }
 
-    fn check_panels(&mut self, run: &nest::Run, instance: &Instance<'_>) -> Checked {
-        for (access, element, _) in &instance.touches {
+    fn check_panels(&mut self, run: &Run, instance: &Instance<'_>) -> Checked {
+        for (access, element, _) in &instance.references {
             let Some((read, slot)) = run.panels.iter().find(|(read, _)| *read == access.id) else {
                 continue;
             };
-            let slot = self.values(slot);
+            let slot = self.slot(run, slot);
             let is_steady = self
                 .trace
                 .nest
@@ -185,17 +190,19 @@ impl<'a> Replay<'_, 'a> {
         self.run.indices.insert(index, value);
     }
 
-    fn tile(&mut self, tile: Tile, [start, end]: [i128; 2], body: &'a [Tree]) -> Checked {
+    fn tile(&mut self, tile: Tile, [start, end]: [i128; 2], body: &'a [Tree<'a>]) -> Checked {
         self.set(tile.start, start);
         self.set(tile.end, end);
-        if start < end { self.trees(body, None) } else { Ok(()) }
+        self.trees(body, None)
     }
 
-    fn trees(&mut self, trees: &'a [Tree], mut panes: Option<&mut Panes<'a>>) -> Checked {
+    fn trees(&mut self, trees: &'a [Tree<'a>], mut open: Option<&mut OpenWindows<'a>>) -> Checked {
         for tree in trees {
             match tree {
-                Tree::Loop { index, range, windows, body } => {
-                    self.sweep(*index, self.range(range), windows, body)?
+                Tree::Loop { index, range, body, .. } => {
+                    let windows =
+                        self.run.context.windows.get(index).map_or(&[][..], Vec::as_slice);
+                    self.sweep(*index, self.run.range(range), windows, body)?
                 }
                 Tree::Tiles { .. } => self.tiles(tree)?,
                 Tree::When { cases, then, otherwise } => {
@@ -206,9 +213,9 @@ impl<'a> Replay<'_, 'a> {
                 }
                 Tree::Expand { local, tiles, body } => {
                     self.now.order += 1;
-                    self.rooms.insert(*local, (self.now.order, self.lengths(tiles)));
+                    self.buffers.insert(*local, (self.now.order, self.lengths(tiles)));
                     self.trees(body, None)?;
-                    self.rooms.remove(local);
+                    self.buffers.remove(local);
                 }
                 Tree::Pack { read, tiles, fill, body } => {
                     self.panels.insert(
@@ -235,35 +242,42 @@ impl<'a> Replay<'_, 'a> {
                 Tree::OnFirst(body) if self.now.pe == 0 => self.trees(body, None)?,
                 Tree::OnFirst(_) => {}
                 Tree::Barrier(_) => self.now.barriers += 1,
-                Tree::Run(run) => self.instance(run, panes.as_deref_mut())?,
+                Tree::Run(run) => self.instance(run, open.as_deref_mut())?,
+                Tree::Kernel { body, .. } => self.trees(body, None)?,
+                _ => return Err("a nest has a node of the source".to_owned().into()),
             }
         }
         Ok(())
     }
 
-    fn tiles(&mut self, tree: &'a Tree) -> Checked {
-        let Tree::Tiles { tile, range, cut, body } = tree else {
+    fn tiles(&mut self, tree: &'a Tree<'a>) -> Checked {
+        let Tree::Tiles { tile, range, tiling, body } = tree else {
             unreachable!("the caller has matched it")
         };
-        let (range, pe, pes) = (self.range(range), self.now.pe, self.pes);
+        let (range, pe, pes) = (self.run.range(range), self.now.pe, self.pes);
         let is_own = |(number, _): &(i128, _)| number % pes == pe;
         let size = self.tile_size;
-        let parts: Vec<_> = match cut {
-            Cut::Exactly(size) => tiles(range, (*size).into()).collect(),
-            Cut::AtMost(_) => tiles(range, size).collect(),
-            Cut::Blocks => vec![(0, block(range, pe, pes))],
-            Cut::Cyclic => tiles(range, size).filter(is_own).collect(),
-            Cut::Stages { size: most, columns, .. } => {
-                self.columns = self.range(columns);
+        let parts: Vec<_> = match tiling {
+            Tiling::Exactly(size) => tiles(range, (*size).into()).collect(),
+            Tiling::AtMost(_) => tiles(range, size).collect(),
+            Tiling::Whole | Tiling::Owned { .. } => {
+                return Err("a nest has owners".to_owned().into());
+            }
+            Tiling::Divided { distribution: Distribution::Block, .. } => {
+                vec![(0, block(range, pe, pes))]
+            }
+            Tiling::Divided { .. } => tiles(range, size).filter(is_own).collect(),
+            Tiling::Stages { size: most, columns, .. } => {
+                self.columns = self.run.range(columns);
                 tiles(range, size.min((*most).into())).filter(is_own).collect()
             }
-            Cut::Steps => {
+            Tiling::Steps => {
                 let clip = |(number, [start, end]): (i128, [i128; 2])| {
                     (number, [start.max(range[0]), end.min(range[1])])
                 };
                 tiles(self.columns, size).map(clip).collect()
             }
-            Cut::Periods { distance, .. } => {
+            Tiling::Periods { distance, .. } => {
                 let period = Some(self.run.poly(distance).abs())
                     .filter(|&period| period > 0)
                     .unwrap_or(1 << 20);
@@ -277,16 +291,24 @@ impl<'a> Replay<'_, 'a> {
                 tiles(range, period).map(own).collect()
             }
         };
+        let may_be_empty =
+            matches!(tiling, Tiling::Divided { distribution: Distribution::Block, .. });
         for (number, part) in parts {
-            match cut {
-                Cut::Stages { .. } => self.now.step = Some((tree, number, -1)),
-                Cut::Steps => self.now.step.iter_mut().for_each(|step| step.2 = number),
-                Cut::Periods { meets: true, .. } => self.now.barriers += usize::from(number > 0),
+            match tiling {
+                Tiling::Stages { .. } => {
+                    self.now.step = Some((std::ptr::from_ref(tree).cast(), number, -1))
+                }
+                Tiling::Steps => self.now.step.iter_mut().for_each(|step| step.2 = number),
+                Tiling::Periods { has_barriers: true, .. } => {
+                    self.now.barriers += usize::from(number > 0)
+                }
                 _ => {}
             }
-            self.tile(*tile, part, body)?;
+            if may_be_empty || part[0] < part[1] {
+                self.tile(*tile, part, body)?;
+            }
         }
-        self.now.step.take_if(|_| matches!(cut, Cut::Stages { .. }));
+        self.now.step.take_if(|_| matches!(tiling, Tiling::Stages { .. }));
         Ok(())
     }
 
@@ -300,25 +322,30 @@ impl<'a> Replay<'_, 'a> {
         index: Symbol,
         [start, end]: [i128; 2],
         windows: &'a [Window],
-        body: &'a [Tree],
+        body: &'a [Tree<'a>],
     ) -> Checked {
+        let is_conditional = |leaf: &Leaf<'_>| {
+            let mut all = leaf.nodes().flat_map(|node| self.run.model.references(node));
+            all.any(|own| own.is_write() && !leaf.is_sure(own, self.run.model))
+        };
+        let has_conditions = body.iter().any(|tree| matches!(tree, Tree::Run(run) if is_conditional(&self.trace.nest.leaves[run.leaf])));
         let elements_at = |this: &mut Self, value| {
             this.set(index, value);
             BTreeSet::from_iter(windows.iter().filter_map(|window| this.element(window)))
         };
         let elements = (start..end).flat_map(|value| elements_at(self, value)).collect();
-        let mut panes = Panes { windows, elements, unwritten: BTreeSet::new() };
+        let mut open = OpenWindows { windows, elements, unwritten: BTreeSet::new() };
         for value in start..end {
-            panes.unwritten = elements_at(self, value);
-            self.trees(body, Some(&mut panes))?;
-            if let Some(element) = panes.unwritten.first() {
+            open.unwritten = elements_at(self, value);
+            self.trees(body, Some(&mut open))?;
+            if let Some(element) = open.unwritten.first().filter(|_| !has_conditions) {
                 return Err(format!("{element:?} is in a window, but is not written").into());
             }
         }
         Ok(())
     }
 
-    fn instance(&mut self, run: &nest::Run, panes: Option<&mut Panes<'a>>) -> Checked {
+    fn instance(&mut self, run: &Run, open: Option<&mut OpenWindows<'a>>) -> Checked {
         let (trace, leaf) = (self.trace, &self.trace.nest.leaves[run.leaf]);
         let value = |id| {
             run.counters.iter().find(|(own, _)| own == id).map(|(_, value)| self.run.poly(value))
@@ -342,32 +369,38 @@ impl<'a> Replay<'_, 'a> {
         }
         self.check_locals(run, instance, number)?;
         self.check_panels(run, instance)?;
-        let Some(panes) = panes else { return Ok(()) };
-        for (access, element, _) in &instance.touches {
+        let Some(open) = open else { return Ok(()) };
+        for (access, element, _) in &instance.references {
             let route = || {
                 let subscripts = self.run.model.accesses[&access.id].subscripts.iter().cloned();
                 run.window(
-                    panes.windows,
+                    open.windows,
                     Store::Array(access.array),
                     &subscripts.collect::<Option<Vec<_>>>()?,
                 )
             };
             let window = *self.routes.entry((run, access.id)).or_insert_with(route);
-            let expected = window.and_then(|window| self.element(&panes.windows[window]));
-            if expected.map_or(panes.elements.contains(element), |expected| expected != *element) {
+            let expected = window.and_then(|window| self.element(&open.windows[window]));
+            if expected.map_or(open.elements.contains(element), |expected| expected != *element) {
                 return Err(format!("{element:?} is on the wrong side of a window").into());
             }
             if access.usage != Usage::Read {
-                panes.unwritten.remove(element);
+                open.unwritten.remove(element);
             }
         }
         Ok(())
     }
 
-    fn check_locals(&mut self, run: &nest::Run, instance: &Instance<'_>, number: usize) -> Checked {
+    fn check_locals(&mut self, run: &Run, instance: &Instance<'_>, number: usize) -> Checked {
         let leaf = &self.trace.nest.leaves[run.leaf];
         for &(id, declarer, _) in &instance.locals {
             let name = &self.run.region[id].name;
+            if declarer == OUTSIDE {
+                if self.now.pe != 0 && !matches!(self.trace.nest.sharing, Sharing::OnePe) {
+                    return Err(format!("`{name}` is used in a stale copy").into());
+                }
+                continue;
+            }
             let Some((_, subscripts)) = run.slots.iter().find(|(own, _)| *own == id) else {
                 let declares = |node: Node<'_>| {
                     node.any(|node| matches!(node, Node::Stmt(Stmt::Let { variable, .. }) if *variable == id))
@@ -381,14 +414,14 @@ impl<'a> Replay<'_, 'a> {
                 }
                 return Err(format!("`{name}` does not reach leaf {}", run.leaf).into());
             };
-            let place = self.values(subscripts);
+            let place = self.slot(run, subscripts);
             let Some(&(room, _)) =
-                self.rooms.get(&id).filter(|(_, lengths)| is_inside(&place, lengths))
+                self.buffers.get(&id).filter(|(_, lengths)| is_inside(&place, lengths))
             else {
                 return Err(format!("`{name}` is outside its room").into());
             };
             let slot = (room, place);
-            if *self.tenants.entry(slot.clone()).or_insert((id, declarer)) != (id, declarer)
+            if *self.holders.entry(slot.clone()).or_insert((id, declarer)) != (id, declarer)
                 || *self.homes.entry((id, declarer)).or_insert(slot.clone()) != slot
             {
                 return Err(format!("`{name}` is in the slot of another iteration").into());
@@ -413,15 +446,16 @@ impl<'a> Replay<'_, 'a> {
                 )
                 .into());
             };
-            let elements = instance.touches.iter().map(|(access, _, real)| {
+            let elements = instance.references.iter().map(|(access, _, real)| {
                 (
                     Place::Element(real),
                     access.usage != Usage::Read,
                     access.field.as_ref().map(|(name, _)| &**name),
                 )
             });
-            let shared = instance.locals.iter().filter(|(id, ..)| {
-                nest.leaves[instance.leaf].locals.iter().any(|(own, _)| own == id)
+            let shared = instance.locals.iter().filter(|(id, declarer, _)| {
+                *declarer == OUTSIDE
+                    || nest.leaves[instance.leaf].locals.iter().any(|(own, _)| own == id)
             });
             for (place, is_write, field) in elements.chain(
                 shared
@@ -432,7 +466,7 @@ impl<'a> Replay<'_, 'a> {
                     (wrote || is_write)
                         && field.zip(its).is_none_or(|(own, its)| own == its)
                         && earlier.order != now.order
-                        && (earlier.pe == now.pe || !matches!(nest.crew, Crew::Each(_)))
+                        && (earlier.pe == now.pe || !matches!(nest.sharing, Sharing::OnePe))
                         && !earlier.precedes(now)
                 };
                 if history.get(&place).is_some_and(|uses| uses.iter().any(overtakes)) {

@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Checked, Run};
+use super::{Checked, Checker};
 use crate::ir::{Node, Stmt, VariableId};
-use crate::plan::{Graph, Step};
+use crate::schedule::{Graph, Tree, Trees};
 
-impl<'a> Run<'a> {
+impl<'a> Checker<'a> {
     pub(super) fn graph(&mut self, graph: &'a Graph<'a>) -> Checked {
         // For each task so far: its runner, and those of all that have surely ended before it.
         let mut pasts = Vec::<BTreeSet<i128>>::new();
@@ -15,19 +15,19 @@ impl<'a> Run<'a> {
         let mut done = 0;
         for (number, task) in graph.tasks.iter().enumerate() {
             self.run_on(self.everyone());
-            self.as_strand(None, &graph.steps[done..task.steps.start], &mut holders)?;
+            self.as_strand(None, &graph.body[done..task.steps.start], &mut holders)?;
             let previous = (0..number).rfind(|&own| graph.tasks[own].strand == task.strand);
             let awaited = task.inputs.iter().copied().chain(previous);
             let mut past = BTreeSet::from_iter(awaited.flat_map(|own| pasts[own].clone()));
-            let runner = self.stranger();
+            let runner = self.any_pe();
             (self.memory.runner, self.memory.awaited) = (Some(runner), past.clone());
-            self.as_strand(Some(task.strand), &graph.steps[task.steps.clone()], &mut holders)?;
+            self.as_strand(Some(task.strand), &graph.body[task.steps.clone()], &mut holders)?;
             self.memory.awaited.clear();
             past.insert(runner);
             pasts.push(past);
             done = task.steps.end;
         }
-        if done != graph.steps.len() {
+        if done != graph.body.len() {
             return Err("a graph does not end with a task".to_owned().into());
         }
         for (id, strand) in holders {
@@ -47,16 +47,19 @@ impl<'a> Run<'a> {
     fn as_strand(
         &mut self,
         strand: Option<usize>,
-        steps: &'a [Step<'a>],
+        steps: &'a [Tree<'a>],
         holders: &mut BTreeMap<VariableId, usize>,
     ) -> Checked {
-        for phase in steps.iter().flat_map(Step::phases) {
+        for phase in steps.phases() {
             let node = Node::Stmt(phase.stmt);
             let mut others = holders.iter().filter(|&(_, &holder)| Some(holder) != strand);
             if let Some((&id, _)) = others.find(|&(&id, _)| node.mentions(id) > 0) {
                 return Err(format!("`{}` is used in a stale copy", self.region[id].name).into());
             }
-            self.stmt(phase.stmt)?;
+            self.phase = Some(phase);
+            let outcome = self.steps(&phase.body);
+            self.phase = None;
+            outcome?;
             let declared =
                 if let Stmt::Let { variable, .. } = phase.stmt { Some(*variable) } else { None };
             let written = node.assigned().into_iter().chain(declared);

@@ -3,10 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::memory::Element;
+use crate::analysis::Roles;
 use crate::ir::{Access, AccessId, Expr, Node, Stmt, Usage, VariableId};
-use crate::nest::Nest;
+use crate::schedule::Nest;
+
+/// The declarer of a variable from outside the nest.
+pub(super) const OUTSIDE: usize = usize::MAX;
 
 pub(super) struct Trace<'a> {
+    /// The variables from outside that it assigns, and that are no reductions.
+    assigned: BTreeSet<VariableId>,
     pub(super) nest: &'a Nest<'a>,
     pub(super) instances: Vec<Instance<'a>>,
     /// The instance that has last declared each variable.
@@ -30,13 +36,17 @@ pub(super) struct Instance<'a> {
     /// How many swaps have come before it.
     pub(super) swaps: usize,
     /// Each with the element by its name here, and by whose it really is.
-    pub(super) touches: Vec<(&'a Access, Element, Element)>,
+    pub(super) references: Vec<(&'a Access, Element, Element)>,
     /// Each with the instance that declared it, and whether it is written.
     pub(super) locals: Vec<(VariableId, usize, bool)>,
 }
 
 impl<'a> Trace<'a> {
-    pub(super) fn of(nest: &'a Nest<'a>) -> Self {
+    pub(super) fn of(nest: &'a Nest<'a>, roles: Option<&Roles>) -> Self {
+        let mut assigned = nest.root.assigned();
+        assigned.retain(|id| {
+            !roles.and_then(|roles| roles.get(id)).is_some_and(|role| role.may_be_reordered())
+        });
         let contents = nest.leaves.iter().map(|leaf| {
             let mut contents = Contents::default();
             for stmt in leaf.stmts {
@@ -52,6 +62,7 @@ impl<'a> Trace<'a> {
             contents
         });
         Self {
+            assigned,
             nest,
             instances: Vec::new(),
             declarers: BTreeMap::new(),
@@ -67,8 +78,8 @@ impl<'a> Trace<'a> {
             self.nest.leaves.iter().position(|leaf| std::ptr::eq(&leaf.stmts[0], stmt))
         {
             let counters = self.nest.leaves[leaf].counters.iter().map(|id| counters[id]).collect();
-            let (touches, locals) = Default::default();
-            self.instances.push(Instance { leaf, counters, swaps: self.swaps, touches, locals });
+            let (references, locals) = Default::default();
+            self.instances.push(Instance { leaf, counters, swaps: self.swaps, references, locals });
         }
     }
 
@@ -84,7 +95,7 @@ impl<'a> Trace<'a> {
         real: Element,
     ) -> Result<(), String> {
         match self.current(|own| own.accesses.contains(&access.id)) {
-            Some(instance) => instance.touches.push((access, named, real)),
+            Some(instance) => instance.references.push((access, named, real)),
             None if access.usage == Usage::Read => {}
             None => return Err(format!("no leaf writes {named:?}")),
         }
@@ -100,7 +111,15 @@ impl<'a> Trace<'a> {
     }
 
     pub(super) fn mention(&mut self, variable: VariableId, is_write: bool) {
-        let Some(&declarer) = self.declarers.get(&variable) else { return };
+        // A variable from outside the nest has one value at a time, whichever instance uses it.
+        let Some(declarer) = self
+            .declarers
+            .get(&variable)
+            .copied()
+            .or(self.assigned.contains(&variable).then_some(OUTSIDE))
+        else {
+            return;
+        };
         if let Some(instance) = self.current(|own| own.variables.contains(&variable)) {
             instance.locals.push((variable, declarer, is_write));
         }

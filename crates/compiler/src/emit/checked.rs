@@ -6,11 +6,12 @@ use std::collections::BTreeSet;
 use proc_macro2::{Literal, TokenStream};
 
 use super::Emitter;
-use super::fast::{Fast, fill};
+use super::statements::fill;
+use super::trees::Scope;
+use crate::analysis::Sort;
 use crate::ir::{Apply, Expr, Form, Invariant, Node, Stmt, VariableKind};
-use crate::model::Sort;
+use crate::math::Symbol;
 use crate::names::{code, witness};
-use crate::poly::Symbol;
 
 impl Emitter<'_> {
     /// Defines the symbols of one sort.
@@ -21,11 +22,11 @@ impl Emitter<'_> {
             match sort {
                 Sort::Integer => {
                     let value = self.evaluate(invariant, code!(__cenju::integer_of));
-                    code!(let #name = __cenju::Int::invariant(#value)?;)
+                    code!(let #name = __Int::invariant(#value)?;)
                 }
                 Sort::Truth => {
                     let value = self.evaluate(invariant, code!(__cenju::truth_of));
-                    code!(let #name = __cenju::Int(#value.unwrap_or(0));)
+                    code!(let #name = __Int(#value.unwrap_or(0));)
                 }
             }
         };
@@ -47,8 +48,9 @@ impl Emitter<'_> {
                 VariableKind::Captured { .. } | VariableKind::Length { .. }
             ) && !self.assigned.contains(id)
         });
-        let names = ids.map(|id| self.value(id));
-        code!(#(let #names = __cenju::Copied::get(&#names);)*)
+        let (names, inputs): (Vec<_>, Vec<_>) =
+            ids.map(|id| (self.value(id), self.beside("input", id))).unzip();
+        code!(#(let #names = __cenju::Copied::get(&#inputs);)*)
     }
 
     /// A `let`, or an assignment to a variable.
@@ -98,7 +100,7 @@ impl Emitter<'_> {
                 }
             }
             // Under a cast, a literal has the cast's type only as long as it keeps its shape.
-            Expr::Unary(..) if is_signed_literal(expr) => Fast::new(self).expr(expr),
+            Expr::Unary(..) if is_signed_literal(expr) => Scope::new(self).expr(expr),
             Expr::Unary(operator, operand) => {
                 let name = if operator.symbol == "-" { "neg" } else { "!" };
                 let (token, operand) = (&self.source[operator.token], self.checked(operand));
@@ -138,7 +140,7 @@ impl Emitter<'_> {
                     [condition, then, otherwise].map(|part| self.checked(part));
                 code!((if #condition { #then } else { #otherwise }))
             }
-            _ => Fast::new(self).expr(expr),
+            _ => Scope::new(self).expr(expr),
         }
     }
 }

@@ -3,76 +3,30 @@
 use proc_macro2::TokenStream;
 use quote::ToTokens;
 
-use super::fast::Fast;
+use super::kernels::Route;
+use super::names::Name;
 use super::saved::queue;
-use crate::ir::{Access, Brackets, Loop, Store, Usage, VariableId};
+use super::trees::Scope;
+use crate::ir::{Access, Brackets, Loop, Store, TypeId, Usage};
+use crate::math::Poly;
 use crate::names::{brackets, code, numbered, witness};
-use crate::poly::Symbol;
 
-/// Makes the windows that `opened` gives the parameters of a closure around the loop `run`.
-pub(super) fn enclose(stem: &str, opened: Vec<TokenStream>, run: TokenStream) -> TokenStream {
-    let names: Vec<_> = (0..opened.len()).map(|number| numbered(stem, number)).collect();
-    let parameters: Vec<_> = (0..opened.len()).map(|number| numbered("elements", number)).collect();
-    let slices = names.iter().map(|_| code!(&mut [_]));
-    // The `dyn` hides the call from rustc's own inliner, which would forget the parameters. LLVM's
-    // forgets them if the caller has anything to drop, so the call has a caller of its own.
-    code! {
-        #(let #names = #opened;)*
-        let __run: &mut dyn ::core::ops::FnMut(#(#slices),*) = &mut { #[inline(always)] |#(#parameters),*| {
-            #(let mut #names = #names.__cenju_cursor(#parameters);)*
-            #run
-        }};
-        let __call: &mut dyn ::core::ops::FnMut() = &mut { #[inline(always)] || __run(#(unsafe { #names.__cenju_elements() }),*) };
-        __call();
-    }
-}
-
-impl Fast<'_> {
-    /// `run` is the loop of `counter`, from `__start` to `__end`.
-    pub(super) fn in_windows(&self, counter: VariableId, run: TokenStream) -> TokenStream {
-        let emitter = self.emitter;
-        let Some(windows) =
-            emitter.plan.windows.get(&counter).filter(|windows| !windows.is_empty())
-        else {
-            return run;
-        };
-        let opened = windows.iter().map(|window| {
-            let write = &emitter.model.accesses[&window.accesses[0]];
-            let (view, subscripts) = (
-                emitter.view(write.array),
-                write.subscripts.iter().flatten().map(|subscript| emitter.int(subscript)),
-            );
-            code!(unsafe { #view.window([#(#subscripts),*], __end - __start) })
-        });
-        let (counter, run) =
-            (emitter.symbol(Symbol::Counter(counter)), enclose("window", opened.collect(), run));
-        code!(if __start.0 < __end.0 { let #counter = __start; #run })
-    }
-
-    /// A reference to an element, if it is in a window of a loop around it.
-    fn through_window(&self, access: &Access) -> Option<TokenStream> {
-        let (emitter, ty, is_write) =
-            (self.emitter, witness(access.element), access.usage != Usage::Read);
-        let is_as_written = |counter: &VariableId| {
-            self.instance.is_none_or(|instance| !instance.leaf.counters.contains(counter))
-        };
-        match emitter.windowed.get(&access.id) {
-            Some(&(counter, number)) if is_as_written(&counter) => {
-                let (window, counter) =
-                    (numbered("window", number), emitter.symbol(Symbol::Counter(counter)));
-                let at = if is_write { code!(__cenju_at_mut) } else { code!(__cenju_at) };
-                Some(code!(#window.#at(#ty, #counter - __start)))
-            }
-            _ => {
-                let subscripts = self.instance.and(
-                    emitter.model.accesses[&access.id]
-                        .subscripts
-                        .iter()
-                        .cloned()
-                        .collect::<Option<Vec<_>>>(),
-                )?;
-                self.through_pane(Store::Array(access.array), &subscripts, &ty, is_write)
-            }
+impl Scope<'_> {
+    /// A reference to an element, through a window if its subscripts are those of one.
+    pub(super) fn reference(
+        &self,
+        store: Store,
+        modelled: Option<&[Poly]>,
+        ty: TypeId,
+        subscripts: TokenStream,
+        is_write: bool,
+    ) -> TokenStream {
+        let (view, ty) = (self.emitter.used(Name::View(store)), witness(ty));
+        let route = modelled.and_then(|all| self.routes.iter().find(|own| own.takes(store, all)));
+        let at = if is_write { code!(at_mut) } else { code!(at) };
+        match route {
+            Some(Route { cursor, .. }) => code!(#view.through(#cursor).#at(#ty, #subscripts)),
+            None => code!(#view.#at(#ty, #subscripts)),
         }
     }
 
@@ -103,25 +57,31 @@ impl Fast<'_> {
             return code!(#element #(.#member)*);
         }
 
-        let (view, ty, is_write) =
-            (emitter.view(access.array), witness(access.element), access.usage != Usage::Read);
+        let (ty, is_write) = (witness(access.element), access.usage != Usage::Read);
         let (before, subscripts) = self.subscripts(access);
-        let subscripts = code!([#(#subscripts),*]);
-        let reference = match (
-            self.through_panel(access).or_else(|| self.through_window(access)),
-            member,
-            is_write,
-        ) {
-            (Some(reference), ..) => reference,
+        let panel = self.run.and_then(|run| run.panels.iter().find(|(read, _)| *read == access.id));
+        let reference = match (panel, member) {
+            (Some((_, slot)), _) => {
+                let (panel, slot) = (emitter.used(Name::Panel(access.id)), emitter.ints(slot));
+                code!(#panel.at(#ty, #slot))
+            }
             // Other PEs may be using the element's other fields.
-            (_, Some(member), true) => {
-                code!(&mut *(&raw const (*#view.pointer(#ty, #subscripts)).#member).cast_mut())
+            (_, Some(member)) => {
+                let view = emitter.view(access.array);
+                let field = code!(&raw const (*#view.pointer(#ty, [#(#subscripts),*])).#member);
+                if is_write { code!(&mut *(#field).cast_mut()) } else { code!(&*#field) }
             }
-            (_, Some(member), false) => {
-                code!(&*&raw const (*#view.pointer(#ty, #subscripts)).#member)
+            _ => {
+                let modelled: Option<Vec<_>> =
+                    emitter.model.accesses[&access.id].subscripts.iter().cloned().collect();
+                self.reference(
+                    Store::Array(access.array),
+                    modelled.as_deref(),
+                    access.element,
+                    code!([#(#subscripts),*]),
+                    is_write,
+                )
             }
-            (_, None, true) => code!(#view.at_mut(#ty, #subscripts)),
-            (_, None, false) => code!(#view.at(#ty, #subscripts)),
         };
         if before.is_empty() {
             code!(at site => (*unsafe { #reference }))
@@ -171,13 +131,16 @@ impl Fast<'_> {
 
     /// Its subscripts are `usize`s that have been checked, as slicing checks them.
     fn run(&self, access: &Access, run: &Loop) -> TokenStream {
-        let (view, offset) = (self.emitter.view(access.array), self.emitter.value(run.counter));
+        let (view, offset) = (self.emitter.view(access.array), Name::Value(run.counter));
         let length = run.header().last().map(|end| self.expr(end));
-        let subscripts = access.subscripts.iter().map(|subscript| self.expr(subscript));
+        let subscripts =
+            || Vec::from_iter(access.subscripts.iter().map(|subscript| self.expr(subscript)));
+        let ((subscripts, _), offset) =
+            (self.emitter.declaring(&[offset], subscripts), self.emitter.identifier(offset));
         let method = if access.usage == Usage::Read { code!(run) } else { code!(run_mut) };
         code!(({
             let #offset = 0_usize;
-            let (__subscripts, __length) = ([#(__cenju::Int(#subscripts as ::core::primitive::i64)),*], #length);
+            let (__subscripts, __length) = ([#(__Int(#subscripts as ::core::primitive::i64)),*], #length);
             unsafe { #view.#method(__subscripts, __length) }
         }))
     }

@@ -3,11 +3,12 @@
 use proc_macro2::{Ident, Literal, TokenStream};
 
 use super::Emitter;
-use super::fast::Fast;
-use crate::inspector::{Inspector, Step, Use};
+use super::trees::Scope;
+use crate::analysis::Inspector;
+use crate::analysis::inspector::{Step, Use};
 use crate::ir::{Adaptor, Loop, Store, Usage};
 use crate::names::{code, numbered, witness};
-use crate::plan::Phase;
+use crate::schedule::{Phase, Trees};
 
 /// Says whether an iteration of the phase reads elements of its scratch that it does not write.
 pub(super) fn reads_old_values(phase: &Phase<'_>) -> Option<Ident> {
@@ -35,12 +36,12 @@ impl Emitter<'_> {
                     __cenju::inspect(&__VERDICTS, &[#(#inputs,)* #(#extents)*], &[#(#sizes),*], #hazard, |__shadow| {
                         #copies
                         #steps
-                        ::core::option::Option::Some(())
+                        __Some(())
                     })?
                 };
             })
         };
-        self.plan.phases().iter().filter_map(inspect).collect()
+        self.trees.phases().iter().filter_map(inspect).collect()
     }
 
     /// A store's extents as inputs, each with a comma, and its size in bytes.
@@ -61,7 +62,7 @@ impl Emitter<'_> {
         let below = |steps| self.inspector_steps(steps, inspector);
         let step = |step| match step {
             &Step::Define(stmt) => self.checked_definition(stmt),
-            Step::Jump(jump) => Fast::new(self).stmt(jump),
+            Step::Jump(jump) => Scope::new(self).stmt(jump),
             Step::If(condition, [then, otherwise]) => {
                 let (condition, then, otherwise) =
                     (self.checked(condition), below(then), below(otherwise));
@@ -139,7 +140,7 @@ impl Emitter<'_> {
                 let (view, member) = (self.view(array), &self.source[member]);
                 let field =
                     code!(__cenju::Field::at(&raw const (*#element.cast(__element)).#member));
-                code!(::core::option::Option::Some(unsafe { #view.bytes_of(|__element| #field) }))
+                code!(__Some(unsafe { #view.bytes_of(|__element| #field) }))
             }
             _ => code!(::core::option::Option::None),
         };

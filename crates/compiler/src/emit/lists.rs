@@ -3,16 +3,15 @@
 use proc_macro2::TokenStream;
 
 use super::Emitter;
-use super::fast::fill;
+use super::statements::fill;
+use crate::analysis::{Guard, List};
 use crate::ir::Expr;
-use crate::model::List;
+use crate::math::Symbol;
 use crate::names::{code, witness};
-use crate::plan::Guard;
-use crate::poly::Symbol;
 
 impl Emitter<'_> {
     pub(super) fn list_guards(&self) -> TokenStream {
-        let guards = self.model.lists.iter().zip(&self.plan.list_guards);
+        let guards = self.model.lists.iter().zip(&self.context.list_guards);
         guards.map(|(list, [of_all, of_each])| self.list_guard(list, of_all, of_each)).collect()
     }
 
@@ -32,15 +31,14 @@ impl Emitter<'_> {
                     let __list = __cenju::Type::at(__list).__cenju_aligned(__list)?;
                     let __list = unsafe { &*__list };
                     let __length = (&__cenju::Type::of(__list)).__cenju_length(__list);
-                    let #length = __cenju::Int::of_list(__length.unwrap_or(0));
+                    let #length = __Int::of_list(__length.unwrap_or(0));
                     #of_each
-                    ::core::result::Result::Ok(())
                 })?;
             }
         });
         code! {
-            let #length = __cenju::Int::of_list((&#ty).__cenju_peel().0);
-            if #length.0 > 0 { #of_all } else { #measured }
+            let #length = __Int::of_list((&#ty).__cenju_peel().0);
+            if #length.0 > 0 { #of_all?; } else { #measured }
         }
     }
 

@@ -5,12 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use proc_macro2::{Literal, TokenStream};
 
 use super::Emitter;
-use super::names::Arithmetic;
+use crate::analysis::Sort;
 use crate::front::Output;
 use crate::ir::{Access, ArrayId, Expr, Node, Token};
-use crate::model::Sort;
+use crate::math::{Poly, Symbol};
 use crate::names::{code, witness};
-use crate::poly::{Poly, Symbol};
 
 impl Emitter<'_> {
     /// Those whose lengths the amount of work may depend on.
@@ -60,7 +59,8 @@ impl Emitter<'_> {
         code!({ let __field = #ty.__cenju_aligned(&raw mut #place)?; (*unsafe { &mut *__field }).__cenju_whole_mut() })
     }
 
-    pub(super) fn loan(&self, id: ArrayId) -> TokenStream {
+    /// It gives up on an array with more than `most_rows` to list.
+    pub(super) fn loan(&self, id: ArrayId, most_rows: &TokenStream) -> TokenStream {
         let (array, container) = (&self.region[id], &self.source.containers[id.0]);
         let (loan, view, what) =
             (self.beside_array("loan", id), self.view(id), format!("`{}`", array.name));
@@ -78,7 +78,7 @@ impl Emitter<'_> {
             let (vec, count, pushed) = (
                 self.beside_array("vec", id),
                 self.beside_array("count", id),
-                self.poly(pushed, Arithmetic::Checked),
+                self.checked_int(pushed),
             );
             let what = format!("the `push` of {what}");
             let is_collected = matches!(self.source.output, Some(Output::Collected(_)))
@@ -89,19 +89,11 @@ impl Emitter<'_> {
                 let __container = __cenju::spare(#vec, #count, #is_collected)?;
             }
         });
-        let extents = (0..array.depth).map(|dimension| {
-            let (extent, dimension) =
-                (self.symbol(Symbol::Extent(id, dimension)), Literal::usize_unsuffixed(dimension));
-            code!(let #extent = #view.extent(#dimension);)
-        });
         code! {
             let __container = #borrow;
-            #field
-            #room
-            let __array_type = __cenju::ArrayType::<_, #depth, #is_written>::of(__container);
-            let #loan = (&&__array_type).__cenju_lender().lend(__container, __most_rows, #what)?;
+            #field #room
+            let #loan = (&&__array::<_, #depth, #is_written>(__container)).__cenju_lender().lend(__container, #most_rows, #what)?;
             let #view = #loan.__cenju_view();
-            #(#extents)*
         }
     }
 
@@ -116,7 +108,7 @@ impl Emitter<'_> {
             .map(|access| access.element)
             .collect();
         let mut probes: TokenStream = (types.iter().map(|&ty| witness(ty)))
-            .map(|ty| code!(#view.holds(#ty, #what)?; #ty.shareable(#element)?;))
+            .map(|ty| code!(#view.shares(#ty, #what, #element)?;))
             .collect();
 
         let of_class =
@@ -134,7 +126,7 @@ impl Emitter<'_> {
                 code!(__cenju::Field::at(&raw const (*#own.cast(__element)).#member))
             });
             probes.extend(code! {
-                #view.holds(#ty, #what)?;
+                #view.shares(#ty, #what, #element)?;
                 __cenju::guard(unsafe { #view.has_ordinary_fields(|__element| [#(#fields),*]) }, #reason)?;
             });
         }

@@ -3,16 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use proc_macro2::{Ident, Literal, TokenStream};
-
 use quote::ToTokens;
 
 use super::Emitter;
-use super::names::Arithmetic;
+use crate::analysis::{Axis, Interval};
 use crate::ir::{ArrayId, Node, VariableId, VariableKind};
-use crate::model::{Axis, Interval};
+use crate::math::Symbol;
 use crate::names::{code, numbered, witness};
-use crate::plan::{Piece, Seat, Section, Stripe, Transfer};
-use crate::poly::Symbol;
+use crate::schedule::{Alignment, Message, Owner, Section, Transfer, Trees};
 
 impl Emitter<'_> {
     pub(super) fn replica(&self, array: ArrayId) -> Ident {
@@ -53,9 +51,9 @@ impl Emitter<'_> {
         };
         let payloads =
             self.region.array_ids().filter(|&id| self.region[id].class == id).map(payload);
-        let hopes = self.plan.hopes.as_ref().map_or(code!(false), |guards| {
-            let tests = guards.iter().map(|guard| self.guard_test(guard));
-            code!(true #(&& (#tests))*)
+        let has_rows = self.context.boundary.guards.as_ref().map_or(code!(false), |guards| {
+            let checks = self.guards(guards);
+            code!(::core::result::Result::is_ok(&#checks))
         });
         let scalars = self.scalar_inputs().map(|(id, _)| {
             let ty = witness(self.region[id].ty);
@@ -68,13 +66,13 @@ impl Emitter<'_> {
                 _ => admit,
             }
         });
-        code!(#(#payloads)* #(#scalars)* let __has_rows = #hopes;)
+        code!(#(#payloads)* #(#scalars)* let __has_rows = #has_rows;)
     }
 
     /// The variables whose values may differ from rank to rank, each with a reference to its value.
     fn scalar_inputs(&self) -> impl Iterator<Item = (VariableId, TokenStream)> {
         self.region.variable_ids().filter(|id| !self.unread.contains(id)).filter_map(|id| {
-            let value = self.value(id);
+            let value = self.beside("input", id);
             let reference = match self.region[id].kind {
                 VariableKind::Captured { .. } | VariableKind::Length { .. } => {
                     code!(&__cenju::Copied::get(&#value))
@@ -101,7 +99,7 @@ impl Emitter<'_> {
             (0..self.region[id].depth).map(move |dimension| (id, Symbol::Extent(id, dimension)))
         });
         let sizes = extents.map(|(array, symbol)| {
-            let (name, size) = (quoted(&self.region[array].name), self.symbol(symbol));
+            let (name, size) = (quoted(&self.region[array].name), self.evaluated(symbol));
             code!(__cenju::Inputs::size(__inputs, #name, #size);)
         });
         code!(&__cenju::Inputs::of(|__inputs| { #(#scalars)* #(#sizes)* }))
@@ -109,12 +107,12 @@ impl Emitter<'_> {
 
     /// Makes this PE's copies, and fills them.
     pub(super) fn arrival(&self) -> TokenStream {
-        // Arrays may trade their rooms, so each must outlive every copy.
-        let rooms = self.region.array_ids().map(|id| {
+        // Arrays may trade their buffers, so each must outlive every copy.
+        let buffers = self.region.array_ids().map(|id| {
             let (view, room) = (self.view(id), self.beside_array("room", id));
             let payload = self.beside_array("payload", self.region[id].class);
             code! {
-                let #room = __share.room_for(#view, #payload);
+                let #room = __pe.room_for(#view, #payload);
                 let mut #view = #room.as_ref().map_or(#view, |__room| unsafe { #view.onto(__room) });
             }
         });
@@ -130,7 +128,7 @@ impl Emitter<'_> {
             let name = quoted(&self.region[id].name);
             code!(let mut #replica = __cenju::Replica::new(#name, #view, #payload, &[#(#axes),*], #hull);)
         });
-        let entry = self.plan.journey.entry.iter().map(|Piece { array, section, .. }| {
+        let entry = self.context.boundary.entry.iter().map(|Message { array, section, .. }| {
             let (replica, section) = (self.replica(*array), self.section(section));
             match self.region[*array].is_written {
                 true => code!(#replica.part(#section)),
@@ -139,37 +137,37 @@ impl Emitter<'_> {
                 }
             }
         });
-        code!(#(#rooms)* #(#copies)* unsafe { __share.scatter(&[#(#entry),*]) };)
+        code!(#(#buffers)* #(#copies)* unsafe { __pe.scatter(&[#(#entry),*]) };)
     }
 
     pub(super) fn departure(&self) -> TokenStream {
-        let replicas = self.plan.journey.exit.iter().map(|piece| self.replica(piece.array));
-        code!(unsafe { __share.gather(&[#(&#replicas),*]) };)
+        let replicas = self.context.boundary.exit.iter().map(|message| self.replica(message.array));
+        code!(unsafe { __pe.gather(&[#(&#replicas),*]) };)
     }
 
-    pub(super) fn transfer(&self, Transfer { changes_owners, pieces }: &Transfer) -> TokenStream {
+    pub(super) fn transfer(&self, Transfer { changes_owners, messages }: &Transfer) -> TokenStream {
         if !changes_owners {
-            let parts = self.parts(pieces);
-            return code!({ let __halo = #parts; unsafe { __share.send_async(&__halo); __share.recv(&__halo); } });
+            let parts = self.parts(messages);
+            return code!({ let __halo = #parts; unsafe { __pe.send_async(&__halo); __pe.recv(&__halo); } });
         }
-        let moves = pieces.iter().map(|Piece { array, section, .. }| {
+        let moves = messages.iter().map(|Message { array, section, .. }| {
             let (replica, layout) = (self.replica(*array), self.section(section));
             code!((&mut #replica, #layout))
         });
-        code!(unsafe { __share.redistribute(&mut [#(#moves),*]) };)
+        code!(unsafe { __pe.redistribute(&mut [#(#moves),*]) };)
     }
 
     /// `run` is this PE's block of the loop.
-    pub(super) fn relayed(&self, pieces: &[Piece], run: TokenStream) -> TokenStream {
-        if pieces.is_empty() {
+    pub(super) fn relayed(&self, messages: &[Message], run: TokenStream) -> TokenStream {
+        if messages.is_empty() {
             return run;
         }
-        let parts = self.parts(pieces);
-        code!(let __baton = #parts; unsafe { __share.recv(&__baton) }; { #run } unsafe { __share.send_async(&__baton) };)
+        let parts = self.parts(messages);
+        code!(let __edge = #parts; unsafe { __pe.recv(&__edge) }; { #run } unsafe { __pe.send_async(&__edge) };)
     }
 
-    fn parts(&self, pieces: &[Piece]) -> TokenStream {
-        let parts = pieces.iter().map(|Piece { array, section, .. }| {
+    fn parts(&self, messages: &[Message]) -> TokenStream {
+        let parts = messages.iter().map(|Message { array, section, .. }| {
             let (replica, section) = (self.replica(*array), self.section(section));
             code!(#replica.part(#section))
         });
@@ -177,44 +175,52 @@ impl Emitter<'_> {
     }
 
     /// With a comma between them.
-    fn ends(&self, Interval { start, end }: &Interval) -> TokenStream {
+    fn interval(&self, Interval { start, end }: &Interval) -> TokenStream {
         let [start, end] = [start, end].map(|end| match end.as_constant() {
             Some(constant) => Literal::i64_unsuffixed(constant).into_token_stream(),
-            None => self.poly(end, Arithmetic::Checked),
+            None => self.checked_int(end),
         });
         code!(#start, #end)
     }
 
     fn hull(&self, class: ArrayId) -> TokenStream {
-        let spans = self.plan.journey.hulls.get(&class).into_iter().flat_map(|hull| &hull.spans);
+        let spans =
+            self.context.boundary.hulls.get(&class).into_iter().flat_map(|hull| &hull.spans);
         let spans = spans.enumerate().filter_map(|(axis, span)| {
-            let (axis, ranges) =
-                (Literal::usize_unsuffixed(axis), span.as_ref()?.iter().map(|own| self.ends(own)));
+            let (axis, ranges) = (
+                Literal::usize_unsuffixed(axis),
+                span.as_ref()?.iter().map(|own| self.interval(own)),
+            );
             Some(code!(.spanning(#axis, [#(__cenju::Section::range(#ranges)),*])))
         });
         code!(__cenju::Section::ALL #(#spans)*)
     }
 
-    fn section(&self, Section { ranges, stripes, seats }: &Section) -> TokenStream {
+    fn section(&self, Section { ranges, alignments, owners }: &Section) -> TokenStream {
         let ranges = ranges.iter().enumerate().filter_map(|(axis, range)| {
-            let (axis, range) = (Literal::usize_unsuffixed(axis), self.ends(range.as_ref()?));
+            let (axis, range) = (Literal::usize_unsuffixed(axis), self.interval(range.as_ref()?));
             Some(code!(.within(#axis, #range)))
         });
-        let stripes = stripes.iter().map(|Stripe { space, axis, scale, reach }| {
-            let (blocks, reach) = (numbered("blocks", *space), self.ends(reach));
+        let alignments = alignments.iter().map(|Alignment { space, axis, scale, reach }| {
+            let (blocks, reach) = (numbered("blocks", *space), self.interval(reach));
             let (axis, scale) = (Literal::usize_unsuffixed(*axis), Literal::i64_unsuffixed(*scale));
             code!(.around(#axis, #blocks, #scale, #reach))
         });
-        let seats = seats.iter().map(|Seat { space, position }| {
+        let owners = owners.iter().map(|Owner { space, position }| {
             let (blocks, position) = (numbered("blocks", *space), self.int(position));
             code!(.for_the_owner_of(#blocks, #position))
         });
-        code!(__cenju::Section::ALL #(#ranges)* #(#stripes)* #(#seats)*)
+        code!(__cenju::Section::ALL #(#ranges)* #(#alignments)* #(#owners)*)
     }
 
     /// Those that some phase follows.
     pub(super) fn used_spaces(&self) -> BTreeSet<usize> {
-        self.plan.phases().iter().flat_map(|phase| &phase.cuts).map(|cut| cut.space).collect()
+        self.trees
+            .phases()
+            .iter()
+            .flat_map(|phase| &phase.partitions)
+            .map(|cut| cut.space)
+            .collect()
     }
 }
 

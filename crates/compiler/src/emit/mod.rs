@@ -1,13 +1,13 @@
-//! Writes a plan as Rust that works on the caller's arrays in place, or on copies (messages.rs).
+//! Writes a schedule as Rust.
 //!
 //! ```text
 //! {
 //!     static __SITE; let __visit = ..;                                     site.rs
-//!     let __type_1 = Type::UNKNOWN; ..
+//!     let __type_1 = ..;
 //!     if false && never() { the user's code again, to teach inference those types }
 //!     let __outcome = (|| {
-//!         probes, scalars, work, loans and guards, each with `?`           prologue.rs, loans.rs
-//!         enter(.., move |__share| { the plan });                          steps.rs, trees.rs, fast.rs
+//!         probes, scalars, work, borrows and guards, each with `?`         prologue.rs
+//!         enter(.., move |__pe| { the trees });                            trees.rs
 //!         swaps and pushes take effect                                     results.rs
 //!         Ok(the scalars that were assigned)
 //!     })();
@@ -20,15 +20,19 @@
 
 mod checked;
 mod elements;
-mod fast;
+
 mod inspection;
+mod kernels;
 mod lints;
 mod lists;
 mod loans;
+mod loops;
 mod messages;
 mod names;
+mod nests;
 mod pace;
 mod panics;
+mod phases;
 mod predication;
 mod prologue;
 mod results;
@@ -36,45 +40,49 @@ mod saved;
 mod scalars;
 mod scratch;
 mod site;
-mod steps;
+mod statements;
 mod tasks;
 mod trees;
 mod work;
 
-use std::cell::Cell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use proc_macro2::{Ident, TokenStream};
 use syn::spanned::Spanned;
 
-pub(crate) use lints::hidden;
-pub(crate) use site::Site;
-
+use crate::analysis::{Capture, Model};
 use crate::front::{Lowered, Output, Source};
-use crate::ir::{AccessId, Node, Region, Stmt, TypeId, VariableId};
-use crate::model::Model;
+use crate::ir::{Node, Region, Stmt, TypeId, VariableId};
 use crate::names::{code, witness};
 use crate::options::Options;
-use crate::plan::Plan;
 use crate::refusal::Refusal;
+use crate::schedule::{Context, Schedule, Tree, Trees};
+use crate::target::Target;
+
+pub(crate) use lints::hidden;
+pub(crate) use site::Site;
 
 struct Emitter<'a> {
     region: &'a Region,
     source: &'a Source,
     model: &'a Model,
-    plan: &'a Plan<'a>,
+    trees: &'a [Tree<'a>],
+    context: &'a Context<'a>,
+    capture: Capture<'a>,
     /// The variables from outside that the region assigns.
     assigned: BTreeSet<VariableId>,
     /// Those of them whose old values it never reads, and which may have none.
     unread: BTreeSet<VariableId>,
     /// The variables beside which a flag says whether they have been assigned.
     flagged: BTreeSet<VariableId>,
-    /// For each access that goes through a window: its loop, and the window's number there.
-    windowed: BTreeMap<AccessId, (VariableId, usize)>,
+
     /// See [`Host::checks_overflow`](crate::Host::checks_overflow).
     checks_overflow: Option<bool>,
     steps_emitted: Cell<u32>,
+    /// What the code so far uses, and has not declared.
+    free: RefCell<BTreeSet<names::Name>>,
 }
 
 /// A region's code, but for what runs in its place if it declines.
@@ -98,7 +106,7 @@ impl Expansion {
             #attempt
             match __outcome {
                 #success
-                ::core::result::Result::Err(__reason) => { #failure #original }
+                __Err(__reason) => { #failure #original }
             }
         }};
         let (names, bounds): (Vec<_>, Vec<_>) = bindings.into_iter().unzip();
@@ -113,16 +121,15 @@ impl Expansion {
 pub(crate) fn region(
     site: Site<'_>,
     lowered: &Lowered,
-    model: &Model,
-    plan: &Plan<'_>,
+    schedule: &Schedule<'_>,
     original: &TokenStream,
 ) -> Expansion {
-    let (emitter, function) = (Emitter::new(lowered, model, plan, site.options), site.function);
+    let (emitter, function) = (Emitter::new(lowered, schedule, site.options), site.function);
     let private = site.options.private();
     let visit = emitter.visit(site, original.span());
     let Source { outer_typing, typing, .. } = emitter.source;
     let typing = lints::hidden(code!(#outer_typing #typing));
-    let collective = lowered.region.is_distributed.then(|| {
+    let collective = emitter.is_distributed().then(|| {
         let mut hasher = DefaultHasher::new();
         original.to_string().hash(&mut hasher);
         let hash = hasher.finish();
@@ -131,10 +138,10 @@ pub(crate) fn region(
     let run = emitter.run(collective.as_ref());
     let (witnesses, prologue, collective) =
         (emitter.witnesses(), emitter.prologue(), collective.iter());
+    let may_panic = emitter.may_panic(lowered.region.nodes());
     let location = site.tracks_caller.then(|| {
-        let may_panic = emitter.may_panic(lowered.region.nodes());
-        code!(__cenju::guard(!#may_panic, "the loop may panic, and the function has `#[track_caller]`")?;)
-    });
+ code!(__cenju::guard(!__may_panic(), "the loop may panic, and the function has `#[track_caller]`")?;)
+});
     let (results, stores, value) = (emitter.result_names(), emitter.stores(), emitter.output());
     let collected = matches!(lowered.source.output, Some(Output::Collected(..)))
         .then(|| code!(let mut __collected = __cenju::std::vec::Vec::new();));
@@ -144,27 +151,29 @@ pub(crate) fn region(
     let keyword = lowered.source.has_unsafe_block.then(|| code!(unsafe));
     let stores = (!stores.is_empty()).then(|| code!(#allow #keyword { #stores }));
     let attempt = code! {
-        use #private::{self as __cenju, probes::*};
-        #visit
-        #witnesses
-        #collected
-        #allow
-        let __outcome = #keyword {
-            // rustc infers types in unreachable code, but checks neither borrows nor moves there.
-            // Behind `&&`, it does not warn of it either.
-            if false && __cenju::never() { #typing }
-            (|| {
-                #prologue
-                #location
-                #run
-                ::core::result::Result::<_, __cenju::Reason>::Ok((#(#results,)*))
-            })()
+            use #private::{self as __cenju, probes::*};
+            #visit
+            #witnesses
+            #collected
+            #allow
+            let __outcome = #keyword {
+                // rustc infers types in unreachable code, but checks neither borrows nor moves there.
+                // Behind `&&`, it does not warn of it either.
+                if false && __cenju::never() { #typing }
+                (|| {
+                    #prologue
+    // As a closure it takes up no memory, and so is a constant in each kernel too.
+    let __may_panic = move || #may_panic;
+    #location
+                    #run
+                    ::core::result::Result::<_, __cenju::Reason>::Ok((#(#results,)*))
+                })()
+            };
         };
-    };
     Expansion {
         bindings: Vec::new(),
         attempt,
-        success: code!(::core::result::Result::Ok((#(#results,)*)) => { #stores #value }),
+        success: code!(__Ok((#(#results,)*)) => { #stores #value }),
         failure: code!(#(__cenju::decline_together(#collective);)* __visit.__cenju_decline(__reason);),
         needs_own_frame: lowered.source.fills_the_stack
             && emitter.unread.is_empty()
@@ -181,48 +190,50 @@ pub(crate) fn declined(function: &str, options: &Options, refusal: &Refusal) -> 
 impl<'a> Emitter<'a> {
     fn new(
         Lowered { region, source, .. }: &'a Lowered,
-        model: &'a Model,
-        plan: &'a Plan<'a>,
+        Schedule { trees, context }: &'a Schedule<'a>,
         options: &Options,
     ) -> Self {
+        let model = context.model;
         let assigned: BTreeSet<_> =
             region.nodes().flat_map(Node::assigned).filter(|&id| region[id].is_outer()).collect();
         let is_unread =
             |&id: &VariableId| !model.is_parameter(id) && !Stmt::expose(&region.body, id);
         let unread: BTreeSet<_> = assigned.iter().copied().filter(is_unread).collect();
-        let roles = plan.phases().into_iter().flat_map(|phase| &phase.scalars);
+        let roles = trees.phases().into_iter().flat_map(|phase| &phase.scalars);
         let flagged = roles
             .filter(|(_, role)| role.needs_flag())
             .map(|(&id, _)| id)
             .chain(unread.iter().copied())
             .collect();
-        let mut windowed = BTreeMap::new();
-        for (&counter, windows) in &plan.windows {
-            for (number, window) in windows.iter().enumerate() {
-                windowed.extend(window.accesses.iter().map(|&access| (access, (counter, number))));
-            }
-        }
-        let (checks_overflow, steps_emitted) = (options.host.checks_overflow(), Cell::new(0));
+        let (checks_overflow, capture) =
+            (options.host.checks_overflow(), Capture::of(region, &context.numbers));
+        let (steps_emitted, free) = Default::default();
         Self {
             region,
             source,
             model,
-            plan,
+            trees,
+            context,
+            capture,
             assigned,
             unread,
             flagged,
-            windowed,
             checks_overflow,
             steps_emitted,
+            free,
         }
+    }
+
+    fn is_distributed(&self) -> bool {
+        self.region.target == Target::Distributed
     }
 
     fn witnesses(&self) -> TokenStream {
         let declare = |ty| {
             let spelt = self.source.spelt.iter().find(|(own, _)| *own == ty);
             let (name, spelt) =
-                (witness(ty), spelt.map_or(code!(_), |&(_, token)| self.source[token].clone()));
-            code!(let #name = __cenju::Type::<#spelt>::UNKNOWN;)
+                (witness(ty), spelt.map(|&(_, token)| &self.source[token]).into_iter());
+            code!(let #name = __unknown #(::<#spelt>)* ();)
         };
         (0..self.source.types.len()).map(TypeId).map(declare).collect()
     }

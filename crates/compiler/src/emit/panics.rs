@@ -6,8 +6,8 @@
 use proc_macro2::TokenStream;
 
 use super::Emitter;
+use crate::analysis::Panics;
 use crate::ir::{Expr, Loop, Node, Stmt, VariableId};
-use crate::model::Panics;
 use crate::names::{code, witness};
 
 impl Emitter<'_> {
@@ -23,21 +23,21 @@ impl Emitter<'_> {
         let divisions = panics.divisions.iter().map(|&ty| witness(ty));
         let lists = panics.lists.iter().map(|(ty, least)| {
             let (ty, least) = (witness(*ty), self.int(least));
-            code!(__cenju::Int::of_list((&(&#ty).__cenju_target()).__cenju_peel().0) < #least)
+            code!(__Int::of_list((&(&#ty).__cenju_target()).__cenju_peel().0) < #least)
         });
         let assertions = panics.has_debug_assertions.then_some(is_debug).into_iter();
-        code!((false #(|| #assertions)* #(|| #overflows.may_panic(#is_checked))* #(|| #divisions.may_panic(true))* #(|| #lists)*))
+        let overflows = overflows.map(|ty| code!(#ty.may_panic(#is_checked)));
+        let tests = assertions
+            .chain(overflows)
+            .chain(divisions.map(|ty| code!(#ty.may_panic(true))))
+            .chain(lists);
+        tests.reduce(|all, own| code!(#all || #own)).map_or(code!(false), |any| code!((#any)))
     }
 
-    /// A number for a step, above those of the steps before it.
-    pub(super) fn next_step(&self) -> u32 {
-        self.steps_emitted.update(|count| count + 1);
-        self.steps_emitted.get()
-    }
-
-    /// Begins a step.
+    /// Begins a step, whose number is above those of the steps before it.
     pub(super) fn reach_next_step(&self) -> TokenStream {
-        reach(self.next_step(), code!(__cenju::Int::FIRST))
+        self.steps_emitted.update(|count| count + 1);
+        reach(code!(__may_panic()), self.steps_emitted.get(), code!(__Int::FIRST))
     }
 
     /// Whether a loop could go on for ever, or all but, on values that an earlier panic would have kept
@@ -82,15 +82,10 @@ fn follows(subscript: &Expr, counter: VariableId) -> bool {
     }
 }
 
-pub(super) fn reach(step: u32, piece: TokenStream) -> TokenStream {
-    code!(if __may_panic { __share.reach(#step, #piece)?; })
+pub(super) fn reach(may_panic: TokenStream, step: u32, piece: TokenStream) -> TokenStream {
+    code!(if #may_panic { __pe.reach(#step, #piece)?; })
 }
 
 pub(super) fn advance(piece: TokenStream) -> TokenStream {
-    code!(if __may_panic { __share.advance(#piece); })
-}
-
-/// It rises as a loop goes through its pieces, of which this one is from `__start` to `__end`.
-pub(super) fn piece(is_reversed: bool) -> TokenStream {
-    if is_reversed { code!(-__end) } else { code!(__start) }
+    code!(if __may_panic() { __pe.advance(#piece); })
 }

@@ -3,27 +3,32 @@
 use std::collections::BTreeSet;
 
 use proc_macro2::TokenStream;
+use quote::ToTokens;
 
 use super::Emitter;
-use super::fast::Fast;
-use super::names::Arithmetic;
+use super::names::spell;
+use super::trees::Scope;
+use crate::analysis::{Derived, Function, Guard, Role, Sort};
 use crate::ir::{ArrayId, Node, TypeId, VariableId, VariableKind};
-use crate::model::{Derived, Function, Sort};
+use crate::math::{Poly, Symbol};
 use crate::names::{code, copyable, integer, known, witness};
-use crate::plan::{Guard, Role};
-use crate::poly::{Poly, Symbol};
+use crate::schedule::{Sharing, Trees};
 
 impl Emitter<'_> {
     pub(super) fn prologue(&self) -> TokenStream {
         let (probes, proofs, derived, work) =
-            (self.probes(), self.proofs(), self.derived(), self.work());
+            (self.probes(), self.proofs(), self.derived(), self.work(self.trees));
         let scalars = self.region.variable_ids().map(|id| self.scalar(id));
         // Listing the rows of an array takes time, so it waits for the work to be weighed if it can.
         let measured = self.measured_arrays();
-        let [early, late] = [true, false].map(|is_early| {
-            let arrays = self.region.array_ids().filter(|id| measured.contains(id) == is_early);
-            arrays.map(|id| self.loan(id)).collect::<TokenStream>()
-        });
+        let regroups = self.trees.phases().iter().any(|phase| phase.regroups());
+        let any_number = code!(::core::primitive::usize::MAX);
+        let most_rows = if regroups { any_number.clone() } else { code!(__work.most_rows()) };
+        let [early, late] =
+            [(true, any_number), (false, code!(__most_rows))].map(|(is_early, most_rows)| {
+                let arrays = self.region.array_ids().filter(|id| measured.contains(id) == is_early);
+                arrays.map(|id| self.loan(id, &most_rows)).collect::<TokenStream>()
+            });
         // An invariant reads only arrays that are not written, and so not swapped with a later one.
         let [early_elements, late_elements] = [true, false].map(|is_early| {
             let is_read_early =
@@ -31,29 +36,29 @@ impl Emitter<'_> {
             let arrays = self.region.array_ids().filter(|id| is_read_early(id) == is_early);
             arrays.map(|id| self.element_probes(id)).collect::<TokenStream>()
         });
-        let choose = match self.region.is_distributed {
+        let choose = match self.is_distributed() {
             true => code!(__cenju::weigh_together(&mut __visit, __work)?;),
             // The closure's type is another in each instantiation of a generic function.
             false => code!(__visit.__cenju_choose(__work, || ())?;),
         };
-        let regroups = self.plan.phases().iter().any(|phase| phase.regroups());
-        let most_rows = (!regroups).then(|| code!(let __most_rows = __cenju::most_rows(&__work);));
+
         let [integers, truths] = [Sort::Integer, Sort::Truth].map(|sort| self.invariants(sort));
         let (subscripts, inspections) = (tests(&self.source.subscript_probes), self.inspections());
-        let (guards, lists) = (self.guards(&self.plan.guards), self.list_guards());
-        let payloads = self.region.is_distributed.then(|| self.payloads());
+        let (guards, lists) = (self.guards(&self.context.guards), self.list_guards());
+        let payloads = self.is_distributed().then(|| self.payloads());
         code! {
             #probes
             #proofs
             #(#scalars)*
-            let __most_rows = ::core::primitive::usize::MAX;
+
             #early #early_elements
             #integers #derived
             let __work = #work;
             #choose
-            #most_rows
+            let __most_rows = #most_rows;
+
             #late #late_elements #subscripts
-            #truths #guards #lists #inspections #payloads
+            #truths #guards?; #lists #inspections #payloads
         }
     }
 
@@ -68,13 +73,13 @@ impl Emitter<'_> {
 
     /// Shows that types are numbers, integers or copyable, wherever the code relies on that.
     fn proofs(&self) -> TokenStream {
-        let Self { region, source, model, plan, .. } = self;
+        let Self { region, source, model, trees, context, .. } = self;
         let (mut numbers, mut integers, mut copyables) =
             (source.numbers.clone(), model.integers.clone(), source.copyables.clone());
         let (mut checks, mut plain) = (TokenStream::new(), BTreeSet::new());
         integers.extend(&source.integers);
         integers.extend(model.parameters.iter().map(|&id| region[id].ty));
-        numbers.extend(plan.numbers.iter().map(|&id| region[id].ty));
+        numbers.extend(context.numbers.iter().map(|&id| region[id].ty));
         numbers.extend(region.outputs.iter().map(|&id| region[id].ty));
         for (id, variable) in region.variable_ids().zip(&region.variables) {
             match variable.kind {
@@ -88,19 +93,25 @@ impl Emitter<'_> {
                 _ => {}
             }
         }
-        for phase in plan.phases() {
+        for phase in trees.phases() {
             for access in Node::Stmt(phase.stmt).elements() {
                 let is_scratch = phase.scratch.contains(&access.array);
-                plain.extend((is_scratch && region.is_distributed).then_some(access.element));
+                plain.extend((is_scratch && self.is_distributed()).then_some(access.element));
                 let is_saved = phase.saved.iter().any(|saved| saved.reads.contains(&access.id));
                 copyables.extend((is_saved || is_scratch).then_some(access.element));
             }
-            for (&id, role) in &phase.scalars {
+        }
+        let of_nests = trees.nests().into_iter().filter_map(|nest| match &nest.sharing {
+            Sharing::TeamIfLarge(roles) => Some(roles),
+            _ => None,
+        });
+        for roles in trees.phases().into_iter().map(|phase| &phase.scalars).chain(of_nests) {
+            for (&id, role) in roles {
                 let (ty, name) = (region[id].ty, &region[id].name);
                 let (proof, witness) = (integer(ty), witness(ty));
                 let (test, complaint) = match role {
-                    Role::Tally { .. } => {
-                        (code!(#proof.can_tally()), format!("`{name}` has more than 64 bits"))
+                    Role::CheckedSum { .. } => {
+                        (code!(#proof.can_sum()), format!("`{name}` has more than 64 bits"))
                     }
                     Role::Regrouped { .. } => (
                         code!(#witness.is_among(&[__cenju::Class::Float, __cenju::Class::Complex])),
@@ -108,21 +119,19 @@ impl Emitter<'_> {
                     ),
                     _ => continue,
                 };
-                integers.extend(matches!(role, Role::Tally { .. }).then_some(ty));
+                integers.extend(matches!(role, Role::CheckedSum { .. }).then_some(ty));
                 checks.extend(code!(__cenju::guard(#test, #complaint)?;));
             }
         }
 
         let what = |ty: TypeId| &source.types[ty.0];
-        let numbers = numbers.union(&integers).map(|&ty| {
+        let numbers = numbers.iter().map(|&ty| {
             let (proof, witness, what) = (known(ty), witness(ty), what(ty));
             code!(let #proof = #witness.primitive(#what)?;)
         });
         let ranges = integers.iter().map(|&ty| {
-            let (proof, known, what) = (integer(ty), known(ty), what(ty));
-            let [least, greatest] =
-                [Symbol::Least(ty), Symbol::Greatest(ty)].map(|symbol| self.symbol(symbol));
-            code!(let #proof = #known.integer(#what)?; let (#least, #greatest) = #proof.range();)
+            let (proof, witness, what) = (integer(ty), witness(ty), what(ty));
+            code!(let #proof = #witness.integer(#what)?;)
         });
         let copyables = copyables.into_iter().map(|ty| {
             let (proof, witness, what) = (copyable(ty), witness(ty), what(ty));
@@ -139,7 +148,7 @@ impl Emitter<'_> {
     fn scalar(&self, id: VariableId) -> TokenStream {
         let variable = &self.region[id];
         let (value, ty, what) =
-            (self.value(id), witness(variable.ty), &self.source.types[variable.ty.0]);
+            (self.beside("input", id), witness(variable.ty), &self.source.types[variable.ty.0]);
         let (known, integer, is_parameter) =
             (known(variable.ty), integer(variable.ty), self.model.is_parameter(id));
         let read = match &variable.kind {
@@ -147,8 +156,12 @@ impl Emitter<'_> {
             VariableKind::Captured { name, constant } => {
                 let (is_field, name) = (self.source.fields.contains_key(name), &self.source[*name]);
                 let is_known = is_parameter || constant.is_some() || self.assigned.contains(&id);
-                let proof = if is_known { known.clone() } else { copyable(variable.ty) };
-                let constant = constant.iter().map(|constant| Fast::new(self).expr(constant));
+                let proof = match (is_parameter, is_known) {
+                    (true, _) => integer.clone(),
+                    (_, true) => known.clone(),
+                    _ => copyable(variable.ty),
+                };
+                let constant = constant.iter().map(|constant| Scope::new(self).expr(constant));
                 let copy = match is_field {
                     true => {
                         code!({ let __field = &raw const #name; unsafe { #proof.copy_field(__field) } })
@@ -176,13 +189,13 @@ impl Emitter<'_> {
                     let __container = #reference;
                     let __type = &__cenju::Type::of(__container);
                     let __receiver = __type.__cenju_measurable(__container, #is_len).ok_or(__cenju::Reason::Stated(#reason))?;
-                    let __claimed = __cenju::Int::length(&(*__receiver).#call, __type.__cenju_length(__container), #reason)?;
-                    let #value = #known.copy(&#integer.to_value(__claimed));
+                    let __claimed = __Int::length(&(*__receiver).#call, __type.__cenju_length(__container), #reason)?;
+                    let #value = #integer.copy(&#integer.to_value(__claimed));
                 }
             }
             VariableKind::Item { .. } if is_parameter => {
-                let item = Fast::new(self).variable(id);
-                code!(let #value = #known.copy(&#item);)
+                let item = Scope::new(self).variable(id);
+                code!(let #value = #integer.copy(&#item);)
             }
             _ => return TokenStream::new(),
         };
@@ -195,8 +208,7 @@ impl Emitter<'_> {
     fn derived(&self) -> TokenStream {
         let define = |(&index, Derived { function, operands }): (&usize, &Derived)| {
             let name = self.symbol(Symbol::Derived(index));
-            let [left, right] =
-                operands.each_ref().map(|operand| self.poly(operand, Arithmetic::Checked));
+            let [left, right] = operands.each_ref().map(|operand| self.checked_int(operand));
             let function = match function {
                 Function::Quotient => code!(quotient),
                 Function::Least => code!(least),
@@ -207,29 +219,54 @@ impl Emitter<'_> {
         self.model.derived.iter().map(define).collect()
     }
 
+    /// A `Result` with the hazard of the first that fails.
     pub(super) fn guards(&self, guards: &[Guard]) -> TokenStream {
-        let check = |guard: &Guard| {
-            let (test, reason) = (self.guard_test(guard), guard.hazard.describe(self.region));
-            code!(__cenju::guard(#test, #reason)?;)
+        let polys =
+            guards.iter().flat_map(|own| own.alternatives.iter().flatten().chain(&own.reached));
+        let symbols = BTreeSet::from_iter(polys.flat_map(Poly::symbols));
+        // In this block each symbol is a `Checked`, for which no comparison holds after an overflow.
+        let compare = |natural: &Poly, holds: bool| {
+            let greater = natural.positive_terms();
+            let is_flipped = greater.as_constant().is_some();
+            let [high, low] = [&greater, &(&greater - natural)]
+                .map(|side| spell(side, |own| self.symbol(own).into_token_stream()));
+            match (holds, is_flipped) {
+                (true, false) => code!(#high >= #low),
+                (true, true) => code!(#low <= #high),
+                (false, false) => code!(#high < #low),
+                (false, true) => code!(#low > #high),
+            }
         };
-        guards.iter().map(check).collect()
-    }
-
-    pub(super) fn guard_test(&self, guard: &Guard) -> TokenStream {
-        let checked = |poly: &Poly| self.poly(poly, Arithmetic::Checked);
-        let unreached =
-            guard.reached.iter().map(checked).map(|value| code!((#value).is_negative()));
-        let alternatives = guard.alternatives.iter().map(|naturals| {
-            let naturals = naturals.iter().map(checked);
-            code!(#((#naturals).is_natural())&&*)
-        });
-        let ways = alternatives.chain(unreached);
-        code!(#(#ways)||*)
+        let test = |guard: &Guard| {
+            let alternatives = guard.alternatives.iter().map(|naturals| {
+                let naturals = naturals.iter().map(|own| compare(own, true));
+                code!(#(#naturals)&&*)
+            });
+            let ways = alternatives.chain(guard.reached.iter().map(|own| compare(own, false)));
+            (code!(#(#ways)||*), guard.hazard.describe(self.region))
+        };
+        let (names, values) = (
+            symbols.iter().map(|&own| self.symbol(own)),
+            symbols.iter().map(|&own| self.evaluated(own)),
+        );
+        let checks = checks(guards.iter().map(test));
+        code!(({ let [#(#names),*] = __cenju::checked([#(#values),*]); #checks }))
     }
 }
 
-fn tests(probes: &[(TokenStream, String)]) -> TokenStream {
+fn tests(probes: &[(TokenStream, String)]) -> Option<TokenStream> {
     let mut seen = BTreeSet::new();
-    let probes = probes.iter().filter(|(test, _)| seen.insert(test.to_string()));
-    probes.map(|(test, complaint)| code!(__cenju::guard(#test, #complaint)?;)).collect()
+    let checks = checks(probes.iter().filter(|(test, _)| seen.insert(test.to_string())).cloned());
+    (!probes.is_empty()).then(|| code!(#checks?;))
+}
+
+/// A `Result` with the complaint of the first test that fails. A chain of calls costs rustc far less
+/// than a `?` for each would.
+fn checks(tests: impl Iterator<Item = (TokenStream, String)>) -> TokenStream {
+    /// Tools recurse once for each link.
+    const LONGEST_CHAIN: usize = 32;
+    let links = Vec::from_iter(tests.map(|(test, complaint)| code!(.and(#test, #complaint))));
+    let mut chains = links.chunks(LONGEST_CHAIN).map(|links| code!(__checks #(#links)*));
+    let last = chains.next_back().unwrap_or(code!(__checks));
+    code!(({ let __checks = __cenju::Checks::PASSED; #(let __checks = #chains;)* #last.result() }))
 }

@@ -40,25 +40,22 @@ impl Emitter<'_> {
 
     /// A distributed region has a `name` that all ranks know it by.
     pub(super) fn run(&self, name: Option<&TokenStream>) -> TokenStream {
-        let (body, names, swapped) = (self.body(), self.result_names(), self.swapped_arrays());
-        let bits = self.results().map(|id| self.own_bits(id, self.unread.contains(&id)));
+        let (names, swapped) = (self.result_names(), self.swapped_arrays());
         let tags: Vec<_> = swapped.iter().map(|&id| self.beside_array("tag", id)).collect();
-        let (is_wide, may_panic) = (self.plan.costs.is_wide, self.may_panic(self.region.nodes()));
-        let (enter, arguments) = match name.map(|name| (name, self.shape_of_the_call())) {
+        let body = self.body(|| {
+            let bits = self.results().map(|id| self.own_bits(id, self.unread.contains(&id)));
+            code!(__cenju::completed((#(#bits,)* #(#tags,)*)))
+        });
+        let enter = match name.map(|name| (name, self.shape_of_the_call())) {
             Some((name, shape)) => {
-                (code!(distribute), code!(&mut __visit, #name, &__work, #shape, #may_panic))
+                code!(__cenju::distribute(&mut __visit, #name, &__work, #shape, __may_panic(), &move |__pe| { #body }))
             }
-            None => (code!(enter), code!(&mut __visit, #may_panic)),
+            None => code!(__cenju::enter(&mut __visit, __may_panic(), &move |__pe| { #body })),
         };
-        let enter = code!(__cenju::#enter::<#is_wide, _>(#arguments, #[inline(always)] move |__share| {
-            let __may_panic = #may_panic;
-            #body
-            ::core::result::Result::Ok((#(#bits,)* #(#tags,)*))
-        }));
         let enter = match names.len() + tags.len() {
             0 => code!(#enter;),
             _ => {
-                code!(let ::core::option::Option::Some((#(#names,)* #(#tags,)*)) = #enter else { __cenju::never() };)
+                code!(let __Some((#(#names,)* #(#tags,)*)) = #enter else { __cenju::never() };)
             }
         };
         let values = self.results().zip(&names).map(|(id, name)| {
@@ -107,7 +104,7 @@ impl Emitter<'_> {
             if self.unread.contains(&id) && self.region.surely_assigns(id) {
                 return code!(#name = #result.unwrap_or_else(|| __cenju::never()););
             }
-            code!(if let ::core::option::Option::Some(__value) = #result { #name = __value; })
+            code!(if let __Some(__value) = #result { #name = __value; })
         };
         self.assigned.iter().map(store).collect()
     }

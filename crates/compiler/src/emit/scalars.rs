@@ -3,24 +3,20 @@
 use proc_macro2::{Ident, Span, TokenStream};
 
 use super::Emitter;
-use crate::ir::{Node, Operation, VariableId};
-use crate::model::{Bounds, Induction};
+use crate::analysis::{Increment, Induction, Role, Roles};
+use crate::ir::{Loop, Node, Operation, VariableId};
 use crate::names::{code, integer, known, witness};
-use crate::plan::{Increment, Phase, Role};
+use crate::schedule::{LoopRange, Phase, Tile};
 
 impl Emitter<'_> {
     /// An `Option` of the variable's bits.
     pub(super) fn own_bits(&self, id: VariableId, only_if_assigned: bool) -> TokenStream {
         let (value, known, flag) = (self.value(id), known(self.region[id].ty), self.flag(id));
         let bits = code!(#known.bits(&#value));
-        if only_if_assigned {
-            code!(#flag.then_some(#bits))
-        } else {
-            code!(::core::option::Option::Some(#bits))
-        }
+        if only_if_assigned { code!(#flag.then_some(#bits)) } else { code!(__Some(#bits)) }
     }
 
-    pub(super) fn before(&self, phase: &Phase<'_>) -> TokenStream {
+    pub(super) fn before(&self, roles: &Roles) -> TokenStream {
         let prepare = |(&id, &role): (&VariableId, &Role)| {
             let (value, known) = (self.value(id), known(self.region[id].ty));
             let [flag, had, part, start, join] = [
@@ -35,11 +31,11 @@ impl Emitter<'_> {
                     code!(let #had = ::core::mem::replace(&mut #flag, false);)
                 }
                 Role::Xor | Role::WrappingSum => {
-                    code!(if !__share.is_first() { #value = #known.zeroed(); })
+                    code!(if !__pe.is_first() { #value = #known.zeroed(); })
                 }
-                Role::Tally { .. } => {
+                Role::CheckedSum { .. } => {
                     let integer = integer(self.region[id].ty);
-                    code!(let mut #part = #integer.empty_tally();)
+                    code!(let mut #part = #integer.empty_sum();)
                 }
                 Role::Regrouped { is_product } => {
                     let operation = if is_product { code!(times) } else { code!(plus) };
@@ -51,25 +47,24 @@ impl Emitter<'_> {
                 _ => TokenStream::new(),
             }
         };
-        phase.scalars.iter().map(prepare).collect()
+        roles.iter().map(prepare).collect()
     }
 
-    /// Begins each iteration.
-    pub(super) fn inductions(&self, phase: &Phase<'_>, bounds: &Bounds) -> TokenStream {
+    /// Gives each induction variable its value at the first iteration of a tile.
+    pub(super) fn inductions(&self, phase: &Phase<'_>, inner: &Loop, tile: Tile) -> TokenStream {
+        let bounds = &self.model.bounds[&inner.counter];
+        let first = &tile.ends()[usize::from(bounds.is_reversed)];
         let define = |(&id, _): (&VariableId, &Role)| {
-            let (value, integer, int) = (
-                self.value(id),
-                integer(self.region[id].ty),
-                self.int(&bounds.inductions[&id].value),
-            );
+            let (value, integer) = (self.value(id), integer(self.region[id].ty));
+            let int = self.int(&bounds.inductions[&id].value.substitute(inner.counter, first));
             code!(#value = #integer.to_value(#int);)
         };
         phase.scalars.iter().filter(|(_, role)| **role == Role::Induction).map(define).collect()
     }
 
-    pub(super) fn around_chunk(&self, phase: &Phase<'_>) -> [TokenStream; 2] {
+    pub(super) fn around_chunk(&self, roles: &Roles) -> [TokenStream; 2] {
         let [mut open, mut close] = [TokenStream::new(), TokenStream::new()];
-        for (&id, role) in &phase.scalars {
+        for (&id, role) in roles {
             if let Role::Regrouped { is_product } = role {
                 let (value, known, part, join) = (
                     self.value(id),
@@ -87,11 +82,18 @@ impl Emitter<'_> {
         [open, close]
     }
 
-    pub(super) fn after(&self, phase: &Phase<'_>) -> TokenStream {
-        let bounds = phase.divided().map(|inner| &self.model.bounds[&inner.counter]);
+    /// Follows the code of `nodes`, of which the PEs have shared the loop `divided` or nothing in order.
+    pub(super) fn after<'n>(
+        &self,
+        roles: &Roles,
+        nodes: impl IntoIterator<Item = Node<'n>>,
+        divided: Option<&Loop>,
+    ) -> TokenStream {
+        let nodes = Vec::from_iter(nodes);
+        let bounds = divided.map(|inner| &self.model.bounds[&inner.counter]);
         let is_reversed = bounds.is_some_and(|bounds| bounds.is_reversed);
         let (mut tokens, mut combined) = (TokenStream::new(), Vec::new());
-        for (&id, &role) in &phase.scalars {
+        for (&id, &role) in roles {
             let (value, known, integer) =
                 (self.value(id), known(self.region[id].ty), integer(self.region[id].ty));
             let [part, start, join] = ["part", "start", "join"].map(|stem| self.beside(stem, id));
@@ -99,20 +101,21 @@ impl Emitter<'_> {
                 (Role::Private, _) => {}
                 (Role::Induction, Some(bounds)) => {
                     let Induction { first, step, .. } = &bounds.inductions[&id];
-                    let (first, step) = (self.int(first), self.int(step));
-                    tokens.extend(code!(#value = #integer.to_value(#first + (::core::cmp::max(__first, __limit) - __first) * (#step));));
+                    let (first, step, [start, end]) =
+                        (self.int(first), self.operand(step), self.ends(&LoopRange::of(bounds)));
+                    tokens.extend(code!(#value = #integer.to_value(#first + (#start.max(#end) - #start) * #step);));
                 }
-                // Where the user's crate does not check for overflow, the tally's extremes are dead code.
-                (Role::Tally { .. }, _) => {
-                    let check = self.overflow_check(phase, id);
+                // Where the user's crate does not check for overflow, the partial sum's extremes are dead code.
+                (Role::CheckedSum { .. }, _) => {
+                    let check = self.overflow_check(&nodes, id);
                     tokens.extend(code! {
-                        let (__total, __above, __below) = #integer.settle(__share, #value, #part, #is_reversed)?;
+                        let (__total, __above, __below) = #integer.settle(__pe, #value, #part, #is_reversed)?;
                         #check
                         #value = __total;
                     })
                 }
                 (Role::Regrouped { .. }, _) => tokens.extend(
-                    code!(#value = #known.value(#join(#start, #part.settle(__share, #join)?));),
+                    code!(#value = #known.value(#join(#start, #part.settle(__pe, #join)?));),
                 ),
                 _ => combined.push((id, role)),
             }
@@ -124,13 +127,15 @@ impl Emitter<'_> {
 
     /// Repeats on small numbers the user's own operations that took a sum `__above` or `__below` its
     /// range. They then panic just if those would have, with the same message and location.
-    fn overflow_check(&self, phase: &Phase<'_>, id: VariableId) -> TokenStream {
+    fn overflow_check(&self, nodes: &[Node<'_>], id: VariableId) -> TokenStream {
         let mut increments = Vec::new();
-        Node::Stmt(phase.stmt).walk(&mut |node| {
-            if let Node::Stmt(stmt) = node {
-                increments.extend(Increment::of(stmt, id));
-            }
-        });
+        for node in nodes {
+            node.walk(&mut |node| {
+                if let Node::Stmt(stmt) = node {
+                    increments.extend(Increment::of(stmt, id));
+                }
+            });
+        }
         let check = |(adds, has_strayed): (bool, TokenStream)| {
             let increment =
                 increments.iter().find(|own| own.adds() == adds).or(increments.first())?;
@@ -161,7 +166,7 @@ impl Emitter<'_> {
         let names = combined.iter().map(|&(id, _)| self.beside("bits", id));
         let own = combined.iter().map(|&(id, role)| {
             let bits = self.own_bits(id, role.needs_flag());
-            if role == Role::Broadcast { code!(#bits.filter(|_| __share.is_first())) } else { bits }
+            if role == Role::Broadcast { code!(#bits.filter(|_| __pe.is_first())) } else { bits }
         });
         let rules = combined.iter().map(|&(id, role)| match role {
             Role::Best { wins, .. } => {
@@ -182,11 +187,12 @@ impl Emitter<'_> {
             _ => code!(__cenju::Rule::Last),
         });
         let stores = combined.iter().map(|&(id, role)| {
-            let (value, known, bits) = (self.value(id), known(self.region[id].ty), self.beside("bits", id));
+            let (value, known, bits) =
+                (self.value(id), known(self.region[id].ty), self.beside("bits", id));
             let (flag, had) = (self.flag(id), self.beside("had", id));
             let flag = role.needs_flag().then(|| code!(#flag = #had || #bits.is_some();));
-            code!(#flag if let ::core::option::Option::Some(__bits) = #bits { #value = #known.value(__bits); })
+            code!(#flag if let __Some(__bits) = #bits { #value = #known.value(__bits); })
         });
-        code!(let [#(#names),*] = __cenju::combine(__share, [#(#own),*], [#(#rules),*], #is_reversed)?; #(#stores)*)
+        code!(let [#(#names),*] = __cenju::combine(__pe, [#(#own),*], [#(#rules),*], #is_reversed)?; #(#stores)*)
     }
 }

@@ -11,23 +11,23 @@ use super::Emitter;
 use super::inspection::reads_old_values;
 use crate::ir::{ArrayId, Node, Usage};
 use crate::names::code;
-use crate::plan::Phase;
+use crate::schedule::{Phase, Trees};
 
 impl Emitter<'_> {
     /// Under `distributed` each PE has its own copy of every array anyway.
     fn scratch_of<'p>(&self, phase: &'p Phase<'_>) -> &'p [ArrayId] {
-        if self.region.is_distributed { &[] } else { &phase.scratch }
+        if self.is_distributed() { &[] } else { &phase.scratch }
     }
 
     /// Makes the copies, before any PE writes.
     pub(super) fn scratch_copies(&self) -> Option<TokenStream> {
-        let phases = self.plan.phases();
+        let phases = self.trees.phases();
         let arrays = BTreeSet::from_iter(phases.iter().flat_map(|phase| self.scratch_of(phase)));
         let copies = arrays.iter().map(|&&id| {
             let (view, scratch) = (self.view(id), self.beside_array("scratch", id));
-            code!(let #scratch = unsafe { __share.copy_of(#view) };)
+            code!(let #scratch = unsafe { __pe.copy_of(#view) };)
         });
-        (!arrays.is_empty()).then(|| code!(#(#copies)* __share.barrier()?;))
+        (!arrays.is_empty()).then(|| code!(#(#copies)* __pe.barrier()?;))
     }
 
     /// Copies again the arrays in which an earlier phase may have left what this one reads.
@@ -45,7 +45,7 @@ impl Emitter<'_> {
             code!(unsafe { #view.refresh(&#scratch) };)
         });
         (!arrays.is_empty())
-            .then(|| code!(if #reads_old { __share.barrier()?; #(#copies)* __share.barrier()?; }))
+            .then(|| code!(if #reads_old { __pe.barrier()?; #(#copies)* __pe.barrier()?; }))
     }
 
     /// A PE for which `is_private` holds runs `run` on its copies.
@@ -59,7 +59,7 @@ impl Emitter<'_> {
             let (view, scratch) = (self.view(id), self.beside_array("scratch", id));
             code! {
                 let #view = match &#scratch {
-                    ::core::option::Option::Some(__scratch) if #is_private => unsafe { #view.onto(__scratch) },
+                    __Some(__scratch) if #is_private => unsafe { #view.onto(__scratch) },
                     _ => #view,
                 };
             }

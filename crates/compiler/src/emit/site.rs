@@ -6,6 +6,7 @@ use super::Emitter;
 use crate::ir::{Apply, Expr, Form, Node, Number, Stmt, VariableId, VariableKind};
 use crate::names::code;
 use crate::options::Options;
+use crate::schedule::Trees;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Site<'a> {
@@ -24,7 +25,7 @@ impl Emitter<'_> {
         span: Span,
     ) -> TokenStream {
         let original = match () {
-            _ if self.plan.phases().iter().any(|phase| phase.regroups()) => code!(Never),
+            _ if self.trees.phases().iter().any(|phase| phase.regroups()) => code!(Never),
             _ if self.may_round_differently() => code!(IfTiny),
             _ => code!(IfFaster),
         };
@@ -36,13 +37,7 @@ impl Emitter<'_> {
         // With the user's own hygiene, this is the line of their code and not of the attribute.
         let line = code!(as span => __cenju::std::line!());
         code! {
-            static __SITE: __cenju::Site = __cenju::Site::new(__cenju::Facts {
-                function: #function,
-                line: #line,
-                is_required: #is_required,
-                original: __cenju::Original::#original,
-                has_unknown_cost: #has_unknown_cost,
-            });
+            static __SITE: __cenju::Site = __cenju::Site::new(#function, #line, #is_required, __cenju::Original::#original, #has_unknown_cost);
             let mut __visit = __cenju::Visit::new(&__SITE);
         }
     }

@@ -1,127 +1,126 @@
-//! The expression that estimates a region's time.
+//! The expression that estimates a region's time. Its trip counts are known when the region is entered.
 
 use proc_macro2::{Literal, TokenStream};
+use quote::ToTokens;
 
 use super::Emitter;
-use super::fast::Fast;
-use crate::ir::{Loop, Node, Stmt, VariableId};
+use crate::analysis::cost;
+use crate::ir::{Loop, Node, Stmt};
 use crate::names::code;
-use crate::nest::{Crew, Cut, Tree};
-use crate::plan::{Costs, Phase, Placement, Step};
-use crate::poly::Symbol;
+use crate::schedule::{Distribution, Nest, Phase, Placement, Sharing, Tiling, Tree, Trees};
+use crate::target::Target;
 
 /// Filling and draining a pipeline costs about this many barriers, and so do the edges of chunks.
 const HANDOVERS: f64 = 8.0;
 
 impl Emitter<'_> {
-    pub(super) fn work(&self) -> TokenStream {
-        self.work_of(&self.plan.steps)
-    }
-
-    fn work_of(&self, steps: &[Step<'_>]) -> TokenStream {
-        let works = steps.iter().flat_map(|step| match step {
-            Step::Repeat(inner, body) => {
-                vec![self.loop_work(inner, code!(repeated), self.work_of(body))]
-            }
-            Step::Branch { then, otherwise, .. } => {
-                vec![self.work_of(then), self.work_of(otherwise)]
-            }
-            Step::Phase(phase) => vec![match phase.divided() {
-                Some(inner) => self.loop_work(
-                    inner,
-                    code!(divided),
-                    self.serial_work(&inner.body, Some(inner.counter)),
-                ),
-                None if phase.placement == Placement::Cuts && phase.is_shared() => {
-                    let work = self.undivided_work(phase.stmt);
-                    code!((#work).restructured(1.0, 0.0, 0.0))
+    /// A `Work`.
+    pub(super) fn work(&self, trees: &[Tree<'_>]) -> TokenStream {
+        let (mut works, mut barriers) = (Vec::new(), 0.0);
+        for tree in trees {
+            barriers +=
+                f64::from(u8::from(tree.synchronises() || matches!(tree, Tree::Transfer(_))));
+            match tree {
+                Tree::For { source, body, .. } => {
+                    works.push(self.each(source, code!(repeats), || self.work(body)))
                 }
-                None => self.undivided_work(phase.stmt),
-            }],
-            Step::Graph(graph) => vec![self.graph_work(graph)],
-            Step::Transfer(_) => vec![code!(__cenju::Work::BARRIER)],
-            Step::Break(_) | Step::Barrier(_) | Step::Neighbours { .. } => Vec::new(),
-        });
-        let barriers = steps
-            .iter()
-            .filter(|step| {
-                step.synchronises() || matches!(step, Step::Phase(phase) if phase.saved.is_some())
-            })
-            .map(|_| code!(__cenju::Work::BARRIER));
-        let is_dealt = |step: &&Step<'_>| {
-            matches!(
-                step,
-                Step::Phase(Phase { placement: Placement::Cyclic | Placement::SelfScheduled, .. })
-            )
-        };
-        let edges =
-            steps.iter().filter(is_dealt).map(|_| code!(__cenju::Work::barriers(#HANDOVERS)));
-        works
-            .chain(barriers)
-            .chain(edges)
-            .reduce(|sum, work| code!(#sum + #work))
-            .unwrap_or(code!(__cenju::Work::serial(0.0)))
+                Tree::Nest(nest) => works.push(self.work(&nest.fallback)),
+                Tree::Graph(graph) => works.push(self.graph_work(graph)),
+                Tree::Phase(phase) => {
+                    barriers += match phase.placement {
+                        Placement::Divided(Distribution::Cyclic | Distribution::Dynamic) => {
+                            HANDOVERS
+                        }
+                        _ => f64::from(u8::from(phase.saved.is_some())),
+                    };
+                    works.push(self.phase_work(phase));
+                }
+                _ => works.extend(tree.children().map(|own| self.work(own))),
+            }
+        }
+        works.extend(
+            (barriers > 0.0 || works.is_empty()).then(|| code!(__cenju::Work::barriers(#barriers))),
+        );
+        code!(#(#works)+*)
     }
 
-    fn undivided_work(&self, stmt: &Stmt) -> TokenStream {
-        let work = self.serial_work(std::slice::from_ref(stmt), None);
-        let Stmt::Loop(inner) = stmt else { return work };
-        let Some(nest) = self.plan.nests.get(&inner.counter) else { return work };
-        let Crew::All { serial } = nest.crew else { return work };
+    fn phase_work(&self, phase: &Phase<'_>) -> TokenStream {
+        if let Some(inner) = phase.divided() {
+            return self.each(inner, code!(divides), || self.time(&inner.body, Some(inner)));
+        }
+        let time = self.time(std::slice::from_ref(phase.stmt), None);
+        let work = code!(__cenju::Work::serial(#time));
+        let Some(nest @ Nest { sharing: Sharing::Team { serial }, .. }) = phase.team() else {
+            return if phase.is_shared() { code!(#work.restructured(1.0, 0.0)) } else { work };
+        };
         let (mut barriers, mut narrowed) = (0.0, None);
-        for tree in nest.all_trees() {
+        for tree in nest.body.all() {
             match tree {
                 Tree::Barrier(_) => barriers += 1.0,
-                Tree::Tiles { cut: Cut::Cyclic, .. } => barriers += HANDOVERS,
-                Tree::Tiles { cut: Cut::Stages { columns, least, .. }, .. } => {
-                    let columns = Fast::new(self).span(columns);
+                Tree::Tiles {
+                    tiling: Tiling::Divided { distribution: Distribution::Cyclic, .. },
+                    ..
+                } => barriers += HANDOVERS,
+                Tree::Tiles { tiling: Tiling::Stages { columns, least, .. }, .. } => {
+                    let [start, end] = self.ends(columns);
                     (barriers, narrowed) =
-                        (barriers + HANDOVERS, Some(code!(.narrowed(#columns, #least))));
+                        (barriers + HANDOVERS, Some(code!(.narrowed(#start.to(#end), #least))));
                 }
-                Tree::Tiles { cut: Cut::Periods { distance, meets }, .. } => {
+                Tree::Tiles { tiling: Tiling::Periods { distance, has_barriers }, .. } => {
                     let ([start, end], distance) =
-                        (self.range(&self.model.bounds[&inner.counter]), self.int(distance));
-                    return code!((#work).in_periods((#end) - (#start), #distance, #meets));
+                        (self.range(nest.root.counter), self.int(distance));
+                    return code!(#work.in_periods(#end - #start, #distance, #has_barriers));
                 }
                 _ => {}
             }
         }
-        let [divided, serial] = [1.0 - serial, serial].map(|part| (part * 100.0).round() / 100.0);
-        let is_unfit = Fast::new(self).is_unfit(nest);
-        code!(({ let __work = #work; if #is_unfit { __work } else { __work.restructured(#divided, #serial, #barriers) #narrowed } }))
+        let (divided, is_unfit) = (rounded(1.0 - serial), self.is_unfit(nest));
+        code!(#work.unless(#is_unfit, |__work| __work.restructured(#divided, #barriers) #narrowed))
     }
 
-    pub(super) fn serial_work(&self, stmts: &[Stmt], counter: Option<VariableId>) -> TokenStream {
-        let time = stmts.iter().fold(0.0, |time, stmt| time + self.plan.costs.time(stmt, counter));
-        let time = Literal::f64_unsuffixed((time * 100.0_f64).round() / 100.0);
+    /// Nanoseconds on one PE, for statements that are directly inside the loop `around`.
+    pub(super) fn time(&self, stmts: &[Stmt], around: Option<&Loop>) -> TokenStream {
+        let gains_vectors = |inner: &Loop| {
+            inner.is_innermost() && cost::suits_vectors(inner, self.model)
+                || self
+                    .trees
+                    .nests()
+                    .iter()
+                    .any(|nest| nest.is_vectorised && nest.has_loop(inner.counter))
+        };
+        let cycles = stmts.iter().fold(0.0, |sum, stmt| sum + cost::cycles(stmt));
+        let lanes =
+            if cycles > 0.0 && around.is_some_and(gains_vectors) { Target::LANES } else { 1.0 };
         let loops = stmts.iter().flat_map(|stmt| Node::Stmt(stmt).outermost_loops());
-        let loops = loops.map(|inner| {
-            self.loop_work(
-                inner,
-                code!(repeated),
-                self.serial_work(&inner.body, Some(inner.counter)),
-            )
-        });
-        code!(__cenju::Work::serial(#time) #(+ #loops)*)
+        let mut times =
+            Vec::from_iter(loops.map(|inner| {
+                self.each(inner, code!(times), || self.time(&inner.body, Some(inner)))
+            }));
+        let own = rounded(cycles / lanes / Target::CYCLES_PER_NANOSECOND);
+        times.extend((cycles > 0.0 || times.is_empty()).then(|| own.into_token_stream()));
+        code!(#(#times)+*)
     }
 
-    fn loop_work(
+    /// Calls `method` on a loop's iterations, with what its middle one takes.
+    fn each(
         &self,
         inner: &Loop,
-        combinator: TokenStream,
-        iteration: TokenStream,
+        method: TokenStream,
+        iteration: impl FnOnce() -> TokenStream,
     ) -> TokenStream {
-        let counter = inner.counter;
         let trips = if matches!(inner.body.last(), Some(Stmt::Break(_))) {
             1
         } else {
-            Costs::UNKNOWN_TRIPS
+            Target::IRREGULAR_TRIPS
         };
-        let [start, end] = match self.model.bounds.get(&counter) {
-            Some(bounds) => self.range(bounds),
-            None => [0, trips].map(|bound| self.int(&bound.into())),
+        let ([start, end], iteration) = match self.model.bounds.contains_key(&inner.counter) {
+            true => (self.range(inner.counter), self.at_middles(&[inner.counter], iteration)),
+            false => ([0, trips].map(|bound| self.int(&bound.into())), iteration()),
         };
-        let counter = self.symbol(Symbol::Counter(counter));
-        code!(__cenju::Work::#combinator(#start, #end, |#counter| #iteration))
+        code!(#start.to(#end).#method(#iteration))
     }
+}
+
+fn rounded(value: f64) -> Literal {
+    Literal::f64_unsuffixed((value * 100.0).round() / 100.0)
 }

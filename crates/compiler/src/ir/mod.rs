@@ -16,6 +16,8 @@ use proc_macro2::Span;
 pub(crate) use invariant::{Invariant, Invariants};
 pub(crate) use walk::Node;
 
+use crate::target::Target;
+
 macro_rules! ids {
     ($($(#[$doc:meta])* $id:ident)*) => {$(
         $(#[$doc])*
@@ -67,8 +69,7 @@ pub(crate) struct Region {
     pub(crate) may_reassociate: bool,
     /// Whether an operator may be the user's own, on a type that is declared pure.
     pub(crate) has_pure_operators: bool,
-    /// Whether each PE has its own copy of the arrays.
-    pub(crate) is_distributed: bool,
+    pub(crate) target: Target,
     pub(crate) strategy: Strategy,
 }
 
@@ -151,7 +152,7 @@ pub(crate) struct Array {
 }
 
 /// Something that holds elements: an array from outside the region, or a local.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Store {
     Array(ArrayId),
     Local(VariableId),

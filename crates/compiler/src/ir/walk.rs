@@ -6,6 +6,8 @@ use super::{
     Access, AccessId, Apply, ArrayId, Expr, Form, Loop, Region, Speed, Stmt, Usage, VariableId,
 };
 
+use crate::target::Feature;
+
 #[derive(Clone, Copy)]
 pub(crate) enum Node<'a> {
     Stmt(&'a Stmt),
@@ -152,9 +154,9 @@ impl<'a> Node<'a> {
 
     /// Whether any PE can evaluate it at any time.
     pub(crate) fn is_inert(self, region: &Region) -> bool {
-        // A distributed array's elements are with their owners.
-        let is_at_hand =
-            |access: &&Access| !region[access.array].is_written && !region.is_distributed;
+        let is_at_hand = |access: &&Access| {
+            !region[access.array].is_written && region.target.has(Feature::RemoteReads)
+        };
         !self.has_effects() && self.elements().iter().all(is_at_hand)
     }
 

@@ -1,4 +1,4 @@
-//! Puts a plan into words.
+//! Puts a schedule into words.
 
 use std::collections::BTreeMap;
 
@@ -6,48 +6,45 @@ use proc_macro2::Span;
 
 use super::volume::PES;
 use super::{Guard, Loop, Synchronisation, Verdict};
-use crate::dependence::kind;
-use crate::ir::{self, AccessId, Apply, Expr, Form, Node, Region, VariableId};
-use crate::model::{Derived, Function, Hazard, Model};
-use crate::nest::{Crew, Nest, Tree};
-use crate::plan::{self, Cut, Phase, Plan, Role, Step};
-use crate::poly::{Poly, Symbol};
+use crate::analysis::{Derived, Function, Hazard, Model, Role, dependence};
+use crate::ir::{AccessId, Apply, Expr, Form, Node, Region, VariableId};
+use crate::math::{Poly, Symbol};
 use crate::refusal::Refusal;
+use crate::schedule::{Context, Nest, Partition, Phase, Schedule, Tree, Trees};
+use crate::target::Target;
+use crate::{analysis, ir};
 
 pub(crate) fn describe(
-    region: &Region,
-    model: &Model,
-    plan: &Plan<'_>,
-    obstacles: Vec<(VariableId, Refusal)>,
+    Schedule { trees, context }: &Schedule<'_>,
     span: Span,
 ) -> (Vec<Loop>, super::Region) {
-    let describer = Describer { region, model, plan };
-    let steps: Vec<_> = plan.steps.iter().flat_map(Step::all).collect();
-    let mut obstacles = BTreeMap::from_iter(obstacles);
-    let teams = || plan.nests.values().filter(|nest| matches!(nest.crew, Crew::All { .. }));
-    let repeated = |counter| plan.decomposition.obstacle(counter, region);
+    let Context { region, model, .. } = *context;
+    let describer = Describer { region, model, trees, context };
+    let (steps, mut obstacles) = (trees.steps(), BTreeMap::from_iter(context.obstacles.clone()));
+    let teams = || trees.phases().into_iter().filter_map(Phase::team);
+    let repeated = |counter| context.decomposition.obstacle(counter, region);
     let is_shared = |phase: &&Phase<'_>| {
         phase.is_shared() && phase.divided().is_none_or(|inner| repeated(inner.counter).is_none())
     };
-    let shared = Vec::from_iter(plan.phases().into_iter().filter(is_shared));
+    let shared = Vec::from_iter(trees.phases().into_iter().filter(is_shared));
     let divides = |phase: &&&Phase<'_>, counter| {
         phase.divided().is_some_and(|inner| inner.counter == counter)
-            || phase.cuts.iter().flat_map(Cut::counters).any(|own| own == counter)
+            || phase.partitions.iter().flat_map(Partition::counters).any(|own| own == counter)
     };
     let holds = |phase: &Phase<'_>, counter| {
         Node::Stmt(phase.stmt).loops().iter().any(|inner| inner.counter == counter)
     };
     // For a loop in a phase that could be shared, and is not.
     let whole = |counter| {
-        let phase = plan.phases().into_iter().find(|phase| holds(phase, counter))?;
+        let phase = trees.phases().into_iter().find(|phase| holds(phase, counter))?;
         let ir::Stmt::Loop(root) = phase.stmt else { return None };
         let pinned = || Refusal::new("one PE owns all that the loop writes, and runs it");
-        repeated(root.counter).or_else(|| (!phase.cuts.is_empty()).then(pinned))
+        repeated(root.counter).or_else(|| (!phase.partitions.is_empty()).then(pinned))
     };
     let mut verdict = |counter: VariableId| {
-        let is_around = steps
-            .iter()
-            .any(|step| matches!(step, Step::Repeat(inner, _) if inner.counter == counter));
+        let is_around = steps.iter().any(
+            |step| matches!(step, Tree::For { source: inner, .. } if inner.counter == counter),
+        );
         let phase = shared.iter().find(|phase| divides(phase, counter));
         let in_task = describer.is_at_top_of_task(counter);
         match (phase, obstacles.remove(&counter).or_else(|| repeated(counter))) {
@@ -77,14 +74,14 @@ pub(crate) fn describe(
         transfers: describer.transfers(span),
         ownership: region.array_ids().map(|array| describer.ownership(array)).collect(),
         transformations: describer.transformations(),
+        declined: describer.declined(),
         graphs: describer.graphs(span),
-        guards: plan
+        guards: context
             .guards
             .chunk_by(|one, other| one.hazard == other.hazard)
             .map(|guards| describer.guard(guards))
-            .chain(plan.phases().iter().flat_map(|phase| &phase.inspector).map(|inspector| Guard {
-                hazard: inspector.hazard(region),
-                conditions: Vec::new(),
+            .chain(trees.phases().iter().flat_map(|phase| &phase.inspector).map(|inspector| {
+                Guard { hazard: inspector.hazard(region), conditions: Vec::new() }
             }))
             .collect(),
         synchronisations: steps
@@ -100,7 +97,8 @@ pub(crate) fn describe(
 pub(super) struct Describer<'a> {
     pub(super) region: &'a Region,
     pub(super) model: &'a Model,
-    pub(super) plan: &'a Plan<'a>,
+    pub(super) trees: &'a [Tree<'a>],
+    pub(super) context: &'a Context<'a>,
 }
 
 impl Describer<'_> {
@@ -119,7 +117,7 @@ impl Describer<'_> {
     }
 
     pub(super) fn is_repeated(&self, phase: &Phase<'_>) -> bool {
-        self.region.is_distributed && phase.cuts.is_empty()
+        (self.region.target == Target::Distributed) && phase.partitions.is_empty()
     }
 
     fn role(&self, role: Role) -> String {
@@ -130,7 +128,7 @@ impl Describer<'_> {
             Role::Last => "is private to each PE, and its last value is kept",
             Role::Broadcast => "is assigned by the first PE",
             Role::And | Role::Or | Role::Xor => "is a reduction of bits",
-            Role::WrappingSum | Role::Tally { .. } => "is a sum of integers",
+            Role::WrappingSum | Role::CheckedSum { .. } => "is a sum of integers",
             Role::Best { wins, .. } if wins[0].is_gt() => "is a maximum",
             Role::Best { .. } => "is a minimum",
             Role::Regrouped { is_product: true } => "is a regrouped product",
@@ -140,8 +138,8 @@ impl Describer<'_> {
     }
 
     /// `guards` have one hazard.
-    fn guard(&self, guards: &[plan::Guard]) -> Guard {
-        let condition = |guard: &plan::Guard| {
+    fn guard(&self, guards: &[analysis::Guard]) -> Guard {
+        let condition = |guard: &analysis::Guard| {
             let all = |naturals: &Vec<Poly>| {
                 naturals
                     .iter()
@@ -225,11 +223,11 @@ impl Describer<'_> {
     fn ordering(&self, kind_of_meeting: &'static str, accesses: [AccessId; 2]) -> Synchronisation {
         let conflict = accesses.map(|id| &self.model.accesses[&id]);
         let [first, second] =
-            conflict.map(|touch| if touch.is_write() { "writes" } else { "reads" });
+            conflict.map(|reference| if reference.is_write() { "writes" } else { "reads" });
         let [(one_span, one), (other_span, other)] = accesses.map(|id| &self.region.sites[id.0]);
         let cause = format!(
             "one PE {first} `{one}` before another {second} `{other}` ({} dependence)",
-            kind(conflict)
+            dependence::kind(conflict)
         );
         let labels = vec![
             (*one_span, format!("one PE {first} this")),
@@ -239,15 +237,14 @@ impl Describer<'_> {
     }
 
     /// The barriers inside a phase.
-    fn within(&self, step: &Step<'_>) -> Vec<Synchronisation> {
-        let Step::Phase(phase @ Phase { stmt: ir::Stmt::Loop(inner), .. }) = step else {
-            return Vec::new();
-        };
-        let trees = self.plan.nests.get(&inner.counter).into_iter().flat_map(Nest::all_trees);
-        let barriers = trees.filter_map(|tree| match tree {
-            Tree::Barrier(accesses) => Some(self.ordering("barrier", *accesses)),
-            _ => None,
-        });
+    fn within(&self, step: &Tree<'_>) -> Vec<Synchronisation> {
+        let Tree::Phase(phase) = step else { return Vec::new() };
+        let barriers = phase
+            .body
+            .all()
+            .into_iter()
+            .filter(|tree| matches!(tree, Tree::Barrier(_)))
+            .filter_map(|tree| self.synchronisation(tree));
         let saving = phase.saved.iter().map(|saved| Synchronisation {
             kind: "barrier",
             cause: "each PE saves some of the next one's elements before they are overwritten"
@@ -261,13 +258,13 @@ impl Describer<'_> {
         barriers.chain(saving).collect()
     }
 
-    fn synchronisation(&self, step: &Step<'_>) -> Option<Synchronisation> {
+    fn synchronisation(&self, step: &Tree<'_>) -> Option<Synchronisation> {
         let site = |id: AccessId| &self.region.sites[id.0];
         Some(match step {
-            Step::Barrier(accesses) => self.ordering("barrier", *accesses),
-            Step::Graph(graph) => self.end_of(graph),
-            Step::Neighbours { cause, .. } => self.ordering("neighbour flags", *cause),
-            Step::Branch { condition, is_agreed: true, .. } => {
+            Tree::Barrier(Some(accesses)) => self.ordering("barrier", *accesses),
+            Tree::Graph(graph) => self.end_of(graph),
+            Tree::Neighbours { cause, .. } => self.ordering("neighbour flags", *cause),
+            Tree::If { condition, is_agreed: true, .. } => {
                 let labels = Node::Expr(condition)
                     .accesses()
                     .into_iter()
@@ -279,7 +276,7 @@ impl Describer<'_> {
                     labels,
                 }
             }
-            Step::Phase(phase) if phase.combines() && !self.is_repeated(phase) => {
+            Tree::Phase(phase) if phase.combines() && !self.is_repeated(phase) => {
                 let combined: Vec<_> =
                     phase.scalars.iter().filter(|(_, role)| role.is_combined()).collect();
                 let causes: Vec<_> = combined

@@ -7,19 +7,20 @@ use proc_macro2::Span;
 use super::describe::Describer;
 use super::{Graph, Synchronisation, Task};
 use crate::ir::{Node, Stmt, Usage, VariableId};
-use crate::plan::{self, Step};
+use crate::schedule;
+use crate::schedule::Trees;
 
 impl Describer<'_> {
     pub(super) fn graphs(&self, region: Span) -> Vec<Graph> {
-        let graph = |graph: &plan::Graph<'_>| Graph {
+        let graph = |graph: &schedule::Graph<'_>| Graph {
             tasks: graph.tasks.iter().map(|task| self.task(graph, task, region)).collect(),
         };
-        self.plan.steps.iter().flat_map(Step::graphs).map(graph).collect()
+        self.trees.graphs().into_iter().map(graph).collect()
     }
 
     /// If a loop is in a task that runs beside another, whether it is an outermost one there.
     pub(super) fn is_at_top_of_task(&self, counter: VariableId) -> Option<bool> {
-        let graphs = self.plan.steps.iter().flat_map(Step::graphs);
+        let graphs = self.trees.graphs().into_iter();
         let phases = graphs.flat_map(|graph| {
             let tasks = graph.tasks.iter().filter(|task| !task.beside.is_empty());
             tasks.flat_map(|task| graph.phases_of(task))
@@ -29,7 +30,7 @@ impl Describer<'_> {
         Some(node.outermost_loops().iter().any(|own| own.counter == counter))
     }
 
-    pub(super) fn end_of(&self, graph: &plan::Graph<'_>) -> Synchronisation {
+    pub(super) fn end_of(&self, graph: &schedule::Graph<'_>) -> Synchronisation {
         let names = graph.results.keys().map(|&id| format!("`{}`", self.region[id].name));
         let (kind, cause) = match Vec::from_iter(names).join(", ") {
             names if names.is_empty() => ("barrier", "the tasks end".to_owned()),
@@ -38,7 +39,7 @@ impl Describer<'_> {
         Synchronisation { kind, cause, labels: Vec::new() }
     }
 
-    fn task(&self, graph: &plan::Graph<'_>, task: &plan::Task, whole: Span) -> Task {
+    fn task(&self, graph: &schedule::Graph<'_>, task: &schedule::Task, whole: Span) -> Task {
         let region = self.region;
         let stmts = Vec::from_iter(graph.phases_of(task).iter().map(|phase| phase.stmt));
         let nodes = || stmts.iter().map(|stmt| Node::Stmt(stmt));

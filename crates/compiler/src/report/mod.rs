@@ -76,6 +76,8 @@ pub struct Region {
     pub ownership: Vec<String>,
     /// In the order of their loops.
     pub transformations: Vec<Transformation>,
+    /// Those that were tried and not made. The `effect` of each says why.
+    pub declined: Vec<Transformation>,
     /// In the order of the source.
     pub graphs: Vec<Graph>,
     /// What is checked before it runs.
@@ -181,15 +183,18 @@ impl Function {
 
 impl Region {
     pub(crate) fn at(span: Span) -> Self {
+        let (dominant_values, ownership, transformations, declined) = Default::default();
+        let (graphs, guards, synchronisations, transfers) = Default::default();
         Self {
             span,
-            dominant_values: Vec::new(),
-            transfers: Vec::new(),
-            ownership: Vec::new(),
-            transformations: Vec::new(),
-            graphs: Vec::new(),
-            guards: Vec::new(),
-            synchronisations: Vec::new(),
+            dominant_values,
+            ownership,
+            transformations,
+            declined,
+            graphs,
+            guards,
+            synchronisations,
+            transfers,
         }
     }
 }

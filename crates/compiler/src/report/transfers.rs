@@ -1,4 +1,4 @@
-//! Lists the transfers of a distributed plan.
+//! Lists the transfers of a distributed schedule.
 
 use proc_macro2::Span;
 
@@ -6,26 +6,26 @@ use super::Transfer;
 use super::describe::Describer;
 use super::volume::Volume;
 use crate::ir::{Node, Stmt, VariableId};
-use crate::plan::{Piece, Step};
+use crate::schedule::{Message, Tree};
 
 impl Describer<'_> {
     /// `whole` is the region's span.
     pub(super) fn transfers(&self, whole: Span) -> Vec<Transfer> {
-        let journey = &self.plan.journey;
+        let boundary = &self.context.boundary;
         let mut found = Vec::new();
-        for piece in &journey.entry {
-            found.push(self.transfer("scatter", piece, self.scattered(piece), whole, &[]));
+        for message in &boundary.entry {
+            found.push(self.transfer("scatter", message, self.scattered(message), whole, &[]));
         }
-        self.between_steps(&self.plan.steps, &[], whole, &mut found);
-        for piece in &journey.exit {
-            found.push(self.transfer("gather", piece, self.gathered(piece), whole, &[]));
+        self.between_steps(self.trees, &[], whole, &mut found);
+        for message in &boundary.exit {
+            found.push(self.transfer("gather", message, self.gathered(message), whole, &[]));
         }
         found
     }
 
     fn between_steps(
         &self,
-        steps: &[Step<'_>],
+        steps: &[Tree<'_>],
         loops: &[VariableId],
         whole: Span,
         found: &mut Vec<Transfer>,
@@ -33,23 +33,24 @@ impl Describer<'_> {
         for (place, step) in steps.iter().enumerate() {
             let span = || steps[place..].iter().find_map(|step| self.span(step)).unwrap_or(whole);
             match step {
-                Step::Repeat(inner, body) => {
+                Tree::For { source: inner, body, .. } => {
                     self.between_steps(body, &[loops, &[inner.counter]].concat(), whole, found)
                 }
-                Step::Branch { then, otherwise, .. } => [then, otherwise]
-                    .into_iter()
-                    .for_each(|own| self.between_steps(own, loops, whole, found)),
-                Step::Phase(phase) => found.extend(phase.relay.iter().map(|piece| {
-                    self.transfer("relay", piece, self.fetched(piece).1, span(), loops)
+                Tree::If { .. } | Tree::Fused { .. } => {
+                    step.children().for_each(|own| self.between_steps(own, loops, whole, found))
+                }
+                Tree::Phase(phase) => found.extend(phase.relay.iter().map(|message| {
+                    self.transfer("relay", message, self.fetched(message).1, span(), loops)
                 })),
-                Step::Transfer(transfer) => {
-                    for piece in transfer.pieces.iter().filter(|piece| !piece.from.is_replicated())
+                Tree::Transfer(transfer) => {
+                    for message in
+                        transfer.messages.iter().filter(|message| !message.from.is_replicated())
                     {
                         let (kind, volume) = match transfer.changes_owners {
-                            true => ("redistribution", self.redistributed(piece)),
-                            false => self.fetched(piece),
+                            true => ("redistribution", self.redistributed(message)),
+                            false => self.fetched(message),
                         };
-                        found.push(self.transfer(kind, piece, volume, span(), loops));
+                        found.push(self.transfer(kind, message, volume, span(), loops));
                     }
                 }
                 _ => {}
@@ -57,11 +58,12 @@ impl Describer<'_> {
         }
     }
 
-    fn span(&self, step: &Step<'_>) -> Option<Span> {
+    fn span(&self, step: &Tree<'_>) -> Option<Span> {
         let node = match step {
-            Step::Repeat(inner, _) => return Some(self.region[inner.counter].span),
-            Step::Phase(phase) => Node::Stmt(phase.stmt),
-            Step::Branch { condition, .. } => Node::Expr(condition),
+            Tree::For { source: inner, .. } => return Some(self.region[inner.counter].span),
+            Tree::Fused { body, .. } => return self.span(&body[0]),
+            Tree::Phase(phase) => Node::Stmt(phase.stmt),
+            Tree::If { condition, .. } => Node::Expr(condition),
             _ => return None,
         };
         match node {
@@ -73,7 +75,7 @@ impl Describer<'_> {
     fn transfer(
         &self,
         kind: &'static str,
-        piece: &Piece,
+        message: &Message,
         volume: Volume,
         span: Span,
         loops: &[VariableId],
@@ -81,7 +83,7 @@ impl Describer<'_> {
         Transfer {
             span,
             kind,
-            array: self.region[piece.array].name.clone(),
+            array: self.region[message.array].name.clone(),
             is_exact: !volume.is_rough,
             elements: self.formula(volume),
             loops: loops.iter().map(|&counter| self.region[counter].name.clone()).collect(),

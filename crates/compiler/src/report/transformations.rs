@@ -1,23 +1,27 @@
-//! Names what a plan does to each loop.
+//! Names what a schedule does to each loop.
 
 use super::Transformation;
 use super::describe::Describer;
+use crate::analysis::Role;
+use crate::ir;
 use crate::ir::{Node, VariableId};
-use crate::nest::{Change, Crew, Nest};
-use crate::plan::{Cut, Line, Phase, Placement, Role, Step};
+use crate::schedule::{
+    Change, Distribution, GridAxis, Nest, Partition, Phase, Placement, Remark, Sharing, Tree, Trees,
+};
+use crate::target::Target;
 
 impl Describer<'_> {
     /// In the order of the loops in the source.
     pub(super) fn transformations(&self) -> Vec<Transformation> {
         let mut found = Vec::new();
-        for step in self.plan.steps.iter().flat_map(Step::all) {
-            if let Step::Repeat(_, body) = step {
+        for step in self.trees.steps() {
+            if let Tree::For { body, .. } = step {
                 found.extend(self.between_loops(body));
             }
         }
-        found.extend(self.between_loops(&self.plan.steps));
-        found.extend(self.plan.phases().into_iter().flat_map(|phase| self.of_phase(phase)));
-        for nest in self.plan.nests.values() {
+        found.extend(self.between_loops(self.trees));
+        found.extend(self.trees.phases().into_iter().flat_map(|phase| self.of_phase(phase)));
+        for nest in self.trees.nests() {
             found.extend(
                 nest.changes.iter().map(|(counter, change)| self.change(*counter, change, nest)),
             );
@@ -41,49 +45,73 @@ impl Describer<'_> {
         ordered
     }
 
-    fn between_loops(&self, steps: &[Step<'_>]) -> Vec<(VariableId, &'static str, String)> {
-        let pairs = steps.windows(2).filter_map(|pair| match pair {
-            [Step::Phase(first), Step::Phase(second)]
-                if !first.combines() && !self.region.is_distributed =>
-            {
-                first.divided().and(Some((second.divided()?.counter, second.is_fused)))
+    pub(super) fn declined(&self) -> Vec<Transformation> {
+        let describe = |&Remark { counter, transformation, reason }: &Remark| {
+            let span = self.region[counter].span;
+            Transformation {
+                span,
+                kind: transformation,
+                effect: format!("the loop keeps its order: {reason}"),
             }
-            _ => None,
-        });
-        let words = |(second, is_fused): (VariableId, bool)| {
-            let fusion =
-                (second, "fusion", "runs a strip at a time with the loop before it".to_owned());
-            [(second, "barrier removal", "need not wait for the loop before it".to_owned())]
-                .into_iter()
-                .chain(is_fused.then_some(fusion))
         };
-        pairs.flat_map(words).collect()
+        self.context.remarks.iter().map(describe).collect()
+    }
+
+    fn between_loops(&self, trees: &[Tree<'_>]) -> Vec<(VariableId, &'static str, String)> {
+        let (mut found, mut last) = (Vec::new(), None::<&Phase<'_>>);
+        for tree in trees {
+            let is_phase = matches!(tree, Tree::Phase(_) | Tree::Fused { .. });
+            last = last.filter(|_| is_phase);
+            for (place, phase) in tree.alone().phases().into_iter().enumerate().filter(|_| is_phase)
+            {
+                let first =
+                    last.replace(phase).filter(|own| !own.combines()).and_then(Phase::divided);
+                let Some(&ir::Loop { counter, .. }) = first.and(phase.divided()) else { continue };
+                if self.region.target == Target::SharedMemory {
+                    found.push((
+                        counter,
+                        "barrier removal",
+                        "need not wait for the loop before it".to_owned(),
+                    ));
+                }
+                if place > 0 {
+                    found.push((
+                        counter,
+                        "fusion",
+                        "runs a strip at a time with the loop before it".to_owned(),
+                    ));
+                }
+            }
+        }
+        found
     }
 
     fn of_phase(&self, phase: &Phase<'_>) -> Vec<(VariableId, &'static str, String)> {
-        if phase.placement == Placement::Cuts {
-            let along = |cut: &Cut<'_>| match self.plan.space(cut.space).line {
-                Line::All => division(false),
-                Line::Rows => ("grid division", "has one block for each row of PEs".to_owned()),
-                Line::Columns => {
+        if phase.placement == Placement::Partitioned {
+            let along = |partition: &Partition<'_>| match self.context.space(partition.space).line {
+                GridAxis::All => division(false),
+                GridAxis::Rows => ("grid division", "has one block for each row of PEs".to_owned()),
+                GridAxis::Columns => {
                     ("grid division", "has one block for each column of PEs".to_owned())
                 }
             };
-            let loops =
-                phase.cuts.iter().flat_map(|cut| cut.counters().map(move |id| (id, along(cut))));
+            let loops = phase
+                .partitions
+                .iter()
+                .flat_map(|partition| partition.counters().map(move |id| (id, along(partition))));
             return loops.map(|(counter, (kind, effect))| (counter, kind, effect)).collect();
         }
         let Some(inner) = phase.divided().filter(|_| !self.is_repeated(phase)) else {
             return Vec::new();
         };
         let mut found = vec![match phase.placement {
-            Placement::SelfScheduled => {
+            Placement::Divided(Distribution::Dynamic) => {
                 ("self-scheduling", "goes in chunks to whichever PE is free".to_owned())
             }
             Placement::Relay => {
                 ("wavefront", "is a relay, in which each PE follows the one before it".to_owned())
             }
-            ref other => division(*other == Placement::Cyclic),
+            other => division(other == Placement::Divided(Distribution::Cyclic)),
         }];
         let private =
             phase.scalars.iter().filter(|(_, role)| matches!(role, Role::Private | Role::Last));
@@ -164,7 +192,7 @@ impl Describer<'_> {
                 format!("is {} chains that need no barrier", self.poly(distance)),
             ),
         };
-        if matches!(nest.crew, Crew::AllIfLarge) {
+        if matches!(nest.sharing, Sharing::TeamIfLarge(_)) {
             effect += ", if the arrays outgrow the caches";
         }
         (counter, kind, effect)

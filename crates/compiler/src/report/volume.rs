@@ -1,15 +1,15 @@
 //! Counts the elements that a transfer moves.
 
 use super::describe::Describer;
+use crate::analysis::Interval;
 use crate::ir::ArrayId;
-use crate::model::Interval;
-use crate::plan::{Line, Piece, Section, Space, Stripe, likely_ranges};
-use crate::poly::{Poly, Symbol};
+use crate::math::{Poly, Symbol};
+use crate::schedule::{Alignment, GridAxis, Message, Section, Space, likely_ranges};
 
 /// How the numbers of PEs are spelt, by the index that stands for each in a polynomial.
 pub(super) const PES: [&str; 3] = ["PEs", "PE_rows", "PE_columns"];
 
-fn pes(line: Line) -> Poly {
+fn pes(line: GridAxis) -> Poly {
     Symbol::Index(line as usize).into()
 }
 
@@ -41,7 +41,7 @@ impl Volume {
 
     /// What the other PEs have of it, if each has as much.
     fn of_the_others(self) -> Self {
-        self.times(&pes(Line::All) + -1).over(pes(Line::All))
+        self.times(&pes(GridAxis::All) + -1).over(pes(GridAxis::All))
     }
 
     fn roughly(self, is_rough: bool) -> Self {
@@ -74,16 +74,16 @@ impl Describer<'_> {
         divisors.fold(product, |text, divisor| text + &divisor)
     }
 
-    pub(super) fn gathered(&self, piece: &Piece) -> Volume {
-        let all = self.elements(piece, &[]);
-        match piece.from.seats.is_empty() {
-            true => all.of_the_others().roughly(!self.is_tiled(piece, &piece.from)),
+    pub(super) fn gathered(&self, message: &Message) -> Volume {
+        let all = self.elements(message, &[]);
+        match message.from.owners.is_empty() {
+            true => all.of_the_others().roughly(!self.is_tiled(message, &message.from)),
             false => all.roughly(true),
         }
     }
 
     fn likely(&self, class: ArrayId, is_entry: bool) -> Vec<Option<Interval>> {
-        match self.plan.journey.hulls.get(&class).filter(|_| !is_entry) {
+        match self.context.boundary.hulls.get(&class).filter(|_| !is_entry) {
             Some(hull) => hull.likely.clone(),
             None => likely_ranges(
                 self.model.accesses.values().filter(|own| own.class == class),
@@ -92,20 +92,20 @@ impl Describer<'_> {
         }
     }
 
-    fn range(&self, Piece { array, section, from }: &Piece, axis: usize) -> Option<Interval> {
+    fn range(&self, Message { array, section, from }: &Message, axis: usize) -> Option<Interval> {
         let own = section.ranges.get(axis).cloned().flatten();
         own.or_else(|| {
             self.likely(self.region[*array].class, from.is_replicated()).get(axis)?.clone()
         })
     }
 
-    /// Those of the piece that any PE gets, along all axes but `skipped`.
-    fn elements(&self, piece: &Piece, skipped: &[usize]) -> Volume {
-        let axes = &self.model.axes[&self.region[piece.array].class];
+    /// Those of the message that any PE gets, along all axes but `skipped`.
+    fn elements(&self, message: &Message, skipped: &[usize]) -> Volume {
+        let axes = &self.model.axes[&self.region[message.array].class];
         (0..axes.len()).filter(|axis| !skipped.contains(axis)).fold(
             Volume::default(),
             |volume, axis| {
-                if let Some(range) = self.range(piece, axis) {
+                if let Some(range) = self.range(message, axis) {
                     return volume.times(range.length());
                 }
                 let (dimension, above) = (axes[axis].dimension, &axes[..axis]);
@@ -113,66 +113,69 @@ impl Describer<'_> {
                     .last()
                     .filter(|own| own.dimension == dimension)
                     .map(|own| own.stride.clone());
-                let room = room.unwrap_or_else(|| Symbol::Extent(piece.array, dimension).into());
+                let room = room.unwrap_or_else(|| Symbol::Extent(message.array, dimension).into());
                 volume
                     .times(room)
                     .over(axes[axis].stride.clone())
-                    .roughly(!piece.from.is_replicated())
+                    .roughly(!message.from.is_replicated())
             },
         )
     }
 
-    pub(super) fn redistributed(&self, piece @ Piece { section, from, .. }: &Piece) -> Volume {
-        let is_across = match (&section.stripes[..], &from.stripes[..]) {
+    pub(super) fn redistributed(
+        &self,
+        message @ Message { section, from, .. }: &Message,
+    ) -> Volume {
+        let is_across = match (&section.alignments[..], &from.alignments[..]) {
             ([new], [old]) => new.axis != old.axis && new.reach.length() == new.scale.into(),
             _ => false,
         };
-        let is_even = self.is_tiled(piece, section) && self.is_tiled(piece, from);
-        self.elements(piece, &[]).of_the_others().roughly(!is_across || !is_even)
+        let is_even = self.is_tiled(message, section) && self.is_tiled(message, from);
+        self.elements(message, &[]).of_the_others().roughly(!is_across || !is_even)
     }
 
-    /// Whether the blocks of `layout` take equal shares of the piece.
-    fn is_tiled(&self, piece: &Piece, layout: &Section) -> bool {
-        layout.stripes.iter().all(|Stripe { space, axis, scale, reach }| {
-            let Space { range, chunk, .. } = self.plan.space(*space);
+    /// Whether the blocks of `layout` take equal shares of the message.
+    fn is_tiled(&self, message: &Message, layout: &Section) -> bool {
+        layout.alignments.iter().all(|Alignment { space, axis, scale, reach }| {
+            let space @ Space { range, .. } = self.context.space(*space);
             let [start, end] =
                 [&range.start, &range.end].map(|end| &end.times(*scale) + &reach.start);
-            chunk.is_none()
+            space.has_equal_blocks()
                 && reach.length() == (*scale).into()
-                && self.range(piece, *axis) == Some(Interval { start, end })
+                && self.range(message, *axis) == Some(Interval { start, end })
         })
     }
 
     pub(super) fn fetched(
         &self,
-        piece @ Piece { section, from, .. }: &Piece,
+        message @ Message { section, from, .. }: &Message,
     ) -> (&'static str, Volume) {
         let halos: Option<Vec<_>> =
-            from.stripes.iter().map(|held| Some((held, width(section, held)?))).collect();
-        let halos = halos.filter(|_| from.seats.is_empty());
-        match (halos, section.seats.is_empty()) {
+            from.alignments.iter().map(|held| Some((held, width(section, held)?))).collect();
+        let halos = halos.filter(|_| from.owners.is_empty());
+        match (halos, section.owners.is_empty()) {
             // Only a block that is thinner than the halo ends between a boundary and its neighbours.
             (Some(_), false) => ("halo", Volume::default().times(0.into())),
-            (None, false) => ("copy", self.elements(piece, &[]).roughly(true)),
-            (None, _) if section.stripes.is_empty() => {
+            (None, false) => ("copy", self.elements(message, &[]).roughly(true)),
+            (None, _) if section.alignments.is_empty() => {
                 let is_a_part = section.ranges.iter().any(Option::is_some);
                 (
                     "broadcast",
-                    self.elements(piece, &[]).times(&pes(Line::All) + -1).roughly(is_a_part),
+                    self.elements(message, &[]).times(&pes(GridAxis::All) + -1).roughly(is_a_part),
                 )
             }
-            (None, _) => ("redistribution", self.redistributed(piece)),
+            (None, _) => ("redistribution", self.redistributed(message)),
             (Some(mut halos), _) => {
                 halos.retain(|(_, width)| width.as_constant() != Some(0));
                 let axes = Vec::from_iter(halos.iter().map(|(held, _)| held.axis));
-                let edges = |held: &Stripe| &pes(self.plan.space(held.space).line) + -1;
-                let others = self.elements(piece, &axes);
+                let edges = |held: &Alignment| &pes(self.context.space(held.space).line) + -1;
+                let others = self.elements(message, &axes);
                 let volume = match &halos[..] {
                     [(held, width)] => others.times(width.clone()).times(edges(held)),
                     _ => {
                         let (mut wanted, mut owned) = (Poly::from(1), Poly::from(1));
                         for (held, width) in &halos {
-                            let length = self.length(piece, held);
+                            let length = self.length(message, held);
                             wanted = &wanted * &(&length + &(width * &edges(held)));
                             owned = &owned * &length;
                         }
@@ -184,35 +187,37 @@ impl Describer<'_> {
         }
     }
 
-    fn length(&self, piece: &Piece, stripe: &Stripe) -> Poly {
-        let blocks = || self.plan.space(stripe.space).range.length().times(stripe.scale);
-        self.range(piece, stripe.axis).map_or_else(blocks, |range| range.length())
+    fn length(&self, message: &Message, alignment: &Alignment) -> Poly {
+        let blocks = || self.context.space(alignment.space).range.length().times(alignment.scale);
+        self.range(message, alignment.axis).map_or_else(blocks, |range| range.length())
     }
 
     /// All that the PEs need, less what the first one does.
-    pub(super) fn scattered(&self, piece @ Piece { section, .. }: &Piece) -> Volume {
-        let line = |stripe: &Stripe| self.plan.space(stripe.space).line;
-        let lines = Vec::from_iter(section.stripes.iter().map(line));
-        let width = |stripe: &Stripe| &stripe.reach.length() + -stripe.scale;
-        let all = self.elements(piece, &[]);
+    pub(super) fn scattered(&self, message @ Message { section, .. }: &Message) -> Volume {
+        let line = |alignment: &Alignment| self.context.space(alignment.space).line;
+        let lines = Vec::from_iter(section.alignments.iter().map(line));
+        let width = |alignment: &Alignment| &alignment.reach.length() + -alignment.scale;
+        let all = self.elements(message, &[]);
         match lines[..] {
-            [] if section.seats.is_empty() => return all.times(&pes(Line::All) + -1),
-            [Line::All] | [Line::Rows, Line::Columns] if section.seats.is_empty() => {}
+            [] if section.owners.is_empty() => return all.times(&pes(GridAxis::All) + -1),
+            [GridAxis::All] | [GridAxis::Rows, GridAxis::Columns] if section.owners.is_empty() => {}
             _ => return all.roughly(true),
         }
-        if self.is_tiled(piece, section) {
+        if self.is_tiled(message, section) {
             return all.of_the_others();
         }
         let (mut total, mut first) = (Vec::new(), Vec::new());
-        for stripe in &section.stripes {
-            let (blocks, space) = (pes(line(stripe)), &self.plan.space(stripe.space).range);
-            let covered = &self.length(piece, stripe) + &(&width(stripe) * &(&blocks + -1));
+        for alignment in &section.alignments {
+            let (blocks, space) =
+                (pes(line(alignment)), &self.context.space(alignment.space).range);
+            let covered = &self.length(message, alignment) + &(&width(alignment) * &(&blocks + -1));
             let start =
-                self.range(piece, stripe.axis).map_or_else(Poly::default, |range| range.start);
-            let beside = &(&(&space.start + -1).times(stripe.scale) + &stripe.reach.end) - &start;
-            let block = self.bracketed(&space.length().times(stripe.scale));
+                self.range(message, alignment.axis).map_or_else(Poly::default, |range| range.start);
+            let beside =
+                &(&(&space.start + -1).times(alignment.scale) + &alignment.reach.end) - &start;
+            let block = self.bracketed(&space.length().times(alignment.scale));
             total.push(self.bracketed(&covered));
-            let (blocks, all) = (self.poly(&blocks), self.poly(&self.length(piece, stripe)));
+            let (blocks, all) = (self.poly(&blocks), self.poly(&self.length(message, alignment)));
             let beside = if beside == 0.into() {
                 String::new()
             } else {
@@ -220,13 +225,14 @@ impl Describer<'_> {
             };
             first.push(format!("min({block}/{blocks}{beside}, {all})"));
         }
-        let axes = Vec::from_iter(section.stripes.iter().map(|stripe| stripe.axis));
+        let axes = Vec::from_iter(section.alignments.iter().map(|alignment| alignment.axis));
         let spelt = Some(format!("({} - {})", total.join("*"), first.join("*")));
-        let is_uneven = |own: &Stripe| {
-            self.plan.space(own.space).chunk.is_some() || self.range(piece, own.axis).is_none()
+        let is_uneven = |own: &Alignment| {
+            !self.context.space(own.space).has_equal_blocks()
+                || self.range(message, own.axis).is_none()
         };
-        Volume { spelt, ..self.elements(piece, &axes) }
-            .roughly(section.stripes.iter().any(is_uneven))
+        Volume { spelt, ..self.elements(message, &axes) }
+            .roughly(section.alignments.iter().any(is_uneven))
     }
 
     fn bracketed(&self, poly: &Poly) -> String {
@@ -236,8 +242,8 @@ impl Describer<'_> {
 }
 
 /// How far a section reaches past the two ends of a block, in sum.
-fn width(section: &Section, held: &Stripe) -> Option<Poly> {
-    let reach = &section.stripe_like(held)?.reach;
+fn width(section: &Section, held: &Alignment) -> Option<Poly> {
+    let reach = &section.alignment_like(held)?.reach;
     let outward = |side: Poly| if side.leading_coefficient() > 0 { side } else { 0.into() };
     Some(&outward(&held.reach.start - &reach.start) + &outward(&reach.end - &held.reach.end))
 }

@@ -2,9 +2,9 @@
 
 use proc_macro2::Span;
 
-use super::with_plan;
-use crate::plan::Placement;
+use super::with_schedule;
 use crate::report::{self, describe};
+use crate::schedule::{Placement, Trees};
 
 const PARAMETERS: &str = "n: N, m: N, steps: N, a: &mut A, b: &mut A, c: &mut A, u: &A, forcing: &A, \
     rhs: &mut A, rho_i: &mut A, us: &mut A, vs: &mut A, ws: &mut A, square: &mut A, qs: &mut A";
@@ -76,14 +76,15 @@ struct Outcome {
 }
 
 fn outcome(options: &str, body: &str) -> Outcome {
-    let outcome = with_plan(options, PARAMETERS, body, |region, model, plan| Outcome {
-        partitioned: plan
+    let outcome = with_schedule(options, PARAMETERS, body, |schedule| Outcome {
+        partitioned: schedule
+            .trees
             .phases()
             .iter()
             .map(|own| own.placement != Placement::Everywhere)
             .collect(),
-        report: describe(region, model, &plan, Vec::new(), Span::call_site()).1,
-        printed: plan.print(region).replace(", window", ""),
+        report: describe(&schedule, Span::call_site()).1,
+        printed: schedule.print(false).replace(", window", ""),
     });
     outcome.unwrap()
 }
@@ -203,10 +204,10 @@ fn a_cheap_vector_that_all_need_is_repeated_and_a_dear_one_is_sent() {
         )
     };
     let product = "for i j: at i of space 0";
-    let plan = |value| outcome("distributed", &body(value)).printed;
-    assert!(plan("1.0").starts_with(&format!("for j: everywhere\n{product}")));
+    let schedule = |value| outcome("distributed", &body(value)).printed;
+    assert!(schedule("1.0").starts_with(&format!("for j: everywhere\n{product}")));
     assert!(
-        plan("a[j].sin().exp()")
+        schedule("a[j].sin().exp()")
             .starts_with(&format!("for j: at j of space 0\nfetch b\n{product}"))
     );
 }
@@ -219,7 +220,7 @@ fn sweeps_along_both_axes_redistribute() {
             for i in 0..n { for j in 1..n { a[i][j] += a[i][j - 1] * b[i][n - j].sin(); } }
             for j in 0..n { for i in 1..n { a[i][j] += a[n - i][j].sin(); } }
         }",
-        "repeat t
+        "for t
         redistribute a
         for i j: at i of space 0
         redistribute a
@@ -234,9 +235,9 @@ fn a_wavefront_is_a_relay_whose_old_values_come_first() {
         "for t in 0..steps { for k in 1..n { for j in 1..n { for i in 1..n {
             a[k][j][i] = a[k - 1][j][i] + a[k][j - 1][i] + a[k][j + 1][i] + a[k][j][i - 1];
         } } } }",
-        "repeat t
+        "for t
         fetch a
-        repeat k
+        for k
         for j i: relayed at j of space 0",
     );
 }
@@ -258,8 +259,7 @@ fn short_loops_make_a_grid_in_place() {
 
 #[test]
 fn what_cannot_be_distributed_says_why() {
-    let reason =
-        |body| with_plan("distributed", PARAMETERS, body, |_, _, _| ()).unwrap_err().reason;
+    let reason = |body| with_schedule("distributed", PARAMETERS, body, |_| ()).unwrap_err().reason;
     assert_eq!(
         reason("for i in 0..n { a[n - 1 - i] = 0.0; }"),
         "no distribution of the arrays lets each iteration of the loop over `i` own what it writes"

@@ -2,24 +2,24 @@ mod decomposition;
 #[expect(dead_code, reason = "`tests/compiled` uses the rest")]
 mod generator;
 mod nests;
-mod plans;
-mod print;
+mod schedules;
+
 mod random;
 mod tasks;
 
+use crate::analysis::Model;
 use crate::front::{Code, Guesses, Scope, lower};
-use crate::ir::Region;
-use crate::model::Model;
 use crate::options::Options;
-use crate::plan::{Division, Plan};
 use crate::refusal::Refusal;
+use crate::regions::Search;
+use crate::schedule::{Goal, Schedule};
 
 /// Plans the whole body of a function as one region.
-fn with_plan<T>(
+fn with_schedule<T>(
     options: &str,
     parameters: &str,
     body: &str,
-    check: impl FnOnce(&Region, &Model, Plan<'_>) -> T,
+    check: impl FnOnce(Schedule<'_>) -> T,
 ) -> Result<T, Refusal> {
     let function: syn::ItemFn =
         syn::parse_str(&format!("fn f({parameters}) {{ {body} }}")).unwrap();
@@ -29,13 +29,13 @@ fn with_plan<T>(
         lower(Code::Stmts(&function.block.stmts), &scope, &options, Guesses::USUAL)?.region;
     let model = Model::of(&region)?;
     let in_parts = model.with_parts(&region);
-    let reach = |model| Division::of(&region, model).reach();
+    let rating = |model| Search::for_loops(&region, model).parallel_loops();
     let model =
-        in_parts.as_ref().filter(|in_parts| reach(in_parts) > reach(&model)).unwrap_or(&model);
-    let mut division = Division::of(&region, model);
-    if let Some(refusal) = division.failure.take() {
-        division = Division::of_tasks(&region, model);
-        division.failure.is_none().then_some(()).ok_or(refusal)?;
+        in_parts.as_ref().filter(|in_parts| rating(in_parts) > rating(&model)).unwrap_or(&model);
+    let mut search = Search::for_loops(&region, model);
+    if let Some(refusal) = search.failure.take() {
+        search = Search::new(&region, model, Goal::Tasks);
+        search.failure.is_none().then_some(()).ok_or(refusal)?;
     }
-    Ok(check(&region, model, Plan::of(&region, model, division)?))
+    Ok(check(search.optimise()?))
 }

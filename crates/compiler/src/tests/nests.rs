@@ -1,14 +1,14 @@
 //! From source text to the transformations that `explain` names.
 
-use super::with_plan;
+use super::with_schedule;
 use crate::report::describe;
 
 /// `expected` lists each transformation with its loop's counter.
 #[track_caller]
 fn check(body: &str, expected: &str) {
     let parameters = "a: &mut A, b: &mut A, c: &mut A, n: N, m: N, steps: N";
-    let found = with_plan("", parameters, body, |region, model, plan| {
-        describe(region, model, &plan, Vec::new(), proc_macro2::Span::call_site()).1.transformations
+    let found = with_schedule("", parameters, body, |schedule| {
+        describe(&schedule, proc_macro2::Span::call_site()).1.transformations
     });
     let name = |done: &crate::report::Transformation| {
         format!("{} {}", done.kind, done.effect.split('`').nth(1).unwrap())

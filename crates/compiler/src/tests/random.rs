@@ -3,12 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::generator::{PARAMETERS, SIZES, distributed, program, seeds};
+use crate::analysis::Role;
 use crate::checker::{Inputs, check};
-use crate::ir::Region;
-use crate::model::Model;
-use crate::nest::{Cut, Tree};
-use crate::plan::{Graph, Plan, Role, Step};
 use crate::report::describe;
+use crate::schedule::{Graph, Schedule, Tiling, Tree};
+use crate::target::Target;
 
 /// The random programs must exercise each of these.
 const TRANSFORMATIONS: &str = "DOPIPE, array expansion, array renaming, barrier removal, \
@@ -21,24 +20,24 @@ const TRANSFORMATIONS: &str = "DOPIPE, array expansion, array renaming, barrier 
 const TRANSFERS: &str = "array expansion, broadcast, copy, gather, grid division, halo, \
     redistribution, relay, scatter";
 
-/// Plans a program, lets `damage` change the plan, and gives the checker's verdict at each size.
-fn verdicts(body: &str, damage: impl Fn(&mut Plan<'_>)) -> Vec<Result<bool, String>> {
+/// Plans a program, lets `damage` change the schedule, and gives the checker's verdict at each size.
+fn verdicts(body: &str, damage: impl Fn(&mut Schedule<'_>)) -> Vec<Result<bool, String>> {
     verdicts_under("", body, damage)
 }
 
 fn verdicts_under(
     options: &str,
     body: &str,
-    damage: impl Fn(&mut Plan<'_>),
+    damage: impl Fn(&mut Schedule<'_>),
 ) -> Vec<Result<bool, String>> {
-    let verdicts = super::with_plan(options, PARAMETERS, body, |region, model, mut plan| {
-        damage(&mut plan);
-        verdicts_on(region, model, &plan)
+    let verdicts = super::with_schedule(options, PARAMETERS, body, |mut schedule| {
+        damage(&mut schedule);
+        verdicts_on(&schedule)
     });
     verdicts.unwrap_or_default()
 }
 
-fn verdicts_on(region: &Region, model: &Model, plan: &Plan<'_>) -> Vec<Result<bool, String>> {
+fn verdicts_on(schedule: &Schedule<'_>) -> Vec<Result<bool, String>> {
     let verdict = |(sizes, pes): ([usize; 4], i128)| {
         let [steps, n, m, k] = sizes.map(|size| size as i128);
         let scalar = |name: &str| {
@@ -54,23 +53,33 @@ fn verdicts_on(region: &Region, model: &Model, plan: &Plan<'_>) -> Vec<Result<bo
             "state.w" => [n, m, n][dimension],
             _ => n * m,
         };
-        check(region, model, plan, &Inputs { pes, scalar: &scalar, extent: &extent })
+        check(schedule, &Inputs { pes, scalar: &scalar, extent: &extent })
             .map_err(|fault| format!("{fault}, at {sizes:?}"))
     };
     // With more PEs than iterations, every dependence crosses from one to another.
-    let pes = if region.is_distributed { [12, 3, 4, 2, 6, 7] } else { [100, 3, 6, 2, 100, 7] };
+    let pes = if schedule.context.region.target == Target::Distributed {
+        [12, 3, 4, 2, 6, 7]
+    } else {
+        [100, 3, 6, 2, 100, 7]
+    };
     SIZES.into_iter().zip(pes).map(verdict).collect()
+}
+
+fn each(trees: &mut [Tree<'_>], damage: fn(&mut Tree<'_>)) {
+    for tree in trees {
+        damage(tree);
+        tree.children_mut().for_each(|own| each(own, damage));
+    }
 }
 
 /// What its report names, if it ran in parallel.
 fn try_program(seed: u64, options: &str) -> Option<BTreeSet<&'static str>> {
     let body = program(seed);
-    let kinds = super::with_plan(options, PARAMETERS, &body, |region, model, plan| {
-        let verdicts: Result<Vec<_>, _> = verdicts_on(region, model, &plan).into_iter().collect();
-        let verdicts = verdicts
-            .unwrap_or_else(|fault| panic!("seed {seed}: {fault}\n{body}\n{}", plan.print(region)));
-        let (_, report) =
-            describe(region, model, &plan, Vec::new(), proc_macro2::Span::call_site());
+    let kinds = super::with_schedule(options, PARAMETERS, &body, |schedule| {
+        let verdicts: Result<Vec<_>, _> = verdicts_on(&schedule).into_iter().collect();
+        let verdicts =
+            verdicts.unwrap_or_else(|fault| panic!("seed {seed}: {fault}\n{body}\n{schedule}"));
+        let (_, report) = describe(&schedule, proc_macro2::Span::call_site());
         let kinds = (report.transformations.iter().map(|done| done.kind))
             .chain(report.synchronisations.iter().map(|meeting| meeting.kind))
             .chain(report.graphs.iter().map(|_| "task graph"))
@@ -123,15 +132,7 @@ fn no_message_is_made_with_a_stride_of_zero_even_if_its_loop_is_not_reached() {
 
 #[test]
 fn the_checker_finds_damage_in_transfers() {
-    fn each(steps: &mut [Step<'_>], damage: fn(&mut Step<'_>)) {
-        for step in steps {
-            damage(step);
-            if let Step::Repeat(_, body) = step {
-                each(body, damage);
-            }
-        }
-    }
-    let finds = |fault: &str, body: &str, damage: &dyn Fn(&mut Plan<'_>)| {
+    let finds = |fault: &str, body: &str, damage: &dyn Fn(&mut Schedule<'_>)| {
         assert!(verdicts_under("distributed", body, |_| ()).iter().all(Result::is_ok));
         let damaged = verdicts_under("distributed", body, damage);
         let faults: String = damaged.into_iter().filter_map(Result::err).collect();
@@ -140,28 +141,28 @@ fn the_checker_finds_damage_in_transfers() {
     let stencil =
         "for t in 0..steps { for i in 2..n { a[i] = b[i - 2]; } for i in 0..n { b[i] = a[i]; } }";
     let sweep = "for i in 1..n { for j in 1..m - 1 { p[i][j] = p[i - 1][j] + p[i][j - 1]; } }";
-    let narrow = |step: &mut Step<'_>| {
-        if let Step::Transfer(transfer) = step
+    let narrow = |step: &mut Tree<'_>| {
+        if let Tree::Transfer(transfer) = step
             && !transfer.changes_owners
         {
-            transfer.pieces[0].section.stripes[0].reach.start = (-1).into();
+            transfer.messages[0].section.alignments[0].reach.start = (-1).into();
         }
     };
-    finds("has a stale", stencil, &|plan| each(&mut plan.steps, narrow));
-    finds("has a stale", stencil, &|plan| plan.journey.entry.clear());
-    finds("ends with a stale", stencil, &|plan| plan.journey.exit.truncate(1));
-    let drop_baton = |step: &mut Step<'_>| {
-        if let Step::Phase(phase) = step {
+    finds("has a stale", stencil, &|schedule| each(&mut schedule.trees, narrow));
+    finds("has a stale", stencil, &|schedule| schedule.context.boundary.entry.clear());
+    finds("ends with a stale", stencil, &|schedule| schedule.context.boundary.exit.truncate(1));
+    let drop_baton = |step: &mut Tree<'_>| {
+        if let Tree::Phase(phase) = step {
             phase.relay.clear()
         }
     };
-    finds("has a stale", sweep, &|plan| each(&mut plan.steps, drop_baton));
-    let look_ahead = |step: &mut Step<'_>| {
-        if let Step::Phase(phase) = step {
-            phase.relay[0].section.stripes[0].reach.end = 2.into();
+    finds("has a stale", sweep, &|schedule| each(&mut schedule.trees, drop_baton));
+    let look_ahead = |step: &mut Tree<'_>| {
+        if let Tree::Phase(phase) = step {
+            phase.relay[0].section.alignments[0].reach.end = 2.into();
         }
     };
-    finds("can send", sweep, &|plan| each(&mut plan.steps, look_ahead));
+    finds("can send", sweep, &|schedule| each(&mut schedule.trees, look_ahead));
 }
 
 #[test]
@@ -169,8 +170,8 @@ fn the_checker_finds_damage_in_graphs() {
     let body = "for i in 0..n { state.top += a[i]; } for i in 1..n { b[i] += b[i - 1]; }
         for i in 1..n { a[i] += a[i - 1] * b[i]; } for i in 0..n { state.top += state.c[i]; }";
     let finds = |fault: &str, damage: fn(&mut Graph<'_>)| {
-        let damaged = verdicts(body, |plan| match &mut plan.steps[0] {
-            Step::Graph(graph) => damage(graph),
+        let damaged = verdicts(body, |schedule| match &mut schedule.trees[0] {
+            Tree::Graph(graph) => damage(graph),
             _ => panic!("there is no graph"),
         });
         let faults: String = damaged.into_iter().filter_map(Result::err).collect();
@@ -185,28 +186,9 @@ fn the_checker_finds_damage_in_graphs() {
 
 #[test]
 fn the_checker_finds_damage_in_nests() {
-    fn each(trees: &mut [Tree], damage: fn(&mut Tree)) {
-        for tree in trees {
-            damage(tree);
-            match tree {
-                Tree::When { then, otherwise, .. } => {
-                    [then, otherwise].into_iter().for_each(|trees| each(trees, damage))
-                }
-                Tree::Loop { body, .. }
-                | Tree::Tiles { body, .. }
-                | Tree::Expand { body, .. }
-                | Tree::Pack { body, .. }
-                | Tree::Swapped { body, .. } => each(body, damage),
-                _ => {}
-            }
-        }
-    }
-
-    let finds = |fault: &str, body: &str, damage: fn(&mut Tree)| {
+    let finds = |fault: &str, body: &str, damage: fn(&mut Tree<'_>)| {
         assert!(verdicts(body, |_| ()).iter().all(Result::is_ok));
-        let damaged = verdicts(body, |plan| {
-            plan.nests.values_mut().for_each(|nest| each(&mut nest.trees, damage))
-        });
+        let damaged = verdicts(body, |schedule| each(&mut schedule.trees, damage));
         let faults: String = damaged.into_iter().filter_map(Result::err).collect();
         assert!(faults.contains(fault), "{fault:?} is not among {faults:?}");
     };
@@ -234,8 +216,8 @@ fn the_checker_finds_damage_in_nests() {
         }
     });
     finds("out of order", wavefront, |tree| {
-        if let Tree::Tiles { cut: cut @ Cut::Steps, .. } = tree {
-            *cut = Cut::AtMost(8)
+        if let Tree::Tiles { tiling: tiling @ Tiling::Steps, .. } = tree {
+            *tiling = Tiling::AtMost(8)
         }
     });
     finds("wrong arrays", swapping, |tree| {
@@ -247,42 +229,49 @@ fn the_checker_finds_damage_in_nests() {
 
 #[test]
 fn the_checker_finds_damage() {
-    fn remove_barriers(steps: &mut Vec<Step<'_>>) {
-        steps.retain(|step| !matches!(step, Step::Barrier(_) | Step::Neighbours { .. }));
-        for step in steps {
-            if let Step::Repeat(_, body) = step {
-                remove_barriers(body);
-            }
-        }
-    }
-
-    let faults = |body: &str, damage: fn(&mut Plan<'_>)| {
+    let faults = |body: &str, damage: fn(&mut Schedule<'_>)| {
         assert!(verdicts(body, |_| ()).iter().all(Result::is_ok));
         verdicts(body, damage).into_iter().filter_map(Result::err).collect::<String>()
     };
     let stencil =
         "for t in 0..steps { for i in 1..n { a[i] = b[i - 1]; } for i in 0..n { b[i] = a[i]; } }";
-    assert!(faults(stencil, |plan| remove_barriers(&mut plan.steps)).contains("race"));
-    let shorten = |plan: &mut Plan<'_>| {
-        if let Step::Phase(phase) = &mut plan.steps[0] {
-            phase.saved.iter_mut().for_each(|saved| saved.reach -= 1);
-        }
+    fn remove_barriers(tree: &mut Tree<'_>) {
+        tree.blocks_mut().for_each(|own| own.retain(|tree| !tree.synchronises()));
+    }
+    assert!(
+        faults(stencil, |schedule| each(&mut schedule.trees, remove_barriers)).contains("race")
+    );
+    let fuse = |schedule: &mut Schedule<'_>| {
+        let body = schedule.trees.drain(..).filter(|tree| !tree.synchronises()).collect();
+        schedule.trees.push(Tree::Fused { space: 0, body });
+    };
+    assert!(
+        faults("for i in 0..n { a[i] = 1.0; } for i in 0..n - 1 { b[i] = a[i + 1]; }", fuse)
+            .contains("in fused loops")
+    );
+    let shorten = |schedule: &mut Schedule<'_>| {
+        each(&mut schedule.trees, |tree| {
+            if let Tree::Saving { saved, .. } = tree {
+                saved.reach -= 1
+            }
+        })
     };
     assert!(faults("for i in 0..n { a[i] = a[i + 2]; }", shorten).contains("race"));
     assert!(
-        faults("for i in 0..n { p[i + 1][0] = 0.0; }", |plan| plan.guards.clear())
+        faults("for i in 0..n { p[i + 1][0] = 0.0; }", |schedule| schedule.context.guards.clear())
             .contains("out of bounds")
     );
     assert!(
-        faults("for i in 0..n { a[i - k + k] = 0.0; }", |plan| plan.guards.clear())
+        faults("for i in 0..n { a[i - k + k] = 0.0; }", |schedule| schedule.context.guards.clear())
             .contains("its model is")
     );
-    let shrink = |plan: &mut Plan<'_>| {
-        plan.windows.values_mut().flatten().for_each(|window| window.accesses.truncate(1))
+    let shift = |schedule: &mut Schedule<'_>| {
+        let windows = schedule.context.windows.values_mut().flatten();
+        windows.for_each(|window| window.subscripts[0] = &window.subscripts[0] + -1)
     };
-    assert!(faults("for i in 0..n { a[i] = a[i] + 1.0; }", shrink).contains("window"));
-    let forget = |plan: &mut Plan<'_>| {
-        if let Step::Phase(phase) = &mut plan.steps[0] {
+    assert!(faults("for i in 1..n { a[i] = a[i] + 1.0; }", shift).contains("window"));
+    let forget = |schedule: &mut Schedule<'_>| {
+        if let Tree::Phase(phase) = &mut schedule.trees[0] {
             phase.scalars.values_mut().for_each(|role| *role = Role::Last);
             phase.scratch.clear();
         }

@@ -1,6 +1,6 @@
 //! From source text to graphs of tasks.
 
-use super::plans::check;
+use super::schedules::check;
 use crate::report::{Function, Region, Verdict};
 
 const A: &str = "for i in 1..n { a[i] = a[i - 1] * 0.5; }";
@@ -106,7 +106,7 @@ fn a_graph_takes_turns_with_divided_loops() {
             "for t in 0..steps {{ {A} {B} for k in 0..n {{ c[k] += a[k] * b[n - 1 - k]; }} }}"
         ),
         "
-        repeat t
+        for t
           graph
             for i: task 0 of strand 0
             for j: task 1 of strand 1

@@ -171,7 +171,7 @@ impl<'a> Lowerer<'a> {
             guesses,
             region: Region {
                 may_reassociate: options.reassociate,
-                is_distributed: options.distributed,
+                target: options.target(),
                 strategy: options.strategy,
                 has_pure_operators: !options.pure_types.is_empty(),
                 ..Region::default()

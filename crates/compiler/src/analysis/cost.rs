@@ -1,0 +1,48 @@
+//! The cycles that statements take on the [`Target`].
+
+use super::{Model, is_carried};
+use crate::ir::{Expr, Form, Loop, Node, Speed, Stmt};
+use crate::target::{Target, Timing};
+
+/// Of the operation at this very node, if there is one.
+pub(crate) fn timing(node: Node<'_>) -> Option<Timing> {
+    node.speed().map(|speed| match speed {
+        Speed::Quick => Target::ADDITION,
+        Speed::Slow => Target::DIVISION,
+        Speed::Call => Target::LIBRARY_CALL,
+    })
+}
+
+/// For the operations below a node, but for those in its loops. The arithmetic of a subscript is
+/// hoisted, or folded into the load.
+pub(crate) fn arithmetic(node: Node<'_>) -> f64 {
+    if matches!(node, Node::Expr(Expr::Element(_)) | Node::Stmt(Stmt::Loop(_) | Stmt::Require(_))) {
+        return 0.0;
+    }
+    let mut total = timing(node).map_or(0.0, |timing| timing.throughput);
+    node.each_child(&mut |child| total += arithmetic(child));
+    total
+}
+
+/// The same, with the loads and stores, on scalars.
+pub(crate) fn cycles(stmt: &Stmt) -> f64 {
+    let node = Node::Stmt(stmt);
+    let in_loops = node.outermost_loops().iter().map(|inner| inner.accesses().len()).sum::<usize>();
+    arithmetic(node) + Target::LOAD * (node.accesses().len() - in_loops) as f64
+}
+
+/// Whether it makes a call that no vector instruction replaces.
+pub(crate) fn has_calls(node: Node<'_>) -> bool {
+    node.has_form(|form| matches!(form, Form::Opaque | Form::Method(_, Speed::Call)))
+}
+
+/// Whether the optimiser is likely to use vectors for a loop as it is written.
+pub(crate) fn suits_vectors(inner: &Loop, model: &Model) -> bool {
+    let Some(bounds) = model.bounds.get(&inner.counter) else { return false };
+    let accesses = inner.accesses();
+    let step = |access| model.accesses[access].step_along_row(inner.counter);
+    inner.assigned().iter().all(|id| bounds.inductions.contains_key(id))
+        && !inner.nodes().any(has_calls)
+        && accesses.iter().all(|access| matches!(step(access), Some(-1..=1)))
+        && !is_carried(model, inner.counter, &accesses)
+}

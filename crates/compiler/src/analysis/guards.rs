@@ -1,0 +1,224 @@
+//! Turns the model's obligations, which are about every iteration, into tests of the parameters.
+//!
+//! An affine value is least where each counter is at one of its bounds, so the bounds are
+//! substituted, innermost loop first. Whatever is dropped on the way makes a guard stricter.
+
+use std::collections::BTreeMap;
+
+use super::{Function, Hazard, Model, Obligation};
+use crate::ir::{TypeId, VariableId};
+use crate::math::{Poly, Symbol, implies, tighten};
+use crate::refusal::{Refusal, refuse};
+
+/// Passes if one of `reached` is negative, or if nothing in one of `alternatives` is.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Guard {
+    pub(crate) hazard: Hazard,
+    /// None of these is negative if the guarded code runs at all.
+    pub(crate) reached: Vec<Poly>,
+    pub(crate) alternatives: Vec<Vec<Poly>>,
+}
+
+const MOST_ALTERNATIVES: usize = 8;
+const MOST_CONSTRAINTS: usize = 64;
+
+pub(crate) fn of(obligations: &[Obligation], model: &Model) -> Result<Vec<Guard>, Refusal> {
+    // Stencils repeat one value with many constants, and only the tightest matters.
+    let mut wanted = BTreeMap::<_, Vec<Poly>>::new();
+    for obligation in obligations {
+        tighten(
+            wanted.entry((&*obligation.domain, obligation.otherwise)).or_default(),
+            obligation.natural.clone(),
+        );
+    }
+
+    let mut plain = BTreeMap::<(Hazard, Vec<Poly>), Vec<Poly>>::new();
+    let mut guards = Vec::new();
+    for ((domain, hazard), naturals) in wanted {
+        for case in &domain.cases {
+            let projection = Projection::of(case, &domain.counters);
+            for natural in &naturals {
+                let mut alternatives = projection.sufficient_for(natural);
+                alternatives
+                    .iter_mut()
+                    .for_each(|all| all.retain(|natural| !is_truism(natural, model)));
+                let reached = projection.reached.clone();
+                match alternatives.len() {
+                    0 => refuse!("a subscript or a loop bound is too complex to check in advance"),
+                    _ if alternatives.iter().any(Vec::is_empty) => {}
+                    1 => {
+                        let conjunction = plain.entry((hazard, reached)).or_default();
+                        alternatives
+                            .remove(0)
+                            .into_iter()
+                            .for_each(|natural| tighten(conjunction, natural));
+                    }
+                    _ => guards.push(Guard { hazard, reached, alternatives }),
+                }
+            }
+        }
+    }
+    guards.extend(plain.into_iter().map(|((hazard, reached), all)| Guard {
+        hazard,
+        reached,
+        alternatives: vec![all],
+    }));
+    guards.sort_unstable();
+    guards.dedup();
+    Ok(guards)
+}
+
+/// Drops each test that passes whenever another of the same or an earlier hazard does. The guards are
+/// sorted by hazard, so the first that fails has the same one as before.
+pub(crate) fn simplify(guards: &mut Vec<Guard>) {
+    let mut kept = Vec::<Guard>::new();
+    // One that is reached more often may stand for one that is reached less.
+    guards.sort_by_key(|guard| (guard.hazard, guard.reached.len()));
+    for mut guard in std::mem::take(guards) {
+        let is_reached =
+            |other: &&Guard| other.reached.iter().all(|own| implies(&guard.reached, own));
+        let passed = kept.iter().filter(is_reached).filter(|other| other.alternatives.len() == 1);
+        let facts = Vec::from_iter(passed.flat_map(|other| &other.alternatives[0]));
+        let follows = |natural: &Poly| {
+            facts.iter().any(|fact| is_plainly_natural(&(natural - fact), &guard.reached))
+        };
+        let mut alternatives = guard.alternatives.clone();
+        alternatives.iter_mut().for_each(|all| all.retain(|natural| !follows(natural)));
+        if !alternatives.iter().any(Vec::is_empty) {
+            guard.alternatives = alternatives;
+            kept.push(guard);
+        }
+    }
+    *guards = kept;
+}
+
+/// Whether each term is a multiple of something that `known` shows not to be negative, once an
+/// extent has been set against the greatest `usize`.
+fn is_plainly_natural(value: &Poly, known: &[Poly]) -> bool {
+    let greatest = Poly::from(Symbol::Greatest(TypeId::USIZE));
+    let extent = value.symbols().find(|symbol| matches!(symbol, Symbol::Extent(..)));
+    let slack = extent.map(|extent| value - &(&greatest - &extent.into()));
+    [Some(value), slack.as_ref()].into_iter().flatten().any(|value| {
+        let is_natural = |symbol: Symbol| implies(known, &symbol.into());
+        !value.is_lost()
+            && value.terms().all(|(_, factor)| factor > 0)
+            && value.symbols().all(is_natural)
+    })
+}
+
+/// As is `a.len() - min(a.len(), b.len())`.
+fn is_truism(natural: &Poly, model: &Model) -> bool {
+    natural.as_constant().is_some_and(|constant| constant >= 0)
+        || natural.terms().any(|(monomial, coefficient)| match monomial.0[..] {
+            [symbol @ Symbol::Derived(index)]
+                if coefficient == -1 && model.derived[&index].function == Function::Least =>
+            {
+                let rest = natural + &Poly::from(symbol);
+                rest.terms().count() <= 2
+                    && model.derived[&index]
+                        .operands
+                        .iter()
+                        .any(|operand| is_truism(&(&rest - operand), model))
+            }
+            _ => false,
+        })
+}
+
+/// One case of a domain, projected onto fewer and fewer of its loops.
+struct Projection {
+    /// Innermost first.
+    limits: Vec<Limits>,
+    reached: Vec<Poly>,
+}
+
+/// A counter is at least each of `lower`, and at most each of `upper`. They name outer counters only.
+struct Limits {
+    counter: VariableId,
+    lower: Vec<Poly>,
+    upper: Vec<Poly>,
+    /// These are not negative either, but give no whole bound, as `n - 1 - 2 * i` does not.
+    strided: Vec<Poly>,
+}
+
+impl Projection {
+    fn of(case: &[Poly], counters: &[VariableId]) -> Self {
+        let mut naturals = case.to_vec();
+        let mut limits = Vec::new();
+        for &counter in counters.iter().rev() {
+            let [mut lower, mut upper, mut strided, mut rest] = [const { Vec::new() }; 4];
+            for natural in naturals {
+                match natural.coefficient(counter).as_constant() {
+                    Some(0) => rest.push(natural),
+                    Some(1) => lower.push(&Poly::counter(counter) - &natural),
+                    Some(-1) => upper.push(&Poly::counter(counter) + &natural),
+                    _ => strided.push(natural),
+                }
+            }
+            for gap in lower.iter().flat_map(|lower| upper.iter().map(move |upper| upper - lower)) {
+                if !gap.is_lost() && rest.len() < MOST_CONSTRAINTS {
+                    tighten(&mut rest, gap);
+                }
+            }
+            naturals = rest;
+            limits.push(Limits { counter, lower, upper, strided });
+        }
+        naturals.sort_unstable();
+        Self { limits, reached: naturals }
+    }
+
+    /// Conjunctions on the parameters, any of which shows that `natural` is never negative.
+    fn sufficient_for(&self, natural: &Poly) -> Vec<Vec<Poly>> {
+        let mut attempts = vec![(natural.clone(), Vec::new())];
+        for Limits { counter, lower, upper, strided } in &self.limits {
+            let (mut next, mut last) = (Vec::new(), Vec::new());
+            for (least, mut assumed) in attempts {
+                let slope = least.coefficient(*counter);
+                let beyond = strided.iter().filter_map(|known| {
+                    let (times, rest) = slope.divide(&known.coefficient(*counter));
+                    let is_along = rest.as_constant() == Some(0) && times.leading_coefficient() > 0;
+                    is_along
+                        .then(|| (&least - &(&times * known), [&assumed[..], &[times]].concat()))
+                });
+                last.extend(beyond);
+                let (limits, steepness) = match slope.leading_coefficient() {
+                    0 => {
+                        next.push((least, assumed));
+                        continue;
+                    }
+                    1.. => (lower, slope),
+                    _ => (upper, -&slope),
+                };
+                // The sign of a slope such as `n - 2` is a guess, to be checked with the rest.
+                assumed.push(steepness);
+                next.extend(
+                    limits.iter().map(|limit| (least.substitute(*counter, limit), assumed.clone())),
+                );
+            }
+            next.extend(last);
+            next.truncate(MOST_ALTERNATIVES);
+            attempts = next;
+        }
+        let conjunction = |(least, assumed): (Poly, Vec<Poly>)| {
+            let mut conjunction = Vec::new();
+            for natural in
+                assumed.into_iter().chain([least]).filter(|natural| !self.implies(natural))
+            {
+                tighten(&mut conjunction, natural);
+            }
+            conjunction.iter().all(Poly::is_invariant).then_some(conjunction)
+        };
+        attempts.into_iter().filter_map(conjunction).collect()
+    }
+
+    /// Whether `natural` is plainly not negative wherever the code is reached.
+    fn implies(&self, natural: &Poly) -> bool {
+        // Every integer type has room for 0 to 127.
+        let worst = natural.symbols().fold(natural.clone(), |worst, symbol| match symbol {
+            Symbol::Least(_) => &worst + &symbol.into(),
+            Symbol::Greatest(_) => &(&worst - &symbol.into()) + i64::from(i8::MAX),
+            _ => worst,
+        });
+        let is_natural = |value: &Poly| value.as_constant().is_some_and(|constant| constant >= 0);
+        is_natural(&worst) || self.reached.iter().any(|known| is_natural(&(&worst - known)))
+    }
+}

@@ -1,0 +1,224 @@
+//! Decides whether the iterations of one loop can run at once, and says why not.
+
+use super::{
+    ArrayRef, Guard, Hazard, Model, Pairing, Private, Roles, Saved, references, renaming, scalars,
+};
+use crate::analysis::dependence::{Conflict, Distance, kind};
+use crate::ir::{Loop, Node, Region, Stmt, Store, VariableId};
+use crate::math::Poly;
+use crate::refusal::{Dependence, Refusal, refuse};
+use crate::target::Target;
+
+/// How many conflicts are looked at, to find the most telling one or to guard them all.
+const MOST_CONFLICTS: usize = 32;
+
+/// What it takes for a loop to be divided.
+pub(crate) struct Independent {
+    pub(crate) scalars: Roles,
+    pub(crate) private: Private,
+    pub(crate) saved: Option<Saved>,
+    pub(crate) guards: Vec<Guard>,
+}
+
+pub(crate) fn check(
+    inner: &Loop,
+    region: &Region,
+    model: &Model,
+    is_speculative: bool,
+) -> Result<Independent, Refusal> {
+    check_control(inner, region, model)?;
+    let name = &region[inner.counter].name;
+    let (mut private, mut guards, mut saved) =
+        (Private::locals(inner, region, model), Vec::new(), None::<Saved>);
+    let (all, across) =
+        (references(model, &inner.accesses()), Pairing::across(inner.counter, model));
+    let mut first_guess = None;
+    for references in all.chunk_by(|one, other| one.array == other.array) {
+        let (array, conflicts) = (
+            references[0].array,
+            Vec::from_iter(across.conflicts(references, references).take(MOST_CONFLICTS)),
+        );
+        let Some(&telling) = conflicts.iter().min_by_key(|&&conflict| kind(conflict) != "flow")
+        else {
+            continue;
+        };
+        if private.admit_proved(array, inner, region, model) {
+            continue;
+        }
+        // A regrouped sum is cut into chunks, which have no end to save for.
+        if conflicts.len() < MOST_CONFLICTS
+            && (inner.assigned().is_empty() || !region.may_reassociate)
+            && let Some(Saved { reads, reach }) = renaming::saved(&conflicts, inner, model)
+        {
+            let saved = saved.get_or_insert_default();
+            saved.reads.extend(reads);
+            saved.reach = saved.reach.max(reach);
+            continue;
+        }
+        if private.admit_likely(array, inner, region, model) {
+            first_guess.get_or_insert(telling);
+            continue;
+        }
+        let apart: Option<Vec<_>> = conflicts
+            .iter()
+            .map(|&conflict| offset_guard(conflict, inner.counter, model))
+            .collect();
+        match apart.filter(|_| conflicts.len() < MOST_CONFLICTS) {
+            Some(apart) if is_speculative => guards.extend(apart),
+            apart => {
+                return Err(Refusal {
+                    may_be_guarded: apart.is_some(),
+                    ..carried(telling, inner.counter, region, model)
+                });
+            }
+        }
+    }
+    guards.sort_unstable();
+    guards.dedup();
+
+    let scalars = scalars::beside_work_arrays(inner, region, model, is_speculative, &private)?;
+    let is_result = |reference: &&ArrayRef| {
+        reference.is_write()
+            && (first_guess.is_none() || !private.has(Store::Array(reference.array)))
+    };
+    if !all.iter().any(is_result) && !scalars.values().any(|role| role.is_combined()) {
+        // Arrays that are all that a loop leaves behind are likelier its state than its scratch.
+        return Err(match first_guess {
+            Some(conflict) => carried(conflict, inner.counter, region, model),
+            None => Refusal::new(format!("the loop over `{name}` writes no array")),
+        });
+    }
+    if is_short(inner, model) {
+        refuse!("the loop over `{name}` has too few iterations");
+    }
+    Ok(Independent { scalars, private, saved, guards })
+}
+
+/// Whether nothing but its accesses and its scalars could keep a loop from being divided.
+pub(crate) fn may_be_divided(inner: &Loop, region: &Region, model: &Model) -> bool {
+    check_control(inner, region, model).is_ok() && !is_short(inner, model)
+}
+
+fn is_short(inner: &Loop, model: &Model) -> bool {
+    model.is_always_short(inner.counter)
+        || model.trips(inner.counter).is_some_and(|trips| trips < Target::FEWEST_TRIPS)
+}
+
+fn check_control(inner: &Loop, region: &Region, model: &Model) -> Result<(), Refusal> {
+    let name = &region[inner.counter].name;
+    if inner.range.is_none() {
+        refuse!("the number of iterations of a `{name}` is not known in advance");
+    }
+    if inner
+        .exits()
+        .iter()
+        .any(|exit| !matches!(exit, Stmt::Continue(target) if *target == inner.counter))
+    {
+        let refusal = Refusal::new(format!(
+            "one iteration of the loop over `{name}` may keep the later ones from running"
+        ));
+        let dependence = Some(Box::new(Dependence {
+            kind: "control",
+            distances: vec![(name.clone(), "+".to_owned())],
+        }));
+        let endings = region.endings.iter().filter(|(counter, _)| *counter == inner.counter);
+        let labels = endings.map(|&(_, span)| (span, "this leaves the loop".to_owned())).collect();
+        return Err(Refusal {
+            dependence,
+            labels,
+            ..refusal.advise("set a flag, and test it after the loop")
+        });
+    }
+    if inner.nodes().any(Node::swaps) {
+        refuse!("each iteration of the loop over `{name}` swaps arrays for the next");
+    }
+    if !model.bounds.contains_key(&inner.counter)
+        || !inner.header().all(|bound| Node::Expr(bound).is_inert(region))
+    {
+        refuse!("the bounds of the loop over `{name}` are not affine"; "give each bound a name with `let`");
+    }
+    Ok(())
+}
+
+/// `a[i]` and `a[i + d]` meet in no two iterations if `d` is 0, or is as large as the whole range.
+fn offset_guard(
+    [first, second]: Conflict<'_>,
+    counter: VariableId,
+    model: &Model,
+) -> Option<Guard> {
+    let bounds = &model.bounds[&counter];
+    let inner =
+        |reference: &ArrayRef| reference.domain.counters[bounds.domain.counters.len()..].to_vec();
+    let pairs = first
+        .coordinates
+        .iter()
+        .zip(&second.coordinates)
+        .chain(first.subscripts.iter().zip(&second.subscripts));
+    pairs.into_iter().find_map(|(one, other)| {
+        let (one, other) = (one.as_ref()?, other.as_ref()?);
+        let (offset, step) =
+            (one - other, one.coefficient(counter).as_constant().filter(|&step| step != 0)?);
+        let reach = &(&bounds.end - &bounds.start) * &Poly::from(step.abs());
+        let mut alternatives =
+            vec![vec![&offset - &reach], vec![&-&offset - &reach], vec![offset.clone(), -&offset]];
+        alternatives.iter_mut().for_each(|naturals| naturals.sort_unstable());
+        alternatives.sort_unstable();
+        let is_checkable = offset.degree() > 0
+            && alternatives.iter().flatten().all(Poly::is_invariant)
+            && !inner(first).iter().any(|&counter| one.has_counter(counter));
+        is_checkable.then(|| Guard {
+            hazard: Hazard::Overlap(first.array),
+            reached: Vec::new(),
+            alternatives,
+        })
+    })
+}
+
+fn carried(
+    conflict @ [first, second]: Conflict<'_>,
+    counter: VariableId,
+    region: &Region,
+    model: &Model,
+) -> Refusal {
+    let (name, array) = (&region[counter].name, &region[first.array].name);
+    let across = Pairing::across(counter, model);
+    let shared = first
+        .domain
+        .counters
+        .iter()
+        .zip(&second.domain.counters)
+        .take_while(|(one, other)| one == other);
+    let distances: Vec<_> = (shared.skip(model.outer_counters(counter).len()))
+        .map(|(&counter, _)| (counter, across.distance(conflict, counter, model)))
+        .collect();
+    let when = match distances[0].1 {
+        Distance::Exactly(1) => "in the next iteration".to_owned(),
+        Distance::Exactly(gap) => format!("{gap} iterations later"),
+        _ => "perhaps in a later iteration".to_owned(),
+    };
+    let verb = |reference: &ArrayRef| if reference.is_write() { "written" } else { "read" };
+    let site = |reference: &ArrayRef| &region.sites[reference.id.0];
+    let is_affine =
+        conflict.iter().flat_map(|reference| &reference.subscripts).all(Option::is_some);
+    let advice = match kind(conflict) {
+        _ if !is_affine => "write only elements whose subscripts are linear in the counters; what is only read may have any subscript".to_owned(),
+        _ if conflict.iter().flat_map(|reference| &reference.subscripts).flatten().all(|subscript| !subscript.has_counter(counter)) => {
+            format!("every iteration uses the same elements: if this loop is not over time, give each iteration its own part of `{array}`")
+        }
+        "flow" => format!("if the old values would do, read them from a second array, and swap that with `{array}`"),
+        "anti" => format!("write to a second array, and swap that with `{array}`"),
+        _ => "let only one iteration write each element".to_owned(),
+    };
+    let distances = distances
+        .into_iter()
+        .map(|(counter, distance)| (region[counter].name.clone(), distance.to_string()))
+        .collect();
+    let refusal = Refusal::new(format!("one iteration of the loop over `{name}` may write an element of `{array}` that another uses"))
+        .label(site(first).0, format!("`{}` is {}", site(first).1, verb(first)))
+        .label(site(second).0, format!("and is {} as `{}` {when}", verb(second), site(second).1))
+        .advise(advice);
+    Refusal {
+        dependence: Some(Box::new(Dependence { kind: kind(conflict), distances })),
+        ..refusal
+    }
+}

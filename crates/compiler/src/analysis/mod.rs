@@ -1,0 +1,24 @@
+//! Facts about a region's source, which hold however it is scheduled.
+
+mod capture;
+pub(crate) mod cost;
+pub(crate) mod dependence;
+pub(crate) mod guards;
+pub(crate) mod independence;
+pub(crate) mod inspector;
+mod model;
+pub(crate) mod privatisation;
+mod renaming;
+pub(crate) mod scalars;
+
+pub(crate) use capture::Capture;
+pub(crate) use dependence::{Pairing, is_carried, references};
+pub(crate) use guards::Guard;
+pub(crate) use inspector::Inspector;
+pub(crate) use model::{
+    ArrayRef, Axis, Bounds, Derived, Function, Hazard, Induction, Interval, List, Model,
+    Obligation, Panics, Sort, step_along_row,
+};
+pub(crate) use privatisation::Private;
+pub(crate) use renaming::Saved;
+pub(crate) use scalars::{Increment, Role, Roles};

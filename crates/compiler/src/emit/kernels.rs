@@ -1,0 +1,81 @@
+//! A kernel: a closure that the runtime compiles for each instruction set.
+
+use proc_macro2::{Ident, TokenStream};
+
+use super::names::Name;
+use super::trees::Scope;
+use crate::analysis::Role;
+use crate::ir::{Store, VariableId, VariableKind};
+use crate::math::Poly;
+use crate::names::code;
+use crate::schedule::{Tree, Vectors};
+
+/// The accesses that go through one window.
+#[derive(Clone)]
+pub(super) struct Route {
+    pub(super) store: Store,
+    /// In the counters of the source.
+    pub(super) subscripts: Vec<Poly>,
+    pub(super) cursor: Ident,
+}
+
+impl Route {
+    pub(super) fn takes(&self, store: Store, subscripts: &[Poly]) -> bool {
+        self.store == store && self.subscripts == subscripts
+    }
+}
+
+impl<'a> Scope<'a> {
+    /// A closure borrows what it uses, and would load that again after each store. So it first copies
+    /// all that it can into locals of its own.
+    pub(super) fn kernel(
+        &self,
+        vectors: Vectors,
+        passed: &[VariableId],
+        body: &[Tree<'a>],
+    ) -> TokenStream {
+        let emitter = self.emitter;
+        let (body, used) = emitter.uses_of(|| self.with_leaf_functions(body));
+        let (mut inputs, mut copied, mut moved) = (Vec::new(), Vec::new(), Vec::new());
+        for &name in &used {
+            match name {
+                Name::Stop => emitter.note(name),
+                Name::Value(id) if passed.contains(&id) => {
+                    let is_sum = matches!(
+                        self.roles.and_then(|roles| roles.get(&id)),
+                        Some(Role::CheckedSum { .. })
+                    );
+                    moved.push(emitter.used(name));
+                    moved.extend(is_sum.then(|| emitter.beside("part", id)));
+                    moved.extend(emitter.flagged.contains(&id).then(|| emitter.flag(id)));
+                }
+                Name::Value(id)
+                    if emitter.assigned.contains(&id)
+                        || emitter.capture.is_pinned(id)
+                            && !matches!(emitter.region[id].kind, VariableKind::Borrowed(_)) =>
+                {
+                    emitter.note(name)
+                }
+                _ if let Some(input) = emitter.input(name) => inputs.push(input),
+                Name::Value(id) if !matches!(emitter.region[id].kind, VariableKind::Counter) => {
+                    emitter.note(name)
+                }
+                _ => copied.push(emitter.used(name)),
+            }
+        }
+        let (is_wide, may_stop) = (vectors == Vectors::Avx512, used.contains(&Name::Stop));
+        let (result, assignment) =
+            (!moved.is_empty()).then(|| (code!((#(#moved,)*)), code!((#(#moved,)*) =))).unzip();
+        let moved = result.as_ref().map(|all| code!(let (#(mut #moved,)*) = #all;));
+        let (result, question) = match may_stop {
+            true => (Some(code!(__cenju::completed({ #result }))), Some(code!(?))),
+            false => (result, None),
+        };
+        code! {
+            #assignment __cenju::kernel::<#is_wide, _>(#[inline(always)] || {
+                let (#(#copied,)*) = (#(#copied,)*);
+                #moved #(#inputs)* #body #result
+            }) #question;
+        }
+    }
+}

@@ -1,0 +1,65 @@
+//! The passes, in order. Each is a function `run` that rewrites a schedule's trees.
+//!
+//! A pass that fails leaves the whole region to the original code. One that merely leaves a loop as
+//! it was says why in the context, for `explain`.
+
+mod agreement;
+mod balance;
+mod decompose;
+mod fuse;
+mod guards;
+mod kernels;
+mod messages;
+mod neighbours;
+mod parallelise;
+mod partition;
+mod relay;
+mod serialise;
+mod synchronise;
+mod tasks;
+mod tile;
+mod time_tile;
+mod wavefront;
+mod windows;
+
+use crate::refusal::Refusal;
+use crate::schedule::{Context, Schedule, Tree};
+
+type Outcome = Result<(), Refusal>;
+type Pass = for<'r> fn(&mut Vec<Tree<'r>>, &mut Context<'r>) -> Outcome;
+
+macro_rules! passes {
+    ($($name:ident)*) => { &[$((stringify!($name), $name::run)),*] };
+}
+
+/// These decide what is parallel. They run on each candidate for a region.
+pub(crate) const SEARCH: &[(&str, Pass)] = passes! {
+    parallelise // divides the outermost loops whose iterations are independent
+    wavefront   // shares nests whose outermost loop is not
+    relay       // pipelines the dependent loops of a sweep
+    serialise   // makes a phase of each statement that is left
+    tasks       // runs such phases side by side
+    agreement   // keeps all PEs on one path
+};
+
+/// These run once a region is chosen.
+pub(crate) const OPTIMISE: &[(&str, Pass)] = passes! {
+    balance     // finds the loops whose iterations take unequal times
+    decompose   // chooses the owners of the arrays
+    partition   // gives each iteration to a PE
+    synchronise // puts a barrier between conflicts
+    neighbours  // narrows barriers to flags
+    tile        // reorders what one PE runs, for caches and registers
+    time_tile   // takes parts of the arrays through many time steps
+    fuse        // runs neighbouring loops a strip at a time
+    messages    // turns barriers into transfers
+    kernels     // outlines the loops that use vectors
+    windows     // finds what an innermost loop has to itself
+    guards      // tests before the region all that was assumed
+};
+
+impl Schedule<'_> {
+    pub(crate) fn run(&mut self, passes: &[(&str, Pass)]) -> Outcome {
+        passes.iter().try_for_each(|(_, pass)| pass(&mut self.trees, &mut self.context))
+    }
+}

@@ -1,0 +1,63 @@
+//! Runs the passes that look for parallelism, and rates what they find.
+
+use crate::analysis::Model;
+use crate::ir::{Node, Region};
+use crate::refusal::Refusal;
+use crate::schedule::{Goal, Placement, Schedule, Tree, Trees};
+
+pub(crate) struct Search<'r> {
+    pub(crate) schedule: Schedule<'r>,
+    /// It rests on guards that rule out dependences.
+    pub(crate) is_speculative: bool,
+    /// Why the region cannot run.
+    pub(crate) failure: Option<Refusal>,
+}
+
+impl<'r> Search<'r> {
+    /// Resorts to guards only if no loop is parallel without them.
+    pub(crate) fn for_loops(region: &'r Region, model: &'r Model) -> Self {
+        let sure = Self::new(region, model, Goal::Loops);
+        let Schedule { trees, context } = &sure.schedule;
+        if trees.is_parallel() || !context.obstacles.iter().any(|(_, own)| own.may_be_guarded) {
+            return sure;
+        }
+        Some(Self::new(region, model, Goal::GuardedLoops))
+            .filter(|own| own.failure.is_none())
+            .unwrap_or(sure)
+    }
+
+    pub(crate) fn new(region: &'r Region, model: &'r Model, goal: Goal) -> Self {
+        let mut schedule = Schedule::new(region, model, goal);
+        let failure = schedule.run(crate::passes::SEARCH).err();
+        Self { schedule, is_speculative: goal == Goal::GuardedLoops, failure }
+    }
+
+    /// Runs the rest of the passes.
+    pub(crate) fn optimise(self) -> Result<Schedule<'r>, Refusal> {
+        let mut schedule = self.schedule;
+        self.failure.map_or_else(|| schedule.run(crate::passes::OPTIMISE), Err)?;
+        Ok(schedule)
+    }
+
+    /// Whether it rests on a guess that may well fail, and would take the rest of a region with it.
+    pub(crate) fn is_risky(&self) -> bool {
+        self.is_speculative
+            || self.schedule.trees.phases().iter().any(|phase| phase.inspector.is_some())
+    }
+
+    /// Whether each outermost loop is divided or pipelined, so that no schedule could do much better.
+    pub(crate) fn shares_outermost_loops(&self) -> bool {
+        let is_shared = |tree: &Tree<'_>| match tree {
+            Tree::Phase(phase) => phase.is_shared() || Node::Stmt(phase.stmt).loops().is_empty(),
+            _ => tree.alone().phases().iter().any(|phase| phase.placement == Placement::Relay),
+        };
+        self.failure.is_none() && self.schedule.trees.iter().all(is_shared)
+    }
+
+    /// The number of loops that are at or inside a shared one.
+    pub(crate) fn parallel_loops(&self) -> usize {
+        let phases = self.schedule.trees.phases().into_iter();
+        let shared = phases.filter(|phase| phase.is_shared() && self.failure.is_none());
+        shared.map(|phase| Node::Stmt(phase.stmt).loops().len()).sum()
+    }
+}
