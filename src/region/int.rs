@@ -41,19 +41,6 @@ impl Int {
         Self((length as u64).min(Self::LIMIT as u64) as i64)
     }
 
-    /// What a call such as `len()` gave, unless that is not the true length.
-    #[inline(always)]
-    pub fn length<T>(
-        claimed: &T,
-        actual: Option<usize>,
-        otherwise: &'static str,
-    ) -> Result<Self, Reason> {
-        let claimed =
-            super::number::read_as::<usize, T>(claimed).ok_or(Reason::Stated(otherwise))?;
-        super::guard(actual.is_none_or(|actual| actual == claimed), otherwise)?;
-        Self::parameter(claimed.try_into().ok(), "a length")
-    }
-
     /// Being inherent, it comes before any trait's method of that name.
     #[inline(always)]
     pub fn min(self, other: Self) -> Self {

@@ -1,6 +1,7 @@
 //! The environment variables, read once.
 
-use super::cache::{self, Cache};
+use super::cache;
+use super::cache::Cache;
 use crate::Machine;
 use crate::environment::number;
 use crate::sync::Lazy;

@@ -1,10 +1,11 @@
 //! The schedules, on real teams. These hold for any `CENJU_CACHE` and `CENJU_GRAIN`.
 
-use super::company::Company;
-use super::periods::is_too_near;
+use super::Int;
+use super::exclusive;
+use super::partition::periods::is_too_near;
+use super::probe::Type;
 use super::settings::SETTINGS;
-use super::team::run_on;
-use super::{Int, Type, Worker, exclusive};
+use super::team::{Collective, Worker, threads::run_on};
 use crate::sync::{AtomicU64, Mutex, Relaxed};
 use crate::{ErrorKind, Machine};
 
@@ -157,7 +158,8 @@ fn strips_own_what_their_block_does() {
         let size = SETTINGS.cache.scaled(size) as i64;
         assert!(inside.iter().rev().skip(1).all(|&length| length == size));
         assert!(*inside.last().unwrap() <= size || (start, end) == HUGE);
-        let reach = |block: super::blocks::Block| block.clip(everything.0, everything.1, Int(0));
+        let reach =
+            |block: super::partition::blocks::Block| block.clip(everything.0, everything.1, Int(0));
         (reach(block), strips.into_iter().map(reach).collect::<Vec<_>>())
     };
     on_teams(cases, job, |_, results| {

@@ -2,7 +2,9 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
-use cenju::__private::{Int, Pace, Task, Work, Worker, report_if_earliest, run_catching, run_on};
+use cenju::__private::{
+    Int, Task, Throttle, Work, Worker, report_if_earliest, run_catching, run_on,
+};
 use cenju::{ErrorKind, Machine};
 
 use crate::{Plain, fail, model, pes};
@@ -70,8 +72,8 @@ fn butterfly(worker: Worker<'_>, run: impl Fn(usize)) -> Option<()> {
         Task { strand: 2, inputs: &[0, 1] },
         Task { strand: 3, inputs: &[0, 1] },
     ];
-    let timetable = worker.timetable(TASKS, || [Work::serial(1e6); 4]);
-    let mut lane = timetable.__cenju_lane(worker).ok()?;
+    let task_schedule = worker.task_schedule(TASKS, || [Work::serial(1e6); 4]);
+    let mut lane = task_schedule.__cenju_runner(worker).ok()?;
     for task in 0..TASKS.len() {
         if lane.__cenju_begin().ok()? {
             worker.reach(task as u32, Int(0)).ok()?;
@@ -228,10 +230,10 @@ fn take_turns(
 ) -> Option<()> {
     let rank = rank(worker, count);
     for (cell, &is_reversed) in cells.iter().zip(directions) {
-        let turn = worker.await_turn(is_reversed).ok()?;
+        let turn = worker.enter_ordered(is_reversed).ok()?;
         assert_eq!(cell.get(), if is_reversed { count - 1 - rank } else { rank });
         cell.set(cell.get() + 1);
-        turn.pass_on();
+        turn.leave();
     }
     Some(())
 }
@@ -268,7 +270,7 @@ fn a_failure_ends_the_wait_for_a_turn() {
 fn paced_steps(worker: Worker<'_>, cells: &[Plain], orders: &[bool]) -> Option<()> {
     let mut next = orders.iter();
     let judge = worker.is_first().then(|| Box::new(|_, _| (*next.next().unwrap(), 1_u64)) as _);
-    let (mut pace, mut done) = (Pace::new(worker, 1, judge), 0);
+    let (mut pace, mut done) = (Throttle::new(worker, 1, judge), 0);
     for step in 0..=orders.len() {
         if pace.__cenju_is_due() {
             ([], [done]) = pace.__cenju_review(([], [done])).ok()?;

@@ -10,7 +10,7 @@ use syn::{Block, Item, Meta, Signature};
 
 use crate::Host;
 use crate::front::{ImplHeader, ModuleItems, is_attribute};
-use crate::items::Finder;
+use crate::items::Driver;
 use crate::options::Options;
 use crate::report::{Attribute, Function};
 
@@ -62,13 +62,13 @@ impl Expander {
         options.map_err(|error| self.error.get_or_insert(error)).ok()
     }
 
-    fn apply(&mut self, options: &Options, find: impl FnOnce(&mut Finder<'_>)) {
-        let mut finder = Finder::new(options, self.explains);
-        find(&mut finder);
-        self.functions.extend(finder.functions);
+    fn apply(&mut self, options: &Options, find: impl FnOnce(&mut Driver<'_>)) {
+        let mut driver = Driver::new(options, self.explains);
+        find(&mut driver);
+        self.functions.extend(driver.functions);
         // `explain` has more to say about an unmet `require` than the error has.
         self.error =
-            self.error.take().or(finder.errors.into_iter().next().filter(|_| !self.explains));
+            self.error.take().or(driver.errors.into_iter().next().filter(|_| !self.explains));
     }
 
     fn function(
@@ -78,7 +78,7 @@ impl Expander {
         body: &mut Block,
     ) {
         if let Some(options) = self.options(attrs) {
-            self.apply(&options, |finder| finder.lone_function(attrs, signature, body));
+            self.apply(&options, |driver| driver.lone_function(attrs, signature, body));
         } else if self.explains && !self.is_covered {
             self.explain_without_attribute(attrs, signature, body);
         }
@@ -102,10 +102,10 @@ impl Expander {
             (Attribute::OnFunction, Some(Rc::default())),
         ];
         let reports = places.into_iter().filter_map(|(attribute, visible)| {
-            let mut finder = Finder::new(&options, true);
+            let mut driver = Driver::new(&options, true);
             let owner = owner.clone().filter(|_| attribute != Attribute::OnFunction);
-            finder.function(attrs, signature, &mut body.clone(), &visible?, owner);
-            Some(Function { attribute, ..finder.functions.pop()? })
+            driver.function(attrs, signature, &mut body.clone(), &visible?, owner);
+            Some(Function { attribute, ..driver.functions.pop()? })
         });
         // If none gains anything, the widest has looked furthest for the reason.
         let reports: Vec<_> = reports.collect();
@@ -145,7 +145,7 @@ impl VisitMut for Expander {
             item
             && let Some(options) = self.options(attrs)
         {
-            self.apply(&options, |finder| finder.item(item));
+            self.apply(&options, |driver| driver.item(item));
             self.is_covered = true;
         }
         visit_mut::visit_item_mut(self, item);

@@ -13,7 +13,7 @@ use crate::regions;
 use crate::report::Function;
 
 /// The work of one attribute.
-pub(crate) struct Finder<'a> {
+pub(crate) struct Driver<'a> {
     options: &'a Options,
     explains: bool,
     pub(crate) functions: Vec<Function>,
@@ -23,7 +23,7 @@ pub(crate) struct Finder<'a> {
     pub(crate) has_changed: bool,
 }
 
-impl<'a> Finder<'a> {
+impl<'a> Driver<'a> {
     pub(crate) fn new(options: &'a Options, explains: bool) -> Self {
         Self { options, explains, functions: Vec::new(), errors: Vec::new(), has_changed: false }
     }
@@ -155,7 +155,7 @@ fn has(attrs: &[Attribute], name: &str) -> bool {
 
 /// Takes `#[cenju::sequential]` off loops, where stable Rust allows no attribute macro. Returns
 /// whether there was any.
-pub(crate) fn strip_exemptions(item: &mut Item) -> bool {
+pub(crate) fn strip_sequential(item: &mut Item) -> bool {
     let mut strip = StripSequential::default();
     strip.visit_item_mut(item);
     strip.has_stripped

@@ -40,7 +40,7 @@ use quote::ToTokens;
 
 pub use file::{expand, explain};
 pub use host::Host;
-use items::Finder;
+use items::Driver;
 use options::Options;
 
 /// Expands `#[cenju::parallel(options)] item`. Also returns the warnings.
@@ -56,15 +56,15 @@ pub fn parallel(
         Err(error) => (Options { off: true, ..Options::default() }, vec![error]),
     };
     let mut plain = parsed.clone();
-    let mut finder = Finder::new(&options, false);
-    finder.item(&mut parsed);
-    let mut output = match finder.has_changed {
+    let mut driver = Driver::new(&options, false);
+    driver.item(&mut parsed);
+    let mut output = match driver.has_changed {
         true if !options.host.is_clippy() => parsed.into_token_stream(),
-        _ if items::strip_exemptions(&mut plain) => plain.into_token_stream(),
+        _ if items::strip_sequential(&mut plain) => plain.into_token_stream(),
         _ => item,
     };
-    let warnings = finder.warnings();
-    errors.extend(finder.errors);
+    let warnings = driver.warnings();
+    errors.extend(driver.errors);
     output.extend(errors.into_iter().map(syn::Error::into_compile_error));
     (output, warnings)
 }

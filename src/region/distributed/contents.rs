@@ -10,7 +10,7 @@ use std::ops::Range;
 use num_complex::{Complex32, Complex64};
 
 use super::digest::Digest;
-use crate::region::Type;
+use crate::region::probe::Type;
 
 #[derive(Clone, Copy)]
 pub(super) enum Reader {

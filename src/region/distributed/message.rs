@@ -9,7 +9,7 @@ use std::slice::{from_raw_parts, from_raw_parts_mut};
 use super::contents::Reader;
 use super::digest::Digest;
 use super::payload::Payload;
-use crate::region::sharing::Bytes;
+use crate::region::probe::Bytes;
 
 /// Elements of one allocation, `step` bytes apart.
 #[derive(Clone, Copy)]
@@ -42,15 +42,15 @@ impl Message<'_> {
     }
 
     /// The start and the length of each stretch of bytes.
-    fn each(&self, mut visit: impl FnMut(*mut u8, usize, Bytes)) {
+    fn each(&self, mut invocation: impl FnMut(*mut u8, usize, Bytes)) {
         for run @ &Run { first, count, step, payload } in &self.0 {
             if run.is_one_stretch() {
-                visit(first, count * payload.stride, Bytes::Any);
+                invocation(first, count * payload.stride, Bytes::Any);
                 continue;
             }
             for element in (0..count).map(|index| first.wrapping_add(index * step)) {
                 for (bytes, kind) in payload.parts() {
-                    visit(element.wrapping_add(bytes.start), bytes.len(), *kind);
+                    invocation(element.wrapping_add(bytes.start), bytes.len(), *kind);
                 }
             }
         }
@@ -80,7 +80,7 @@ impl Message<'_> {
         }
     }
 
-    /// Cuts a message of one array after every mebibyte or so, wherever its runs end: the two PEs
+    /// Splits a message of one array after every mebibyte or so, wherever its runs end: the two PEs
     /// may have different strides. A piece that lies in one run then needs no packing.
     pub(super) fn in_pieces(self) -> Vec<Self> {
         const PIECE: usize = 1 << 20;

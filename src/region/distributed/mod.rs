@@ -23,27 +23,27 @@ pub use peer::Peer;
 pub use replica::Replica;
 pub use section::Section;
 
-use super::enter::{print, rethrow};
-use super::panics::Panics;
+use super::Reason;
+use super::partition::Work;
 use super::settings::SETTINGS;
-use super::visit::is_tiny;
-use super::{Reason, Visit, Work, hook, site, team};
+use super::site::{Invocation, is_tiny, print, rethrow, state};
+use super::team::{Panics, hook, threads};
 use crate::Pe;
 use crate::error::Stopped;
 use crate::machine::Machine;
-use peer::Ledger;
+use peer::Traffic;
 
 /// A function's name, and a hash that tells one of its regions from the others.
 pub type Name = (&'static str, u64);
 
 /// Under MPI even the least work is collective, or one rank could leave the others waiting.
 #[inline(always)]
-pub fn weigh_together(visit: &mut Visit, work: Work) -> Result<(), Reason> {
-    visit.watch(&work);
+pub fn weigh_together(invocation: &mut Invocation, work: Work) -> Result<(), Reason> {
+    invocation.measurement(&work);
     if SETTINGS.pes == Some(0) {
         return Err(Reason::Disabled);
     }
-    let is_refused = visit.facts().original != site::Original::Never
+    let is_refused = invocation.facts().original != state::Original::Never
         && is_tiny(&work)
         && !ranks::is_collective();
     if is_refused { Err(Reason::TooLittleWork) } else { Ok(()) }
@@ -61,7 +61,7 @@ pub fn decline_together(name: Name) {
 /// As `enter`. `inputs` are the sizes and the scalars, on which all ranks must agree.
 #[inline]
 pub fn distribute<R: Send>(
-    visit: &mut Visit,
+    invocation: &mut Invocation,
     name: Name,
     work: &Work,
     inputs: &Inputs,
@@ -69,7 +69,7 @@ pub fn distribute<R: Send>(
     body: &(dyn Fn(Peer<'_>) -> Result<R, Stopped> + Sync),
 ) -> Option<R> {
     let result = std::sync::Mutex::new(None);
-    run(visit, name, work, inputs, may_panic, &|peer| {
+    run(invocation, name, work, inputs, may_panic, &|peer| {
         if let Ok(own) = body(peer)
             && peer.has_arguments()
         {
@@ -80,7 +80,7 @@ pub fn distribute<R: Send>(
 }
 
 fn run(
-    visit: &mut Visit,
+    invocation: &mut Invocation,
     name @ (function, _): Name,
     work: &Work,
     inputs: &Inputs,
@@ -88,24 +88,23 @@ fn run(
     body: &(dyn Fn(Peer<'_>) + Sync),
 ) {
     let part = |pe: &Pe, collective| {
-        let ledger = Ledger::default();
-        body(Peer::new(Some(pe), collective, &ledger));
+        let traffic = Traffic::default();
+        body(Peer::new(Some(pe), collective, &traffic));
         if SETTINGS.traces_messages {
-            print(function, format_args!("PE {} sent {ledger}", pe.id()));
+            print(function, format_args!("PE {} sent {traffic}", pe.id()));
         }
     };
-    let threads = || {
-        team::all_threads(work).and_then(|all| Some((all.try_acquire(f64::INFINITY)?, all.pes())))
-    };
+    let threads =
+        || all_threads(work).and_then(|all| Some((all.try_acquire(f64::INFINITY)?, all.pes())));
     let outcome = if let Some(ranks) = ranks::machine() {
-        visit.note_pes(ranks.pes());
+        invocation.note_pes(ranks.pes());
         let job = |pe: &Pe| {
             Inputs::compare(pe, name, Some(inputs));
             part(pe, Some(&name));
         };
         ranks.run(job).map(drop)
     } else if let Some((turn, pes)) = threads() {
-        visit.note_pes(pes);
+        invocation.note_pes(pes);
         if may_panic {
             hook::wrap();
         }
@@ -114,10 +113,19 @@ fn run(
         panics.resume(function);
         outcome
     } else {
-        visit.note_pes(1);
-        return body(Peer::new(None, None, &Ledger::default()));
+        invocation.note_pes(1);
+        return body(Peer::new(None, None, &Traffic::default()));
     };
     if let Err(error) = outcome {
         rethrow(function, error);
     }
+}
+
+/// The machine for a distributed region on threads, unless the caller is better off alone.
+fn all_threads(work: &Work) -> Option<&'static Machine> {
+    /// A round of messages costs about this many barriers.
+    const MESSAGES: f64 = 2.0;
+    let grain = SETTINGS.grain.unwrap_or(Work::COARSEST_GRAIN);
+    let pays = grain == 0.0 || work.best_team(2, MESSAGES * grain).0 > 1;
+    pays.then(|| threads::threads(std::time::Instant::now()))?
 }

@@ -5,9 +5,8 @@ use std::ops::Range;
 
 use super::contents::Reader;
 use super::ranks;
-use crate::region::fields::Field;
-use crate::region::sharing::Bytes;
-use crate::region::view::{Layout, View};
+use crate::region::array::{Layout, View};
+use crate::region::probe::{Bytes, Field};
 use crate::region::{Reason, guard};
 
 /// The parts of an element that a region uses.
@@ -42,9 +41,9 @@ impl<L: Layout<DEPTH>, const DEPTH: usize, const WRITE: bool> View<'_, L, DEPTH,
         self,
         members: impl FnOnce(*const ()) -> [Member; N],
     ) -> Payload {
-        let room = MaybeUninit::<L::Element>::uninit();
-        let members = members(room.as_ptr().cast());
-        Payload::new(size_of::<L::Element>(), room.as_ptr().addr(), &members)
+        let sample = MaybeUninit::<L::Element>::uninit();
+        let members = members(sample.as_ptr().cast());
+        Payload::new(size_of::<L::Element>(), sample.as_ptr().addr(), &members)
     }
 }
 

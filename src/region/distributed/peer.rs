@@ -16,10 +16,9 @@ use super::replica::{Part, Replica};
 use super::section::Section;
 use crate::Pe;
 use crate::error::Stopped;
-use crate::region::company::{Company, sums_beside};
-use crate::region::scratch::Scratch;
-use crate::region::view::{Layout, View};
-use crate::region::{Int, panics};
+use crate::region::Int;
+use crate::region::array::{Layout, Scratch, View};
+use crate::region::team::{Collective, panics, sums_beside};
 use crate::value::Value;
 
 #[derive(Clone, Copy)]
@@ -28,12 +27,12 @@ pub struct Peer<'a> {
     pe: Option<&'a Pe>,
     /// The region, if the PEs are ranks. They then all have the arguments.
     collective: Option<&'a Name>,
-    ledger: &'a Ledger,
+    traffic: &'a Traffic,
 }
 
 /// The messages and the bytes that a PE has sent.
 #[derive(Default)]
-pub(super) struct Ledger {
+pub(super) struct Traffic {
     on_entry: Account,
     between_loops: Account,
     on_exit: Account,
@@ -48,7 +47,7 @@ impl Account {
     }
 }
 
-impl fmt::Display for Ledger {
+impl fmt::Display for Traffic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let [[_, entry], [messages, between], [_, exit]] =
             [&self.on_entry, &self.between_loops, &self.on_exit].map(|account| account.0.get());
@@ -59,7 +58,7 @@ impl fmt::Display for Ledger {
     }
 }
 
-impl Company for Peer<'_> {
+impl Collective for Peer<'_> {
     #[inline]
     fn rank_and_size(self) -> (usize, usize) {
         self.pe.map_or((0, 1), |pe| (pe.id(), pe.count()))
@@ -81,9 +80,9 @@ impl<'a> Peer<'a> {
     pub(super) fn new(
         pe: Option<&'a Pe>,
         collective: Option<&'a Name>,
-        ledger: &'a Ledger,
+        traffic: &'a Traffic,
     ) -> Self {
-        Self { pe, collective, ledger }
+        Self { pe, collective, traffic }
     }
 
     #[inline]
@@ -127,7 +126,7 @@ impl<'a> Peer<'a> {
     }
 
     /// `None` if this PE uses the argument itself.
-    pub fn room_for<L: Layout<DEPTH>, const DEPTH: usize, const WRITE: bool>(
+    pub fn memory_for<L: Layout<DEPTH>, const DEPTH: usize, const WRITE: bool>(
         self,
         view: View<'_, L, DEPTH, WRITE>,
         payload: &Payload,
@@ -174,7 +173,7 @@ impl<'a> Peer<'a> {
             let mut message = Message::default();
             replica.add(&[(section, to)], &mut message);
             // SAFETY: by the contract. Only a PE that has rooms is sent anything.
-            unsafe { self.hand_over(pe, [0, to], message, &self.ledger.on_entry) };
+            unsafe { self.hand_over(pe, [0, to], message, &self.traffic.on_entry) };
         }
     }
 
@@ -189,7 +188,7 @@ impl<'a> Peer<'a> {
             if self.collective.is_some() {
                 // SAFETY: the contract is the same.
                 unsafe {
-                    self.send_on(&whole, &self.ledger.on_exit);
+                    self.send_on(&whole, &self.traffic.on_exit);
                     self.recv(&whole);
                 }
                 continue;
@@ -197,7 +196,7 @@ impl<'a> Peer<'a> {
             for (pe, other) in self.others().filter(|&(pe, other)| pe.id() == 0 || other == 0) {
                 let ends = [pe.id().max(other), 0];
                 // SAFETY: by the contract.
-                unsafe { self.hand_over(pe, ends, owned(&whole, ends), &self.ledger.on_exit) };
+                unsafe { self.hand_over(pe, ends, owned(&whole, ends), &self.traffic.on_exit) };
             }
         }
     }
@@ -230,7 +229,7 @@ impl<'a> Peer<'a> {
     /// See the module.
     pub unsafe fn send_async(self, parts: &[Part<'_>]) {
         // SAFETY: the contract is the same.
-        unsafe { self.send_on(parts, &self.ledger.between_loops) }
+        unsafe { self.send_on(parts, &self.traffic.between_loops) }
     }
 
     unsafe fn send_on(self, parts: &[Part<'_>], account: &Account) {
@@ -280,7 +279,7 @@ impl<'a> Peer<'a> {
             outgoing
                 .iter()
                 .filter(|own| !own.is_empty())
-                .for_each(|own| self.ledger.between_loops.add(own));
+                .for_each(|own| self.traffic.between_loops.add(own));
             let incoming = pe.all_to_all(outgoing);
             for (_, from) in self.others() {
                 // SAFETY: by the contract.

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use crate::machine::Machine;
-use crate::region::team;
+use crate::region::team::threads;
 use crate::sync::{Lazy, fork};
 use crate::transport::Transport;
 use crate::transport::wire;
@@ -18,7 +18,7 @@ pub(super) fn is_collective() -> bool {
     static SPANS_RANKS: Lazy<bool> = Lazy::new(|| Transport::Auto.spans_ranks());
     // A rank's child is no rank.
     let is_child = || RANKS.get().is_some_and(Machine::is_inherited);
-    *SPANS_RANKS && !team::is_nested() && !is_child() && !wire::has_ended()
+    *SPANS_RANKS && !threads::is_nested() && !is_child() && !wire::has_ended()
 }
 
 /// The machine for a collective call.

@@ -5,8 +5,9 @@ use std::ops::Range;
 use super::message::{Message, Run};
 use super::payload::Payload;
 use super::section::{Bounds, EVERYTHING, Section, overlap};
-use crate::region::view::{Layout, View};
-use crate::region::{Int, Type};
+use crate::region::Int;
+use crate::region::array::{Layout, View};
+use crate::region::probe::Type;
 
 /// Coordinate `c` names the `stride` subscripts from `base + c * stride` on, among those that the
 /// earlier axes of its dimension have left.

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use crate::region::{Blocks, Checked, Int};
+use crate::region::partition::Blocks;
+use crate::region::{Checked, Int};
 
 /// Far beyond any coordinate, with room to multiply by a stride.
 pub(super) const EVERYTHING: Range<i128> = i64::MIN as i128..i64::MAX as i128;
@@ -17,8 +18,8 @@ pub struct Section(Vec<Limit>);
 #[derive(Clone, PartialEq)]
 enum Limit {
     Range { axis: usize, range: Range<i128> },
-    Stripe { axis: usize, blocks: Blocks, scale: i128, reach: Range<i128> },
-    Seat { blocks: Blocks, position: Int },
+    NearBlock { axis: usize, blocks: Blocks, scale: i128, reach: Range<i128> },
+    OnOwner { blocks: Blocks, position: Int },
 }
 
 impl Section {
@@ -56,13 +57,13 @@ impl Section {
         start: impl Into<Checked>,
         end: impl Into<Checked>,
     ) -> Self {
-        let stripe = |reach| Limit::Stripe { axis, blocks, scale: scale.into(), reach };
-        self.0.extend(Self::range(start, end).map(stripe));
+        let limit = |reach| Limit::NearBlock { axis, blocks, scale: scale.into(), reach };
+        self.0.extend(Self::range(start, end).map(limit));
         self
     }
 
     pub fn for_the_owner_of(mut self, blocks: Blocks, position: Int) -> Self {
-        self.0.push(Limit::Seat { blocks, position });
+        self.0.push(Limit::OnOwner { blocks, position });
         self
     }
 
@@ -74,9 +75,9 @@ impl Section {
     pub(super) fn narrow(&self, pe: usize, bounds: &mut Bounds) -> bool {
         self.0.iter().all(|limit| {
             let (axis, range) = match limit {
-                Limit::Seat { blocks, position } => return blocks.of(pe).owns(*position),
+                Limit::OnOwner { blocks, position } => return blocks.of(pe).owns(*position),
                 Limit::Range { axis, range } => (*axis, range.clone()),
-                Limit::Stripe { axis, blocks, scale, reach } => {
+                Limit::NearBlock { axis, blocks, scale, reach } => {
                     let block = blocks.of(pe);
                     let (first, last) = (i128::from(block.start), i128::from(block.end) - 1);
                     if last < first {

@@ -92,10 +92,10 @@ fn every_edge_of_a_random_graph_holds_whatever_the_times() {
     for seed in 0..3000 {
         let random = &mut Rng::with_seed(seed);
         let inputs = random_inputs(random, 30);
-        let doubt = [0, 1, 3, 20][random.usize(..4)];
+        let widest = [0, 1, 3, 20][random.usize(..4)];
         let times = Vec::from_iter(inputs.iter().map(|_| match random.u32(..40) {
             0 => 0..=u32::MAX,
-            draw => draw % 8..=draw % 8 + random.u32(..=doubt) * random.u32(..2),
+            draw => draw % 8..=draw % 8 + random.u32(..=widest) * random.u32(..2),
         }));
         let simulator =
             Simulator::new(random.usize(1..=6)).barrier(random.u32(..4)).transfer(random.u32(..3));

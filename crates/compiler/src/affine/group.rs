@@ -26,7 +26,7 @@ pub(crate) struct Group<'a> {
     pub(super) tiny: usize,
     /// The loops of the source that have been made again.
     pub(super) remade: Vec<VariableId>,
-    /// The locals that have room, and the levels in `tiles` that it spans.
+    /// The locals that have been expanded, and the levels in `tiles` that it spans.
     pub(super) buffers: BTreeMap<VariableId, Vec<usize>>,
     /// The same for the reads that have been packed.
     pub(super) panels: Vec<(AccessId, Vec<usize>)>,
@@ -119,7 +119,7 @@ impl<'a> Group<'a> {
         }
     }
 
-    /// The locals that have no room yet, each with the pieces that use it.
+    /// The locals that have not been expanded yet, each with the pieces that use it.
     pub(super) fn unbuffered(&self) -> BTreeMap<VariableId, Vec<usize>> {
         let mut users = BTreeMap::<_, Vec<_>>::new();
         for (index, piece) in self.pieces.iter().enumerate() {

@@ -168,7 +168,7 @@ fn shifts(count: usize, gaps: &[(usize, usize, i64)]) -> Option<Vec<i64>> {
     None
 }
 
-/// A local without room lives for one iteration or one tile, so all its uses must fall in that.
+/// A local that is not expanded lives for one iteration or one tile, so all its uses must fall in that.
 fn keeps_locals_together(group: &Group<'_>, row: &Row) -> bool {
     group.unbuffered().iter().all(|(id, users)| {
         let is_within = |counter: &VariableId| !group.scop.locals[id].contains(counter);

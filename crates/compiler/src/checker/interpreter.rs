@@ -186,7 +186,7 @@ impl<'a> Checker<'a> {
         }
         self.check_bounds(&element)?;
         if let Some(trace) = &mut self.trace {
-            trace.touch(
+            trace.access(
                 access,
                 element.clone(),
                 (self.memory.holding(element.0), element.1.clone()),
@@ -194,12 +194,12 @@ impl<'a> Checker<'a> {
         }
         if let Some(strips) = &mut self.strips {
             strips
-                .touch(access, element.clone())
+                .access(access, element.clone())
                 .map_err(|fault| format!("in fused loops, positions {fault}"))?;
         }
         match self.memory.admit(access, &element)? {
             _ if self.region.target == Target::Distributed => self.use_copies(access, element),
-            true => Ok(self.memory.touch(access, element)?),
+            true => Ok(self.memory.access(access, element)?),
             false => Ok(()),
         }
     }

@@ -147,7 +147,7 @@ impl<'a> Memory<'a> {
     }
 
     /// For an element that all PEs share.
-    pub(super) fn touch(&mut self, access: &'a Access, element: Element) -> Result<(), String> {
+    pub(super) fn access(&mut self, access: &'a Access, element: Element) -> Result<(), String> {
         let (runner, is_write, field) = (
             self.runner,
             access.usage != Usage::Read,

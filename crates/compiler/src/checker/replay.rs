@@ -34,7 +34,7 @@ impl Moment {
     }
 }
 
-/// One execution of an `Expand`, and a place in its room.
+/// One execution of an `Expand`, and a place in its buffer.
 type Slot = (usize, Vec<i128>);
 
 struct Panel {
@@ -54,7 +54,7 @@ struct Replay<'t, 'a> {
     tile_size: i128,
     columns: [i128; 2],
     swaps: i128,
-    /// Each local's latest room, with its lengths.
+    /// Each local's latest buffer, with its lengths.
     buffers: BTreeMap<VariableId, Slot>,
     /// Whose value each slot holds, and the other way round.
     holders: BTreeMap<Slot, (VariableId, usize)>,
@@ -415,12 +415,12 @@ impl<'a> Replay<'_, 'a> {
                 return Err(format!("`{name}` does not reach leaf {}", run.leaf).into());
             };
             let place = self.slot(run, subscripts);
-            let Some(&(room, _)) =
+            let Some(&(buffer, _)) =
                 self.buffers.get(&id).filter(|(_, lengths)| is_inside(&place, lengths))
             else {
-                return Err(format!("`{name}` is outside its room").into());
+                return Err(format!("`{name}` is outside its buffer").into());
             };
-            let slot = (room, place);
+            let slot = (buffer, place);
             if *self.holders.entry(slot.clone()).or_insert((id, declarer)) != (id, declarer)
                 || *self.homes.entry((id, declarer)).or_insert(slot.clone()) != slot
             {

@@ -88,7 +88,7 @@ impl<'a> Trace<'a> {
         self.instances.last_mut().filter(|last| is_its(&self.contents[last.leaf]))
     }
 
-    pub(super) fn touch(
+    pub(super) fn access(
         &mut self,
         access: &'a Access,
         named: Element,

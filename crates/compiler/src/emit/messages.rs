@@ -109,11 +109,11 @@ impl Emitter<'_> {
     pub(super) fn arrival(&self) -> TokenStream {
         // Arrays may trade their buffers, so each must outlive every copy.
         let buffers = self.region.array_ids().map(|id| {
-            let (view, room) = (self.view(id), self.beside_array("room", id));
+            let (view, memory) = (self.view(id), self.beside_array("memory", id));
             let payload = self.beside_array("payload", self.region[id].class);
             code! {
-                let #room = __pe.room_for(#view, #payload);
-                let mut #view = #room.as_ref().map_or(#view, |__room| unsafe { #view.onto(__room) });
+                let #memory = __pe.memory_for(#view, #payload);
+                let mut #view = #memory.as_ref().map_or(#view, |__memory| unsafe { #view.onto(__memory) });
             }
         });
         let copies = self.region.array_ids().map(|id| {

@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! {
-//!     static __SITE; let __visit = ..;                                     site.rs
+//!     static __SITE; let __invocation = ..;                                     site.rs
 //!     let __type_1 = ..;
 //!     if false && never() { the user's code again, to teach inference those types }
 //!     let __outcome = (|| {
@@ -21,16 +21,15 @@
 mod checked;
 mod elements;
 
+mod arrays;
 mod inspection;
 mod kernels;
 mod lints;
 mod lists;
-mod loans;
 mod loops;
 mod messages;
 mod names;
 mod nests;
-mod pace;
 mod panics;
 mod phases;
 mod predication;
@@ -42,6 +41,7 @@ mod scratch;
 mod site;
 mod statements;
 mod tasks;
+mod throttle;
 mod trees;
 mod work;
 
@@ -126,7 +126,7 @@ pub(crate) fn region(
 ) -> Expansion {
     let (emitter, function) = (Emitter::new(lowered, schedule, site.options), site.function);
     let private = site.options.private();
-    let visit = emitter.visit(site, original.span());
+    let invocation = emitter.invocation(site, original.span());
     let Source { outer_typing, typing, .. } = emitter.source;
     let typing = lints::hidden(code!(#outer_typing #typing));
     let collective = emitter.is_distributed().then(|| {
@@ -152,7 +152,7 @@ pub(crate) fn region(
     let stores = (!stores.is_empty()).then(|| code!(#allow #keyword { #stores }));
     let attempt = code! {
             use #private::{self as __cenju, probes::*};
-            #visit
+            #invocation
             #witnesses
             #collected
             #allow
@@ -174,7 +174,7 @@ pub(crate) fn region(
         bindings: Vec::new(),
         attempt,
         success: code!(__Ok((#(#results,)*)) => { #stores #value }),
-        failure: code!(#(__cenju::decline_together(#collective);)* __visit.__cenju_decline(__reason);),
+        failure: code!(#(__cenju::decline_together(#collective);)* __invocation.__cenju_decline(__reason);),
         needs_own_frame: lowered.source.fills_the_stack
             && emitter.unread.is_empty()
             && !site.tracks_caller,

@@ -23,10 +23,10 @@ impl Emitter<'_> {
             let blocks = self.used_spaces().into_iter().map(|space| self.blocks(space));
             let (arrival, departure) =
                 self.is_distributed().then(|| (self.arrival(), self.departure())).unzip();
-            let (timetables, scratch) =
-                (self.timetables(self.trees, &TokenStream::new()), self.scratch_copies());
+            let (task_schedules, scratch) =
+                (self.task_schedules(self.trees, &TokenStream::new()), self.scratch_copies());
             let (trees, results) = (Scope::new(self).trees(self.trees), results());
-            code!(#(#blocks)* #timetables #scratch #arrival #trees #departure #results)
+            code!(#(#blocks)* #task_schedules #scratch #arrival #trees #departure #results)
         });
         let inputs = used.into_iter().filter_map(|name| match name {
             Name::Value(id) if self.unread.contains(&id) => {
@@ -122,7 +122,7 @@ impl<'a> Scope<'a> {
             code!(#next #go_on #body)
         };
         let repeated = match self.emitter.can_change_team(inner, body) {
-            true => self.paced(inner, &iteration),
+            true => self.throttled(inner, &iteration),
             false => self.any_loop(inner, None, &iteration),
         };
         code!(#start #repeated)
@@ -174,7 +174,7 @@ impl<'a> Scope<'a> {
             (Placement::Relay, true) => emitter.relayed(&phase.relay, run),
             (Placement::Relay, false) => {
                 let is_reversed = emitter.model.bounds[&inner.counter].is_reversed;
-                code!(let __turn = __pe.await_turn(#is_reversed)?; #run __turn.pass_on();)
+                code!(let __ordered = __pe.enter_ordered(#is_reversed)?; #run __ordered.leave();)
             }
             _ => run,
         };

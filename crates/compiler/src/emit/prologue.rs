@@ -27,7 +27,7 @@ impl Emitter<'_> {
         let [early, late] =
             [(true, any_number), (false, code!(__most_rows))].map(|(is_early, most_rows)| {
                 let arrays = self.region.array_ids().filter(|id| measured.contains(id) == is_early);
-                arrays.map(|id| self.loan(id, &most_rows)).collect::<TokenStream>()
+                arrays.map(|id| self.borrowed(id, &most_rows)).collect::<TokenStream>()
             });
         // An invariant reads only arrays that are not written, and so not swapped with a later one.
         let [early_elements, late_elements] = [true, false].map(|is_early| {
@@ -37,9 +37,9 @@ impl Emitter<'_> {
             arrays.map(|id| self.element_probes(id)).collect::<TokenStream>()
         });
         let choose = match self.is_distributed() {
-            true => code!(__cenju::weigh_together(&mut __visit, __work)?;),
+            true => code!(__cenju::weigh_together(&mut __invocation, __work)?;),
             // The closure's type is another in each instantiation of a generic function.
-            false => code!(__visit.__cenju_choose(__work, || ())?;),
+            false => code!(__invocation.__cenju_choose(__work, || ())?;),
         };
 
         let [integers, truths] = [Sort::Integer, Sort::Truth].map(|sort| self.invariants(sort));

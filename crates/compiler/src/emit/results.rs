@@ -48,9 +48,9 @@ impl Emitter<'_> {
         });
         let enter = match name.map(|name| (name, self.shape_of_the_call())) {
             Some((name, shape)) => {
-                code!(__cenju::distribute(&mut __visit, #name, &__work, #shape, __may_panic(), &move |__pe| { #body }))
+                code!(__cenju::distribute(&mut __invocation, #name, &__work, #shape, __may_panic(), &move |__pe| { #body }))
             }
-            None => code!(__cenju::enter(&mut __visit, __may_panic(), &move |__pe| { #body })),
+            None => code!(__cenju::enter(&mut __invocation, __may_panic(), &move |__pe| { #body })),
         };
         let enter = match names.len() + tags.len() {
             0 => code!(#enter;),

@@ -40,7 +40,7 @@ impl Emitter<'_> {
                 Role::Regrouped { is_product } => {
                     let operation = if is_product { code!(times) } else { code!(plus) };
                     code! {
-                        let (#start, mut #part) = (#known.bits(&#value), __cenju::Forest::from_chunk(__owned.start));
+                        let (#start, mut #part) = (#known.bits(&#value), __cenju::Subtrees::from_chunk(__owned.start));
                         let #join = |__left, __right| #known.bits(&#known.#operation(#known.value(__left), #known.value(__right)));
                     }
                 }
@@ -75,7 +75,7 @@ impl Emitter<'_> {
                 let empty = if *is_product { code!(empty_product) } else { code!(empty_sum) };
                 open.extend(code!(#value = #known.#empty();));
                 close.extend(
-                    code!(__cenju::Forest::plant(&mut #part, #known.bits(&#value), #join);),
+                    code!(__cenju::Subtrees::add_leaf(&mut #part, #known.bits(&#value), #join);),
                 );
             }
         }

@@ -18,8 +18,8 @@ pub(crate) struct Site<'a> {
 }
 
 impl Emitter<'_> {
-    /// Declares `__visit`, for a region that begins at `span`.
-    pub(super) fn visit(
+    /// Declares `__invocation`, for a region that begins at `span`.
+    pub(super) fn invocation(
         &self,
         Site { function, is_required, .. }: Site<'_>,
         span: Span,
@@ -38,7 +38,7 @@ impl Emitter<'_> {
         let line = code!(as span => __cenju::std::line!());
         code! {
             static __SITE: __cenju::Site = __cenju::Site::new(#function, #line, #is_required, __cenju::Original::#original, #has_unknown_cost);
-            let mut __visit = __cenju::Visit::new(&__SITE);
+            let mut __invocation = __cenju::Invocation::new(&__SITE);
         }
     }
 

@@ -10,20 +10,20 @@ use crate::schedule::{Graph, Task, Tree, Trees};
 
 impl Emitter<'_> {
     /// They are made once, for the middle iteration of each loop that repeats a graph.
-    pub(super) fn timetables(&self, steps: &[Tree<'_>], middles: &TokenStream) -> TokenStream {
+    pub(super) fn task_schedules(&self, steps: &[Tree<'_>], middles: &TokenStream) -> TokenStream {
         let of_step = |step: &Tree<'_>| match step {
             Tree::For { source, body, .. } if self.model.bounds.contains_key(&source.counter) => {
                 let (counter, [start, end]) =
                     (self.symbol(source.counter), self.range(source.counter));
-                self.timetables(body, &code!(#middles let #counter = #start.to(#end).middle();))
+                self.task_schedules(body, &code!(#middles let #counter = #start.to(#end).middle();))
             }
             Tree::For { .. } | Tree::If { .. } | Tree::Nest(_) => {
-                step.children().map(|own| self.timetables(own, middles)).collect()
+                step.children().map(|own| self.task_schedules(own, middles)).collect()
             }
             Tree::Graph(graph) => {
                 let (name, tasks, works) =
-                    (self.timetable(graph), table(graph), self.task_works(graph));
-                code!(let #name = __pe.timetable(#tasks, || { #middles #works });)
+                    (self.task_schedule(graph), table(graph), self.task_works(graph));
+                code!(let #name = __pe.task_schedule(#tasks, || { #middles #works });)
             }
             _ => TokenStream::new(),
         };
@@ -35,10 +35,10 @@ impl Emitter<'_> {
         code!(__cenju::Work::tasks(#tasks, #works))
     }
 
-    fn timetable(&self, graph: &Graph<'_>) -> Ident {
+    fn task_schedule(&self, graph: &Graph<'_>) -> Ident {
         let mut graphs = self.trees.graphs().into_iter();
         let number = graphs.position(|own| std::ptr::eq(own, graph));
-        numbered("timetable", number.expect("the graph is the schedule's"))
+        numbered("task_schedule", number.expect("the graph is the schedule's"))
     }
 
     fn task_works(&self, graph: &Graph<'_>) -> TokenStream {
@@ -55,11 +55,11 @@ impl Emitter<'_> {
         if graph.results.is_empty() {
             return code!(__pe.barrier()?;);
         }
-        let timetable = self.timetable(graph);
+        let task_schedule = self.task_schedule(graph);
         let names = graph.results.keys().map(|&id| self.beside("bits", id));
         let own = graph.results.iter().map(|(&id, &task)| {
             let bits = self.own_bits(id, self.unread.contains(&id));
-            code!(#bits.filter(|_| #timetable.__cenju_gives(__pe, #task)))
+            code!(#bits.filter(|_| #task_schedule.__cenju_gives(__pe, #task)))
         });
         let rules = graph.results.keys().map(|_| code!(__cenju::Rule::Last));
         let store = |&id: &VariableId| {
@@ -92,8 +92,9 @@ impl<'a> Scope<'a> {
             tokens.extend(self.task(graph, task));
             done = task.steps.end;
         }
-        let (timetable, exchange) = (self.emitter.timetable(graph), self.emitter.exchange(graph));
-        code!(let mut __lane = #timetable.__cenju_lane(__pe)?; #tokens __lane.finish(); #exchange)
+        let (task_schedule, exchange) =
+            (self.emitter.task_schedule(graph), self.emitter.exchange(graph));
+        code!(let mut __runner = #task_schedule.__cenju_runner(__pe)?; #tokens __runner.finish(); #exchange)
     }
 
     fn task(&self, graph: &Graph<'a>, task: &Task) -> TokenStream {
@@ -117,6 +118,6 @@ impl<'a> Scope<'a> {
             }
         }
         let start = self.emitter.reach_next_step();
-        code!(#declarations #start if __lane.__cenju_begin()? { { #run } __lane.__cenju_end(); })
+        code!(#declarations #start if __runner.__cenju_begin()? { { #run } __runner.__cenju_end(); })
     }
 }

@@ -147,7 +147,7 @@ pub(crate) struct Array {
     pub(crate) is_written: bool,
     /// The least of the arrays that it trades places with, itself included.
     pub(crate) class: ArrayId,
-    /// Set if it is the room at the end of a `Vec`, and this counts what has been pushed.
+    /// Set if it is the spare capacity of a `Vec`, and this counts what has been pushed.
     pub(crate) pushes: Option<VariableId>,
 }
 

@@ -17,7 +17,7 @@ const OTHER_INDEX: Symbol = Symbol::Index(usize::MAX);
 
 pub(super) fn run<'r>(trees: &mut Vec<Tree<'r>>, context: &mut Context<'r>) -> Outcome {
     let Context { region, model, .. } = *context;
-    let mut finder = Finder {
+    let mut finder = WindowFinder {
         region,
         model,
         capture: Capture::of(region, &context.numbers),
@@ -28,7 +28,7 @@ pub(super) fn run<'r>(trees: &mut Vec<Tree<'r>>, context: &mut Context<'r>) -> O
     Ok(())
 }
 
-struct Finder<'a> {
+struct WindowFinder<'a> {
     region: &'a Region,
     model: &'a Model,
     capture: Capture<'a>,
@@ -36,7 +36,7 @@ struct Finder<'a> {
 }
 
 /// One access in a loop's body, in terms of the loop's index.
-struct Reach {
+struct LoopAccess {
     store: Store,
     subscripts: Vec<Option<Poly>>,
     /// Two accesses meet only if all of these agree.
@@ -49,7 +49,7 @@ struct Reach {
     is_plain: bool,
 }
 
-impl Finder<'_> {
+impl WindowFinder<'_> {
     /// None of `known` is negative in the trees.
     fn search(&mut self, trees: &[Tree<'_>], nest: Option<&Nest<'_>>, known: &[Poly]) {
         for tree in trees {
@@ -112,7 +112,7 @@ impl Finder<'_> {
     }
 
     /// If the trees are nothing but instances.
-    fn of_runs(&self, trees: &[Tree<'_>], nest: &Nest<'_>) -> Option<Vec<Reach>> {
+    fn of_runs(&self, trees: &[Tree<'_>], nest: &Nest<'_>) -> Option<Vec<LoopAccess>> {
         let mut reaches = Vec::new();
         for tree in trees {
             let Tree::Run(run) = tree else { return None };
@@ -127,7 +127,7 @@ impl Finder<'_> {
                 let subscripts = Vec::from_iter(slot.iter().map(|own| Some(run.translate(own))));
                 let (coordinates, cases, is_sure_write) =
                     (subscripts.clone(), vec![Vec::new()], usage != Usage::Read);
-                reaches.push(Reach {
+                reaches.push(LoopAccess {
                     store: Store::Local(id),
                     subscripts,
                     coordinates,
@@ -146,7 +146,7 @@ impl Finder<'_> {
         nodes: Vec<Node<'_>>,
         counter: VariableId,
         translate: &dyn Fn(&Poly) -> Poly,
-    ) -> Vec<Reach> {
+    ) -> Vec<LoopAccess> {
         let exact = |poly: &Poly| Some(translate(poly)).filter(|own| !own.is_lost());
         let translated =
             |polys: &[Option<Poly>]| polys.iter().map(|own| exact(own.as_ref()?)).collect();
@@ -154,7 +154,7 @@ impl Finder<'_> {
         let reach = |access: &Access| {
             let reference = &self.model.accesses[&access.id];
             let cases = reference.domain.cases.iter();
-            Reach {
+            LoopAccess {
                 store: Store::Array(access.array),
                 subscripts: translated(&reference.subscripts),
                 coordinates: translated(&reference.coordinates),
@@ -169,9 +169,9 @@ impl Finder<'_> {
     }
 }
 
-fn windows(reaches: &[Reach], index: Symbol, known: &[Poly]) -> Vec<Window> {
+fn windows(reaches: &[LoopAccess], index: Symbol, known: &[Poly]) -> Vec<Window> {
     let other = |poly: &Poly| poly.substitute(index, &OTHER_INDEX.into());
-    let may_meet = |write: &Reach, reach: &Reach| {
+    let may_meet = |write: &LoopAccess, reach: &LoopAccess| {
         let zeros =
             dependence::gaps([write, reach].map(|own| [&own.coordinates, &own.subscripts]), other);
         let holds = |first: &[Poly], second: &[Poly]| {
@@ -184,11 +184,11 @@ fn windows(reaches: &[Reach], index: Symbol, known: &[Poly]) -> Vec<Window> {
         may_hold(&zeros, &[])
             && write.cases.iter().any(|first| reach.cases.iter().any(|second| holds(first, second)))
     };
-    let window = |write: &Reach| {
+    let window = |write: &LoopAccess| {
         let subscripts: Vec<_> = write.subscripts.iter().cloned().collect::<Option<_>>()?;
         let mut steps = subscripts.iter().rev().map(|poly| poly.coefficient(index).as_constant());
         let step = steps.next()?.filter(|step| step.abs() <= 1)?;
-        let is_apart = |own: &Reach| {
+        let is_apart = |own: &LoopAccess| {
             own.is_plain && (own.subscripts == write.subscripts || !may_meet(write, own))
         };
         let mut same_store = reaches.iter().filter(|own| own.store == write.store);
@@ -199,7 +199,7 @@ fn windows(reaches: &[Reach], index: Symbol, known: &[Poly]) -> Vec<Window> {
         })
     };
     let mut seen = Vec::new();
-    let is_new = |own: &&Reach| {
+    let is_new = |own: &&LoopAccess| {
         let key = (own.store, own.subscripts.clone());
         !seen.contains(&key) && {
             seen.push(key);

@@ -75,7 +75,7 @@ impl Compiler<'_> {
     }
 
     /// For the report: the `let` that stands in the way, if `stmts` would make a graph otherwise.
-    pub(super) fn hindrance(&self, stmts: &[syn::Stmt], names: &[syn::Ident]) -> Option<Refusal> {
+    pub(super) fn obstacle(&self, stmts: &[syn::Stmt], names: &[syn::Ident]) -> Option<Refusal> {
         self.explains.then_some(())?;
         let code = Code::Declaring(stmts, names);
         let refusal = front::lower(code, &self.scope, self.options, Guesses::USUAL).err()?;

@@ -44,7 +44,7 @@ pub(crate) fn rewrite(
         report,
         refused_loops: 0,
         seeks_tasks: options.target().has(Feature::Signals),
-        hindrance: None,
+        obstacle: None,
     };
     finder
         .block(body, if let ReturnType::Type(_, ty) = &signature.output { Some(ty) } else { None });
@@ -59,7 +59,7 @@ struct RegionFinder<'a> {
     /// Whether loops that only run side by side make a region.
     seeks_tasks: bool,
     /// What keeps the current statement from running beside a later one that is independent of it.
-    hindrance: Option<Refusal>,
+    obstacle: Option<Refusal>,
 }
 
 impl RegionFinder<'_> {
@@ -69,7 +69,7 @@ impl RegionFinder<'_> {
 
     /// `expected` is the type of the block's value, if that is written down.
     fn block(&mut self, block: &mut Block, expected: Option<&Type>) {
-        let (outer, stmts) = (self.scope().mark(), &mut block.stmts);
+        let (outer, stmts) = (self.scope().snapshot(), &mut block.stmts);
         self.scope().declare_items(stmts);
         let mut index = 0;
         while index < stmts.len() {
@@ -176,7 +176,7 @@ impl RegionFinder<'_> {
         let Some((names, bounds, expr)) = name_bounds(expr, declined.summary.is_in_bounds) else {
             return Err(declined);
         };
-        let outer = self.scope().mark();
+        let outer = self.scope().snapshot();
         for name in &names {
             self.scope().declare_stmt(&syn::parse_quote!(let #name = 0 as usize;));
         }
@@ -261,7 +261,7 @@ impl RegionFinder<'_> {
     }
 
     fn inside(&mut self, expr: &mut Expr) {
-        let (outer, was_unsafe) = (self.scope().mark(), self.scope().is_unsafe);
+        let (outer, was_unsafe) = (self.scope().snapshot(), self.scope().is_unsafe);
         match expr {
             // These run at another time, or on another thread.
             Expr::Closure(_) | Expr::Async(_) | Expr::Const(_) => {
@@ -304,7 +304,7 @@ impl RegionFinder<'_> {
     fn choice(&mut self, syn::ExprMatch { expr, arms, .. }: &mut syn::ExprMatch) {
         self.visit_expr_mut(expr);
         for syn::Arm { pat, body, .. } in arms {
-            let outer = self.scope().mark();
+            let outer = self.scope().snapshot();
             self.scope().made_from(Some(expr), |scope| scope.declare_refutable(pat));
             if matches!(**body, Expr::ForLoop(_) | Expr::While(_)) {
                 *body = syn::parse_quote_spanned!(Span::mixed_site()=> { #body });

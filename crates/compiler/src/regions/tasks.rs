@@ -26,11 +26,11 @@ impl RegionFinder<'_> {
         if !self.seeks_tasks {
             return false;
         }
-        self.hindrance = None;
+        self.obstacle = None;
         let mut ends = self.ends_of_run(stmts, *index);
         while let [_, .., end] = ends[..] {
             let (constants, run) = without_constants(&stmts[*index..end]);
-            let outer = self.scope().mark();
+            let outer = self.scope().snapshot();
             constants.iter().for_each(|stmt| self.scope().declare_stmt(stmt));
             if let Some(region) = self.exporting(&run, &stmts[end..]) {
                 run.iter().for_each(|stmt| self.scope().declare_stmt(stmt));
@@ -57,7 +57,7 @@ impl RegionFinder<'_> {
 
     /// Adds to the current statement's `refusal` why it is no task either.
     pub(super) fn with_hindrance(&mut self, mut refusal: Refusal) -> Refusal {
-        let Some(Refusal { reason, .. }) = self.hindrance.take() else { return refusal };
+        let Some(Refusal { reason, .. }) = self.obstacle.take() else { return refusal };
         let advice = format!("it could run beside a later loop, but {reason}");
         let both = Vec::from_iter(refusal.advice.take().into_iter().chain([advice]));
         refusal.advise(both.join("; "))
@@ -73,7 +73,7 @@ impl RegionFinder<'_> {
         if run.iter().filter(may_loop).count() < 2 {
             return Vec::new();
         }
-        let outer = self.scope().mark();
+        let outer = self.scope().snapshot();
         let (mut uses, mut own, mut ends) = (Uses::default(), Vec::new(), Vec::new());
         for place in run {
             let Some((more, has_loop)) = self.compiler.task_candidate(&stmts[place]) else { break };
@@ -110,10 +110,10 @@ impl RegionFinder<'_> {
         let Some((exports, compiled)) = tries.into_iter().flatten().find_map(|exports| {
             Some((exports, self.with_tasks(Code::Declaring(run, &names(exports)), run)?))
         }) else {
-            self.hindrance = self.compiler.hindrance(run, &names(&used)).or(self.hindrance.take());
+            self.obstacle = self.compiler.obstacle(run, &names(&used)).or(self.obstacle.take());
             return None;
         };
-        self.hindrance = None;
+        self.obstacle = None;
         let tokens = self.accept(compiled);
         Some(match exports.is_empty() {
             true => tokens,

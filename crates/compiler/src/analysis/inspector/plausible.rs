@@ -10,11 +10,11 @@ pub(super) fn is_filled_first(
     invariants: &Invariants<'_>,
     model: &Model,
 ) -> bool {
-    let mut judge = Judge { invariants, model, fills: Vec::new(), loops: Vec::new() };
-    judge.steps(steps) && !judge.fills.is_empty()
+    let mut estimator = Estimator { invariants, model, fills: Vec::new(), loops: Vec::new() };
+    estimator.steps(steps) && !estimator.fills.is_empty()
 }
 
-struct Judge<'a, 'r> {
+struct Estimator<'a, 'r> {
     invariants: &'a Invariants<'a>,
     model: &'a Model,
     /// Those so far, on any path that may always be taken.
@@ -23,7 +23,7 @@ struct Judge<'a, 'r> {
     loops: Vec<(VariableId, &'a [Step<'r>])>,
 }
 
-impl<'a, 'r> Judge<'a, 'r> {
+impl<'a, 'r> Estimator<'a, 'r> {
     fn steps(&mut self, steps: &'a [Step<'r>]) -> bool {
         steps.iter().all(|step| match step {
             Step::Define(_) | Step::Jump(_) => true,

@@ -123,7 +123,7 @@ impl Scope {
         scope
     }
 
-    pub(crate) fn mark(&self) -> Snapshot {
+    pub(crate) fn snapshot(&self) -> Snapshot {
         let module = self.module.clone();
         Snapshot { bindings: self.bindings.len(), items: self.items.len(), module }
     }

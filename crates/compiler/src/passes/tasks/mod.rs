@@ -22,7 +22,7 @@ use crate::ir::{Node, Region, Stmt, VariableId};
 use crate::refusal::Refusal;
 use crate::schedule::{Context, Goal, Phase, Placement, Tree, Trees};
 use crate::target::Feature;
-use strands::{Conflicts, Draft};
+use strands::{Candidate, Conflicts};
 use units::Sequence;
 
 pub(super) fn run<'r>(trees: &mut Vec<Tree<'r>>, context: &mut Context<'r>) -> Outcome {
@@ -62,13 +62,13 @@ fn gather(steps: &mut Vec<Tree<'_>>, region: &Region, model: &Model, outer: &[Va
     let (mut conflicts, mut drafts, mut start) = (Conflicts::within(outer), Vec::new(), 0);
     while let Some(first_loop) = (start..steps.len()).find(|&place| sequence.is_heavy(place)) {
         // What leads up to the loop saves a barrier if it is taken in, but may tie two strands.
-        let earliest = start.max(first_loop.saturating_sub(Draft::LONGEST_LEAD));
+        let earliest = start.max(first_loop.saturating_sub(Candidate::LONGEST_LEAD));
         let tries = (earliest..=first_loop).rev();
         let best = tries
-            .filter_map(|start| Draft::starting_at(start, &sequence, &mut conflicts))
-            .max_by_key(Draft::width);
-        start = best.as_ref().map_or(first_loop + 1, |draft| draft.places().end);
-        drafts.extend(best.map(|draft| (draft.places(), draft.finish(&sequence))));
+            .filter_map(|start| Candidate::starting_at(start, &sequence, &mut conflicts))
+            .max_by_key(Candidate::width);
+        start = best.as_ref().map_or(first_loop + 1, |candidate| candidate.places().end);
+        drafts.extend(best.map(|candidate| (candidate.places(), candidate.finish(&sequence))));
     }
     for (places, mut graph) in drafts.into_iter().rev() {
         graph.body = steps.drain(places.clone()).collect();

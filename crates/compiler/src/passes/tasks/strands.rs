@@ -12,7 +12,7 @@ use crate::schedule::{Graph, Task};
 const MOST_TASKS: usize = 64;
 
 /// The tasks of a graph in which at least two long loops can run at once.
-pub(super) struct Draft {
+pub(super) struct Candidate {
     tasks: Vec<Member>,
 }
 
@@ -24,7 +24,7 @@ struct Member {
     ancestors: BTreeSet<usize>,
 }
 
-impl Draft {
+impl Candidate {
     /// How many statements before its first loop a graph may take in.
     pub(super) const LONGEST_LEAD: usize = 16;
 
@@ -33,28 +33,35 @@ impl Draft {
         sequence: &Sequence<'_>,
         conflicts: &mut Conflicts<'_>,
     ) -> Option<Self> {
-        let (mut draft, mut next) = (Self { tasks: Vec::new() }, start);
-        while let Some(unit) = sequence.unit_at(next).filter(|_| draft.tasks.len() < MOST_TASKS) {
+        let (mut candidate, mut next) = (Self { tasks: Vec::new() }, start);
+        while let Some(unit) = sequence.unit_at(next).filter(|_| candidate.tasks.len() < MOST_TASKS)
+        {
             next = unit.places.end;
-            let writers =
-                draft.tasks.iter().filter(|task| !task.unit.written.is_disjoint(&unit.mentioned));
+            let writers = candidate
+                .tasks
+                .iter()
+                .filter(|task| !task.unit.written.is_disjoint(&unit.mentioned));
             let leaders = BTreeSet::from_iter(writers.map(|task| task.leader));
             if leaders.is_empty() && unit.is_repeatable {
                 continue;
             }
-            if !unit.is_movable || leaders.iter().filter(|&&own| draft.is_heavy(own)).count() > 1 {
+            if !unit.is_movable
+                || leaders.iter().filter(|&&own| candidate.is_heavy(own)).count() > 1
+            {
                 break;
             }
-            let own = draft.tasks.len();
-            draft.tasks.push(Member { unit, leader: own, ancestors: BTreeSet::new() });
-            leaders.into_iter().for_each(|leader| draft.tie(leader, own));
+            let own = candidate.tasks.len();
+            candidate.tasks.push(Member { unit, leader: own, ancestors: BTreeSet::new() });
+            leaders.into_iter().for_each(|leader| candidate.tie(leader, own));
         }
-        draft.tasks.truncate(draft.tasks.iter().rposition(|task| task.unit.is_heavy)? + 1);
-        (draft.width() > 1).then_some(())?;
-        draft.order(|earlier, later| conflicts.between(earlier, later, sequence));
-        draft.tie_loose_ends();
-        draft.tie_chains();
-        (0..draft.tasks.len()).any(|task| !draft.beside(task).is_empty()).then_some(draft)
+        candidate.tasks.truncate(candidate.tasks.iter().rposition(|task| task.unit.is_heavy)? + 1);
+        (candidate.width() > 1).then_some(())?;
+        candidate.order(|earlier, later| conflicts.between(earlier, later, sequence));
+        candidate.tie_loose_ends();
+        candidate.tie_chains();
+        (0..candidate.tasks.len())
+            .any(|task| !candidate.beside(task).is_empty())
+            .then_some(candidate)
     }
 
     pub(super) fn places(&self) -> Range<usize> {

@@ -1,0 +1,142 @@
+//! Borrows the arrays, and checks their elements' types.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use proc_macro2::{Literal, TokenStream};
+
+use super::Emitter;
+use crate::analysis::Sort;
+use crate::front::Output;
+use crate::ir::{Access, ArrayId, Expr, Node, Token};
+use crate::math::{Poly, Symbol};
+use crate::names::{code, witness};
+
+impl Emitter<'_> {
+    /// Those whose lengths the amount of work may depend on.
+    pub(super) fn measured_arrays(&self) -> BTreeSet<ArrayId> {
+        let bounds = self
+            .model
+            .bounds
+            .values()
+            .flat_map(|bounds| [&bounds.start, &bounds.end].into_iter().chain(&bounds.caps));
+        let derived = self.model.derived.values().flat_map(|derived| &derived.operands);
+        let symbols =
+            bounds.chain(derived).chain(self.model.pushed.values()).flat_map(Poly::symbols);
+        let mut arrays: BTreeSet<_> = symbols
+            .filter_map(
+                |symbol| if let Symbol::Extent(array, _) = symbol { Some(array) } else { None },
+            )
+            .collect();
+        let integers = self.model.invariants.values().filter(|(_, sort)| *sort == Sort::Integer);
+        for node in integers.flat_map(|(invariant, _)| invariant.nodes()) {
+            node.walk(&mut |node| {
+                if let Node::Expr(Expr::Element(Access { array, .. }) | Expr::Extent(array, _)) =
+                    node
+                {
+                    arrays.insert(*array);
+                }
+            });
+        }
+        arrays
+    }
+
+    /// A reference to a place outside the region. A field is first checked for its alignment.
+    pub(super) fn shared(&self, path: Token) -> TokenStream {
+        let place = &self.source[path];
+        let Some(&(ty, _)) = self.source.fields.get(&path) else { return code!(&#place) };
+        let ty = witness(ty);
+        // The closure around this borrows the place, for as long as the region runs.
+        code!({ let __field = #ty.__cenju_aligned(&raw const #place)?; unsafe { &*__field } })
+    }
+
+    /// The same, to change the place, or its target if it is a `&mut`.
+    fn exclusive(&self, path: Token) -> TokenStream {
+        let place = &self.source[path];
+        let Some(&(ty, true)) = self.source.fields.get(&path) else {
+            return code!(#place.__cenju_whole_mut());
+        };
+        let ty = witness(ty);
+        code!({ let __field = #ty.__cenju_aligned(&raw mut #place)?; (*unsafe { &mut *__field }).__cenju_whole_mut() })
+    }
+
+    /// It gives up on an array with more than `most_rows` to list.
+    pub(super) fn borrowed(&self, id: ArrayId, most_rows: &TokenStream) -> TokenStream {
+        let (array, container) = (&self.region[id], &self.source.containers[id.0]);
+        let (borrowed, view, what) =
+            (self.beside_array("borrowed", id), self.view(id), format!("`{}`", array.name));
+        let (depth, is_written) = (Literal::usize_unsuffixed(array.depth), array.is_written);
+        let borrow = match is_written {
+            true => self.exclusive(container.path),
+            false => self.shared(container.path),
+        };
+        // The probes have shown that the variable's fields are apart, and the closure borrows them.
+        let field = if is_written { code!(field_mut) } else { code!(field) };
+        let field = container
+            .is_among_written
+            .then(|| code!(let __container = unsafe { __cenju::#field(__container) };));
+        let spare = self.model.pushed.get(&id).map(|pushed| {
+            let (vec, count, pushed) = (
+                self.beside_array("vec", id),
+                self.beside_array("count", id),
+                self.checked_int(pushed),
+            );
+            let what = format!("the `push` of {what}");
+            let is_collected = matches!(self.source.output, Some(Output::Collected(_)))
+                && self.source[container.path].to_string() == "__collected";
+            code! {
+                let #count = (#pushed).count()?;
+                let #vec = (&__cenju::Type::of(__container)).__cenju_vec(__container, #what)?;
+                let __container = __cenju::spare(#vec, #count, #is_collected)?;
+            }
+        });
+        code! {
+            let __container = #borrow;
+            #field #spare
+            let #borrowed = (&&__array::<_, #depth, #is_written>(__container)).__cenju_borrower().borrow(__container, #most_rows, #what)?;
+            let #view = #borrowed.__cenju_view();
+        }
+    }
+
+    pub(super) fn element_probes(&self, id: ArrayId) -> TokenStream {
+        let (array, view) = (&self.region[id], self.view(id));
+        let (what, element) =
+            (format!("`{}`", array.name), format!("an element of `{}`", array.name));
+        let accesses: Vec<_> = self.region.nodes().flat_map(Node::elements).collect();
+        let types: BTreeSet<_> = accesses
+            .iter()
+            .filter(|access| access.array == id)
+            .map(|access| access.element)
+            .collect();
+        let mut probes: TokenStream = (types.iter().map(|&ty| witness(ty)))
+            .map(|ty| code!(#view.shares(#ty, #what, #element)?;))
+            .collect();
+
+        let of_class =
+            accesses.iter().filter(|access| self.region[access.array].class == array.class);
+        let fields: BTreeMap<_, _> = of_class
+            .filter_map(|access| {
+                Some((&access.field.as_ref()?.0, (access.element, access.field.as_ref()?.1)))
+            })
+            .collect();
+        if let Some(&(ty, _)) = fields.values().next() {
+            let (ty, reason) = (witness(ty), format!("{element} is a union, or is packed"));
+            // Each field is named on its own witness, which is all that is sure to have it.
+            let fields = fields.values().map(|&(own, member)| {
+                let (own, member) = (witness(own), &self.source[member]);
+                code!(__cenju::Field::at(&raw const (*#own.cast(__element)).#member))
+            });
+            probes.extend(code! {
+                #view.shares(#ty, #what, #element)?;
+                __cenju::guard(unsafe { #view.has_ordinary_fields(|__element| [#(#fields),*]) }, #reason)?;
+            });
+        }
+        if array.class != id {
+            let (other, reason) = (
+                self.view(array.class),
+                format!("{what} is swapped with an array of another type"),
+            );
+            probes.extend(code!(__cenju::guard(__cenju::Type::of(&#view).is_same(__cenju::Type::of(&#other)), #reason)?;));
+        }
+        probes
+    }
+}

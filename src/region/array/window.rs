@@ -1,0 +1,148 @@
+//! Tells the optimiser that an innermost loop has some elements to itself.
+//!
+//! It uses vectors once it knows that no other pointer reaches what the loop writes, and it learns
+//! that only from a `&mut` parameter of the very function that holds the loop.
+
+use std::marker::PhantomData;
+use std::mem::MaybeUninit;
+
+use super::view::{Layout, View, retype};
+use crate::region::probe::Type;
+use crate::region::{Int, Iterations};
+
+type Byte = MaybeUninit<u8>;
+
+/// What an innermost loop writes of one row.
+pub struct Window<'a> {
+    bytes: *mut [Byte],
+    /// The last subscript of its first element.
+    first: Int,
+    borrow: PhantomData<&'a mut ()>,
+}
+
+/// The way into a [`Window`], while its loop runs.
+#[derive(Clone, Copy)]
+pub struct Cursor(Option<(*mut Byte, Int)>);
+
+/// For an access that goes through a window in some loops, but not in this one.
+pub const NO_WINDOW: Cursor = Cursor(None);
+
+impl<'a, L: Layout<DEPTH>, const DEPTH: usize> View<'a, L, DEPTH, true> {
+    /// The elements at `origin`, with `step` times each iteration added to the last subscript.
+    ///
+    /// # Safety
+    ///
+    /// The rules of a [`View`] hold for each of them until the window has been used, and there is at
+    /// least one iteration. `step` is -1, 0 or 1.
+    #[inline(always)]
+    pub unsafe fn window(
+        self,
+        Iterations { start, end }: Iterations,
+        mut origin: [Int; DEPTH],
+        step: i64,
+    ) -> Window<'a> {
+        let first = origin[DEPTH - 1] + if step < 0 { end - 1 } else { start } * step;
+        let length = if step == 0 { Int(1) } else { end - start };
+        debug_assert!(first + length <= self.extent(DEPTH - 1), "a guard is missing");
+        origin[DEPTH - 1] = first;
+        // SAFETY: by rule 1 there is such an element.
+        let address = unsafe { L::locate(&self.0, origin) }.cast();
+        let size = (length.0 as usize).wrapping_mul(size_of::<L::Element>());
+        Window {
+            bytes: std::ptr::slice_from_raw_parts_mut(address, size),
+            first,
+            borrow: PhantomData,
+        }
+    }
+
+    /// For an access whose element is in the cursor's window, if there is one.
+    #[inline(always)]
+    pub fn through(self, cursor: Cursor) -> Through<'a, L, DEPTH> {
+        Through(self, cursor)
+    }
+}
+
+pub struct Through<'a, L: Layout<DEPTH>, const DEPTH: usize>(View<'a, L, DEPTH, true>, Cursor);
+
+impl<'a, L: Layout<DEPTH>, const DEPTH: usize> Through<'a, L, DEPTH> {
+    /// # Safety
+    ///
+    /// As for [`View::at`]. The element is in the window, and the result is not used after its loop.
+    #[inline(always)]
+    pub unsafe fn at<T: ?Sized>(self, ty: Type<T>, subscripts: [Int; DEPTH]) -> &'a T {
+        // SAFETY: by rule 2 nothing writes the element meanwhile.
+        unsafe { &*self.pointer(ty, subscripts) }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`Self::at`].
+    #[inline(always)]
+    pub unsafe fn at_mut<T: ?Sized>(self, ty: Type<T>, subscripts: [Int; DEPTH]) -> &'a mut T {
+        // SAFETY: by rule 2 nothing else uses the element meanwhile.
+        unsafe { &mut *self.pointer(ty, subscripts) }
+    }
+
+    #[inline(always)]
+    unsafe fn pointer<T: ?Sized>(self, ty: Type<T>, subscripts: [Int; DEPTH]) -> *mut T {
+        match self {
+            // SAFETY: the element is that far into the window, and by rule 3 the pointers are of one type.
+            Self(_, Cursor(Some((start, first)))) => unsafe {
+                retype(start.cast::<L::Element>().add((subscripts[DEPTH - 1] - first).0 as usize))
+            },
+            // SAFETY: the contract is the same.
+            Self(view, _) => unsafe { view.pointer(ty, subscripts) },
+        }
+    }
+}
+
+/// Runs `body` with a cursor for each window.
+#[inline(always)]
+pub fn exclusive<'a, const N: usize>(windows: [Window<'a>; N], body: impl FnMut([Cursor; N]))
+where
+    [Window<'a>; N]: Windows<N>,
+{
+    windows.open(body);
+}
+
+pub trait Windows<const N: usize> {
+    fn open(self, body: impl FnMut([Cursor; N]));
+}
+
+/// Implements `Windows` for as many as there are pairs of names, and for each smaller number.
+macro_rules! windows {
+    ($count:expr;) => {};
+    ($count:expr; $($window:ident $bytes:ident),+) => {
+        impl Windows<{ $count }> for [Window<'_>; $count] {
+            // The `dyn` hides the call from rustc's own inliner, which would forget the parameters.
+            // LLVM's forgets them if the caller has anything to drop, so the call has a caller of its own.
+            #[inline(always)]
+            fn open(self, mut body: impl FnMut([Cursor; $count])) {
+                let [$($window),+] = self;
+                let run: &mut dyn FnMut($(windows!(@slice $bytes)),+) = &mut {
+                    #[inline(always)]
+                    |$($bytes),+| body([$(Cursor(Some(($bytes.as_mut_ptr(), $window.first)))),+])
+                };
+                let call: &mut dyn FnMut() = &mut {
+                    #[inline(always)]
+                    // SAFETY: a window's maker has promised that nothing else uses its elements, which
+                    // lie side by side. Any byte is a `MaybeUninit`, and this is the window's one use.
+                    || unsafe { run($(&mut *$window.bytes),+) }
+                };
+                call();
+            }
+        }
+        windows!(@fewer $count; $($window $bytes),+);
+    };
+    (@fewer $count:expr; $window:ident $bytes:ident $(, $windows:ident $others:ident)*) => {
+        windows!($count - 1; $($windows $others),*);
+    };
+    (@slice $bytes:ident) => { &mut [Byte] };
+}
+
+windows!(32;
+    w0 b0, w1 b1, w2 b2, w3 b3, w4 b4, w5 b5, w6 b6, w7 b7,
+    w8 b8, w9 b9, w10 b10, w11 b11, w12 b12, w13 b13, w14 b14, w15 b15,
+    w16 b16, w17 b17, w18 b18, w19 b19, w20 b20, w21 b21, w22 b22, w23 b23,
+    w24 b24, w25 b25, w26 b26, w27 b27, w28 b28, w29 b29, w30 b30, w31 b31
+);

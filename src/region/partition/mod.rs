@@ -1,0 +1,13 @@
+//! Divides iterations and tasks among the PEs, and estimates how many PEs they are worth.
+
+pub(super) mod blocks;
+pub(super) mod periods;
+mod pipeline;
+mod split;
+mod task_runner;
+pub(super) mod task_schedule;
+mod tiles;
+pub(super) mod work;
+
+pub(super) use blocks::Blocks;
+pub(super) use work::Work;

@@ -1,0 +1,240 @@
+//! Lets the user's values reach other threads, where that is sound.
+//!
+//! A bound would be a compile error for a type that is not `Sync`, and so would a probe by autoref
+//! for one that inference has yet to settle. These tests are made on the final type.
+
+use std::iter::FusedIterator;
+use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
+use std::ops::{Deref, DerefMut};
+
+use super::number::{Class, class_of};
+use super::witness::{Type, always_copy};
+use crate::region::Reason;
+
+impl<T: ?Sized> Type<T> {
+    #[inline]
+    pub fn copyable(self, what: &'static str) -> Result<Copyable<T>, Reason> {
+        if is_fused::<Copyable<T>>() { Ok(Copyable(self)) } else { Err(Reason::NotCopy(what)) }
+    }
+
+    #[inline]
+    pub fn shareable(self, what: &'static str) -> Result<Shareable<T>, Reason> {
+        if is_fused::<Shareable<T>>() { Ok(Shareable(self)) } else { Err(Reason::NotSync(what)) }
+    }
+}
+
+impl<T: ?Sized> Type<T> {
+    /// Whether its `clone` is the standard library's throughout, and only copies.
+    #[inline]
+    pub fn has_plain_clone(self) -> bool {
+        is_fused::<Cloned<T>>()
+    }
+
+    /// Whether its `==` runs none of the user's code when one side is a variant without fields.
+    #[inline]
+    pub fn has_plain_variants(self) -> bool {
+        is_fused::<Compared<T>>()
+    }
+
+    /// Whether `Ord` and `Iterator`, which are always in scope, give it methods.
+    #[inline]
+    pub fn is_ord(self) -> bool {
+        is_fused::<Ordered<T>>()
+    }
+
+    #[inline]
+    pub fn is_iterator(self) -> bool {
+        is_fused::<Iterated<T>>()
+    }
+}
+
+trait PlainClone {}
+
+macro_rules! plain_clones {
+    ($([$($generics:tt)*] $ty:ty,)*) => {$(impl<$($generics)*> PlainClone for $ty {})*};
+    ($($ty:ty)*) => {$(impl PlainClone for $ty {})*};
+}
+
+plain_clones!(f32 f64 i8 i16 i32 i64 i128 isize u8 u16 u32 u64 u128 usize bool char);
+plain_clones! {
+    [] (),
+    [T: ?Sized] &T,
+    [T: PlainClone] Option<T>,
+    [T: PlainClone, const N: usize] [T; N],
+    [A: PlainClone, B: PlainClone] (A, B),
+    [A: PlainClone, B: PlainClone, C: PlainClone] (A, B, C),
+    [A: PlainClone, B: PlainClone, C: PlainClone, D: PlainClone] (A, B, C, D),
+}
+#[cfg(feature = "complex")]
+plain_clones!([T: PlainClone] num_complex::Complex<T>,);
+
+/// The values that the bytes of some plain data may have.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Bytes {
+    Any,
+    Bool,
+}
+
+impl<T: ?Sized> Type<T> {
+    /// Checks that zeroes are a `T`, and that any `T` can be overwritten.
+    #[inline]
+    pub fn plain(self, what: &'static str) -> Result<(), Reason> {
+        self.bytes().map(|_| ()).ok_or(Reason::NotPlain(what))
+    }
+
+    /// `None` if a `T` may have padding or pointers, or bit patterns that are no value.
+    #[inline]
+    pub(crate) fn bytes(self) -> Option<Bytes> {
+        match class_of(typeid::of::<T>()) {
+            Some(Class::Bool) => Some(Bytes::Bool),
+            class => (class.is_some() || is_fused::<Plain<T>>()).then_some(Bytes::Any),
+        }
+    }
+
+    /// Whether a `T` has no padding and no pointers. Unlike plain data, it may forbid bit patterns.
+    pub(crate) fn is_all_bytes(self) -> bool {
+        self.bytes().is_some() || is_fused::<Initialised<T>>()
+    }
+}
+
+struct Plain<T: ?Sized>(Type<T>);
+struct Initialised<T: ?Sized>(Type<T>);
+struct Cloned<T: ?Sized>(Type<T>);
+struct Compared<T: ?Sized>(Type<T>);
+struct Ordered<T: ?Sized>(Type<T>);
+struct Iterated<T: ?Sized>(Type<T>);
+
+/// Gives `None`, and then something.
+struct Unfused<Proof>(bool, PhantomData<Proof>);
+
+impl<Proof> Iterator for Unfused<Proof> {
+    type Item = ();
+
+    #[inline]
+    fn next(&mut self) -> Option<()> {
+        std::mem::replace(&mut self.0, true).then_some(())
+    }
+}
+
+impl<T: bytemuck::Pod> FusedIterator for Unfused<Plain<T>> {}
+impl<T: bytemuck::NoUninit> FusedIterator for Unfused<Initialised<T>> {}
+impl<T: bytemuck::NoUninit> FusedIterator for Unfused<Initialised<[T]>> {}
+impl FusedIterator for Unfused<Initialised<str>> {}
+impl<T: PlainClone> FusedIterator for Unfused<Cloned<T>> {}
+impl<T> FusedIterator for Unfused<Compared<Option<T>>> {}
+impl FusedIterator for Unfused<Compared<std::cmp::Ordering>> {}
+impl<T: Ord + ?Sized> FusedIterator for Unfused<Ordered<T>> {}
+impl<T: Iterator + ?Sized> FusedIterator for Unfused<Iterated<T>> {}
+impl<T: Copy + Sync> FusedIterator for Unfused<Copyable<T>> {}
+impl<T: Send + Sync + ?Sized> FusedIterator for Unfused<Shareable<T>> {}
+
+/// `fuse` is documented to do nothing to a `FusedIterator`, so only then does the relapse show.
+/// Like all specialisation, this is blind to an `impl` that holds for `'static` alone.
+#[inline]
+fn is_fused<Proof>() -> bool {
+    let mut probe = Unfused::<Proof>(false, PhantomData).fuse();
+    probe.next().or(probe.next()).is_some()
+}
+
+/// Proof that `T` is `Copy` and `Sync`.
+pub struct Copyable<T: ?Sized>(pub(crate) Type<T>);
+
+impl<T> Copyable<T> {
+    #[inline]
+    pub fn copy(self, value: &T) -> Copied<T> {
+        // SAFETY: `T` is `Copy`.
+        Copied(ManuallyDrop::new(unsafe { std::ptr::read(value) }))
+    }
+
+    /// # Safety
+    ///
+    /// `field` points to a value that nothing writes meanwhile. It need not be aligned.
+    #[inline]
+    pub unsafe fn copy_field(self, field: *const T) -> Copied<T> {
+        // SAFETY: it can be read, and `T` is `Copy`.
+        Copied(ManuallyDrop::new(unsafe { field.read_unaligned() }))
+    }
+}
+
+/// A value on its way to the PEs.
+pub struct Copied<T>(pub(crate) ManuallyDrop<T>);
+
+// SAFETY: only a `Copyable<T>` makes one.
+unsafe impl<T> Sync for Copied<T> {}
+
+impl<T> Copied<T> {
+    #[inline]
+    pub fn get(this: &Self) -> T {
+        // SAFETY: `T` is `Copy`.
+        unsafe { std::ptr::read(&*this.0) }
+    }
+}
+
+/// Proof that `T` is `Send` and `Sync`.
+pub struct Shareable<T: ?Sized>(Type<T>);
+
+impl<T: ?Sized> Shareable<T> {
+    #[inline]
+    pub fn share(self, value: &T) -> Shared<'_, T> {
+        Shared(value)
+    }
+}
+
+/// A reference on its way to the PEs.
+pub struct Shared<'a, T: ?Sized>(&'a T);
+
+// SAFETY: only a `Shareable<T>` makes one.
+unsafe impl<T: ?Sized> Sync for Shared<'_, T> {}
+
+impl<'a, T: ?Sized> Shared<'a, T> {
+    #[inline]
+    pub fn get(this: &Self) -> &'a T {
+        this.0
+    }
+}
+
+always_copy!(Copyable Shareable);
+
+/// Lets a call compile even if it borrows its argument mutably. A probe keeps such a call from running.
+pub struct ReadOnly<'a, T: ?Sized>(pub &'a T);
+
+impl<T: ?Sized> Deref for ReadOnly<'_, T> {
+    type Target = T;
+
+    #[inline]
+    fn deref(&self) -> &T {
+        self.0
+    }
+}
+
+impl<T: ?Sized> DerefMut for ReadOnly<'_, T> {
+    fn deref_mut(&mut self) -> &mut T {
+        panic!("cenju: a `pure` call wants to change a value that all iterations share")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+    use std::rc::Rc;
+
+    use super::*;
+
+    fn verdicts<T: ?Sized>() -> [bool; 2] {
+        [Type::<T>::UNKNOWN.copyable("").is_ok(), Type::<T>::UNKNOWN.shareable("").is_ok()]
+    }
+
+    #[test]
+    fn bounds_are_found_without_being_declared() {
+        assert_eq!(verdicts::<(f64, &str)>(), [true, true]);
+        assert_eq!(
+            [verdicts::<Vec<u8>>(), verdicts::<[u8]>(), verdicts::<&mut u8>()],
+            [[false, true]; 3]
+        );
+        assert_eq!(
+            [verdicts::<Rc<u8>>(), verdicts::<&Cell<u8>>(), verdicts::<*const u8>()],
+            [[false, false]; 3]
+        );
+    }
+}

@@ -1,0 +1,102 @@
+//! Runs a region on the global machine, or on the calling thread alone.
+
+use std::panic::resume_unwind;
+use std::sync::PoisonError;
+
+use super::invocation::Invocation;
+use crate::environment::PROFILES;
+use crate::error::Stopped;
+use crate::machine::MachineGuard;
+use crate::region::settings::SETTINGS;
+use crate::region::team::{Panics, Worker, hook, threads};
+
+/// Gives the original code a stack frame of its own.
+#[inline(never)]
+pub fn apart<R>(original: impl FnOnce() -> R) -> R {
+    original()
+}
+
+/// Reports that a loop which is no region is about to run.
+#[inline(always)]
+pub fn declined(function: &str, reason: &str) {
+    if SETTINGS.trace {
+        print(function, format_args!("sequential: {reason}"));
+    }
+}
+
+/// Calls `body` on the PEs that `invocation` has chosen, and returns the first one's result unless that
+/// is empty. The earliest panic goes on in the caller.
+#[inline]
+pub fn enter<R: Send>(
+    invocation: &mut Invocation,
+    may_panic: bool,
+    body: &(dyn Fn(Worker<'_>) -> Result<R, Stopped> + Sync),
+) -> Option<R> {
+    let result = std::sync::Mutex::new(None);
+    run(invocation.facts().function, invocation.take_team(), may_panic, &|worker| {
+        // `Stopped` needs no handling: the failure that caused it comes back from the machine.
+        if let Ok(own) = body(worker)
+            && size_of::<R>() > 0
+            && worker.is_first()
+        {
+            *result.lock().unwrap_or_else(PoisonError::into_inner) = Some(own);
+        }
+    });
+    result.into_inner().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The value of a closure that a `?` could have left.
+#[inline(always)]
+pub fn completed<R>(value: R) -> Result<R, Stopped> {
+    Ok(value)
+}
+
+fn run(
+    function: &str,
+    team: Option<(MachineGuard<'_>, usize)>,
+    may_panic: bool,
+    body: &(dyn Fn(Worker<'_>) + Sync),
+) {
+    let Some((turn, pes)) = team else { return threads::alone(|| body(Worker::ALONE)) };
+    if may_panic {
+        hook::wrap();
+    }
+    let panics = Panics::default();
+    let outcome = turn.run_on(pes, |member| {
+        panics.catch(member.waiter, || body(Worker(Some(&member))));
+        // A PE that has finished early is otherwise not counted as waiting.
+        if *PROFILES {
+            _ = Worker(Some(&member)).barrier();
+        }
+    });
+    panics.resume(function);
+    if let Err(error) = outcome {
+        rethrow(function, error);
+    }
+}
+
+/// Lets a model run a region as [`enter`] does, on the whole of an idle machine of its own.
+#[cfg(loom)]
+pub fn run_catching(machine: &crate::Machine, body: impl Fn(Worker<'_>) + Sync) {
+    let turn = machine.try_acquire(f64::INFINITY).expect("the machine is idle");
+    run("model", Some((turn, machine.pes())), false, &body);
+}
+
+#[inline]
+pub(crate) fn trace(function: &str, pes: usize) {
+    if SETTINGS.trace {
+        print(function, format_args!("{pes} {}", if pes == 1 { "PE" } else { "PEs" }));
+    }
+}
+
+/// One write keeps the lines of several processes apart.
+#[cold]
+pub(crate) fn print(function: &str, event: std::fmt::Arguments<'_>) {
+    let line = format!("cenju: {function}: {event}\n");
+    eprint!("{line}");
+}
+
+#[cold]
+pub(crate) fn rethrow(function: &str, error: crate::Error) -> ! {
+    resume_unwind(error.into_panic().unwrap_or_else(|error| panic!("cenju: {function}: {error}")))
+}

@@ -1,0 +1,207 @@
+//! The table that `CENJU_PROFILE=1` prints at exit.
+
+use std::cell::Cell;
+use std::ffi::c_int;
+use std::fmt::Write;
+use std::time::{Duration, Instant};
+
+use super::state::Site;
+use crate::environment::PROFILES;
+use crate::pe::current;
+use crate::region::Reason;
+use crate::region::partition::Work;
+use crate::sync::{Lazy, PerProcess, ProcessMutex};
+
+/// The numbers of cores for which a speed-up is forecast.
+const FORECASTS: [usize; 2] = [16, 64];
+
+/// The sites that have been entered.
+static SITES: ProcessMutex<Vec<&'static Site>> = ProcessMutex::new();
+
+static START: PerProcess<Start> = PerProcess::new();
+
+/// A child of `fork` inherits the handler, and prints a table of its own calls if it has made any.
+static PRINTS_AT_EXIT: Lazy<()> = Lazy::new(|| {
+    unsafe extern "C" {
+        safe fn atexit(function: extern "C" fn()) -> c_int;
+    }
+    extern "C" fn print() {
+        if !SITES.lock().is_empty() {
+            _ = std::io::Write::write_all(&mut std::io::stderr(), table().as_bytes());
+        }
+    }
+    atexit(print);
+});
+
+/// When the first region was entered, and for how long the process had run by then.
+struct Start(Instant, Duration);
+
+impl Default for Start {
+    fn default() -> Self {
+        Self(Instant::now(), processor_time())
+    }
+}
+
+thread_local! {
+    /// The nanoseconds that this thread has spent in regions' loops that are not divided, and in
+    /// all those that are. What a call adds to them, the calls around it must not count again.
+    static SPENT: Cell<[f64; 2]> = const { Cell::new([0.0; 2]) };
+}
+
+/// The calls of one site. Times are in nanoseconds.
+#[derive(Default)]
+pub(crate) struct Row {
+    calls: u64,
+    time: f64,
+    most_pes: usize,
+    /// Summed over the PEs, as `waited` is.
+    pe_time: f64,
+    waited: f64,
+    /// The time in loops that are divided, or would be with more PEs.
+    divided: f64,
+    /// The time that one PE would take for those.
+    divided_alone: f64,
+    original: Vec<(Reason, u64)>,
+}
+
+/// A call in progress.
+pub(crate) struct Call {
+    /// The number of PEs, or why the original code runs.
+    pub(crate) outcome: Result<usize, Reason>,
+    work: Option<Work>,
+    spent: [f64; 2],
+}
+
+impl Call {
+    /// `None` if there is to be no profile.
+    pub(crate) fn begin(site: &'static Site, work: Option<&Work>) -> Option<Self> {
+        PROFILES.then(|| {
+            let ((), _) = (*PRINTS_AT_EXIT, START.get());
+            let mut row = site.row.lock();
+            row.calls += 1;
+            let is_first = row.calls == 1;
+            drop(row);
+            if is_first {
+                SITES.lock().push(site);
+            }
+            Self { outcome: Ok(1), work: work.copied(), spent: SPENT.get() }
+        })
+    }
+
+    pub(crate) fn end(self, site: &Site, time: f64, waited: f64) {
+        let (mut row, pes) = (site.row.lock(), self.outcome.unwrap_or(1));
+        let [undivided, divided_within] = [0, 1].map(|kind| SPENT.get()[kind] - self.spent[kind]);
+        let pe_time = time * pes as f64;
+        let could_divide = |work: Work| {
+            let measured = work.scaled(pe_time / work.total().max(1.0));
+            pes > 1 || measured.best_team(2, Work::FINEST_GRAIN).0 > 1
+        };
+        // The time of a call on a PE is within that of the PE's own region.
+        let is_divided = self.outcome.err().is_none_or(Reason::is_choice)
+            && self.work.is_some_and(could_divide)
+            && current::with(|pe| pe.is_none());
+        let divided = if is_divided { (time - undivided - divided_within).max(0.0) } else { 0.0 };
+        // A loop that is not divided here may be inside one that its caller divides.
+        SPENT.set([self.spent[0], SPENT.get()[1] + divided]);
+
+        row.time += time;
+        row.most_pes = row.most_pes.max(pes);
+        row.pe_time += pe_time;
+        row.waited += waited;
+        row.divided += divided;
+        row.divided_alone += (divided * pes as f64).min(pe_time - waited - undivided).max(divided);
+        if let Err(reason) = self.outcome {
+            match row.original.iter_mut().find(|(own, _)| *own == reason) {
+                Some((_, count)) => *count += 1,
+                None => row.original.push((reason, 1)),
+            }
+        }
+    }
+}
+
+/// Times a loop of a region that the PEs do not share.
+pub struct Undivided(Option<Instant>);
+
+impl Undivided {
+    #[inline(always)]
+    pub fn begin() -> Self {
+        Self(PROFILES.then(Instant::now))
+    }
+}
+
+impl Drop for Undivided {
+    #[inline(always)]
+    fn drop(&mut self) {
+        #[cold]
+        fn count(start: Instant) {
+            SPENT.set([SPENT.get()[0] + start.elapsed().as_nanos() as f64, SPENT.get()[1]]);
+        }
+        self.0.into_iter().for_each(count);
+    }
+}
+
+fn table() -> String {
+    let total = (START.get().0.elapsed() + START.get().1).as_nanos() as f64;
+    let mut sites = SITES.lock().clone();
+    sites.sort_by_cached_key(|site| std::cmp::Reverse(site.row.lock().time as u64));
+    let name = |site: &Site| format!("{}:{}", site.facts.function, site.facts.line);
+    let width =
+        sites.iter().map(|site| name(site).chars().count()).fold("region".len(), usize::max);
+
+    let mut text = format!(
+        "cenju: profile\n{:width$} {:>10} {:>10} {:>4} {:>8}  original code\n",
+        "region", "calls", "time", "PEs", "waiting"
+    );
+    let (mut divided, mut divided_alone) = (0.0, 0.0);
+    for site in sites {
+        let row = site.row.lock();
+        let reasons =
+            Vec::from_iter(row.original.iter().map(|(reason, count)| format!("{count}: {reason}")));
+        let reasons = if reasons.is_empty() { "never".to_owned() } else { reasons.join("; ") };
+        let (time, waiting) = (duration(row.time), 100.0 * row.waited / row.pe_time.max(1.0));
+        _ = writeln!(
+            text,
+            "{:width$} {:>10} {time:>10} {:>4} {waiting:>7.1}%  {reasons}",
+            name(site),
+            row.calls,
+            row.most_pes.max(1)
+        );
+        (divided, divided_alone) = (divided + row.divided, divided_alone + row.divided_alone);
+    }
+
+    let outside = (total - divided).max(0.0);
+    let alone = (outside + divided_alone).max(1.0);
+    _ = writeln!(
+        text,
+        "outside divided loops: {} of {}, or {:.1}% of the time on one PE",
+        duration(outside),
+        duration(total),
+        100.0 * outside / alone
+    );
+    let forecasts = FORECASTS.map(|cores| {
+        format!(
+            "{:.1}x on {cores} cores",
+            alone / (outside + divided_alone / cores as f64).max(1.0)
+        )
+    });
+    _ = writeln!(text, "speed-up that this allows: {}", forecasts.join(", "));
+    text
+}
+
+fn duration(nanoseconds: f64) -> String {
+    format!("{:.2?}", Duration::from_nanos(nanoseconds as u64))
+}
+
+/// No hook runs when a process starts. Until the first region it has usually had one busy thread.
+#[cfg(target_os = "linux")]
+fn processor_time() -> Duration {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: the call writes only to `time`.
+    unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut time) };
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn processor_time() -> Duration {
+    Duration::ZERO
+}
