@@ -40,7 +40,9 @@ fn farm(pe: &Pe) -> u64 {
         for (worker, hand) in &mut hands {
             let wanted = BATCHES_IN_HAND - hand.len();
             hand.extend(seeds.by_ref().take(wanted).map(|seed| sample.post(*worker, seed)));
-            hits += hand.pop_front_if(|batch| batch.is_ready()).map_or(0, cenju::Pending::wait);
+            if hand.front().is_some_and(cenju::Pending::is_ready) {
+                hits += hand.pop_front().map_or(0, cenju::Pending::wait);
+            }
         }
     }
     hits + hands.into_iter().flat_map(|(_, hand)| hand).map(cenju::Pending::wait).sum::<u64>()

@@ -1,8 +1,10 @@
 //! What a PE is doing, in the terms that an error message uses.
 
-use std::any::{TypeId, type_name};
+use std::any::type_name;
 use std::fmt;
 use std::panic::Location;
+
+use typeid::ConstTypeId;
 
 /// One call of a primitive.
 #[derive(Clone, Copy)]
@@ -56,7 +58,7 @@ impl Operation {
     }
 
     pub(crate) const fn on<T: 'static>(name: &'static str) -> Self {
-        let carries = Some(Type { id: TypeId::of::<T>(), name: type_name::<T> });
+        let carries = Some(Type { id: ConstTypeId::of::<T>(), name: type_name::<T> });
         Self { name, carries, is_foreign: false }
     }
 
@@ -82,7 +84,7 @@ impl Operation {
     }
 
     #[inline]
-    fn type_id(&self) -> Option<TypeId> {
+    fn type_id(&self) -> Option<ConstTypeId> {
         self.carries.as_ref().map(|carried| carried.id)
     }
 }
@@ -97,6 +99,6 @@ impl fmt::Display for Operation {
 }
 
 struct Type {
-    id: TypeId,
+    id: ConstTypeId,
     name: fn() -> &'static str,
 }

@@ -133,11 +133,10 @@ impl VisitMut for Expander {
                 self.module = ModuleItems::of(items)
             }
             // Such a macro most likely gives its items back.
-            Item::Macro(call)
-                if self.explains
-                    && let Ok(mut inside) = syn::parse2(call.mac.tokens.clone()) =>
-            {
-                self.visit_file_mut(&mut inside)
+            Item::Macro(call) if self.explains => {
+                if let Ok(mut inside) = syn::parse2(call.mac.tokens.clone()) {
+                    self.visit_file_mut(&mut inside)
+                }
             }
             _ => {}
         }

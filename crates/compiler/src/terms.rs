@@ -108,9 +108,12 @@ fn of_template(template: &syn::Expr, span: Span) -> Result<Kind> {
         syn::Expr::Path(variant) => Kind::Constant(text(variant), None),
         syn::Expr::Cast(cast) => Kind::Cast(text(&cast.ty)),
         syn::Expr::MethodCall(call) => Kind::Method(text(&call.method)),
-        syn::Expr::Call(call) if let syn::Expr::Path(callee) = &*call.func => {
-            Kind::Call(callee.path.segments.iter().map(|own| text(&own.ident)).collect())
-        }
+        syn::Expr::Call(call) => match &*call.func {
+            syn::Expr::Path(callee) => {
+                Kind::Call(callee.path.segments.iter().map(|own| text(&own.ident)).collect())
+            }
+            _ => return Err(Error::new(span, "this expression is not understood")),
+        },
         syn::Expr::Tuple(_) | syn::Expr::Array(_) => Kind::Tuple,
         syn::Expr::Repeat(_) => Kind::Repeat,
         syn::Expr::Struct(own) => {

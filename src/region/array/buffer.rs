@@ -40,7 +40,7 @@ impl<T> Buffer<T> {
     fn grow(&mut self, count: usize) {
         // The old memory goes first, so that the two are never held at once.
         self.0 = Box::default();
-        self.0 = Box::new_zeroed_slice(count);
+        self.0 = bytemuck::zeroed_slice_box(count);
     }
 }
 

@@ -130,7 +130,9 @@ pub fn points_mutably(ty: &Type) -> Option<bool> {
 /// The last segment of a type's path, or `_`.
 fn type_name(ty: &Type) -> String {
     match ty {
-        Type::Path(ty) if let Some(last) = ty.path.segments.last() => last.ident.to_string(),
+        Type::Path(ty) => {
+            ty.path.segments.last().map_or("_".to_owned(), |last| last.ident.to_string())
+        }
         Type::Reference(reference) => type_name(&reference.elem),
         _ => "_".to_owned(),
     }

@@ -56,11 +56,15 @@ impl<'a> Scope<'a> {
                 {
                     emitter.note(name)
                 }
-                _ if let Some(input) = emitter.input(name) => inputs.push(input),
-                Name::Value(id) if !matches!(emitter.region[id].kind, VariableKind::Counter) => {
-                    emitter.note(name)
-                }
-                _ => copied.push(emitter.used(name)),
+                _ => match (emitter.input(name), name) {
+                    (Some(input), _) => inputs.push(input),
+                    (_, Name::Value(id))
+                        if !matches!(emitter.region[id].kind, VariableKind::Counter) =>
+                    {
+                        emitter.note(name)
+                    }
+                    _ => copied.push(emitter.used(name)),
+                },
             }
         }
         let (is_wide, may_stop) = (vectors == Vectors::Avx512, used.contains(&Name::Stop));

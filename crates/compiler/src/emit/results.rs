@@ -94,6 +94,7 @@ impl Emitter<'_> {
         tokens
     }
 
+    /// Each variable is named once more, or some versions of rustc would warn that it is never read.
     pub(super) fn stores(&self) -> TokenStream {
         let store = |&id: &VariableId| {
             let VariableKind::Captured { name, .. } = self.region[id].kind else {
@@ -102,9 +103,9 @@ impl Emitter<'_> {
             let (name, result) = (&self.source[name], self.beside("result", id));
             // rustc must see that it has a value again, since the old one may have been moved.
             if self.unread.contains(&id) && self.region.surely_assigns(id) {
-                return code!(#name = #result.unwrap_or_else(|| __cenju::never()););
+                return code!(#name = #result.unwrap_or_else(|| __cenju::never()); let _ = #name;);
             }
-            code!(if let __Some(__value) = #result { #name = __value; })
+            code!(if let __Some(__value) = #result { #name = __value; let _ = #name; })
         };
         self.assigned.iter().map(store).collect()
     }

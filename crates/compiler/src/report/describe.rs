@@ -57,11 +57,10 @@ pub(crate) fn describe(
             (_, Some(obstacle)) if is_around => Verdict::Around(obstacle),
             (_, Some(obstacle)) => Verdict::Sequential(obstacle),
             _ if shared.iter().any(|phase| holds(phase, counter)) => Verdict::Inside,
-            _ if let Some(refusal) = whole(counter) => Verdict::Sequential(refusal),
-            _ => Verdict::Sequential(
+            _ => Verdict::Sequential(whole(counter).unwrap_or_else(|| {
                 Refusal::new("it is in the midst of an expression")
-                    .advise("give its value a name with `let`"),
-            ),
+                    .advise("give its value a name with `let`")
+            })),
         }
     };
     let loops = region

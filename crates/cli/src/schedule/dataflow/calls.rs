@@ -36,10 +36,10 @@ impl Executor<'_> {
         // A slice's `rotate_left` changes it, and an integer's has a result that is used.
         let rotates_slice = is_discarded && name.starts_with("rotate_");
         let is_standard = changes_receiver != Some(true) && !rotates_slice;
-        match (name, arguments) {
-            ("clone", []) => self.state.read(&receiver, span),
-            ("len", []) => Ok(self.state.length()),
-            _ if is_standard && let Some(class) = Class::of_method(name) => {
+        match (name, arguments, Class::of_method(name)) {
+            ("clone", [], _) => self.state.read(&receiver, span),
+            ("len", [], _) => Ok(self.state.length()),
+            (_, _, Some(class)) if is_standard => {
                 let mut operands = vec![self.state.read(&receiver, first.span)?];
                 operands.extend(self.values(arguments)?);
                 self.arithmetic((class, name, span), &operands)

@@ -180,10 +180,12 @@ impl State {
 
     /// A field or an element of a value in registers. An unknown subscript takes a load.
     fn part(&mut self, whole: &Value, key: Scalar, span: Span) -> Result<Value> {
+        if let Value::Parts(parts) = whole
+            && let Some(part) = parts.listed.get(&key.number)
+        {
+            return Ok(part.clone());
+        }
         let scalar = match whole {
-            Value::Parts(parts) if let Some(part) = parts.listed.get(&key.number) => {
-                return Ok(part.clone());
-            }
             Value::Parts(parts) if key.number.base == 0 => match &parts.rest {
                 Rest::Of(scalar) => *scalar,
                 Rest::Each(part) => return Ok(part.clone()),

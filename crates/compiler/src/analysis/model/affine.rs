@@ -249,13 +249,16 @@ impl<'a> Reader<'a> {
                 let less = &(right + -i64::from(name == "span_inclusive"));
                 Affine { caps: caps.iter().map(|cap| cap - less).collect(), ..joined(left - less) }
             }
-            ("min", [], []) if let Some(least) = self.derive(Function::Least, left, right) => {
-                joined(least)
+            ("min", caps, others) => {
+                let is_plain = caps.is_empty() && others.is_empty();
+                match is_plain.then(|| self.derive(Function::Least, left, right)).flatten() {
+                    Some(least) => joined(least),
+                    None => Affine {
+                        caps: caps.iter().chain(second.values()).cloned().collect(),
+                        ..joined(left.clone())
+                    },
+                }
             }
-            ("min", caps, _) => Affine {
-                caps: caps.iter().chain(second.values()).cloned().collect(),
-                ..joined(left.clone())
-            },
             (_, [_, ..], _) | (_, _, [_, ..]) => return None,
             ("*", ..) => joined(left * right),
             ("pow", ..) => {

@@ -36,9 +36,9 @@ impl Builder<'_> {
                     self.conditionally(|this| this.condition(right, &left_false));
                 [union(&left_true, &right_true), both_false]
             }
-            Expr::Variable(variable) if let Some(outcomes) = self.truths.get(variable) => {
-                outcomes.each_ref().map(|outcome| narrowed(restrict(&domain.cases, &outcome.cases)))
-            }
+            Expr::Variable(variable) if self.truths.contains_key(variable) => self.truths[variable]
+                .each_ref()
+                .map(|outcome| narrowed(restrict(&domain.cases, &outcome.cases))),
             Expr::Block(stmts, Some(tail)) => {
                 self.stmts(stmts, domain);
                 self.condition(tail, domain)

@@ -208,15 +208,16 @@ impl Lowerer<'_> {
                 self.build(code!([__operand; #len]), [item])
             }
             syn::Expr::Struct(literal) => self.structure(literal)?,
-            syn::Expr::If(branch) if let Some(choice) = as_match(branch) => {
-                self.match_expr(&choice, Self::expr)?
-            }
-            syn::Expr::If(branch) if let Some((_, otherwise)) = &branch.else_branch => {
-                check_attributes(&branch.attrs)?;
-                let condition = Box::new(self.expr(&branch.cond)?);
-                let then = Box::new(self.block(&branch.then_branch)?);
-                Expr::If { condition, then, otherwise: Box::new(self.expr(otherwise)?) }
-            }
+            syn::Expr::If(branch) => match (as_match(branch), &branch.else_branch) {
+                (Some(choice), _) => self.match_expr(&choice, Self::expr)?,
+                (_, Some((_, otherwise))) => {
+                    check_attributes(&branch.attrs)?;
+                    let condition = Box::new(self.expr(&branch.cond)?);
+                    let then = Box::new(self.block(&branch.then_branch)?);
+                    Expr::If { condition, then, otherwise: Box::new(self.expr(otherwise)?) }
+                }
+                _ => Expr::Block(self.unit(expr)?, None),
+            },
             syn::Expr::Match(choice) => self.match_expr(choice, Self::expr)?,
             syn::Expr::Block(block) if block.label.is_none() => {
                 check_attributes(&block.attrs)?;
@@ -395,11 +396,10 @@ impl Lowerer<'_> {
 fn takes(pattern: &Pat) -> Takes {
     match pattern {
         Pat::Wild(_) => Takes::All,
-        Pat::Lit(syn::ExprLit { lit: Lit::Int(value), .. })
-            if let Ok(value @ 0..=127) = value.base10_parse() =>
-        {
-            Takes::Integer(value)
-        }
+        Pat::Lit(syn::ExprLit { lit: Lit::Int(value), .. }) => match value.base10_parse() {
+            Ok(value @ 0..=127) => Takes::Integer(value),
+            _ => Takes::Some,
+        },
         _ => Takes::Some,
     }
 }

@@ -148,7 +148,8 @@ impl Lowerer<'_> {
                     self.bind(name, item, approx, None, out)?;
                 }
             }
-            (Pat::Tuple(_), RValue::Borrowed(ref item)) if let RValue::Tuple(items) = &**item => {
+            (Pat::Tuple(_), RValue::Borrowed(ref item)) if matches!(**item, RValue::Tuple(_)) => {
+                let RValue::Tuple(items) = &**item else { unreachable!("the guard has matched") };
                 let borrowed = items.iter().map(|(item, approx)| {
                     (RValue::Borrowed(Box::new(item.clone())), approx.clone())
                 });

@@ -89,8 +89,11 @@ impl Lowerer<'_> {
                 self.declare_without_value(pattern, ty, out)?;
             }
             (Pat::Ident(name), Some(init))
-                if let syn::Expr::Closure(closure) = unbracketed(&init.expr) =>
+                if matches!(unbracketed(&init.expr), syn::Expr::Closure(_)) =>
             {
+                let syn::Expr::Closure(closure) = unbracketed(&init.expr) else {
+                    unreachable!("the guard has matched")
+                };
                 if ty.is_some() || name.mutability.is_some() && closure.capture.is_some() {
                     refuse!("the closure `{}` may keep a state of its own", name.ident);
                 }
@@ -163,9 +166,10 @@ impl Lowerer<'_> {
                 this.note_unsafe();
                 Ok(vec![Stmt::Eval(Expr::Block(this.stmts(&block.block.stmts)?, None))])
             }
-            syn::Expr::If(branch) if let Some(choice) = as_match(branch) => {
-                Ok(vec![Stmt::Eval(this.match_expr(&choice, effect_arm)?)])
-            }
+            syn::Expr::If(branch) => match as_match(branch) {
+                Some(choice) => Ok(vec![Stmt::Eval(this.match_expr(&choice, effect_arm)?)]),
+                None => this.unit(expr),
+            },
             syn::Expr::Match(choice) => Ok(vec![Stmt::Eval(this.match_expr(choice, effect_arm)?)]),
             syn::Expr::Call(_) | syn::Expr::MethodCall(_) => {
                 let value = this.expr(expr)?;
@@ -194,16 +198,15 @@ impl Lowerer<'_> {
                 Stmt::Loop(self.unbounded_loop(label, loop_token, None, body)?)
             }
             syn::Expr::If(branch) => return self.if_stmt(branch),
-            syn::Expr::Assign(assign)
-                if let Some(stmts) = destructured(assign, self.is_for_analysis()) =>
-            {
-                return self.stmts(&stmts);
-            }
             syn::Expr::Assign(assign) => {
+                if let Some(stmts) = destructured(assign, self.is_for_analysis()) {
+                    return self.stmts(&stmts);
+                }
                 check_attributes(&assign.attrs)?;
                 self.assignment(&assign.left, ("=", &assign.eq_token), &assign.right, expr)?
             }
-            syn::Expr::Binary(binary) if let Some(symbol) = assignment_symbol(&binary.op) => {
+            syn::Expr::Binary(binary) if assignment_symbol(&binary.op).is_some() => {
+                let symbol = assignment_symbol(&binary.op).expect("the guard has matched");
                 check_attributes(&binary.attrs)?;
                 self.assignment(&binary.left, (symbol, &binary.op), &binary.right, expr)?
             }

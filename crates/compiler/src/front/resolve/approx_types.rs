@@ -44,15 +44,17 @@ impl ApproxTy {
             }
             Type::Path(path) => match (&*quoted_whole(ty), path.path.segments.last()) {
                 ("Self", _) => owner.map(|owner| Self::of_type(owner, None)).unwrap_or_default(),
-                (name, _) if let Some(number) = number_named(name) => Self::Number(number),
-                (_, Some(last))
-                    if last.ident == "Vec"
-                        && let PathArguments::AngleBracketed(list) = &last.arguments
-                        && let Some(item) = first_type(list) =>
-                {
-                    Self::List(inner(item))
+                (
+                    _,
+                    Some(syn::PathSegment {
+                        ident,
+                        arguments: PathArguments::AngleBracketed(list),
+                    }),
+                ) if ident == "Vec" => first_type(list)
+                    .map_or_else(|| Self::Named(type_name(ty)), |item| Self::List(inner(item))),
+                (name, _) => {
+                    number_named(name).map_or_else(|| Self::Named(type_name(ty)), Self::Number)
                 }
-                _ => Self::Named(type_name(ty)),
             },
             _ => Self::Unknown,
         }
@@ -162,8 +164,8 @@ impl TypeEnv<'_> {
             Expr::Array(array) => {
                 ApproxTy::List(Box::new(array.elems.first().map(of).unwrap_or_default()))
             }
-            Expr::Macro(call) if let Some(items) = vec_items(&call.mac) => {
-                self.within(&items, depth)
+            Expr::Macro(call) => {
+                vec_items(&call.mac).map(|items| self.within(&items, depth)).unwrap_or_default()
             }
             Expr::Struct(syn::ExprStruct { path, .. }) => {
                 ApproxTy::of_type(&syn::parse_quote!(#path), self.owner)

@@ -87,9 +87,9 @@ impl Visit<'_> for Liveness {
                 let name = path.path.get_ident().map(Ident::unraw);
                 self.live.extend(name.filter(|name| self.carried.contains(name)));
             }
-            Expr::Assign(assign) if let Some(name) = as_name(&assign.left) => {
+            Expr::Assign(assign) if as_name(&assign.left).is_some() => {
                 self.visit_expr(&assign.right);
-                self.carried.remove(&name.unraw());
+                as_name(&assign.left).inspect(|name| _ = self.carried.remove(&name.unraw()));
             }
             Expr::If(branch) => {
                 self.visit_expr(&branch.cond);
@@ -159,8 +159,10 @@ impl Visit<'_> for Assigned {
 
 /// The variables that an assignment to `place` changes, wholly or in part.
 fn names_at(place: &Expr) -> Vec<Ident> {
+    if let Some(base) = base_of(place) {
+        return names_at(base);
+    }
     match unbracketed(place) {
-        _ if let Some(base) = base_of(place) => names_at(base),
         Expr::MethodCall(call) => names_at(&call.receiver),
         other => names_in(other.to_token_stream()).iter().map(Ident::unraw).collect(),
     }

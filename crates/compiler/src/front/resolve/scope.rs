@@ -306,10 +306,11 @@ impl Scope {
     }
 
     fn declare(&mut self, pattern: &Pat, ty: Option<&Type>, value: Option<&Expr>) {
-        match pattern {
-            Pat::Type(typed) => self.declare(&typed.pat, Some(&typed.ty), value),
-            Pat::Ident(simple) if simple.by_ref.is_none() && simple.subpat.is_none() => {
-                let value = value.map(unbracketed);
+        match (pattern, ty, value.map(unbracketed)) {
+            (Pat::Type(typed), ..) => self.declare(&typed.pat, Some(&typed.ty), value),
+            (Pat::Ident(simple), _, value)
+                if simple.by_ref.is_none() && simple.subpat.is_none() =>
+            {
                 let is_exclusive_reference = ty.is_some_and(is_exclusive_reference)
                     || matches!(value, Some(Expr::Reference(reference)) if reference.mutability.is_some());
                 let constant = value
@@ -341,17 +342,15 @@ impl Scope {
                     ..Binding::unknown(simple.ident.clone())
                 });
             }
-            Pat::Tuple(names)
-                if let (Some(Type::Tuple(types)), None) = (ty, value)
-                    && names.elems.len() == types.elems.len() =>
+            (Pat::Tuple(names), Some(Type::Tuple(types)), None)
+                if names.elems.len() == types.elems.len() =>
             {
                 for (name, ty) in names.elems.iter().zip(&types.elems) {
                     self.declare(name, Some(ty), None);
                 }
             }
-            Pat::Tuple(names)
-                if let (None, Some(Expr::Tuple(values))) = (ty, value.map(unbracketed))
-                    && names.elems.len() == values.elems.len() =>
+            (Pat::Tuple(names), None, Some(Expr::Tuple(values)))
+                if names.elems.len() == values.elems.len() =>
             {
                 // Every value is read before any of the names is in scope.
                 let (outer, mut declared) = (self.bindings.len(), Vec::new());
@@ -389,9 +388,11 @@ impl Scope {
                 self.is_primitive(&binary.left) && self.is_primitive(&binary.right)
             }
             Expr::Unary(unary) => self.is_primitive(&unary.expr),
-            Expr::Path(path) if let Some(name) = path.path.get_ident() => {
-                self.find(name).is_some_and(|binding| binding.is_primitive)
-            }
+            Expr::Path(path) => path
+                .path
+                .get_ident()
+                .and_then(|name| self.find(name))
+                .is_some_and(|binding| binding.is_primitive),
             Expr::MethodCall(call) => call.method == "len",
             Expr::Lit(_) | Expr::Cast(_) | Expr::Field(_) | Expr::Index(_) => {
                 matches!(self.approx(value), ApproxTy::Number(_))

@@ -103,13 +103,13 @@ impl Placer<'_> {
                         own.admit(taken.layouts);
                     }
                 }
-                Tree::Phase(phase) if let Stmt::Swap([left, right]) = phase.stmt => {
-                    state.swap(left.0, right.0)
-                }
-                Tree::Phase(phase) => {
-                    phase.relay = self.relay(phase, outer);
-                    self.written(phase).for_each(|array| state[array.0].fresh.clear());
-                }
+                Tree::Phase(phase) => match phase.stmt {
+                    Stmt::Swap([left, right]) => state.swap(left.0, right.0),
+                    _ => {
+                        phase.relay = self.relay(phase, outer);
+                        self.written(phase).for_each(|array| state[array.0].fresh.clear());
+                    }
+                },
                 _ => {}
             }
             steps.push(step);

@@ -15,7 +15,7 @@ use syn::spanned::Spanned;
 use super::Lowerer;
 use super::names::{Declaration, Definition, Resolved};
 use super::places::{LValue, Root};
-use crate::front::resolve::{ApproxTy, Method, number_named, numeric_method};
+use crate::front::resolve::{ApproxTy, Binding, Method, number_named, numeric_method};
 use crate::front::syntax::{
     called, check_attributes, is_consumer, is_place, names_in, quoted, quoted_whole, unbracketed,
 };
@@ -42,9 +42,10 @@ impl Lowerer<'_> {
             ) => {
                 return self.inline_closure(call, &closure, position, self.frame.visible_bindings);
             }
-            Resolved::Outer(binding, position)
-                if let Some((closure, visible_items)) = &binding.closure =>
-            {
+            Resolved::Outer(
+                binding @ Binding { closure: Some((closure, visible_items)), .. },
+                position,
+            ) => {
                 let names = names_in(closure.to_token_stream());
                 self.check_items(&binding.name, &names, *visible_items)?;
                 syn::visit::Visit::visit_expr_closure(&mut self.source, closure);
@@ -102,9 +103,9 @@ impl Lowerer<'_> {
             }
             ([owner, name], _, _)
                 if number_named(owner).is_some()
-                    && let Some(method) =
-                        numeric_method(name).or((*name == "from").then_some(Method::FROM)) =>
+                    && (numeric_method(name).is_some() || *name == "from") =>
             {
+                let method = numeric_method(name).unwrap_or(Method::FROM);
                 let inherent = format!("<impl {owner}>::{name}");
                 let (of_trait, end) = (format!("<{owner} as core::"), format!(">::{name}"));
                 let names = [["core::", &inherent], ["std::", &inherent], [&of_trait, &end]];
@@ -124,10 +125,9 @@ impl Lowerer<'_> {
                 Ok(self.source.typed(value, ty))
             }
             ([_, name], [], _)
-                if FLOAT_CONSTANTS.contains(name)
-                    && let Some(ty) = self.float_owner(call) =>
+                if FLOAT_CONSTANTS.contains(name) && self.float_owner(call).is_some() =>
             {
-                self.demand_float(ty);
+                self.float_owner(call).inspect(|ty| self.demand_float(ty));
                 Ok(self.intrinsic("constant", call.to_token_stream(), []))
             }
             (["Vec", "new" | "with_capacity"], _, _) => {
@@ -179,34 +179,37 @@ impl Lowerer<'_> {
         }
         let is_of_pure_type =
             self.options.pure_types.iter().any(|ty| self.approx_of_type(ty) == *receiver.pointee());
+        if is_pure || is_of_pure_type {
+            return self.pure_method(call, !is_pure);
+        }
+        if is_consumer(call) {
+            return self.consume(call);
+        }
+        if name == "unwrap"
+            && call.args.is_empty()
+            && let syn::Expr::Call(inner) = &*call.receiver
+            && inner.args.len() == 1
+            && quoted_whole(&inner.func).ends_with("::from")
+            && let Some(ty) = self.float_owner(inner)
+        {
+            self.demand_float(ty);
+            let (function, unwrap, number) =
+                (&inner.func, &call.method, self.operand(&inner.args[0])?);
+            let template = called(&code!(#function(__operand).#unwrap), call.paren_token, 0);
+            return Ok(self.intrinsic("from", template, [number]));
+        }
+        if let Some(method) = numeric_method(&name).filter(|_| call.turbofish.is_none()) {
+            let operands = self.exprs([&*call.receiver].into_iter().chain(&call.args))?;
+            let (ty, name) = (self.demand_standard_method(call, method), &call.method);
+            let template = called(&code!(__operand.#name), call.paren_token, call.args.len());
+            return Ok(self.operation(method.form(), template, operands, name.span(), Some(ty)));
+        }
         match (&*name, &arguments[..], is_place(&call.receiver)) {
-            _ if is_pure || is_of_pure_type => self.pure_method(call, !is_pure),
-            _ if is_consumer(call) => self.consume(call),
             ("len" | "nrows" | "ncols", [], true) => self.length(call),
             ("fill", [value], true) => self.fill(call, value),
             ("copy_from_slice", [_], true) => self.copy_from_slice(call),
             ("push", [value], true) => self.push(call, value),
-            ("unwrap", [], _)
-                if let syn::Expr::Call(inner) = &*call.receiver
-                    && inner.args.len() == 1
-                    && quoted_whole(&inner.func).ends_with("::from")
-                    && let Some(ty) = self.float_owner(inner) =>
-            {
-                self.demand_float(ty);
-                let (function, unwrap, number) =
-                    (&inner.func, &call.method, self.operand(&inner.args[0])?);
-                let template = called(&code!(#function(__operand).#unwrap), call.paren_token, 0);
-                Ok(self.intrinsic("from", template, [number]))
-            }
             ("swap", [_, _], true) => self.swap_elements(call),
-            (name, ..)
-                if let Some(method) = numeric_method(name).filter(|_| call.turbofish.is_none()) =>
-            {
-                let operands = self.exprs([&*call.receiver].into_iter().chain(&call.args))?;
-                let (ty, name) = (self.demand_standard_method(call, method), &call.method);
-                let template = called(&code!(__operand.#name), call.paren_token, call.args.len());
-                Ok(self.operation(method.form(), template, operands, name.span(), Some(ty)))
-            }
             _ if !self.options.pure_types.is_empty()
                 && receiver.pointee() == &ApproxTy::Unknown =>
             {

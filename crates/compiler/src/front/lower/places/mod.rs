@@ -174,6 +174,13 @@ impl Lowerer<'_> {
     }
 
     fn lvalue_here(&mut self, expr: &syn::Expr) -> Result<LValue> {
+        if let Some((array, size)) = as_size(expr).filter(|_| !self.is_for_analysis())
+            && !matches!(self.approx(array).pointee(), ApproxTy::Named(name) if self.scope.module.has_methods(name))
+            && let Some(path) = self.lvalue(array)?.path()
+        {
+            let id = self.outer_length(path, size)?;
+            return Ok(LValue::variable(id, Some(self.region[id].ty)));
+        }
         match expr {
             _ if !is_place(expr) => {
                 let (value, ty) = (self.expr(expr)?, self.hinted(expr));
@@ -181,13 +188,7 @@ impl Lowerer<'_> {
                 Ok(LValue::new(Root::Value(value), Some(ty), format!("#{}", ty.0)))
             }
             syn::Expr::Path(path) => self.named(path),
-            _ if let Some((array, size)) = as_size(expr).filter(|_| !self.is_for_analysis())
-                && !matches!(self.approx(array).pointee(), ApproxTy::Named(name) if self.scope.module.has_methods(name))
-                && let Some(path) = self.lvalue(array)?.path() =>
-            {
-                let id = self.outer_length(path, size)?;
-                Ok(LValue::variable(id, Some(self.region[id].ty)))
-            }
+
             syn::Expr::Field(field) => {
                 check_attributes(&field.attrs)?;
                 let mut lvalue = self.lvalue(&field.base)?;
