@@ -9,6 +9,7 @@ use std::mem::MaybeUninit;
 use super::view::{Layout, View, retype};
 use crate::region::probe::Type;
 use crate::region::{Int, Iterations};
+use crate::simd::inline_late;
 
 type Byte = MaybeUninit<u8>;
 
@@ -114,22 +115,28 @@ macro_rules! windows {
     ($count:expr;) => {};
     ($count:expr; $($window:ident $bytes:ident),+) => {
         impl Windows<{ $count }> for [Window<'_>; $count] {
-            // The `dyn` hides the call from rustc's own inliner, which would forget the parameters.
-            // LLVM's forgets them if the caller has anything to drop, so the call has a caller of its own.
             #[inline(always)]
-            fn open(self, mut body: impl FnMut([Cursor; $count])) {
-                let [$($window),+] = self;
-                let run: &mut dyn FnMut($(windows!(@slice $bytes)),+) = &mut {
+            fn open(self, body: impl FnMut([Cursor; $count])) {
+                trait Loop {
+                    fn run(&mut self, $($bytes: &mut [Byte]),+);
+                }
+                impl<F: FnMut([Cursor; $count])> Loop for (F, [Int; $count]) {
                     #[inline(always)]
-                    |$($bytes),+| body([$(Cursor(Some(($bytes.as_mut_ptr(), $window.first)))),+])
-                };
-                let call: &mut dyn FnMut() = &mut {
+                    fn run(&mut self, $($bytes: &mut [Byte]),+) {
+                        let [$($window),+] = self.1;
+                        self.0([$(Cursor(Some(($bytes.as_mut_ptr(), $window)))),+]);
+                    }
+                }
+                let [$($window),+] = self;
+                // The `dyn` hides the call from rustc's own inliner, which would forget the parameters.
+                let body: &mut dyn Loop = &mut (body, [$($window.first),+]);
+                // LLVM's forgets them if the caller has anything to drop, so the call has a caller of its own.
+                inline_late(
                     #[inline(always)]
                     // SAFETY: a window's maker has promised that nothing else uses its elements, which
                     // lie side by side. Any byte is a `MaybeUninit`, and this is the window's one use.
-                    || unsafe { run($(&mut *$window.bytes),+) }
-                };
-                call();
+                    || unsafe { body.run($(&mut *$window.bytes),+) },
+                );
             }
         }
         windows!(@fewer $count; $($window $bytes),+);
@@ -137,7 +144,6 @@ macro_rules! windows {
     (@fewer $count:expr; $window:ident $bytes:ident $(, $windows:ident $others:ident)*) => {
         windows!($count - 1; $($windows $others),*);
     };
-    (@slice $bytes:ident) => { &mut [Byte] };
 }
 
 windows!(32;
