@@ -5,11 +5,12 @@
 /// `body` must be `#[inline(always)]`: only what is inlined here gets the wider instructions.
 /// Unless it is `WIDE`, it does not get AVX-512.
 #[inline(always)]
-pub fn kernel<const WIDE: bool, R>(body: impl FnMut() -> R) -> R { widest_on::<WIDE, _, _, _>(
+pub fn kernel<const WIDE: bool, R>(body: impl FnOnce() -> R) -> R {
+    widest_on::<WIDE, _, _, _>(
         &(),
         body,
         #[inline(always)]
-        |(), body| inline_late(body),
+        |(), body| body(),
     )
 }
 
@@ -71,20 +72,4 @@ mod x86 {
     pub(super) fn avx2<D, A, R>(data: &D, argument: A, body: impl Fn(&D, A) -> R) -> R {
         body(data, argument)
     }
-}
-
-/// Calls `body`, which is `#[inline(always)]`, so that LLVM simplifies it before it inlines it.
-#[inline(always)]
-pub(crate) fn inline_late<R>(mut body: impl FnMut() -> R) -> R {
-    // The table of a `dyn FnMut` has a `call_once` too, which would be two more copies to optimise.
-    trait Body<R> {
-        fn run(&mut self) -> R;
-    }
-    impl<R, F: FnMut() -> R> Body<R> for F {
-        #[inline(always)]
-        fn run(&mut self) -> R {
-            self()
-        }
-    }
-    (&mut body as &mut dyn Body<R>).run()
 }

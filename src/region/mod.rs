@@ -69,7 +69,7 @@ pub use {
 ///
 /// Beside them are the names that generated code uses most often.
 pub mod probes {
-    pub use std::option::Option::Some as __Some;
+    pub use std::option::Option::{None as __None, Some as __Some};
     pub use std::result::Result::{Err as __Err, Ok as __Ok};
 
     pub use super::array::borrow::ForeignArray as _;

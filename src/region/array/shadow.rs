@@ -79,6 +79,7 @@ pub struct Shadow {
     /// The runs of bytes that the open arms have filled, and that were not filled before.
     journal: Vec<Range<usize>>,
     open_forks: usize,
+    /// It is 0 once the inspector has failed.
     fuel: usize,
 }
 
@@ -110,6 +111,19 @@ impl Shadow {
     /// `path` has the number of items and the subscript at each level. `field` is within the item.
     #[inline(never)]
     pub fn __cenju_mark(
+        &mut self,
+        array: usize,
+        path: &[(usize, Option<i64>)],
+        field: Option<Range<usize>>,
+        effect: Effect,
+    ) {
+        // To return the failure would cost a branch at each of the callers.
+        if self.mark(array, path, field, effect).is_none() {
+            self.fuel = 0;
+        }
+    }
+
+    fn mark(
         &mut self,
         array: usize,
         path: &[(usize, Option<i64>)],
@@ -184,7 +198,8 @@ impl Shadow {
     /// See [`inspect`].
     fn verdict(&self) -> Option<bool> {
         let is_private = |&state: &u8| state & CHANGED == 0 || state == FILLED | CHANGED;
-        self.states.iter().all(is_private).then(|| self.states.contains(&EXPOSED))
+        (self.fuel > 0 && self.states.iter().all(is_private))
+            .then(|| self.states.contains(&EXPOSED))
     }
 }
 
@@ -200,9 +215,9 @@ mod tests {
         after: &[(Effect, i64)],
     ) -> Option<bool> {
         let mark = |shadow: &mut Shadow, accesses: &[(Effect, i64)]| {
-            accesses.iter().try_for_each(|&(effect, at)| {
-                shadow.__cenju_mark(0, &[(4, Some(at))], None, effect)
-            })
+            accesses
+                .iter()
+                .try_for_each(|&(effect, at)| shadow.mark(0, &[(4, Some(at))], None, effect))
         };
         let inspector = |shadow: &mut Shadow| {
             mark(shadow, before)?;
@@ -240,7 +255,7 @@ mod tests {
         let is_private = |at: i64| {
             let inspector = |shadow: &mut Shadow| {
                 runs.set(runs.get() + 1);
-                shadow.__cenju_mark(0, &[(4, Some(at))], None, Fill)
+                shadow.mark(0, &[(4, Some(at))], None, Fill)
             };
             inspect(&verdicts, &[Some(at.into())], &[32], "", inspector).is_ok()
         };

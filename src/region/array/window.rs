@@ -9,7 +9,6 @@ use std::mem::MaybeUninit;
 use super::view::{Layout, View, retype};
 use crate::region::probe::Type;
 use crate::region::{Int, Iterations};
-use crate::simd::inline_late;
 
 type Byte = MaybeUninit<u8>;
 
@@ -152,3 +151,19 @@ windows!(32;
     w16 b16, w17 b17, w18 b18, w19 b19, w20 b20, w21 b21, w22 b22, w23 b23,
     w24 b24, w25 b25, w26 b26, w27 b27, w28 b28, w29 b29, w30 b30, w31 b31
 );
+
+/// Calls `body`, which is `#[inline(always)]`, so that LLVM simplifies it before it inlines it.
+#[inline(always)]
+fn inline_late(mut body: impl FnMut()) {
+    // The table of a `dyn FnMut` has a `call_once` too, which would be two more copies to optimise.
+    trait Body {
+        fn run(&mut self);
+    }
+    impl<F: FnMut()> Body for F {
+        #[inline(always)]
+        fn run(&mut self) {
+            self()
+        }
+    }
+    (&mut body as &mut dyn Body).run()
+}

@@ -36,22 +36,29 @@ pub(super) fn separable<'r>(
         let is_work = |node: Node<'_>| node.speed().is_some() && !node.elements().is_empty();
         matches!(stmt, Stmt::Let { .. }) && Node::Stmt(stmt).any(is_work)
     };
+    // By variable: the last statement that mentions it.
+    let last_uses = BTreeMap::from_iter(
+        nodes(stmts)
+            .enumerate()
+            .flat_map(|(at, node)| node.variables().into_iter().map(move |id| (id, at))),
+    );
+    let last_effect = nodes(stmts).rposition(Node::has_effects);
     let is_cut = |&at: &usize| {
-        let (before, after) = stmts.split_at(at);
-        let is_needed = |id| nodes(after).any(|node| node.mentions(id) > 0);
-        Node::Stmt(&before[at - 1]).has_effects()
-            && nodes(after).any(Node::has_effects)
+        let before = &stmts[..at];
+        let is_needed = |id| last_uses.get(&id) >= Some(&at);
+        last_effect >= Some(at)
+            && Node::Stmt(&before[at - 1]).has_effects()
             && declared(before).all(|id| {
                 !is_needed(id) || repeatable.contains_key(&id) && !before.iter().any(computes)
             })
     };
-    let mut partitions: Vec<_> = (1..stmts.len()).filter(is_cut).collect();
-    if partitions.len() > MOST_CUTS {
-        partitions.clear();
+    let mut cuts: Vec<_> = (1..stmts.len()).filter(is_cut).take(MOST_CUTS + 1).collect();
+    if cuts.len() > MOST_CUTS {
+        cuts.clear();
     }
     let (mut runs, mut start) = (Vec::new(), 0);
-    for (index, &cut) in partitions.iter().enumerate() {
-        let end = partitions.get(index + 1).copied().unwrap_or(stmts.len());
+    for (index, &cut) in cuts.iter().enumerate() {
+        let end = cuts.get(index + 1).copied().unwrap_or(stmts.len());
         let (run, next) = (&stmts[start..cut], &stmts[cut..end]);
         let is_cycle = carries(next, run) && (carries(run, next) || feeds(run, next));
         if !is_cycle && carries(&stmts[start..end], &stmts[start..end]) {

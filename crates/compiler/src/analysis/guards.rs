@@ -75,35 +75,91 @@ pub(crate) fn simplify(guards: &mut Vec<Guard>) {
     // One that is reached more often may stand for one that is reached less.
     guards.sort_by_key(|guard| (guard.hazard, guard.reached.len()));
     for mut guard in std::mem::take(guards) {
+        let floors = Floors::of(&guard.reached);
         let is_reached =
             |other: &&Guard| other.reached.iter().all(|own| implies(&guard.reached, own));
         let passed = kept.iter().filter(is_reached).filter(|other| other.alternatives.len() == 1);
-        let facts = Vec::from_iter(passed.flat_map(|other| &other.alternatives[0]));
-        let follows = |natural: &Poly| {
-            facts.iter().any(|fact| is_plainly_natural(&(natural - fact), &guard.reached))
-        };
-        let mut alternatives = guard.alternatives.clone();
-        alternatives.iter_mut().for_each(|all| all.retain(|natural| !follows(natural)));
-        if !alternatives.iter().any(Vec::is_empty) {
-            guard.alternatives = alternatives;
+        let facts = passed.flat_map(|other| &other.alternatives[0]).map(|own| floors.shift(own));
+        let facts = Vec::from_iter(facts.chain([Poly::default()]));
+        for all in &mut guard.alternatives {
+            let mut shifted = Vec::from_iter(all.iter().map(|own| floors.shift(own)));
+            for place in (0..all.len()).rev() {
+                let own = shifted.remove(place);
+                match facts.iter().chain(&shifted).any(|fact| floors.is_natural(&(&own - fact))) {
+                    true => _ = all.remove(place),
+                    false => shifted.insert(place, own),
+                }
+            }
+        }
+        if !guard.alternatives.iter().any(Vec::is_empty)
+            && !kept.iter_mut().any(|other| other.absorb(&guard))
+        {
             kept.push(guard);
         }
     }
     *guards = kept;
 }
 
-/// Whether each term is a multiple of something that `known` shows not to be negative, once an
-/// extent has been set against the greatest `usize`.
-fn is_plainly_natural(value: &Poly, known: &[Poly]) -> bool {
-    let greatest = Poly::from(Symbol::Greatest(TypeId::USIZE));
-    let extent = value.symbols().find(|symbol| matches!(symbol, Symbol::Extent(..)));
-    let slack = extent.map(|extent| value - &(&greatest - &extent.into()));
-    [Some(value), slack.as_ref()].into_iter().flatten().any(|value| {
-        let is_natural = |symbol: Symbol| implies(known, &symbol.into());
-        !value.is_lost()
-            && value.terms().all(|(_, factor)| factor > 0)
-            && value.symbols().all(is_natural)
-    })
+impl Guard {
+    /// Makes one of two guards that are the same, but for being in the two arms of a condition.
+    fn absorb(&mut self, other: &Self) -> bool {
+        let only_in = |one: &Self, other: &Self| {
+            Vec::from_iter(one.reached.iter().filter(|own| !other.reached.contains(own)).cloned())
+        };
+        if (self.hazard, &self.alternatives) == (other.hazard, &other.alternatives)
+            && let ([own], [others]) = (&only_in(self, other)[..], &only_in(other, self)[..])
+            && (own + others).as_constant() >= Some(-1)
+        {
+            self.reached.retain(|natural| natural != own);
+            return true;
+        }
+        false
+    }
+}
+
+/// The least values of those symbols that are known not to be negative.
+struct Floors(BTreeMap<Symbol, i64>);
+
+impl Floors {
+    fn of(naturals: &[Poly]) -> Self {
+        let floor = |natural: &Poly| {
+            let symbol = natural.symbols().next()?;
+            Some((
+                symbol,
+                (&Poly::from(symbol) - natural).as_constant().filter(|least| *least >= 0)?,
+            ))
+        };
+        Self(naturals.iter().filter_map(floor).collect())
+    }
+
+    /// Counts each symbol from its least value.
+    fn shift(&self, value: &Poly) -> Poly {
+        let factor =
+            |symbol: &Symbol| &Poly::from(*symbol) + self.0.get(symbol).copied().unwrap_or(0);
+        value.terms().fold(value.times(0), |sum, (monomial, coefficient)| {
+            &sum + &monomial
+                .0
+                .iter()
+                .fold(coefficient.into(), |product: Poly, own| &product * &factor(own))
+        })
+    }
+
+    /// Whether no term of a shifted value is negative, once an extent has been set against the greatest `usize`.
+    fn is_natural(&self, value: &Poly) -> bool {
+        let is_extent = |symbol: &Symbol| matches!(symbol, Symbol::Extent(..));
+        let holds = |value: &Poly| {
+            !value.is_lost()
+                && value.terms().all(|(_, factor)| factor > 0)
+                && value.symbols().all(|own| is_extent(&own) || self.0.contains_key(&own))
+        };
+        let greatest = Symbol::Greatest(TypeId::USIZE);
+        holds(value)
+            || value.symbols().any(|own| own == greatest)
+                && !self.0.contains_key(&greatest)
+                && value.symbols().find(is_extent).is_some_and(|extent| {
+                    holds(&(value - &(&Poly::from(greatest) - &extent.into())))
+                })
+    }
 }
 
 /// As is `a.len() - min(a.len(), b.len())`.

@@ -1,5 +1,7 @@
 //! Runs the inspectors, before the region.
 
+use std::collections::BTreeMap;
+
 use proc_macro2::{Ident, Literal, TokenStream};
 
 use super::Emitter;
@@ -9,6 +11,9 @@ use crate::analysis::inspector::{Step, Use};
 use crate::ir::{Adaptor, Loop, Store, Usage};
 use crate::names::{code, numbered, witness};
 use crate::schedule::{Phase, Trees};
+
+/// By the witness of an element and a level inside it: what finds the length of the arrays there.
+type Peels = BTreeMap<(String, usize), TokenStream>;
 
 /// Says whether an iteration of the phase reads elements of its scratch that it does not write.
 pub(super) fn reads_old_values(phase: &Phase<'_>) -> Option<Ident> {
@@ -27,15 +32,15 @@ impl Emitter<'_> {
                 inspector.inputs.iter().map(|input| self.evaluate(input, code!(__cenju::key_of)));
             let (extents, sizes): (Vec<_>, Vec<_>) =
                 inspector.stores.iter().map(|&store| self.shape(store)).unzip();
-            let (copies, steps) =
-                (self.copies(inspector.nodes()), self.inspector_steps(&inspector.steps, inspector));
+            let mut peels = Peels::new();
+            let steps = self.inspector_steps(&inspector.steps, inspector, &mut peels);
+            let (copies, peels) = (self.copies(inspector.nodes()), peels.values());
             let hazard = inspector.hazard(self.region);
             Some(code! {
                 let #name = {
                     static __VERDICTS: __cenju::Verdicts = __cenju::Verdicts::new();
                     __cenju::inspect(&__VERDICTS, &[#(#inputs,)* #(#extents)*], &[#(#sizes),*], #hazard, |__shadow| {
-                        #copies
-                        #steps
+                        #copies #(#peels)* #steps
                         __Some(())
                     })?
                 };
@@ -58,30 +63,37 @@ impl Emitter<'_> {
         }
     }
 
-    fn inspector_steps(&self, steps: &[Step<'_>], inspector: &Inspector<'_>) -> TokenStream {
-        let below = |steps| self.inspector_steps(steps, inspector);
-        let step = |step| match step {
-            &Step::Define(stmt) => self.checked_definition(stmt),
-            Step::Jump(jump) => Scope::new(self).stmt(jump),
-            Step::If(condition, [then, otherwise]) => {
-                let (condition, then, otherwise) =
-                    (self.checked(condition), below(then), below(otherwise));
-                code!(if #condition { #then } else { #otherwise })
+    fn inspector_steps(
+        &self,
+        steps: &[Step<'_>],
+        inspector: &Inspector<'_>,
+        peels: &mut Peels,
+    ) -> TokenStream {
+        let step = |step| {
+            let mut below = |steps| self.inspector_steps(steps, inspector, peels);
+            match step {
+                &Step::Define(stmt) => self.checked_definition(stmt),
+                Step::Jump(jump) => Scope::new(self).stmt(jump),
+                Step::If(condition, [then, otherwise]) => {
+                    let (condition, then, otherwise) =
+                        (self.checked(condition), below(then), below(otherwise));
+                    code!(if #condition { #then } else { #otherwise })
+                }
+                Step::Either([one, other]) => {
+                    let (one, other) = (below(one), below(other));
+                    code!({
+                        let __fork = __shadow.__cenju_fork();
+                        { #one }
+                        let __fork = __shadow.__cenju_switch(__fork);
+                        { #other }
+                        __shadow.__cenju_join(__fork);
+                    })
+                }
+                Step::Loop { inner, is_uniform, body } => {
+                    self.inspector_loop(inner, *is_uniform, below(body))
+                }
+                Step::Use(used) => self.mark(used, inspector.stores[used.store], peels),
             }
-            Step::Either([one, other]) => {
-                let (one, other) = (below(one), below(other));
-                code!({
-                    let __fork = __shadow.__cenju_fork();
-                    { #one }
-                    let __fork = __shadow.__cenju_switch(__fork);
-                    { #other }
-                    __shadow.__cenju_join(__fork);
-                })
-            }
-            Step::Loop { inner, is_uniform, body } => {
-                self.inspector_loop(inner, *is_uniform, below(body))
-            }
-            Step::Use(used) => self.mark(used, inspector.stores[used.store]),
         };
         steps.iter().map(step).collect()
     }
@@ -109,7 +121,7 @@ impl Emitter<'_> {
         code!(#label: for #counter in #range { __shadow.__cenju_tick()?; #body })
     }
 
-    fn mark(&self, used: &Use<'_>, store: Store) -> TokenStream {
+    fn mark(&self, used: &Use<'_>, store: Store, peels: &mut Peels) -> TokenStream {
         let (depth, mut ty) = match (store, used.access) {
             (Store::Array(array), Some(access)) => {
                 (self.region[array].depth, witness(access.element))
@@ -117,7 +129,7 @@ impl Emitter<'_> {
             (Store::Local(local), _) => (0, witness(self.region[local].ty)),
             (Store::Array(_), None) => unreachable!("an array is used through an access"),
         };
-        let (element, mut peels) = (ty.clone(), TokenStream::new());
+        let element = ty.clone();
         let mut level = |(level, subscript): (usize, &&_)| {
             let count = match store {
                 Store::Array(array) if level < depth => {
@@ -125,8 +137,11 @@ impl Emitter<'_> {
                     code!(#view.length(#level))
                 }
                 _ => {
-                    let (count, item) = (numbered("count", level), numbered("item", level));
-                    peels.extend(code!(let (#count, #item) = (&#ty).__cenju_peel();));
+                    let [count, item] = ["count", "item"]
+                        .map(|stem| numbered(&format!("{stem} of {element}"), level));
+                    peels
+                        .entry((element.to_string(), level))
+                        .or_insert_with(|| code!(let (#count, #item) = (&#ty).__cenju_peel();));
                     ty = item;
                     code!(#count)
                 }
@@ -142,7 +157,7 @@ impl Emitter<'_> {
                     code!(__cenju::Field::at(&raw const (*#element.cast(__element)).#member));
                 code!(__Some(unsafe { #view.bytes_of(|__element| #field) }))
             }
-            _ => code!(::core::option::Option::None),
+            _ => code!(__None),
         };
         let effect = match used.usage {
             Usage::Read => code!(Read),
@@ -150,6 +165,6 @@ impl Emitter<'_> {
             _ => code!(Change),
         };
         let store = Literal::usize_unsuffixed(used.store);
-        code!({ #peels __shadow.__cenju_mark(#store, &[#(#levels),*], #field, __cenju::Effect::#effect)?; })
+        code!(__shadow.__cenju_mark(#store, &[#(#levels),*], #field, __cenju::Effect::#effect);)
     }
 }

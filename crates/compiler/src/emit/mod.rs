@@ -151,25 +151,26 @@ pub(crate) fn region(
     let keyword = lowered.source.has_unsafe_block.then(|| code!(unsafe));
     let stores = (!stores.is_empty()).then(|| code!(#allow #keyword { #stores }));
     let attempt = code! {
-            use #private::{self as __cenju, probes::*};
-            #invocation
-            #witnesses
-            #collected
-            #allow
-            let __outcome = #keyword {
-                // rustc infers types in unreachable code, but checks neither borrows nor moves there.
-                // Behind `&&`, it does not warn of it either.
-                if false && __cenju::never() { #typing }
-                (|| {
-                    #prologue
-    // As a closure it takes up no memory, and so is a constant in each kernel too.
-    let __may_panic = move || #may_panic;
-    #location
-                    #run
-                    ::core::result::Result::<_, __cenju::Reason>::Ok((#(#results,)*))
-                })()
-            };
-        };
+               use #private::{self as __cenju, probes::*};
+    const __IS_DEBUG: ::core::primitive::bool = ::core::cfg!(debug_assertions);
+               #invocation
+               #witnesses
+               #collected
+               #allow
+               let __outcome = #keyword {
+                   // rustc infers types in unreachable code, but checks neither borrows nor moves there.
+                   // Behind `&&`, it does not warn of it either.
+                   if false && __cenju::never() { #typing }
+                   (|| {
+                       #prologue
+       // As a closure it takes up no memory, and so is a constant in each kernel too.
+       let __may_panic = move || #may_panic;
+       #location
+                       #run
+                       ::core::result::Result::<_, __cenju::Reason>::Ok((#(#results,)*))
+                   })()
+               };
+           };
     Expansion {
         bindings: Vec::new(),
         attempt,

@@ -38,12 +38,12 @@ impl Emitter<'_> {
             let [start, end] = self.range(id);
             code!(#start.to(#end).falls_short(#least))
         });
-        let is_small = self.at_middles(&nest.leaves[*leaf].counters, || code!(#(#tests ||)* false));
+        let is_small = self.at_middles(&nest.leaves[*leaf].counters, || code!(#(#tests)||*));
         // A loop that may not end must look for another PE's panic, which only the fallback does.
         let may_not_end = Panics::of(nest.root.nodes(), self.region, self.model).may_not_end;
         let may_panic =
             self.may_panic(self.region.nodes().filter(|_| may_not_end).chain(nest.root.nodes()));
-        code!((#is_small || #may_panic))
+        if trips.is_empty() { may_panic } else { code!((#is_small || #may_panic)) }
     }
 
     /// An expression, with each of some nested loops at its middle iteration.

@@ -17,13 +17,13 @@ impl Emitter<'_> {
         if panics.is_possible {
             return code!(true);
         }
-        let is_debug = code!(::core::cfg!(debug_assertions));
+        let is_debug = code!(__IS_DEBUG);
         let is_checked = self.checks_overflow.map_or(is_debug.clone(), |is_on| code!(#is_on));
         let overflows = panics.overflows.difference(&panics.divisions).map(|&ty| witness(ty));
         let divisions = panics.divisions.iter().map(|&ty| witness(ty));
         let lists = panics.lists.iter().map(|(ty, least)| {
             let (ty, least) = (witness(*ty), self.int(least));
-            code!(__Int::of_list((&(&#ty).__cenju_target()).__cenju_peel().0) < #least)
+            code!((__Int::of_list((&(&#ty).__cenju_target()).__cenju_peel().0) < #least))
         });
         let assertions = panics.has_debug_assertions.then_some(is_debug).into_iter();
         let overflows = overflows.map(|ty| code!(#ty.may_panic(#is_checked)));
@@ -31,7 +31,7 @@ impl Emitter<'_> {
             .chain(overflows)
             .chain(divisions.map(|ty| code!(#ty.may_panic(true))))
             .chain(lists);
-        tests.reduce(|all, own| code!(#all || #own)).map_or(code!(false), |any| code!((#any)))
+        tests.reduce(|all, own| code!(#all | #own)).map_or(code!(false), |any| code!((#any)))
     }
 
     /// Begins a step, whose number is above those of the steps before it.

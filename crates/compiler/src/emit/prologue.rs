@@ -16,8 +16,9 @@ use crate::schedule::{Sharing, Trees};
 
 impl Emitter<'_> {
     pub(super) fn prologue(&self) -> TokenStream {
-        let (probes, proofs, derived, work) =
-            (self.probes(), self.proofs(), self.derived(), self.work(self.trees));
+        let ((proofs, numbers), derived, work) =
+            (self.proofs(), self.derived(), self.work(self.trees));
+        let probes = self.probes(&numbers);
         let scalars = self.region.variable_ids().map(|id| self.scalar(id));
         // Listing the rows of an array takes time, so it waits for the work to be weighed if it can.
         let measured = self.measured_arrays();
@@ -43,7 +44,8 @@ impl Emitter<'_> {
         };
 
         let [integers, truths] = [Sort::Integer, Sort::Truth].map(|sort| self.invariants(sort));
-        let (subscripts, inspections) = (tests(&self.source.subscript_probes), self.inspections());
+        let (subscripts, inspections) =
+            (tests(self.source.subscript_probes.iter()), self.inspections());
         let (guards, lists) = (self.guards(&self.context.guards), self.list_guards());
         let payloads = self.is_distributed().then(|| self.payloads());
         code! {
@@ -62,8 +64,18 @@ impl Emitter<'_> {
         }
     }
 
-    fn probes(&self) -> TokenStream {
-        let probes = tests(&self.source.probes);
+    /// Those that a proof about `numbers` would repeat are left out.
+    fn probes(&self, numbers: &BTreeSet<TypeId>) -> TokenStream {
+        let repeated =
+            BTreeSet::from_iter(numbers.iter().filter_map(|ty| self.source.arithmetic.get(ty)));
+        let probes = tests(
+            self.source
+                .probes
+                .iter()
+                .enumerate()
+                .filter(|(place, _)| !repeated.contains(place))
+                .map(|(_, own)| own),
+        );
         let overlaps = self.source.maybe_overlapping.iter().map(|pair| {
             let [left, right] = pair.map(|place| self.shared(place));
             code!(let __are_apart = __cenju::are_apart(#left, #right); __cenju::guard(__are_apart, "two fields of a union overlap")?;)
@@ -72,7 +84,8 @@ impl Emitter<'_> {
     }
 
     /// Shows that types are numbers, integers or copyable, wherever the code relies on that.
-    fn proofs(&self) -> TokenStream {
+    /// Also returns the first two kinds.
+    fn proofs(&self) -> (TokenStream, BTreeSet<TypeId>) {
         let Self { region, source, model, trees, context, .. } = self;
         let (mut numbers, mut integers, mut copyables) =
             (source.numbers.clone(), model.integers.clone(), source.copyables.clone());
@@ -124,7 +137,7 @@ impl Emitter<'_> {
             }
         }
 
-        let what = |ty: TypeId| &source.types[ty.0];
+        let (what, proved) = (|ty: TypeId| &source.types[ty.0], &numbers | &integers);
         let numbers = numbers.iter().map(|&ty| {
             let (proof, witness, what) = (known(ty), witness(ty), what(ty));
             code!(let #proof = #witness.primitive(#what)?;)
@@ -141,7 +154,7 @@ impl Emitter<'_> {
             let (witness, what) = (witness(ty), what(ty));
             code!(#witness.plain(#what)?;)
         });
-        numbers.chain(ranges).chain(copyables).chain(plain).chain([checks]).collect()
+        (numbers.chain(ranges).chain(copyables).chain(plain).chain([checks]).collect(), proved)
     }
 
     /// Reads a value from outside the region, once.
@@ -254,10 +267,10 @@ impl Emitter<'_> {
     }
 }
 
-fn tests(probes: &[(TokenStream, String)]) -> Option<TokenStream> {
+fn tests<'a>(probes: impl Iterator<Item = &'a (TokenStream, String)>) -> Option<TokenStream> {
     let mut seen = BTreeSet::new();
-    let checks = checks(probes.iter().filter(|(test, _)| seen.insert(test.to_string())).cloned());
-    (!probes.is_empty()).then(|| code!(#checks?;))
+    let checks = checks(probes.filter(|(test, _)| seen.insert(test.to_string())).cloned());
+    (!seen.is_empty()).then(|| code!(#checks?;))
 }
 
 /// A `Result` with the complaint of the first test that fails. A chain of calls costs rustc far less
@@ -267,6 +280,11 @@ fn checks(tests: impl Iterator<Item = (TokenStream, String)>) -> TokenStream {
     const LONGEST_CHAIN: usize = 32;
     let links = Vec::from_iter(tests.map(|(test, complaint)| code!(.and(#test, #complaint))));
     let mut chains = links.chunks(LONGEST_CHAIN).map(|links| code!(__checks #(#links)*));
-    let last = chains.next_back().unwrap_or(code!(__checks));
-    code!(({ let __checks = __cenju::Checks::PASSED; #(let __checks = #chains;)* #last.result() }))
+    let last = chains.next_back();
+    match links.len() > LONGEST_CHAIN {
+        true => {
+            code!(({ let __checks = __cenju::Checks::PASSED; #(let __checks = #chains;)* #last.result() }))
+        }
+        false => code!(__cenju::Checks::PASSED #(#links)*.result()),
+    }
 }

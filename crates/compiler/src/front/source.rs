@@ -35,8 +35,8 @@ pub(crate) struct Source {
     pub(crate) copyables: BTreeSet<TypeId>,
     /// By operator: the type of its right operand, if that is a place.
     pub(crate) terms: BTreeMap<Token, TypeId>,
-    /// The types of operands.
-    pub(super) arithmetic: BTreeSet<TypeId>,
+    /// The types of operands, each with the place of its probe.
+    pub(crate) arithmetic: BTreeMap<TypeId, usize>,
     /// By array.
     pub(crate) containers: Vec<Container>,
     /// The outer variables that are parts of a variable of which the region writes a part.

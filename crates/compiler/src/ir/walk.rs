@@ -22,8 +22,12 @@ impl<'a> Node<'a> {
     }
 
     pub(crate) fn any(self, test: impl Fn(Node<'a>) -> bool) -> bool {
-        let mut is_found = false;
-        self.walk(&mut |node| is_found = is_found || test(node));
+        self.finds(&test)
+    }
+
+    fn finds(self, test: &dyn Fn(Node<'a>) -> bool) -> bool {
+        let mut is_found = test(self);
+        self.each_child(&mut |child| is_found = is_found || child.finds(test));
         is_found
     }
 
@@ -50,10 +54,16 @@ impl<'a> Node<'a> {
             Self::Stmt(Stmt::Break(_) | Stmt::Continue(_) | Stmt::Swap(_))
             | Self::Expr(Expr::Literal { .. } | Expr::Variable(_) | Expr::Extent(..)) => {}
             Self::Expr(Expr::Element(access)) => {
-                exprs(&mut access.run.iter().flat_map(|run| run.header()).chain(&access.subscripts))
+                if let Some(run) = &access.run {
+                    exprs(&mut run.header());
+                }
+                exprs(&mut access.subscripts.iter());
             }
             Self::Expr(Expr::Unary(_, operand)) => visit(Node::Expr(operand)),
-            Self::Expr(Expr::Binary(left, _, right)) => exprs(&mut [&**left, right].into_iter()),
+            Self::Expr(Expr::Binary(left, _, right)) => {
+                visit(Node::Expr(left));
+                visit(Node::Expr(right));
+            }
             Self::Expr(Expr::Apply(apply)) => exprs(&mut apply.operands.iter()),
             Self::Expr(Expr::If { condition, then, otherwise }) => {
                 exprs(&mut [&**condition, then, otherwise].into_iter())

@@ -43,7 +43,7 @@ const DEEPEST_CALL: usize = 8;
 const MOST_ACCESSES: usize = 2000;
 const MOST_EXPRESSIONS: usize = 50_000;
 const MOST_SUBSCRIPTS: usize = 6;
-/// Each takes one more round of lowering.
+/// Each needs a guard.
 const MOST_UNTAKEN_ARMS: usize = 16;
 
 pub(crate) struct Lowered {
@@ -103,24 +103,26 @@ pub(crate) fn lower(
     loop {
         let mut lowerer = Lowerer::new(scope, options, &feedback, guesses);
         let body = lowerer.code(code);
-        let (failed_arm, has_read_pure) = (lowerer.arms.failed, lowerer.has_read_pure);
+        let (failed, has_read_pure) =
+            (std::mem::take(&mut lowerer.arms.failed), lowerer.has_read_pure);
+        if !failed.is_empty() && feedback.untaken_arms.len() + failed.len() <= MOST_UNTAKEN_ARMS {
+            feedback.untaken_arms.extend(failed);
+            continue;
+        }
         let shallower = if body.is_ok() { lowerer.resolve_depths() } else { Vec::new() };
         if !shallower.is_empty() {
             feedback.depths.extend(shallower);
             continue;
         }
-        match (body.and_then(|body| lowerer.finish(body)), failed_arm) {
-            (Err(_), Some(arm)) if feedback.untaken_arms.len() < MOST_UNTAKEN_ARMS => {
-                feedback.untaken_arms.insert(arm);
-            }
-            (Err(_), _) if has_read_pure => {
+        match body.and_then(|body| lowerer.finish(body)) {
+            Err(_) if has_read_pure => {
                 let pure_bodies = match feedback.pure_bodies {
                     PureBodies::Described => PureBodies::Inlined,
                     _ => PureBodies::Ignored,
                 };
                 feedback = Feedback { pure_bodies, ..Feedback::default() }
             }
-            (lowered, _) => return lowered,
+            lowered => return lowered,
         }
     }
 }

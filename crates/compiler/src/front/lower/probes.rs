@@ -4,6 +4,8 @@
 //! [typing code](crate::front::Source::typing). A `hint` ties a witness to an expression. A `demand` adds
 //! a *probe*: a test of a witness, such as `is_arithmetic()`, that must pass before the region runs.
 
+use std::collections::btree_map::Entry;
+
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::ToTokens;
 use syn::ExprMethodCall;
@@ -72,21 +74,21 @@ impl Lowerer<'_> {
 
     /// With such operands, an operator is the standard one, or one that is declared pure.
     pub(super) fn demand_arithmetic(&mut self, ty: TypeId) {
-        if self.source.arithmetic.insert(ty) {
-            let pure = self.is_of_pure_type(ty);
-            let test = code!(#ty.is_arithmetic() || #pure);
+        if let Entry::Vacant(place) = self.source.arithmetic.entry(ty) {
+            place.insert(self.source.probes.len());
+            let test = self.or_of_pure_type(ty, code!(#ty.is_arithmetic()));
             self.demand(ty, "is not a number or a `bool`, nor named in `pure(impl ..)`", test);
         }
     }
 
     pub(super) fn demand_pure_type(&mut self, ty: TypeId) {
-        let test = self.is_of_pure_type(ty);
+        let test = self.or_of_pure_type(ty, code!(false));
         self.demand(ty, "is not of a type that is named in `pure(impl ..)`", test);
     }
 
-    fn is_of_pure_type(&self, ty: TypeId) -> TokenStream {
+    fn or_of_pure_type(&self, ty: TypeId, test: TokenStream) -> TokenStream {
         let pure_types = &self.options.pure_types;
-        code!(#(#ty.is_or_refers_to(__cenju::Type::<#pure_types>::UNKNOWN) ||)* false)
+        code!(#test #(|| #ty.is_or_refers_to(__cenju::Type::<#pure_types>::UNKNOWN))*)
     }
 
     pub(super) fn demand_complex(&mut self, ty: TypeId) {
@@ -131,16 +133,16 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn demand_plain_clone(&mut self, ty: TypeId) {
-        let (pure, derived) = (self.is_of_pure_type(ty), self.derives(ty, &["Clone", "Copy"]));
-        let test = code!(#ty.has_plain_clone() || #derived || #pure);
+        let derived = self.derives(ty, &["Clone", "Copy"]);
+        let test = self.or_of_pure_type(ty, code!(#ty.has_plain_clone() || #derived));
         self.demand(ty, "has a `clone` that may do anything", test);
     }
 
     /// For `==` between a value of the type `ty` and a variant without fields.
     pub(super) fn demand_plain_comparison(&mut self, ty: TypeId, variant: TypeId) {
-        let (pure, derived) = (self.is_of_pure_type(ty), self.derives(ty, &["PartialEq"]));
-        let test = code!(#ty.is_same(#variant) && (#ty.is_arithmetic() || #ty.has_plain_variants() || #derived) || #pure);
-        self.demand(ty, "has an `==` that may do anything", test);
+        let derived = self.derives(ty, &["PartialEq"]);
+        let test = code!(#ty.is_same(#variant) && (#ty.is_arithmetic() || #ty.has_plain_variants()  || #derived));
+        self.demand(ty, "has an `==` that may do anything", self.or_of_pure_type(ty, test));
     }
 
     /// A test of whether it is a type of this file that derives all of `traits`.

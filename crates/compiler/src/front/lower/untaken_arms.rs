@@ -6,7 +6,7 @@ use syn::Token;
 use syn::punctuated::Punctuated;
 use syn::visit::{self, Visit};
 
-use super::Lowerer;
+use super::{Lowerer, MOST_UNTAKEN_ARMS, check_limit};
 use crate::front::syntax::{check_attributes, has_unknown_macro};
 use crate::ir::{Expr, Node, Stmt, VariableId, VariableKind};
 use crate::names::code;
@@ -15,8 +15,8 @@ use crate::refusal::Result;
 #[derive(Default)]
 pub(super) struct ArmState {
     met: usize,
-    /// The innermost arm around a refusal that could be left out.
-    pub(super) failed: Option<usize>,
+    /// The arms that this round has found it must leave out.
+    pub(super) failed: Vec<usize>,
 }
 
 impl Lowerer<'_> {
@@ -65,15 +65,28 @@ impl Lowerer<'_> {
             self.typing.extend(code!(if true { #arm; }));
             return Ok(None);
         }
-        lower(self).map(Some).inspect_err(|refusal| {
-            if may_be_untaken
-                && self.guesses.untaken_arms
-                && !refusal.is_limit
-                && self.can_be_typed(arm)
+        let (failures, operations) = (self.arms.failed.len(), self.open_operations);
+        match lower(self) {
+            // The round is spoilt, but goes on to find the other such arms.
+            Err(refusal)
+                if may_be_untaken
+                    && self.guesses.untaken_arms
+                    && !refusal.is_limit
+                    && self.can_be_typed(arm) =>
             {
-                self.arms.failed.get_or_insert(number);
+                self.arms.failed.truncate(failures);
+                self.arms.failed.push(number);
+                (self.arms.met, self.open_operations) = (number + 1, operations);
+                check_limit(
+                    self.feedback.untaken_arms.len() + failures + 1,
+                    MOST_UNTAKEN_ARMS,
+                    "the loop has",
+                    "arms that are not understood",
+                )?;
+                Ok(None)
             }
-        })
+            lowered => lowered.map(Some),
+        }
     }
 
     /// Whether an arm means the same in the typing code, which may be in another function.

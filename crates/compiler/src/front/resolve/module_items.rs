@@ -1,5 +1,6 @@
 //! The functions and types that the attribute can see: those of its `impl`, or of its `mod`.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
@@ -34,6 +35,7 @@ pub(crate) struct Function {
     pub(crate) owner: Option<ImplHeader>,
     /// How many of the items of the caller's blocks it can see too.
     pub(crate) visible_items: usize,
+    names: OnceCell<Vec<Ident>>,
 }
 
 /// The self type and the generics of an `impl` block.
@@ -67,7 +69,14 @@ impl ModuleItems {
     pub(crate) fn add(&mut self, item: &Item, visible_items: usize) {
         let function = |attrs, signature: &Signature, body: &Block, owner| {
             let (signature, body) = (signature.clone(), body.clone());
-            Rc::new(Function { attrs, signature, body, owner, visible_items })
+            Rc::new(Function {
+                attrs,
+                signature,
+                body,
+                owner,
+                visible_items,
+                names: OnceCell::new(),
+            })
         };
         if let Item::Struct(syn::ItemStruct { ident, .. })
         | Item::Enum(syn::ItemEnum { ident, .. }) = item
@@ -181,6 +190,12 @@ impl ModuleItems {
 }
 
 impl Function {
+    /// Every name in its signature and its body.
+    pub(crate) fn names(&self) -> &[Ident] {
+        let Self { signature, body, .. } = self;
+        self.names.get_or_init(|| names_in(quote::quote!(#signature #body)))
+    }
+
     pub(crate) fn result(&self) -> ApproxTy {
         match &self.signature.output {
             syn::ReturnType::Type(_, ty)

@@ -6,14 +6,16 @@ use syn::{Block, Type};
 use crate::names::{code, numbered};
 
 pub(crate) fn without_returns(body: Block, result: Option<&Type>) -> Block {
-    let body = as_branches(body);
-    let (mut jumps, mut rewritten) = (ReturnsToBreaks { count: 0 }, body.clone());
-    jumps.visit_block_mut(&mut rewritten);
+    let (mut body, mut jumps) = (as_branches(body), ReturnsToBreaks { count: 0 });
+    jumps.visit_block_mut(&mut body);
     if jumps.count == 0 {
         return body;
     }
     let (name, ty) = (numbered("returned", 0), result.iter());
-    syn::parse2(code!({ let #name #(: #ty)*; '__return: loop { #name = #rewritten; break '__return; } #name })).unwrap_or(body)
+    syn::parse2(
+        code!({ let #name #(: #ty)*; '__return: loop { #name = #body; break '__return; } #name }),
+    )
+    .unwrap_or(body)
 }
 
 /// Turns each `return` into a `break`.

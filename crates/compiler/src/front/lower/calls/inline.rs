@@ -28,7 +28,7 @@ struct Callee {
 
 impl Lowerer<'_> {
     pub(crate) fn can_inline(&self, function: &Function) -> Result<()> {
-        let Function { signature, owner, body, .. } = function;
+        let Function { signature, owner, .. } = function;
         let name = &signature.ident;
         check_attributes(&function.attrs).map_err(|refusal| {
             let reason = refusal.reason.replace("the loop contains", "it has");
@@ -41,7 +41,7 @@ impl Lowerer<'_> {
         let is_nameable = |owner: &ImplHeader| {
             owner.generics.is_empty() && syn::parse2::<Ident>(owner.ty.to_token_stream()).is_ok()
         };
-        let names = names_in(quote::quote!(#signature #body));
+        let names = function.names();
         let generics = &signature.generics;
         if generics.type_params().count() + generics.const_params().count() > 0
             || names.iter().any(|name| name == "impl")
@@ -53,7 +53,7 @@ impl Lowerer<'_> {
         if signature.asyncness.is_some() || matches!(receiver, Some(ReceiverKind::Typed(..))) {
             refuse!("the loop calls `{name}`, which is `async` or has an unusual receiver");
         }
-        self.check_items(name, &names, function.visible_items)
+        self.check_items(name, names, function.visible_items)
     }
 
     /// The callee uses `names`, and sees only the first few items of the caller's blocks.
@@ -134,8 +134,11 @@ impl Lowerer<'_> {
             owner: function.owner.clone(),
             callers: self.callers(name)?,
         };
-        let body =
-            syn::parse2(renamer.rename(function.body.to_token_stream())).map_err(|_| unparsed())?;
+        let body = match function.owner {
+            Some(_) => syn::parse2(renamer.rename(function.body.to_token_stream()))
+                .map_err(|_| unparsed())?,
+            None => function.body.clone(),
+        };
         let (body, has_value) = (without_returns(body, result.as_ref()), result.is_some());
         self.expand(Callee { parameters, has_value, result, body, frame }, &arguments, None)
     }

@@ -401,9 +401,9 @@ impl Lowerer<'_> {
     /// `whole` is the expression for the place after the step.
     fn projected(&mut self, lvalue: LValue, step: &str, whole: &syn::Expr) -> LValue {
         let spelling = lvalue.spelling.clone() + step;
-        let ty = self.place_types.get(&spelling).copied().unwrap_or_else(|| self.type_for(whole));
+        let ty =
+            self.place_types.get(&spelling).copied().unwrap_or_else(|| self.hinted_place(whole));
         self.place_types.insert(spelling.clone(), ty);
-        self.hint_place(ty, whole);
         LValue { ty: Some(ty), spelling, reference: None, ..lvalue }
     }
 }
