@@ -45,22 +45,39 @@ pub(crate) fn portable<D, A, R>(data: &D, argument: A, body: impl Fn(&D, A) -> R
 #[cfg(target_arch = "x86_64")]
 mod x86 {
     use std::arch::is_x86_feature_detected as has;
+    use std::sync::atomic::AtomicU8;
+    use std::sync::atomic::Ordering::Relaxed;
 
+    #[derive(Clone, Copy)]
     pub(super) enum Set {
         Baseline,
         Avx2,
         Avx512,
     }
 
-    #[inline(never)]
+    /// Each kernel asks at each call, so the answer is kept. Threads that race store the same one.
+    #[inline]
     pub(super) fn widest() -> Set {
-        match has!("avx2") && has!("fma") {
+        static FOUND: AtomicU8 = AtomicU8::new(u8::MAX);
+        match FOUND.load(Relaxed) {
+            0 => Set::Baseline,
+            1 => Set::Avx2,
+            2 => Set::Avx512,
+            _ => detect(&FOUND),
+        }
+    }
+
+    #[cold]
+    fn detect(found: &AtomicU8) -> Set {
+        let set = match has!("avx2") && has!("fma") {
             true if has!("avx512f") && has!("avx512vl") && has!("avx512dq") && has!("avx512bw") => {
                 Set::Avx512
             }
             true => Set::Avx2,
             false => Set::Baseline,
-        }
+        };
+        found.store(set as u8, Relaxed);
+        set
     }
 
     #[target_feature(enable = "avx2,fma,avx512f,avx512vl,avx512dq,avx512bw")]

@@ -60,13 +60,6 @@ impl IntoIterator for Iterations {
 /// If `SCALAR`, the optimiser neither vectorises nor unrolls its loop, and so compiles it quickly.
 pub struct Counter<const FALLS: bool, const SCALAR: bool>(Range<i64>);
 
-impl Counter<true, false> {
-    #[inline(always)]
-    pub fn one_by_one(self) -> Counter<true, true> {
-        Counter(self.0)
-    }
-}
-
 impl<const FALLS: bool, const SCALAR: bool> Iterator for Counter<FALLS, SCALAR> {
     type Item = Int;
 

@@ -175,7 +175,7 @@ fn containers() {
 #[test]
 fn operators_and_methods() {
     let expected = [
-        "own_operator: sequential: `stride` is not a number or a `bool`, nor named in `pure(impl ..)`",
+        "own_operator: sequential: `stride` is not a number or a `bool`",
         "own_len: sequential: a trait in this file has a method `len`",
         "own_method: sequential: the method `sqrt` may not be the standard library's",
     ];

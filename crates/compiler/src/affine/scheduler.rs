@@ -98,7 +98,18 @@ impl Scheduler {
         inside: impl FnOnce(&mut Self, Group<'a>) -> Built,
     ) -> Built {
         let (Extent { conditions, range }, index) = (extent(&group, row)?, self.indices.index());
-        let is_short = group.pieces.iter().all(|piece| piece.weight == 0.0);
+        // Both ends of a fringe move with the unrolled tiles, whose symbols are the latest.
+        let first = group.tiles.get(group.tiles.len() - group.tiny).map(|tile| tile.start);
+        let moves = |bounds: &[Vec<Poly>]| {
+            bounds
+                .iter()
+                .flatten()
+                .flat_map(Poly::symbols)
+                .any(|own| first.is_some_and(|first| own >= first))
+        };
+        let is_short = group.pieces.iter().all(|piece| piece.weight == 0.0)
+            && moves(&range.starts)
+            && moves(&range.ends);
         group.learn(range.facts(&index.into(), &index.into()).chain(conditions.clone()));
         group.enter_loop(row, index);
         let body = inside(self, group)?;

@@ -70,7 +70,8 @@ impl<'a> Scope<'a> {
             let header = within.is_none().then(|| self.header(inner));
             let range = within.map_or_else(|| LoopRange::of(bounds), Tile::range);
             let body = |scope: &Scope<'_>| scope.with_values(&[counter], || body(scope));
-            let run = self.counted_loop(counter.into(), &range, bounds.is_reversed, label, &body);
+            let adaptor = bounds.is_reversed.then(|| code!(.downwards()));
+            let run = self.counted_loop(counter.into(), &range, adaptor, label, &body);
             return code!(#header #run);
         }
         let (body, _) = emitter.declaring(&[Name::Value(counter)], || body(self));
@@ -125,7 +126,7 @@ impl<'a> Scope<'a> {
         &self,
         index: Symbol,
         range: &LoopRange,
-        is_reversed: bool,
+        adaptor: Option<TokenStream>,
         label: Option<TokenStream>,
         body: Iteration<'_>,
     ) -> TokenStream {
@@ -147,12 +148,9 @@ impl<'a> Scope<'a> {
             if windows.is_empty() { *self } else { Scope { windows, routes: &routes, ..*self } };
         let (body, _) = emitter.declaring(&[Name::Symbol(index)], || body(&scope));
         let ([start, end], name) = (emitter.ends(range), emitter.symbol(index));
-        let is_unrolled = matches!(index, Symbol::Counter(id) if emitter.model.is_unrolled(id));
-        let is_scalar = self.is_cold && !is_unrolled;
-        let adaptors =
-            [is_reversed.then(|| code!(.downwards())), is_scalar.then(|| code!(.one_by_one()))];
+
         if windows.is_empty() {
-            return code!(#label for #name in #start.to(#end) #(#adaptors)* { #body });
+            return code!(#label for #name in #start.to(#end) #adaptor { #body });
         }
         let opened = windows.iter().map(|Window { store, subscripts, step }| {
             let at_zero =
@@ -167,7 +165,7 @@ impl<'a> Scope<'a> {
         let cursors = (0..windows.len()).map(|number| numbered("window", number));
         code!(if let __Some(__span) = #start.to(#end).if_any() {
             __cenju::exclusive(unsafe { [#(#opened),*] }, #[inline(always)] |[#(#cursors),*]| {
-                #label for #name in __span #(#adaptors)* { #body }
+                #label for #name in __span #adaptor { #body }
             })
         })
     }

@@ -25,7 +25,7 @@ pub(super) struct Scope<'a> {
     pub(super) nest: Option<&'a Nest<'a>>,
     pub(super) functions: &'a [LeafFunction<'a>],
     pub(super) run: Option<&'a Run>,
-    /// Its loops are too short or too rare to be worth windows and vectors.
+    /// Its loops are too short or too rare to be worth windows.
     pub(super) is_cold: bool,
     /// Those of the innermost loop, and the accesses that go through them.
     pub(super) windows: &'a [Window],
@@ -94,8 +94,8 @@ impl<'a> Scope<'a> {
             Tree::Saving { saved, tile, body } => self.saving(saved, *tile, body),
             Tree::Nest(nest) => self.nest(nest),
             Tree::Loop { index, range, is_short, body } => {
-                let scope = Scope { is_cold: *is_short, ..*self };
-                scope.counted_loop(*index, range, false, None, &|scope| scope.trees(body))
+                let adaptor = is_short.then(|| code!(.one_by_one()));
+                self.counted_loop(*index, range, adaptor, None, &|scope| scope.trees(body))
             }
             Tree::When { cases, then, otherwise } => {
                 let cases = cases.iter().map(|naturals| {
