@@ -53,8 +53,12 @@ impl Host {
         name.unwrap_or("cenju")
     }
 
-    /// `None` if overflow is checked just when debug assertions are on.
+    /// `None` if overflow is checked just when debug assertions are on. Code that is printed may be
+    /// built in any way, so it is taken to be checked.
     pub(crate) fn checks_overflow(&self) -> Option<bool> {
+        if self.arguments.is_empty() {
+            return Some(true);
+        }
         let settings = self.values("-C").chain(self.values("--codegen")).filter_map(|value| {
             value.strip_prefix("overflow-checks").or(value.strip_prefix("overflow_checks"))
         });

@@ -8,7 +8,7 @@ use crate::region::team::Collective;
 /// One PE's part of a sum.
 ///
 /// Only `wrapped` leaves the PE. The rest serves a check that generated code makes with the user's
-/// own arithmetic, so where overflow is not checked the optimiser removes it and can use vectors.
+/// own arithmetic. Where overflow is not checked it stays 0, so that the loop can use vectors.
 pub struct PartialSum<T> {
     wrapped: T,
     exact: i128,
@@ -29,7 +29,7 @@ impl<T> Integer<T> {
 
     /// `term` is a `T` or a `&T`. `RISES` says that the loop never subtracts.
     #[inline(always)]
-    pub fn accumulate<const RISES: bool, Term>(
+    pub fn accumulate<const RISES: bool, const IS_CHECKED: bool, Term>(
         self,
         sum: &mut PartialSum<T>,
         sign: i8,
@@ -46,6 +46,9 @@ impl<T> Integer<T> {
         };
         sum.wrapped =
             self.to_value(self.to_int(&sum.wrapped) + self.to_int(term) * i64::from(sign));
+        if !IS_CHECKED {
+            return;
+        }
         sum.exact = sum.exact.wrapping_add(i128::from(sign).wrapping_mul(self.widen(term)));
         if self.is_signed() || !RISES {
             sum.least = sum.least.min(sum.exact);

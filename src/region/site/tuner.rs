@@ -7,7 +7,12 @@
 const SAMPLES: usize = 7;
 /// A trial ends after this many calls or this many nanoseconds.
 const LONGEST_TRIAL: (u32, f64) = (16, 1e6);
-/// Or once its second call is over, and it has lost this many nanoseconds.
+/// But a region that is behind the original code may go on for this many nanoseconds. Wide vector
+/// units that have been idle can run at a third of their speed for half as long.
+const WARM_UP: f64 = 400e3;
+/// The nanoseconds that timing a call adds around it.
+const TIMING: f64 = 125.0;
+/// Any trial ends once its second call is over, and it has lost this many nanoseconds.
 const GREATEST_LOSS: f64 = 200e3;
 
 /// A first trial is due once the others have run this many times as long as it may lose.
@@ -17,8 +22,8 @@ const PATIENCE: f64 = 400.0;
 /// Cores may come free at any time, so the team gets a trial sooner, if this many nanoseconds have
 /// also passed on the clock.
 const SOONER: (f64, f64) = (22.0, 70e6);
-/// What a trial loses at least, in nanoseconds, by being timed, or by waking the PEs.
-const LEAST_LOSS: [f64; 3] = [2e3, 2e3, 50e3];
+/// What a trial loses at least, in nanoseconds, by being timed, by warming up, or by waking the PEs.
+const LEAST_LOSS: [f64; 3] = [2e3, 20e3, 50e3];
 
 /// The nanoseconds by which timing a call blurs it.
 const BLUR: f64 = 10.0;
@@ -122,13 +127,17 @@ impl Tuner {
     /// A call has taken `time`. With those that were not timed since the last, it stands for `weight`.
     pub(super) fn record(&mut self, version: Version, call: &Call, time: f64, weight: f64) {
         let best = self.leader.and_then(|leader| self.time(leader, call));
+        let is_behind = self.handicapped(version, call) > best;
         let is_fresh = match self.trial.as_mut().filter(|trial| trial.version == version) {
             Some(trial) => {
                 (trial.calls, trial.time) = (trial.calls + 1, trial.time + time);
-                trial.loss += time - best.unwrap_or(time);
+                trial.loss += time + TIMING - best.unwrap_or(time);
                 let is_first = trial.calls == 1;
                 self.records[version as usize].loss = trial.loss;
-                if trial.calls == LONGEST_TRIAL.0
+                let may_be_cold = (version, self.leader) == (Alone, Some(Original))
+                    && is_behind
+                    && trial.time < WARM_UP;
+                if trial.calls >= LONGEST_TRIAL.0 && !may_be_cold
                     || trial.time > LONGEST_TRIAL.1
                     || !is_first && trial.loss > GREATEST_LOSS
                 {
@@ -263,6 +272,32 @@ mod tests {
         assert!(run(&mut tuner, &mut now, 1e9, busy) < 1.08 * 2e5);
         run(&mut tuner, &mut now, 80e6, idle);
         assert!(run(&mut tuner, &mut now, 50e6, idle) < 1.06 * 1e5);
+    }
+
+    #[test]
+    fn a_region_that_must_warm_up_takes_the_lead() {
+        let (mut tuner, mut now, mut warm_for, mut alone) = (Tuner::default(), 0.0, 0.0, 0);
+        for _ in 0..100_000 {
+            let call = Call {
+                size: 100.0,
+                may_run_original: true,
+                pes: 1,
+                favours_team: false,
+                meetings: 0.0,
+                now,
+            };
+            let version = tuner.choose(&call);
+            let time = match version {
+                Original => 400.0,
+                _ if warm_for < 220e3 => 640.0,
+                _ => 230.0,
+            };
+            tuner.record(version, &call, time, time);
+            (now, alone) = (now + time, alone + u32::from(version == Alone));
+            // Once they are warm, the units stay so through a short trial of the original.
+            warm_for = if version == Alone || warm_for >= 220e3 { warm_for + time } else { 0.0 };
+        }
+        assert!(alone > 70_000, "{alone}");
     }
 
     #[test]

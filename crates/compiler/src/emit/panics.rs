@@ -18,7 +18,7 @@ impl Emitter<'_> {
             return code!(true);
         }
         let is_debug = code!(__IS_DEBUG);
-        let is_checked = self.checks_overflow.map_or(is_debug.clone(), |is_on| code!(#is_on));
+        let is_checked = self.is_overflow_checked();
         let overflows = panics.overflows.difference(&panics.divisions).map(|&ty| witness(ty));
         let divisions = panics.divisions.iter().map(|&ty| witness(ty));
         let lists = panics.lists.iter().map(|(ty, least)| {
@@ -32,6 +32,11 @@ impl Emitter<'_> {
             .chain(divisions.map(|ty| code!(#ty.may_panic(true))))
             .chain(lists);
         tests.reduce(|all, own| code!(#all | #own)).map_or(code!(false), |any| code!((#any)))
+    }
+
+    /// A constant.
+    pub(super) fn is_overflow_checked(&self) -> TokenStream {
+        self.checks_overflow.map_or(code!(__IS_DEBUG), |is_on| code!(#is_on))
     }
 
     /// Begins a step, whose number is above those of the steps before it.

@@ -120,8 +120,9 @@ impl Scope<'_> {
             };
             code!(if false && __cenju::never() { let _ = #sum; })
         });
+        let is_checked = self.emitter.is_overflow_checked();
         Some(
-            code!({ let __term = #term; #typing #integer.accumulate::<#only_rises, _>(&mut #part, #sign, &__term); }),
+            code!({ let __term = #term; #typing #integer.accumulate::<#only_rises, { #is_checked }, _>(&mut #part, #sign, &__term); }),
         )
     }
 
