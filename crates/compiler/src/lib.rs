@@ -10,27 +10,22 @@ mod affine;
 mod analysis;
 #[cfg(test)]
 mod checker;
-
 mod derive;
 mod emit;
 mod file;
 mod front;
 mod host;
-
 mod ir;
 mod items;
 mod math;
 mod names;
-
 mod options;
 mod passes;
-
 mod refusal;
 mod regions;
 pub mod report;
 mod schedule;
 mod target;
-
 pub mod terms;
 #[cfg(test)]
 mod tests;

@@ -18,10 +18,9 @@
 //! The fast path computes every unchecked subscript from the model, never with the user's
 //! operators. No `unsafe` block encloses an expression of the user's, unless the user's own did.
 
+mod arrays;
 mod checked;
 mod elements;
-
-mod arrays;
 mod inspection;
 mod kernels;
 mod lints;

@@ -1,7 +1,7 @@
 //! Prints a schedule, a line for each node.
 
 use std::collections::BTreeSet;
-use std::fmt::{self, Write};
+use std::fmt::Write;
 
 use super::{
     Context, Distribution, Graph, LoopRange, Owner, Partition, Phase, Placement, Schedule, Sharing,
@@ -9,12 +9,6 @@ use super::{
 };
 use crate::ir::{Expr, Node, Stmt, VariableId};
 use crate::math::{Poly, Symbol};
-
-impl fmt::Display for Schedule<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.print(true))
-    }
-}
 
 impl Schedule<'_> {
     /// Unless it `is_whole`, it leaves out all that is inside a phase or in a nest's new order.

@@ -1,32 +1,35 @@
+mod architecture;
 mod decomposition;
 #[expect(dead_code, reason = "`tests/compiled` uses the rest")]
 mod generator;
 mod nests;
-mod schedules;
-
 mod random;
+mod schedules;
 mod tasks;
 
 use crate::analysis::Model;
 use crate::front::{Code, Guesses, Scope, lower};
+use crate::ir::Region;
 use crate::options::Options;
 use crate::refusal::Refusal;
 use crate::regions::Search;
 use crate::schedule::{Goal, Schedule};
 
-/// Plans the whole body of a function as one region.
+/// The whole body of a function, as one region.
+fn lowered(options: &str, function: &str) -> Result<Region, Refusal> {
+    let function: syn::ItemFn = syn::parse_str(function).unwrap();
+    let options = Options::parse(options.parse().unwrap(), crate::Host::default()).unwrap();
+    let scope = Scope::of(&function.sig, &function.block, Default::default(), None);
+    Ok(lower(Code::Stmts(&function.block.stmts), &scope, &options, Guesses::USUAL)?.region)
+}
+
 fn with_schedule<T>(
     options: &str,
     parameters: &str,
     body: &str,
     check: impl FnOnce(Schedule<'_>) -> T,
 ) -> Result<T, Refusal> {
-    let function: syn::ItemFn =
-        syn::parse_str(&format!("fn f({parameters}) {{ {body} }}")).unwrap();
-    let options = Options::parse(options.parse().unwrap(), crate::Host::default()).unwrap();
-    let scope = Scope::of(&function.sig, &function.block, Default::default(), None);
-    let region =
-        lower(Code::Stmts(&function.block.stmts), &scope, &options, Guesses::USUAL)?.region;
+    let region = lowered(options, &format!("fn f({parameters}) {{ {body} }}"))?;
     let model = Model::of(&region)?;
     let in_parts = model.with_parts(&region);
     let rating = |model| Search::for_loops(&region, model).parallel_loops();

@@ -2,20 +2,28 @@
 
 use super::with_schedule;
 use crate::report::describe;
+use crate::schedule::{Load, Trees};
 
-/// `expected` lists each transformation with its loop's counter.
+/// Each transformation with its loop's counter, and then each that was declined with its reason.
+fn outcome(options: &str, body: &str) -> Option<[String; 2]> {
+    let parameters =
+        "a: &mut A, b: &mut A, c: &mut A, n: N, m: N, steps: N, mut count: u32, mut sum: f64";
+    let region = with_schedule(options, parameters, body, |schedule| {
+        describe(&schedule, proc_macro2::Span::call_site()).1
+    })
+    .ok()?;
+    let done = region
+        .transformations
+        .iter()
+        .map(|own| format!("{} {}", own.kind, own.effect.split('`').nth(1).unwrap()));
+    let declined = region.declined.iter().map(|own| format!("{}: {}", own.kind, own.effect));
+    Some([Vec::from_iter(done).join(", "), Vec::from_iter(declined).join("; ")])
+}
+
 #[track_caller]
 fn check(body: &str, expected: &str) {
-    let parameters = "a: &mut A, b: &mut A, c: &mut A, n: N, m: N, steps: N";
-    let found = with_schedule("", parameters, body, |schedule| {
-        describe(&schedule, proc_macro2::Span::call_site()).1.transformations
-    });
-    let name = |done: &crate::report::Transformation| {
-        format!("{} {}", done.kind, done.effect.split('`').nth(1).unwrap())
-    };
-    let found = found.map(|all| Vec::from_iter(all.iter().map(name)).join(", "));
     let expected = Vec::from_iter(expected.split_whitespace()).join(" ");
-    assert_eq!(found.unwrap_or_else(|_| "sequential".to_owned()), expected);
+    assert_eq!(outcome("", body).as_ref().map_or("sequential", |[done, _]| done), expected);
 }
 
 #[test]
@@ -118,5 +126,70 @@ fn short_rows_and_gathers_keep_their_order() {
     check(
         "for i in 0..n { for j in 0..m { for q in 0..9 { a[i * m + j][q] = b[c[q] + j][q]; } } }",
         "block division i",
+    );
+}
+
+#[test]
+fn a_literal_trip_count_is_scheduled_like_a_variable() {
+    let sweeps = "for t in 0..N {
+        for i in 1..n - 1 { for j in 1..n - 1 { b[i][j] = a[i - 1][j] + a[i][j + 1]; } }
+        for i in 1..n - 1 { for j in 1..n - 1 { a[i][j] = b[i][j]; } }
+    }";
+    let product =
+        "for i in 0..n { for k in 0..N { for j in 0..n { c[i][j] += a[i][k] * b[k][j]; } } }";
+    for (body, wanted) in [(sweeps, "time tiling t"), (product, "unroll-and-jam k")] {
+        let [literal, variable] =
+            ["12", "steps"].map(|count| outcome("", &body.replace('N', count)).unwrap());
+        assert!(literal[0].contains(wanted), "{literal:?}");
+        assert_eq!(literal, variable);
+    }
+}
+
+#[test]
+fn a_counter_a_sum_or_a_break_does_not_cost_its_neighbours_their_tiling() {
+    for neighbour in [
+        "count += 1;",
+        "sum += a[i][0];",
+        "for q in 0..m { if a[i][q] < 0.0 { break; } c[i][0] += 1.0; }",
+    ] {
+        let body = format!(
+            "for i in 0..n {{ {neighbour} for j in 0..n {{ for k in 0..m {{ c[i][j] += a[i][k] * b[k][j]; }} }} }}"
+        );
+        let [done, _] = outcome("", &body).unwrap();
+        assert!(
+            done.contains("tiling j") && done.contains("unroll-and-jam k"),
+            "{neighbour} {done}"
+        );
+    }
+}
+
+#[test]
+fn distributed_regions_keep_tiling_fusion_and_balance() {
+    let done = |body| outcome("distributed", body).unwrap()[0].clone();
+    assert!(
+        done("for i in 0..n { for j in 0..n { for k in 0..m { c[i][j] += a[i][k] * b[k][j]; } } }")
+            .contains("tiling k")
+    );
+    assert!(
+        done("for i in 0..n { b[i] = 2.0 * a[i]; } for i in 0..n { c[i] = b[i] + a[i]; }")
+            .contains("fusion i")
+    );
+    let triangle = "for i in 0..n { for j in 0..i { a[i][j] = 1.0; } }";
+    let load = with_schedule("distributed", "a: &mut A, n: N", triangle, |schedule| {
+        schedule.context.space(schedule.trees.phases()[0].space().unwrap()).load
+    });
+    assert!(load.unwrap() == Load::Rising);
+}
+
+#[test]
+fn a_pass_that_declines_says_why() {
+    let declined = |body| outcome("", body).unwrap()[1].clone();
+    assert_eq!(
+        declined("for i in 0..n { for j in 0..m { a[i][j] = b[i][j]; } }"),
+        "tiling: the loop keeps its order: no other order would be a fifth faster"
+    );
+    assert_eq!(
+        declined("for j in 0..m { for i in 0..n { a[i][j] = b[c[i]][j]; } }"),
+        "tiling: the loop keeps its order: it may panic, so its order matters"
     );
 }

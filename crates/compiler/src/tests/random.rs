@@ -77,8 +77,9 @@ fn try_program(seed: u64, options: &str) -> Option<BTreeSet<&'static str>> {
     let body = program(seed);
     let kinds = super::with_schedule(options, PARAMETERS, &body, |schedule| {
         let verdicts: Result<Vec<_>, _> = verdicts_on(&schedule).into_iter().collect();
-        let verdicts =
-            verdicts.unwrap_or_else(|fault| panic!("seed {seed}: {fault}\n{body}\n{schedule}"));
+        let verdicts = verdicts.unwrap_or_else(|fault| {
+            panic!("seed {seed}: {fault}\n{body}\n{}", schedule.print(true))
+        });
         let (_, report) = describe(&schedule, proc_macro2::Span::call_site());
         let kinds = (report.transformations.iter().map(|done| done.kind))
             .chain(report.synchronisations.iter().map(|meeting| meeting.kind))

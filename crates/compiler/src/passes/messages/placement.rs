@@ -75,12 +75,8 @@ impl Placer<'_> {
     /// `outer` affine loops are around `steps`.
     fn sequence(&mut self, steps: &mut Vec<Tree<'_>>, state: &mut State, outer: usize) {
         for mut step in std::mem::take(steps) {
-            if let Tree::Fused { space, mut body } = step {
-                self.sequence(&mut body, state, outer);
-                steps.extend(fused_between_transfers(space, body));
-                continue;
-            }
             let transfers = match &step {
+                Tree::Fused { body, .. } => self.before_fused(body, state, outer),
                 Tree::For { source: inner, body, .. } => {
                     self.before_loop(inner, body, state, outer)
                 }
@@ -89,6 +85,11 @@ impl Placer<'_> {
             let is_needed = |transfer: &Transfer| !transfer.messages.is_empty();
             steps.extend(transfers.into_iter().filter(is_needed).map(Tree::Transfer));
             match &mut step {
+                Tree::Fused { space, body } => {
+                    self.sequence(body, state, outer);
+                    steps.extend(fused_between_transfers(*space, std::mem::take(body)));
+                    continue;
+                }
                 Tree::For { source: inner, body, .. } => {
                     // The state allows for any number of iterations, and for any part of one.
                     let is_affine = self.model.bounds.contains_key(&inner.counter);
@@ -134,6 +135,28 @@ impl Placer<'_> {
         reads.retain(|read| !self.hoisted.contains(&read.id));
         let wants = reads.into_iter().filter_map(|read| self.want(step, read, outer));
         [claim(layouts, state), fetch(wants, state)]
+    }
+
+    /// What can be done before the first of some fused phases, so that it does not come between them.
+    fn before_fused(&self, body: &[Tree<'_>], state: &mut State, outer: usize) -> [Transfer; 2] {
+        let mut layouts = BTreeMap::new();
+        for phase in body.phases() {
+            for array in self.written(phase) {
+                layouts.entry(array).or_insert(&phase.layouts[&self.region[array].class]);
+            }
+        }
+        let wants = body.iter().flat_map(|step| {
+            let is_steady = |read: &&ArrayRef| {
+                !layouts.contains_key(&read.array) && !self.hoisted.contains(&read.id)
+            };
+            reads(step, self.model)
+                .0
+                .into_iter()
+                .filter(is_steady)
+                .filter_map(|read| self.want(step, read, outer))
+        });
+        let fetch = fetch(wants, state);
+        [claim(Vec::from_iter(layouts), state), fetch]
     }
 
     /// Does once, before a loop, what each of its iterations would do alike.
