@@ -14,8 +14,8 @@ use super::patterns::RValue;
 use super::{DEEPEST_LOOP, Lowerer, check_limit};
 use crate::front::resolve::{ApproxTy, is_same_hygiene};
 use crate::front::syntax::{
-    as_match, assignment_symbol, check_attributes, extends_temporary, is_place, quoted, split_type,
-    unbracketed, ungrouped,
+    as_match, as_name, assignment_symbol, check_attributes, extends_temporary, is_place, quoted,
+    split_type, unbracketed, ungrouped,
 };
 use crate::ir::{
     Apply, Expr, Form, Loop, Node, Number, Operator, Stmt, Usage, VariableId, VariableKind,
@@ -390,6 +390,9 @@ impl Lowerer<'_> {
             }
             false => code!(#whole;),
         });
+        // Both arms of a branch run here, so some versions of rustc would find a value that is never read.
+        self.typing
+            .extend(as_name(target).filter(|_| symbol == "=").map(|name| code!(let _ = #name;)));
         let operator = match is_plain {
             true => Operator { symbol, token: self.intern(operator) },
             false => self.written_operator(symbol, operator, target.span(), Some(ty)),
