@@ -74,6 +74,11 @@ twins! {
         for i in (0..a.len()).rev() { for j in 0..i { a[i] += table[places[i]] + j as i64; } }
     }
 
+    pub fn backwards_and_fused(places: &[usize], table: &[i64], a: &mut [f64], b: &mut [f64]) {
+        for i in (0..a.len()).rev() { a[i] = table[places[i]] as f64; }
+        for i in 0..a.len() { b[i] = 2.0 * a[i]; }
+    }
+
     pub fn one_after_another(places: &[usize], table: &[i64], a: &mut [i64], b: &mut [i64]) {
         for i in 0..a.len() { a[i] = table[places[i]]; }
         for i in 0..a.len() { b[i] = a[i] / b[i]; }
@@ -286,6 +291,11 @@ fn the_earliest_wins() {
         same_panic!([0; 90], |a| backwards(&places::<90>(), &table, a));
         let late = std::array::from_fn::<_, 9000, _>(|i| if i == 8999 { 7 } else { 0 });
         same_panic!([[0; 9000]; 2], |[a, b]| one_after_another(&late, &table, a, b));
+        let mut two = vec![0; 30_000];
+        (two[10], two[2500]) = (11, 22);
+        same_panic!([vec![0.0; 30_000], vec![0.0; 30_000]], |[a, b]| backwards_and_fused(
+            &two, &table, a, b
+        ));
         let mut a = [0; 40];
         a[39] = 1;
         same_panic!({ a }, |a| in_time(usize::MAX >> 20, &[1, 2, 5], a));

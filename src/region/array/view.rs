@@ -1,6 +1,6 @@
 //! A PE's way to the elements of an array that all PEs share.
 //!
-//! The `unsafe fn`s here share one contract, which the compiler's plan and guards fulfil:
+//! The `unsafe fn`s here share one contract, which the compiler's schedule and guards fulfil:
 //!
 //! 1. Each subscript is within the view's extent in its dimension.
 //! 2. While the result is in use, no other PE writes those elements, nor reads them if they are
@@ -115,6 +115,14 @@ impl<'a, L: Layout<DEPTH>, const DEPTH: usize, const WRITE: bool> View<'a, L, DE
         self.0.extents[dimension]
     }
 
+    #[inline(always)]
+    pub(super) fn debug_assert_has(self, subscripts: [Int; DEPTH]) {
+        debug_assert!(
+            (0..DEPTH).all(|level| (subscripts[level].0 as usize) < self.0.extents[level]),
+            "a guard is missing"
+        );
+    }
+
     /// The size of all the elements. It saturates.
     #[inline(always)]
     pub fn bytes(self) -> usize {
@@ -161,10 +169,7 @@ impl<'a, L: Layout<DEPTH>, const DEPTH: usize, const WRITE: bool> View<'a, L, DE
     /// Rules 1 and 3.
     #[inline(always)]
     pub unsafe fn pointer<T: ?Sized>(self, _: Type<T>, subscripts: [Int; DEPTH]) -> *mut T {
-        debug_assert!(
-            (0..DEPTH).all(|level| (subscripts[level].0 as usize) < self.0.extents[level]),
-            "a guard is missing"
-        );
+        self.debug_assert_has(subscripts);
         // SAFETY: by rule 1 there is such an element, and by rule 3 the pointers are of one type.
         unsafe { retype(L::locate(&self.0, subscripts)) }
     }

@@ -43,8 +43,10 @@ impl<'a, L: Layout<DEPTH>, const DEPTH: usize> View<'a, L, DEPTH, true> {
     ) -> Window<'a> {
         let first = origin[DEPTH - 1] + if step < 0 { end - 1 } else { start } * step;
         let length = if step == 0 { Int(1) } else { end - start };
-        debug_assert!(first + length <= self.extent(DEPTH - 1), "a guard is missing");
+        origin[DEPTH - 1] = first + length - 1;
+        self.debug_assert_has(origin);
         origin[DEPTH - 1] = first;
+        self.debug_assert_has(origin);
         // SAFETY: by rule 1 there is such an element.
         let address = unsafe { L::locate(&self.0, origin) }.cast();
         let size = (length.0 as usize).wrapping_mul(size_of::<L::Element>());
@@ -85,6 +87,7 @@ impl<'a, L: Layout<DEPTH>, const DEPTH: usize> Through<'a, L, DEPTH> {
 
     #[inline(always)]
     unsafe fn pointer<T: ?Sized>(self, ty: Type<T>, subscripts: [Int; DEPTH]) -> *mut T {
+        self.0.debug_assert_has(subscripts);
         match self {
             // SAFETY: the element is that far into the window, and by rule 3 the pointers are of one type.
             Self(_, Cursor(Some((start, first)))) => unsafe {

@@ -24,8 +24,8 @@ pub fn declined(function: &str, reason: &str) {
     }
 }
 
-/// Calls `body` on the PEs that `invocation` has chosen, and returns the first one's result unless that
-/// is empty. The earliest panic goes on in the caller.
+/// Calls `body` on the PEs that `invocation` has chosen, and returns the first one's result, or `None`
+/// if that has no size. The earliest panic goes on in the caller.
 #[inline]
 pub fn enter<R: Send>(
     invocation: &mut Invocation,

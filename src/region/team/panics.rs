@@ -41,7 +41,7 @@ struct Record {
     earliest: Option<(Position, usize)>,
     /// By PE. They are dropped by the caller, since a destructor is the user's code.
     payloads: Vec<(usize, Box<dyn Any + Send>)>,
-    /// By PE: the locations of panics that have left the hook unreported, for want of patience.
+    /// By PE: the locations of panics whose wait in the hook has timed out.
     unreported: Vec<(usize, String)>,
 }
 

@@ -144,7 +144,7 @@ fn cache_tile(
 ) -> Option<(VariableId, Found)> {
     let (piece, microkernel) = (&group.pieces[main], microkernels.first()?);
     let (leaf, open) = (piece.leaf, &piece.open);
-    let is_reused = |&id: &VariableId| leaf.uses.iter().any(|used| used.stands_still(id));
+    let is_reused = |&id: &VariableId| leaf.uses.iter().any(|used| used.is_invariant_in(id));
     let wants_all = match open.len() {
         0 | 1 => return None,
         2 => microkernel::transposes(leaf, microkernel, open),
@@ -182,7 +182,7 @@ pub(super) fn tile_size(piece: &Piece<'_>, counter: VariableId, microkernel: &Mi
             if leaf
                 .uses
                 .iter()
-                .any(|used| microkernel.is_packed(used) && !used.stands_still(counter)) =>
+                .any(|used| microkernel.is_packed(used) && !used.is_invariant_in(counter)) =>
         {
             16
         }

@@ -22,11 +22,11 @@ pub(crate) struct Group<'a> {
     pub(super) known: Vec<Poly>,
     /// Outermost first.
     pub(super) tiles: Vec<Tile>,
-    /// How many of the innermost of those are the tiny tiles of jammed loops.
+    /// How many of the innermost of those are the register tiles of jammed loops.
     pub(super) tiny: usize,
     /// The loops of the source that have been made again.
     pub(super) remade: Vec<VariableId>,
-    /// The locals that have been expanded, and the levels in `tiles` that it spans.
+    /// For each expanded local, the levels in `tiles` that its buffer spans.
     pub(super) buffers: BTreeMap<VariableId, Vec<usize>>,
     /// The same for the reads that have been packed.
     pub(super) panels: Vec<(AccessId, Vec<usize>)>,
@@ -45,7 +45,7 @@ pub(crate) struct Piece<'a> {
     pub(super) domain: Vec<Poly>,
     /// For each of the group's tiles: its row, and the counter that it keeps to a short range.
     pub(super) rows: Vec<(Poly, Option<VariableId>)>,
-    /// Pieces share a local's values only if they have the same `side` of each point that split them all.
+    /// Which side of each index-set split it is on. Pieces share a local only if their sides are equal.
     pub(super) side: usize,
     /// About how many instances it has in the whole nest.
     pub(crate) weight: f64,

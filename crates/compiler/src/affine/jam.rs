@@ -1,6 +1,6 @@
 //! Unroll-and-jam: copies of a leaf for a few iterations of outer loops share the innermost loop.
 //!
-//! The outer loops are tiled with tiny tiles. The *core* of a piece is the part of its innermost
+//! The outer loops are tiled with register tiles. The *core* of a piece is the part of its innermost
 //! range that all the iterations of such a tile have. What lies outside it, in a triangular nest,
 //! runs in plain loops, and takes most of the nest's dependences with it.
 
@@ -18,7 +18,7 @@ const MOST_PIECES: usize = 8;
 const MOST_FRINGES: usize = 4;
 const CANNOT_JAM: &str = "its outer loops cannot be unrolled into the innermost";
 
-/// One of the tiny tiles, as a piece sees it.
+/// One of the register tiles, as a piece sees it.
 struct Unrolled {
     level: usize,
     counter: VariableId,

@@ -7,7 +7,7 @@ use crate::schedule::{Leaf, MemoryUse};
 use crate::target::Target;
 
 /// Any change must win by this factor.
-const INERTIA: f64 = 1.08;
+const LEAST_SPEEDUP: f64 = 1.08;
 
 /// The copies of each of one or two counters, and of one whose copies hide a latency.
 const COPIES: i64 = 4;
@@ -33,14 +33,16 @@ impl Microkernel {
     ) -> Self {
         // A copy pays only if a tile uses it many times.
         let is_packable = |used: &MemoryUse| {
-            used.can_be_copied && jams.len() > 1 && jams.iter().any(|jam| used.stands_still(jam.0))
+            used.can_be_copied
+                && jams.len() > 1
+                && jams.iter().any(|jam| used.is_invariant_in(jam.0))
         };
-        let leaping = || leaf.uses.iter().filter(|used| used.leaps(inner));
+        let strided = || leaf.uses.iter().filter(|used| used.is_strided(inner));
         let is_vector = !is_carried
             && !leaf.is_scalar
             && !leaf.nodes().any(cost::has_calls)
-            && leaping().all(is_packable);
-        let packs = leaping().filter(|_| is_vector).filter_map(|used| used.access).collect();
+            && strided().all(is_packable);
+        let packs = strided().filter(|_| is_vector).filter_map(|used| used.access).collect();
         Self { inner, jams, packs, is_vector, cycles: 0.0 }
     }
 
@@ -94,8 +96,8 @@ pub(crate) fn microkernels(group: &Group<'_>, index: usize, may_jam: bool) -> Ve
                 let microkernel = Microkernel::new(leaf, inner, is_carried, jams);
                 let cycles =
                     estimate(leaf, &microkernel, is_carried, Target::MISS_IN_TILE).cycles();
-                let inertia = INERTIA.powi((changes + microkernel.packs.len()) as i32);
-                microkernels.push(Microkernel { cycles: cycles * inertia, ..microkernel });
+                let handicap = LEAST_SPEEDUP.powi((changes + microkernel.packs.len()) as i32);
+                microkernels.push(Microkernel { cycles: cycles * handicap, ..microkernel });
             }
         }
     }
@@ -142,12 +144,12 @@ pub(crate) fn in_source_order(group: &Group<'_>, counts: impl Fn(&Leaf<'_>) -> b
     loops.map(cycles).sum()
 }
 
-/// Whether some access leaps in `inner`, and walks along a line only in a loop further out.
+/// Whether some access is strided in `inner`, and has unit stride only in a loop further out.
 pub(super) fn transposes(leaf: &Leaf<'_>, microkernel: &Microkernel, open: &[VariableId]) -> bool {
     leaf.uses
         .iter()
-        .filter(|used| used.leaps(microkernel.inner))
-        .any(|used| open.iter().any(|&outer| used.walks_along(outer)))
+        .filter(|used| used.is_strided(microkernel.inner))
+        .any(|used| open.iter().any(|&outer| used.has_unit_stride(outer)))
 }
 
 fn has_loops(leaf: &Leaf<'_>) -> bool {
@@ -159,11 +161,14 @@ fn estimate(leaf: &Leaf<'_>, microkernel: &Microkernel, is_carried: bool, miss: 
     let copies = |counts: &dyn Fn(VariableId) -> bool| {
         jams.iter().filter(|(id, _)| counts(*id)).map(|(_, copies)| *copies as f64).product::<f64>()
     };
-    let memory = leaf.uses.iter().filter(|used| !used.stands_still(inner)).map(|used| {
+    let memory = leaf.uses.iter().filter(|used| !used.is_invariant_in(inner)).map(|used| {
         let cycles = if used.is_write { Target::LOAD + Target::STORE } else { Target::LOAD };
-        let lines = copies(&|id| used.stands_still(id) || used.walks_along(id));
-        cycles / copies(&|id| used.stands_still(id))
-            + if used.leaps(inner) && !used.strolls(inner, &leaf.counters) && !is_vector {
+        let lines = copies(&|id| used.is_invariant_in(id) || used.has_unit_stride(id));
+        cycles / copies(&|id| used.is_invariant_in(id))
+            + if used.is_strided(inner)
+                && !used.has_small_stride(inner, &leaf.counters)
+                && !is_vector
+            {
                 miss / lines
             } else {
                 0.0
@@ -173,12 +178,12 @@ fn estimate(leaf: &Leaf<'_>, microkernel: &Microkernel, is_carried: bool, miss: 
     let work = memory.max(arithmetic) + memory.min(arithmetic) * (1.0 - Target::OVERLAP);
     let writes = || leaf.uses.iter().filter(|used| used.is_write);
     let is_streamed = |used: &&MemoryUse| {
-        let moving = leaf.counters.iter().filter(|&&id| !used.stands_still(id)).count();
-        used.walks_along(inner) && (2..leaf.counters.len()).contains(&moving)
+        let moving = leaf.counters.iter().filter(|&&id| !used.is_invariant_in(id)).count();
+        used.has_unit_stride(inner) && (2..leaf.counters.len()).contains(&moving)
     };
     let streams =
         if miss == Target::MISS { leaf.uses.iter().filter(is_streamed).count() } else { 0 };
-    let chains = copies(&|id| !writes().any(|used| used.stands_still(id)));
+    let chains = copies(&|id| !writes().any(|used| used.is_invariant_in(id)));
     Cycles {
         throughput: (if is_vector { work / Target::LANES } else { work })
             + streams as f64 * Target::STREAM,

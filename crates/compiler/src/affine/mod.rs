@@ -1,4 +1,4 @@
-//! Finds new orders for a nest of affine loops. The passes `wavefront`, `tile` and `time_tile` ask it.
+//! Finds new orders for a nest of affine loops. Several passes ask it.
 //!
 //! ```text
 //! scop, edges   what can move, and what must keep its order          (runs, values)
@@ -29,7 +29,8 @@ mod values;
 
 use crate::analysis::{Panics, Roles};
 use crate::ir::{Loop, VariableId};
-use crate::schedule::{Context, Nest, Sharing, Tree};
+use crate::schedule::{Context, Nest, Sharing, Tile, Tree};
+use crate::target::Target;
 use scop::Scop;
 
 pub(crate) use group::Group;
@@ -39,7 +40,7 @@ pub(crate) use scheduler::Scheduler;
 pub(crate) type Reasoned<T> = Result<T, &'static str>;
 
 /// A nest that `order` has made of a loop, still without its fallback. `roles` says which of the
-/// variables that the loop assigns are reductions. The uses of each other keep their order.
+/// variables that the loop assigns are reductions. The uses of the others keep their order.
 pub(crate) fn restructure<'r>(
     root: &'r Loop,
     roles: &Roles,
@@ -74,6 +75,30 @@ pub(crate) fn restructure<'r>(
         is_vectorised,
         minimum_trips,
         changes,
+    })
+}
+
+/// A faster order for all of a loop, or for the iterations `within` a tile.
+pub(crate) fn reorder<'r>(
+    root: &'r Loop,
+    within: Option<Tile>,
+    roles: &Roles,
+    context: &mut Context<'r>,
+) -> Reasoned<Nest<'r>> {
+    const NO_GAIN: &str = "no other order would be a fifth faster";
+    restructure(root, roles, context, |scheduler, mut group| {
+        require(group.scop.swaps.is_empty(), "it swaps arrays")?;
+        let goal = Target::WORTHWHILE * microkernel::in_source_order(&group, |_| true);
+        // Without a single leaf that could be faster, no tree need be built.
+        let best = |piece: usize| {
+            group.pieces[piece].weight * microkernel::microkernels(&group, piece, true)[0].cycles
+        };
+        require((0..group.pieces.len()).map(best).sum::<f64>() < goal, NO_GAIN)?;
+        within.inspect(|&tile| group.restrict(tile));
+        let trees = scheduler.arrange(group)?;
+        require(scheduler.cycles < goal, NO_GAIN)?;
+        let has_iterations = within.map(|tile| &tile.length() + -1);
+        Ok((Tree::when(Vec::from_iter(has_iterations), trees), Sharing::OnePe))
     })
 }
 

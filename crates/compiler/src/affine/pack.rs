@@ -70,7 +70,7 @@ fn dimensions(
 ) -> Option<(Vec<VariableId>, Vec<usize>)> {
     let used = piece.leaf.uses.iter().find(|used| used.access == Some(read))?;
     let (mut counters, still): (Vec<_>, Vec<_>) =
-        piece.open.iter().partition(|&&id| !used.stands_still(id));
+        piece.open.iter().partition(|&&id| !used.is_invariant_in(id));
     counters.sort_by_key(|&id| id == inner);
     let level =
         |&id: &VariableId| piece.tile_of(id).filter(|&level| !piece.rows[level].0.has_any(&still));

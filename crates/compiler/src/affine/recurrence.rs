@@ -19,7 +19,7 @@ pub(super) fn period(group: &Group<'_>) -> Option<Period> {
     let row = group.scop.rising(group.scop.root);
     let carried = || group.links.iter().filter(|link| link.edge.carrier == Some(group.scop.root));
     let distances: Vec<_> = carried().map(|link| link.edge.distance(&row, &row)).collect();
-    // Parameters are small, and so is any gentle form in them.
+    // Parameters are bounded, so a linear form with small coefficients cannot overflow.
     let is_small = |distance: &Poly| distance.is_invariant() && distance.is_gentle();
     distances.iter().all(is_small).then_some(())?;
 

@@ -30,7 +30,7 @@ impl Scheduler {
         Self { indices, ..Self::default() }
     }
 
-    /// Records what happens to a loop of the source, unless that is only at the fringe of a tile.
+    /// Records what happens to a loop of the source, unless that is only at the edge of a tile.
     pub(super) fn note(&mut self, piece: &Piece<'_>, counter: VariableId, change: Change) {
         self.changes.extend((piece.weight > 0.0).then_some((counter, change)));
     }

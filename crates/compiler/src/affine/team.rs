@@ -21,7 +21,7 @@ const COLUMNS: i64 = 64;
 /// The same if neighbours write the same rows again and again, and so take each other's cache lines.
 const COLUMNS_OF_SHARED_ROWS: i64 = 256;
 
-/// A stage and a step, if each column is a whole line of a solid.
+/// A stage and a step, if each column is a whole line of a 3-D array.
 const THICK_TILE: [i64; 2] = [8, 8];
 
 /// Components that the PEs share in one way, with no barrier among them.
@@ -180,7 +180,7 @@ impl Scheduler {
         self.note(piece, first, Change::Tiling(size));
         self.note(piece, second, Change::Tiling(width));
         let rewrites = piece.open.len() > 2
-            && piece.leaf.uses.iter().any(|used| used.is_write && used.walks_along(second));
+            && piece.leaf.uses.iter().any(|used| used.is_write && used.has_unit_stride(second));
         let least = match (is_thick, rewrites) {
             (true, _) => width,
             (_, true) => COLUMNS_OF_SHARED_ROWS,
@@ -245,7 +245,7 @@ fn has_thick_columns(piece: &Piece<'_>, pipeline: [VariableId; 2], model: &Model
         piece.open.iter().filter(|id| !pipeline.contains(id) && !model.is_unrolled(**id));
     lines.any(|&line| {
         piece.leaf.uses.iter().any(|used| {
-            used.is_write && pipeline.iter().chain([&line]).all(|&id| !used.stands_still(id))
+            used.is_write && pipeline.iter().chain([&line]).all(|&id| !used.is_invariant_in(id))
         })
     })
 }

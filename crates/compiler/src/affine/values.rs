@@ -153,18 +153,10 @@ pub(super) fn may_lend_state(root: &Loop, region: &Region) -> bool {
         };
         matches!(region[id].kind, VariableKind::Local | VariableKind::Bound(_))
             && root.nodes().any(|node| node.mentions(id) > 0)
-            && !root.nodes().any(|node| node.any(|node| declares(node, id)))
+            && !root.nodes().any(|node| node.declared().contains(&id))
             && (values.is_empty() || !values.iter().all(is_plain))
     };
     calls && region.variable_ids().any(may_hold_state)
-}
-
-fn declares(node: Node<'_>, id: VariableId) -> bool {
-    match node {
-        Node::Stmt(Stmt::Let { variable, .. }) => *variable == id,
-        Node::Expr(Expr::Match(_, arms)) => arms.iter().any(|arm| arm.variables.contains(&id)),
-        _ => false,
-    }
 }
 
 /// Whether it is a counter, a literal, or a copy of something that all PEs share.

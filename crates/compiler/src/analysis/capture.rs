@@ -70,17 +70,8 @@ impl<'a> Capture<'a> {
 
 fn free_variables(inner: &Loop) -> BTreeSet<VariableId> {
     let nodes = || inner.header().map(Node::Expr).chain(inner.nodes());
-    let mut free = BTreeSet::from_iter(nodes().flat_map(Node::variables));
-    for node in nodes() {
-        node.walk(&mut |node| match node {
-            Node::Stmt(Stmt::Let { variable, .. }) => _ = free.remove(variable),
-            Node::Expr(Expr::Match(_, arms)) => {
-                arms.iter().flat_map(|arm| &arm.variables).for_each(|id| _ = free.remove(id))
-            }
-            _ => {}
-        });
-    }
-    free
+    &BTreeSet::from_iter(nodes().flat_map(Node::variables))
+        - &nodes().flat_map(Node::declared).collect()
 }
 
 /// Whether the loop assigns the variable or a part of it anew, and so may have moved the old value.

@@ -75,17 +75,17 @@ pub(crate) fn simplify(guards: &mut Vec<Guard>) {
     // One that is reached more often may stand for one that is reached less.
     guards.sort_by_key(|guard| (guard.hazard, guard.reached.len()));
     for mut guard in std::mem::take(guards) {
-        let floors = Floors::of(&guard.reached);
+        let bounds = LowerBounds::of(&guard.reached);
         let is_reached =
             |other: &&Guard| other.reached.iter().all(|own| implies(&guard.reached, own));
         let passed = kept.iter().filter(is_reached).filter(|other| other.alternatives.len() == 1);
-        let facts = passed.flat_map(|other| &other.alternatives[0]).map(|own| floors.shift(own));
+        let facts = passed.flat_map(|other| &other.alternatives[0]).map(|own| bounds.shift(own));
         let facts = Vec::from_iter(facts.chain([Poly::default()]));
         for all in &mut guard.alternatives {
-            let mut shifted = Vec::from_iter(all.iter().map(|own| floors.shift(own)));
+            let mut shifted = Vec::from_iter(all.iter().map(|own| bounds.shift(own)));
             for place in (0..all.len()).rev() {
                 let own = shifted.remove(place);
-                match facts.iter().chain(&shifted).any(|fact| floors.is_natural(&(&own - fact))) {
+                match facts.iter().chain(&shifted).any(|fact| bounds.is_natural(&(&own - fact))) {
                     true => _ = all.remove(place),
                     false => shifted.insert(place, own),
                 }
@@ -118,9 +118,9 @@ impl Guard {
 }
 
 /// The least values of those symbols that are known not to be negative.
-struct Floors(BTreeMap<Symbol, i64>);
+struct LowerBounds(BTreeMap<Symbol, i64>);
 
-impl Floors {
+impl LowerBounds {
     fn of(naturals: &[Poly]) -> Self {
         let floor = |natural: &Poly| {
             let symbol = natural.symbols().next()?;

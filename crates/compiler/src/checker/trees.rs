@@ -33,12 +33,12 @@ impl<'a> Checker<'a> {
                 self.iterate(source, &mut |this| this.steps(body))?
             }
             Tree::For { source, body, .. } => self.divided(source, body)?,
-            Tree::If { condition, is_agreed, then, otherwise, .. } => {
-                if *is_agreed {
+            Tree::If { condition, is_broadcast, then, otherwise, .. } => {
+                if *is_broadcast {
                     self.run_on(1);
                 }
                 let holds = self.condition(condition)?;
-                if *is_agreed {
+                if *is_broadcast {
                     self.memory.barrier();
                 }
                 self.steps(if holds { then } else { otherwise })?;

@@ -138,9 +138,8 @@ pub(crate) fn region(
     let (witnesses, prologue, collective) =
         (emitter.witnesses(), emitter.prologue(), collective.iter());
     let may_panic = emitter.may_panic(lowered.region.nodes());
-    let location = site.tracks_caller.then(|| {
- code!(__cenju::guard(!__may_panic(), "the loop may panic, and the function has `#[track_caller]`")?;)
-});
+    let reason = "the loop may panic, and the function has `#[track_caller]`";
+    let location = site.tracks_caller.then(|| code!(__cenju::guard(!__may_panic(), #reason)?;));
     let (results, stores, value) = (emitter.result_names(), emitter.stores(), emitter.output());
     let collected = matches!(lowered.source.output, Some(Output::Collected(..)))
         .then(|| code!(let mut __collected = __cenju::std::vec::Vec::new();));
@@ -150,26 +149,26 @@ pub(crate) fn region(
     let keyword = lowered.source.has_unsafe_block.then(|| code!(unsafe));
     let stores = (!stores.is_empty()).then(|| code!(#allow #keyword { #stores }));
     let attempt = code! {
-               use #private::{self as __cenju, probes::*};
-    const __IS_DEBUG: ::core::primitive::bool = ::core::cfg!(debug_assertions);
-               #invocation
-               #witnesses
-               #collected
-               #allow
-               let __outcome = #keyword {
-                   // rustc infers types in unreachable code, but checks neither borrows nor moves there.
-                   // Behind `&&`, it does not warn of it either.
-                   if false && __cenju::never() { #typing }
-                   (|| {
-                       #prologue
-       // As a closure it takes up no memory, and so is a constant in each kernel too.
-       let __may_panic = move || #may_panic;
-       #location
-                       #run
-                       ::core::result::Result::<_, __cenju::Reason>::Ok((#(#results,)*))
-                   })()
-               };
-           };
+        use #private::{self as __cenju, probes::*};
+        const __IS_DEBUG: ::core::primitive::bool = ::core::cfg!(debug_assertions);
+        #invocation
+        #witnesses
+        #collected
+        #allow
+        let __outcome = #keyword {
+            // rustc infers types in unreachable code, but checks neither borrows nor moves there.
+            // Behind `&&`, it does not warn of it either.
+            if false && __cenju::never() { #typing }
+            (|| {
+                #prologue
+                // As a closure it takes up no memory, and so is a constant in each kernel too.
+                let __may_panic = move || #may_panic;
+                #location
+                #run
+                __Ok::<_, __cenju::Reason>((#(#results,)*))
+            })()
+        };
+    };
     Expansion {
         bindings: Vec::new(),
         attempt,

@@ -45,8 +45,8 @@ impl Emitter<'_> {
         reach(code!(__may_panic()), self.steps_emitted.get(), code!(__Int::FIRST))
     }
 
-    /// Whether a loop could go on for ever, or all but, on values that an earlier panic would have kept
-    /// from it.
+    /// Whether a loop might not end, on values that it sees only because an earlier statement has
+    /// panicked on another PE.
     pub(super) fn may_not_end(&self, inner: &Loop) -> bool {
         // It then panics itself before long.
         let is_along_array = |stmt: &Stmt| {

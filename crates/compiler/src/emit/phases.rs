@@ -140,7 +140,11 @@ impl<'a> Scope<'a> {
         };
         let size =
             STRIP[loops.iter().map(|inner| rolled(inner).unwrap_or(1)).fold(0, usize::max).min(2)];
-        let is_whole = emitter.may_panic(phases[1..].iter().map(|phase| Node::Stmt(phase.stmt)));
+        // Strips rise, so they keep the order of the first loop unless it runs backwards.
+        let keeps_order =
+            phases[0].divided().is_some_and(|own| !model.bounds[&own.counter].is_reversed);
+        let reordered = &phases[usize::from(keeps_order)..];
+        let is_whole = emitter.may_panic(reordered.iter().map(|phase| Node::Stmt(phase.stmt)));
         let (first, later) =
             (self.tree(&body[0]), Scope { is_fused: true, ..*self }.trees(&body[1..]));
         code!(for #block in #block.strips(#ends, #size, #is_whole) { #first #later })

@@ -8,9 +8,7 @@ use proc_macro2::TokenStream;
 use quote::ToTokens;
 
 use super::Emitter;
-use crate::ir::{
-    Access, AccessId, ArrayId, Brackets, Expr, Loop, Node, Stmt, VariableId, VariableKind,
-};
+use crate::ir::{Access, AccessId, ArrayId, Brackets, Expr, Loop, Node, VariableId, VariableKind};
 use crate::names::code;
 
 /// A subscript that is its loop's counter, plus a variable that the loop does not change.
@@ -73,6 +71,5 @@ impl Emitter<'_> {
 
 /// Whether the body declares or assigns the variable.
 fn changes(inner: &Loop, id: VariableId) -> bool {
-    let declares = |node| matches!(node, Node::Stmt(Stmt::Let { variable, .. }) if *variable == id);
-    inner.assigned().contains(&id) || inner.nodes().any(|node| node.any(declares))
+    inner.assigned().contains(&id) || inner.nodes().any(|node| node.declared().contains(&id))
 }

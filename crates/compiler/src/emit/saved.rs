@@ -38,15 +38,25 @@ impl<'a> Scope<'a> {
             .filter(|access| saved.reads.contains(&access.id));
         let queues = reads.map(|access| {
             let (reference, queue) = (&emitter.model.accesses[&access.id], queue(access.id));
-            let (view, ty, copyable) = (emitter.view(access.array), witness(access.element), copyable(access.element));
-            let subscripts = reference.subscripts.iter().flatten().map(|subscript| emitter.int(subscript));
-            let push = code!(__cenju::std::vec::Vec::push(&mut #queue, #copyable.copy(unsafe { #view.at(#ty, [#(#subscripts),*]) })););
+            let (view, ty, copyable) =
+                (emitter.view(access.array), witness(access.element), copyable(access.element));
+            let subscripts =
+                reference.subscripts.iter().flatten().map(|subscript| emitter.int(subscript));
+            let value = code!(#copyable.copy(unsafe { #view.at(#ty, [#(#subscripts),*]) }));
+            let push = code!(__cenju::std::vec::Vec::push(&mut #queue, #value););
             let counters = &reference.domain.counters[bounds.domain.counters.len() - 1..];
             let loops = counters.iter().rev().fold(push, |body, &counter| {
- let [start, end] = if counter == inner.counter { [code!(__tail.0), code!(__tail.1)] } else { emitter.range(counter) };
- let (name, downwards) = (emitter.symbol(counter), emitter.model.bounds[&counter].is_reversed.then(|| code!(.downwards())));
- code!(for #name in #start.to(#end) #downwards { #body })
-});
+                let [start, end] = if counter == inner.counter {
+                    [code!(__tail.0), code!(__tail.1)]
+                } else {
+                    emitter.range(counter)
+                };
+                let (name, downwards) = (
+                    emitter.symbol(counter),
+                    emitter.model.bounds[&counter].is_reversed.then(|| code!(.downwards())),
+                );
+                code!(for #name in #start.to(#end) #downwards { #body })
+            });
             code! {
                 let mut #queue = __cenju::std::vec::Vec::new();
                 #loops

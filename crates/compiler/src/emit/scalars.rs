@@ -82,7 +82,7 @@ impl Emitter<'_> {
         [open, close]
     }
 
-    /// Follows the code of `nodes`, of which the PEs have shared the loop `divided` or nothing in order.
+    /// Combines the PEs' scalars after `nodes`. `divided` is the shared loop, if there is one.
     pub(super) fn after<'n>(
         &self,
         roles: &Roles,

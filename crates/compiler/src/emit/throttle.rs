@@ -12,12 +12,17 @@ use crate::schedule::{Placement, Tree, Trees};
 impl Emitter<'_> {
     /// Whether a PE that has sat out some iterations can be told all that they have changed.
     pub(super) fn can_change_team(&self, inner: &Loop, body: &[Tree<'_>]) -> bool {
-        let is_around = |tree: &&Tree<'_>| matches!(tree, Tree::For { source, .. } if source.nodes().flat_map(Node::loops).any(|own| own.counter == inner.counter));
+        let is_around = |tree: &&Tree<'_>| match tree {
+            Tree::For { source, .. } => {
+                source.nodes().flat_map(Node::loops).any(|own| own.counter == inner.counter)
+            }
+            _ => false,
+        };
         !self.is_distributed()
             && (inner.range.is_none() || self.model.bounds.contains_key(&inner.counter))
             && inner.assigned().is_subset(&self.context.numbers)
             && body.steps().into_iter().any(Tree::synchronises)
-            // A barrier would drain a pipeline, and a graph's task_schedule is for the whole team.
+            // A barrier would drain a pipeline, and a task graph is scheduled for the whole team.
             && body.phases().iter().all(|phase| phase.placement != Placement::Relay)
             && body.graphs().is_empty()
             && !self.trees.steps().iter().any(is_around)
@@ -54,15 +59,15 @@ impl Scope<'_> {
         let steps = self.any_loop(inner, None, &|scope| {
             let body = body(scope);
             code! {
-             if __throttle.__cenju_is_due() {
-                 let __state = __throttle.__cenju_review(#state)?;
-                 #adopt
-                 if __throttle.__cenju_is_over() { break; }
-             }
-             if __throttle.__cenju_skips() { continue; }
-             let __pe = __throttle.__cenju_worker();
-             #(let #blocks = __pe.or_all(#blocks);)*
-             #body
+                if __throttle.__cenju_is_due() {
+                    let __state = __throttle.__cenju_review(#state)?;
+                    #adopt
+                    if __throttle.__cenju_is_over() { break; }
+                }
+                if __throttle.__cenju_skips() { continue; }
+                let __pe = __throttle.__cenju_worker();
+                #(let #blocks = __pe.or_all(#blocks);)*
+                #body
             }
         });
         code!({ let mut __throttle = __pe.throttle(); #steps __throttle.finish(#state)?; })

@@ -66,9 +66,9 @@ impl<'a> Scope<'a> {
             Tree::Stmt(stmt) => self.stmt(stmt),
             Tree::For { source, body, .. } if self.is_above_phases() => self.repeated(source, body),
             Tree::For { source, within, body, .. } => self.source_loop(source, *within, body),
-            Tree::If { condition, is_agreed, then, otherwise, .. } => {
+            Tree::If { condition, is_broadcast, then, otherwise, .. } => {
                 let start = self.is_above_phases().then(|| emitter.reach_next_step());
-                let condition = match (self.expr(condition), is_agreed) {
+                let condition = match (self.expr(condition), is_broadcast) {
                     (own, true) => code!(__cenju::agree(__pe, __pe.is_first() && #own)?),
                     (own, false) => own,
                 };

@@ -103,7 +103,7 @@ pub(crate) struct Variable {
     pub(crate) name: String,
     pub(crate) ty: TypeId,
     pub(crate) kind: VariableKind,
-    /// A guess from the source text. It steers the plan, which then checks it.
+    /// A guess from the source text. It steers the schedule, which then checks it.
     pub(crate) number: Option<Number>,
     pub(crate) span: Span,
 }

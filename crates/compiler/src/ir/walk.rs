@@ -119,18 +119,21 @@ impl<'a> Node<'a> {
 
     /// The variables that are changed below this node, but declared outside it.
     pub(crate) fn assigned(self) -> BTreeSet<VariableId> {
-        let (mut declared, mut assigned) = (BTreeSet::new(), BTreeSet::new());
-        self.walk(&mut |node| {
-            match node {
-                Node::Stmt(Stmt::Let { variable, .. }) => _ = declared.insert(*variable),
-                Node::Expr(Expr::Match(_, arms)) => {
-                    declared.extend(arms.iter().flat_map(|arm| &arm.variables))
-                }
-                _ => {}
+        let assigned: BTreeSet<_> = self.gather(|node| node.target()?.root());
+        if assigned.is_empty() { assigned } else { &assigned - &self.declared() }
+    }
+
+    /// The variables of the `let`s and the patterns at or below this node.
+    pub(crate) fn declared(self) -> BTreeSet<VariableId> {
+        let mut declared = BTreeSet::new();
+        self.walk(&mut |node| match node {
+            Node::Stmt(Stmt::Let { variable, .. }) => _ = declared.insert(*variable),
+            Node::Expr(Expr::Match(_, arms)) => {
+                declared.extend(arms.iter().flat_map(|arm| &arm.variables))
             }
-            assigned.extend(node.target().and_then(Expr::root));
+            _ => {}
         });
-        &assigned - &declared
+        declared
     }
 
     /// The variable that this very node changes, other than by assigning the whole of it.

@@ -137,9 +137,9 @@ impl<'r> Divergence<'r> {
 
     fn mark(&self, steps: &mut [Tree<'_>]) {
         for step in steps {
-            if let Tree::If { condition, is_agreed, .. } = step {
+            if let Tree::If { condition, is_broadcast, .. } = step {
                 let condition = Node::Expr(condition);
-                *is_agreed = self.covers(condition) || !condition.elements().is_empty();
+                *is_broadcast = self.covers(condition) || !condition.elements().is_empty();
             }
             step.blocks_mut().for_each(|block| self.mark(block));
         }

@@ -57,8 +57,22 @@ impl<'r> Outliner<'_, 'r> {
             | Tree::Graph(_)
             | Tree::Barrier(_)
             | Tree::Neighbours { .. }
-            | Tree::Transfer(_) => true,
-            _ => matches!(tree, Tree::OnFirst(_) | Tree::Saving { .. } | Tree::Nest(_)),
+            | Tree::Transfer(_)
+            | Tree::Fused { .. }
+            | Tree::OnFirst(_)
+            | Tree::Saving { .. }
+            | Tree::Nest(_) => true,
+            Tree::For { .. }
+            | Tree::If { .. }
+            | Tree::OnOwner(..)
+            | Tree::Loop { .. }
+            | Tree::When { .. }
+            | Tree::Expand { .. }
+            | Tree::Pack { .. }
+            | Tree::Copy { .. }
+            | Tree::Swapped { .. }
+            | Tree::Run(_)
+            | Tree::Kernel { .. } => false,
         };
         (!all.iter().any(involves_others)).then_some(())?;
         match *tree {

@@ -45,7 +45,7 @@ fn share<'r>(
 ) -> Reasoned<Nest<'r>> {
     let (model, phases) = (context.model, body.phases());
     require(!phases.iter().any(|phase| phase.regroups()), "its sums are regrouped")?;
-    // A wavefront through a solid fills and drains once, and one through each plane each time.
+    // One wavefront over a 3-D nest fills and drains once. One for each plane does so every time.
     let is_a_plane =
         |nest: &Nest<'_>| nest.is_wavefront() && model.writes_along(nest.root, root.counter);
     let teams = phases.iter().filter_map(|phase| phase.team()).filter(|nest| !is_a_plane(nest));

@@ -4,6 +4,8 @@
 
 use std::collections::BTreeMap;
 
+use std::collections::BTreeSet;
+
 use super::Outcome;
 use crate::analysis::{Capture, Model, dependence};
 use crate::ir::{Access, Loop, Node, Region, Stmt, Store, Usage, VariableId};
@@ -76,10 +78,10 @@ impl WindowFinder<'_> {
                 }
                 Tree::Loop { index, range, is_short, body } => {
                     known.extend(range.facts(&(*index).into(), &(*index).into()));
-                    if let Some(reaches) =
+                    if let Some(accesses) =
                         nest.filter(|_| !is_short).and_then(|nest| self.of_runs(body, nest))
                     {
-                        self.windows.insert(*index, windows(&reaches, *index, &known));
+                        self.windows.insert(*index, windows(&accesses, *index, &known));
                     }
                 }
                 Tree::Kernel { body, .. } => body.all().iter().for_each(|own| match own {
@@ -106,28 +108,31 @@ impl WindowFinder<'_> {
             && !inner.nodes().any(Node::swaps)
             && self.capture.may_borrow(inner);
         if is_fit {
-            let reaches = self.reaches(inner.nodes().collect(), inner.counter, &Poly::clone);
-            self.windows.insert(inner.counter.into(), windows(&reaches, inner.counter.into(), &[]));
+            let accesses = self.accesses(inner.nodes().collect(), inner.counter, &Poly::clone);
+            self.windows
+                .insert(inner.counter.into(), windows(&accesses, inner.counter.into(), &[]));
         }
     }
 
     /// If the trees are nothing but instances.
     fn of_runs(&self, trees: &[Tree<'_>], nest: &Nest<'_>) -> Option<Vec<LoopAccess>> {
-        let mut reaches = Vec::new();
+        let mut accesses = Vec::new();
         for tree in trees {
             let Tree::Run(run) = tree else { return None };
             let leaf = &nest.leaves[run.leaf];
             let assigns =
                 leaf.nodes().any(|node| !node.assigned().is_disjoint(&nest.root.assigned()));
             (!assigns || self.capture.may_borrow(nest.root)).then_some(())?;
-            reaches.extend(self.reaches(leaf.nodes().collect(), *leaf.counters.last()?, &|own| {
-                run.translate(own)
-            }));
+            accesses.extend(self.accesses(
+                leaf.nodes().collect(),
+                *leaf.counters.last()?,
+                &|own| run.translate(own),
+            ));
             for (&(id, usage), (_, slot)) in leaf.locals.iter().zip(&run.slots) {
                 let subscripts = Vec::from_iter(slot.iter().map(|own| Some(run.translate(own))));
                 let (coordinates, cases, is_sure_write) =
                     (subscripts.clone(), vec![Vec::new()], usage != Usage::Read);
-                reaches.push(LoopAccess {
+                accesses.push(LoopAccess {
                     store: Store::Local(id),
                     subscripts,
                     coordinates,
@@ -137,11 +142,11 @@ impl WindowFinder<'_> {
                 });
             }
         }
-        Some(reaches)
+        Some(accesses)
     }
 
     /// `nodes` are directly inside the source's loop of `counter`.
-    fn reaches(
+    fn accesses(
         &self,
         nodes: Vec<Node<'_>>,
         counter: VariableId,
@@ -151,7 +156,7 @@ impl WindowFinder<'_> {
         let translated =
             |polys: &[Option<Poly>]| polys.iter().map(|own| exact(own.as_ref()?)).collect();
         let borrowed = Vec::from_iter(nodes.iter().flat_map(|node| node.borrowed_arrays()));
-        let reach = |access: &Access| {
+        let describe = |access: &Access| {
             let reference = &self.model.accesses[&access.id];
             let cases = reference.domain.cases.iter();
             LoopAccess {
@@ -165,15 +170,15 @@ impl WindowFinder<'_> {
             }
         };
         let accesses = nodes.iter().flat_map(|node| node.elements());
-        accesses.filter(|access| self.region[access.array].is_written).map(reach).collect()
+        accesses.filter(|access| self.region[access.array].is_written).map(describe).collect()
     }
 }
 
-fn windows(reaches: &[LoopAccess], index: Symbol, known: &[Poly]) -> Vec<Window> {
+fn windows(accesses: &[LoopAccess], index: Symbol, known: &[Poly]) -> Vec<Window> {
     let other = |poly: &Poly| poly.substitute(index, &OTHER_INDEX.into());
-    let may_meet = |write: &LoopAccess, reach: &LoopAccess| {
+    let may_meet = |write: &LoopAccess, access: &LoopAccess| {
         let zeros =
-            dependence::gaps([write, reach].map(|own| [&own.coordinates, &own.subscripts]), other);
+            dependence::gaps([write, access].map(|own| [&own.coordinates, &own.subscripts]), other);
         let holds = |first: &[Poly], second: &[Poly]| {
             let mut naturals = Vec::new();
             let all =
@@ -182,7 +187,10 @@ fn windows(reaches: &[LoopAccess], index: Symbol, known: &[Poly]) -> Vec<Window>
             may_hold(&zeros, &naturals)
         };
         may_hold(&zeros, &[])
-            && write.cases.iter().any(|first| reach.cases.iter().any(|second| holds(first, second)))
+            && write
+                .cases
+                .iter()
+                .any(|first| access.cases.iter().any(|second| holds(first, second)))
     };
     let window = |write: &LoopAccess| {
         let subscripts: Vec<_> = write.subscripts.iter().cloned().collect::<Option<_>>()?;
@@ -191,22 +199,16 @@ fn windows(reaches: &[LoopAccess], index: Symbol, known: &[Poly]) -> Vec<Window>
         let is_apart = |own: &LoopAccess| {
             own.is_plain && (own.subscripts == write.subscripts || !may_meet(write, own))
         };
-        let mut same_store = reaches.iter().filter(|own| own.store == write.store);
+        let mut same_store = accesses.iter().filter(|own| own.store == write.store);
         (steps.all(|step| step == Some(0)) && same_store.all(is_apart)).then_some(Window {
             store: write.store,
             subscripts,
             step,
         })
     };
-    let mut seen = Vec::new();
-    let is_new = |own: &&LoopAccess| {
-        let key = (own.store, own.subscripts.clone());
-        !seen.contains(&key) && {
-            seen.push(key);
-            true
-        }
-    };
-    reaches
+    let mut seen = BTreeSet::new();
+    let is_new = |own: &&LoopAccess| seen.insert((own.store, own.subscripts.clone()));
+    accesses
         .iter()
         .filter(|own| own.is_sure_write)
         .filter(is_new)

@@ -263,7 +263,7 @@ impl Describer<'_> {
             Tree::Barrier(Some(accesses)) => self.ordering("barrier", *accesses),
             Tree::Graph(graph) => self.end_of(graph),
             Tree::Neighbours { cause, .. } => self.ordering("neighbour flags", *cause),
-            Tree::If { condition, is_agreed: true, .. } => {
+            Tree::If { condition, is_broadcast: true, .. } => {
                 let labels = Node::Expr(condition)
                     .accesses()
                     .into_iter()

@@ -21,7 +21,7 @@ pub(crate) fn footprints<'m>(
 ) -> (Vec<Footprint<'m>>, Vec<Footprint<'m>>) {
     let mut all: Vec<_> =
         step.alone().steps().into_iter().flat_map(|step| Footprint::of(step, model)).collect();
-    let after = if matches!(step, Tree::If { is_agreed: true, .. }) {
+    let after = if matches!(step, Tree::If { is_broadcast: true, .. }) {
         all.split_off(1)
     } else {
         Vec::new()
@@ -51,7 +51,7 @@ impl<'m> Footprint<'m> {
     pub(crate) fn of(step: &Tree<'_>, model: &'m Model) -> Vec<Self> {
         let phase = match step {
             Tree::Phase(phase) => phase,
-            Tree::If { condition, is_agreed: true, .. } => {
+            Tree::If { condition, is_broadcast: true, .. } => {
                 let references = references(model, &Node::Expr(condition).accesses());
                 return vec![Self { references, runner: Runner::First, is_relayed: [false; 2] }];
             }

@@ -49,24 +49,24 @@ impl<'r> Leaf<'r> {
     /// Whether every iteration of a loop uses the same elements, as one over time does.
     pub(crate) fn revisits_in(&self, counter: VariableId) -> bool {
         let mut elements = self.uses.iter().filter(|used| used.access.is_some()).peekable();
-        elements.peek().is_some() && elements.all(|used| used.stands_still(counter))
+        elements.peek().is_some() && elements.all(|used| used.is_invariant_in(counter))
     }
 }
 
 impl MemoryUse {
-    pub(crate) fn stands_still(&self, counter: VariableId) -> bool {
+    pub(crate) fn is_invariant_in(&self, counter: VariableId) -> bool {
         self.subscripts
             .iter()
             .all(|poly| poly.as_ref().is_some_and(|poly| !poly.has_counter(counter)))
     }
 
-    pub(crate) fn leaps(&self, counter: VariableId) -> bool {
-        !self.stands_still(counter) && !self.walks_along(counter)
+    pub(crate) fn is_strided(&self, counter: VariableId) -> bool {
+        !self.is_invariant_in(counter) && !self.has_unit_stride(counter)
     }
 
     /// Whether a loop takes it from each short row to the next, as in `points[i][0]`. One that is not
     /// affine is taken to do so, since no other order is known to be better for it.
-    pub(crate) fn strolls(&self, counter: VariableId, counters: &[VariableId]) -> bool {
+    pub(crate) fn has_small_stride(&self, counter: VariableId, counters: &[VariableId]) -> bool {
         let step = |poly: &Poly| poly.coefficient(counter).as_constant();
         match &self.subscripts[..] {
             all if all.contains(&None) => true,
@@ -79,7 +79,7 @@ impl MemoryUse {
     }
 
     /// Whether a loop takes it from each element to the one beside it.
-    pub(crate) fn walks_along(&self, counter: VariableId) -> bool {
+    pub(crate) fn has_unit_stride(&self, counter: VariableId) -> bool {
         matches!(step_along_row(&self.subscripts, counter), Some(-1 | 1))
     }
 }

@@ -78,7 +78,9 @@ impl Printer<'_> {
                     self.windows(source.counter.into())
                 )
             }
-            Tree::If { is_agreed, .. } => if *is_agreed { "if agreed" } else { "if" }.to_owned(),
+            Tree::If { is_broadcast, .. } => {
+                if *is_broadcast { "if agreed" } else { "if" }.to_owned()
+            }
             Tree::Phase(phase) => self.phase(phase),
             Tree::Fused { space, .. } => format!("fused in {}", self.space(*space)),
             Tree::Graph(graph) => graph

@@ -20,7 +20,7 @@ pub(crate) enum Tree<'r> {
         stmt: &'r Stmt,
         condition: &'r Expr,
         /// The first PE decides for all, which is also a barrier. Otherwise each decides alike.
-        is_agreed: bool,
+        is_broadcast: bool,
         then: Vec<Tree<'r>>,
         otherwise: Vec<Tree<'r>>,
     },
@@ -176,7 +176,7 @@ impl<'r> Tree<'r> {
             }
             Stmt::If { condition, then, otherwise } => {
                 let (then, otherwise) = (Self::all_of(then), Self::all_of(otherwise));
-                Self::If { stmt, condition, is_agreed: false, then, otherwise }
+                Self::If { stmt, condition, is_broadcast: false, then, otherwise }
             }
             _ => Self::Stmt(stmt),
         }
@@ -215,7 +215,7 @@ impl<'r> Tree<'r> {
     pub(crate) fn synchronises(&self) -> bool {
         match self {
             Self::Barrier(_) | Self::Graph(_) | Self::Neighbours { .. } => true,
-            Self::If { is_agreed, .. } => *is_agreed,
+            Self::If { is_broadcast, .. } => *is_broadcast,
             Self::Phase(phase) => phase.combines(),
             _ => false,
         }

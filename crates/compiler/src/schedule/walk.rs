@@ -23,7 +23,8 @@ macro_rules! children {
             Tree::Pack { fill, body, .. } => [Some(fill), Some(body)],
             Tree::Phase(phase) => [Some($($borrow)+ phase.body), None],
             Tree::Nest(nest) => [Some($($borrow)+ nest.fallback), Some($($borrow)+ nest.body)],
-            _ => [None, None],
+            Tree::Stmt(_) | Tree::Barrier(_) | Tree::Neighbours { .. } | Tree::Transfer(_)
+            | Tree::Copy { .. } | Tree::Run(_) => [None, None],
         }
         .into_iter()
         .flatten()

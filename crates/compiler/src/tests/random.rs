@@ -20,7 +20,7 @@ const TRANSFORMATIONS: &str = "DOPIPE, array expansion, array renaming, barrier 
 const TRANSFERS: &str = "array expansion, broadcast, copy, gather, grid division, halo, \
     redistribution, relay, scatter";
 
-/// Plans a program, lets `damage` change the schedule, and gives the checker's verdict at each size.
+/// Schedules a program, lets `damage` change the schedule, and gives the checker's verdict at each size.
 fn verdicts(body: &str, damage: impl Fn(&mut Schedule<'_>)) -> Vec<Result<bool, String>> {
     verdicts_under("", body, damage)
 }

@@ -247,3 +247,17 @@ fn limits() {
         "the loops are nested more than 10 deep",
     );
 }
+
+#[test]
+fn a_local_never_shares_a_witness_with_a_name_from_outside() {
+    for name in (0..8).map(|number| format!("v{number}")) {
+        let body = format!(
+            "for i in 0..n {{ let t = w[i]; let r = &{name}[1..][i]; out[i] = *r * t[1..][0]; }}"
+        );
+        let function = format!(
+            "#[cenju::parallel] fn f(n: usize, out: &mut [f64], {name}: &[f64], w: &[[T; 2]]) {{ {body} }}"
+        );
+        let (code, _) = crate::expand(syn::parse_str(&function).unwrap()).unwrap();
+        assert!(code.to_string().contains("`t[1 ..][0]` is not a number"), "{name}");
+    }
+}

@@ -36,9 +36,9 @@ pub(crate) struct Model {
     pub(crate) axes: BTreeMap<ArrayId, Vec<Axis>>,
     /// The types that it takes to be integers.
     pub(crate) integers: BTreeSet<TypeId>,
-    /// The meaning of each [`Symbol::Derived`](crate::poly::Symbol::Derived).
+    /// The meaning of each [`Symbol::Derived`](crate::math::Symbol::Derived).
     pub(crate) derived: BTreeMap<usize, Derived>,
-    /// The meaning of each [`Symbol::Invariant`](crate::poly::Symbol::Invariant).
+    /// The meaning of each [`Symbol::Invariant`](crate::math::Symbol::Invariant).
     pub(crate) invariants: BTreeMap<usize, (Invariant, Sort)>,
     /// The variables from outside the region that subscripts, bounds and conditions depend on.
     pub(crate) parameters: BTreeSet<VariableId>,

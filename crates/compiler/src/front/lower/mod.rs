@@ -109,6 +109,7 @@ pub(crate) fn lower(
             feedback.untaken_arms.extend(failed);
             continue;
         }
+        assert!(failed.is_empty() || body.is_err(), "a spoilt round must not become a region");
         let shallower = if body.is_ok() { lowerer.resolve_depths() } else { Vec::new() };
         if !shallower.is_empty() {
             feedback.depths.extend(shallower);

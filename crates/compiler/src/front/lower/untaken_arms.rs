@@ -60,7 +60,8 @@ impl Lowerer<'_> {
     ) -> Result<Option<Vec<Stmt>>> {
         let number = self.arms.met;
         self.arms.met += 1;
-        if may_be_untaken && self.feedback.untaken_arms.contains(&number) {
+        if may_be_untaken && self.feedback.untaken_arms.contains(&number) && self.can_be_typed(arm)
+        {
             // It may be all that tells the type of a local.
             self.typing.extend(code!(if true { #arm; }));
             return Ok(None);

@@ -114,8 +114,7 @@ fn scope_of(stmts: &mut [Stmt], id: VariableId) -> &mut [Stmt] {
 }
 
 fn declare(stmts: &[Stmt], id: VariableId) -> bool {
-    let is_let = |node| matches!(node, Node::Stmt(Stmt::Let { variable, .. }) if *variable == id);
-    stmts.iter().any(|stmt| Node::Stmt(stmt).any(is_let))
+    stmts.iter().any(|stmt| Node::Stmt(stmt).declared().contains(&id))
 }
 
 /// Whether `stmts` use the variable only in loops, each iteration of which assigns it first.

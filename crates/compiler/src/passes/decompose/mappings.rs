@@ -91,7 +91,7 @@ impl<'a, 'r> Choice<'a, 'r> {
     pub(super) fn follow(&mut self, class: ArrayId, layout: &Section, spaces: &Spaces) {
         let is_known =
             self.mappings.iter().any(|mapping| mapping.layouts.get(&class) == Some(layout));
-        if is_known || !self.may_have_cuts() || !layout.owners.is_empty() {
+        if is_known || !self.may_be_partitioned() || !layout.owners.is_empty() {
             return;
         }
         let loops =
@@ -130,7 +130,7 @@ impl<'a, 'r> Choice<'a, 'r> {
         self.mappings.push(Mapping { reads: self.reads(&[]), ..Mapping::default() });
     }
 
-    fn may_have_cuts(&self) -> bool {
+    fn may_be_partitioned(&self) -> bool {
         match self.phase.placement {
             _ if self.phase.regroups() => false,
             Placement::Team => false,
@@ -155,7 +155,7 @@ impl<'a, 'r> Choice<'a, 'r> {
         // In place, nothing but a short outermost loop is worth shorter rows.
         let spares_rows = !self.needs_owners() && model.trips(root.counter).is_none();
         let is_flat = || self.writes().all(|write| write.coordinates.len() < 3);
-        if !self.may_have_cuts()
+        if !self.may_be_partitioned()
             || self.phase.placement == Placement::Relay
             || spares_rows && is_flat()
         {
@@ -180,7 +180,7 @@ impl<'a, 'r> Choice<'a, 'r> {
         let is_restructured = || {
             let mut trial = Schedule::new(region, model, Goal::Loops).context;
             let tile = trial.indices.tile();
-            crate::passes::tile::reorder(root, Some(tile), &self.phase.scalars, &mut trial).is_ok()
+            crate::affine::reorder(root, Some(tile), &self.phase.scalars, &mut trial).is_ok()
         };
         if !self.needs_owners() && !directions.is_empty() && is_restructured() {
             return Vec::new();

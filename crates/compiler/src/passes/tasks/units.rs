@@ -22,7 +22,7 @@ struct Statement<'a> {
     is_heavy: bool,
 }
 
-/// One statement, and with a `let` of what is no number, all up to the last use of that.
+/// One statement. If it declares a local that is not a number, also all up to that local's last use.
 pub(super) struct Unit {
     pub(super) places: Range<usize>,
     /// Those that it declares or assigns, and that are not its own affair.

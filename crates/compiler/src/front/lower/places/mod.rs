@@ -107,7 +107,8 @@ impl LValue {
     }
 
     pub(crate) fn variable(id: VariableId, ty: Option<TypeId>) -> Self {
-        Self::new(Root::Value(Expr::Variable(id)), ty, format!("v{}", id.0))
+        // No name of the user's is spelt so.
+        Self::new(Root::Value(Expr::Variable(id)), ty, format!("%{}", id.0))
     }
 
     /// If it is nothing more than a path from outside.

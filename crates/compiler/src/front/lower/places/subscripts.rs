@@ -67,7 +67,10 @@ impl Lowerer<'_> {
         let (mut operands, mut left) = (BTreeSet::new(), vec![key]);
         while let Some(operand) = left.pop() {
             match unbracketed(operand) {
-                syn::Expr::Binary(binary) if is_polynomial(&binary.op) => {
+                // Each operator of the user's own may give another type.
+                syn::Expr::Binary(binary)
+                    if is_polynomial(&binary.op) && self.options.pure_types.is_empty() =>
+                {
                     left.extend([&*binary.left, &binary.right]);
                     operands.insert("+".to_owned());
                 }
