@@ -2,8 +2,8 @@
 //!
 //! A region is entered in four steps, any of which may refuse with a [`Reason`] and leave the
 //! work to the original code: learn the types ([`Type`]), choose the fastest version for this much
-//! [`Work`] ([`Invocation`]), borrow the arrays ([`Borrowed`]) and check the guards ([`Checked`], [`inspect`]).
-//! Then [`enter`] runs it.
+//! [`Work`] ([`Invocation`]), borrow the arrays ([`Borrowed`]) and check the guards ([`Checked`],
+//! [`inspect`]). Then [`enter`] runs it.
 //!
 //! Each method that generated code calls takes `self` by value, or has a name that begins with
 //! `__cenju`, so that no trait of the user's can take its place.

@@ -267,31 +267,28 @@ fn a_failure_ends_the_wait_for_a_turn() {
 }
 
 /// A time loop with a review before each step but the first, at which the team does as `orders` say.
-fn paced_steps(worker: Worker<'_>, cells: &[Plain], orders: &[bool]) -> Option<()> {
+fn throttled_steps(worker: Worker<'_>, cells: &[Plain], orders: &[bool]) -> Option<()> {
     let mut next = orders.iter();
     let judge = worker.is_first().then(|| Box::new(|_, _| (*next.next().unwrap(), 1_u64)) as _);
-    let (mut pace, mut done) = (Throttle::new(worker, 1, judge), 0);
+    let (mut throttle, mut done) = (Throttle::new(worker, 1, judge), 0);
     for step in 0..=orders.len() {
-        if pace.__cenju_is_due() {
-            ([], [done]) = pace.__cenju_review(([], [done])).ok()?;
-            if pace.__cenju_is_over() {
+        if throttle.__cenju_is_due() {
+            ([], [done]) = throttle.__cenju_review(([], [done])).ok()?;
+            if throttle.__cenju_is_over() {
                 break;
             }
         }
-        if pace.__cenju_skips() {
+        if throttle.__cenju_skips() {
             continue;
         }
-        let team = pace.__cenju_worker();
-        for cell in team
-            .own_block(Int(0), Int(2))
-            .flat_map(|(start, end)| &cells[start.0 as usize..end.0 as usize])
-        {
+        let (Int(start), Int(end)) = throttle.__cenju_worker().block(Int(0), Int(2));
+        for cell in &cells[start as usize..end as usize] {
             assert_eq!((cell.get(), done), (step, step));
             cell.set(step + 1);
         }
         done += 1;
     }
-    pace.finish(([], [done])).ok()?;
+    throttle.finish(([], [done])).ok()?;
     assert_eq!(cells[rank(worker, 2)].get(), orders.len() + 1);
     Some(())
 }
@@ -301,7 +298,7 @@ fn a_pe_sits_out_steps_and_comes_back() {
     for orders in [&[false, true][..], &[true, false], &[false, false, true]] {
         model(pes(2), 1, move |machine| {
             let cells = Plain::several(2);
-            run_on(machine, |worker| paced_steps(worker, &cells, orders).unwrap()).unwrap();
+            run_on(machine, |worker| throttled_steps(worker, &cells, orders).unwrap()).unwrap();
         });
     }
 }
@@ -338,7 +335,7 @@ fn a_failure_ends_the_wait_for_a_mark() {
 fn a_failure_leaves_no_tickets_behind() {
     model(pes(2), 1, |machine| {
         let body = |worker: Worker<'_>| {
-            if worker.is_first() && worker.self_scheduled(Int(0), Int(2)).next().is_some() {
+            if worker.is_first() && worker.self_scheduled(Int(0), Int(2), false).next().is_some() {
                 fail();
             }
         };

@@ -184,7 +184,8 @@ where
 {
 }
 
-/// As [`KnownLength`](super::standard::KnownLength). ndarray's own methods come before any trait's.
+/// As [`KnownLength`](crate::region::probe::standard::KnownLength).
+/// ndarray's own methods come before any trait's.
 pub trait KnownShape<P: ?Sized> {
     #[inline(always)]
     fn __cenju_measurable<'a>(&self, array: &'a P, _: bool) -> Option<&'a P> {

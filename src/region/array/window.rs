@@ -120,6 +120,7 @@ macro_rules! windows {
             #[inline(always)]
             fn open(self, body: impl FnMut([Cursor; $count])) {
                 trait Loop {
+                    #[allow(clippy::too_many_arguments, reason = "each window must be a parameter")]
                     fn run(&mut self, $($bytes: &mut [Byte]),+);
                 }
                 impl<F: FnMut([Cursor; $count])> Loop for (F, [Int; $count]) {

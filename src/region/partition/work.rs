@@ -51,7 +51,7 @@ impl Work {
         if keeps_order { self } else { change(self) }
     }
 
-    /// A serial loop of `trips` iterations, run by [`Worker::periods`](super::Worker::periods).
+    /// A serial loop of `trips` iterations, run by [`Worker::periods`](crate::region::Worker::periods).
     #[inline]
     pub fn in_periods(self, trips: Int, distance: Int, meets: bool) -> Self {
         let distance = distance.0.unsigned_abs();

@@ -104,9 +104,10 @@ impl Stream {
                 let request = unsafe { channel.send(to, tag, &piece, Until::Copied) };
                 self.sending.push_back((request, piece));
             }
-            if self.sending.pop_front_if(|(request, _)| request.is_done()).is_none() {
+            if !self.sending.front_mut().is_some_and(|(request, _)| request.is_done()) {
                 return;
             }
+            self.sending.pop_front();
             self.sent += 1;
         }
     }
