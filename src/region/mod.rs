@@ -45,6 +45,7 @@ pub use probe::sharing::{Copied, ReadOnly, Shared};
 pub use probe::standard::{bad_index, blank, spare, subscript};
 pub use reason::{Checks, Reason, guard};
 pub use reduce::combine::{Rule, agree, combine};
+pub use reduce::integer_sums::IntegerSums;
 pub use reduce::regroup::{Chunks, Subtrees};
 pub use site::enter::{apart, completed, declined, enter};
 pub use site::profile::Undivided;

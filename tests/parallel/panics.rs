@@ -70,6 +70,17 @@ twins! {
         left
     }
 
+    pub fn several_sums(terms: &[i32], divisors: &mut [i32]) -> (i32, i32) {
+        let (mut up, mut down) = (0_i32, 0_i32);
+        for i in (0..terms.len()).rev() {
+            up += &(terms[i] / 1000);
+            up += terms[i];
+            down -= 2 * terms[i].min(5_000_000);
+            divisors[i] = 100 / divisors[i];
+        }
+        (up, down)
+    }
+
     pub fn backwards(places: &[usize], table: &[i64], a: &mut [i64]) {
         for i in (0..a.len()).rev() { for j in 0..i { a[i] += table[places[i]] + j as i64; } }
     }
@@ -281,6 +292,12 @@ fn overflow() {
         same_panic!([-1; 400], |a| total(a));
         same_panic!([1; 400], |a| total(a));
         same_panic!([1; 400], |a| balance(a));
+        // Each of three statements is the first to panic, and all come before the last division.
+        let divisors = || std::array::from_fn::<_, 1000, _>(|i| i32::from(i > 0));
+        for term in [20_000_000, 3_000_000, 1] {
+            same_panic!(divisors(), |a| several_sums(&[term; 1000], a));
+        }
+        same!([1; 1000], |a| several_sums(&[7; 1000], a));
     });
 }
 

@@ -18,7 +18,7 @@ use crate::Pe;
 use crate::error::Stopped;
 use crate::region::Int;
 use crate::region::array::{Layout, Scratch, View};
-use crate::region::team::{Collective, panics, sums_beside};
+use crate::region::team::{Collective, panics};
 use crate::value::Value;
 
 #[derive(Clone, Copy)]
@@ -69,10 +69,6 @@ impl Collective for Peer<'_> {
             Some(pe) => pe.all_reduce(own, join),
             None => own,
         })
-    }
-
-    fn sums_beside(self, own: u64) -> Result<[u64; 2], Stopped> {
-        Ok(self.pe.map_or([0; 2], |pe| sums_beside(pe.id(), pe.all_gather(own))))
     }
 }
 

@@ -7,6 +7,6 @@ pub(super) mod panics;
 pub(super) mod threads;
 pub(super) mod worker;
 
-pub(super) use collective::{Collective, sums_beside};
+pub(super) use collective::Collective;
 pub(super) use panics::{Panics, try_allocation};
 pub(super) use worker::Worker;

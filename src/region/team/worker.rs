@@ -1,6 +1,6 @@
 //! One PE's part in a region.
 
-use super::collective::{Collective, sums_beside};
+use super::collective::Collective;
 use super::panics;
 use crate::barrier::{Member, Offer, OrderedSection};
 use crate::call::{Call, Operation};
@@ -84,14 +84,6 @@ impl Collective for Worker<'_> {
         let call = Call::here(&const { Operation::plain("reduction") });
         let offers = member.exchange(Some(offer), call, &[])?;
         Ok(offers.all(Some(own)).reduce(join).expect("a team has a member"))
-    }
-
-    #[inline]
-    fn sums_beside(self, own: u64) -> Result<[u64; 2], Stopped> {
-        let Some(member) = self.0 else { return Ok([0; 2]) };
-        let offer = Offer { value: &own, takers: member.size() - 1 };
-        let call = Call::here(&const { Operation::plain("reduction") });
-        Ok(sums_beside(member.rank, member.exchange(Some(offer), call, &[])?.all(Some(own))))
     }
 }
 

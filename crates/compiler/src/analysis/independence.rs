@@ -1,7 +1,8 @@
 //! Decides whether the iterations of one loop can run at once, and says why not.
 
 use super::{
-    ArrayRef, Guard, Hazard, Model, Pairing, Private, Roles, Saved, references, renaming, scalars,
+    ArrayRef, Guard, Hazard, Model, Pairing, Private, Role, Roles, Saved, references, renaming,
+    scalars,
 };
 use crate::analysis::dependence::{Conflict, Distance, kind};
 use crate::ir::{Loop, Node, Region, Stmt, Store, VariableId};
@@ -32,7 +33,7 @@ pub(crate) fn check(
         (Private::locals(inner, region, model), Vec::new(), None::<Saved>);
     let (all, across) =
         (references(model, &inner.accesses()), Pairing::across(inner.counter, model));
-    let mut first_guess = None;
+    let (mut first_guess, mut first_saved) = (None, None);
     for references in all.chunk_by(|one, other| one.array == other.array) {
         let (array, conflicts) = (
             references[0].array,
@@ -45,11 +46,10 @@ pub(crate) fn check(
         if private.admit_proved(array, inner, region, model) {
             continue;
         }
-        // A regrouped sum is cut into chunks, which have no end to save for.
         if conflicts.len() < MOST_CONFLICTS
-            && (inner.assigned().is_empty() || !region.may_reassociate)
             && let Some(Saved { reads, reach }) = renaming::saved(&conflicts, inner, model)
         {
+            first_saved.get_or_insert(telling);
             let saved = saved.get_or_insert_default();
             saved.reads.extend(reads);
             saved.reach = saved.reach.max(reach);
@@ -77,6 +77,11 @@ pub(crate) fn check(
     guards.dedup();
 
     let scalars = scalars::beside_work_arrays(inner, region, model, is_speculative, &private)?;
+    // The chunks of a regrouped sum have no end to save for, and PEs that take turns can have no barrier.
+    let is_sum = |role: &Role| matches!(role, Role::Regrouped { .. } | Role::IntegerSum);
+    if let Some(conflict) = first_saved.filter(|_| scalars.values().any(is_sum)) {
+        return Err(carried(conflict, inner.counter, region, model));
+    }
     let is_result = |reference: &&ArrayRef| {
         reference.is_write()
             && (first_guess.is_none() || !private.has(Store::Array(reference.array)))

@@ -21,4 +21,4 @@ pub(crate) use model::{
 };
 pub(crate) use privatisation::Private;
 pub(crate) use renaming::Saved;
-pub(crate) use scalars::{Increment, Role, Roles};
+pub(crate) use scalars::{Role, Roles};

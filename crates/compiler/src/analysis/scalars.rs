@@ -31,10 +31,7 @@ pub(crate) enum Role {
     },
     /// It is assigned whenever that best value is.
     Follows(VariableId),
-    /// A sum of integers.
-    CheckedSum {
-        only_rises: bool,
-    },
+    IntegerSum,
     /// A sum or a product of floats.
     Regrouped {
         is_product: bool,
@@ -60,7 +57,7 @@ impl Role {
 
     /// The same, in a loop that cannot panic. Order decides only whether a sum of integers overflows.
     pub(crate) fn may_be_reordered(self) -> bool {
-        self.is_unordered() || matches!(self, Self::CheckedSum { .. })
+        self.is_unordered() || self == Self::IntegerSum
     }
 
     /// Whether it matters which PEs have assigned the variable.
@@ -181,12 +178,12 @@ impl<'a> Updates<'a> {
             (Some(Fold::Exact(role)), _) => Some(role).filter(|role| {
                 !matches!(role, Role::And | Role::Or | Role::Xor) || !self.region.has_pure_operators
             }),
-            (Some(Fold::Sum), Some(Number::Integer)) => self.checked_sum(&updates, id),
+            (Some(Fold::Sum), Some(Number::Integer)) => self.integer_sum(&updates, id),
             (Some(_), Some(Number::Integer)) | (None, _) => None,
             (Some(fold), _) if self.region.may_reassociate => {
                 (!is_reversed).then_some(Role::Regrouped { is_product: fold == Fold::Product })
             }
-            (Some(Fold::Sum), None) if is_speculative => self.checked_sum(&updates, id),
+            (Some(Fold::Sum), None) if is_speculative => self.integer_sum(&updates, id),
             (Some(fold), number) => {
                 let (what, verb) = (
                     if fold == Fold::Sum { "sum" } else { "product" },
@@ -209,18 +206,18 @@ impl<'a> Updates<'a> {
         })
     }
 
-    fn checked_sum(&self, updates: &[(&Stmt, Fold)], id: VariableId) -> Option<Role> {
-        let increments: Vec<_> =
-            updates.iter().map(|(stmt, _)| Increment::of(stmt, id)).collect::<Option<_>>()?;
+    /// An operator of the user's own may do anything with an integer, unless its term is a number too.
+    fn integer_sum(&self, updates: &[(&Stmt, Fold)], id: VariableId) -> Option<Role> {
         let is_number = |term: &Expr| {
             matches!(
                 term.bare(),
                 Expr::Literal { .. } | Expr::Apply(Apply { form: Form::Cast { .. }, .. })
             )
         };
-        (!self.region.has_pure_operators
-            || increments.iter().all(|increment| is_number(increment.term)))
-        .then(|| Role::CheckedSum { only_rises: increments.iter().all(Increment::adds) })
+        let is_plain = |(stmt, _): &(&Stmt, Fold)| {
+            term(stmt, id).is_some_and(|own| !self.region.has_pure_operators || is_number(own))
+        };
+        updates.iter().all(is_plain).then_some(Role::IntegerSum)
     }
 
     /// `if value > best { best = value; place = i }`. Also returns the variables such as `place`.
@@ -344,37 +341,16 @@ fn fold_of(name: &str, position: usize) -> Option<Fold> {
     }))
 }
 
-/// A statement that adds one term to a variable, or takes one away.
-pub(crate) struct Increment<'a> {
-    pub(crate) term: &'a Expr,
-    /// `None` in an iterator's `sum`.
-    pub(crate) operator: Option<Operator>,
-    pub(crate) is_term_first: bool,
-}
-
-impl<'a> Increment<'a> {
-    pub(crate) fn of(stmt: &'a Stmt, id: VariableId) -> Option<Self> {
-        let Stmt::Assign { operator, value, .. } = stmt else { return None };
-        let (operator, left, right) = match value.bare() {
-            _ if update(stmt, id) != Some(Fold::Sum) => return None,
-            _ if operator.symbol != "=" => {
-                return Some(Self { term: value, operator: Some(*operator), is_term_first: false });
-            }
-            Expr::Binary(left, operator, right) => (Some(*operator), &**left, &**right),
-            Expr::Apply(Apply { form: Form::Method("plus", _), operands, .. }) => {
-                (None, &operands[0], &operands[1])
-            }
-            _ => return None,
-        };
-        let is_term_first = right.is_variable(id);
-        (is_term_first || left.is_variable(id)).then_some(Self {
-            term: if is_term_first { left } else { right },
-            operator,
-            is_term_first,
-        })
-    }
-
-    pub(crate) fn adds(&self) -> bool {
-        self.operator.is_none_or(|operator| operator.symbol.starts_with('+'))
-    }
+/// What a statement of a sum adds to the variable, or takes away, if that is one term.
+fn term(stmt: &Stmt, id: VariableId) -> Option<&Expr> {
+    let Stmt::Assign { operator, value, .. } = stmt else { return None };
+    let (left, right) = match value.bare() {
+        _ if operator.symbol != "=" => return Some(value),
+        Expr::Binary(left, _, right) => (&**left, &**right),
+        Expr::Apply(Apply { form: Form::Method("plus", _), operands, .. }) => {
+            (&operands[0], &operands[1])
+        }
+        _ => return None,
+    };
+    if right.is_variable(id) { Some(left) } else { left.is_variable(id).then_some(right) }
 }

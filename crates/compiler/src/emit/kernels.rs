@@ -4,7 +4,7 @@ use proc_macro2::{Ident, TokenStream};
 
 use super::names::Name;
 use super::trees::Scope;
-use crate::analysis::Role;
+
 use crate::ir::{Store, VariableId, VariableKind};
 use crate::math::Poly;
 use crate::names::code;
@@ -41,12 +41,8 @@ impl<'a> Scope<'a> {
             match name {
                 Name::Stop => emitter.note(name),
                 Name::Value(id) if passed.contains(&id) => {
-                    let is_sum = matches!(
-                        self.roles.and_then(|roles| roles.get(&id)),
-                        Some(Role::CheckedSum { .. })
-                    );
                     moved.push(emitter.used(name));
-                    moved.extend(is_sum.then(|| emitter.beside("part", id)));
+
                     moved.extend(emitter.flagged.contains(&id).then(|| emitter.flag(id)));
                 }
                 Name::Value(id)

@@ -96,8 +96,9 @@ impl<'a> Scope<'a> {
             code!(|| !__pe.outgrows_cache(&[#(#views.bytes()),*], #end - #start))
         });
         let scope = Scope { nest: Some(nest), roles: roles.or(self.roles), ..*self };
-        let (before, body) = (roles.map(|roles| emitter.before(roles)), scope.trees(&nest.body));
-        let after = roles.map(|roles| emitter.after(roles, nest.root.nodes(), None));
+        let (before, body) =
+            (roles.map(|roles| emitter.before(roles, None)), scope.trees(&nest.body));
+        let after = roles.map(|roles| emitter.after(roles, None));
         // This leaves the arrays as the whole loop would.
         let swaps = (!nest.swaps.is_empty()).then(|| {
             let swaps = scope.swaps();

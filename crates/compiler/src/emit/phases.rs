@@ -153,11 +153,10 @@ impl<'a> Scope<'a> {
     pub(super) fn phase(&self, phase: &Phase<'a>) -> TokenStream {
         let emitter = self.emitter;
         let scope = Scope { phase: Some(phase), roles: Some(&phase.scalars), ..*self };
-        let (start, before) = (emitter.reach_next_step(), emitter.before(&phase.scalars));
-        let (run, after) = (
-            scope.trees(&phase.body),
-            emitter.after(&phase.scalars, [Node::Stmt(phase.stmt)], phase.divided()),
-        );
+        let (start, before) =
+            (emitter.reach_next_step(), emitter.before(&phase.scalars, phase.divided()));
+        let (run, after) =
+            (scope.trees(&phase.body), emitter.after(&phase.scalars, phase.divided()));
         let Some(inner) = phase.divided() else {
             let is_long = |inner: &&Loop| !emitter.model.is_unrolled(inner.counter);
             let run = match (phase.stmt, phase.scratch.first()) {

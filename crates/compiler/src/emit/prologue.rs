@@ -121,19 +121,12 @@ impl Emitter<'_> {
         for roles in trees.phases().into_iter().map(|phase| &phase.scalars).chain(of_nests) {
             for (&id, role) in roles {
                 let (ty, name) = (region[id].ty, &region[id].name);
-                let (proof, witness) = (integer(ty), witness(ty));
-                let (test, complaint) = match role {
-                    Role::CheckedSum { .. } => {
-                        (code!(#proof.can_sum()), format!("`{name}` has more than 64 bits"))
-                    }
-                    Role::Regrouped { .. } => (
-                        code!(#witness.is_among(&[__cenju::Class::Float, __cenju::Class::Complex])),
-                        format!("`{name}` is not a float"),
-                    ),
-                    _ => continue,
-                };
-                integers.extend(matches!(role, Role::CheckedSum { .. }).then_some(ty));
-                checks.extend(code!(__cenju::guard(#test, #complaint)?;));
+                integers.extend((*role == Role::IntegerSum).then_some(ty));
+                if let Role::Regrouped { .. } = role {
+                    let (witness, complaint) = (witness(ty), format!("`{name}` is not a float"));
+                    let classes = code!(&[__cenju::Class::Float, __cenju::Class::Complex]);
+                    checks.extend(code!(__cenju::guard(#witness.is_among(#classes), #complaint)?;));
+                }
             }
         }
 

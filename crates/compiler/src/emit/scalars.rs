@@ -3,9 +3,9 @@
 use proc_macro2::{Ident, Span, TokenStream};
 
 use super::Emitter;
-use crate::analysis::{Increment, Induction, Role, Roles};
-use crate::ir::{Loop, Node, Operation, VariableId};
-use crate::names::{code, integer, known, witness};
+use crate::analysis::{Induction, Role, Roles};
+use crate::ir::{Loop, VariableId};
+use crate::names::{code, integer, known};
 use crate::schedule::{LoopRange, Phase, Tile};
 
 impl Emitter<'_> {
@@ -16,7 +16,7 @@ impl Emitter<'_> {
         if only_if_assigned { code!(#flag.then_some(#bits)) } else { code!(__Some(#bits)) }
     }
 
-    pub(super) fn before(&self, roles: &Roles) -> TokenStream {
+    pub(super) fn before(&self, roles: &Roles, divided: Option<&Loop>) -> TokenStream {
         let prepare = |(&id, &role): (&VariableId, &Role)| {
             let (value, known) = (self.value(id), known(self.region[id].ty));
             let [flag, had, part, start, join] = [
@@ -33,10 +33,7 @@ impl Emitter<'_> {
                 Role::Xor | Role::WrappingSum => {
                     code!(if !__pe.is_first() { #value = #known.zeroed(); })
                 }
-                Role::CheckedSum { .. } => {
-                    let integer = integer(self.region[id].ty);
-                    code!(let mut #part = #integer.empty_sum();)
-                }
+
                 Role::Regrouped { is_product } => {
                     let operation = if is_product { code!(times) } else { code!(plus) };
                     code! {
@@ -47,7 +44,31 @@ impl Emitter<'_> {
                 _ => TokenStream::new(),
             }
         };
-        roles.iter().map(prepare).collect()
+        roles.iter().map(prepare).chain(self.integer_sums(roles, divided, code!(begin))).collect()
+    }
+
+    /// Calls one of the methods of `IntegerSums`.
+    fn integer_sums(
+        &self,
+        roles: &Roles,
+        divided: Option<&Loop>,
+        method: TokenStream,
+    ) -> Option<TokenStream> {
+        let sums =
+            Vec::from_iter(roles.iter().filter(|own| *own.1 == Role::IntegerSum).map(|own| *own.0));
+        let values = Vec::from_iter(sums.iter().map(|&id| self.value(id)));
+        let knowns = Vec::from_iter(sums.iter().map(|&id| known(self.region[id].ty)));
+        let bits = Vec::from_iter(sums.iter().map(|&id| self.beside("bits", id)));
+        // std's operators check as the crate that instantiates them does, and in a debug build that may be any.
+        // A nest that the team shares runs on the first PE if it may panic.
+        let (is_checked, is_divided) = (self.is_overflow_checked(), divided.is_some());
+        let is_reversed =
+            divided.is_some_and(|inner| self.model.bounds[&inner.counter].is_reversed);
+        (!sums.is_empty()).then(|| code! {
+     let __sums = __cenju::IntegerSums { take_turns: #is_divided && (#is_checked || __IS_DEBUG), is_reversed: #is_reversed };
+     let [#(#bits),*] = __sums.#method(__pe, [#(#knowns.bits(&#values)),*])?;
+     #(#values = #knowns.value(#bits);)*
+ })
     }
 
     /// Gives each induction variable its value at the first iteration of a tile.
@@ -82,38 +103,25 @@ impl Emitter<'_> {
         [open, close]
     }
 
-    /// Combines the PEs' scalars after `nodes`. `divided` is the shared loop, if there is one.
-    pub(super) fn after<'n>(
-        &self,
-        roles: &Roles,
-        nodes: impl IntoIterator<Item = Node<'n>>,
-        divided: Option<&Loop>,
-    ) -> TokenStream {
-        let nodes = Vec::from_iter(nodes);
+    /// Combines the PEs' scalars. `divided` is the loop that they have shared, if there is one.
+    pub(super) fn after(&self, roles: &Roles, divided: Option<&Loop>) -> TokenStream {
         let bounds = divided.map(|inner| &self.model.bounds[&inner.counter]);
         let is_reversed = bounds.is_some_and(|bounds| bounds.is_reversed);
-        let (mut tokens, mut combined) = (TokenStream::new(), Vec::new());
+        let mut tokens = self.integer_sums(roles, divided, code!(end)).unwrap_or_default();
+        let mut combined = Vec::new();
         for (&id, &role) in roles {
             let (value, known, integer) =
                 (self.value(id), known(self.region[id].ty), integer(self.region[id].ty));
             let [part, start, join] = ["part", "start", "join"].map(|stem| self.beside(stem, id));
             match (role, bounds) {
-                (Role::Private, _) => {}
+                (Role::Private | Role::IntegerSum, _) => {}
                 (Role::Induction, Some(bounds)) => {
                     let Induction { first, step, .. } = &bounds.inductions[&id];
                     let (first, step, [start, end]) =
                         (self.int(first), self.operand(step), self.ends(&LoopRange::of(bounds)));
                     tokens.extend(code!(#value = #integer.to_value(#first + (#start.max(#end) - #start) * #step);));
                 }
-                // Where the user's crate does not check for overflow, the partial sum's extremes are dead code.
-                (Role::CheckedSum { .. }, _) => {
-                    let check = self.overflow_check(&nodes, id);
-                    tokens.extend(code! {
-                        let (__total, __above, __below) = #integer.settle(__pe, #value, #part, #is_reversed)?;
-                        #check
-                        #value = __total;
-                    })
-                }
+
                 (Role::Regrouped { .. }, _) => tokens.extend(
                     code!(#value = #known.value(#join(#start, #part.settle(__pe, #join)?));),
                 ),
@@ -123,43 +131,6 @@ impl Emitter<'_> {
         combined.sort_by_key(|(_, role)| matches!(role, Role::Follows(_)));
         tokens.extend((!combined.is_empty()).then(|| self.combination(&combined, is_reversed)));
         tokens
-    }
-
-    /// Repeats on small numbers the user's own operations that took a sum `__above` or `__below` its
-    /// range. They then panic just if those would have, with the same message and location.
-    fn overflow_check(&self, nodes: &[Node<'_>], id: VariableId) -> TokenStream {
-        let mut increments = Vec::new();
-        for node in nodes {
-            node.walk(&mut |node| {
-                if let Node::Stmt(stmt) = node {
-                    increments.extend(Increment::of(stmt, id));
-                }
-            });
-        }
-        let check = |(adds, has_strayed): (bool, TokenStream)| {
-            let increment =
-                increments.iter().find(|own| own.adds() == adds).or(increments.first())?;
-            let Some(operator) = increment.operator else {
-                return Some(
-                    code!(let _: ::core::primitive::u8 = ::core::iter::Iterator::sum(::core::iter::IntoIterator::into_iter([255_u8, #has_strayed]));),
-                );
-            };
-            let Operation { site, .. } = *self.region.operations.get(&operator.token)?;
-            let (edge, symbol) = match increment.adds() {
-                true => (code!(255_u8), code!(as site => +)),
-                false => (code!(0_u8), code!(as site => -)),
-            };
-            let [own, borrowed] = [code!(#has_strayed), code!(&#has_strayed)]
-                .map(|term| code!(as site => (#edge) #symbol (#term)));
-            // The standard library's operators for references follow the crate that instantiates them.
-            let is_borrowed = self.source.terms.get(&operator.token).map(|&ty| {
-                let (ty, sum) = (witness(ty), witness(self.region[id].ty));
-                code!(!#ty.is_same(#sum))
-            });
-            let is_borrowed = is_borrowed.unwrap_or(code!(false));
-            Some(code!(let _ = if #is_borrowed { #borrowed } else { #own };))
-        };
-        [(true, code!(__above)), (false, code!(__below))].into_iter().filter_map(check).collect()
     }
 
     fn combination(&self, combined: &[(VariableId, Role)], is_reversed: bool) -> TokenStream {

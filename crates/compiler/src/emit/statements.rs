@@ -4,12 +4,12 @@ use proc_macro2::{Group, Ident, TokenStream, TokenTree};
 use quote::ToTokens;
 
 use super::trees::Scope;
-use crate::analysis::{Increment, Role};
+
 use crate::ir::{
     Access, Apply, Arm, ArrayId, Expr, Node, Operation, Operator, Requirement, Stmt, VariableId,
     VariableKind,
 };
-use crate::names::{OPERAND, code, integer, known, seemingly_finite, witness};
+use crate::names::{OPERAND, code, known, seemingly_finite, witness};
 use crate::schedule::Tree;
 
 impl Scope<'_> {
@@ -37,9 +37,7 @@ impl Scope<'_> {
                     }
                 }
             }
-            Stmt::Assign { place, operator, value } => self
-                .checked_sum(stmt, place)
-                .unwrap_or_else(|| self.assignment(place, *operator, value)),
+            Stmt::Assign { place, operator, value } => self.assignment(place, *operator, value),
             Stmt::Eval(value) => {
                 let value = self.expr(value);
                 code!(#value;)
@@ -100,30 +98,6 @@ impl Scope<'_> {
             }
         };
         code!(#assignment #(#flag = true;)* #write_back)
-    }
-
-    fn checked_sum(&self, stmt: &Stmt, place: &Expr) -> Option<TokenStream> {
-        let (emitter, id) = (self.emitter, place.root()?);
-        let Role::CheckedSum { only_rises } = self.roles?.get(&id)? else { return None };
-        let increment = Increment::of(stmt, id)?;
-        let (value, part, integer) =
-            (emitter.value(id), emitter.beside("part", id), integer(emitter.region[id].ty));
-        let (term, sign) =
-            (self.expr(increment.term), if increment.adds() { code!(1) } else { code!(-1) });
-        // The user's operator gives the term its type.
-        let typing = increment.operator.map(|operator| {
-            let symbol = &emitter.source[operator.token];
-            let sum = if increment.is_term_first {
-                code!(__term #symbol #value)
-            } else {
-                code!(#value #symbol __term)
-            };
-            code!(if false && __cenju::never() { let _ = #sum; })
-        });
-        let is_checked = self.emitter.is_overflow_checked();
-        Some(
-            code!({ let __term = #term; #typing #integer.accumulate::<#only_rises, { #is_checked }, _>(&mut #part, #sign, &__term); }),
-        )
     }
 
     fn requirement(

@@ -33,8 +33,7 @@ pub(crate) struct Source {
     pub(crate) numbers: BTreeSet<TypeId>,
     pub(crate) integers: BTreeSet<TypeId>,
     pub(crate) copyables: BTreeSet<TypeId>,
-    /// By operator: the type of its right operand, if that is a place.
-    pub(crate) terms: BTreeMap<Token, TypeId>,
+
     /// The types of operands, each with the place of its probe.
     pub(crate) arithmetic: BTreeMap<TypeId, usize>,
     /// By array.

@@ -91,10 +91,6 @@ impl Lowerer<'_> {
         Operator { symbol, token }
     }
 
-    pub(super) fn note_term(&mut self, operator: Operator, right: &syn::Expr, ty: Option<TypeId>) {
-        self.source.terms.extend(ty.filter(|_| is_place(right)).map(|ty| (operator.token, ty)));
-    }
-
     /// As [`Self::apply`], for a function of numbers that the user calls at `site`.
     pub(super) fn operation(
         &mut self,
@@ -256,7 +252,7 @@ impl Lowerer<'_> {
                 _ => ty,
             };
             let operator = self.written_operator(symbol, &binary.op, start, ty);
-            self.note_term(operator, &binary.right, other);
+
             value = Expr::Binary(Box::new(value), operator, Box::new(right));
             if let syn::Expr::Paren(paren) = &*binary.left {
                 left = paren.paren_token.span.open();

@@ -363,8 +363,7 @@ impl Lowerer<'_> {
             refuse!("the loop assigns `{}`", quoted(target));
         }
         let is_plain = symbol == "=";
-        let (lowered, term) =
-            if is_plain { (self.expr(value)?, None) } else { self.typed_operand(value)? };
+        let lowered = if is_plain { self.expr(value)? } else { self.operand(value)? };
         let lvalue = self.lvalue(target)?;
         if lvalue.reference.is_some() {
             refuse!("the loop assigns the reference `{}`", quoted(target));
@@ -397,7 +396,7 @@ impl Lowerer<'_> {
             true => Operator { symbol, token: self.intern(operator) },
             false => self.written_operator(symbol, operator, target.span(), Some(ty)),
         };
-        self.note_term(operator, value, term);
+
         if let Some(info) = &mut self.source.debug_info {
             info.spans.insert(operator.token, whole.span());
         }
