@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use cenju::__private::{
-    Int, Task, Throttle, Work, Worker, report_if_earliest, run_catching, run_on,
+    Int, IntegerSums, Task, Throttle, Type, Work, Worker, report_if_earliest, run_catching, run_on,
 };
 use cenju::{ErrorKind, Machine};
 
@@ -247,6 +247,26 @@ fn a_turn_follows_all_earlier_ones() {
             let cells = Plain::several(directions.len());
             run_on(machine, |worker| take_turns(worker, count, &cells, directions).unwrap())
                 .unwrap();
+        });
+    }
+}
+
+#[test]
+fn a_checked_sum_passes_from_pe_to_pe() {
+    for is_reversed in [false, true] {
+        model(pes(2), 2, move |machine| {
+            let (cells, sums) = (Plain::several(1), IntegerSums { take_turns: true, is_reversed });
+            let body = |worker: Worker<'_>| {
+                let turn = usize::from(worker.is_first() == is_reversed);
+                let known = Type::<usize>::UNKNOWN.primitive("the sum").unwrap();
+                let [sum] =
+                    sums.begin(worker, [known.bits(&10)]).unwrap().map(|bits| known.value(bits));
+                assert_eq!((sum, cells[0].get()), (10 + turn, turn as _));
+                cells[0].set(cells[0].get() + 1);
+                let [total] = sums.end(worker, [known.bits(&(sum + 1))]).unwrap();
+                assert_eq!(known.value(total), 12);
+            };
+            run_on(machine, body).unwrap();
         });
     }
 }

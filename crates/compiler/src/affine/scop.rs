@@ -7,10 +7,11 @@ use super::values::{
     written_classes,
 };
 use super::{Reasoned, require, runs};
-use crate::analysis::{Bounds, Model, Roles};
+use crate::analysis::{ArrayRef, Bounds, Model, Roles};
 use crate::ir::{ArrayId, Loop, Node, Region, Stmt, Store, Usage, VariableId};
 use crate::math::Poly;
 use crate::schedule::{Leaf, MemoryUse};
+use crate::target::Target;
 
 const MOST_LEAVES: usize = 24;
 const DEEPEST: usize = 6;
@@ -127,7 +128,7 @@ impl<'r, 'm> Scop<'r, 'm> {
         let counters = [outer, &[inner.counter]].concat();
         let opens = |stmt: &Stmt| {
             counters.len() < DEEPEST
-                && matches!(stmt, Stmt::Loop(nested) if is_regular(nested, region, model))
+                && matches!(stmt, Stmt::Loop(nested) if is_regular(nested, region, model) && is_worth_moving(nested, &counters, region, model))
         };
         let runs = match stmts.iter().any(opens) {
             true => stmts.chunk_by(|one, other| !opens(one) && !opens(other)).collect(),
@@ -251,11 +252,23 @@ fn is_regular(inner: &Loop, region: &Region, model: &Model) -> bool {
     let is_run = |node| matches!(node, Node::Stmt(stmt) if !is_harmless(stmt, model));
     let is_plain = |bound| Node::Expr(bound).is_inert(region) && !Node::Expr(bound).any(is_run);
     model.bounds.get(&inner.counter).is_some_and(|bounds| {
-        !model.is_unrolled(inner.counter)
-            && limits_of(bounds).is_some()
-            && inner.header().all(is_plain)
-            && inner.exits().is_empty()
+        limits_of(bounds).is_some() && inner.header().all(is_plain) && inner.exits().is_empty()
     })
+}
+
+/// A loop that the optimiser unrolls is best left whole, unless it is not very short, and reads an
+/// input that one long loop around it goes along and another uses again.
+fn is_worth_moving(inner: &Loop, outer: &[VariableId], region: &Region, model: &Model) -> bool {
+    let long = || outer.iter().copied().filter(|&id| !model.is_unrolled(id));
+    let is_reused = |read: &ArrayRef| {
+        !region[read.array].is_written
+            && read.moves_with(inner.counter)
+            && long().any(|id| read.moves_with(id))
+            && long().any(|id| !read.moves_with(id))
+    };
+    !model.is_unrolled(inner.counter)
+        || model.trips(inner.counter) >= Some(Target::FEWEST_TRIPS)
+            && inner.accesses().iter().any(|id| is_reused(&model.accesses[id]))
 }
 
 /// The invariant part of each bound, if the rest is a small multiple of outer counters.

@@ -137,7 +137,11 @@ fn a_literal_trip_count_is_scheduled_like_a_variable() {
     }";
     let product =
         "for i in 0..n { for k in 0..N { for j in 0..n { c[i][j] += a[i][k] * b[k][j]; } } }";
-    for (body, wanted) in [(sweeps, "time tiling t"), (product, "unroll-and-jam k")] {
+    let innermost =
+        "for i in 0..n { for j in 0..n { for k in 0..N { c[i][j] += a[i][k] * b[k][j]; } } }";
+    for (body, wanted) in
+        [(sweeps, "time tiling t"), (product, "unroll-and-jam k"), (innermost, "interchange k")]
+    {
         let [literal, variable] =
             ["12", "steps"].map(|count| outcome("", &body.replace('N', count)).unwrap());
         assert!(literal[0].contains(wanted), "{literal:?}");
