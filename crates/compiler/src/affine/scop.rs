@@ -259,7 +259,9 @@ fn is_regular(inner: &Loop, region: &Region, model: &Model) -> bool {
 /// A loop that the optimiser unrolls is best left whole, unless it is not very short, and reads an
 /// input that one long loop around it goes along and another uses again.
 fn is_worth_moving(inner: &Loop, outer: &[VariableId], region: &Region, model: &Model) -> bool {
-    let long = || outer.iter().copied().filter(|&id| !model.is_unrolled(id));
+    let is_long =
+        |id: &VariableId| model.trips(*id).is_none_or(|own| own > Target::MOST_UNROLLED_TRIPS);
+    let long = || outer.iter().copied().filter(is_long);
     let is_reused = |read: &ArrayRef| {
         !region[read.array].is_written
             && read.moves_with(inner.counter)
