@@ -146,6 +146,9 @@ fn cut_core(group: &mut Group<'_>, index: usize, levels: &[(usize, i64)]) -> Opt
         let place = left.iter().position(|&id| piece.rows[level].0.has_counter(id))?;
         unrolled.push(Unrolled { level, counter: left.remove(place), copies });
     }
+    // The tiles allow either order. With the updates of one element side by side, it stays in a register.
+    let writes = || piece.leaf.uses.iter().filter(|used| used.is_write);
+    unrolled.sort_by_key(|own| writes().all(|used| used.is_invariant_in(own.counter)));
     let ([inner], true) = (&left[..], piece.weight > 0.0) else { return None };
     let levels: Vec<_> = levels.iter().map(|&(level, _)| level).collect();
     let mut found = rows::skewed(&group.part(&[index]), *inner, &levels)?;
