@@ -36,6 +36,24 @@ impl Iterations {
         (self.start < self.end).then_some(self)
     }
 
+    /// Those that differ from `value` by a multiple of `MODULUS`.
+    #[inline(always)]
+    pub fn congruent_to<const MODULUS: i64>(self, value: Int) -> impl Iterator<Item = Int> {
+        let skipped =
+            (value.0.rem_euclid(MODULUS) - self.start.0.rem_euclid(MODULUS)).rem_euclid(MODULUS);
+        let count =
+            self.count().saturating_sub(skipped.cast_unsigned()).div_ceil(MODULUS.cast_unsigned());
+        (0..count).map(move |step| self.start + skipped + step.cast_signed().wrapping_mul(MODULUS))
+    }
+
+    /// Its parts before `start..end`, in that, and after it. Only the second has `true`, and it is empty unless `has_middle`.
+    #[inline(always)]
+    pub fn around(self, start: Int, end: Int, has_middle: bool) -> [(bool, Self); 3] {
+        let (start, end) =
+            if has_middle && start < end { (start, end) } else { (self.end, self.end) };
+        [(false, self.start.to(start)), (true, start.to(end)), (false, end.to(self.end))]
+    }
+
     #[inline(always)]
     pub fn downwards(self) -> Counter<true, false> {
         Counter(self.start.0..self.end.0)

@@ -36,13 +36,15 @@ pub use distributed::{
 pub use int::{Checked, Int, checked};
 pub use iterations::Iterations;
 pub use partition::blocks::{Blocks, GridAxis};
+pub use probe::effects::{Admitted, Changeable, Unchanged, places};
 pub use probe::fields::{Field, are_apart, field, field_mut};
 pub use probe::number::{Bits, Class};
 pub use probe::precheck::{
-    ends_within, integer_of, key_of, precheck, read_number, read_usize, truth_of,
+    are_same_number, ends_within, integer_of, key_of, precheck, read_number, read_usize, signed,
+    truth_of,
 };
-pub use probe::sharing::{Copied, ReadOnly, Shared};
-pub use probe::standard::{bad_index, blank, spare, subscript};
+pub use probe::sharing::{Copied, Shared};
+pub use probe::standard::{bad_index, blank, require, spare, subscript};
 pub use reason::{Checks, Reason, guard};
 pub use reduce::combine::{Rule, agree, combine};
 pub use reduce::integer_sums::IntegerSums;
@@ -55,6 +57,7 @@ pub use team::worker::Worker;
 pub use crate::simd::kernel;
 pub use array::view::Brackets;
 pub use array::window::exclusive;
+pub use array::wrapped::with_rows;
 pub use partition::task_schedule::Task;
 pub use partition::work::Work;
 pub use probe::witness::{Decoy, Type, Unsettled, never, swap};

@@ -157,8 +157,7 @@ fn what_cannot_be_shared_runs_as_written() {
         "moved_items: sequential: an element of `rows` is not `Copy` and `Sync`",
         "packed: sequential: an element of `a` is a union, or is packed",
         "boxed: sequential: `bodies[i]` has a `Deref` that may do anything",
-        "shared_state: sequential: the loop calls the method `replace`, whose code is not in sight",
-        "shared_state: sequential: the loop calls the method `fetch_add`, whose code is not in sight",
+        "shared_state: sequential: the loop has a value of a type whose code is not in sight, or has effects",
     ];
     with_trace(&expected, || {
         same!([std::ptr::null::<u8>(); 20], |to| unbounded(&[std::ptr::null(); 20], to));

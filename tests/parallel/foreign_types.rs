@@ -1,4 +1,4 @@
-//! Names prove nothing: whatever is not primitive compiles, and runs as written.
+//! Names prove nothing: whatever is not primitive compiles, and means what it did.
 
 use std::cell::Cell;
 use std::collections::VecDeque;
@@ -150,20 +150,13 @@ twins! {
 
 #[test]
 fn containers() {
-    let refusal = |function, name| {
-        format!(
-            "{function}: sequential: `{name}` is not a slice, an array or a `Vec`, nor a standard pointer to one"
-        )
-    };
     let expected = [
-        refusal("own_index", "b"),
-        refusal("own_key", "sink"),
-        refusal("other_crate", "queue"),
-        "generic: 3 PEs".to_owned(),
-        "generic: sequential: `a[i]` is not a number or a `bool`, nor named in `pure(impl ..)`"
-            .to_owned(),
+        "own_index: 3 PEs",
+        "own_key: sequential: `sink` is not a slice, an array or a `Vec`",
+        "other_crate: sequential: `queue` is not a slice, an array or a `Vec`",
+        "generic: 3 PEs",
     ];
-    with_trace(&expected.each_ref().map(String::as_str), || {
+    with_trace(&expected, || {
         same!(noise(20, 1), |a| own_index(20, a, &Backwards(noise(20, 2))));
         same!(Sink(0.5), |sink| own_key(20, sink));
         same!(VecDeque::from(noise(20, 1)), |queue| other_crate(20, queue));
@@ -175,8 +168,8 @@ fn containers() {
 #[test]
 fn operators_and_methods() {
     let expected = [
-        "own_operator: sequential: `stride` is not a number or a `bool`",
-        "own_len: sequential: a trait in this file has a method `len`",
+        "own_operator: sequential: the subscript `stride * i` is not an integer",
+        "own_len: sequential: the loop uses `Tally`, which uses `Cell`",
         "own_method: sequential: the method `sqrt` may not be the standard library's",
     ];
     with_trace(&expected, || {
@@ -190,7 +183,7 @@ fn operators_and_methods() {
 fn traits_that_beat_the_standard_methods() {
     let expected = [
         "unsettled_receiver: sequential: the method `pow` may not be the standard library's",
-        "len_from_a_trait: sequential: a trait in this file has a method `len`",
+        "len_from_a_trait: sequential: a trait has a method `len`",
     ];
     with_trace(&expected, || {
         same!([0; 16], |a| unsettled_receiver(a));
@@ -233,7 +226,7 @@ mod blanket_trait {
 #[test]
 fn values_that_are_not_numbers() {
     let expected = [
-        "not_copied: sequential: `words[i]` is not a number or a `bool`, nor named in `pure(impl ..)`",
+        "not_copied: sequential: `word` is not `Copy` and `Sync`",
         "variants: sequential: the type of `None` has a destructor",
         "inferred_afterwards: 3 PEs",
     ];

@@ -60,8 +60,7 @@ mod declared {
 
     #[test]
     fn an_item_that_a_macro_declares() {
-        let why = "apply: sequential: the loop calls `gain`, whose code is not in sight";
-        super::with_trace(&[why], || _ = same!([1.0; 20], |a| preset::apply(a)));
+        super::with_trace(&["apply: 3 PEs"], || _ = same!([1.0; 20], |a| preset::apply(a)));
     }
 }
 

@@ -119,9 +119,9 @@ twins! {
 #[test]
 fn as_written() {
     let expected = [
-        "two_fields: sequential: `outer` is not a reference or a `Box`",
-        "fickle: sequential: `FICKLE` is not a slice, an array or a `Vec`, nor a standard pointer to one",
-        "another_path: sequential: the loop calls `other::doubled`, whose code is not in sight",
+        "two_fields: sequential: `outer` has a `Deref` that may do anything",
+        "fickle: 3 PEs",
+        "another_path: 3 PEs",
         "own_iter: sequential: the method `iter` may not be the standard library's",
         "later_constant: sequential: `LEVEL` means one thing in `level`, and another in its caller",
         "own_macro: sequential: the loop calls `assert!`, which is not the standard library's",

@@ -71,7 +71,7 @@ fn what_a_region_cannot_borrow() {
         "number: sequential: `a` is an ndarray that is not in row-major order",
         "clip: sequential: `a` shares its elements until one is written",
         "clip: 3 PEs",
-        "spread: sequential: the subscripts of `a[[]]` are not understood",
+        "spread: 3 PEs",
     ];
     with_trace(&expected, || {
         same!(array(1), |a| number(a.view_mut().reversed_axes()));

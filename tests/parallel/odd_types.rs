@@ -145,17 +145,16 @@ const HEADER: Header = Header { tag: 3, count: 20, mode: Mode::Double, weights: 
 
 #[test]
 fn as_written() {
-    let foreign = "is not a slice, an array or a `Vec`, nor a standard pointer to one";
     let expected = [
-        "range_in_a_constant: sequential: a subscript is not of the type that was expected",
-        "range_in_a_variable: sequential: the loop contains `..`",
-        "two_keys: sequential: `column` is not a number or a `bool`",
-        &format!("two_outputs: sequential: `table` {foreign}"),
+        "range_in_a_constant: 3 PEs",
+        "range_in_a_variable: 3 PEs",
+        "two_keys: 3 PEs",
+        "two_outputs: 3 PEs",
         "own_key: sequential: the subscript `nodes[i]` is not a `usize`",
         "beside_a_field: sequential: `central` may refer to a field of an element of `p`",
         "assigned_a_field: sequential: `central` may refer to a field of an element of `p`",
         "listed_fields: sequential: `listed` may refer to a field of an element of `p`",
-        "consumed: sequential: `countdown.len()` may not be the standard library's",
+        "consumed: 3 PEs",
         "packed_array: sequential: a field of a packed struct is not aligned",
         "packed_enum: sequential: a field of a packed struct is not aligned",
     ];

@@ -128,11 +128,7 @@ mod short_lived {
 
     #[test]
     fn borrows_end_where_they_did() {
-        let expected = [
-            "borrowed: 3 PEs",
-            "extended: sequential: a `let` keeps a temporary alive inside its value",
-            "offset: 3 PEs",
-        ];
+        let expected = ["borrowed: 3 PEs", "extended: 3 PEs", "offset: 3 PEs"];
         crate::harness::with_trace(&expected, || {
             same!([0.0; 20], |a| borrowed(a, &[1.0; 20]));
             same!([0.0; 20], |a| extended(a));

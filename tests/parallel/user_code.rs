@@ -196,14 +196,13 @@ twins! {
 
 #[test]
 fn a_deref_or_an_index_runs_as_written() {
-    let foreign = "is not a slice, an array or a `Vec`, nor a standard pointer to one";
     let expected = [
-        &format!("clipped: sequential: `a` {foreign}"),
-        "measured: sequential: `other.len()` may not be the standard library's",
+        "clipped: sequential: the loop uses `Tracked`, which uses `Cell`",
+        "measured: sequential: the loop uses `Tracked`, which uses `Cell`",
         "through_a_field: sequential: `pair` has a `Deref` that may do anything",
         "lazily: sequential: `ABSENT` is lazy, or has a destructor",
         "lazy_field: sequential: `SETTINGS` has a `Deref` that may do anything",
-        &format!("halved: sequential: `m` {foreign}"),
+        "halved: sequential: each iteration may change all of `m`",
         "squares: sequential: `line` may be coerced by a `Deref` that may do anything",
         "own_fields: 3 PEs",
     ];
@@ -226,10 +225,10 @@ fn a_clone_a_comparison_or_a_rival_runs_as_written() {
     let expected = [
         "cloned: sequential: an item of `old.iter()` has a `clone` that may do anything",
         "filled: sequential: `value` has a `clone` that may do anything",
-        "repeated: sequential: `value` has a `clone` that may do anything",
+        "repeated: 3 PEs",
         "sides: sequential: `sides[i]` has an `==` that may do anything",
         "place_first: sequential: one side of a compound assignment changes what the other reads",
-        "run: sequential: `into` may be a method of both `Count` and a trait",
+        "run: 3 PEs",
     ];
     with_trace(&expected, || {
         same!([Ageing(0); 20], |new| cloned(&[Ageing(7); 20], new));

@@ -133,8 +133,8 @@ fn sources_in(path: &Path) -> Vec<Result<PathBuf, Problem>> {
 fn emit(path: &Path) -> io::Result<bool> {
     let source = Source::read(path);
     let expanded = source.as_ref().map_err(Problem::clone).and_then(|source| {
-        source.apply(|file| {
-            let (tokens, attributes) = cenju_compiler::expand(file)?;
+        source.apply(|file, host| {
+            let (tokens, attributes) = cenju_compiler::expand(file, host)?;
             if attributes == 0 {
                 anstream::eprintln!(
                     "note: nothing in `{}` has `#[cenju::parallel]`, so nothing changes",

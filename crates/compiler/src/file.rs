@@ -15,16 +15,20 @@ use crate::options::Options;
 use crate::report::{Attribute, Function};
 
 /// Reports on every function, whether or not it has the attribute yet.
-pub fn explain(mut file: syn::File) -> syn::Result<Vec<Function>> {
-    let mut expander =
-        Expander { explains: true, module: ModuleItems::of(&file.items), ..Expander::of(&file) };
+pub fn explain(mut file: syn::File, host: Host) -> syn::Result<Vec<Function>> {
+    let mut expander = Expander {
+        explains: true,
+        module: ModuleItems::of(&file.items),
+        host,
+        ..Expander::default()
+    };
     expander.visit_file_mut(&mut file);
     expander.error.map_or(Ok(expander.functions), Err)
 }
 
 /// Expands every `#[cenju::parallel]`. Also says how many there were.
-pub fn expand(mut file: syn::File) -> syn::Result<(TokenStream, usize)> {
-    let mut expander = Expander::of(&file);
+pub fn expand(mut file: syn::File, host: Host) -> syn::Result<(TokenStream, usize)> {
+    let mut expander = Expander { host, ..Expander::default() };
     expander.visit_file_mut(&mut file);
     // In print, generated code has lost the spans that keep lints away from it.
     file.attrs.extend(
@@ -47,11 +51,6 @@ struct Expander {
 }
 
 impl Expander {
-    fn of(file: &syn::File) -> Self {
-        let host = Host::new(Vec::new(), Default::default(), &file.to_token_stream().to_string());
-        Self { host, ..Self::default() }
-    }
-
     /// Takes the attribute away, if it is there.
     fn options(&mut self, attrs: &mut Vec<syn::Attribute>) -> Option<Options> {
         let attr = attrs.remove(attrs.iter().position(is_ours)?);

@@ -1,36 +1,73 @@
 //! What the attribute knows of the build that it is part of.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use proc_macro2::Ident;
+
+use crate::program::{Dependencies, ItemId, Program};
 
 /// What the attribute knows of the build that it is part of. An editor may tell it nothing.
 ///
-/// Making one takes time in proportion to the file. A clone is cheap, and no query reads the text.
+/// Making one takes time in proportion to the crate. A clone is cheap.
 #[derive(Clone, Default)]
 pub struct Host {
     /// The command line of the compiler, with its own name first.
     arguments: Arc<[String]>,
-    file: Arc<FileIndex>,
-    path: PathBuf,
-}
-
-/// The declarations in the file that has the item. They are found from its tokens without parsing,
-/// so that those inside macros count too.
-#[derive(Default)]
-struct FileIndex {
-    words: BTreeSet<String>,
-    macros: BTreeSet<String>,
-    trait_methods: BTreeSet<String>,
-    /// By name: for each struct or enum, the tokens of each of its `derive` attributes.
-    derives: BTreeMap<String, Vec<Vec<Vec<String>>>>,
-    inline_modules: Vec<String>,
+    program: Option<Arc<Mutex<Program>>>,
+    /// The file of the tokens, for a tool whose spans name none.
+    file: Option<PathBuf>,
 }
 
 impl Host {
-    /// `file` is the text at `path`, where the item is. `arguments` begin with the compiler's name.
-    pub fn new(arguments: Vec<String>, path: PathBuf, file: &str) -> Self {
-        Self { arguments: arguments.into(), file: Arc::new(FileIndex::of(file)), path }
+    /// `arguments` are those of the process that runs the macro. If that is rustc, it reads the crate.
+    pub fn of_process(arguments: Vec<String>) -> Self {
+        let host = Self { arguments: arguments.into(), ..Self::default() };
+        let is_root = |own: &&String| {
+            own.ends_with(".rs") && !own.starts_with('-') && Path::new(own).is_file()
+        };
+        let Some(root) = host.arguments.iter().skip(1).find(is_root).map(Path::new) else {
+            return host;
+        };
+        let stem = root.file_stem().unwrap_or_default().to_string_lossy().replace('-', "_");
+        let name = host.values("--crate-name").next().unwrap_or(&stem);
+        let is_test = host.arguments.iter().any(|own| own == "--test");
+        let is_program = is_test
+            || host.values("--crate-type").all(|own| !matches!(own, "lib" | "rlib" | "dylib"));
+        let settings =
+            host.values("--cfg").chain(is_test.then_some("test")).map(str::to_owned).collect();
+        let direct = host.externs().map(|(name, file)| (name.to_owned(), file.into())).collect();
+        let folders = host
+            .values("-L")
+            .filter_map(|own| own.strip_prefix("dependency="))
+            .map(PathBuf::from)
+            .collect();
+        let dependencies = Dependencies { direct, folders, is_in_workspace: root.is_relative() };
+        let program = Program::of_build(name, root, is_program, settings, dependencies);
+        Self { program: Some(Arc::new(Mutex::new(program))), ..host }
+    }
+
+    /// For a tool that has parsed `text` from the file `path`. It looks for the crate's root in the
+    /// folders above that, and otherwise takes the file for the root.
+    pub fn of_file(path: &Path, text: &str) -> Self {
+        let absolute = path.canonicalize().unwrap_or_default();
+        let mut folders = Vec::new();
+        for folder in absolute.ancestors().skip(1) {
+            folders.push(folder);
+            if folder.join("Cargo.toml").exists() {
+                break;
+            }
+        }
+        let roots = folders
+            .into_iter()
+            .flat_map(|folder| ["lib.rs", "main.rs"].map(|own| folder.join(own)));
+        let mut roots = roots.filter(|root| root.is_file()).chain([path.to_owned()]);
+        let program = roots.find_map(|root| Program::around(&root, path, text));
+        Self {
+            program: program.map(|own| Arc::new(Mutex::new(own))),
+            file: Some(path.to_owned()),
+            ..Self::default()
+        }
     }
 
     /// The values of an option, whether it is spelt `-C value`, `-Cvalue` or `--extern=value`.
@@ -43,14 +80,22 @@ impl Host {
         })
     }
 
+    /// The name and the file of each dependency.
+    fn externs(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.values("--extern").filter_map(|value| {
+            let (name, path) = value.split_once('=')?;
+            Some((name.rsplit(':').next()?, path))
+        })
+    }
+
     /// The name by which the user's crate knows cenju.
     pub(crate) fn runtime_name(&self) -> &str {
-        let name = self.values("--extern").find_map(|value| {
-            let (name, path) = value.split_once('=')?;
-            let library = path.rsplit(['/', '\\']).next()?.split(['-', '.']).next()?;
-            (library == "libcenju").then(|| name.rsplit(':').next())?
-        });
-        name.unwrap_or("cenju")
+        let library = |path: &str| {
+            Some(path.rsplit(['/', '\\']).next()?.split(['-', '.']).next()? == "libcenju")
+        };
+        self.externs()
+            .find(|(_, path)| library(path) == Some(true))
+            .map_or("cenju", |(name, _)| name)
     }
 
     /// `None` if overflow is checked just when debug assertions are on. Code that is printed may be
@@ -70,155 +115,35 @@ impl Host {
         self.arguments.first().is_some_and(|program| program.contains("clippy-driver"))
     }
 
+    pub(crate) fn is_before_2021(&self) -> bool {
+        !self.arguments.is_empty() && self.values("--edition").all(|edition| edition < "2021")
+    }
+
     /// Cargo hides the warnings of a crate that is not the user's own.
     pub(crate) fn hides_warnings(&self) -> bool {
         self.values("--cap-lints").any(|level| level == "allow")
     }
 
-    /// Whether the file may define a macro of this name.
-    pub(crate) fn defines_macro(&self, name: &str) -> bool {
-        self.file.macros.contains(name)
-    }
-
-    /// Whether a trait in the file may have a method of this name.
-    pub(crate) fn has_trait_method(&self, name: &str) -> bool {
-        self.file.trait_methods.contains(name)
-    }
-
-    /// The structs and enums of the file that derive all of `traits`, wherever one has that name.
-    pub(crate) fn types_deriving(&self, traits: &[&str]) -> Vec<&str> {
-        // Only in one list do `Clone` and `Copy` make a `clone` that calls no other.
-        let has_all =
-            |list: &Vec<String>| traits.iter().all(|name| list.iter().any(|own| own == name));
-        let types = self
-            .file
-            .derives
-            .iter()
-            .filter(|(_, all)| all.iter().all(|lists| lists.iter().any(has_all)));
-        types.map(|(name, _)| name.as_str()).collect()
-    }
-
-    /// The name of the file's module. It is empty for the crate's root.
-    pub(crate) fn module_name(&self) -> String {
-        let is_root = self.arguments.iter().any(|argument| self.path == Path::new(argument));
-        let is_mod = self.path.ends_with("mod.rs");
-        let path = if is_mod { self.path.parent() } else { Some(&*self.path) };
-        let name = path.and_then(Path::file_stem).filter(|_| !is_root);
-        name.unwrap_or_default().to_string_lossy().into_owned()
-    }
-
-    /// The modules whose items are in the file.
-    pub(crate) fn inline_modules(&self) -> &[String] {
-        &self.file.inline_modules
-    }
-
-    pub(crate) fn mentions(&self, name: &str) -> bool {
-        self.file.words.contains(name)
-    }
-}
-
-impl FileIndex {
-    fn of(text: &str) -> Self {
-        let (tokens, mut index) = (tokenise(text), Self::default());
-        let is_boundary = |token: &&str| matches!(*token, ";" | "{" | "}");
-        for (position, &token) in tokens.iter().enumerate() {
-            let (before, rest) = (&tokens[..position], &tokens[position + 1..]);
-            match token {
-                "macro_rules" => _ = index.macros.insert(first_name(rest)),
-                "trait" => {
-                    let functions = braces(rest).split(|&token| token == "fn").skip(1);
-                    index.trait_methods.extend(functions.map(first_name));
-                }
-                "struct" | "enum" => {
-                    let header = before.rsplit(is_boundary).next().unwrap_or_default();
-                    let attributes = header.split(|&token| token == "#");
-                    let lists = attributes.filter(|own| first_name(own) == "derive").map(|list| {
-                        list.iter().take_while(|&&own| own != "]").map(|&own| own.into()).collect()
-                    });
-                    index.derives.entry(first_name(rest)).or_default().push(lists.collect());
-                }
-                "mod" if rest.iter().copied().find(is_boundary) == Some("{") => {
-                    index.inline_modules.push(first_name(rest))
-                }
-                _ => {}
-            }
-        }
-        let words: HashSet<_> =
-            tokens.into_iter().filter(|own| own.starts_with(is_in_name)).collect();
-        Self { words: words.into_iter().map(str::to_owned).collect(), ..index }
-    }
-}
-
-fn is_in_name(char: char) -> bool {
-    char.is_alphanumeric() || char == '_'
-}
-
-/// The words and the symbols, without comments, strings and characters. rustc's own lexer would
-/// report what the macro's edition reserves as errors in the user's crate.
-fn tokenise(mut text: &str) -> Vec<&str> {
-    let mut tokens = Vec::new();
-    while let Some(first) = text.chars().next() {
-        let length = match comment_or_literal(text) {
-            Some(length) => length,
-            None if first.is_whitespace() => text.len() - text.trim_start().len(),
-            None => {
-                let word = text.find(|char| !is_in_name(char)).unwrap_or(text.len());
-                let length = word.max(first.len_utf8());
-                tokens.push(&text[..length]);
-                length
-            }
+    /// An editor's macro server is given no crate, so it cannot tell what the build will divide.
+    pub(crate) fn is_editor(&self) -> bool {
+        let is_compiler = |own: &String| {
+            ["--edition", "--crate-", "--sysroot"].iter().any(|start| own.starts_with(start))
         };
-        text = &text[length..];
+        self.program.is_none()
+            && !self.arguments.is_empty()
+            && !self.arguments.iter().any(is_compiler)
     }
-    tokens
-}
 
-/// The length of the one that `text` begins with.
-fn comment_or_literal(text: &str) -> Option<usize> {
-    let past = |from: usize, end: &str| Some(text[from..].find(end)? + from + end.len());
-
-    let mut chars = text.char_indices().skip(1);
-    match text.as_bytes() {
-        [b'/', b'/', ..] => past(0, "\n").or(Some(text.len())),
-        [b'/', b'*', ..] => {
-            let mut place = 2;
-            while !text[place..].starts_with("*/") {
-                let rest = &text[place..];
-                let inner = rest.starts_with("/*").then(|| comment_or_literal(rest));
-                place += inner.unwrap_or(rest.chars().next().map(char::len_utf8))?;
-            }
-            Some(place + 2)
-        }
-        [b'"', ..] => loop {
-            match chars.next()? {
-                (place, '"') => return Some(place + 1),
-                (_, '\\') => _ = chars.next(),
-                _ => {}
-            }
-        },
-        [b'\'', b'\\', ..] => past(3, "'"),
-        [b'\'', ..] => chars.nth(1).filter(|&(_, end)| end == '\'').map(|(place, _)| place + 1),
-        [b'r', ..] | [b'b' | b'c', b'r', ..] => {
-            let (_, rest) = text.split_once('r')?;
-            let (hashes, quoted) = rest.split_at(rest.find(|char| char != '#')?);
-            past(text.len() - quoted.strip_prefix('"')?.len(), &format!("\"{hashes}"))
-        }
-        _ => None,
+    pub(crate) fn program(&self) -> Option<MutexGuard<'_, Program>> {
+        Some(self.program.as_ref()?.lock().unwrap_or_else(PoisonError::into_inner))
     }
-}
 
-fn first_name(tokens: &[&str]) -> String {
-    tokens.iter().copied().find(|token| token.starts_with(is_in_name)).unwrap_or_default().into()
-}
-
-/// The tokens up to the brace that closes the first one.
-fn braces<'t>(tokens: &'t [&str]) -> &'t [&'t str] {
-    let mut depth = 0;
-    let end = tokens.iter().position(|&token| {
-        depth += i32::from(token == "{") - i32::from(token == "}");
-        token == "}" && depth <= 0
-    });
-    &tokens[..end.unwrap_or(0)]
+    /// The function that has this name in its signature.
+    pub(crate) fn locate(&self, name: &Ident) -> Option<ItemId> {
+        let (span, mut program) = (name.span(), self.program()?);
+        let file = self.file.clone().or_else(|| span.local_file())?;
+        program.locate(&name.to_string(), &file, span.start().line, span.start().column)
+    }
 }
 
 #[cfg(test)]
@@ -238,33 +163,6 @@ mod tests {
         );
         assert_eq!(host(r"rustc --extern=priv:par=C:\a\libcenju.rlib").runtime_name(), "par");
         assert_eq!(host("rustc").runtime_name(), "cenju");
-    }
-
-    #[test]
-    fn it_finds_the_macros_and_the_methods_of_traits() {
-        let file = "// a trait { fn size
-            macro_rules ! assert { () => {} } trait Tail { fn tail() { {} } fn len(&self); } fn size() {}";
-        let host = Host::new(Vec::new(), PathBuf::new(), file);
-        assert_eq!(["assert", "vec"].map(|name| host.defines_macro(name)), [true, false]);
-        assert_eq!(["len", "size"].map(|name| host.has_trait_method(name)), [true, false]);
-    }
-
-    #[test]
-    fn a_name_derives_a_trait_only_if_all_its_types_do() {
-        let file = "#[derive(Clone, PartialEq)] #[repr(u8)] pub enum Cell { Wall } struct Other;
-            #[derive(PartialEq)] struct Twice; mod inner { enum Twice {} }
-            #[cfg_attr(test, derive(PartialEq))] struct Sometimes;
-            // #[derive(PartialEq)]
-            struct Once; #[derive(Clone)] #[derive(Copy)] struct Apart;";
-        let host = Host::new(Vec::new(), PathBuf::new(), file);
-        assert_eq!(host.types_deriving(&["PartialEq"]), ["Cell"]);
-        assert_eq!(host.types_deriving(&["Clone", "Copy"]), [""; 0]);
-    }
-
-    #[test]
-    fn comments_and_literals_are_not_code() {
-        let text = r###"a /* é /* " */ */ b "\" }" c br#"" }"# d '"' '\'' &'e f r#type // g"###;
-        assert_eq!(tokenise(text).concat(), "abcd&'efr#type");
     }
 
     #[test]

@@ -21,11 +21,19 @@ pub(crate) struct Driver<'a> {
     pub(crate) errors: Vec<syn::Error>,
     /// Whether any code has been generated.
     pub(crate) has_changed: bool,
+    has_impl: bool,
 }
 
 impl<'a> Driver<'a> {
     pub(crate) fn new(options: &'a Options, explains: bool) -> Self {
-        Self { options, explains, functions: Vec::new(), errors: Vec::new(), has_changed: false }
+        Self {
+            options,
+            explains,
+            functions: Vec::new(),
+            errors: Vec::new(),
+            has_changed: false,
+            has_impl: false,
+        }
     }
 
     /// For the item that has the attribute.
@@ -71,6 +79,7 @@ impl<'a> Driver<'a> {
             }
             Item::Impl(block) => {
                 let owner = ImplHeader::of(block);
+                self.has_impl = true;
                 for member in &mut block.items {
                     if let ImplItem::Fn(syn::ImplItemFn { attrs, sig, block: body, .. }) = member {
                         let attrs = [&block.attrs[..], attrs].concat();
@@ -101,12 +110,13 @@ impl<'a> Driver<'a> {
             return;
         }
         if !self.options.off && !has(attrs, "sequential") {
-            let mut scope = Scope::of(signature, body, visible.clone(), owner);
+            let mut scope = Scope::of(signature, body, visible.clone(), owner, &self.options.host);
             scope.tracks_caller = attrs.iter().any(|attr| attr.path().is_ident("track_caller"));
             let report = regions::rewrite(signature, body, scope, self.options, self.explains);
             if let Some(refusal) = &report.obstacle
                 && self.options.require
                 && report.regions.is_empty()
+                && !self.options.host.is_editor()
             {
                 self.errors.push(syn::Error::new(refusal.span(), describe(&report, refusal).1));
             }
@@ -118,7 +128,9 @@ impl<'a> Driver<'a> {
 
     /// The macro prints these itself. As lints they could be denied, and so break a build.
     pub(crate) fn warnings(&self) -> Vec<(Span, String)> {
-        let is_quiet = self.options.quiet || self.options.host.hides_warnings();
+        let is_quiet = self.options.quiet
+            || self.options.host.is_editor()
+            || self.options.host.hides_warnings();
         let Some(first) = self.functions.first().filter(|_| !is_quiet && self.errors.is_empty())
         else {
             return Vec::new();
@@ -133,7 +145,8 @@ impl<'a> Driver<'a> {
             let obstacle =
                 self.functions.iter().find_map(|own| Some(describe(own, own.obstacle.as_ref()?)));
             let no_loop = (first.span, "there is no loop under `#[cenju::parallel]`".to_owned());
-            messages.push(obstacle.unwrap_or(no_loop));
+            // An `impl` may have the attribute only to export its fields.
+            messages.extend(obstacle.or((!self.has_impl).then_some(no_loop)));
         }
         messages
     }
@@ -149,7 +162,7 @@ fn describe(function: &Function, refusal: &Refusal) -> (Span, String) {
     (refusal.span(), message)
 }
 
-fn has(attrs: &[Attribute], name: &str) -> bool {
+pub(crate) fn has(attrs: &[Attribute], name: &str) -> bool {
     attrs.iter().any(|attr| is_attribute(attr, name))
 }
 

@@ -12,6 +12,7 @@ mod analysis;
 mod checker;
 mod derive;
 mod emit;
+mod exports;
 mod file;
 mod front;
 mod host;
@@ -21,6 +22,7 @@ mod math;
 mod names;
 mod options;
 mod passes;
+mod program;
 mod refusal;
 mod regions;
 pub mod report;
@@ -53,12 +55,28 @@ pub fn parallel(
     let mut plain = parsed.clone();
     let mut driver = Driver::new(&options, false);
     driver.item(&mut parsed);
-    let mut output = match driver.has_changed {
-        true if !options.host.is_clippy() => parsed.into_token_stream(),
-        _ if items::strip_sequential(&mut plain) => plain.into_token_stream(),
-        _ => item,
+    let size = |item: &syn::Item| {
+        if let syn::Item::Mod(module) = item {
+            module.content.as_ref().map_or(0, |own| own.1.len())
+        } else {
+            0
+        }
+    };
+    let is_changed = driver.has_changed && !options.host.is_clippy();
+    let (is_stripped, before) = (!is_changed && items::strip_sequential(&mut plain), size(&plain));
+    let mut result = if is_changed { parsed } else { plain };
+    let exports = if options.off || options.host.is_clippy() {
+        TokenStream::new()
+    } else {
+        exports::beside(&mut result, &options)
+    };
+    let mut output = if is_changed || is_stripped || size(&result) > before {
+        result.into_token_stream()
+    } else {
+        item
     };
     let warnings = driver.warnings();
+    output.extend(exports);
     errors.extend(driver.errors);
     output.extend(errors.into_iter().map(syn::Error::into_compile_error));
     (output, warnings)

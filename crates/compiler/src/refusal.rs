@@ -19,6 +19,8 @@ pub struct Refusal {
     pub(crate) is_in_bounds: bool,
     /// A test at run time might show that there is no such obstacle.
     pub(crate) may_be_guarded: bool,
+    /// Keeping the code around it as it is written would not help.
+    pub(crate) is_final: bool,
     /// If that is the obstacle.
     pub dependence: Option<Box<Dependence>>,
 }
@@ -53,6 +55,10 @@ impl Refusal {
 
     pub(crate) fn span(&self) -> Span {
         self.labels.first().map_or_else(Span::call_site, |&(span, _)| span)
+    }
+
+    pub(crate) fn finally(self) -> Self {
+        Self { is_final: true, ..self }
     }
 
     pub(crate) fn advise(self, advice: impl Into<String>) -> Self {

@@ -9,6 +9,7 @@ pub(super) mod scratch;
 pub(super) mod shadow;
 pub(super) mod view;
 pub(super) mod window;
+pub(super) mod wrapped;
 
 pub(super) use scratch::Scratch;
 pub(super) use view::{Layout, View};

@@ -16,6 +16,7 @@ where
     C: Grid<DEPTH, WRITE> + ?Sized,
 {
     type Element = C::Element;
+    const IS_INLINE: bool = <C as Grid<DEPTH, WRITE>>::ARE_ALL_INLINE;
 
     #[inline]
     unsafe fn locate(

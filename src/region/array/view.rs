@@ -46,6 +46,8 @@ pub enum Brackets {
 /// subscripts locate different elements.
 pub unsafe trait Layout<const DEPTH: usize> {
     type Element;
+    /// Whether the elements lie inside the container itself.
+    const IS_INLINE: bool = false;
 
     /// Panics as the container's own indexing does. `subscripts` are those in one pair of brackets,
     /// and `extents` begin at the first of their dimensions.
@@ -113,6 +115,11 @@ impl<'a, L: Layout<DEPTH>, const DEPTH: usize, const WRITE: bool> View<'a, L, DE
     #[inline(always)]
     pub fn length(self, dimension: usize) -> usize {
         self.0.extents[dimension]
+    }
+
+    #[inline(always)]
+    pub fn is_inline(self) -> bool {
+        L::IS_INLINE
     }
 
     #[inline(always)]

@@ -1,5 +1,6 @@
 //! Run-time tests of the user's types, which a macro cannot see. Each folds to a constant.
 
+pub(super) mod effects;
 pub(super) mod fields;
 pub(super) mod number;
 pub(super) mod precheck;

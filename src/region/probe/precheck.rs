@@ -1,6 +1,7 @@
 //! Tests an operation on values of any type before a region evaluates it ahead of its time.
 
 use super::number::{class_of, read_as};
+use super::witness::Type;
 
 /// An integer, with the range of its type.
 struct Wide {
@@ -73,6 +74,19 @@ pub unsafe fn read_number<T>(field: *const T) -> Option<T> {
 #[inline]
 pub fn integer_of<T: ?Sized>(value: &T) -> Option<i64> {
     Wide::of(value)?.value.try_into().ok()
+}
+
+/// For an integer that a guard has shown to fit.
+#[inline(always)]
+pub fn signed<T>(value: &T) -> i64 {
+    integer_of(value).unwrap_or(0)
+}
+
+/// Whether both are numbers of one type, with the same bits.
+#[inline]
+pub fn are_same_number<T, U>(left: &T, right: &U) -> bool {
+    let (ty, other) = (Type::<T>::UNKNOWN, Type::<U>::UNKNOWN);
+    ty.is_number() && ty.is_same(other) && ty.number().bits(left).0 == other.number().bits(right).0
 }
 
 #[inline]

@@ -6,7 +6,6 @@
 use std::iter::FusedIterator;
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
-use std::ops::{Deref, DerefMut};
 
 use super::number::{Class, class_of};
 use super::witness::{Type, always_copy};
@@ -46,6 +45,12 @@ impl<T: ?Sized> Type<T> {
     #[inline]
     pub fn is_iterator(self) -> bool {
         is_fused::<Iterated<T>>()
+    }
+
+    /// Whether it is a closure that changes nothing that it captures.
+    #[inline]
+    pub fn is_fn(self) -> bool {
+        is_fused::<Called<T>>()
     }
 }
 
@@ -104,6 +109,7 @@ struct Cloned<T: ?Sized>(Type<T>);
 struct Compared<T: ?Sized>(Type<T>);
 struct Ordered<T: ?Sized>(Type<T>);
 struct Iterated<T: ?Sized>(Type<T>);
+struct Called<T: ?Sized>(Type<T>);
 
 /// Gives `None`, and then something.
 struct Unfused<Proof>(bool, PhantomData<Proof>);
@@ -126,6 +132,7 @@ impl<T> FusedIterator for Unfused<Compared<Option<T>>> {}
 impl FusedIterator for Unfused<Compared<std::cmp::Ordering>> {}
 impl<T: Ord + ?Sized> FusedIterator for Unfused<Ordered<T>> {}
 impl<T: Iterator + ?Sized> FusedIterator for Unfused<Iterated<T>> {}
+impl<T: Fn() + ?Sized> FusedIterator for Unfused<Called<T>> {}
 impl<T: Copy + Sync> FusedIterator for Unfused<Copyable<T>> {}
 impl<T: Send + Sync + ?Sized> FusedIterator for Unfused<Shareable<T>> {}
 
@@ -195,24 +202,6 @@ impl<'a, T: ?Sized> Shared<'a, T> {
 }
 
 always_copy!(Copyable Shareable);
-
-/// Lets a call compile even if it borrows its argument mutably. A probe keeps such a call from running.
-pub struct ReadOnly<'a, T: ?Sized>(pub &'a T);
-
-impl<T: ?Sized> Deref for ReadOnly<'_, T> {
-    type Target = T;
-
-    #[inline]
-    fn deref(&self) -> &T {
-        self.0
-    }
-}
-
-impl<T: ?Sized> DerefMut for ReadOnly<'_, T> {
-    fn deref_mut(&mut self) -> &mut T {
-        panic!("cenju: a `pure` call wants to change a value that all iterations share")
-    }
-}
 
 #[cfg(test)]
 mod tests {

@@ -214,6 +214,9 @@ pub fn bad_index(subscript: usize, length: usize) -> ! {
     panic!("index out of bounds: the len is {length} but the index is {subscript}")
 }
 
+/// Stands for an accessor's assertion in code that only names types.
+pub fn require(_: bool) {}
+
 /// A slice on which a failed operation is repeated, for the sake of its own panic.
 #[cold]
 pub fn blank(length: usize) -> &'static mut [()] {

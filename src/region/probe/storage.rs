@@ -24,10 +24,12 @@ impl<C: ?Sized> Whole for C {}
 ///
 /// # Safety
 ///
-/// `items` gives exactly what indexing would reach. If `FIXED` is `Some(n)`, `Self` is `[Item; n]`.
+/// `items` gives exactly what indexing would reach. If `FIXED` is `Some(n)`, `Self` is laid out as `[Item; n]`.
 pub unsafe trait Row<const WRITE: bool> {
     type Item;
     const FIXED: Option<usize> = None;
+    /// Whether the items lie inside it, and not behind a pointer.
+    const IS_INLINE: bool = false;
 
     /// # Safety
     ///
@@ -38,6 +40,7 @@ pub unsafe trait Row<const WRITE: bool> {
 // SAFETY: a slice is its own items.
 unsafe impl<T, const WRITE: bool> Row<WRITE> for [T] {
     type Item = T;
+    const IS_INLINE: bool = true;
 
     #[inline]
     unsafe fn items(row: *mut Self) -> *mut [T] {
@@ -49,6 +52,7 @@ unsafe impl<T, const WRITE: bool> Row<WRITE> for [T] {
 unsafe impl<T, const N: usize, const WRITE: bool> Row<WRITE> for [T; N] {
     type Item = T;
     const FIXED: Option<usize> = Some(N);
+    const IS_INLINE: bool = true;
 
     #[inline]
     unsafe fn items(row: *mut Self) -> *mut [T] {
@@ -106,6 +110,8 @@ pub unsafe trait Grid<const DEPTH: usize, const WRITE: bool>: Row<WRITE> {
     type Element;
     /// Whether every level below this one is an array, so that all elements lie side by side.
     const DENSE: bool;
+    /// Whether no level has a pointer.
+    const ARE_ALL_INLINE: bool;
 
     /// Writes the lengths of the levels below this one. Only if `DENSE`.
     fn dense_extents(below: &mut [usize]);
@@ -129,6 +135,7 @@ pub unsafe trait Grid<const DEPTH: usize, const WRITE: bool>: Row<WRITE> {
 unsafe impl<R: Row<WRITE> + ?Sized, const WRITE: bool> Grid<1, WRITE> for R {
     type Element = R::Item;
     const DENSE: bool = true;
+    const ARE_ALL_INLINE: bool = R::IS_INLINE;
 
     #[inline]
     fn dense_extents(_: &mut [usize]) {}
@@ -159,6 +166,8 @@ macro_rules! grids {
             type Element = <R::Item as Grid<$below, WRITE>>::Element;
             const DENSE: bool =
                 <R::Item as Row<WRITE>>::FIXED.is_some() && <R::Item as Grid<$below, WRITE>>::DENSE;
+            const ARE_ALL_INLINE: bool =
+                R::IS_INLINE && <R::Item as Grid<$below, WRITE>>::ARE_ALL_INLINE;
 
             #[inline]
             fn dense_extents(below: &mut [usize]) {

@@ -99,17 +99,10 @@ impl<T: ?Sized> Type<T> {
             || integers_may && (self.is_among(&integers) || self.refers_to_any_of(&integers))
     }
 
-    /// Whether it has one of `names`, and is declared in or around `module`, in a certain file. That is
-    /// the file of the module `file`, or of the crate's root if that is empty, and it holds `inline`.
+    /// Whether its `type_name` is one of `names`.
     #[inline]
-    pub fn is_declared_as(self, names: &[&str], module: &str, file: &str, inline: &[&str]) -> bool {
-        let Some((home, name)) = std::any::type_name::<T>().rsplit_once("::") else { return false };
-        let Some(below) = module.strip_prefix(home) else { return false };
-        let within_crate = home.split_once("::").map_or("", |(_, path)| path);
-        let own_file = within_crate.rsplit("::").find(|segment| !inline.contains(segment));
-        names.contains(&name)
-            && (below.is_empty() || below.starts_with("::"))
-            && own_file.unwrap_or_default() == file
+    pub fn is_one_of(self, names: &[&str]) -> bool {
+        names.contains(&std::any::type_name::<T>())
     }
 
     /// Whether its `type_name` begins and ends so.

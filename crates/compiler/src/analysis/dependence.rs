@@ -138,10 +138,17 @@ impl<'a> Pairing<'a> {
         {
             return None;
         }
-        let zeros = gaps(
+        let mut zeros = gaps(
             [first, second].map(|reference| [&reference.coordinates, &reference.subscripts]),
             |poly| self.other(poly),
         );
+        let congruences =
+            first.domain.congruences.iter().map(|own| (own.value.clone(), own.modulus));
+        let others =
+            second.domain.congruences.iter().map(|own| (self.other(&own.value), own.modulus));
+        for (number, (value, modulus)) in congruences.chain(others).enumerate() {
+            zeros.push(&value - &Poly::from(Symbol::Quotient(number)).times(modulus));
+        }
         // Most pairs are settled without their domains.
         may_hold(&zeros, &self.naturals).then_some(zeros)
     }

@@ -16,8 +16,8 @@ pub(crate) use dependence::{Pairing, is_carried, references};
 pub(crate) use guards::Guard;
 pub(crate) use inspector::Inspector;
 pub(crate) use model::{
-    ArrayRef, Axis, Bounds, Derived, Function, Hazard, Induction, Interval, List, Model,
-    Obligation, Panics, Sort, step_along_row,
+    ArrayRef, Axis, Bounds, Congruence, Derived, Function, Hazard, Induction, Interval, List,
+    Model, Obligation, Panics, Selection, Sort, step_along_row,
 };
 pub(crate) use privatisation::Private;
 pub(crate) use renaming::Saved;

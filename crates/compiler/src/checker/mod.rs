@@ -235,7 +235,7 @@ impl<'a> Checker<'a> {
             Symbol::Parameter(variable) => (self.inputs.scalar)(&self.region[variable].name),
             Symbol::Extent(array, dimension) => Some(self.extent(array, dimension)),
             Symbol::Index(_) | Symbol::Invariant(_) => self.indices.get(&symbol).copied(),
-            Symbol::ListLength | Symbol::ListOwner(_) => None,
+            Symbol::ListLength | Symbol::ListOwner(_) | Symbol::Quotient(_) => None,
             Symbol::Least(_) => Some(0),
             Symbol::Greatest(_) => Some(1 << 62),
             Symbol::Derived(index) => {

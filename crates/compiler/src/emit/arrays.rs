@@ -9,7 +9,7 @@ use crate::analysis::Sort;
 use crate::front::Output;
 use crate::ir::{Access, ArrayId, Expr, Node, Token};
 use crate::math::{Poly, Symbol};
-use crate::names::{code, witness};
+use crate::names::{code, unmarked, witness};
 
 impl Emitter<'_> {
     /// Those whose lengths the amount of work may depend on.
@@ -51,7 +51,7 @@ impl Emitter<'_> {
 
     /// The same, to change the place, or its target if it is a `&mut`.
     fn exclusive(&self, path: Token) -> TokenStream {
-        let place = &self.source[path];
+        let place = unmarked(self.source[path].clone(), true);
         let Some(&(ty, true)) = self.source.fields.get(&path) else {
             return code!(#place.__cenju_whole_mut());
         };
@@ -74,6 +74,26 @@ impl Emitter<'_> {
         let field = container
             .is_among_written
             .then(|| code!(let __container = unsafe { __cenju::#field(__container) };));
+        let rows = container.rows.iter().rev().fold(
+            None,
+            |inner: Option<TokenStream>, &(member, item)| {
+                let (member, row) =
+                    (unmarked(self.source[member].clone(), is_written), code!(__row));
+                let (kind, inner) = (
+                    if is_written { code!(mut) } else { code!(const) },
+                    inner.map_or(row, |own| code!(__cenju::with_rows(__row, #own))),
+                );
+                let cast = (!is_written).then(|| code!(.cast_mut()));
+                Some(code!(move |__item: *mut ()| unsafe {
+                    let __row = (&raw #kind (*#item.cast(__item).cast_mut()).#member) #cast;
+                    #inner
+                }))
+            },
+        );
+        let rows = rows.map(|rows| match is_written {
+            true => code!(let __container = unsafe { &mut *__cenju::with_rows(__container, #rows) };),
+            false => code!(let __container = unsafe { &*__cenju::with_rows(::core::ptr::from_ref(__container).cast_mut(), #rows) };),
+        });
         let spare = self.model.pushed.get(&id).map(|pushed| {
             let (vec, count, pushed) = (
                 self.beside_array("vec", id),
@@ -91,7 +111,7 @@ impl Emitter<'_> {
         });
         code! {
             let __container = #borrow;
-            #field #spare
+            #field #spare #rows
             let #borrowed = (&&__array::<_, #depth, #is_written>(__container)).__cenju_borrower().borrow(__container, #most_rows, #what)?;
             let #view = #borrowed.__cenju_view();
         }

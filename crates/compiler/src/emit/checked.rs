@@ -6,11 +6,12 @@ use std::collections::BTreeSet;
 use proc_macro2::{Literal, TokenStream};
 
 use super::Emitter;
-use super::statements::fill;
+
 use super::trees::Scope;
 use crate::analysis::Sort;
 use crate::ir::{Apply, Expr, Form, Invariant, Node, Stmt, VariableKind};
 use crate::math::Symbol;
+use crate::names::fill;
 use crate::names::{code, witness};
 
 impl Emitter<'_> {

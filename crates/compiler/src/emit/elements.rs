@@ -65,6 +65,12 @@ impl Scope<'_> {
                 let (panel, slot) = (emitter.used(Name::Panel(access.id)), emitter.ints(slot));
                 code!(#panel.at(#ty, #slot))
             }
+            _ if access.is_lazy => {
+                let (view, member) = (emitter.view(access.array), member.into_iter());
+                let place =
+                    code!(&raw const (*#view.pointer(#ty, [#(#subscripts),*])) #(.#member)*);
+                return code!(at site => __cenju::places()[{ #before unsafe { __cenju::Changeable::new((#place).cast_mut()) } }]);
+            }
             // Other PEs may be using the element's other fields.
             (_, Some(member)) => {
                 let view = emitter.view(access.array);

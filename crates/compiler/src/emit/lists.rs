@@ -3,10 +3,11 @@
 use proc_macro2::TokenStream;
 
 use super::Emitter;
-use super::statements::fill;
+
 use crate::analysis::{Guard, List};
 use crate::ir::Expr;
 use crate::math::Symbol;
+use crate::names::fill;
 use crate::names::{code, witness};
 
 impl Emitter<'_> {

@@ -5,8 +5,9 @@ use proc_macro2::{Literal, TokenStream};
 use super::kernels::Route;
 use super::names::Name;
 use super::trees::Scope;
+use crate::analysis::{Congruence, Selection};
 use crate::ir::{Adaptor, Loop, Stmt, VariableId};
-use crate::math::Symbol;
+use crate::math::{Poly, Symbol};
 use crate::names::{code, integer, numbered, witness};
 use crate::schedule::{LoopRange, Placement, Tile, Tree, Window};
 
@@ -30,9 +31,54 @@ impl<'a> Scope<'a> {
         // A poll could not leave the closure that has the windows.
         let is_cold = self.is_cold || go_on.is_some() && inner.is_innermost();
         let scope = Scope { predicated: &self.emitter.predicated(inner), is_cold, ..*self };
+        let bounds = self
+            .emitter
+            .model
+            .bounds
+            .get(&inner.counter)
+            .filter(|own| !own.is_reversed && inner.exits().is_empty() && go_on.is_none());
+        if let (
+            Some(bounds),
+            Some(Selection::Between { starts, ends, outer }),
+            [Tree::If { then, otherwise, .. }],
+        ) = (bounds, self.emitter.model.selections.get(&inner.counter), body)
+        {
+            let (header, range) = (
+                within.is_none().then(|| self.header(inner)),
+                within.map_or_else(|| LoopRange::of(bounds), Tile::range),
+            );
+            let run =
+                scope.split_loop(inner.counter, &range, [starts, ends, outer], [then, otherwise]);
+            return code!(#header #run);
+        }
         scope.any_loop(inner, within, &|scope| {
             let body = scope.trees(body);
             code!(#go_on #body)
+        })
+    }
+
+    /// Index-set splitting: the iterations before the interior, those in it, and those after it.
+    fn split_loop(
+        &self,
+        counter: VariableId,
+        range: &LoopRange,
+        [starts, ends, outer]: [&[Poly]; 3],
+        arms: [&[Tree<'a>]; 2],
+    ) -> TokenStream {
+        let (emitter, index) = (self.emitter, Symbol::from(counter));
+        let [inside, outside] = arms.map(|trees| {
+            let (body, _) = emitter.declaring(&[Name::Symbol(index)], || {
+                self.with_values(&[counter], || self.trees(trees))
+            });
+            let name = emitter.symbol(index);
+            code!(for #name in __part { #body })
+        });
+        let ([start, end], operands) = (emitter.ends(range), |polys: &[Poly]| {
+            Vec::from_iter(polys.iter().map(|own| emitter.operand(own)))
+        });
+        let (starts, ends, outer) = (operands(starts), operands(ends), operands(outer));
+        code!(for (__is_inside, __part) in #start.to(#end).around(#start #(.max(#starts))*, #end #(.min(#ends))*, true #(&& #outer.0 >= 0)*) {
+            if __is_inside { #inside } else { #outside }
         })
     }
 
@@ -70,7 +116,14 @@ impl<'a> Scope<'a> {
             let header = within.is_none().then(|| self.header(inner));
             let range = within.map_or_else(|| LoopRange::of(bounds), Tile::range);
             let body = |scope: &Scope<'_>| scope.with_values(&[counter], || body(scope));
-            let adaptor = bounds.is_reversed.then(|| code!(.downwards()));
+            let adaptor = match emitter.model.selections.get(&counter) {
+                _ if bounds.is_reversed => Some(code!(.downwards())),
+                Some(Selection::Every(Congruence { value, modulus })) => {
+                    let value = emitter.int(value);
+                    Some(code!(.congruent_to::<#modulus>(#value)))
+                }
+                _ => None,
+            };
             let run = self.counted_loop(counter.into(), &range, adaptor, label, &body);
             return code!(#header #run);
         }

@@ -54,7 +54,7 @@ use syn::spanned::Spanned;
 use crate::analysis::{Capture, Model};
 use crate::front::{Lowered, Output, Source};
 use crate::ir::{Node, Region, Stmt, TypeId, VariableId};
-use crate::names::{code, witness};
+use crate::names::{code, unmarked, witness};
 use crate::options::Options;
 use crate::refusal::Refusal;
 use crate::schedule::{Context, Schedule, Tree, Trees};
@@ -126,8 +126,8 @@ pub(crate) fn region(
     let (emitter, function) = (Emitter::new(lowered, schedule, site.options), site.function);
     let private = site.options.private();
     let invocation = emitter.invocation(site, original.span());
-    let Source { outer_typing, typing, .. } = emitter.source;
-    let typing = lints::hidden(code!(#outer_typing #typing));
+    let Source { outer_typing, typing, late_typing, definitions, .. } = emitter.source;
+    let typing = lints::hidden(code!(#outer_typing { #typing } #late_typing));
     let collective = emitter.is_distributed().then(|| {
         let mut hasher = DefaultHasher::new();
         original.to_string().hash(&mut hasher);
@@ -139,7 +139,8 @@ pub(crate) fn region(
         (emitter.witnesses(), emitter.prologue(), collective.iter());
     let may_panic = emitter.may_panic(lowered.region.nodes());
     let reason = "the loop may panic, and the function has `#[track_caller]`";
-    let location = site.tracks_caller.then(|| code!(__cenju::guard(!__may_panic(), #reason)?;));
+    let mut location = emitter.reread_guards();
+    location.extend(site.tracks_caller.then(|| code!(__cenju::guard(!__may_panic(), #reason)?;)));
     let (results, stores, value) = (emitter.result_names(), emitter.stores(), emitter.output());
     let collected = matches!(lowered.source.output, Some(Output::Collected(..)))
         .then(|| code!(let mut __collected = __cenju::std::vec::Vec::new();));
@@ -160,7 +161,7 @@ pub(crate) fn region(
             // Behind `&&`, it does not warn of it either.
             if false && __cenju::never() { #typing }
             (|| {
-                #prologue
+                #definitions #prologue
                 // As a closure it takes up no memory, and so is a constant in each kernel too.
                 let __may_panic = move || #may_panic;
                 #location
@@ -169,6 +170,8 @@ pub(crate) fn region(
             })()
         };
     };
+    let attempt =
+        if lowered.region.rereads.is_empty() { attempt } else { unmarked(attempt, false) };
     Expansion {
         bindings: Vec::new(),
         attempt,

@@ -71,7 +71,7 @@ impl Emitter<'_> {
             Name::Symbol(Symbol::ListOwner(level)) => numbered("list owner", level),
             Name::Symbol(Symbol::Least(ty)) => numbered("least", ty.0),
             Name::Symbol(Symbol::Greatest(ty)) => numbered("greatest", ty.0),
-            Name::Symbol(Symbol::OtherCounter(_)) | Name::Stop => {
+            Name::Symbol(Symbol::OtherCounter(_) | Symbol::Quotient(_)) | Name::Stop => {
                 unreachable!("no code has this name")
             }
         }

@@ -3,17 +3,35 @@
 //! Each PE tells the runtime where it is in the sequential order. Where the types turn out to allow a
 //! panic, loops keep their order. All of this folds away where they do not.
 
+use std::collections::BTreeSet;
+
 use proc_macro2::TokenStream;
 
 use super::Emitter;
 use crate::analysis::Panics;
-use crate::ir::{Expr, Loop, Node, Stmt, VariableId};
+use crate::ir::{Expr, Loop, Node, RereadId, Stmt, TypeId, VariableId};
 use crate::names::{code, witness};
 
 impl Emitter<'_> {
     /// A `bool` that the optimiser knows.
     pub(super) fn may_panic<'n>(&self, nodes: impl IntoIterator<Item = Node<'n>>) -> TokenStream {
-        let panics = Panics::of(nodes, self.region, self.model);
+        self.test_of(&Panics::of(nodes, self.region, self.model), &self.source.dropped)
+    }
+
+    /// Tests that nothing can panic in the code that has been reread, and so has lost its lines.
+    pub(super) fn reread_guards(&self) -> TokenStream {
+        let guard = |(id, panics): (RereadId, Panics)| {
+            let may_panic = self.test_of(&panics, &BTreeSet::new());
+            let reason = format!(
+                "`{}` may panic in this build, and is not under the same attribute",
+                self.region.rereads[id.0].name
+            );
+            code!(__cenju::guard(!#may_panic, #reason)?;)
+        };
+        Panics::of_rereads(self.region, self.model).into_iter().map(guard).collect()
+    }
+
+    fn test_of(&self, panics: &Panics, dropped: &BTreeSet<TypeId>) -> TokenStream {
         if panics.is_possible {
             return code!(true);
         }
@@ -30,7 +48,8 @@ impl Emitter<'_> {
         let tests = assertions
             .chain(overflows)
             .chain(divisions.map(|ty| code!(#ty.may_panic(true))))
-            .chain(lists);
+            .chain(lists)
+            .chain(dropped.iter().map(|ty| code!(!#ty.has_no_destructor())));
         tests.reduce(|all, own| code!(#all | #own)).map_or(code!(false), |any| code!((#any)))
     }
 

@@ -19,7 +19,22 @@ impl Emitter<'_> {
         let ((proofs, numbers), derived, work) =
             (self.proofs(), self.derived(), self.work(self.trees));
         let probes = self.probes(&numbers);
-        let scalars = self.region.variable_ids().map(|id| self.scalar(id));
+        // Borrowing an array from a struct would end an earlier borrow of all of that.
+        let is_late = |&id: &VariableId| matches!(self.region[id].kind, VariableKind::Borrowed(_));
+        let [scalars, borrows] = [false, true].map(|wanted| {
+            self.region
+                .variable_ids()
+                .filter(move |id| is_late(id) == wanted)
+                .map(|id| self.scalar(id))
+        });
+        let apart = self.source.lent_beside.iter().map(|&(id, array)| {
+            let view = self.view(array);
+            let reason = format!(
+                "the elements of `{}` lie inside `{}`",
+                self.region[array].name, self.region[id].name
+            );
+            code!(__cenju::guard(!#view.is_inline(), #reason)?;)
+        });
         // Listing the rows of an array takes time, so it waits for the work to be weighed if it can.
         let measured = self.measured_arrays();
         let regroups = self.trees.phases().iter().any(|phase| phase.regroups());
@@ -59,7 +74,7 @@ impl Emitter<'_> {
             #choose
             let __most_rows = #most_rows;
 
-            #late #late_elements #subscripts
+            #late #(#borrows)* #(#apart)* #late_elements #subscripts
             #truths #guards?; #lists #inspections #payloads
         }
     }

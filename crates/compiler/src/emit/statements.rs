@@ -1,6 +1,6 @@
 //! The user's statements on the fast path.
 
-use proc_macro2::{Group, Ident, TokenStream, TokenTree};
+use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::ToTokens;
 
 use super::trees::Scope;
@@ -9,7 +9,7 @@ use crate::ir::{
     Access, Apply, Arm, ArrayId, Expr, Node, Operation, Operator, Requirement, Stmt, VariableId,
     VariableKind,
 };
-use crate::names::{OPERAND, code, known, seemingly_finite, witness};
+use crate::names::{code, fill, known, seemingly_finite, witness};
 use crate::schedule::Tree;
 
 impl Scope<'_> {
@@ -27,13 +27,15 @@ impl Scope<'_> {
                         || self.slot(*variable, true).is_some())
                     .then(|| code!(#known.zeroed()))
                 };
+                let tie = (!emitter.source.untied.contains(variable))
+                    .then(|| code!(#witness.is(&#name);));
                 match value.as_ref().map(|value| self.value(value)).or_else(zeroed) {
                     Some(value) => {
                         let write_back = self.write_back(*variable);
-                        code!(let mut #name #(: #annotation)* = #value; #witness.is(&#name); #write_back)
+                        code!(let mut #name #(: #annotation)* = #value; #tie #write_back)
                     }
                     None => {
-                        code!(let mut #name #(: #annotation)*; if false && __cenju::never() { #witness.is(&#name); })
+                        code!(let mut #name #(: #annotation)*; if false && __cenju::never() { #tie })
                     }
                 }
             }
@@ -225,22 +227,4 @@ impl Scope<'_> {
             }
         }
     }
-}
-
-pub(super) fn fill(
-    template: TokenStream,
-    operands: &mut dyn Iterator<Item = TokenStream>,
-) -> TokenStream {
-    let fill_tree = |tree| match tree {
-        TokenTree::Ident(name) if name == OPERAND => {
-            operands.next().expect("each placeholder has an operand")
-        }
-        TokenTree::Group(group) => {
-            let mut filled = Group::new(group.delimiter(), fill(group.stream(), operands));
-            filled.set_span(group.span());
-            filled.into_token_stream()
-        }
-        tree => tree.into_token_stream(),
-    };
-    template.into_iter().map(fill_tree).collect()
 }

@@ -7,7 +7,7 @@ use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
 use syn::visit::Visit;
 
-use crate::ir::{Apply, Expr, Form, Token, TypeId, VariableId};
+use crate::ir::{Apply, ArrayId, Expr, Form, Token, TypeId, VariableId};
 use crate::names::{code, witness};
 
 #[derive(Default)]
@@ -22,6 +22,14 @@ pub(crate) struct Source {
     pub(crate) typing: TokenStream,
     /// The same for places outside the region. It comes first, before any name is shadowed.
     pub(crate) outer_typing: TokenStream,
+    /// The same for code that needs all the other witnesses. It comes last, where no name is shadowed.
+    pub(crate) late_typing: TokenStream,
+    /// The variables that may have another type on the fast path than their witnesses.
+    pub(crate) untied: BTreeSet<VariableId>,
+    /// The types of the values that are dropped, and may have destructors.
+    pub(crate) dropped: BTreeSet<TypeId>,
+    /// What the probes call.
+    pub(crate) definitions: TokenStream,
     /// Run-time tests of the witnesses, each with the reason to give if it fails.
     pub(crate) probes: Vec<(TokenStream, String)>,
     /// The same for subscripts. They come last, since a foreign container is the better reason.
@@ -40,6 +48,8 @@ pub(crate) struct Source {
     pub(crate) containers: Vec<Container>,
     /// The outer variables that are parts of a variable of which the region writes a part.
     pub(crate) among_written: BTreeSet<VariableId>,
+    /// Each struct that is borrowed whole, with an array of its own whose elements must lie outside it.
+    pub(crate) lent_beside: Vec<(VariableId, ArrayId)>,
     /// Pairs of fields that might be a union's.
     pub(crate) maybe_overlapping: Vec<[Token; 2]>,
     /// Whether a field may be a union's, or a pointer raw.
@@ -70,6 +80,8 @@ pub(crate) struct Container {
     pub(crate) is_among_written: bool,
     /// The place that `mem::swap` is given.
     pub(crate) swapped_as: Option<Token>,
+    /// For each of its first dimensions: the field of an item that holds the next row, and the item's type.
+    pub(crate) rows: Vec<(Token, TypeId)>,
 }
 
 /// The value of a region that is an expression.

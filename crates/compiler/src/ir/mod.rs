@@ -31,6 +31,7 @@ ids! {
     VariableId
     ArrayId
     AccessId
+    RereadId
     /// A type that only rustc knows. Generated code finds it out, and checks it before the region.
     TypeId
     /// Some tokens, which the front end keeps for code generation.
@@ -57,6 +58,8 @@ pub(crate) struct Region {
     pub(crate) untaken_arms: BTreeSet<Token>,
     /// Those that keep a range without an end from overflowing.
     pub(crate) open_ranges: BTreeSet<Token>,
+    /// Those that keep the remainder in the start of a `step_by` from being negative.
+    pub(crate) stepped_ranges: BTreeSet<Token>,
     /// The locals that are declared as `[value; length]`.
     pub(crate) local_arrays: BTreeSet<VariableId>,
     /// The templates of `panic!` and its kin.
@@ -69,8 +72,28 @@ pub(crate) struct Region {
     pub(crate) may_reassociate: bool,
     /// Whether an operator may be the user's own, on a type that is declared pure.
     pub(crate) has_pure_operators: bool,
+    /// The templates around a callee's body that never runs, and only shows the analysis what the call does.
+    pub(crate) descriptions: BTreeSet<Token>,
+    /// Those of calls to the user's functions in which nothing else could panic.
+    pub(crate) plain_calls: BTreeSet<Token>,
+    pub(crate) rereads: Vec<Reread>,
+    /// The operations, requirements and accesses that are a part of each.
+    pub(crate) reread_tokens: BTreeMap<Token, RereadId>,
+    pub(crate) reread_accesses: BTreeMap<AccessId, RereadId>,
+    /// The tests that choose a copy of a loop's body for the iterations that are far from its ends.
+    pub(crate) interiors: BTreeSet<Token>,
     pub(crate) target: Target,
     pub(crate) strategy: Strategy,
+}
+
+/// A call whose body was read from its file and inlined. A panic in that would have the wrong line.
+pub(crate) struct Reread {
+    /// The whole text of the call, and the start of it.
+    pub(crate) key: String,
+    pub(crate) name: String,
+    pub(crate) span: Span,
+    /// It changes something, so that calling it would keep its loop sequential.
+    pub(crate) is_required: bool,
 }
 
 /// Something that the user wrote, and that may panic.
@@ -246,6 +269,8 @@ pub(crate) struct Access {
     pub(crate) reach: Option<Vec<Expr>>,
     /// An element of a constant is spelt again, so that it folds as it does in the original.
     pub(crate) is_respelt: bool,
+    /// rustc decides whether the element is borrowed mutably, and so no reference is made before that.
+    pub(crate) is_lazy: bool,
 }
 
 /// How the user wrote the subscripts of an element.

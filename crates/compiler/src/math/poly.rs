@@ -10,6 +10,8 @@ pub(crate) enum Symbol {
     Counter(VariableId),
     /// The same counter in the second of two iterations that are being compared.
     OtherCounter(VariableId),
+    /// In such a comparison: the unknown multiple in a congruence.
+    Quotient(usize),
     /// An integer that the region does not change.
     Parameter(VariableId),
     /// An index into the model's functions of parameters.

@@ -1,13 +1,15 @@
 //! Takes some code through the passes, in order.
 
+use std::collections::BTreeSet;
+
 use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
 use syn::spanned::Spanned;
 
 use super::Search;
-use crate::analysis::Model;
+use crate::analysis::{Model, Panics};
 use crate::front::{self, Code, Guesses, Lowered, Scope, Uses};
-use crate::ir::{Form, Node};
+use crate::ir::{Form, Node, Reread};
 use crate::names::code;
 use crate::options::Options;
 use crate::refusal::Refusal;
@@ -66,7 +68,8 @@ impl Compiler<'_> {
 
     /// A region for code in which no loop can be divided, if some can run side by side.
     pub(super) fn with_tasks(&self, code: Code<'_>) -> Option<Compiled> {
-        let lowered = front::lower(code, &self.scope, self.options, Guesses::USUAL).ok()?;
+        let lowered =
+            front::lower(code, &self.scope, self.options, Guesses::USUAL, &BTreeSet::new()).ok()?;
         lowered.uses.check_ranges().ok()?;
         (lowered.region.nodes().flat_map(Node::loops).count() > 1).then_some(())?;
         let model = Model::of(&lowered.region).ok()?;
@@ -78,7 +81,9 @@ impl Compiler<'_> {
     pub(super) fn obstacle(&self, stmts: &[syn::Stmt], names: &[syn::Ident]) -> Option<Refusal> {
         self.explains.then_some(())?;
         let code = Code::Declaring(stmts, names);
-        let refusal = front::lower(code, &self.scope, self.options, Guesses::USUAL).err()?;
+        let refusal =
+            front::lower(code, &self.scope, self.options, Guesses::USUAL, &BTreeSet::new())
+                .err()?;
         self.with_tasks(Code::Stmts(stmts)).map(|_| refusal)
     }
 
@@ -86,7 +91,7 @@ impl Compiler<'_> {
     pub(super) fn task_candidate(&self, stmt: &syn::Stmt) -> Option<(Uses, bool)> {
         let code = Code::Stmts(std::slice::from_ref(stmt));
         let Lowered { region, uses, .. } =
-            front::lower(code, &self.scope, self.options, Guesses::USUAL).ok()?;
+            front::lower(code, &self.scope, self.options, Guesses::USUAL, &BTreeSet::new()).ok()?;
         (!region.diverges()).then_some(())?;
         let loops = Vec::from_iter(region.nodes().flat_map(Node::outermost_loops));
         if loops.is_empty() {
@@ -114,7 +119,7 @@ impl Compiler<'_> {
         }
         // A probe that fails here would take the loops with it.
         let Lowered { region, uses, .. } =
-            front::lower(code, &self.scope, self.options, Guesses::USUAL).ok()?;
+            front::lower(code, &self.scope, self.options, Guesses::USUAL, &BTreeSet::new()).ok()?;
         let is_simple = |node: Node<'_>| {
             node.assigned().iter().all(|&id| region[id].number.is_some())
                 && !node.has_form(|form| *form == Form::Opaque)
@@ -174,6 +179,7 @@ impl Compiler<'_> {
             untaken_arms: matches!(code, Code::Stmts([_]))
                 && self.options.target().has(Feature::Speculation),
             work_arrays: self.options.target().has(Feature::Speculation),
+            verbatim: true,
         };
         loop {
             let (lowered, model) = match self.modelled(code, guesses) {
@@ -204,6 +210,11 @@ impl Compiler<'_> {
                 guesses.untaken_arms = false;
                 continue;
             }
+            // The loops in such code could not be regions of their own.
+            if lowered.has_verbatim_code && search.failure.is_none() && !search.divides_all_calls()
+            {
+                search.failure = Some(search.first_obstacle());
+            }
             let Some(summary) = search.failure.take() else {
                 return Ok(finish(&lowered, model, search)?);
             };
@@ -228,10 +239,32 @@ impl Compiler<'_> {
         code: Code<'_>,
         guesses: Guesses,
     ) -> Result<(Lowered, Model), (Refusal, bool)> {
-        let lowered = front::lower(code, &self.scope, self.options, guesses)
-            .map_err(|refusal| (refusal, true))?;
-        let model = lowered.uses.check_ranges().and_then(|()| Model::of(&lowered.region));
-        let has_untaken_arms = !lowered.region.untaken_arms.is_empty();
-        Ok((lowered, model.map_err(|refusal| (refusal, has_untaken_arms))?))
+        let mut called = BTreeSet::new();
+        loop {
+            let lowered = front::lower(code, &self.scope, self.options, guesses, &called)
+                .map_err(|refusal| (refusal, true))?;
+            let has_untaken_arms = !lowered.region.untaken_arms.is_empty();
+            let model = lowered.uses.check_ranges().and_then(|()| Model::of(&lowered.region));
+            let (model, before) =
+                (model.map_err(|refusal| (refusal, has_untaken_arms))?, called.len());
+            for (id, panics) in Panics::of_rereads(&lowered.region, &model) {
+                let Reread { key, name, span, is_required } = &lowered.region.rereads[id.0];
+                if *is_required && panics.is_possible {
+                    let refusal = Refusal::new(format!(
+                        "`{name}` may panic in a way that no guard can foresee, and is not under the same attribute"
+                    ));
+                    return Err((
+                        refusal.or_at(*span).advise(
+                            "put the attribute on an `impl` or a `mod` that holds both functions",
+                        ),
+                        has_untaken_arms,
+                    ));
+                }
+                called.extend((!is_required).then(|| key.clone()));
+            }
+            if called.len() == before {
+                return Ok((lowered, model));
+            }
+        }
     }
 }

@@ -43,6 +43,7 @@ pub(crate) fn rewrite(
         compiler,
         report,
         refused_loops: 0,
+        is_argument: false,
         seeks_tasks: options.target().has(Feature::Signals),
         obstacle: None,
     };
@@ -58,6 +59,8 @@ struct RegionFinder<'a> {
     refused_loops: usize,
     /// Whether loops that only run side by side make a region.
     seeks_tasks: bool,
+    /// Whether the expression at hand is a closure that a call is given, which tells it its types.
+    is_argument: bool,
     /// What keeps the current statement from running beside a later one that is independent of it.
     obstacle: Option<Refusal>,
 }
@@ -262,12 +265,34 @@ impl RegionFinder<'_> {
 
     fn inside(&mut self, expr: &mut Expr) {
         let (outer, was_unsafe) = (self.scope().snapshot(), self.scope().is_unsafe);
+        let is_argument = std::mem::take(&mut self.is_argument);
         match expr {
-            // These run at another time, or on another thread.
+            // A region needs the types of the parameters to be known where it stands.
+            Expr::Closure(closure)
+                if closure.asyncness.is_none()
+                    && (is_argument
+                        || closure.inputs.iter().all(|own| matches!(own, syn::Pat::Type(_)))) =>
+            {
+                closure.inputs.iter().for_each(|input| self.scope().declare_parameter(input));
+                if matches!(*closure.body, Expr::ForLoop(_) | Expr::While(_)) {
+                    let body = &closure.body;
+                    *closure.body = syn::parse_quote_spanned!(Span::mixed_site()=> { #body });
+                }
+                self.visit_expr_mut(&mut closure.body);
+                return self.scope().restore(outer);
+            }
+            Expr::Call(syn::ExprCall { func: first, args, .. })
+            | Expr::MethodCall(syn::ExprMethodCall { receiver: first, args, .. }) => {
+                self.visit_expr_mut(first);
+                for argument in args {
+                    self.is_argument = matches!(argument, Expr::Closure(_));
+                    self.visit_expr_mut(argument);
+                }
+                return;
+            }
             Expr::Closure(_) | Expr::Async(_) | Expr::Const(_) => {
                 let summary =
-                    Refusal::new("the loop is inside a closure, or an `async` or `const` block")
-                        .advise("move it into a function of its own");
+                    Refusal::new("the loop is inside a closure whose parameters have no types, or an `async` or `const` block").advise("give them types, or move it into a function of its own");
                 return loops_in(expr)
                     .into_iter()
                     .for_each(|span| self.decline(span, *Box::from(summary.clone())));

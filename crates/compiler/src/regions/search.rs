@@ -1,7 +1,7 @@
 //! Runs the passes that look for parallelism, and rates what they find.
 
 use crate::analysis::Model;
-use crate::ir::{Node, Region};
+use crate::ir::{Apply, Expr, Form, Node, Region};
 use crate::refusal::Refusal;
 use crate::schedule::{Goal, Placement, Schedule, Tree, Trees};
 
@@ -52,6 +52,32 @@ impl<'r> Search<'r> {
             _ => tree.alone().phases().iter().any(|phase| phase.placement == Placement::Relay),
         };
         self.failure.is_none() && self.schedule.trees.iter().all(is_shared)
+    }
+
+    /// Whether all code that is not lowered is inside shared loops.
+    pub(crate) fn divides_all_calls(&self) -> bool {
+        let calls = |node: Node<'_>| {
+            let mut count = 0;
+            node.walk(&mut |own| {
+                count += usize::from(matches!(
+                    own,
+                    Node::Expr(Expr::Apply(Apply { form: Form::Opaque, .. }))
+                ))
+            });
+            count
+        };
+        let phases = self.schedule.trees.phases().into_iter().filter(|phase| phase.is_shared());
+        phases.map(|phase| calls(Node::Stmt(phase.stmt))).sum::<usize>()
+            >= self.schedule.context.region.nodes().map(calls).sum()
+    }
+
+    /// What keeps the outermost of the sequential loops so.
+    pub(crate) fn first_obstacle(&self) -> Refusal {
+        let last = self.schedule.context.obstacles.last();
+        last.map_or_else(
+            || Refusal::new("a call stands outside the loops that can be divided"),
+            |(_, own)| own.clone(),
+        )
     }
 
     /// The number of loops that are at or inside a shared one.

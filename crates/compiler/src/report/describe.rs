@@ -179,7 +179,7 @@ impl Describer<'_> {
             }
             Symbol::Invariant(index) => self.expr(&self.model.invariants[&index].0.value),
             Symbol::Index(line) => PES[line].to_owned(),
-            Symbol::ListLength | Symbol::ListOwner(_) => "_".to_owned(),
+            Symbol::ListLength | Symbol::ListOwner(_) | Symbol::Quotient(_) => "_".to_owned(),
             Symbol::Least(_) => "MIN".to_owned(),
             Symbol::Greatest(_) => "MAX".to_owned(),
             Symbol::Derived(index) => {

@@ -19,8 +19,15 @@ use crate::schedule::{Goal, Schedule};
 fn lowered(options: &str, function: &str) -> Result<Region, Refusal> {
     let function: syn::ItemFn = syn::parse_str(function).unwrap();
     let options = Options::parse(options.parse().unwrap(), crate::Host::default()).unwrap();
-    let scope = Scope::of(&function.sig, &function.block, Default::default(), None);
-    Ok(lower(Code::Stmts(&function.block.stmts), &scope, &options, Guesses::USUAL)?.region)
+    let scope = Scope::of(&function.sig, &function.block, Default::default(), None, &options.host);
+    Ok(lower(
+        Code::Stmts(&function.block.stmts),
+        &scope,
+        &options,
+        Guesses { verbatim: true, ..Guesses::USUAL },
+        &Default::default(),
+    )?
+    .region)
 }
 
 fn with_schedule<T>(

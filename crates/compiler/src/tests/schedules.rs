@@ -257,7 +257,8 @@ fn a_local_never_shares_a_witness_with_a_name_from_outside() {
         let function = format!(
             "#[cenju::parallel] fn f(n: usize, out: &mut [f64], {name}: &[f64], w: &[[T; 2]]) {{ {body} }}"
         );
-        let (code, _) = crate::expand(syn::parse_str(&function).unwrap()).unwrap();
+        let (code, _) =
+            crate::expand(syn::parse_str(&function).unwrap(), crate::Host::default()).unwrap();
         assert!(code.to_string().contains("`t[1 ..][0]` is not a number"), "{name}");
     }
 }

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 
+use cenju_compiler::Host;
 use cenju_compiler::report::{Region, Transformation};
 use expect_test::expect_file;
 use proc_macro2::{TokenStream, TokenTree};
@@ -25,7 +26,8 @@ fn sources(folder: &str) -> impl Iterator<Item = (String, String)> {
 fn schedules(folder: &str) -> String {
     let mut lines = String::new();
     for (file, text) in sources(folder) {
-        for function in cenju_compiler::explain(syn::parse_file(&text).unwrap()).unwrap() {
+        let host = Host::of_file("kernels.rs".as_ref(), &text);
+        for function in cenju_compiler::explain(syn::parse_file(&text).unwrap(), host).unwrap() {
             for region in &function.regions {
                 writeln!(lines, "{file}::{}: {}", function.name, summary(region)).unwrap();
             }
@@ -65,7 +67,11 @@ fn count(tokens: TokenStream) -> usize {
 }
 
 fn generated_tokens(source: &str) -> usize {
-    let (tokens, attributes) = cenju_compiler::expand(syn::parse_file(source).unwrap()).unwrap();
+    let (tokens, attributes) = cenju_compiler::expand(
+        syn::parse_file(source).unwrap(),
+        Host::of_file("kernels.rs".as_ref(), source),
+    )
+    .unwrap();
     assert!(attributes > 0);
     count(tokens)
 }

@@ -4,9 +4,11 @@ use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
+use super::remainders::{Bounded, always};
 use super::{Derived, Domain, Function, Hazard, Model, Obligation, Sort};
 use crate::ir::{
-    Apply, Expr, Form, Invariants, Node, Number, Region, Stmt, TypeId, VariableId, VariableKind,
+    Apply, Expr, Form, Invariants, Node, Number, Region, Stmt, Token, TypeId, VariableId,
+    VariableKind,
 };
 use crate::math::{Poly, Symbol};
 use crate::target::Feature;
@@ -22,10 +24,12 @@ pub(super) struct Affine {
 
 struct Step {
     value: Poly,
-    /// The type that it must fit in. `None` is for the magnitude of a divisor, which must not be 0.
+    /// The type that it must fit in. `None` must be positive, as the magnitude of a divisor must.
     ty: Option<TypeId>,
     /// Where it is computed, which for a `let` is not where it is used.
     domain: Rc<Domain>,
+    /// The user's operation that gives the value.
+    operation: Option<Token>,
     is_relied_on: Cell<bool>,
 }
 
@@ -55,7 +59,13 @@ impl Affine {
 
     fn with_step(mut self, value: &Poly, ty: Option<TypeId>, domain: &Rc<Domain>) -> Self {
         let (value, domain) = (value.clone(), domain.clone());
-        self.steps.push(Rc::new(Step { value, ty, domain, is_relied_on: Cell::new(false) }));
+        self.steps.push(Rc::new(Step {
+            value,
+            ty,
+            domain,
+            operation: None,
+            is_relied_on: Cell::new(false),
+        }));
         self
     }
 
@@ -65,6 +75,21 @@ impl Affine {
         let is_small = self.steps.len() < MOST_STEPS && self.caps.len() <= MOST_CAPS;
         (is_small && values.iter().all(Poly::is_affine))
             .then(|| values.iter().fold(self, |affine, value| affine.through(value, ty, domain)))
+    }
+
+    /// Says that its last step is an operation of the user's, which cannot panic once that is relied on.
+    pub(super) fn of_operation(mut self, token: Token) -> Self {
+        self.steps
+            .last_mut()
+            .and_then(Rc::get_mut)
+            .into_iter()
+            .for_each(|step| step.operation = Some(token));
+        self
+    }
+
+    /// Adds that `natural` must not be negative.
+    pub(super) fn assuming(self, natural: &Poly, domain: &Rc<Domain>) -> Self {
+        self.with_step(&(natural + 1), None, domain)
     }
 
     pub(super) fn values(&self) -> impl Iterator<Item = &Poly> {
@@ -83,6 +108,12 @@ pub(super) struct Reader<'a> {
     named: Vec<(Expr, Sort)>,
     /// Including those of floats, which nothing will rely on.
     derived: Vec<Derived>,
+    /// For the variables that never change and are not affine.
+    pub(super) intervals: BTreeMap<VariableId, Bounded>,
+    /// For the same: a value that each is congruent to, and the modulus.
+    pub(super) residues: BTreeMap<VariableId, (Affine, i64)>,
+    /// By the address of an `if` that has been walked: where each arm runs.
+    pub(super) arms: BTreeMap<*const Expr, [Rc<Domain>; 2]>,
 }
 
 impl<'a> Reader<'a> {
@@ -94,6 +125,9 @@ impl<'a> Reader<'a> {
             invariants: Invariants::of(region),
             named: Vec::new(),
             derived: Vec::new(),
+            intervals: BTreeMap::new(),
+            residues: BTreeMap::new(),
+            arms: BTreeMap::new(),
         };
         for id in region.variable_ids() {
             if region[id].is_outer() && !matches!(region[id].kind, VariableKind::Borrowed(_)) {
@@ -157,9 +191,21 @@ impl<'a> Reader<'a> {
                 Affine { value: -&operand.value, ..operand }
             }
             Expr::Binary(left, operator, right) => {
-                return self.operation(operator.symbol, [left, right], ty, domain);
+                return self.written(operator.symbol, operator.token, [left, right], ty, domain);
             }
-            Expr::Apply(Apply { form, operands, .. }) => match (form, &operands[..]) {
+            choice @ Expr::If { then, otherwise, .. } => {
+                let is_never = self
+                    .arms
+                    .get(&std::ptr::from_ref(choice))?
+                    .each_ref()
+                    .map(|own| own.cases.is_empty());
+                let taken = [(is_never[1], then), (is_never[0], otherwise)]
+                    .into_iter()
+                    .find(|own| own.0)?
+                    .1;
+                return self.read_capped(taken, ty, domain);
+            }
+            Expr::Apply(Apply { form, operands, template }) => match (form, &operands[..]) {
                 (Form::Cast { is_to_float: false, .. }, [operand]) => {
                     let read =
                         self.type_of(operand).and_then(|ty| self.read_capped(operand, ty, domain));
@@ -174,7 +220,20 @@ impl<'a> Reader<'a> {
                     }
                 }
                 (Form::Method(name, _), [left, right]) => {
-                    return self.operation(name, [left, right], ty, domain);
+                    return self.written(name, *template, [left, right], ty, domain);
+                }
+                (Form::Method("clamp", _), [value, least, greatest]) => {
+                    let [value, least, greatest] =
+                        [value, least, greatest].map(|own| self.read(own, ty, domain));
+                    let (value, least, greatest) = (value?, least?, greatest?);
+                    let is_within = always(domain, &(&value.value - &least.value))
+                        && always(domain, &(&greatest.value - &value.value));
+                    (is_within && !value.value.is_invariant()).then_some(())?;
+                    return Some(
+                        Affine::made_of(value.value.clone(), &[&value, &least, &greatest])
+                            .fitting(ty, domain)?
+                            .of_operation(*template),
+                    );
                 }
                 _ => return None,
             },
@@ -209,6 +268,21 @@ impl<'a> Reader<'a> {
         let quotient = Affine::exact(self.derive(Function::Quotient, left, right)?);
         let magnitude = self.derive(Function::Greatest, right, &-right)?;
         Some(quotient.with_step(&magnitude, None, domain))
+    }
+
+    /// As [`Self::operation`], for one that has a token.
+    fn written(
+        &mut self,
+        name: &str,
+        token: Token,
+        operands: [&Expr; 2],
+        ty: TypeId,
+        domain: &Rc<Domain>,
+    ) -> Option<Affine> {
+        let affine = self
+            .operation(name, operands, ty, domain)
+            .or_else(|| self.away_from_the_edge(name, token, operands, ty, domain))?;
+        Some(affine.of_operation(token))
     }
 
     /// `name` is an operator's symbol, or a method's name.
@@ -253,6 +327,13 @@ impl<'a> Reader<'a> {
                 let is_plain = caps.is_empty() && others.is_empty();
                 match is_plain.then(|| self.derive(Function::Least, left, right)).flatten() {
                     Some(least) => joined(least),
+                    None if is_plain
+                        && !(left.is_invariant() && right.is_invariant())
+                        && !self.region.interiors.is_empty()
+                        && always(domain, &(right - left)) =>
+                    {
+                        joined(left.clone())
+                    }
                     None => Affine {
                         caps: caps.iter().chain(second.values()).cloned().collect(),
                         ..joined(left.clone())
@@ -308,7 +389,8 @@ impl<'a> Reader<'a> {
     /// Takes on the obligations that make the value right.
     pub(super) fn rely_on(&self, affine: &Affine, model: &mut Model) {
         for step in affine.steps.iter().filter(|step| !step.is_relied_on.replace(true)) {
-            let Step { value, ty, domain, .. } = &**step;
+            let Step { value, ty, domain, operation, .. } = &**step;
+            model.guarded.extend(operation);
             self.need_symbols(value, model);
             let Some(ty) = ty else {
                 let (natural, domain) = (value + -1, domain.clone());

@@ -16,8 +16,10 @@ pub(super) fn model(region: &Region) -> Result<Model, Refusal> {
         conditions: 0,
         truths: BTreeMap::new(),
         loose: None,
+        alone_in: None,
     };
-    let once = Rc::new(Domain { counters: Vec::new(), cases: vec![Vec::new()] });
+    let once =
+        Rc::new(Domain { counters: Vec::new(), cases: vec![Vec::new()], congruences: Vec::new() });
     builder.stmts(&region.body, &once);
     let Builder { reader, mut model, loose, .. } = builder;
     model.mark_unrolled(region);
@@ -25,6 +27,8 @@ pub(super) fn model(region: &Region) -> Result<Model, Refusal> {
         refuse!("a branch that is not understood may be taken");
     } else if loose.is_some_and(|id| region.open_ranges.contains(&id)) {
         refuse!("a range without an end, on the left of a `zip`, may overflow"; "put it on the right, or use `enumerate`");
+    } else if loose.is_some_and(|id| region.stepped_ranges.contains(&id)) {
+        refuse!("the start of a `step_by` has a remainder of something that is not affine");
     } else if loose.is_some() {
         refuse!("an assertion in the loop has a message that is hard to make"; "use `assert!` with a plain message");
     }
@@ -61,6 +65,8 @@ pub(super) struct Builder<'a> {
     pub(super) truths: BTreeMap<VariableId, [Rc<Domain>; 2]>,
     /// A requirement that can neither be guarded nor be run.
     loose: Option<Token>,
+    /// Set while the next statement is all the body of this affine loop.
+    alone_in: Option<VariableId>,
 }
 
 impl Builder<'_> {
@@ -72,14 +78,19 @@ impl Builder<'_> {
     }
 
     pub(super) fn stmts(&mut self, stmts: &[Stmt], domain: &Rc<Domain>) {
-        let mut domain = domain.clone();
+        let (mut domain, alone_in) = (domain.clone(), self.alone_in.take());
         for stmt in stmts {
             match stmt {
-                Stmt::Loop(inner) => {
-                    self.any_loop(inner, &domain, |this, domain| this.stmts(&inner.body, domain))
-                }
+                Stmt::Loop(inner) => self.any_loop(inner, &domain, |this, domain| {
+                    let is_affine = domain.counters.last() == Some(&inner.counter);
+                    this.alone_in = (is_affine && inner.body.len() == 1).then_some(inner.counter);
+                    this.stmts(&inner.body, domain)
+                }),
                 Stmt::If { condition, then, otherwise } => {
                     let [when_true, when_false] = self.condition(condition, &domain);
+                    if let Some(counter) = alone_in {
+                        self.select(counter, stmt, &domain, [&when_true, &when_false]);
+                    }
                     let assigned = Node::Stmt(stmt).assigned();
                     let before: Vec<_> =
                         assigned.iter().map(|&id| (id, self.reader.value_of(id))).collect();
@@ -106,10 +117,19 @@ impl Builder<'_> {
                 Stmt::Let { variable, value, .. } => {
                     self.operands(Node::Stmt(stmt), &domain);
                     let ty = self.reader.region[*variable].ty;
-                    let value = value
+                    let affine = value
                         .as_ref()
                         .and_then(|value| self.reader.read_capped(value, ty, &domain));
-                    self.reader.define(*variable, value);
+                    let bounded = value
+                        .as_ref()
+                        .filter(|_| affine.is_none())
+                        .and_then(|value| self.reader.interval(value, ty, &domain));
+                    value
+                        .iter()
+                        .filter(|_| affine.is_none())
+                        .for_each(|value| self.reader.define_residue(*variable, value, &domain));
+                    self.reader.define(*variable, affine);
+                    self.reader.define_interval(*variable, bounded);
                 }
                 Stmt::Assign { place: place @ Expr::Variable(variable), operator, value } => {
                     self.expr(value, &domain);
@@ -142,6 +162,7 @@ impl Builder<'_> {
                 let [when_true, when_false] = self.condition(condition, domain);
                 self.conditionally(|this| this.expr(then, &when_true));
                 self.conditionally(|this| this.expr(otherwise, &when_false));
+                self.reader.note_arms(expr, [when_true, when_false]);
             }
             Expr::Binary(_, operator, _) if matches!(operator.symbol, "&&" | "||") => {
                 self.condition(expr, domain);
@@ -170,7 +191,7 @@ impl Builder<'_> {
     }
 
     fn access(&mut self, access: &Access, domain: &Rc<Domain>) {
-        let mut subscripts = Vec::new();
+        let (mut subscripts, mut intervals) = (Vec::new(), Some(Vec::new()));
         for (dimension, subscript) in access.subscripts.iter().enumerate() {
             self.expr(subscript, domain);
             let affine = self.reader.read(subscript, TypeId::USIZE, domain);
@@ -186,8 +207,19 @@ impl Builder<'_> {
                     hazard,
                 ));
             }
+            if affine.is_none() {
+                // A guard that fails would cost the whole region, so it is made only where no panic may be left.
+                let is_wanted = self.reader.region.reread_accesses.contains_key(&access.id);
+                let interval = is_wanted
+                    .then(|| self.reader.interval(subscript, TypeId::USIZE, domain))
+                    .flatten();
+                intervals = intervals
+                    .zip(interval)
+                    .map(|(all, own)| [all, vec![(dimension, own)]].concat());
+            }
             subscripts.push(affine.map(|affine| affine.value));
         }
+        self.bound(access, intervals.unwrap_or_default(), domain);
         let reference = ArrayRef {
             id: access.id,
             array: access.array,

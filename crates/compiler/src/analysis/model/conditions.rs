@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::build::Builder;
-use super::{Domain, Hazard, Obligation, Sort};
+use super::{Congruence, Domain, Hazard, Obligation, Sort};
 use crate::ir::{Arm, Expr, Node, Number, Requirement, Stmt, Takes, TypeId};
 use crate::math::{Poly, Symbol, may_hold, tighten};
 
@@ -36,15 +36,23 @@ impl Builder<'_> {
                     self.conditionally(|this| this.condition(right, &left_false));
                 [union(&left_true, &right_true), both_false]
             }
-            Expr::Variable(variable) if self.truths.contains_key(variable) => self.truths[variable]
-                .each_ref()
-                .map(|outcome| narrowed(restrict(&domain.cases, &outcome.cases))),
+            Expr::Variable(variable) if self.truths.contains_key(variable) => {
+                self.truths[variable].each_ref().map(|outcome| {
+                    congruent(
+                        &narrowed(restrict(&domain.cases, &outcome.cases)),
+                        &outcome.congruences,
+                    )
+                })
+            }
             Expr::Block(stmts, Some(tail)) => {
                 self.stmts(stmts, domain);
                 self.condition(tail, domain)
             }
             condition => {
                 self.expr(condition, domain);
+                if let Some(congruences) = self.congruences(condition, domain) {
+                    return congruences.map(|own| congruent(domain, own.as_slice()));
+                }
                 let either_way = |truth: Poly| [truth.clone(), -&truth].map(|way| vec![vec![way]]);
                 let outcomes = self.comparison(condition, domain, false);
                 match outcomes.or_else(|| self.truth(condition).map(either_way)) {
@@ -204,8 +212,25 @@ fn narrowed(domain: &Rc<Domain>, cases: Cases) -> Rc<Domain> {
     if is_whole || cases.len() > MOST_CASES {
         domain.clone()
     } else {
-        Rc::new(Domain { counters: domain.counters.clone(), cases })
+        Rc::new(Domain {
+            counters: domain.counters.clone(),
+            cases,
+            congruences: domain.congruences.clone(),
+        })
     }
+}
+
+/// The part of `domain` in which some congruences hold too.
+fn congruent(domain: &Rc<Domain>, more: &[Congruence]) -> Rc<Domain> {
+    let more = Vec::from_iter(more.iter().filter(|own| !domain.congruences.contains(own)).cloned());
+    if more.is_empty() {
+        return domain.clone();
+    }
+    Rc::new(Domain {
+        counters: domain.counters.clone(),
+        cases: domain.cases.clone(),
+        congruences: [&domain.congruences[..], &more].concat(),
+    })
 }
 
 /// The intersection of two unions, without the cases that are surely empty.

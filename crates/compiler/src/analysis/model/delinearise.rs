@@ -187,7 +187,11 @@ impl Grid {
 
     /// A message names elements by their coordinates, even if no access with some stride is reached.
     fn positive_strides(&self, class: ArrayId) -> impl Iterator<Item = Obligation> {
-        let domain = Rc::new(Domain { counters: Vec::new(), cases: vec![Vec::new()] });
+        let domain = Rc::new(Domain {
+            counters: Vec::new(),
+            cases: vec![Vec::new()],
+            congruences: Vec::new(),
+        });
         self.axes.iter().map(move |axis| Obligation {
             natural: &axis.stride + -1,
             domain: domain.clone(),

@@ -76,7 +76,11 @@ impl Builder<'_> {
             owner.filter(|_| is_behind_fields(place) && keeps_length(access, region)).map(|gaps| {
                 let is_owner = Vec::from_iter(gaps.into_iter().flat_map(|gap| [-&gap, gap]));
                 let cases = restrict(&domain.cases, &[is_owner]);
-                Rc::new(Domain { counters: domain.counters.clone(), cases })
+                Rc::new(Domain {
+                    counters: domain.counters.clone(),
+                    cases,
+                    congruences: Vec::new(),
+                })
             });
 
         let is_same = |list: &List| {

@@ -72,6 +72,7 @@ impl Builder<'_> {
             domain: Rc::new(Domain {
                 counters: [&outer.counters[..], &[inner.counter]].concat(),
                 cases,
+                congruences: outer.congruences.clone(),
             }),
             conditions: self.conditions,
             inductions: BTreeMap::new(),

@@ -12,6 +12,7 @@ mod lists;
 mod loops;
 mod panics;
 mod parts;
+mod remainders;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
@@ -42,8 +43,12 @@ pub(crate) struct Model {
     pub(crate) invariants: BTreeMap<usize, (Invariant, Sort)>,
     /// The variables from outside the region that subscripts, bounds and conditions depend on.
     pub(crate) parameters: BTreeSet<VariableId>,
-    /// The requirements that have become obligations.
+    /// The requirements that have become obligations, and the operations that obligations keep from panicking.
     pub(crate) guarded: BTreeSet<Token>,
+    /// The accesses whose subscripts are not all affine, but are all shown to be in bounds.
+    pub(crate) bounded: BTreeSet<AccessId>,
+    /// For the loops whose bodies are one `if`.
+    pub(crate) selections: BTreeMap<VariableId, Selection>,
     pub(crate) lists: Vec<List>,
     /// By template.
     local_subscripts: BTreeMap<Token, lists::LocalSubscript>,
@@ -165,6 +170,23 @@ pub(crate) struct Domain {
     pub(crate) counters: Vec<VariableId>,
     /// A union of sets, in each of which none of the polynomials is negative.
     pub(crate) cases: Vec<Vec<Poly>>,
+    /// All of these hold too.
+    pub(crate) congruences: Vec<Congruence>,
+}
+
+/// `value` is a multiple of `modulus`, as `i + j - colour` is of 2 in a red-black sweep.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Congruence {
+    pub(crate) value: Poly,
+    pub(crate) modulus: i64,
+}
+
+/// The only iterations of an innermost loop that do anything, or in which its first branch is taken.
+pub(crate) enum Selection {
+    /// The counter is congruent to the value.
+    Every(Congruence),
+    /// The counter is at least each of `starts`, and below each of `ends`, and nothing in `outer` is negative.
+    Between { starts: Vec<Poly>, ends: Vec<Poly>, outer: Vec<Poly> },
 }
 
 /// An array reference: the elements that one access in the source reaches, as polynomials in the
@@ -260,7 +282,7 @@ impl Obligation {
     fn within(self, cases: &[Vec<Poly>]) -> Self {
         let (counters, cases) =
             (self.domain.counters.clone(), conditions::restrict(&self.domain.cases, cases));
-        Self { domain: Rc::new(Domain { counters, cases }), ..self }
+        Self { domain: Rc::new(Domain { counters, cases, congruences: Vec::new() }), ..self }
     }
 
     /// That `least <= value <= greatest`.

@@ -3,13 +3,13 @@
 //! Such code must keep its order, so that the earliest panic can be told, and so that all which
 //! comes before it has run.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::Model;
-use crate::ir::{Apply, Expr, Form, Node, Operator, Region, Stmt, Token, TypeId};
+use crate::ir::{Apply, Expr, Form, Node, Operator, Region, RereadId, Stmt, Token, TypeId};
 use crate::math::Poly;
 
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 pub(crate) struct Panics {
     /// It may, whatever the types turn out to be.
     pub(crate) is_possible: bool,
@@ -30,9 +30,22 @@ impl Panics {
         region: &Region,
         model: &Model,
     ) -> Self {
-        let mut search = Search { region, model, panics: Self::default() };
+        let mut search =
+            Search { region, model, is_by_reread: false, reread: None, found: BTreeMap::new() };
         nodes.into_iter().for_each(|node| search.visit(node));
-        search.panics
+        search.found.remove(&None).unwrap_or_default()
+    }
+
+    /// For each piece of code that has been reread, and that may panic.
+    pub(crate) fn of_rereads(region: &Region, model: &Model) -> BTreeMap<RereadId, Self> {
+        let mut search =
+            Search { region, model, is_by_reread: true, reread: None, found: BTreeMap::new() };
+        region.nodes().filter(|_| !region.rereads.is_empty()).for_each(|node| search.visit(node));
+        let found = search
+            .found
+            .into_iter()
+            .filter_map(|(id, panics)| Some((id?, Self { may_not_end: false, ..panics })));
+        found.filter(|(_, panics)| *panics != Self::default()).collect()
     }
 
     /// Whether no types could make it safe to reorder.
@@ -44,31 +57,58 @@ impl Panics {
 struct Search<'a> {
     region: &'a Region,
     model: &'a Model,
-    panics: Panics,
+    is_by_reread: bool,
+    /// What the node at hand is a part of, if `is_by_reread`.
+    reread: Option<RereadId>,
+    found: BTreeMap<Option<RereadId>, Panics>,
 }
 
 impl Search<'_> {
+    fn sink(&mut self) -> &mut Panics {
+        self.found.entry(self.reread).or_default()
+    }
+
     fn visit(&mut self, node: Node<'_>) {
+        let of_token = |token| self.region.reread_tokens.get(&token);
+        self.reread = match node {
+            _ if !self.is_by_reread => None,
+            Node::Stmt(Stmt::Require(required)) => of_token(required.id),
+            Node::Stmt(Stmt::Assign { operator, .. }) => of_token(operator.token),
+            Node::Expr(Expr::Element(access)) => self.region.reread_accesses.get(&access.id),
+            Node::Expr(expr) => expr.token().and_then(of_token),
+            Node::Stmt(_) => None,
+        }
+        .copied();
         match node {
+            // It only tells the analysis what a call does.
+            Node::Expr(Expr::Apply(apply))
+                if self.is_by_reread && self.region.descriptions.contains(&apply.template) =>
+            {
+                return;
+            }
+            Node::Expr(expr)
+                if expr.token().is_some_and(|own| self.model.guarded.contains(&own)) => {}
             Node::Stmt(Stmt::Loop(inner)) if self.model.bounds.contains_key(&inner.counter) => {
                 inner.header().for_each(|bound| self.statements_in(Node::Expr(bound)));
                 return inner.nodes().for_each(|node| self.visit(node));
             }
             Node::Stmt(Stmt::Loop(inner)) => {
-                self.panics.may_not_end = true;
+                self.sink().may_not_end = true;
                 let step = inner.range.as_ref().and_then(|range| range.step());
-                self.panics.is_possible |= step.is_some_and(|step| !is_positive_literal(step));
+                self.sink().is_possible |= step.is_some_and(|step| !is_positive_literal(step));
             }
             Node::Stmt(Stmt::Require(required)) if self.model.guarded.contains(&required.id) => {
                 return self.statements_in(node);
             }
             Node::Stmt(Stmt::Require(required)) if required.is_for_debugging => {
-                return self.panics.has_debug_assertions = true;
+                return self.sink().has_debug_assertions = true;
             }
-            Node::Stmt(Stmt::Require(_)) => self.panics.is_possible = true,
+            Node::Stmt(Stmt::Require(_)) => self.sink().is_possible = true,
             Node::Expr(Expr::Element(access)) => {
                 let subscripts = &self.model.accesses[&access.id].subscripts;
-                self.panics.is_possible |= subscripts.iter().any(Option::is_none);
+                let is_checked = subscripts.iter().any(Option::is_none)
+                    && !self.model.bounded.contains(&access.id);
+                self.sink().is_possible |= is_checked;
                 return self.statements_in(node);
             }
             Node::Stmt(Stmt::Assign { operator, value, .. }) => self.operator(*operator, value),
@@ -100,10 +140,10 @@ impl Search<'_> {
         let ty = self.type_of(operator.token);
         if operator.symbol.starts_with(['/', '%']) {
             if !is_positive_literal(right) || self.region.has_pure_operators {
-                self.panics.divisions.extend(ty);
+                self.sink().divisions.extend(ty);
             }
         } else if operator.may_panic() || self.region.has_pure_operators {
-            self.panics.overflows.extend(ty);
+            self.sink().overflows.extend(ty);
         }
     }
 
@@ -114,8 +154,10 @@ impl Search<'_> {
                 .any(|node| !matches!(node, Node::Expr(Expr::Literal { .. } | Expr::Unary(..))))
         };
         match form {
-            Form::Opaque => self.panics.is_possible = true,
-            Form::Build if self.region.panics.contains(template) => self.panics.is_possible = true,
+            // A call in code that has been reread has its own lines, unless it reports its caller's.
+            Form::Opaque if self.is_by_reread && self.region.plain_calls.contains(template) => {}
+            Form::Opaque => self.sink().is_possible = true,
+            Form::Build if self.region.panics.contains(template) => self.sink().is_possible = true,
             Form::Part(_) if self.region.operations.contains_key(template) => {
                 let mut lists = self.model.lists.iter();
                 let guarded = lists.find(|list| list.subscripts.contains(template));
@@ -123,22 +165,22 @@ impl Search<'_> {
                 match (guarded, local.and_then(|own| Some((own.ty, own.least_length(self.model)?))))
                 {
                     (Some(list), _) if list.elements.is_some() => {}
-                    (Some(list), _) => _ = self.panics.lists.insert((list.ty, 1.into())),
-                    (None, Some(least)) => _ = self.panics.lists.insert(least),
-                    (None, None) => self.panics.is_possible = true,
+                    (Some(list), _) => _ = self.sink().lists.insert((list.ty, 1.into())),
+                    (None, Some(least)) => _ = self.sink().lists.insert(least),
+                    (None, None) => self.sink().is_possible = true,
                 }
             }
             Form::Method("clamp", _) => {
-                self.panics.is_possible |= !operands[1..].iter().all(is_literal)
+                self.sink().is_possible |= !operands[1..].iter().all(is_literal)
             }
-            Form::Method("ilog2" | "isqrt", _) => self.panics.divisions.extend(ty),
+            Form::Method("ilog2" | "isqrt", _) => self.sink().divisions.extend(ty),
             Form::Method("rem_euclid" | "div_euclid" | "div_ceil", _) => {
                 let is_safe = operands.last().is_some_and(is_positive_literal);
-                self.panics.divisions.extend(ty.filter(|_| !is_safe))
+                self.sink().divisions.extend(ty.filter(|_| !is_safe))
             }
             Form::Build
             | Form::Method("abs" | "pow" | "next_power_of_two" | "plus" | "times", _) => {
-                self.panics.overflows.extend(ty)
+                self.sink().overflows.extend(ty)
             }
             _ => {}
         }

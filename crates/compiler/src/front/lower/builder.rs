@@ -103,7 +103,7 @@ impl Lowerer<'_> {
 
     /// A requirement that has no panic of its own, so that a guard must prove it.
     pub(super) fn assumption(&mut self, condition: Expr) -> Requirement {
-        let id = self.intern(&TokenStream::new());
+        let id = self.intern_operation(&TokenStream::new());
         Requirement { id, condition, failure: None, array: None, is_for_debugging: false }
     }
 
@@ -116,7 +116,7 @@ impl Lowerer<'_> {
     ) -> Expr {
         Expr::Apply(Apply {
             form,
-            template: self.source.intern(template),
+            template: self.intern_operation(&template),
             operands: operands.into(),
         })
     }

@@ -18,7 +18,14 @@ use crate::refusal::{Result, refuse};
 
 impl Lowerer<'_> {
     pub(super) fn expr(&mut self, expr: &syn::Expr) -> Result<Expr> {
-        let value = self.nested(|this| this.expr_here(unbracketed(expr)));
+        let lower = |this: &mut Self| {
+            this.nested(|this| {
+                this.writing(false, |this| {
+                    this.through_accessors(expr, |this, expr| this.expr_here(unbracketed(expr)))
+                })
+            })
+        };
+        let value = self.or_verbatim(expr, lower, |_, value| value);
         value
             .inspect(|value| self.locate(value, || unbracketed(expr).span()))
             .map_err(|refusal| refusal.or_at(expr.span()))
@@ -33,14 +40,26 @@ impl Lowerer<'_> {
 
     /// An expression that an operator is applied to.
     pub(super) fn operand(&mut self, expr: &syn::Expr) -> Result<Expr> {
-        Ok(self.typed_operand(expr)?.0)
+        Ok(self.typed_operand(expr, false)?.0)
     }
 
     /// The same, with its type as for [`Operation::ty`].
-    pub(super) fn typed_operand(&mut self, expr: &syn::Expr) -> Result<(Expr, Option<TypeId>)> {
+    pub(super) fn typed_operand(
+        &mut self,
+        expr: &syn::Expr,
+        is_compared: bool,
+    ) -> Result<(Expr, Option<TypeId>)> {
         let (value, ty) = if is_place(expr) {
-            let lvalue = self.lvalue(expr)?;
-            self.read(lvalue, expr).map_err(|refusal| refusal.or_at(expr.span()))?
+            let read =
+                |this: &mut Self| this.lvalue(expr).and_then(|lvalue| this.read(lvalue, expr));
+            let typed = |this: &mut Self, value| {
+                let ty = this.type_for(expr);
+                (this.source.typed(value, ty), ty)
+            };
+            // A comparison borrows its operands, which need not be `Copy`.
+            let may_be_moved = !is_compared || self.approx(expr).number().is_some();
+            if may_be_moved { self.or_verbatim(expr, read, typed) } else { read(self) }
+                .map_err(|refusal| refusal.or_at(expr.span()))?
         } else {
             let value = self.expr(expr)?;
             if is_surely_arithmetic(&value) {
@@ -86,7 +105,7 @@ impl Lowerer<'_> {
         start: Span,
         ty: Option<TypeId>,
     ) -> Operator {
-        let (token, site) = (self.intern(operator), operator.span().located_at(start));
+        let (token, site) = (self.intern_operation(operator), operator.span().located_at(start));
         self.region.operations.insert(token, Operation { site, ty });
         Operator { symbol, token }
     }
@@ -100,16 +119,21 @@ impl Lowerer<'_> {
         site: Span,
         ty: Option<TypeId>,
     ) -> Expr {
-        let template = self.intern(&template);
+        let template = self.intern_operation(&template);
         self.region.operations.insert(template, Operation { site, ty });
         Expr::Apply(Apply { form, template, operands })
     }
 
     /// Says at compile time what a probe would find out later.
-    pub(super) fn check_operator(&self, operand: &syn::Expr) -> Result<()> {
-        if let ApproxTy::Named(name) = self.approx(operand).pointee()
+    pub(super) fn check_operator(&mut self, operand: &syn::Expr) -> Result<()> {
+        let approx = self.approx(operand);
+        self.expect_operator(&approx);
+        self.check_operand(&approx)?;
+        if let ApproxTy::Named(named) = approx.pointee()
+            && let name = &named.name
             && self.scope.module.defines(name)
             && !self.region.has_pure_operators
+            && !self.revision.has_operators
         {
             refuse!("the loop uses an operator of `{name}`"; format!("if its operators touch nothing but their operands, add `pure(impl {name})`"));
         }
@@ -131,7 +155,8 @@ impl Lowerer<'_> {
     }
 
     fn reference(&mut self, reference: &syn::ExprReference, whole: &syn::Expr) -> Result<Expr> {
-        let lvalue = self.lvalue(&reference.expr)?;
+        let lvalue =
+            self.writing(reference.mutability.is_some(), |this| this.lvalue(&reference.expr))?;
         let is_slice = lvalue.slice.is_some();
         if lvalue.reference.is_some() {
             let (inner, _) = self.read(lvalue, &reference.expr)?;
@@ -173,7 +198,7 @@ impl Lowerer<'_> {
             // A dereference is a place.
             syn::Expr::Unary(syn::ExprUnary { op, expr, .. }) => {
                 let symbol = if matches!(op, UnOp::Neg(_)) { "-" } else { "!" };
-                let (operand, ty) = self.typed_operand(expr)?;
+                let (operand, ty) = self.typed_operand(expr, false)?;
                 Expr::Unary(self.written_operator(symbol, op, op.span(), ty), Box::new(operand))
             }
             syn::Expr::Binary(binary @ syn::ExprBinary { left, right, .. })
@@ -240,10 +265,14 @@ impl Lowerer<'_> {
         self.open_operations += rest.len();
         let limit = self.scaled(MOST_OPERATIONS);
         check_limit(self.open_operations, limit, "an expression has", "operators in a row")?;
-        let ((mut value, mut ty), start) = (self.typed_operand(first)?, first.span());
+        let operand = |this: &mut Self, operand, symbol: &str| {
+            this.typed_operand(operand, matches!(symbol, "==" | "!=" | "<" | "<=" | ">" | ">="))
+        };
+        let ((mut value, mut ty), start) =
+            (operand(self, first, rest[rest.len() - 1].0)?, first.span());
         let mut left = start;
         for &(symbol, binary) in rest.iter().rev() {
-            let (right, other) = self.typed_operand(&binary.right)?;
+            let (right, other) = operand(self, &binary.right, symbol)?;
             // The user's operators may take any mix of types, and a literal has that of its partner.
             ty = match (ty, other) {
                 (Some(TypeId::USIZE), _) if !matches!(symbol, "<<" | ">>") => other,
@@ -308,7 +337,8 @@ impl Lowerer<'_> {
     /// A destructor is the user's code, and could do anything.
     pub(super) fn without_destructor(&mut self, value: Expr, name: &impl ToTokens) -> Expr {
         let ty = self.new_type(format!("the type of `{}`", quoted(name)));
-        self.demand_no_destructor(ty);
+        self.inferred.name(name);
+        self.demand_plain_drop(ty, &ApproxTy::Unknown);
         self.source.typed(value, ty)
     }
 
@@ -328,7 +358,7 @@ impl Lowerer<'_> {
         Ok(self.apply(form, code!((__operand as #target)), [operand]))
     }
 
-    fn spelt_type(&mut self, spelling: &syn::Type, name: &str) -> TypeId {
+    pub(super) fn spelt_type(&mut self, spelling: &syn::Type, name: &str) -> TypeId {
         let key = format!("as {}", quoted_whole(spelling));
         if let Some(&ty) = self.place_types.get(&key) {
             return ty;
@@ -353,6 +383,13 @@ impl Lowerer<'_> {
         };
         let patterns: Vec<_> = choice.arms.iter().map(unguarded).collect();
         let binds = patterns.iter().any(|(pattern, _)| !binds_nothing(pattern));
+        if binds
+            && self.may_keep_code()
+            && is_place(&choice.expr)
+            && self.approx(&choice.expr).is_foreign()
+        {
+            refuse!("`{}` may not be `Copy`", quoted(&choice.expr));
+        }
         let scrutinee = match is_place(&choice.expr) && !binds {
             true => {
                 self.lvalue(&choice.expr).and_then(|lvalue| self.inspected(lvalue, &choice.expr))?.0

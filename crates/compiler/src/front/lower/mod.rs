@@ -3,8 +3,10 @@
 //! All the files here add methods to one [`Lowerer`], since expressions, places, calls and iterators
 //! contain each other.
 
+mod accessors;
 mod builder;
 mod calls;
+mod edges;
 mod expr;
 mod function;
 mod iterators;
@@ -15,6 +17,7 @@ mod places;
 mod probes;
 mod stmt;
 mod untaken_arms;
+mod verbatim;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -22,18 +25,20 @@ use proc_macro2::TokenStream;
 use quote::ToTokens;
 use syn::ext::IdentExt;
 use syn::visit::Visit;
+use syn::visit_mut::VisitMut;
 
 use crate::front::normalise::{hoist_blocks, sink_temporaries};
 use crate::front::resolve::{Scope, Uses};
 use crate::front::source::Source;
-use crate::ir::{Region, Stmt, Token, TypeId, VariableId};
+use crate::ir::{Expr, Range, Region, RereadId, Stmt, Token, TypeId, VariableId};
 use crate::options::Options;
 use crate::refusal::{Refusal, Result};
-use calls::PureBodies;
+use calls::{PureBodies, UserMacros};
 pub(crate) use function::lower_function;
 use names::{Declaration, Frame};
-use places::Captures;
+use places::{AccessPath, Captures};
 use untaken_arms::ArmState;
+use verbatim::Inferred;
 
 /// Past these limits a loop stays sequential, so that compile time stays bounded.
 const DEEPEST_NESTING: usize = 64;
@@ -45,6 +50,8 @@ const MOST_EXPRESSIONS: usize = 50_000;
 const MOST_SUBSCRIPTS: usize = 6;
 /// Each needs a guard.
 const MOST_UNTAKEN_ARMS: usize = 16;
+/// Of lowering one region.
+const MOST_ROUNDS: usize = 24;
 
 pub(crate) struct Lowered {
     pub(crate) region: Region,
@@ -52,6 +59,8 @@ pub(crate) struct Lowered {
     pub(crate) uses: Uses,
     /// A `pure` method was called on an element, which it was taken to change.
     pub(crate) has_guessed_writes: bool,
+    /// It has code that was not lowered, and whose effects were inferred.
+    pub(crate) has_verbatim_code: bool,
     /// An array that a `pure` function changes was taken to be a work array.
     pub(crate) has_described_calls: bool,
 }
@@ -66,6 +75,32 @@ pub(crate) enum Code<'a> {
     Value(&'a syn::Expr, Option<&'a syn::Type>),
 }
 
+impl<'a> Code<'a> {
+    /// It keeps a copy in `stmts` or in `value`, if there is anything to expand.
+    fn with_macros_expanded(
+        self,
+        scope: &Scope,
+        stmts: &'a mut Vec<syn::Stmt>,
+        value: &'a mut Option<syn::Expr>,
+    ) -> Self {
+        match self {
+            Self::Stmts(own) => {
+                UserMacros::of(&quote::quote!(#(#own)*), scope).map_or(self, |mut macros| {
+                    *stmts = own.to_vec();
+                    stmts.iter_mut().for_each(|stmt| macros.visit_stmt_mut(stmt));
+                    Self::Stmts(stmts)
+                })
+            }
+            Self::Value(own, expected) => UserMacros::of(own, scope).map_or(self, |mut macros| {
+                let copy = value.insert(own.clone());
+                macros.visit_expr_mut(copy);
+                Self::Value(copy, expected)
+            }),
+            Self::Declaring(..) => self,
+        }
+    }
+}
+
 /// What the front end may take on trust, where a probe or a guard can check it.
 #[derive(Clone, Copy)]
 pub(crate) struct Guesses {
@@ -75,10 +110,13 @@ pub(crate) struct Guesses {
     pub(crate) untaken_arms: bool,
     /// That an array which a `pure` function changes is a work array.
     pub(crate) work_arrays: bool,
+    /// That code which is not understood has no effects, if its source shows none.
+    pub(crate) verbatim: bool,
 }
 
 impl Guesses {
-    pub(crate) const USUAL: Self = Self { writes: true, untaken_arms: false, work_arrays: false };
+    pub(crate) const USUAL: Self =
+        Self { writes: true, untaken_arms: false, work_arrays: false, verbatim: false };
 }
 
 /// What one round of lowering finds out too late, for the next round to start from.
@@ -89,22 +127,69 @@ struct Feedback {
     /// The arms to leave out, numbered in the order in which they are met.
     untaken_arms: BTreeSet<usize>,
     pure_bodies: PureBodies,
+    /// The expressions that stay as they are written, by their depth of inlining and their text.
+    verbatim: BTreeSet<(usize, String)>,
+    /// The names of the references that such code uses, and that must be real ones.
+    materialised: BTreeSet<String>,
+    /// The arrays that are written. Such code takes their elements one by one.
+    written: BTreeSet<String>,
+    called: BTreeSet<String>,
+    /// The pairs of the user's containers that are swapped, by the name of the second.
+    swapped: BTreeMap<String, [AccessPath; 2]>,
+    /// Whether an operand may be of a type with operators of its own.
+    has_operators: bool,
 }
 
+impl Feedback {
+    fn has_code(&self) -> bool {
+        !self.verbatim.is_empty()
+    }
+
+    fn is_within(&self, other: &Self) -> bool {
+        self.verbatim.is_subset(&other.verbatim)
+            && self.materialised.is_subset(&other.materialised)
+            && self.written.is_subset(&other.written)
+            && self.has_operators <= other.has_operators
+            && self.swapped.keys().all(|name| other.swapped.contains_key(name))
+    }
+
+    fn learn(&mut self, found: Self) {
+        self.verbatim.extend(found.verbatim);
+        self.materialised.extend(found.materialised);
+        self.written.extend(found.written);
+        self.swapped.extend(found.swapped);
+        self.has_operators |= found.has_operators;
+    }
+}
+
+/// `called` has the [keys](crate::ir::Reread::key) of the calls that must not be reread.
 pub(crate) fn lower(
     code: Code<'_>,
     scope: &Scope,
     options: &Options,
     guesses: Guesses,
+    called: &BTreeSet<String>,
 ) -> Result<Lowered> {
+    let (mut stmts, mut value) = (Vec::new(), None);
+    let code = code.with_macros_expanded(scope, &mut stmts, &mut value);
     let pure_bodies = if guesses.work_arrays { PureBodies::Described } else { PureBodies::Inlined };
-    let mut feedback = Feedback { pure_bodies, ..Feedback::default() };
-    // Each round makes some array shallower, or leaves something out.
-    loop {
+    let start =
+        |pure_bodies| Feedback { pure_bodies, called: called.clone(), ..Feedback::default() };
+    let mut feedback = start(pure_bodies);
+    // Each round makes some array shallower, leaves something out, or keeps it as it is.
+    for _ in 0..MOST_ROUNDS {
         let mut lowerer = Lowerer::new(scope, options, &feedback, guesses);
         let body = lowerer.code(code);
         let (failed, has_read_pure) =
             (std::mem::take(&mut lowerer.arms.failed), lowerer.has_read_pure);
+        let found = lowerer.findings();
+        if !found.is_within(&feedback) {
+            // The arms are numbered anew.
+            feedback =
+                Feedback { untaken_arms: BTreeSet::new(), depths: BTreeMap::new(), ..feedback };
+            feedback.learn(found);
+            continue;
+        }
         if !failed.is_empty() && feedback.untaken_arms.len() + failed.len() <= MOST_UNTAKEN_ARMS {
             feedback.untaken_arms.extend(failed);
             continue;
@@ -121,11 +206,23 @@ pub(crate) fn lower(
                     PureBodies::Described => PureBodies::Inlined,
                     _ => PureBodies::Ignored,
                 };
-                feedback = Feedback { pure_bodies, ..Feedback::default() }
+                feedback = start(pure_bodies)
             }
             lowered => return lowered,
         }
     }
+    Err(Refusal::limit("the loop has too many parts that are not understood".to_owned()))
+}
+
+/// A loop around the code at hand.
+#[derive(Clone)]
+struct OpenLoop {
+    label: Option<syn::Lifetime>,
+    counter: VariableId,
+    /// If the user has written one, with bounds that can be evaluated again.
+    range: Option<Range>,
+    /// How many names were declared before it.
+    declarations: usize,
 }
 
 struct Lowerer<'a> {
@@ -143,14 +240,29 @@ struct Lowerer<'a> {
     has_described_calls: bool,
     has_read_pure: bool,
     arms: ArmState,
-
+    /// What this round has found for the next.
+    revision: Feedback,
+    inferred: Inferred,
+    /// The templates that may make a closure.
+    closures: BTreeSet<Token>,
+    /// The variables whose witnesses the typing code gives a type.
+    hinted_variables: BTreeSet<VariableId>,
+    /// The values of the integers that never change, and that read no element.
+    fixed: BTreeMap<VariableId, Expr>,
+    /// How many accesses were made by attempts that have failed.
+    discarded: usize,
+    /// Whether the statements at hand end in a `break` or a panic.
+    is_leaving: bool,
+    /// See [`Self::writing`].
+    is_writing: bool,
+    /// What the code at hand is a part of.
+    reread: Option<RereadId>,
     /// What is declared inside the region and is still in scope, oldest first.
     declared: Vec<Declaration>,
     /// By name: its positions in `declared`.
     positions: BTreeMap<String, Vec<usize>>,
     frame: Frame,
-    /// The enclosing loops, with their labels.
-    loops: Vec<(Option<syn::Lifetime>, VariableId)>,
+    loops: Vec<OpenLoop>,
     /// The typing code of the innermost scope so far.
     typing: TokenStream,
     /// The types that are shared, by the spelling of a place without its subscripts.
@@ -176,7 +288,7 @@ impl<'a> Lowerer<'a> {
                 may_reassociate: options.reassociate,
                 target: options.target(),
                 strategy: options.strategy,
-                has_pure_operators: !options.pure_types.is_empty(),
+                has_pure_operators: !options.pure_types.is_empty() || feedback.has_operators,
                 ..Region::default()
             },
             source: Source::new(scope.is_unsafe),
@@ -186,6 +298,15 @@ impl<'a> Lowerer<'a> {
             has_described_calls: false,
             has_read_pure: false,
             arms: ArmState::default(),
+            revision: Feedback::default(),
+            inferred: Inferred::default(),
+            closures: BTreeSet::new(),
+            hinted_variables: BTreeSet::new(),
+            discarded: 0,
+            fixed: BTreeMap::new(),
+            is_leaving: false,
+            is_writing: false,
+            reread: None,
             declared: Vec::new(),
             positions: BTreeMap::new(),
             frame: Frame::of(scope),
@@ -218,7 +339,23 @@ impl<'a> Lowerer<'a> {
         Ok(body)
     }
 
+    fn findings(&mut self) -> Feedback {
+        let mut found = std::mem::take(&mut self.revision);
+        if self.inferred.has_code() {
+            let arrays = self
+                .region
+                .arrays
+                .iter()
+                .zip(&self.outer.arrays)
+                .filter(|(array, _)| array.is_written);
+            found.written.extend(arrays.map(|(_, usage)| usage.path.name.clone()));
+        }
+        found
+    }
+
     fn finish(mut self, body: Vec<Stmt>) -> Result<Lowered> {
+        let has_verbatim_code = self.inferred.has_code();
+        self.untie_closures(&body);
         let mut body = hoist_blocks(body, &self.region);
         let dead = self.dead_captures();
         for id in sink_temporaries(&mut body, &mut self.region, &mut self.source, &dead) {
@@ -226,16 +363,32 @@ impl<'a> Lowerer<'a> {
             self.demand_no_destructor(self.region[id].ty);
         }
         self.region.body = [self.push_counters(), body].concat();
+        self.guard_effects()?;
+        self.check_swapped()?;
         self.check_captures()?;
         self.check_borrows()?;
         self.source.typing = self.typing;
         self.region.is_unsafe = self.source.is_unsafe;
         let Self { region, source, uses, has_guessed_writes, has_described_calls, .. } = self;
-        Ok(Lowered { region, source, uses, has_guessed_writes, has_described_calls })
+        Ok(Lowered {
+            region,
+            source,
+            uses,
+            has_verbatim_code,
+            has_guessed_writes,
+            has_described_calls,
+        })
     }
 
     fn intern(&mut self, tokens: &impl ToTokens) -> Token {
         self.source.intern(tokens.to_token_stream())
+    }
+
+    /// For an operation or a requirement, which may panic.
+    fn intern_operation(&mut self, tokens: &impl ToTokens) -> Token {
+        let token = self.intern(tokens);
+        self.region.reread_tokens.extend(self.reread.map(|id| (token, id)));
+        token
     }
 
     /// Runs `lower` one level further down, in a scope of its own.

@@ -8,9 +8,11 @@ use syn::{ExprClosure, Ident};
 
 use super::Lowerer;
 use super::places::LValue;
-use crate::front::resolve::{ApproxTy, Binding, ImplHeader, Scope, TypeEnv, is_same_hygiene};
+use crate::front::resolve::{
+    ApproxTy, Binding, ImplHeader, Scope, Sight, TypeEnv, is_same_hygiene,
+};
 use crate::front::syntax::check_attributes;
-use crate::ir::{TypeId, VariableId, VariableKind};
+use crate::ir::{RereadId, TypeId, VariableId, VariableKind};
 use crate::refusal::{Result, refuse};
 
 #[derive(Clone)]
@@ -52,6 +54,9 @@ pub(super) struct Frame {
     pub(super) was_moved_earlier: bool,
     pub(super) owner: Option<ImplHeader>,
     pub(super) callers: Vec<Ident>,
+    /// Whether a part of it may stay as it is written. If not, it is better called than inlined.
+    pub(super) may_keep_code: bool,
+    pub(super) reread: Option<RereadId>,
 }
 
 impl Frame {
@@ -63,6 +68,8 @@ impl Frame {
             was_moved_earlier: false,
             owner: scope.owner.clone(),
             callers: Vec::new(),
+            may_keep_code: true,
+            reread: None,
         }
     }
 }
@@ -112,6 +119,10 @@ impl<'a> Lowerer<'a> {
         self.position(name).is_some() || self.scope.find(name).is_some()
     }
 
+    pub(super) fn sight(&self) -> &'a Sight {
+        &self.scope.module.sight
+    }
+
     pub(super) fn approx(&self, expr: &syn::Expr) -> ApproxTy {
         let local = |name: &Ident| match self.position(name) {
             Some(position) => Some(self.declared[position].approx.clone()),
@@ -121,7 +132,7 @@ impl<'a> Lowerer<'a> {
     }
 
     pub(super) fn approx_of_type(&self, ty: &syn::Type) -> ApproxTy {
-        ApproxTy::of_type(ty, self.owner())
+        self.scope.module.approx(ty, self.owner())
     }
 
     pub(super) fn approx_of_annotation(&self, ty: Option<&syn::Type>) -> ApproxTy {
@@ -130,6 +141,10 @@ impl<'a> Lowerer<'a> {
 
     pub(super) fn owner(&self) -> Option<&syn::Type> {
         self.frame.owner.as_ref().map(|owner| &owner.ty)
+    }
+
+    pub(super) fn own_type(&self) -> ApproxTy {
+        self.scope.module.own_type(self.owner())
     }
 
     /// Makes a variable for a name, which must be in scope where the typing code now stands.
@@ -149,6 +164,7 @@ impl<'a> Lowerer<'a> {
     /// Gives a variable a name, or one more.
     pub(super) fn name(&mut self, pattern: &syn::PatIdent, id: VariableId, approx: ApproxTy) {
         self.hint(self.region[id].ty, &pattern.ident);
+        self.hinted_variables.insert(id);
         self.define(pattern, Definition::Variable(id), approx);
     }
 
@@ -175,4 +191,10 @@ impl<'a> Lowerer<'a> {
     fn position(&self, name: &Ident) -> Option<usize> {
         self.positions.get(&name.unraw().to_string())?.last().copied()
     }
+}
+
+/// A name without the number that makes a generated one unique, which differs from round to round.
+pub(super) fn stable_name(name: &Ident) -> String {
+    let name = name.to_string();
+    if name.starts_with("__") { name.trim_end_matches(char::is_numeric).to_owned() } else { name }
 }

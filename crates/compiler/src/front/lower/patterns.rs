@@ -7,11 +7,11 @@ use syn::visit_mut::{self, VisitMut};
 use syn::{Pat, PatIdent};
 
 use super::Lowerer;
-use super::names::Definition;
+use super::names::{Definition, stable_name};
 use super::places::{LValue, Reference};
 use crate::front::resolve::ApproxTy;
-use crate::front::syntax::{is_place, quoted, unbracketed};
-use crate::ir::{Expr, Form, Stmt, Token, TypeId, Usage, VariableId, VariableKind};
+use crate::front::syntax::{extends_temporary, is_place, quoted, split_type, unbracketed};
+use crate::ir::{Expr, Form, Node, Number, Stmt, Token, TypeId, Usage, VariableId, VariableKind};
 use crate::names::code;
 use crate::refusal::{Result, refuse};
 
@@ -61,7 +61,8 @@ impl Lowerer<'_> {
             (Pat::Ident(_) | Pat::Reference(_), syn::Expr::Reference(reference))
                 if may_alias && is_place(&reference.expr) =>
             {
-                let lvalue = self.lvalue(&reference.expr)?;
+                let lvalue = self
+                    .writing(reference.mutability.is_some(), |this| this.lvalue(&reference.expr))?;
                 self.reference_to(lvalue, reference.mutability.is_some(), &reference.expr, out)
             }
             (Pat::Ident(_) | Pat::Reference(_), place) if may_alias && is_place(place) => {
@@ -134,7 +135,7 @@ impl Lowerer<'_> {
             }
             (Pat::Wild(_), RValue::Value(value)) => {
                 let variable = self.annotated("_", annotation, value, out);
-                self.demand_no_destructor(self.region[variable].ty);
+                self.demand_plain_drop(self.region[variable].ty, &ApproxTy::Unknown);
             }
             (Pat::Wild(_), _) => {}
             (Pat::Reference(inner), RValue::Reference { lvalue, .. }) => {
@@ -178,6 +179,16 @@ impl Lowerer<'_> {
     ) -> Result<()> {
         match item {
             RValue::Variable(id) if name.mutability.is_none() => self.name(name, id, approx),
+            RValue::Reference { lvalue, is_mutable: true, .. }
+                if lvalue.path().is_none()
+                    && self.feedback.materialised.contains(&stable_name(&name.ident)) =>
+            {
+                let variable = self.declare(name, VariableKind::Local, approx);
+                let site = syn::Expr::Verbatim(quote::ToTokens::to_token_stream(&name.ident));
+                let reference = self.borrow(*lvalue, true, &site)?;
+                let value = Some(self.converted(reference, self.region[variable].ty));
+                out.push(Stmt::Let { variable, annotation, value });
+            }
             RValue::Reference { mut lvalue, is_mutable, is_foreign } if lvalue.can_be_aliased() => {
                 let ty = self.hinted(&name.ident);
                 if is_foreign && lvalue.slice.is_none() && lvalue.parts.is_empty() {
@@ -191,6 +202,14 @@ impl Lowerer<'_> {
                 let site = syn::Expr::Verbatim(quote::ToTokens::to_token_stream(&name.ident));
                 let value = self.materialise_as(item, self.region[variable].ty, &site)?;
                 self.guess_number(&value, self.region[variable].number);
+                let is_plain = !Node::Expr(&value)
+                    .any(|node| matches!(node, Node::Stmt(_) | Node::Expr(Expr::Element(_))));
+                if name.mutability.is_none()
+                    && is_plain
+                    && self.region[variable].number != Some(Number::Float)
+                {
+                    self.fixed.insert(variable, value.clone());
+                }
                 out.push(Stmt::Let { variable, annotation, value: Some(value) });
             }
         }
@@ -326,6 +345,44 @@ impl Lowerer<'_> {
             self.declare(name, kind, ApproxTy::Unknown)
         };
         Ok(names.iter().map(declare).collect())
+    }
+}
+
+/// Whether a `let` can bind the pattern to the value. Taking a place apart may move from it.
+pub(super) fn is_lowerable(pattern: &Pat, value: &syn::Expr) -> bool {
+    let is_tuple = matches!(pattern, Pat::Tuple(names) if names.elems.iter().all(|own| is_name_or_wildcard(own) || matches!(own, Pat::Tuple(_))));
+    let is_simple =
+        is_name_or_wildcard(pattern) || is_tuple || matches!(pattern, Pat::Reference(_));
+    (is_simple || !is_place(value)) && PatternBindings::of(&mut pattern.clone(), true).is_ok()
+}
+
+/// `let pattern = value else { .. };` is `let (names,) = match value { pattern => (names,), _ => { .. } };`,
+/// unless it extends the life of a temporary.
+pub(super) fn with_plain_pattern(local: &syn::Local) -> Option<syn::Local> {
+    let (syn::LocalInit { expr: value, diverge, .. }, (pattern, ty)) =
+        (local.init.as_ref()?, split_type(&local.pat));
+    let mut bindings =
+        PatternBindings { names: Vec::new(), is_irrefutable: false, is_understood: true };
+    bindings.visit_pat_mut(&mut pattern.clone());
+    let is_borrowed = bindings.names.iter().any(|name| name.by_ref.is_some());
+    (ty.is_none() && !extends_temporary(value, true) && (is_place(value) || !is_borrowed))
+        .then_some(())?;
+    let mut inner = pattern.clone();
+    WithoutMut.visit_pat_mut(&mut inner);
+    let names = Vec::from_iter(bindings.names.iter().map(|name| &name.ident));
+    let mutabilities =
+        bindings.names.iter().map(|name| name.mutability.filter(|_| name.by_ref.is_none()));
+    let otherwise = diverge.iter().map(|(_, otherwise)| otherwise);
+    let stmt = code!(let (#(#mutabilities #names,)*) = match (#value) { #inner => (#(#names,)*), #(_ => #otherwise)* };);
+    if let syn::Stmt::Local(local) = syn::parse2(stmt).ok()? { Some(local) } else { None }
+}
+
+struct WithoutMut;
+
+impl VisitMut for WithoutMut {
+    fn visit_pat_ident_mut(&mut self, name: &mut PatIdent) {
+        name.mutability = name.mutability.filter(|_| name.by_ref.is_some());
+        visit_mut::visit_pat_ident_mut(self, name);
     }
 }
 

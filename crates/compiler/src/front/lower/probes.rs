@@ -76,7 +76,11 @@ impl Lowerer<'_> {
     pub(super) fn demand_arithmetic(&mut self, ty: TypeId) {
         if let Entry::Vacant(place) = self.source.arithmetic.entry(ty) {
             place.insert(self.source.probes.len());
-            let test = self.or_of_pure_type(ty, code!(#ty.is_arithmetic()));
+            let mut test = self.or_of_pure_type(ty, code!(#ty.is_arithmetic()));
+            if self.feedback.has_operators {
+                let is_plain = self.are_types_plain();
+                test = code!(#test || #is_plain);
+            }
             self.demand(ty, "is not a number or a `bool`, nor named in `pure(impl ..)`", test);
         }
     }
@@ -145,12 +149,13 @@ impl Lowerer<'_> {
         self.demand(ty, "has an `==` that may do anything", self.or_of_pure_type(ty, test));
     }
 
-    /// A test of whether it is a type of this file that derives all of `traits`.
+    /// A test of whether it is one of the user's types that derives all of `traits`.
     fn derives(&self, ty: TypeId, traits: &[&str]) -> TokenStream {
-        let host = &self.options.host;
-        let (names, file) = (host.types_deriving(traits), host.module_name());
-        let inline = host.inline_modules();
-        code!(#ty.is_declared_as(&[#(#names),*], ::core::module_path!(), #file, &[#(#inline),*]))
+        let names = self
+            .sight()
+            .ask_here(|program, here| program.types_deriving(here, traits))
+            .unwrap_or_default();
+        code!(#ty.is_one_of(&[#(#names),*]))
     }
 
     /// Makes sure that neither `Iterator` nor, for its methods, `Ord` comes before a type's own method.
@@ -171,6 +176,23 @@ impl Lowerer<'_> {
 
     pub(super) fn demand_no_destructor(&mut self, ty: TypeId) {
         self.demand(ty, "has a destructor", code!(#ty.has_no_destructor()));
+    }
+
+    /// For a value that is dropped where it was. A destructor without effects will do, though it may panic.
+    pub(super) fn demand_plain_drop(&mut self, ty: TypeId, approx: &ApproxTy) {
+        if approx.number().is_some()
+            || !self.guesses.verbatim
+            || *approx == ApproxTy::Unknown && !self.feedback.has_code()
+        {
+            return self.demand_no_destructor(ty);
+        }
+        let is_plain = self.are_types_plain();
+        self.source.dropped.insert(ty);
+        self.demand(
+            ty,
+            "has a destructor that may do anything",
+            code!(#ty.has_no_destructor() || #is_plain),
+        );
     }
 
     pub(super) fn demand_same(&mut self, ty: TypeId, other: TypeId) {

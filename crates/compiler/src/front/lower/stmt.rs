@@ -2,20 +2,21 @@
 
 use std::rc::Rc;
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Lifetime, Pat};
 
+use super::accessors::Expanded;
 use super::builder::half_open;
 use super::names::Definition;
-use super::patterns::RValue;
-use super::{DEEPEST_LOOP, Lowerer, check_limit};
+use super::patterns::{RValue, is_lowerable, with_plain_pattern};
+use super::{DEEPEST_LOOP, Lowerer, OpenLoop, check_limit};
 use crate::front::resolve::{ApproxTy, is_same_hygiene};
 use crate::front::syntax::{
-    as_match, as_name, assignment_symbol, check_attributes, extends_temporary, is_place, quoted,
-    split_type, unbracketed, ungrouped,
+    as_match, as_name, assignment_symbol, check_attributes, extends_temporary, is_place,
+    is_standard_macro, quoted, split_type, unbracketed, ungrouped,
 };
 use crate::ir::{
     Apply, Expr, Form, Loop, Node, Number, Operator, Stmt, Usage, VariableId, VariableKind,
@@ -26,11 +27,13 @@ use crate::refusal::{Result, refuse};
 impl Lowerer<'_> {
     /// Lowers statements, and leaves their names in scope.
     pub(super) fn sequence(&mut self, stmts: &[syn::Stmt]) -> Result<Vec<Stmt>> {
-        let mut out = Vec::new();
-        for stmt in stmts {
-            self.stmt(stmt, &mut out).map_err(|refusal| refusal.or_at(stmt.span()))?;
-        }
-        Ok(out)
+        let (mut out, was_leaving) = (Vec::new(), self.is_leaving);
+        self.is_leaving |= self.may_keep_code() && self.ends_by_leaving(stmts);
+        let lowered = stmts.iter().try_for_each(|stmt| {
+            self.stmt(stmt, &mut out).map_err(|refusal| refusal.or_at(stmt.span()))
+        });
+        self.is_leaving = was_leaving;
+        lowered.map(|()| out)
     }
 
     /// Lowers statements in a scope of their own.
@@ -66,7 +69,13 @@ impl Lowerer<'_> {
             syn::Stmt::Expr(expr, _) => out.extend(self.expr_stmt(expr)?),
             syn::Stmt::Macro(call) => {
                 check_attributes(&call.attrs)?;
-                out.push(Stmt::Eval(self.macro_call(&call.mac)?));
+                match is_standard_macro(&call.mac.path) {
+                    true => out.extend(self.expr_stmt(&syn::Expr::Macro(syn::ExprMacro {
+                        attrs: Vec::new(),
+                        mac: call.mac.clone(),
+                    }))?),
+                    false => out.push(Stmt::Eval(self.macro_call(&call.mac)?)),
+                }
             }
             syn::Stmt::Item(_) => {
                 refuse!("the loop declares an item"; "declare it before the loop")
@@ -79,10 +88,29 @@ impl Lowerer<'_> {
         check_attributes(&local.attrs)?;
         let (pattern, ty) = split_type(&local.pat);
         let (annotation, written) = (ty.map(|ty| self.intern(ty)), self.approx_of_annotation(ty));
+        ty.inspect(|ty| self.inferred.name(ty));
         let verbatim = syn::Local { attrs: Vec::new(), ..local.clone() };
         match (pattern, &local.init) {
-            (_, Some(syn::LocalInit { diverge: Some(_), .. })) => {
-                refuse!("the loop contains a `let` with an `else`")
+            (
+                Pat::Ident(syn::PatIdent {
+                    by_ref: Some(_), mutability, ident, subpat: None, ..
+                }),
+                Some(syn::LocalInit { expr, diverge: None, .. }),
+            ) if ty.is_none() => {
+                let syn::Stmt::Local(borrowed) = syn::parse_quote_spanned!(Span::mixed_site()=> let #ident = &#mutability (#expr);)
+                else {
+                    unreachable!("it is a `let`")
+                };
+                self.local(&borrowed, out)?
+            }
+            (_, Some(init))
+                if init.diverge.is_some()
+                    || self.may_keep_code() && !is_lowerable(pattern, &init.expr) =>
+            {
+                let Some(plain) = with_plain_pattern(local) else {
+                    refuse!("a `let` with a pattern keeps a temporary alive"; "give the temporary a name with `let`")
+                };
+                self.local(&plain, out)?
             }
             (_, None) => {
                 verbatim.to_tokens(&mut self.typing);
@@ -100,15 +128,19 @@ impl Lowerer<'_> {
                 verbatim.to_tokens(&mut self.typing);
                 self.define(name, Definition::Closure(Rc::new(closure.clone())), ApproxTy::Unknown);
             }
-            (_, Some(init)) if !self.is_for_analysis() && extends_temporary(&init.expr, false) => {
-                refuse!("a `let` keeps a temporary alive inside its value"; "give the temporary a name with `let`")
-            }
+
             (_, Some(init)) => {
                 let may_alias = !matches!(pattern, Pat::Ident(name) if name.mutability.is_some());
-                let item = match (ty, pattern) {
-                    (Some(_), Pat::Tuple(_)) => RValue::Value(self.expr(&init.expr)?),
-                    _ => self.rvalue(pattern, &init.expr, may_alias, out)?,
+                let lower = |this: &mut Self| match (ty, pattern) {
+                    _ if !this.is_for_analysis() && extends_temporary(&init.expr, false) => {
+                        refuse!("a `let` keeps a temporary alive inside its value"; "give the temporary a name with `let`")
+                    }
+                    (Some(_), Pat::Tuple(_)) => this.expr(&init.expr).map(RValue::Value),
+                    _ => this.through_accessors(&init.expr, |this, value| {
+                        this.rvalue(pattern, value, may_alias, out)
+                    }),
                 };
+                let item = self.or_verbatim(&init.expr, lower, |_, value| RValue::Value(value))?;
                 let coerces = matches!(written, ApproxTy::Reference { .. });
                 let approx = written.or(|| self.approx(&init.expr));
                 if let Some(ty) = ty.filter(|_| coerces) {
@@ -155,6 +187,40 @@ impl Lowerer<'_> {
 
     /// An expression whose value is not used.
     pub(super) fn expr_stmt(&mut self, expr: &syn::Expr) -> Result<Vec<Stmt>> {
+        // As a block it has the type `()`, whatever it is.
+        let kept = self.may_keep_code().then(|| {
+            let (semicolon, brace_token) = (
+                syn::Token![;](Span::mixed_site()),
+                syn::token::Brace(Span::mixed_site().located_at(expr.span())),
+            );
+            let block = syn::Block {
+                brace_token,
+                stmts: vec![syn::Stmt::Expr(expr.clone(), Some(semicolon))],
+            };
+            syn::Expr::Block(syn::ExprBlock { attrs: Vec::new(), label: None, block })
+        });
+        self.or_verbatim(
+            kept.as_ref().unwrap_or(expr),
+            |this| this.effect(expr),
+            |this, value| {
+                this.typing.extend(code!(if true { #expr; }));
+                vec![Stmt::Eval(value)]
+            },
+        )
+    }
+
+    fn effect(&mut self, expr: &syn::Expr) -> Result<Vec<Stmt>> {
+        if let Some(Expanded { before, expr, id }) =
+            self.writing(false, |this| this.expanded(expr, true))
+        {
+            let (stmts, typing) = self.scoped(|this| {
+                let mut out = this.sequence(&before)?;
+                out.extend(this.rereading(Some(id), |this| this.effect(unbracketed(&expr)))?);
+                Ok(out)
+            })?;
+            self.typing.extend(code!({ #typing }));
+            return Ok(stmts);
+        }
         let effect_arm =
             |this: &mut Self, body: &syn::Expr| Ok(Expr::Block(this.expr_stmt(body)?, None));
         self.nested(|this| match ungrouped(expr) {
@@ -233,11 +299,11 @@ impl Lowerer<'_> {
     }
 
     fn jump(&mut self, label: Option<&Lifetime>, jump: &syn::Expr) -> Result<Stmt> {
-        let is_meant = |(own, _): &(Option<Lifetime>, _)| label.is_none() || own.as_ref() == label;
+        let is_meant = |own: &OpenLoop| label.is_none() || own.label.as_ref() == label;
         let Some(depth) = self.loops.iter().rposition(is_meant) else {
             refuse!("the loop may jump to one around it");
         };
-        let (ref own, target) = self.loops[depth];
+        let OpenLoop { label: ref own, counter: target, .. } = self.loops[depth];
         if label
             .zip(own.as_ref())
             .is_some_and(|(one, own)| !is_same_hygiene(&one.ident, &own.ident))
@@ -246,7 +312,7 @@ impl Lowerer<'_> {
         }
         let is_break = matches!(ungrouped(jump), syn::Expr::Break(_));
         let ended = self.loops[depth + usize::from(!is_break)..].iter().rev();
-        self.region.endings.extend(ended.map(|&(_, counter)| (counter, jump.span())));
+        self.region.endings.extend(ended.map(|own| (own.counter, jump.span())));
         Ok(if is_break { Stmt::Break(target) } else { Stmt::Continue(target) })
     }
 
@@ -258,7 +324,12 @@ impl Lowerer<'_> {
         lower: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
         check_limit(self.loops.len() + 1, DEEPEST_LOOP, "the loops are nested", "deep")?;
-        self.loops.push((label.map(|label| label.name.clone()), counter));
+        self.loops.push(OpenLoop {
+            label: label.map(|label| label.name.clone()),
+            counter,
+            range: None,
+            declarations: self.declared.len(),
+        });
         let lowered = self.nested(lower);
         self.loops.pop();
         lowered
@@ -280,7 +351,11 @@ impl Lowerer<'_> {
                 let (stmts, typing) = this.scoped(|this| {
                     let mut out = Vec::new();
                     this.bind(pat, item, approx, None, &mut out)?;
-                    out.extend(this.loop_body(&body.stmts)?);
+                    out.extend(this.with_interior(|this| {
+                        let (stmts, typing) = this.scoped(|this| this.loop_body(&body.stmts))?;
+                        this.typing.extend(code!({ #typing }));
+                        Ok(stmts)
+                    })?);
                     Ok(out)
                 })?;
                 this.typing.extend(code!(#label for #pat in #iterator { #typing }));
@@ -364,7 +439,7 @@ impl Lowerer<'_> {
         }
         let is_plain = symbol == "=";
         let lowered = if is_plain { self.expr(value)? } else { self.operand(value)? };
-        let lvalue = self.lvalue(target)?;
+        let lvalue = self.writing(true, |this| this.lvalue(target))?;
         if lvalue.reference.is_some() {
             refuse!("the loop assigns the reference `{}`", quoted(target));
         }
@@ -378,7 +453,7 @@ impl Lowerer<'_> {
             check_order(&place, &lowered)?;
             self.demand_arithmetic(ty);
         } else if !matches!(place, Expr::Variable(_)) {
-            self.demand_no_destructor(ty);
+            self.demand_plain_drop(ty, &self.approx(target).or(|| self.approx(value)));
         }
         self.guess_number(&place, self.approx(value).number());
         self.guess_number(&lowered, self.approx(target).number().filter(|_| is_plain));

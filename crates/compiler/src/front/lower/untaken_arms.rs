@@ -8,11 +8,11 @@ use syn::visit::{self, Visit};
 
 use super::{Lowerer, MOST_UNTAKEN_ARMS, check_limit};
 use crate::front::syntax::{check_attributes, has_unknown_macro};
-use crate::ir::{Expr, Node, Stmt, VariableId, VariableKind};
+use crate::ir::{Expr, Form, Node, Stmt, VariableId, VariableKind};
 use crate::names::code;
-use crate::refusal::Result;
+use crate::refusal::{Result, refuse};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct ArmState {
     met: usize,
     /// The arms that this round has found it must leave out.
@@ -67,7 +67,18 @@ impl Lowerer<'_> {
             return Ok(None);
         }
         let (failures, operations) = (self.arms.failed.len(), self.open_operations);
-        match lower(self) {
+        // Code that logs is understood, but would keep the loop in order.
+        let lowered = lower(self).and_then(|stmts| {
+            if may_be_untaken
+                && self.guesses.untaken_arms
+                && self.pushes_result_of_call(&stmts)
+                && self.can_be_typed(arm)
+            {
+                refuse!("an arm pushes to a `Vec` that all iterations share");
+            }
+            Ok(stmts)
+        });
+        match lowered {
             // The round is spoilt, but goes on to find the other such arms.
             Err(refusal)
                 if may_be_untaken
@@ -88,6 +99,14 @@ impl Lowerer<'_> {
             }
             lowered => lowered.map(Some),
         }
+    }
+
+    fn pushes_result_of_call(&self, stmts: &[Stmt]) -> bool {
+        let is_count =
+            |id: &VariableId| self.region.arrays.iter().any(|array| array.pushes == Some(*id));
+        stmts.iter().map(Node::Stmt).any(|node| {
+            node.has_form(|form| *form == Form::Opaque) && node.assigned().iter().any(is_count)
+        })
     }
 
     /// Whether an arm means the same in the typing code, which may be in another function.

@@ -11,6 +11,7 @@ use syn::{
 };
 
 use super::approx_types::{ApproxTy, type_name};
+use super::sight::{Instance, Sight};
 use crate::front::syntax::{is_attribute, names_in, quoted_whole};
 
 /// The items of one module. They share its names and its privacy, so one can be inlined in another.
@@ -19,13 +20,15 @@ pub(crate) struct ModuleItems {
     /// Shared, since each block that declares an item copies the library.
     functions: Vec<Rc<Function>>,
     /// By struct and field.
-    fields: BTreeMap<(String, String), ApproxTy>,
+    fields: BTreeMap<(String, String), Type>,
     /// Tuple structs, and tuple variants with their enums' names.
     constructors: BTreeSet<String>,
     /// Structs and enums.
     types: BTreeSet<String>,
     /// By type: the methods that it has from traits.
     trait_methods: BTreeSet<(String, String)>,
+    /// The rest of the crate.
+    pub(crate) sight: Sight,
 }
 
 pub(crate) struct Function {
@@ -35,6 +38,8 @@ pub(crate) struct Function {
     pub(crate) owner: Option<ImplHeader>,
     /// How many of the items of the caller's blocks it can see too.
     pub(crate) visible_items: usize,
+    /// It was read from its file, so its tokens have no places.
+    pub(crate) is_reread: bool,
     names: OnceCell<Vec<Ident>>,
 }
 
@@ -75,6 +80,7 @@ impl ModuleItems {
                 body,
                 owner,
                 visible_items,
+                is_reread: false,
                 names: OnceCell::new(),
             })
         };
@@ -109,7 +115,7 @@ impl ModuleItems {
                 for (member, field) in definition.fields.members().zip(&definition.fields) {
                     if !is_conditional(&field.attrs) {
                         let key = (definition.ident.to_string(), quoted_whole(&member));
-                        self.fields.insert(key, ApproxTy::of_type(&field.ty, None));
+                        self.fields.insert(key, field.ty.clone());
                     }
                 }
                 if let Fields::Unnamed(_) = definition.fields {
@@ -129,7 +135,8 @@ impl ModuleItems {
     pub(crate) fn forget(&mut self, name: Option<&Ident>) {
         // The types of fields are only guesses, so they can stay.
         let Some(name) = name else {
-            return *self = Self { fields: std::mem::take(&mut self.fields), ..Self::default() };
+            let (fields, sight) = (std::mem::take(&mut self.fields), self.sight.clone());
+            return *self = Self { fields, sight, ..Self::default() };
         };
         self.functions.retain(|function| match &function.owner {
             Some(owner) => *name != type_name(&owner.ty),
@@ -139,10 +146,41 @@ impl ModuleItems {
         self.constructors.retain(|path| path.split("::").next().is_none_or(|first| name != first));
     }
 
+    /// `owner` is what `Self` means.
+    pub(crate) fn approx(&self, ty: &Type, owner: Option<&Type>) -> ApproxTy {
+        let has_self = names_in(ty.to_token_stream()).iter().any(|name| name == "Self");
+        self.sight.approx(
+            ty,
+            &Instance::within(if has_self { self.own_type(owner) } else { ApproxTy::Unknown }),
+        )
+    }
+
+    pub(crate) fn own_type(&self, owner: Option<&Type>) -> ApproxTy {
+        owner.map_or_else(
+            || self.sight.own_type(),
+            |own| self.sight.approx(own, &Instance::default()),
+        )
+    }
+
     pub(crate) fn field(&self, base: &ApproxTy, member: &Member) -> ApproxTy {
-        let ApproxTy::Named(name) = base else { return ApproxTy::Unknown };
-        let name = name.split('<').next().unwrap_or(name).to_owned();
-        self.fields.get(&(name, quoted_whole(member))).cloned().unwrap_or_default()
+        let ApproxTy::Named(named) = base else { return ApproxTy::Unknown };
+        let name = named.name.split('<').next().unwrap_or_default().to_owned();
+        self.fields
+            .get(&(name, quoted_whole(member)))
+            .map(|ty| self.approx(ty, None))
+            .unwrap_or_default()
+    }
+
+    pub(crate) fn result(&self, function: &Function) -> ApproxTy {
+        match &function.signature.output {
+            syn::ReturnType::Type(_, ty)
+                if function.signature.generics.params.is_empty()
+                    && !is_conditional(&function.attrs) =>
+            {
+                self.approx(ty, function.owner.as_ref().map(|owner| &owner.ty))
+            }
+            _ => ApproxTy::Unknown,
+        }
     }
 
     /// `f`, `Self::f` or `Type::f`.
@@ -161,7 +199,7 @@ impl ModuleItems {
 
     pub(crate) fn method(&self, receiver: &ApproxTy, name: &Ident) -> Option<&Function> {
         let ApproxTy::Named(owner) = receiver else { return None };
-        self.find(Some(owner), name).filter(|method| method.signature.receiver().is_some())
+        self.find(Some(&owner.name), name).filter(|method| method.signature.receiver().is_some())
     }
 
     pub(crate) fn has_trait_method(&self, owner: &str, name: &str) -> bool {
@@ -190,21 +228,38 @@ impl ModuleItems {
 }
 
 impl Function {
+    pub(crate) fn reread(function: &syn::ItemFn, owner: Option<ImplHeader>) -> Self {
+        let (signature, body) = (function.sig.clone(), (*function.block).clone());
+        Self {
+            attrs: Vec::new(),
+            signature,
+            body,
+            owner,
+            visible_items: 0,
+            is_reread: true,
+            names: OnceCell::new(),
+        }
+    }
+
+    pub(crate) fn returns_reference(&self) -> bool {
+        matches!(&self.signature.output, syn::ReturnType::Type(_, ty) if matches!(**ty, Type::Reference(_)))
+    }
+
     /// Every name in its signature and its body.
     pub(crate) fn names(&self) -> &[Ident] {
         let Self { signature, body, .. } = self;
         self.names.get_or_init(|| names_in(quote::quote!(#signature #body)))
     }
 
-    pub(crate) fn result(&self) -> ApproxTy {
-        match &self.signature.output {
-            syn::ReturnType::Type(_, ty)
-                if self.signature.generics.params.is_empty() && !is_conditional(&self.attrs) =>
-            {
-                ApproxTy::of_type(ty, self.owner.as_ref().map(|owner| &owner.ty))
+    pub(crate) fn has_mutable_parameter(&self) -> bool {
+        self.signature.inputs.iter().any(|input| match input {
+            syn::FnArg::Receiver(own) => {
+                matches!(own.kind, syn::ReceiverKind::Reference(_, _, Some(_)))
             }
-            _ => ApproxTy::Unknown,
-        }
+            syn::FnArg::Typed(own) => {
+                matches!(&*own.ty, Type::Reference(reference) if reference.mutability.is_some())
+            }
+        })
     }
 }
 

@@ -61,6 +61,10 @@ impl Method {
     /// As in `f64::from(count)`.
     pub(crate) const FROM: Self = Self { name: "from", classes: &[], speed: Quick };
 
+    pub(crate) fn is_of_integers(self) -> bool {
+        self.classes.iter().any(|class| matches!(class, Signed | Unsigned))
+    }
+
     pub(crate) fn form(self) -> Form {
         Form::Method(self.name, self.speed)
     }

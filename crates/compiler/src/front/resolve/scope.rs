@@ -12,10 +12,13 @@ use syn::ext::IdentExt;
 use syn::visit::Visit;
 use syn::{BinOp, Block, Expr, FnArg, Ident, Item, Lit, Pat, Signature, Stmt, Type, UnOp};
 
-use super::approx_types::{ApproxTy, TypeEnv, number_named};
+use super::approx_types::{ApproxTy, number_named};
 use super::field_loans::{FieldLoans, StoredLoan, element_root, field_loans, stored_loans};
 use super::liveness::temporaries;
 use super::module_items::{ImplHeader, ModuleItems, float_parameters};
+use super::sight::Sight;
+use super::type_env::TypeEnv;
+use crate::Host;
 use crate::front::syntax::{
     as_name, is_camel_case, is_standard_macro, names_in, quoted_whole, unbracketed, vec_items,
 };
@@ -36,6 +39,8 @@ pub(crate) struct Scope {
     stored_loans: Vec<StoredLoan>,
     /// Here a field might be a union's, and a pointer might be raw.
     pub(crate) is_unsafe: bool,
+    /// Of the function's name.
+    pub(in crate::front) span: Option<Span>,
     /// The function has `#[track_caller]`.
     pub(crate) tracks_caller: bool,
 }
@@ -79,9 +84,11 @@ impl Scope {
     pub(crate) fn of(
         signature: &Signature,
         body: &Block,
-        module: Rc<ModuleItems>,
+        mut module: Rc<ModuleItems>,
         owner: Option<ImplHeader>,
+        host: &Host,
     ) -> Self {
+        Rc::make_mut(&mut module).sight = Sight::of(host, &signature.ident);
         let is_unsafe = matches!(signature.safety, syn::Safety::Unsafe(_));
         let items = signature.generics.type_params().map(|generic| generic.ident.clone());
         let items =
@@ -95,13 +102,14 @@ impl Scope {
             items: items.collect(),
             temporaries: temporaries(signature, body),
             stored_loans: stored_loans(body),
+            span: Some(signature.ident.span()),
             is_unsafe,
             ..Self::default()
         };
         for input in &signature.inputs {
             match input {
                 FnArg::Receiver(receiver) => {
-                    let own = ApproxTy::of_type(&syn::parse_quote!(Self), scope.owner());
+                    let own = scope.module.own_type(scope.owner());
                     let (approx, is_exclusive) = match &receiver.kind {
                         syn::ReceiverKind::Reference(_, _, mutability) => {
                             (own.borrowed(mutability.is_some()), mutability.is_some())
@@ -269,6 +277,49 @@ impl Scope {
         self.made_from(Some(&for_loop.expr), |scope| scope.declare_pattern(&for_loop.pat));
         let may_borrow = !matches!(unbracketed(&for_loop.expr), Expr::Range(_));
         self.bindings[first..].iter_mut().for_each(|binding| binding.may_borrow = may_borrow);
+        let item = if may_borrow { self.items_of(&for_loop.expr) } else { ApproxTy::INTEGER };
+        self.describe(first, &for_loop.pat, item);
+    }
+
+    /// Of `&list`, `list.iter_mut()` and the like.
+    fn items_of(&self, iterator: &Expr) -> ApproxTy {
+        let (list, is_mutable) = match unbracketed(iterator) {
+            Expr::MethodCall(call) if call.method == "enumerate" => {
+                return ApproxTy::Tuple(vec![ApproxTy::INTEGER, self.items_of(&call.receiver)]);
+            }
+            Expr::MethodCall(call) if call.method == "iter" || call.method == "iter_mut" => {
+                (&call.receiver, call.method == "iter_mut")
+            }
+            Expr::Reference(reference) => (&reference.expr, reference.mutability.is_some()),
+            _ => return ApproxTy::Unknown,
+        };
+        Some(self.approx(list).item())
+            .filter(|item| *item != ApproxTy::Unknown)
+            .map(|item| item.borrowed(is_mutable))
+            .unwrap_or_default()
+    }
+
+    /// Gives types to the names of a pattern, which begin at `first`.
+    fn describe(&mut self, first: usize, pattern: &Pat, approx: ApproxTy) {
+        match pattern {
+            Pat::Ident(name) if name.by_ref.is_none() => {
+                let binding = self.bindings[first..].iter_mut().find(|own| own.name == name.ident);
+                binding.into_iter().for_each(|own| own.approx = approx.clone());
+            }
+            Pat::Tuple(names) if matches!(&approx, ApproxTy::Tuple(parts) if parts.len() == names.elems.len()) => {
+                names
+                    .elems
+                    .iter()
+                    .enumerate()
+                    .for_each(|(place, name)| self.describe(first, name, approx.part(place)))
+            }
+            _ => {}
+        }
+    }
+
+    /// Of a closure.
+    pub(crate) fn declare_parameter(&mut self, pattern: &Pat) {
+        self.declare(pattern, None, None);
     }
 
     /// For the pattern of a `match` or an `if let`, in which a name such as `None` binds nothing.
@@ -322,7 +373,7 @@ impl Scope {
                     }
                     _ => None,
                 };
-                let written = ty.map(|ty| ApproxTy::of_type(ty, self.owner())).unwrap_or_default();
+                let written = ty.map(|ty| self.module.approx(ty, self.owner())).unwrap_or_default();
                 let is_number = ty.map(|ty| number_named(&quoted_whole(ty)).is_some());
                 let is_owned = |value| {
                     is_plainly_owned(value) || ty.is_none() && self.is_copied_from_owners(value)
@@ -361,8 +412,10 @@ impl Scope {
                 self.bindings.append(&mut declared);
             }
             _ => {
-                let first = self.bindings.len();
+                let (first, approx) =
+                    (self.bindings.len(), value.map(|own| self.approx(own)).unwrap_or_default());
                 self.declare_pattern(pattern);
+                self.describe(first, pattern, approx);
                 let is_owned =
                     matches!(value, Some(size @ Expr::MethodCall(_)) if is_plainly_owned(size));
                 self.bindings[first..].iter_mut().for_each(|own| own.may_borrow = !is_owned);

@@ -12,11 +12,11 @@ pub(crate) use lifetime_extension::extends_temporary;
 pub(crate) use macro_groups::{parse_expr, parse_item};
 use proc_macro2::TokenStream;
 use quote::ToTokens;
-pub(crate) use returns::without_returns;
+pub(crate) use returns::{as_branches, without_returns};
 use syn::token::Paren;
 use syn::{Attribute, BinOp, Expr, Ident, Pat};
 pub(crate) use text::{field_name, quoted, quoted_whole};
-pub(crate) use tokens::{has_unknown_macro, is_mentioned, is_standard_macro, names_in};
+pub(crate) use tokens::{has_unknown_macro, is_mentioned, is_standard_macro, names_in, respanned};
 
 use crate::names::code;
 use crate::refusal::{Result, refuse};
@@ -101,6 +101,17 @@ pub(crate) fn called(callee: &impl ToTokens, brackets: Paren, count: usize) -> T
 pub(crate) fn vec_items(call: &syn::Macro) -> Option<Expr> {
     let items = &call.tokens;
     call.path.is_ident("vec").then(|| parse_expr(quote::quote!([#items])).ok())?
+}
+
+/// A `matches!`, as a `match`.
+pub(crate) fn matches_as_match(call: &syn::Macro) -> Option<Expr> {
+    let choice = call.parse_body_with(|input: syn::parse::ParseStream<'_>| {
+        let value: Expr = input.parse()?;
+        input.parse::<syn::Token![,]>()?;
+        let pattern: TokenStream = input.parse()?;
+        parse_expr(code!(match #value { #pattern => true, _ => false }))
+    });
+    choice.ok()
 }
 
 pub(crate) fn assignment_symbol(operator: &BinOp) -> Option<&'static str> {

@@ -41,7 +41,7 @@ impl VisitMut for ReturnsToBreaks {
 }
 
 /// `if c { return x; } rest` is `if c { x } else { rest }`.
-fn as_branches(mut block: Block) -> Block {
+pub(crate) fn as_branches(mut block: Block) -> Block {
     let ends_in_return = |block: &Block| {
         matches!(block.stmts.last(), Some(syn::Stmt::Expr(syn::Expr::Return(_), _)))
     };

@@ -2,6 +2,8 @@
 
 use quote::ToTokens;
 
+use crate::names::FieldMark;
+
 /// The start of some code, for a message.
 pub(crate) fn quoted(tokens: &impl ToTokens) -> String {
     const LONGEST: usize = 40;
@@ -35,6 +37,7 @@ pub(crate) fn quoted(tokens: &impl ToTokens) -> String {
             .map_or(text.len(), |length| start + length);
         text.replace_range(start..end, "self");
     }
+    text = text.replace("__exported_row_", "").replace("__exported_", "").replace("__row_", "");
     if text.starts_with("* ") || text.starts_with("& ") {
         text.remove(1);
     }
@@ -49,7 +52,7 @@ pub(crate) fn quoted_whole(tokens: &impl ToTokens) -> String {
     tokens.to_token_stream().to_string().split_whitespace().collect()
 }
 
-/// Without any `r#`.
+/// Without any `r#`, or any mark.
 pub(crate) fn field_name(member: &syn::Member) -> String {
-    quoted_whole(member).trim_start_matches("r#").to_owned()
+    FieldMark::of(quoted_whole(member).trim_start_matches("r#")).1.to_owned()
 }

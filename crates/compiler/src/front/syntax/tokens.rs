@@ -1,6 +1,6 @@
 //! Which names some tokens may use, whatever macros they call.
 
-use proc_macro2::{Ident, TokenStream, TokenTree};
+use proc_macro2::{Group, Ident, Span, TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::ext::IdentExt;
 
@@ -60,4 +60,15 @@ pub(crate) fn is_standard_macro(path: &syn::Path) -> bool {
         debug_assert_ne eprint eprintln format format_args matches panic print println todo \
         unimplemented unreachable vec write writeln";
     STANDARD.split_whitespace().any(|standard| path.is_ident(standard))
+}
+
+pub(crate) fn respanned(tokens: TokenStream, span: Span) -> TokenStream {
+    let respan = |mut tree| {
+        if let TokenTree::Group(group) = &tree {
+            tree = Group::new(group.delimiter(), respanned(group.stream(), span)).into();
+        }
+        tree.set_span(span);
+        tree
+    };
+    tokens.into_iter().map(respan).collect()
 }

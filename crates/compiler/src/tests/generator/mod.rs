@@ -234,6 +234,7 @@ impl Writer {
     fn range(&mut self, extent: &str, [low, high]: [usize; 2]) -> String {
         let outer =
             self.counters.last().filter(|outer| outer.extent == extent).map(|outer| outer.name);
+
         let range = match (self.random.usize(..16), outer) {
             (0..=7, Some(outer)) => format!("{outer} + {}..{extent} - {high}", low.max(1)),
             (8..=11, Some(outer)) => format!("{low}..{outer}"),
@@ -251,7 +252,14 @@ impl Writer {
             ".rev().step_by(2)",
             ".step_by(3).rev()",
         ];
-        match adaptors.get(self.random.usize(..30)) {
+        let choice = self.random.usize(..30);
+        if let (Some(Counter { name: row, .. }), 6..=8) = (self.counters.last(), choice) {
+            let (colour, step) = [("k", 2), ("1", 2), ("0", 3)][choice - 6];
+            return format!(
+                "({low} + ({row} + {colour}) % {step}..{extent} - {high}).step_by({step})"
+            );
+        }
+        match adaptors.get(choice) {
             // An inclusive range with a step cannot always be reversed.
             Some(adaptor) if !range.contains('=') => format!("({range}){adaptor}"),
             _ => range,
@@ -370,6 +378,8 @@ impl Writer {
             4..=7 => format!("{name} + {}", self.random.usize(..=margins[1]) + excess),
             8 => format!("{extent} - 1 - {name}"),
             9 if self.chance(40) => format!("({name} + 1) % ({extent})"),
+            10 if margins == [0, 0] => format!("({name} + {extent} - 1) % ({extent})"),
+            11 if margins == [0, 0] => format!("({name} + 1).min({extent} - 1)"),
             _ => name.to_owned(),
         }
     }

@@ -81,6 +81,9 @@ impl Lowerer<'_> {
         function.attrs.iter().for_each(|attr| self.source.visit_attribute(attr));
         self.source.visit_signature(&function.signature);
         self.source.visit_block(&function.body);
+        for ty in parameter_types(&function.signature) {
+            self.inferred.name(ty);
+        }
         let name = &function.signature.ident;
         if matches!(function.signature.safety, syn::Safety::Unsafe(_)) {
             self.note_unsafe();
@@ -133,6 +136,13 @@ impl Lowerer<'_> {
             was_moved_earlier: false,
             owner: function.owner.clone(),
             callers: self.callers(name)?,
+            reread: self.note_reread(
+                function,
+                arguments.first().map_or_else(Span::call_site, syn::spanned::Spanned::span),
+            ),
+            may_keep_code: self.frame.may_keep_code
+                && function.has_mutable_parameter()
+                && !function.is_reread,
         };
         let body = match function.owner {
             Some(_) => syn::parse2(renamer.rename(function.body.to_token_stream()))
@@ -245,7 +255,7 @@ impl Lowerer<'_> {
             (Vec::new(), Vec::new(), TokenStream::new(), Vec::new());
         for ((pattern, ty), argument) in callee.parameters.iter().zip(arguments) {
             let owner = callee.frame.owner.as_ref().map(|owner| &owner.ty);
-            let approx = ty.as_ref().map(|ty| ApproxTy::of_type(ty, owner));
+            let approx = ty.as_ref().map(|ty| self.scope.module.approx(ty, owner));
             let may_alias =
                 approx.as_ref().is_none_or(|approx| matches!(approx, ApproxTy::Reference { .. }))
                     && matches!(pattern, Pat::Ident(name) if name.mutability.is_none());
@@ -266,6 +276,7 @@ impl Lowerer<'_> {
                         let variable = self.annotated("argument", annotation, value, &mut out);
                         let ty = self.region[variable].ty;
                         lets.extend(code!(#ty.is(&#name);));
+                        self.hinted_variables.insert(variable);
                         RValue::Value(Expr::Variable(variable))
                     }
                     item => item,
@@ -280,6 +291,7 @@ impl Lowerer<'_> {
             self.annotated("result", annotation, value, &mut out)
         });
         let link = closure.zip(result).map(|(closure, result)| {
+            self.hinted_variables.insert(result);
             let ty = self.region[result].ty;
             code!(#ty.is(&#closure(#(#names),*));)
         });
@@ -302,6 +314,7 @@ impl Lowerer<'_> {
         out: &mut Vec<Stmt>,
     ) -> Result<(Option<(Expr, ApproxTy)>, TokenStream)> {
         let caller = std::mem::replace(&mut self.frame, callee.frame.clone());
+        let outer = std::mem::replace(&mut self.reread, callee.frame.reread);
         let lowered = self.scoped(|this| {
             for ((pattern, ty), (item, approx)) in callee.parameters.iter().zip(items) {
                 let approx = this.approx_of_annotation(ty.as_ref()).or(|| approx);
@@ -319,7 +332,7 @@ impl Lowerer<'_> {
             let written = this.approx_of_annotation(callee.result.as_ref());
             Ok(Some((this.expr(tail)?, written.or(|| this.approx(tail)))))
         });
-        self.frame = caller;
+        (self.frame, self.reread) = (caller, outer);
         lowered
     }
 }
@@ -395,4 +408,12 @@ impl SelfRenamer<'_> {
         Elide.visit_type_mut(&mut typed.ty);
         Ok((*typed.pat, Some(*typed.ty)))
     }
+}
+
+fn parameter_types(signature: &syn::Signature) -> impl Iterator<Item = &Type> {
+    let inputs = signature
+        .inputs
+        .iter()
+        .filter_map(|input| if let FnArg::Typed(typed) = input { Some(&*typed.ty) } else { None });
+    inputs.chain(if let ReturnType::Type(_, ty) = &signature.output { Some(&**ty) } else { None })
 }

@@ -1,12 +1,13 @@
 //! The standard macros that a region may contain.
 
 use proc_macro2::TokenStream;
+use syn::Lit;
 use syn::spanned::Spanned;
-use syn::{Lit, Token};
 
 use crate::front::lower::Lowerer;
+use crate::front::resolve::ApproxTy;
 use crate::front::syntax::{
-    assertion_text, parse_expr, quoted, quoted_whole, unbracketed, vec_items,
+    assertion_text, matches_as_match, parse_expr, quoted, quoted_whole, unbracketed, vec_items,
 };
 use crate::ir::{Apply, Expr, Form, Requirement, Stmt, TypeId};
 use crate::names::code;
@@ -20,9 +21,7 @@ impl Lowerer<'_> {
             Ok(syn::Expr::Array(list)) => Some(Vec::from_iter(list.elems)),
             _ => None,
         };
-        if self.scope.items.iter().any(|item| path.is_ident(item))
-            || self.options.host.defines_macro(&name)
-        {
+        if self.is_redefined(path) {
             refuse!("the loop calls `{name}!`, which is not the standard library's");
         }
         match (name.trim_start_matches("debug_"), arguments.as_deref(), vec_items(call)) {
@@ -35,21 +34,35 @@ impl Lowerer<'_> {
             (_, _, Some(syn::Expr::Array(items))) => {
                 self.list(&items.elems, |holes| code!(#path![#holes]))
             }
-            ("matches", ..) => {
-                let choice = call.parse_body_with(|input: syn::parse::ParseStream<'_>| {
-                    let value: syn::Expr = input.parse()?;
-                    input.parse::<Token![,]>()?;
-                    let pattern: TokenStream = input.parse()?;
-                    parse_expr(code!(match #value { #pattern => true, _ => false }))
-                });
-                self.expr(&choice.map_err(|_| Refusal::new("a `matches!` is not understood"))?)
-            }
+            ("matches", ..) => self.expr(
+                &matches_as_match(call)
+                    .ok_or_else(|| Refusal::new("a `matches!` is not understood"))?,
+            ),
             ("panic" | "unreachable" | "todo" | "unimplemented", Some(message), _)
                 if is_plain(message) =>
             {
-                let template = self.intern(call);
+                let template = self.intern_operation(call);
                 self.region.panics.insert(template);
                 Ok(Expr::Apply(Apply { form: Form::Build, template, operands: Vec::new() }))
+            }
+            ("assert", Some([condition, message @ ..]), _)
+                if !is_plain(message) && self.may_keep_code() =>
+            {
+                // Only the panic stays as it is written, so that a guard may still take the condition over.
+                let panic = syn::parse2(code!(as path.span() => panic!(#(#message),*)));
+                let was_leaving = std::mem::replace(&mut self.is_leaving, true);
+                let failure = panic
+                    .map_err(|_| Refusal::new("a message is not understood"))
+                    .and_then(|own| self.verbatim(&own));
+                self.is_leaving = was_leaving;
+                let (condition, is_for_debugging) =
+                    (self.expr(condition)?, name.starts_with("debug_"));
+                let requirement = Requirement {
+                    failure: Some(failure?),
+                    is_for_debugging,
+                    ..self.assumption(condition)
+                };
+                Ok(Expr::Block(vec![Stmt::Require(requirement)], None))
             }
             ("assert", Some([condition, message @ ..]), _) => {
                 let failure = match message {
@@ -61,16 +74,31 @@ impl Lowerer<'_> {
                         || code!(as path.span() => __cenju::std::panic::panic_any(#(#message)*)),
                     ),
                 };
+                if failure.is_none() && self.may_keep_code() && !self.is_size(condition) {
+                    refuse!("an assertion in the loop has a message that is hard to make");
+                }
                 self.assertion(condition, failure, &name)
             }
-            ("assert_eq", Some([left, right, ..]), _) => {
+            ("assert_eq", Some([left, right, ..]), _)
+                if !self.may_keep_code() || [left, right].iter().all(|own| self.is_size(own)) =>
+            {
                 self.assertion(&syn::parse_quote!((#left) == (#right)), None, &name)
             }
             ("print" | "println" | "eprint" | "eprintln" | "write" | "writeln" | "dbg", ..) => {
-                refuse!("the loop calls `{name}!`"; "printing has an order; the loops between two prints can still be parallel")
+                let refusal = Refusal::new(format!("the loop calls `{name}!`"));
+                let advice =
+                    "printing has an order; the loops between two prints can still be parallel";
+                Err(Refusal { is_final: !name.starts_with("write"), ..refusal.advise(advice) })
             }
             _ => refuse!("the loop calls `{}!`", quoted(path)),
         }
+    }
+
+    /// Whether a macro may be the user's or a dependency's, though it has a standard name.
+    pub(crate) fn is_redefined(&self, path: &syn::Path) -> bool {
+        let (sight, name) = (self.sight(), quoted_whole(path));
+        self.scope.items.iter().any(|item| path.is_ident(item))
+            || sight.ask(|program| program.redefines_macro(sight.function, &name)) == Some(true)
     }
 
     fn assertion(
@@ -86,8 +114,20 @@ impl Lowerer<'_> {
         Ok(Expr::Block(vec![Stmt::Require(requirement)], None))
     }
 
+    /// Whether it is made of integers and reads no element, so that a guard is likely to know it.
+    fn is_size(&self, value: &syn::Expr) -> bool {
+        match unbracketed(value) {
+            syn::Expr::Binary(binary) => self.is_size(&binary.left) && self.is_size(&binary.right),
+            syn::Expr::Index(_) | syn::Expr::Call(_) => false,
+            other => self.approx(other) == ApproxTy::INTEGER,
+        }
+    }
+
     /// `vec!` clones its item, which for a number or a `Vec` of them runs none of the user's code.
     fn plain_item(&mut self, item: &syn::Expr) -> Result<(Expr, TypeId)> {
+        if self.may_keep_code() && self.approx(item).is_foreign() {
+            refuse!("`{}` may have a `clone` of its own", quoted(item));
+        }
         let ty = self.hinted_place(item);
         let is_vec = matches!(unbracketed(item), syn::Expr::Macro(call)
             if matches!(vec_items(&call.mac), Some(syn::Expr::Repeat(_))));

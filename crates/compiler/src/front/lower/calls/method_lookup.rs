@@ -11,6 +11,8 @@ use crate::refusal::{Result, refuse};
 const PRELUDE: &str = "as_mut as_ref clone clone_from clone_into cmp drop eq extend ge gt into \
     into_future into_iter le lt ne partial_cmp to_owned to_string try_into";
 
+const OPERATORS: &str =
+    "add bitand bitor bitxor deref deref_mut div index index_mut mul neg not rem shl shr sub";
 /// The standard traits that must be imported, with their methods.
 const IMPORTED: &[(&str, &str)] = &[
     ("Any", "type_id"),
@@ -42,14 +44,18 @@ impl Lowerer<'_> {
         let (ApproxTy::Named(owner), false) = (receiver.pointee(), is_first_candidate) else {
             return Ok(());
         };
-        let (name, host) = (call.method.to_string(), &self.options.host);
+        let (name, owner, sight) = (call.method.to_string(), &owner.name, self.sight());
+        let is_imported = |of_trait: &str| {
+            sight.ask_here(|program, here| program.may_import(here, of_trait)) == Some(true)
+        };
         let has = |methods: &str| methods.split_whitespace().any(|own| own == name);
         // Each operator's trait is named after its method, as `AddAssign` is after `add_assign`.
         let operator: String = name.split('_').map(capitalised).collect();
         if has(PRELUDE)
-            || IMPORTED.iter().any(|(own, methods)| has(methods) && host.mentions(own))
-            || host.mentions("ops") && host.mentions(&operator)
-            || host.has_trait_method(&name)
+            || IMPORTED.iter().any(|(own, methods)| has(methods) && is_imported(own))
+            || OPERATORS.split(' ').any(|own| own == name.trim_end_matches("_assign"))
+                && is_imported(&operator)
+            || sight.has_rival_method(&name, receiver)
             || self.scope.module.has_trait_method(owner, &name)
         {
             refuse!("`{name}` may be a method of both `{owner}` and a trait"; "call it by its full path");

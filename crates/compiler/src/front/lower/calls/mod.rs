@@ -1,25 +1,29 @@
 //! Lowers calls: standard functions and methods, and those that the user has declared pure.
 
+mod elsewhere;
 mod inline;
 mod macros;
 mod method_lookup;
 mod pure;
 mod slice_methods;
+mod user_macros;
 
 use proc_macro2::TokenStream;
 pub(crate) use pure::PureBodies;
 use quote::ToTokens;
 use syn::ExprMethodCall;
 use syn::spanned::Spanned;
+pub(super) use user_macros::UserMacros;
 
 use super::Lowerer;
 use super::names::{Declaration, Definition, Resolved};
-use super::places::{LValue, Root};
+use super::places::Root;
+use super::verbatim::unchanged;
 use crate::front::resolve::{ApproxTy, Binding, Method, number_named, numeric_method};
 use crate::front::syntax::{
     called, check_attributes, is_consumer, is_place, names_in, quoted, quoted_whole, unbracketed,
 };
-use crate::ir::{Apply, ArrayId, Expr, Form, Speed, Stmt, Usage};
+use crate::ir::{Apply, Expr, Form, Speed, Usage};
 use crate::names::code;
 use crate::refusal::{Refusal, Result, refuse};
 
@@ -33,6 +37,10 @@ impl Lowerer<'_> {
         let syn::Expr::Path(callee) = unbracketed(&call.func) else {
             refuse!("the loop calls `{}`", quoted(&call.func));
         };
+        if quoted_whole(callee) == "__cenju::require" {
+            let (condition, failure) = (self.expr(&call.args[0])?, code!(__cenju::never()));
+            return Ok(Expr::Block(vec![self.requirement(None, condition, failure, [])], None));
+        }
         let arguments: Vec<_> = call.args.iter().collect();
         let unseen = || unknown_callee(&format!("`{}`", quoted(callee)));
         match self.resolve(callee)? {
@@ -139,7 +147,7 @@ impl Lowerer<'_> {
                 self.demand_container(ty);
                 Ok(self.source.typed(value, ty))
             }
-            _ => Err(unseen()),
+            _ => self.call_elsewhere(call, path).unwrap_or_else(|| Err(unseen())),
         }
     }
 
@@ -198,13 +206,20 @@ impl Lowerer<'_> {
             let template = called(&code!(#function(__operand).#unwrap), call.paren_token, 0);
             return Ok(self.intrinsic("from", template, [number]));
         }
-        if let Some(method) = numeric_method(&name).filter(|_| call.turbofish.is_none()) {
+        let is_doubtful =
+            receiver.is_foreign() || receiver.number().is_none() && self.feedback.has_operators;
+        let is_numeric = !(is_doubtful && self.may_keep_code())
+            && (call.args.len() == 1 || !matches!(&*name, "min" | "max"));
+        if let Some(method) =
+            numeric_method(&name).filter(|_| call.turbofish.is_none() && is_numeric)
+        {
             let operands = self.exprs([&*call.receiver].into_iter().chain(&call.args))?;
             let (ty, name) = (self.demand_standard_method(call, method), &call.method);
             let template = called(&code!(__operand.#name), call.paren_token, call.args.len());
             return Ok(self.operation(method.form(), template, operands, name.span(), Some(ty)));
         }
-        match (&*name, &arguments[..], is_place(&call.receiver)) {
+        match (&*name, &arguments[..], is_place(&call.receiver) && receiver.definition().is_none())
+        {
             ("len" | "nrows" | "ncols", [], true) => self.length(call),
             ("fill", [value], true) => self.fill(call, value),
             ("copy_from_slice", [_], true) => self.copy_from_slice(call),
@@ -215,18 +230,22 @@ impl Lowerer<'_> {
             {
                 self.pure_method(call, true)
             }
-            _ => Err(unknown_callee(&format!("the method `{name}`"))),
+            _ => self
+                .method_elsewhere(call)
+                .unwrap_or_else(|| Err(unknown_callee(&format!("the method `{name}`")))),
         }
     }
 
     fn length(&mut self, call: &ExprMethodCall) -> Result<Expr> {
+        self.check_standard(&call.receiver)
+            .map_err(|refusal| Refusal { is_in_bounds: true, ..refusal })?;
         let mut lvalue = self.lvalue(&call.receiver)?;
         if let Some(path) = lvalue.path() {
             let method = &call.method;
             return self.outer_length(path, code!(#method())).map(Expr::Variable);
         }
-        if self.options.host.has_trait_method("len") {
-            refuse!("a trait in this file has a method `len`");
+        if self.sight().has_rival_method("len", &ApproxTy::Unknown) {
+            refuse!("a trait has a method `len`");
         }
         if call.method != "len" {
             refuse!("`{}` is not a size of an array from outside the loop", quoted(call));
@@ -294,7 +313,7 @@ impl Lowerer<'_> {
             let (place, ty) = self.in_place(lvalue, &call.receiver)?;
             let receiver = self.hinted(&call.receiver);
             self.demand_no_change(call, receiver);
-            (self.address(false, code!((*__cenju::ReadOnly(&__operand))), place), ty)
+            (self.address(false, unchanged(), place), ty)
         };
         if needs_pure_type {
             self.demand_pure_type(ty);
@@ -303,50 +322,9 @@ impl Lowerer<'_> {
         let template = called(&code!(__operand.#method #turbofish), *paren_token, args.len());
         self.opaque(template, receiver, &Vec::from_iter(args))
     }
-
-    fn swap(&mut self, call: &syn::ExprCall, arguments: [&syn::Expr; 2]) -> Result<Expr> {
-        let [left, right] = [self.swapped(arguments[0])?, self.swapped(arguments[1])?];
-        self.demand_function(call, &[["core::mem::swap<", ""]]);
-        let [kept, merged] = [left, right].map(|array| self.region[array].class);
-        let arrays = self.region.arrays.iter_mut();
-        arrays
-            .filter(|own| own.class == kept.max(merged))
-            .for_each(|own| own.class = kept.min(merged));
-        Ok(Expr::Block(vec![Stmt::Swap([left, right])], None))
-    }
-
-    fn swapped(&mut self, argument: &syn::Expr) -> Result<ArrayId> {
-        let (place, is_borrowed_here) = match unbracketed(argument) {
-            syn::Expr::Reference(reference) => (&*reference.expr, true),
-            other => (other, false),
-        };
-        let lvalue: LValue = self.lvalue(place)?;
-        let is_list = !matches!(self.approx(place).pointee(), ApproxTy::Number(_));
-        let Some(path) =
-            lvalue.path().filter(|_| is_list && !(is_borrowed_here && lvalue.reference.is_some()))
-        else {
-            let place = quoted(place);
-            refuse!("`{place}` is swapped, but is not a whole array from outside the loop");
-        };
-        // Which place it is depends on how the reference was made, and on coercions since.
-        let tokens = &path.tokens;
-        let is_reborrowed = lvalue.reference.map_or(!is_borrowed_here, |_| lvalue.is_reborrowed);
-        let own = if is_reborrowed { code!((*#tokens)) } else { tokens.to_token_stream() };
-        let array = self.array(path, true)?;
-        let known = self.source.containers[array.0].swapped_as;
-        if known.is_some_and(|known| quoted_whole(&self.source[known]) != quoted_whole(&own)) {
-            refuse!("`{}` is swapped in two different ways", path.name);
-        }
-        self.source.containers[array.0].swapped_as = Some(self.intern(&own));
-        let [expected, actual] = [(); 2].map(|()| self.new_type(format!("`{}`", path.name)));
-        self.typing.extend(code!(#expected.is(&*#argument);));
-        self.source.outer_typing.extend(code!(#actual.is(&#own);));
-        self.demand_same(actual, expected);
-        Ok(array)
-    }
 }
 
 fn unknown_callee(callee: &str) -> Refusal {
-    let advice = "if it touches nothing but its arguments, name it in `pure(..)`; if it is your own, you can instead put the attribute on a `mod` or `impl` that holds both functions";
+    let advice = "if it touches nothing but its arguments, name it in `pure(..)`";
     Refusal::new(format!("the loop calls {callee}, whose code is not in sight")).advise(advice)
 }

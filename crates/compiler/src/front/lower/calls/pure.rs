@@ -52,6 +52,15 @@ impl Lowerer<'_> {
         // Only the callee's body can show what it does to such an array.
         let is_unsummarised =
             |(whole, reach): &(WholeArray<'_>, Option<_>)| whole.is_mutable && reach.is_none();
+        // A struct that is lent whole can only be seen into.
+        let lends_struct = passed.iter().zip(&arguments).any(|(passed, own)| {
+            passed.is_none()
+                && matches!(self.approx(own), ApproxTy::Reference { is_mutable: true, .. })
+                && self.is_given_whole(own)
+        });
+        if let Some(function) = function.filter(|own| own.is_reread && lends_struct) {
+            return self.inline(function, None, &arguments);
+        }
         let mut effects = Vec::new();
         if let Some(function) = function.filter(|_| passed.iter().flatten().any(is_unsummarised))
             && self.feedback.pure_bodies != PureBodies::Ignored
@@ -69,7 +78,9 @@ impl Lowerer<'_> {
             let template = code!(if false && __cenju::never() {
                 let _ = __operand;
             });
-            effects.push(Stmt::Eval(self.build(template, [body])));
+            let description = self.build(template, [body]);
+            self.region.descriptions.extend(description.token());
+            effects.push(Stmt::Eval(description));
             passed.iter_mut().flatten().for_each(|(_, reach)| *reach = Some(Vec::new()));
             self.has_described_calls = true;
         }
@@ -142,6 +153,22 @@ impl Lowerer<'_> {
 
     fn is_work_array(&self, whole: &WholeArray<'_>) -> bool {
         matches!(&whole.lvalue.root, Root::Outer(path) if self.is_filled(path))
+    }
+
+    /// Whether an argument lends all of something from outside the region that it may change, or all of a work array.
+    pub(super) fn is_given_whole(&mut self, argument: &syn::Expr) -> bool {
+        if let Ok(Some(whole)) = self.whole_array(argument) {
+            return whole.is_mutable || self.is_work_array(&whole);
+        }
+        let (place, is_mutable) = match unbracketed(argument) {
+            syn::Expr::Reference(reference) => (&*reference.expr, reference.mutability.is_some()),
+            place => {
+                (place, !matches!(self.approx(place), ApproxTy::Number(_) | ApproxTy::Unknown))
+            }
+        };
+        is_mutable
+            && is_path(place)
+            && self.lvalue(place).is_ok_and(|lvalue| lvalue.is_mutable && lvalue.path().is_some())
     }
 
     /// A reference to all the elements of an array, as a value of the type `parameter`.

@@ -14,6 +14,7 @@ use crate::refusal::{Result, refuse};
 
 impl Lowerer<'_> {
     pub(crate) fn push(&mut self, call: &ExprMethodCall, value: &syn::Expr) -> Result<Expr> {
+        self.check_standard(&call.receiver)?;
         let (mut lvalue, lowered) = (self.lvalue(&call.receiver)?, self.expr(value)?);
         let (receiver, method) = (&call.receiver, &call.method);
         if let Some(path) = lvalue.path() {

@@ -80,13 +80,15 @@ impl Lowerer<'_> {
         is_zipped: bool,
         out: &mut Vec<Stmt>,
     ) -> Result<IndexedIter> {
-        self.nested(|this| match unbracketed(iterator) {
-            syn::Expr::MethodCall(call) if call.turbofish.is_none() => {
-                check_attributes(&call.attrs)?;
-                this.adapted(call, is_zipped, out)
-            }
-            syn::Expr::Range(range) if range.start.is_some() => this.integers(range, out),
-            _ => this.iterable(iterator, iterator, is_zipped, out),
+        self.nested(|this| {
+            this.through_accessors(iterator, |this, iterator| match unbracketed(iterator) {
+                syn::Expr::MethodCall(call) if call.turbofish.is_none() => {
+                    check_attributes(&call.attrs)?;
+                    this.adapted(call, is_zipped, out)
+                }
+                syn::Expr::Range(range) if range.start.is_some() => this.integers(range, out),
+                _ => this.iterable(iterator, iterator, is_zipped, out),
+            })
         })
         .map_err(|refusal| refusal.or_at(iterator.span()))
     }
@@ -324,7 +326,8 @@ impl Lowerer<'_> {
         if !is_place(place) {
             refuse!("`{}` is neither a variable nor a part of one", quoted(place); "give it a name with `let`, before the loop");
         }
-        let mut lvalue = self.lvalue(place)?;
+        self.check_standard(place)?;
+        let mut lvalue = self.writing(is_mutable, |this| this.lvalue(place))?;
         let (container, element, approx) =
             (self.hinted_place(place), self.item_type(place), self.approx(place).item());
         self.demand_container(container);

@@ -16,7 +16,7 @@ use crate::front::source::Output;
 use crate::front::syntax::{called, quoted, unbracketed};
 use crate::ir::{Adaptor, Expr, Form, Loop, Number, Range, Speed, Stmt, VariableId, VariableKind};
 use crate::names::{code, known};
-use crate::refusal::Result;
+use crate::refusal::{Result, refuse};
 
 /// What a chain of iterators starts from.
 fn source_name(iterator: &syn::Expr) -> String {
@@ -84,9 +84,17 @@ impl Lowerer<'_> {
         }
         let tokens = if stages.is_empty() { source.to_token_stream() } else { code!((#source)) };
         let body = self.in_loop(label, counter, |this| {
+            let can_be_repeated = !range.is_inclusive
+                && range.adaptors.is_empty()
+                && range.end.iter().chain([&range.start]).all(|own| this.is_repeatable(own));
+            this.loops
+                .last_mut()
+                .into_iter()
+                .for_each(|own| own.range = can_be_repeated.then(|| range.clone()));
             this.apply_stages(stages, item, approx, tokens, body)
         })?;
-        out.push(Stmt::Loop(Loop { counter, range: Some(range), body }));
+        let inner = self.without_step(Loop { counter, range: Some(range), body }, &mut out);
+        out.push(Stmt::Loop(inner));
         Ok(out)
     }
 
@@ -215,6 +223,9 @@ impl Lowerer<'_> {
         self.region.variables[total.0].number = number;
         let mut out = vec![Stmt::Let { variable: total, annotation: None, value: Some(start) }];
         out.extend(self.iterate(receiver, site, None, |this, item, approx, iterator| {
+            if approx.is_foreign() && matches!(&*name, "sum" | "product") {
+                refuse!("the terms of the `{name}` are not numbers");
+            }
             let (mut out, mut arguments) = (Vec::new(), TokenStream::new());
             let is_total = matches!(&*name, "sum" | "product");
             let term = approx.number().filter(|_| name != "fold" && name != "collect");

@@ -9,7 +9,7 @@ use crate::front::lower::probes::Autoderef;
 use crate::front::lower::{Lowerer, MOST_ACCESSES, check_limit};
 use crate::front::syntax::{field_name, quoted, quoted_whole, unbracketed};
 use crate::ir::{Access, AccessId, Apply, Brackets, Expr, Form, Operation, Stmt, TypeId, Usage};
-use crate::names::code;
+use crate::names::{FieldMark, code};
 use crate::refusal::{Result, refuse};
 
 impl Lowerer<'_> {
@@ -33,7 +33,9 @@ impl Lowerer<'_> {
             lvalue.subscripts[dimension] = self.spill(subscript, out);
             if is_chained || dimension + 1 == count {
                 let array = self.array(&path, false)?;
-                out.extend(self.bounds_checks(lvalue, array, first..dimension + 1));
+                out.extend(self.rereading(lvalue.reread, |this| {
+                    this.bounds_checks(lvalue, array, first..dimension + 1)
+                }));
                 first = dimension + 1;
             }
         }
@@ -64,7 +66,11 @@ impl Lowerer<'_> {
                 if lvalue.ty.is_some() || lvalue.reference.is_some() {
                     refuse!("all of `{}` is used through a reference", path.name);
                 }
+                if usage != Usage::Read && quoted_whole(&path.tokens).contains("__exported_") {
+                    refuse!("`{}` is private", path.name);
+                }
                 let id = self.outer_value(path, usage, self.approx(site).number())?;
+                self.inferred.take(self.region[id].ty, usage != Usage::Read);
                 return Ok((Expr::Variable(id), self.region[id].ty));
             }
             Root::Outer(_) => {
@@ -77,6 +83,7 @@ impl Lowerer<'_> {
                 let usage = if is_partial { Usage::Update } else { usage };
                 let mut access = self.access(&lvalue, element, usage, site)?;
                 if let Some((Projection::Field(member), _)) = field {
+                    check_not_exported(&member)?;
                     self.demand_own_fields(element, Autoderef::None);
                     access.field = Some((field_name(&member), self.intern(&member)));
                 }
@@ -87,6 +94,7 @@ impl Lowerer<'_> {
             let mut site = None;
             let (name, template, mut operands) = match part {
                 Projection::Field(member) => {
+                    check_not_exported(&member)?;
                     base.inspect(|&base| self.demand_own_fields(base, Autoderef::Plain));
                     (quoted_whole(&member), code!(__operand.#member), Vec::new())
                 }
@@ -104,13 +112,17 @@ impl Lowerer<'_> {
                 }
             };
             operands.insert(0, place);
-            let template = self.intern(&template);
+            let template = self.rereading(lvalue.reread, |this| this.intern_operation(&template));
             let operation = site.map(|site| (template, Operation { site, ty: base }));
             self.region.operations.extend(operation);
             place = Expr::Apply(Apply { form: Form::Part(name), template, operands });
         }
         self.locate(&place, || unbracketed(site).span());
-        Ok((place, lvalue.ty.expect("only a path from outside has no type")))
+        let ty = lvalue.ty.expect("only a path from outside has no type");
+        if matches!(lvalue.root, Root::Outer(_)) {
+            self.inferred.take(ty, usage != Usage::Read);
+        }
+        Ok((place, ty))
     }
 
     fn access(
@@ -123,14 +135,23 @@ impl Lowerer<'_> {
         let Root::Outer(path) = &lvalue.root else {
             unreachable!("only outer arrays have subscripts")
         };
-        check_limit(self.region.sites.len() + 1, MOST_ACCESSES, "the loop has", "array accesses")?;
+        check_limit(
+            self.region.sites.len() + 1 - self.discarded,
+            MOST_ACCESSES,
+            "the loop has",
+            "array accesses",
+        )?;
         let array = self.array(path, usage != Usage::Read)?;
         self.outer.arrays[array.0].depths.push(lvalue.subscripts.len());
+        self.note_rows(array, lvalue);
         let is_direct = lvalue.is_indexed && !path.is_aliased;
         self.outer.arrays[array.0].is_indexed_mutably |= lvalue.is_indexed && usage != Usage::Read;
         let (own, whole) =
             (lvalue.site.filter(|_| lvalue.spilled < lvalue.subscripts.len()), site.span());
         let span = own.map_or(whole, |own| own.located_at(whole));
+        self.region.reread_accesses.extend(
+            lvalue.reread.or(self.reread).map(|id| (AccessId(self.region.sites.len()), id)),
+        );
         self.region.sites.push((span, quoted(site)));
         Ok(Access {
             id: AccessId(self.region.sites.len() - 1),
@@ -142,6 +163,7 @@ impl Lowerer<'_> {
             usage,
             run: None,
             reach: None,
+            is_lazy: lvalue.is_lazy,
             is_respelt: is_direct
                 && lvalue.brackets == Brackets::Chained
                 && matches!(path.origin, Origin::Item { .. }),
@@ -152,7 +174,9 @@ impl Lowerer<'_> {
     pub(crate) fn in_place(&mut self, lvalue: LValue, site: &syn::Expr) -> Result<(Expr, TypeId)> {
         match lvalue.path() {
             Some(path) => {
-                self.outer_in_place(path).map(|id| (Expr::Variable(id), self.region[id].ty))
+                let id = self.outer_in_place(path)?;
+                self.inferred.take(self.region[id].ty, false);
+                Ok((Expr::Variable(id), self.region[id].ty))
             }
             None => self.place(lvalue, Usage::Read, site),
         }
@@ -181,6 +205,7 @@ impl Lowerer<'_> {
         let reference = if let Some(AccessPath { tokens, origin: Origin::Item { .. }, .. }) =
             lvalue.path().filter(|_| !is_mutable)
         {
+            self.inferred.name(tokens);
             // A copy of a constant would not live as long as the constant does.
             self.build(code!((&#tokens)), [])
         } else if is_mutable {
@@ -206,6 +231,7 @@ impl Lowerer<'_> {
         let counter = self.new_counter("offset", site.span());
         let (element, position) =
             (self.item_type(site), self.sum(&start, &Expr::Variable(counter)));
+        self.inferred.take(element, is_mutable);
         let usage = if is_mutable { Usage::Update } else { Usage::Read };
         let access = self.access(&lvalue.element(position, element), element, usage, site)?;
         let run = Some(Box::new(self.loop_to(counter, length, Vec::new())));
@@ -230,4 +256,12 @@ impl Lowerer<'_> {
             ty,
         ))
     }
+}
+
+/// Only the path to an array, or to one of its rows, can go through a method.
+fn check_not_exported(member: &syn::Member) -> Result<()> {
+    if FieldMark::of(&quoted_whole(member)).0.is_exported {
+        refuse!("`{}` is a private field of an element", field_name(member));
+    }
+    Ok(())
 }

@@ -42,7 +42,8 @@ impl Lowerer<'_> {
             let is_among_written =
                 captured.iter().any(|other| other.is_written && other.path.root == path.root);
             match kind {
-                _ if path.bases.is_empty() || !is_among_written => {}
+                _ if !is_among_written => {}
+                CaptureKind::Array(_) if path.bases.is_empty() => {}
                 CaptureKind::Array(id) => self.source.containers[id.0].is_among_written = true,
                 CaptureKind::Variable(id) => _ = self.source.among_written.insert(*id),
             }
@@ -153,6 +154,23 @@ impl Lowerer<'_> {
             let is_inside =
                 written.path.name != other.path.name && written.path.contains(other.path);
             let is_swapped = self.region.class_of(array).len() > 1;
+            // Code that is given a whole struct may be known not to use the field that is written.
+            let field = written.path.name.rsplit('.').next().unwrap_or_default();
+            let is_unused =
+                self.inferred.fields.as_ref().is_some_and(|used| {
+                    !used.contains(field) && !field.starts_with(char::is_numeric)
+                });
+            if matches!(self.region[variable].kind, VariableKind::Borrowed(_))
+                && !written.path.contains(other.path)
+                && is_unused
+                && !is_swapped
+                && self.region[array].pushes.is_none()
+                && self.options.pure_functions.is_empty()
+                && self.options.pure_types.is_empty()
+            {
+                self.source.lent_beside.push((variable, array));
+                return Ok(());
+            }
             let is_unchanged = match self.region[variable].kind {
                 VariableKind::Length { .. } => {
                     written.path.contains(other.path) && !(is_inside && is_swapped)

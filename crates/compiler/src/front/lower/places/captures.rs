@@ -6,9 +6,11 @@ use proc_macro2::{Span, TokenStream};
 use syn::spanned::Spanned;
 
 use super::LValue;
+use crate::front::lower::probes::Autoderef;
 use crate::front::lower::{Lowerer, MOST_SUBSCRIPTS};
+use crate::front::resolve::ApproxTy;
 use crate::front::source::Container;
-use crate::front::syntax::quoted_whole;
+use crate::front::syntax::{field_name, quoted_whole};
 use crate::ir::{
     Array, ArrayId, Expr, Number, Stmt, Token, TypeId, Usage, VariableId, VariableKind,
 };
@@ -25,6 +27,8 @@ pub(crate) struct AccessPath {
     pub(crate) origin: Origin,
     /// What each field or dereference is applied to, and whether it is a dereference.
     pub(crate) bases: Vec<(TokenStream, bool)>,
+    /// Its fields, as they are spelt.
+    pub(crate) members: Vec<syn::Member>,
     /// Whether a reference lies on the way, which may have been coerced.
     pub(crate) is_aliased: bool,
 }
@@ -61,6 +65,8 @@ pub(crate) struct ArrayUse {
     pub(crate) is_indexed_mutably: bool,
     /// Whether its first access is a plain assignment, as a work array's is.
     is_filled: bool,
+    /// The names of the fields in [`Container::rows`].
+    rows: Option<Vec<String>>,
 }
 
 impl Captures {
@@ -71,7 +77,30 @@ impl Captures {
 
 impl AccessPath {
     pub(crate) fn new(tokens: TokenStream, root: String, origin: Origin) -> Self {
-        Self { tokens, name: root.clone(), root, origin, bases: Vec::new(), is_aliased: false }
+        Self {
+            tokens,
+            name: root.clone(),
+            root,
+            origin,
+            bases: Vec::new(),
+            members: Vec::new(),
+            is_aliased: false,
+        }
+    }
+
+    pub(crate) fn push_field(&mut self, member: &syn::Member) {
+        let base = self.tokens.clone();
+        self.tokens = code!(#base.#member);
+        self.name += &format!(".{}", field_name(member));
+        self.bases.push((base, false));
+        self.members.push(member.clone());
+    }
+
+    /// The same part of `to` as this is of `from`.
+    pub(crate) fn moved(&self, from: &Self, to: &Self) -> Self {
+        let mut path = to.clone();
+        self.members[from.members.len()..].iter().for_each(|member| path.push_field(member));
+        path
     }
 
     /// `x` and `*x` have different types, and `x.y` may not be `(*x).y`.
@@ -109,7 +138,10 @@ impl Lowerer<'_> {
         if usage != Usage::Read && !matches!(path.origin, Origin::Binding(_)) {
             refuse!("`{}` is not a local variable", path.name);
         }
-        let is_written = usage != Usage::Read;
+        let (is_written, path) = (
+            usage != Usage::Read,
+            &if number.is_some() { self.shared_by_swapped(path) } else { path.clone() },
+        );
         self.outer_variable(path, path.spelling(), is_written, number, |this, name| {
             Ok(match path.origin {
                 Origin::Binding(position) if path.bases.is_empty() => {
@@ -145,8 +177,8 @@ impl Lowerer<'_> {
             refuse!("the loop calls `{}.{spelling}`", path.name);
         }
         let method = spelling.split('(').next().unwrap_or_default();
-        if self.options.host.has_trait_method(method) {
-            let refusal = Refusal::new(format!("a trait in this file has a method `{method}`"));
+        if self.sight().has_rival_method(method, &ApproxTy::Unknown) {
+            let refusal = Refusal::new(format!("a trait has a method `{method}`"));
             return Err(Refusal { is_in_bounds: true, ..refusal });
         }
         let key = format!("{}.{spelling}", path.spelling());
@@ -212,6 +244,22 @@ impl Lowerer<'_> {
         }
     }
 
+    /// Whether code that is given the path might compile although it changes it.
+    pub(crate) fn may_be_changed(&self, path: &AccessPath) -> bool {
+        let Origin::Binding(position) = path.origin else { return false };
+        let binding = &self.scope.bindings[position];
+        let is_fixed = matches!(
+            binding.approx,
+            ApproxTy::Number(_) | ApproxTy::Reference { is_mutable: false, .. }
+        );
+        !is_fixed || binding.is_mutable && path.bases.is_empty()
+    }
+
+    /// Whether it is a variable from outside the region that nothing could assign.
+    pub(crate) fn is_never_assigned(&self, id: VariableId) -> bool {
+        self.outer.path_of(id).is_some_and(|path| !self.may_be_changed(path))
+    }
+
     pub(crate) fn array(&mut self, path: &AccessPath, is_written: bool) -> Result<ArrayId> {
         if is_written && matches!(path.origin, Origin::Item { .. }) {
             refuse!("`{}` is not a local variable", path.name);
@@ -229,6 +277,7 @@ impl Lowerer<'_> {
                 path,
                 is_among_written: false,
                 swapped_as: None,
+                rows: Vec::new(),
             });
         }
         self.region.arrays[index].is_written |= is_written;
@@ -260,6 +309,32 @@ impl Lowerer<'_> {
             usage.is_filled |= usage.depths.is_empty();
         }
         Ok(())
+    }
+
+    /// All the accesses of an array must take one way from its items to their rows.
+    pub(crate) fn note_rows(&mut self, array: ArrayId, lvalue: &LValue) {
+        let names = Vec::from_iter(lvalue.rows.iter().map(|(member, _)| field_name(member)));
+        let usage = &mut self.outer.arrays[array.0];
+        if usage.rows.as_ref().is_some_and(|known| *known != names)
+            || names.len() >= lvalue.subscripts.len()
+        {
+            // The next round takes its items for its elements.
+            usage.depths.push(1);
+            usage.measured = usage.measured.max(2);
+        } else if usage.rows.replace(names).is_none() {
+            let mut container = self.new_type(format!("`{}`", self.region[array].name));
+            let path = self.outer.arrays[array.0].path.clone();
+            self.hint_outer(container, &path.tokens, path.has_address());
+            for (member, item) in &lvalue.rows {
+                let actual = self.item_type_of(container, &path.tokens);
+                self.demand_same(actual, *item);
+                self.demand_own_fields(*item, Autoderef::None);
+                container = self.new_type(format!("a row of `{}`", path.name));
+                self.typing.extend(code!(#container.is(&#item.__cenju_exclusive().#member);));
+                let member = self.intern(member);
+                self.source.containers[array.0].rows.push((member, *item));
+            }
+        }
     }
 
     pub(crate) fn is_filled(&self, path: &AccessPath) -> bool {

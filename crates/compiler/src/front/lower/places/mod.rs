@@ -5,21 +5,24 @@ mod borrow_check;
 mod captures;
 mod slices;
 mod subscripts;
+mod swaps;
 
 pub(crate) use captures::{AccessPath, Captures, Origin};
 use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
 use syn::spanned::Spanned;
 
+use super::accessors::Expanded;
 use super::names::{Definition, Resolved};
 use super::{Lowerer, MOST_SUBSCRIPTS};
 use crate::front::resolve::ApproxTy;
 use crate::front::syntax::{
     check_attributes, field_name, is_place, quoted, quoted_whole, unbracketed,
 };
-use crate::ir::{Brackets, Expr, Stmt, TypeId, VariableId};
-use crate::names::code;
+use crate::ir::{Brackets, Expr, RereadId, Stmt, TypeId, VariableId};
+use crate::names::{FieldMark, code};
 use crate::refusal::{Result, refuse};
+use crate::target::Feature;
 
 /// A place such as `a[i][j].x`, or a reference to one, that has not yet been read, written or
 /// borrowed.
@@ -53,6 +56,12 @@ pub(crate) struct LValue {
     pub(crate) is_reborrowed: bool,
     /// A `move` closure has only a copy of the root.
     pub(crate) is_moved: bool,
+    /// See [`Access::is_lazy`](crate::ir::Access::is_lazy).
+    pub(crate) is_lazy: bool,
+    /// The call that its last subscript has been reread from.
+    pub(crate) reread: Option<RereadId>,
+    /// For each of its first subscripts: the field of that item which holds the next row, and the item's type.
+    pub(crate) rows: Vec<(syn::Member, TypeId)>,
 }
 
 /// What a place starts from.
@@ -103,6 +112,9 @@ impl LValue {
             is_mutable: false,
             is_reborrowed: false,
             is_moved: false,
+            is_lazy: false,
+            reread: None,
+            rows: Vec::new(),
         }
     }
 
@@ -129,6 +141,7 @@ impl LValue {
             path.is_aliased = true;
         }
         Self {
+            reread: None,
             reference: Some(reference),
             is_mutable: reference.is_mutable,
             spelling: format!("#{}", reference.ty.0),
@@ -170,13 +183,36 @@ fn as_size(expr: &syn::Expr) -> Option<(&syn::Expr, TokenStream)> {
 
 impl Lowerer<'_> {
     pub(crate) fn lvalue(&mut self, expr: &syn::Expr) -> Result<LValue> {
-        self.nested(|this| this.lvalue_here(unbracketed(expr)))
-            .map_err(|refusal| refusal.or_at(expr.span()))
+        self.nested(|this| match this.expanded(expr, false) {
+            Some(Expanded { expr, id, .. }) => {
+                let lvalue =
+                    this.rereading(Some(id), |this| this.lvalue_here(unbracketed(&expr)))?;
+                Ok(LValue { reread: Some(id), ..lvalue })
+            }
+            None => this.lvalue_here(unbracketed(expr)),
+        })
+        .map_err(|refusal| refusal.or_at(expr.span()))
+    }
+
+    /// Lowers a place that is then changed if `is_mutable`. That chooses between `Index` and `IndexMut`.
+    pub(crate) fn writing<T>(&mut self, is_mutable: bool, lower: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.is_writing, is_mutable);
+        let lowered = lower(self);
+        self.is_writing = outer;
+        lowered
+    }
+
+    /// Says at compile time what a probe would find out later.
+    pub(crate) fn check_standard(&self, container: &syn::Expr) -> Result<()> {
+        if self.approx(container).is_foreign() && !self.is_for_analysis() {
+            refuse!("`{}` is not a slice, an array or a `Vec`", quoted(container));
+        }
+        Ok(())
     }
 
     fn lvalue_here(&mut self, expr: &syn::Expr) -> Result<LValue> {
         if let Some((array, size)) = as_size(expr).filter(|_| !self.is_for_analysis())
-            && !matches!(self.approx(array).pointee(), ApproxTy::Named(name) if self.scope.module.has_methods(name))
+            && !matches!(self.approx(array).pointee(), ApproxTy::Named(named) if named.item.is_some() || self.scope.module.has_methods(&named.name))
             && let Some(path) = self.lvalue(array)?.path()
         {
             let id = self.outer_length(path, size)?;
@@ -197,10 +233,7 @@ impl Lowerer<'_> {
                 let name = format!(".{}", field_name(member));
                 if let (Root::Outer(path), true) = (&mut lvalue.root, lvalue.subscripts.is_empty())
                 {
-                    let (base, dot) = (path.tokens.clone(), field.dot_token);
-                    path.tokens = quote::quote!(#base #dot #member);
-                    path.name += &name;
-                    path.bases.push((base, false));
+                    path.push_field(member);
                     lvalue.spelling += &name;
                     return Ok(LValue {
                         reference: None,
@@ -209,7 +242,16 @@ impl Lowerer<'_> {
                         ..lvalue
                     });
                 }
-                lvalue.parts.push((Projection::Field(member.clone()), lvalue.ty));
+                let is_row = FieldMark::of(&quoted_whole(member)).0.is_row
+                    && lvalue.rows.len() + 1 == lvalue.subscripts.len();
+                match lvalue.ty.filter(|_| {
+                    is_row
+                        && self.has_dimension(&lvalue)
+                        && self.options.target().has(Feature::RemoteReads)
+                }) {
+                    Some(item) => lvalue.rows.push((member.clone(), item)),
+                    None => lvalue.parts.push((Projection::Field(member.clone()), lvalue.ty)),
+                }
                 Ok(self.projected(lvalue, &name, expr))
             }
             syn::Expr::Index(index) => {
@@ -325,6 +367,13 @@ impl Lowerer<'_> {
         index: &syn::Expr,
         whole: &syn::Expr,
     ) -> Result<LValue> {
+        self.check_standard(base)?;
+        if self.may_keep_code()
+            && !matches!(unbracketed(index), syn::Expr::Range(_))
+            && self.approx(index) == ApproxTy::Other
+        {
+            refuse!("the subscript `{}` is not an integer", quoted(index));
+        }
         let is_operator = matches!(whole, syn::Expr::Index(_));
         let is_first = is_operator && lvalue.path().is_some();
         let brackets = match whole {
@@ -367,7 +416,11 @@ impl Lowerer<'_> {
             }
             (_, true) => match lvalue.slice.take() {
                 Some(Slice { start, length }) => {
-                    let mut checks = Vec::new();
+                    let mut checks = if lvalue.subscripts.is_empty() {
+                        std::mem::take(&mut lvalue.setup)
+                    } else {
+                        Vec::new()
+                    };
                     let offset = self.spill_usize(index, &mut checks)?;
                     checks.push(self.index_check(&lvalue, &offset, &length, sites[0])?);
                     lvalue
