@@ -11,6 +11,7 @@
 #![expect(missing_docs, reason = "hidden from the documentation")]
 
 mod array;
+mod batch;
 mod cache;
 mod distributed;
 mod int;
@@ -30,6 +31,9 @@ pub use std;
 
 pub use array::borrow::Borrowed;
 pub use array::shadow::{Effect, Verdicts, inspect};
+pub use batch::ahead::{Taker, ahead, put};
+pub use batch::elementwise::{Formula, evaluate, update};
+pub use batch::parts::{for_each_item, for_each_part};
 pub use distributed::{
     Inputs, Member, Peer, Replica, Section, decline_together, distribute, weigh_together,
 };
@@ -64,8 +68,8 @@ pub use probe::witness::{Decoy, Type, Unsettled, never, swap};
 pub use site::invocation::Invocation;
 #[cfg(loom)]
 pub use {
-    crate::machine::set_stack_in_model, site::enter::run_catching, site::throttle::Throttle,
-    team::panics::report_if_earliest, team::threads::run_on,
+    crate::machine::set_stack_in_model, batch::deal::Shares, site::enter::run_catching,
+    site::throttle::Throttle, team::panics::report_if_earliest, team::threads::run_on,
 };
 
 /// Traits whose methods choose, without a compile error, between a type that a region can use
@@ -78,9 +82,10 @@ pub mod probes {
 
     pub use super::array::borrow::ForeignArray as _;
     #[cfg(feature = "ndarray")]
-    pub use super::array::ndarray::{KnownShape as _, StridedArray as _};
+    pub use super::array::ndarray::{ArrayOperand as _, KnownShape as _, StridedArray as _};
     pub use super::array::nested::NestedArray as _;
     pub use super::array::scratch::{ArrayItems as _, ListItem as _, NoItems as _};
+    pub use super::batch::operand::AnyOperand as _;
     pub use super::distributed::UnsizedReader as _;
     pub use super::probe::fields::{
         Guard as _, NoPointer as _, Overloaded as _, Plain as _, Pointer as _, Unsized as _,

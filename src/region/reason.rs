@@ -16,7 +16,7 @@ pub enum Reason {
     ForeignMethod(&'static str),
     ForeignArray(&'static str),
     Ragged(&'static str),
-    Irregular(&'static str),
+    Axes(&'static str),
     CopyOnWrite(&'static str),
     NotCopy(&'static str),
     NotSync(&'static str),
@@ -48,8 +48,8 @@ impl fmt::Display for Reason {
                 f,
                 "{what} is not a slice, an array or a `Vec`, nor a standard pointer to one"
             ),
-            Self::Irregular(what) => {
-                write!(f, "{what} is an ndarray that is not in row-major order")
+            Self::Axes(what) => {
+                write!(f, "{what} is an ndarray whose elements are subscripted too")
             }
             Self::CopyOnWrite(what) => write!(f, "{what} shares its elements until one is written"),
             Self::NotCopy(what) => write!(f, "{what} is not `Copy` and `Sync`"),

@@ -52,7 +52,7 @@ impl<L: Layout<DEPTH>, const DEPTH: usize, const WRITE: bool> View<'_, L, DEPTH,
     pub unsafe fn refresh(self, copy: &Option<Private<L::Element>>) {
         let Some(copy) = copy else { return };
         let extents = self.0.extents;
-        let run = extents[DEPTH - 1].max(1);
+        let run = if L::is_dense(&self.0) { extents[DEPTH - 1].max(1) } else { 1 };
         for offset in (0..extents.iter().product()).step_by(run) {
             let (mut subscripts, mut rest) = ([Int(0); DEPTH], offset);
             for level in (0..DEPTH).rev() {

@@ -20,7 +20,7 @@ use crate::region::{Int, Reason};
 pub struct Map<'a, E, const DEPTH: usize> {
     pub(crate) extents: [usize; DEPTH],
     pub(crate) first: *mut E,
-    /// In elements.
+    /// In elements. A negative one has wrapped.
     #[cfg_attr(not(feature = "ndarray"), expect(dead_code, reason = "only ndarray has strides"))]
     pub(super) strides: [usize; DEPTH],
     /// The first element of each innermost row.
@@ -42,12 +42,17 @@ pub enum Brackets {
 ///
 /// # Safety
 ///
-/// The elements of an innermost row lie side by side. In an array that may be written, different
+/// The elements of an innermost row lie side by side if it is dense. In an array that may be written, different
 /// subscripts locate different elements.
 pub unsafe trait Layout<const DEPTH: usize> {
     type Element;
     /// Whether the elements lie inside the container itself.
     const IS_INLINE: bool = false;
+
+    #[inline(always)]
+    fn is_dense(_: &Map<'_, Self::Element, DEPTH>) -> bool {
+        true
+    }
 
     /// Panics as the container's own indexing does. `subscripts` are those in one pair of brackets,
     /// and `extents` begin at the first of their dimensions.
@@ -204,7 +209,7 @@ impl<'a, L: Layout<DEPTH>, const DEPTH: usize, const WRITE: bool> View<'a, L, DE
     #[inline(always)]
     unsafe fn locate_run(self, first: [Int; DEPTH], length: usize) -> *mut [L::Element] {
         let left = self.0.extents[DEPTH - 1].checked_sub(first[DEPTH - 1].0 as usize);
-        assert!(left >= Some(length), "a guard is missing");
+        assert!(left >= Some(length) && L::is_dense(&self.0), "a guard is missing");
         let first = match length {
             0 => std::ptr::dangling_mut(),
             // SAFETY: by rule 1 there is such an element.

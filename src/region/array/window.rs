@@ -49,7 +49,9 @@ impl<'a, L: Layout<DEPTH>, const DEPTH: usize> View<'a, L, DEPTH, true> {
         self.debug_assert_has(origin);
         // SAFETY: by rule 1 there is such an element.
         let address = unsafe { L::locate(&self.0, origin) }.cast();
-        let size = (length.0 as usize).wrapping_mul(size_of::<L::Element>());
+        // Elements that lie apart may have those of other PEs between them.
+        let length = if L::is_dense(&self.0) { length.0 as usize } else { 0 };
+        let size = length.wrapping_mul(size_of::<L::Element>());
         Window {
             bytes: std::ptr::slice_from_raw_parts_mut(address, size),
             first,
@@ -90,7 +92,7 @@ impl<'a, L: Layout<DEPTH>, const DEPTH: usize> Through<'a, L, DEPTH> {
         self.0.debug_assert_has(subscripts);
         match self {
             // SAFETY: the element is that far into the window, and by rule 3 the pointers are of one type.
-            Self(_, Cursor(Some((start, first)))) => unsafe {
+            Self(view, Cursor(Some((start, first)))) if L::is_dense(&view.0) => unsafe {
                 retype(start.cast::<L::Element>().add((subscripts[DEPTH - 1] - first).0 as usize))
             },
             // SAFETY: the contract is the same.

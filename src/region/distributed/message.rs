@@ -48,7 +48,7 @@ impl Message<'_> {
                 invocation(first, count * payload.stride, Bytes::Any);
                 continue;
             }
-            for element in (0..count).map(|index| first.wrapping_add(index * step)) {
+            for element in (0..count).map(|index| first.wrapping_add(index.wrapping_mul(step))) {
                 for (bytes, kind) in payload.parts() {
                     invocation(element.wrapping_add(bytes.start), bytes.len(), *kind);
                 }
@@ -71,7 +71,7 @@ impl Message<'_> {
                 digest.write(unsafe { from_raw_parts(first, count * step) });
                 continue;
             }
-            for element in (0..count).map(|index| first.wrapping_add(index * step)) {
+            for element in (0..count).map(|index| first.wrapping_add(index.wrapping_mul(step))) {
                 for (bytes, reader) in readers {
                     // SAFETY: these bytes of an element are a value of the reader's type.
                     unsafe { reader.read(element.wrapping_add(bytes.start), bytes.len(), digest) };
@@ -93,7 +93,7 @@ impl Message<'_> {
                 }
                 let count = run.count.min(room);
                 pieces.last_mut().expect("one has been pushed").0.push(Run { count, ..run });
-                run.first = run.first.wrapping_add(count * run.step);
+                run.first = run.first.wrapping_add(count.wrapping_mul(run.step));
                 (run.count, room) = (run.count - count, room - count);
             }
         }

@@ -11,7 +11,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::witness::Type;
 
 /// The starts of the paths of the standard types that hold nothing but their arguments and plain data.
-const STANDARD: [&str; 19] = [
+const STANDARD: [&str; 21] = [
     "alloc::alloc::Global",
     "alloc::borrow::",
     "alloc::boxed::",
@@ -19,8 +19,10 @@ const STANDARD: [&str; 19] = [
     "alloc::string::",
     "alloc::sync::Arc",
     "alloc::vec::",
+    "core::array::iter::",
     "core::cmp::",
     "core::convert::",
+    "core::iter::",
     "core::marker::",
     "core::mem::maybe_uninit::",
     "core::num::",

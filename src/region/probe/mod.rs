@@ -10,7 +10,7 @@ pub(super) mod storage;
 pub(super) mod witness;
 
 pub(super) use fields::Field;
-pub(super) use number::{Bits, Known};
-pub(super) use sharing::Bytes;
+pub(super) use number::{Bits, Known, read_as};
+pub(super) use sharing::{Bytes, Copied, Duplicable};
 pub(super) use storage::Grid;
 pub(super) use witness::Type;

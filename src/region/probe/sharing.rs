@@ -3,13 +3,15 @@
 //! A bound would be a compile error for a type that is not `Sync`, and so would a probe by autoref
 //! for one that inference has yet to settle. These tests are made on the final type.
 
-use std::iter::FusedIterator;
+use std::iter::{self, FusedIterator};
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
+use std::ops::{Range, RangeFrom, RangeInclusive};
+use std::slice;
 
 use super::number::{Class, class_of};
 use super::witness::{Type, always_copy};
-use crate::region::Reason;
+use crate::region::{Reason, guard};
 
 impl<T: ?Sized> Type<T> {
     #[inline]
@@ -52,6 +54,53 @@ impl<T: ?Sized> Type<T> {
     pub fn is_fn(self) -> bool {
         is_fused::<Called<T>>()
     }
+}
+
+impl<T> Type<T> {
+    #[inline]
+    pub(crate) fn duplicable(self) -> Result<Duplicable<T>, Reason> {
+        guard(
+            is_fused::<Duplicable<T>>(),
+            "the iterator is not one over ranges and slices that only reads them",
+        )?;
+        self.shareable("the iterator").map(|_| Duplicable(self))
+    }
+}
+
+/// Proof that `T` is an iterator whose bytes are a clone of it, and that it is `Send` and `Sync`.
+pub struct Duplicable<T: ?Sized>(Type<T>);
+
+impl<T> Duplicable<T> {
+    #[inline]
+    pub(crate) fn duplicate(self, iterator: &T) -> T {
+        // SAFETY: a `Cursor` owns nothing but `Copy` values, and borrows nothing exclusively.
+        unsafe { std::ptr::read(iterator) }
+    }
+}
+
+/// The standard iterators that could be `Copy`.
+trait Cursor {}
+
+macro_rules! cursors {
+    ($([$($generics:tt)*] $ty:ty,)*) => {$(impl<$($generics)*> Cursor for $ty {})*};
+}
+
+cursors! {
+    [T: Copy] Range<T>,
+    [T: Copy] RangeFrom<T>,
+    [T: Copy] RangeInclusive<T>,
+    [T] slice::Iter<'_, T>,
+    [T] slice::Chunks<'_, T>,
+    [T] slice::ChunksExact<'_, T>,
+    [T] slice::Windows<'_, T>,
+    [I: Cursor] iter::Cloned<I>,
+    [I: Cursor] iter::Copied<I>,
+    [I: Cursor] iter::Enumerate<I>,
+    [I: Cursor] iter::Rev<I>,
+    [I: Cursor] iter::Skip<I>,
+    [I: Cursor] iter::StepBy<I>,
+    [I: Cursor] iter::Take<I>,
+    [I: Cursor, J: Cursor] iter::Zip<I, J>,
 }
 
 trait PlainClone {}
@@ -133,6 +182,7 @@ impl FusedIterator for Unfused<Compared<std::cmp::Ordering>> {}
 impl<T: Ord + ?Sized> FusedIterator for Unfused<Ordered<T>> {}
 impl<T: Iterator + ?Sized> FusedIterator for Unfused<Iterated<T>> {}
 impl<T: Fn() + ?Sized> FusedIterator for Unfused<Called<T>> {}
+impl<T: Cursor> FusedIterator for Unfused<Duplicable<T>> {}
 impl<T: Copy + Sync> FusedIterator for Unfused<Copyable<T>> {}
 impl<T: Send + Sync + ?Sized> FusedIterator for Unfused<Shareable<T>> {}
 
@@ -201,7 +251,7 @@ impl<'a, T: ?Sized> Shared<'a, T> {
     }
 }
 
-always_copy!(Copyable Shareable);
+always_copy!(Copyable Duplicable Shareable);
 
 #[cfg(test)]
 mod tests {

@@ -106,6 +106,22 @@ impl Invocation {
         team
     }
 
+    /// How many the region is about to run on.
+    #[inline(always)]
+    pub(crate) fn pes(&self) -> usize {
+        let team = self.measurement.as_ref().and_then(|own| own.team.as_ref());
+        team.filter(|team| team.turn.is_some()).map_or(1, |team| team.pes)
+    }
+
+    /// Takes the same PEs for one more run, unless another thread has them by now.
+    pub(crate) fn renew(&mut self) {
+        if let Some(team @ Team { turn: None, .. }) =
+            self.measurement.as_mut().and_then(|own| own.team.as_mut())
+        {
+            team.turn = team.machine.try_acquire(f64::INFINITY);
+        }
+    }
+
     #[inline(always)]
     pub(crate) fn note_pes(&mut self, pes: usize) {
         trace(self.facts().function, pes);

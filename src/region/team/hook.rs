@@ -3,6 +3,7 @@
 //! That would print panics that the sequential code never has, and in a test it would print them into
 //! the output of whichever test started the threads.
 
+use std::cell::Cell;
 use std::panic::{PanicHookInfo, set_hook, take_hook};
 
 use super::panics::report_if_earliest;
@@ -23,10 +24,17 @@ static SEEMS_WRAPPED: AtomicBool = AtomicBool::new(false);
 /// The addresses of those that are alive.
 static WRAPPERS: ProcessMutex<Vec<usize>> = ProcessMutex::new();
 
+thread_local! {
+    static IS_QUIET: Cell<bool> = const { Cell::new(false) };
+}
+
 struct Wrapper(Hook);
 
 impl Wrapper {
     fn call(&self, info: &PanicHookInfo<'_>) {
+        if IS_QUIET.get() {
+            return;
+        }
         // SAFETY: the hook is `Sync`. Of `info` only the payload is not, and that is `Send`.
         unsafe { report_if_earliest(&|| (self.0)(info), info.location()) }
     }
@@ -68,4 +76,12 @@ fn look() {
     drop(wrappers);
     set_hook(hook);
     SEEMS_WRAPPED.store(true, Relaxed);
+}
+
+/// Keeps from the hook the panics that `catch` catches. One that aborts is still reported.
+pub(crate) fn quietly<R>(catch: impl FnOnce() -> R) -> R {
+    let outer = IS_QUIET.replace(cfg!(panic = "unwind"));
+    let result = catch();
+    IS_QUIET.set(outer);
+    result
 }
