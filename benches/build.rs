@@ -1,5 +1,6 @@
 //! Puts the kernels in `npb` under each attribute that they are measured with. Calls are inlined
-//! only within one inline module, so each build is a copy of the text.
+//! only within one inline module, so each build is a copy of the text. Also copies `programs`
+//! without its attributes.
 
 use std::path::Path;
 
@@ -28,5 +29,27 @@ fn main() -> std::io::Result<()> {
         );
         std::fs::write(Path::new(&folder).join(format!("{name}.rs")), module)?;
     }
-    Ok(())
+    println!("cargo::rerun-if-changed=programs");
+    let mut plain = String::new();
+    for entry in std::fs::read_dir("programs")? {
+        let entry = entry?;
+        if entry.path().is_dir() {
+            let items = without_attributes(&entry.path(), "mod")?;
+            plain += &format!("pub mod {} {{\n{items}}}\n", entry.file_name().display());
+        }
+    }
+    std::fs::write(Path::new(&folder).join("plain.rs"), plain)
+}
+
+/// The text of a program's file, with the modules that it declares inline.
+fn without_attributes(program: &Path, file: &str) -> std::io::Result<String> {
+    let mut items = String::new();
+    for line in std::fs::read_to_string(program.join(format!("{file}.rs")))?.lines() {
+        if let Some(name) = line.strip_prefix("pub mod ").and_then(|rest| rest.strip_suffix(';')) {
+            items += &format!("pub mod {name} {{\n{}}}\n", without_attributes(program, name)?);
+        } else if !line.trim_start().starts_with("#[cenju::parallel") {
+            items.extend([line, "\n"]);
+        }
+    }
+    Ok(items)
 }

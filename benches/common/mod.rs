@@ -46,14 +46,19 @@ pub fn is_chosen(title: &str) -> bool {
 }
 
 /// Prints each contender's median time, its quartiles, and its ratio to the first contender's.
-pub fn contest<const N: usize>(title: &str, mut contenders: [Contender<'_>; N]) {
+pub fn contest<const N: usize>(title: &str, contenders: [Contender<'_>; N]) {
+    contest_of(ROUNDS, title, contenders);
+}
+
+/// A contest of so many rounds, for operations too long to repeat as often as usual.
+pub fn contest_of<const N: usize>(rounds: usize, title: &str, mut contenders: [Contender<'_>; N]) {
     if !is_chosen(title) {
         return;
     }
     println!("{title}");
     let repeats = contenders.each_mut().map(Contender::repeats_per_sample);
     let mut samples = [const { Vec::new() }; N];
-    for round in 0..ROUNDS {
+    for round in 0..rounds {
         for index in (0..N).map(|turn| (round + turn) % N) {
             std::thread::sleep(PAUSE);
             let taken = (contenders[index].time)(repeats[index]);
@@ -62,7 +67,7 @@ pub fn contest<const N: usize>(title: &str, mut contenders: [Contender<'_>; N]) 
     }
     let quartiles = samples.map(|mut times| {
         times.sort_by(f64::total_cmp);
-        [1, 2, 3].map(|quarter| times[ROUNDS * quarter / 4])
+        [1, 2, 3].map(|quarter| times[rounds * quarter / 4])
     });
     for (contender, [low, median, high]) in contenders.iter().zip(quartiles) {
         let ratio = median / quartiles[0][1];
