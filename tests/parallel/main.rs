@@ -23,6 +23,7 @@
 #[macro_use]
 mod harness;
 
+mod batches;
 mod callers;
 mod calls;
 mod containers;
@@ -42,7 +43,6 @@ mod lints;
 mod loops;
 mod macros;
 mod names;
-mod ndarrays;
 mod odd_types;
 mod panics;
 mod profile;

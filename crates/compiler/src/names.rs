@@ -141,10 +141,23 @@ pub(crate) fn exported(field: &str, is_mutable: bool) -> Ident {
     )
 }
 
+/// The field that a library's array is taken to have: all its elements, in the order of its own iterators.
+pub(crate) fn elements_field(is_matrix: bool) -> Ident {
+    let name = if is_matrix { "__exported_as_columns" } else { "__exported_as_rows" };
+    Ident::new(name, Span::mixed_site())
+}
+
 /// Spells each marked field as Rust.
 pub(crate) fn unmarked(tokens: TokenStream, is_mutable: bool) -> TokenStream {
     let spell = |tree: TokenTree| match &tree {
         TokenTree::Ident(name) => match FieldMark::of(&name.to_string()) {
+            _ if *name == elements_field(true) && is_mutable => code!(as_mut_slice()[..]),
+            _ if *name == elements_field(true) => code!(as_slice()[..]),
+            // An ndarray in any other order has none, and then a guard fails.
+            _ if *name == elements_field(false) => {
+                let method = if is_mutable { code!(as_slice_mut) } else { code!(as_slice) };
+                code!(#method().unwrap_or_default()[..])
+            }
             (FieldMark { is_exported: true, .. }, field) => {
                 let method = exported(field, is_mutable);
                 code!(#method()[0])

@@ -17,6 +17,8 @@ pub struct Refusal {
     pub(crate) is_limit: bool,
     /// It would vanish if the outermost bounds were evaluated first.
     pub(crate) is_in_bounds: bool,
+    /// It is the kind of iterator that is not understood.
+    pub(crate) is_in_iterator: bool,
     /// A test at run time might show that there is no such obstacle.
     pub(crate) may_be_guarded: bool,
     /// Keeping the code around it as it is written would not help.

@@ -22,6 +22,7 @@ pub struct Parts<'a, E> {
 /// What differs between versions of ndarray.
 pub trait Version {
     /// Indexes an array of this shape, so that the message and the location are ndarray's.
+    #[track_caller]
     fn out_of_bounds(brackets: Brackets, subscripts: &[usize], extents: &[usize]) -> !;
 }
 

@@ -19,6 +19,7 @@
 //! operators. No `unsafe` block encloses an expression of the user's, unless the user's own did.
 
 mod arrays;
+mod batches;
 mod checked;
 mod elements;
 mod inspection;
@@ -60,6 +61,7 @@ use crate::refusal::Refusal;
 use crate::schedule::{Context, Schedule, Tree, Trees};
 use crate::target::Target;
 
+pub(crate) use batches::{batches, formula};
 pub(crate) use lints::hidden;
 pub(crate) use site::Site;
 

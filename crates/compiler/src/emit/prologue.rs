@@ -200,7 +200,11 @@ impl Emitter<'_> {
                     .then(|| code!(let #value = unsafe { __cenju::field(#value) };));
                 code!(let #value = #reference; #field let #value = #ty.shareable(#what)?.share(#value);)
             }
-            VariableKind::Length { name, call } => {
+            VariableKind::Length { name, call, is_of_matrix: true } => {
+                let (reference, call) = (self.shared(*name), &self.source[*call]);
+                code!(let #value = #integer.copy(&(#reference).#call);)
+            }
+            VariableKind::Length { name, call, .. } => {
                 let (reference, call) = (self.shared(*name), &self.source[*call]);
                 let (is_len, reason) = (
                     call.to_string().starts_with("len"),

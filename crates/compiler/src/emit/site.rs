@@ -17,13 +17,23 @@ pub(crate) struct Site<'a> {
     pub(crate) tracks_caller: bool,
 }
 
+/// Declares `__invocation`, for a region that begins at `span`. `original` names a variant of the runtime's `Original`.
+pub(super) fn invocation(
+    Site { function, is_required, .. }: Site<'_>,
+    span: Span,
+    original: TokenStream,
+    has_unknown_cost: bool,
+) -> TokenStream {
+    // With the user's own hygiene, this is the line of their code and not of the attribute.
+    let line = code!(as span => __cenju::std::line!());
+    code! {
+        static __SITE: __cenju::Site = __cenju::Site::new(#function, #line, #is_required, __cenju::Original::#original, #has_unknown_cost);
+        let mut __invocation = __cenju::Invocation::new(&__SITE);
+    }
+}
+
 impl Emitter<'_> {
-    /// Declares `__invocation`, for a region that begins at `span`.
-    pub(super) fn invocation(
-        &self,
-        Site { function, is_required, .. }: Site<'_>,
-        span: Span,
-    ) -> TokenStream {
+    pub(super) fn invocation(&self, site: Site<'_>, span: Span) -> TokenStream {
         let original = match () {
             _ if self.trees.phases().iter().any(|phase| phase.regroups()) => code!(Never),
             _ if self.may_round_differently() => code!(IfTiny),
@@ -34,12 +44,7 @@ impl Emitter<'_> {
             _ => matches!(node, Node::Expr(Expr::Apply(Apply { form: Form::Opaque, .. }))),
         };
         let has_unknown_cost = self.region.nodes().any(|node| node.any(is_unbounded));
-        // With the user's own hygiene, this is the line of their code and not of the attribute.
-        let line = code!(as span => __cenju::std::line!());
-        code! {
-            static __SITE: __cenju::Site = __cenju::Site::new(#function, #line, #is_required, __cenju::Original::#original, #has_unknown_cost);
-            let mut __invocation = __cenju::Invocation::new(&__SITE);
-        }
+        invocation(site, span, original, has_unknown_cost)
     }
 
     /// The optimiser may simplify a power whose exponent a caller makes constant, and only in the

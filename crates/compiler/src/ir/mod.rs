@@ -155,6 +155,8 @@ pub(crate) enum VariableKind {
     Length {
         name: Token,
         call: Token,
+        /// The type is known to be nalgebra's, which no probe could show.
+        is_of_matrix: bool,
     },
     /// A `const` or a `static`. The type of an associated constant may depend on its context.
     Item {

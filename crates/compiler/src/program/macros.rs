@@ -258,8 +258,11 @@ fn fragment(kind: &str, input: &mut Cursor) -> Option<()> {
         }
         "item" => {
             let start = *input;
+            // In a function's signature, `=` and `use` are parts of types.
             let has_value = |cursor: Cursor| {
-                Cursor(cursor.since(start)).until(&["=", "use"]).len() < cursor.since(start).len()
+                let head = Cursor(cursor.since(start)).until(&["=", "use"]);
+                head.len() < cursor.since(start).len()
+                    && !head.windows(2).any(|pair| pair[0].text == "fn" && pair[1].text != "(")
             };
             input.until(&["{", ";"]);
             if has_value(*input) { Some(_ = input.statement()) } else { input.tree().map(drop) }

@@ -432,7 +432,13 @@ impl Program {
             "include" => {
                 let file =
                     context.folders.of_file.join(self.string(Cursor(arguments), context.module)?);
-                context.folders.of_file = file.parent()?.to_owned();
+                let folder = file.parent()?.to_owned();
+                context.folders = Folders {
+                    of_paths: folder.clone(),
+                    of_modules: folder.clone(),
+                    of_file: folder,
+                    ..context.folders
+                };
                 vec![self.tokens_of(&file, &context)?]
             }
             _ => match self.expansions(context.module, &path, arguments) {

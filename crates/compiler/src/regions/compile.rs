@@ -45,6 +45,15 @@ pub(super) struct Declined {
     pub(super) is_tiny: bool,
 }
 
+impl Declined {
+    /// Takes the reason why the loop cannot run in batches, if its own is only that its iterator is unknown.
+    pub(super) fn prefer(&mut self, refusal: Refusal) {
+        if self.summary.is_in_iterator {
+            self.summary = refusal;
+        }
+    }
+}
+
 impl From<Refusal> for Box<Declined> {
     fn from(summary: Refusal) -> Self {
         Box::new(Declined { summary, own: None, is_tiny: false })

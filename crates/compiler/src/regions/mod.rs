@@ -3,6 +3,7 @@
 //! A region is a run of neighbouring loops, or an iterator's `sum` or the like. When a loop cannot
 //! be part of one, it stays as written, and the search goes on inside it.
 
+mod batches;
 mod compile;
 mod search;
 mod statements;
@@ -44,6 +45,7 @@ pub(crate) fn rewrite(
         report,
         refused_loops: 0,
         is_argument: false,
+        is_in_batch: false,
         seeks_tasks: options.target().has(Feature::Signals),
         obstacle: None,
     };
@@ -61,6 +63,8 @@ struct RegionFinder<'a> {
     seeks_tasks: bool,
     /// Whether the expression at hand is a closure that a call is given, which tells it its types.
     is_argument: bool,
+    /// Whether the code at hand is what runs in the place of a batched loop.
+    is_in_batch: bool,
     /// What keeps the current statement from running beside a later one that is independent of it.
     obstacle: Option<Refusal>,
 }
@@ -95,6 +99,13 @@ impl RegionFinder<'_> {
                         pat: syn::Pat::Type(typed), init: Some(init), ..
                     }),
                 ) if init.diverge.is_none() => self.value(&mut init.expr, Some(&typed.ty)),
+                (_, Stmt::Macro(call)) if call.attrs.is_empty() => {
+                    let code =
+                        Expr::Macro(syn::ExprMacro { attrs: Vec::new(), mac: call.mac.clone() });
+                    if let Some(Ok(tokens)) = self.batches(&code) {
+                        stmts[index] = verbatim(code!(#tokens;));
+                    }
+                }
                 (_, Stmt::Expr(tail, None)) if is_last => self.value(tail, expected),
                 (_, stmt) => self.visit_stmt_mut(stmt),
             }
@@ -149,7 +160,7 @@ impl RegionFinder<'_> {
     fn single(&mut self, stmt: &mut Stmt, span: Span) -> Option<Stmt> {
         let alone = std::slice::from_ref(&*stmt);
         let code = Code::Stmts(alone);
-        let declined =
+        let mut declined =
             match self.region(code).or_else(|own| self.with_tasks(code, alone).ok_or(own)) {
                 Ok(compiled) => {
                     *stmt = verbatim(self.accept(compiled));
@@ -157,6 +168,18 @@ impl RegionFinder<'_> {
                 }
                 Err(declined) => declined,
             };
+        if let Stmt::Expr(expr, _) = stmt
+            && !declined.is_tiny
+        {
+            match self.batches(expr) {
+                Some(Ok(tokens)) => {
+                    *stmt = verbatim(code!(#tokens;));
+                    return None;
+                }
+                Some(Err(refusal)) => declined.prefer(refusal),
+                None => {}
+            }
+        }
         let (regions_before, summary) = (self.report.regions.len(), declined.summary.clone());
         let is_traced = self.refused_loops == 0 && !declined.is_tiny;
         self.decline(span, *declined);
@@ -226,14 +249,34 @@ impl RegionFinder<'_> {
             Expr::MethodCall(call) if is_consumer(call) && call.method != "for_each" => {
                 call.method.span()
             }
-            _ => return self.inside(expr),
+            Expr::ForLoop(_) => return self.inside(expr),
+            _ => {
+                return match self.batches(expr) {
+                    Some(Ok(tokens)) => {
+                        *expr = Expr::Verbatim(code!(::core::convert::identity(#tokens)))
+                    }
+                    Some(Err(refusal)) => {
+                        let span = syn::spanned::Spanned::span(expr);
+                        self.decline(span, *Box::from(refusal));
+                        self.inside(expr)
+                    }
+                    _ => self.inside(expr),
+                };
+            }
         };
         match self.region(Code::Value(expr, expected)) {
             Ok(compiled) => {
                 let tokens = self.accept(compiled);
                 *expr = Expr::Verbatim(code!(::core::convert::identity(#tokens)));
             }
-            Err(declined) => {
+            Err(mut declined) => {
+                match (!declined.is_tiny).then(|| self.batches(expr)).flatten() {
+                    Some(Ok(tokens)) => {
+                        return *expr = Expr::Verbatim(code!(::core::convert::identity(#tokens)));
+                    }
+                    Some(Err(refusal)) => declined.prefer(refusal),
+                    None => {}
+                }
                 self.decline(span, *declined);
                 let mut call = &mut *expr;
                 while let Expr::Group(syn::ExprGroup { expr, .. })

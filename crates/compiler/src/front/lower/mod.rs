@@ -39,6 +39,7 @@ use names::{Declaration, Frame};
 use places::{AccessPath, Captures};
 use untaken_arms::ArmState;
 use verbatim::Inferred;
+pub(crate) use verbatim::{Admission, admit};
 
 /// Past these limits a loop stays sequential, so that compile time stays bounded.
 const DEEPEST_NESTING: usize = 64;

@@ -14,6 +14,7 @@ use super::names::Definition;
 use super::patterns::{RValue, is_lowerable, with_plain_pattern};
 use super::{DEEPEST_LOOP, Lowerer, OpenLoop, check_limit};
 use crate::front::resolve::{ApproxTy, is_same_hygiene};
+use crate::front::syntax::as_indexed_nest;
 use crate::front::syntax::{
     as_match, as_name, assignment_symbol, check_attributes, extends_temporary, is_place,
     is_standard_macro, quoted, split_type, unbracketed, ungrouped,
@@ -338,6 +339,10 @@ impl Lowerer<'_> {
     fn for_loop(&mut self, for_loop: &syn::ExprForLoop) -> Result<Vec<Stmt>> {
         let syn::ExprForLoop { attrs, label, for_token, pat, expr, body, .. } = for_loop;
         check_attributes(attrs)?;
+        let is_ndarray = |array: &syn::Expr| self.approx(array).is_ndarray();
+        if let Some(nest) = as_indexed_nest(for_loop, is_ndarray, self.loops.len()) {
+            return self.for_loop(&nest);
+        }
         let name = match &**pat {
             Pat::Ident(name) => name.ident.unraw().to_string(),
             pattern => quoted(pattern),

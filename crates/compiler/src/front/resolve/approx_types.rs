@@ -24,6 +24,10 @@ pub(crate) enum ApproxTy {
     /// A slice, an array or a `Vec`.
     List(Box<ApproxTy>),
     Tuple(Vec<ApproxTy>),
+    /// One of ndarray's arrays or views.
+    Ndarray(Box<ApproxTy>),
+    /// nalgebra's `DMatrix` or `DVector`.
+    Matrix(Box<ApproxTy>),
     Named(Rc<Named>),
     /// Most likely no number and no list: a library's type, or what an operator of the user's gives.
     Other,
@@ -86,14 +90,17 @@ impl ApproxTy {
 
     /// Whether its operators, its subscripts and its methods are not those of numbers and slices.
     pub(crate) fn is_foreign(&self) -> bool {
-        self.definition().is_some() || *self.pointee() == Self::Other
+        self.definition().is_some() || matches!(self.pointee(), Self::Other | Self::Matrix(_))
     }
 
     /// The structs and enums that it is made of, each with whether it is outside all shared references.
     pub(crate) fn items(&self, is_owned: bool) -> Vec<(ItemId, bool)> {
         match self {
             Self::Reference { is_mutable, target } => target.items(is_owned && *is_mutable),
-            Self::Pointer(inner) | Self::List(inner) => inner.items(is_owned),
+            Self::Pointer(inner)
+            | Self::List(inner)
+            | Self::Ndarray(inner)
+            | Self::Matrix(inner) => inner.items(is_owned),
             Self::Tuple(parts) => parts.iter().flat_map(|own| own.items(is_owned)).collect(),
             Self::Named(named) => {
                 let arguments = named.arguments.iter().flat_map(|own| own.items(is_owned));
@@ -103,12 +110,20 @@ impl ApproxTy {
         }
     }
 
+    pub(crate) fn is_ndarray(&self) -> bool {
+        matches!(self.pointee(), Self::Ndarray(_))
+    }
+
     pub(crate) fn number(&self) -> Option<Number> {
         if let Self::Number(number) = self.pointee() { Some(*number) } else { None }
     }
 
     pub(crate) fn item(&self) -> Self {
-        if let Self::List(item) = self.pointee() { (**item).clone() } else { Self::Unknown }
+        if let Self::List(item) | Self::Ndarray(item) | Self::Matrix(item) = self.pointee() {
+            (**item).clone()
+        } else {
+            Self::Unknown
+        }
     }
 
     /// Of a tuple.

@@ -221,7 +221,7 @@ impl Scope {
         self.owner.as_ref().map(|owner| &owner.ty)
     }
 
-    fn approx(&self, value: &Expr) -> ApproxTy {
+    pub(in crate::front) fn approx(&self, value: &Expr) -> ApproxTy {
         let local = |name: &Ident| self.find(name).map(|binding| binding.approx.clone());
         TypeEnv { module: &self.module, owner: self.owner(), local: &local }.approx(value)
     }
@@ -291,6 +291,17 @@ impl Scope {
                 (&call.receiver, call.method == "iter_mut")
             }
             Expr::Reference(reference) => (&reference.expr, reference.mutability.is_some()),
+            Expr::MethodCall(call) if call.method == "zip" && call.args.len() == 1 => {
+                return ApproxTy::tuple(
+                    [&call.receiver, &call.args[0]].into_iter().map(|own| self.items_of(own)),
+                );
+            }
+            Expr::MethodCall(call)
+                if ["rev", "skip", "step_by", "take"].iter().any(|own| call.method == own) =>
+            {
+                return self.items_of(&call.receiver);
+            }
+            Expr::Range(_) => return ApproxTy::INTEGER,
             _ => return ApproxTy::Unknown,
         };
         Some(self.approx(list).item())
@@ -304,7 +315,24 @@ impl Scope {
         match pattern {
             Pat::Ident(name) if name.by_ref.is_none() => {
                 let binding = self.bindings[first..].iter_mut().find(|own| own.name == name.ident);
-                binding.into_iter().for_each(|own| own.approx = approx.clone());
+                if let Some(binding) = binding {
+                    binding.is_mutable |=
+                        matches!(approx, ApproxTy::Reference { is_mutable: true, .. });
+                    binding.approx = approx;
+                }
+            }
+            Pat::Reference(inner) => self.describe(first, &inner.pat, approx.pointee().clone()),
+            Pat::Struct(fields) => {
+                for field in &fields.fields {
+                    let own = self.module.sight.field(&approx, &field.member).unwrap_or_default();
+                    let own = match approx {
+                        ApproxTy::Reference { is_mutable, .. } if own != ApproxTy::Unknown => {
+                            own.borrowed(is_mutable)
+                        }
+                        _ => own,
+                    };
+                    self.describe(first, &field.pat, own);
+                }
             }
             Pat::Tuple(names) if matches!(&approx, ApproxTy::Tuple(parts) if parts.len() == names.elems.len()) => {
                 names
@@ -412,8 +440,11 @@ impl Scope {
                 self.bindings.append(&mut declared);
             }
             _ => {
-                let (first, approx) =
-                    (self.bindings.len(), value.map(|own| self.approx(own)).unwrap_or_default());
+                let written = ty.map(|ty| self.module.approx(ty, self.owner()));
+                let (first, approx) = (
+                    self.bindings.len(),
+                    written.or(value.map(|own| self.approx(own))).unwrap_or_default(),
+                );
                 self.declare_pattern(pattern);
                 self.describe(first, pattern, approx);
                 let is_owned =

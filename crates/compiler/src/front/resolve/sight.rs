@@ -30,13 +30,16 @@ const COLLECTIONS: [&str; 9] = [
     "VecDeque",
 ];
 
+/// `None` if syn does not understand it.
+type Parsed = Option<Rc<Item>>;
+
 #[derive(Clone, Default)]
 pub(crate) struct Sight {
     host: Host,
     /// `None` if it was not found in the crate, which leaves everything unknown.
     pub(crate) function: Option<ItemId>,
     /// By whether they have their bodies.
-    parsed: Rc<RefCell<BTreeMap<(ItemId, bool), Option<Rc<Item>>>>>,
+    parsed: Rc<RefCell<BTreeMap<(ItemId, bool), Parsed>>>,
 }
 
 /// The item that a type is written in, with what its parameters stand for.
@@ -110,6 +113,19 @@ impl Sight {
             .unwrap_or_default()
     }
 
+    /// Whether a path can mean nothing but the type of ndarray's that has this name.
+    pub(crate) fn is_of_ndarray(&self, path: &Path, name: &str) -> bool {
+        let all = if path.segments.is_empty() {
+            Vec::new()
+        } else {
+            self.definitions(None, path, Namespace::Type)
+        };
+        all.iter().all(|own| matches!(own, Definition::Library(..)))
+            && all
+                .iter()
+                .any(|own| matches!(own, Definition::Library("ndarray", own) if *own == name))
+    }
+
     /// Without its body if it is a function or an `impl`, unless `is_whole`.
     pub(crate) fn parsed(&self, id: ItemId, is_whole: bool) -> Option<Rc<Item>> {
         let parse = || {
@@ -164,10 +180,31 @@ impl Sight {
                 ApproxTy::Pointer(Box::new(target.clone()))
             }
             ("std", ..) if COLLECTIONS.contains(&name) => ApproxTy::Other,
+            ("ndarray", "ArrayBase", _) => ApproxTy::Ndarray(Box::default()),
+            ("ndarray", _, item) if is_array(name) => {
+                ApproxTy::Ndarray(Box::new(item.cloned().unwrap_or_default()))
+            }
+            ("nalgebra", "DMatrix" | "DVector", item) => {
+                ApproxTy::Matrix(Box::new(item.cloned().unwrap_or_default()))
+            }
             _ if has_vectors(library) => ApproxTy::Other,
             _ => spelt(),
         };
         let definitions = self.definitions(instance.item, path, Namespace::Type);
+        // A glob import from a library may bring in any name, and two that have the same would be an error.
+        let of_libraries = definitions.iter().map(|own| {
+            if let Definition::Library(library, name) = own {
+                Some(of_library(library, name))
+            } else {
+                None
+            }
+        });
+        let is_array = |own: &ApproxTy| matches!(own, ApproxTy::Ndarray(_) | ApproxTy::Matrix(_));
+        if let Some(array) =
+            of_libraries.collect::<Option<Vec<_>>>().and_then(|all| all.into_iter().find(is_array))
+        {
+            return array;
+        }
         let mut all = definitions.iter().map(|definition| match definition {
             &Definition::Type(item, ref rest) if rest.is_empty() => {
                 let name = if instance.item.is_none() { type_name(ty) } else { self.name_of(item) };
@@ -361,4 +398,10 @@ fn instantiate(item: ItemId, generics: &Generics, arguments: &[ApproxTy]) -> Ins
         arguments: parameter_names(generics).zip(arguments.iter().cloned()).collect(),
         ..Instance::of(item)
     }
+}
+
+/// `Array`, `ArrayView2`, `ArcArray1` and the like.
+fn is_array(name: &str) -> bool {
+    let kind = name.trim_end_matches(|own: char| own.is_numeric() || own == 'D');
+    matches!(kind, "ArcArray" | "Array" | "ArrayRef" | "ArrayView" | "ArrayViewMut" | "CowArray")
 }

@@ -8,6 +8,18 @@ use super::numeric_methods::numeric_method;
 use super::sight::Instance;
 use crate::front::syntax::{quoted_whole, unbracketed, vec_items};
 use crate::ir::Number;
+use crate::names::elements_field;
+
+/// The functions of ndarray's and nalgebra's types that give such a type.
+const CONSTRUCTORS: &str = "default eye from from_elem from_element from_fn from_iter from_shape_fn from_vec identity linspace ones zeros";
+
+/// The methods of an ndarray that give one with the same elements.
+const VIEWS: &str = "column column_mut index_axis index_axis_mut into_owned mapv_into permuted_axes reversed_axes row row_mut slice \
+    slice_axis slice_axis_mut slice_move slice_mut sum_axis t to_owned view view_mut";
+
+fn lists(list: &str, name: &str) -> bool {
+    list.split_whitespace().any(|own| own == name)
+}
 
 /// The names in scope where an expression stands.
 pub(crate) struct TypeEnv<'a> {
@@ -27,6 +39,7 @@ impl TypeEnv<'_> {
         let (of, sight) = (|expr| self.within(expr, depth), &self.module.sight);
         let of_type = |ty: &Type| self.module.approx(ty, self.owner);
         let operand = |expr| match of(expr) {
+            approx if approx.is_ndarray() => ApproxTy::Ndarray(Box::default()),
             approx if approx.is_foreign() => ApproxTy::Other,
             approx => approx.number().into(),
         };
@@ -59,6 +72,7 @@ impl TypeEnv<'_> {
             Expr::Binary(binary) if is_arithmetic(&binary.op) => {
                 match (operand(&binary.left), operand(&binary.right)) {
                     (ApproxTy::Other, _) | (_, ApproxTy::Other) => ApproxTy::Other,
+                    (array @ ApproxTy::Ndarray(_), _) | (_, array @ ApproxTy::Ndarray(_)) => array,
                     (left, right) => right.or(|| left),
                 }
             }
@@ -114,14 +128,21 @@ impl TypeEnv<'_> {
         let mut owner = path.clone();
         owner.segments.pop();
         owner.segments.pop_punct();
+        let (name, of_owner) = (path.segments[path.segments.len() - 1].ident.to_string(), || {
+            self.module.approx(&syn::parse_quote!(#owner), self.owner)
+        });
         match owner.segments.last().map(|own| number_named(&own.ident.to_string())) {
             // As for `f64::MAX` and `f64::sqrt`.
             Some(Some(number)) => ApproxTy::Number(number),
-            Some(None)
-                if self.module.approx(&syn::parse_quote!(#owner), self.owner).is_foreign() =>
-            {
-                ApproxTy::Other
-            }
+            Some(None) => match of_owner() {
+                array @ (ApproxTy::Ndarray(_) | ApproxTy::Matrix(_))
+                    if lists(CONSTRUCTORS, &name) =>
+                {
+                    array
+                }
+                other if other.is_foreign() => ApproxTy::Other,
+                _ => ApproxTy::Unknown,
+            },
             _ => ApproxTy::Unknown,
         }
     }
@@ -129,6 +150,12 @@ impl TypeEnv<'_> {
     fn field(&self, base: &ApproxTy, member: &Member) -> ApproxTy {
         if let (ApproxTy::Tuple(_), Member::Unnamed(place)) = (base.pointee(), member) {
             return base.part(place.index as usize);
+        }
+        if let (ApproxTy::Ndarray(item) | ApproxTy::Matrix(item), Member::Named(name)) =
+            (base.pointee(), member)
+            && [false, true].map(elements_field).contains(name)
+        {
+            return ApproxTy::List(item.clone());
         }
         self.module
             .sight
@@ -152,6 +179,14 @@ impl TypeEnv<'_> {
         match &*name {
             "len" | "count" => ApproxTy::INTEGER,
             "clone" if matches!(receiver, ApproxTy::Pointer(_)) => receiver,
+            "dim" | "to_vec" if receiver.is_ndarray() => ApproxTy::Unknown,
+            "map" | "mapv" if receiver.is_ndarray() => ApproxTy::Ndarray(Box::default()),
+            name if receiver.is_ndarray() && lists(VIEWS, name) => receiver.pointee().clone(),
+            "ncols" | "nrows"
+                if matches!(receiver.pointee(), ApproxTy::Ndarray(_) | ApproxTy::Matrix(_)) =>
+            {
+                ApproxTy::INTEGER
+            }
             "clone" | "to_vec" => receiver.pointee().clone(),
             "sum" | "product" | "collect" => {
                 let written = call

@@ -1,6 +1,7 @@
 //! Questions about syn's trees and tokens, and desugarings of them. They need no names resolved.
 
 mod assertions;
+mod indexed_iter;
 mod lifetime_extension;
 mod macro_groups;
 mod returns;
@@ -20,6 +21,7 @@ pub(crate) use tokens::{has_unknown_macro, is_mentioned, is_standard_macro, name
 
 use crate::names::code;
 use crate::refusal::{Result, refuse};
+pub(crate) use indexed_iter::as_indexed_nest;
 
 /// Whether `attr` is `#[cenju::name]`. The crate may have been renamed, or the name imported.
 pub(crate) fn is_attribute(attr: &Attribute, name: &str) -> bool {
@@ -191,4 +193,15 @@ pub(crate) fn is_consumer(call: &syn::ExprMethodCall) -> bool {
             (&*name, call.args.len()),
             ("sum" | "product" | "count" | "collect", 0) | ("for_each", 1) | ("fold", 2)
         )
+}
+
+/// The value of a block that has nothing else.
+pub(crate) fn tail_of(body: &Expr) -> &Expr {
+    match unbracketed(body) {
+        Expr::Block(inner) => match &inner.block.stmts[..] {
+            [syn::Stmt::Expr(value, None)] => tail_of(value),
+            _ => body,
+        },
+        other => other,
+    }
 }

@@ -37,6 +37,7 @@ pub(crate) fn quoted(tokens: &impl ToTokens) -> String {
             .map_or(text.len(), |length| start + length);
         text.replace_range(start..end, "self");
     }
+    text = text.replace(".__exported_as_columns", "").replace(".__exported_as_rows", "");
     text = text.replace("__exported_row_", "").replace("__exported_", "").replace("__row_", "");
     if text.starts_with("* ") || text.starts_with("& ") {
         text.remove(1);

@@ -10,6 +10,7 @@
 mod guesses;
 mod mentions;
 mod reach;
+mod termination;
 
 use std::collections::BTreeSet;
 
@@ -43,6 +44,12 @@ pub(crate) struct Summary {
     pub(crate) macros_may_jump: bool,
     /// Whether one of the types has operators, other than the standard ones.
     pub(crate) has_operators: bool,
+    /// Whether it is known to return or to panic, since nothing in it could go on for ever.
+    pub(crate) ends: bool,
+    /// Whether it may compare values by an order that is written by hand.
+    pub(crate) has_own_order: bool,
+    /// Whether it calls `powf` or `powi`, which the optimiser may simplify.
+    pub(crate) has_power: bool,
 }
 
 /// Why some code may have an effect.
@@ -91,7 +98,12 @@ impl Program {
         for &ty in candidates.iter().filter(|&&ty| !fragment.types.contains(&(ty, false))) {
             analysis.attempt(ty, Hold::Owned);
         }
+        let reached = analysis.reached();
         let mut summary = analysis.summary();
+        summary.ends = termination::ends(self, &fragment.code, &reached);
+        summary.has_own_order = reached.iter().any(|&id| {
+            matches!(self[id].name, "cmp" | "max" | "min" | "partial_cmp" | "total_cmp")
+        });
         summary.types.extend(libraries::plain_crates().map(|name| format!("{name}::")));
         Ok(summary)
     }

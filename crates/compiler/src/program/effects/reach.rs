@@ -124,8 +124,28 @@ impl<'a> Analysis<'a> {
         }
     }
 
+    /// The functions that may run.
+    pub(super) fn reached(&self) -> Vec<ItemId> {
+        self.state
+            .causes
+            .keys()
+            .copied()
+            .filter(|&id| self.program[id].kind == ItemKind::Function)
+            .collect()
+    }
+
     pub(super) fn summary(self) -> Summary {
-        let State { types, is_unsafe, macros_may_jump, has_operators, fields, .. } = self.state;
+        let State {
+            types,
+            is_unsafe,
+            macros_may_jump,
+            has_operators,
+            fields,
+            methods,
+            associated,
+            ..
+        } = self.state;
+        let mut names = methods.keys().map(|own| own.0).chain(associated.keys().map(|own| own.1));
         let paths = |hold| {
             types
                 .iter()
@@ -141,6 +161,8 @@ impl<'a> Analysis<'a> {
             is_unsafe,
             macros_may_jump,
             has_operators,
+            has_power: names.any(|name| matches!(name, "powf" | "powi")),
+            ..Summary::default()
         }
     }
 

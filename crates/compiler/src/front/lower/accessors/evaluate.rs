@@ -10,6 +10,7 @@ use quote::ToTokens;
 use syn::spanned::Spanned;
 use syn::{Block, Expr, FnArg, Member, Pat, Stmt, Type, UnOp};
 
+use super::libraries;
 use super::lookup::{self, Accessor};
 use super::terms::{
     always_evaluates, bracketed, is_element, may_panic, negated, part_type, primitive, simplified,
@@ -97,8 +98,10 @@ impl<'l, 'a> Evaluator<'l, 'a> {
                     &call.method.to_string(),
                     here,
                 );
-                let needs_mutable = own
-                    .map_or(WRITING.iter().any(|name| call.method == name), |own| own.is_mutable());
+                let needs_mutable = own.map_or(
+                    call.method == "uget_mut" || WRITING.iter().any(|name| call.method == name),
+                    |own| own.is_mutable(),
+                );
                 (&mut call.receiver, needs_mutable)
             }
             Expr::Call(call) => {
@@ -123,7 +126,13 @@ impl<'l, 'a> Evaluator<'l, 'a> {
         let inner = self.step(base, needs_mutable);
         let has_changed = inner.is_some();
         inner.into_iter().for_each(|own| **base = bracketed(own));
-        if !self.lowerer.approx(base).is_foreign() {
+        let is_foreign = self.lowerer.approx(base).is_foreign();
+        let known =
+            libraries::expanded(&expr, |own| self.lowerer.approx(own), |own| self.is_simple(own));
+        if known.is_some() {
+            self.is_mutable |= needs_mutable;
+            return known;
+        } else if !is_foreign {
             return has_changed.then(|| simplified(expr));
         }
         self.span = Span::mixed_site().located_at(whole.span());

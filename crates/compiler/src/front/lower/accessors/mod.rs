@@ -6,6 +6,7 @@
 //! cannot, the accessor is called instead.
 
 mod evaluate;
+mod libraries;
 mod lookup;
 mod terms;
 

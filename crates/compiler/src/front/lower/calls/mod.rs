@@ -237,13 +237,19 @@ impl Lowerer<'_> {
     }
 
     fn length(&mut self, call: &ExprMethodCall) -> Result<Expr> {
-        self.check_standard(&call.receiver)
-            .map_err(|refusal| Refusal { is_in_bounds: true, ..refusal })?;
+        let approx = self.approx(&call.receiver);
+        let standard = self
+            .check_standard(&call.receiver)
+            .map_err(|refusal| Refusal { is_in_bounds: true, ..refusal });
+        if !matches!(approx.pointee(), ApproxTy::Matrix(_)) {
+            standard.clone()?;
+        }
         let mut lvalue = self.lvalue(&call.receiver)?;
         if let Some(path) = lvalue.path() {
             let method = &call.method;
-            return self.outer_length(path, code!(#method())).map(Expr::Variable);
+            return self.outer_length(path, code!(#method()), &approx).map(Expr::Variable);
         }
+        standard?;
         if self.sight().has_rival_method("len", &ApproxTy::Unknown) {
             refuse!("a trait has a method `len`");
         }

@@ -158,7 +158,8 @@ impl Lowerer<'_> {
     /// Whether an argument lends all of something from outside the region that it may change, or all of a work array.
     pub(super) fn is_given_whole(&mut self, argument: &syn::Expr) -> bool {
         if let Ok(Some(whole)) = self.whole_array(argument) {
-            return whole.is_mutable || self.is_work_array(&whole);
+            return whole.lvalue.slice.is_none()
+                && (whole.is_mutable || self.is_work_array(&whole));
         }
         let (place, is_mutable) = match unbracketed(argument) {
             syn::Expr::Reference(reference) => (&*reference.expr, reference.mutability.is_some()),

@@ -327,6 +327,9 @@ impl Lowerer<'_> {
             refuse!("`{}` is neither a variable nor a part of one", quoted(place); "give it a name with `let`, before the loop");
         }
         self.check_standard(place)?;
+        if self.approx(place).is_ndarray() {
+            refuse!("`{}` is an ndarray, and not a slice", quoted(place));
+        }
         let mut lvalue = self.writing(is_mutable, |this| this.lvalue(place))?;
         let (container, element, approx) =
             (self.hinted_place(place), self.item_type(place), self.approx(place).item());

@@ -1,6 +1,7 @@
 //! Turns whatever runs through an iterator into a counted loop.
 
 mod indexed;
+mod tuple_fold;
 
 pub(crate) use indexed::SliceView;
 use proc_macro2::{Span, TokenStream};
@@ -16,7 +17,7 @@ use crate::front::source::Output;
 use crate::front::syntax::{called, quoted, unbracketed};
 use crate::ir::{Adaptor, Expr, Form, Loop, Number, Range, Speed, Stmt, VariableId, VariableKind};
 use crate::names::{code, known};
-use crate::refusal::{Result, refuse};
+use crate::refusal::{Refusal, Result, refuse};
 
 /// What a chain of iterators starts from.
 fn source_name(iterator: &syn::Expr) -> String {
@@ -33,10 +34,17 @@ impl Lowerer<'_> {
         value: &syn::Expr,
         expected: Option<&syn::Type>,
     ) -> Result<Vec<Stmt>> {
-        if let syn::Expr::MethodCall(call) = unbracketed(value)
-            && call.method == "collect"
-        {
-            return self.collect_outside(call);
+        if let syn::Expr::MethodCall(call) = unbracketed(value) {
+            if call.method == "collect" {
+                return self.collect_outside(call, expected);
+            } else if let Some(fold) =
+                self.tuple_fold(call, (source_name(&call.receiver), call.method.span()))
+            {
+                let fold = fold?;
+                self.region.outputs.extend(fold.totals);
+                self.source.output = Some(Output::Tuple);
+                return Ok(fold.stmts);
+            }
         }
         let (lowered, mut out) = (self.expr(value)?, Vec::new());
         self.guess_number(&lowered, expected.and_then(|ty| self.approx_of_type(ty).number()));
@@ -75,9 +83,10 @@ impl Lowerer<'_> {
             (range, item, approx) = (own, RValue::Variable(counter), ApproxTy::INTEGER);
         } else {
             let iter = match stages.is_empty() {
-                true => self.indexed_iter(source, false, &mut out)?,
-                false => self.chain(source, false, &mut out)?,
+                true => self.indexed_iter(source, false, &mut out),
+                false => self.chain(source, false, &mut out),
             };
+            let iter = iter.map_err(|refusal| Refusal { is_in_iterator: true, ..refusal })?;
             counter = self.new_counter(&name, span);
             (item, approx) = self.nth(&iter.items, &Expr::Variable(counter));
             range = half_open(self.number(0), iter.length);
@@ -205,6 +214,9 @@ impl Lowerer<'_> {
             return Ok(Expr::Block(stmts, None));
         }
 
+        if let Some(fold) = self.tuple_fold(call, site.clone()) {
+            return fold.map(|own| self.tuple_of(own));
+        }
         let total = self.new_variable(&name, VariableKind::Local, method.span());
         let ty = self.region[total].ty;
         let result = self.new_type(format!("the `{name}`"));
@@ -283,8 +295,22 @@ impl Lowerer<'_> {
     }
 
     /// A `collect` whose `Vec` the PEs fill together.
-    fn collect_outside(&mut self, call: &ExprMethodCall) -> Result<Vec<Stmt>> {
+    fn collect_outside(
+        &mut self,
+        call: &ExprMethodCall,
+        expected: Option<&syn::Type>,
+    ) -> Result<Vec<Stmt>> {
         let ExprMethodCall { receiver, method, turbofish, .. } = call;
+        let written = turbofish.as_ref().and_then(first_type).or(expected);
+        if let Some(ty @ syn::Type::Path(path)) = written
+            && let Some(last) = path.path.segments.last()
+            && (self.approx_of_type(ty).is_foreign()
+                || ["Box", "Option", "Result", "String"].iter().any(|own| last.ident == own))
+        {
+            let refusal =
+                Refusal::new(format!("`collect` makes a `{}`, and not a `Vec`", last.ident));
+            return Err(Refusal { is_in_iterator: true, ..refusal });
+        }
         let path = AccessPath::new(code!(__collected), "collected".to_owned(), Origin::Fresh);
         let [item_type, vec, result] =
             ["an item", "the result of `collect`", "the result of `collect`"]

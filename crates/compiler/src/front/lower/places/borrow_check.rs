@@ -47,7 +47,9 @@ impl Lowerer<'_> {
                 CaptureKind::Array(id) => self.source.containers[id.0].is_among_written = true,
                 CaptureKind::Variable(id) => _ = self.source.among_written.insert(*id),
             }
-            for (base, is_deref) in &path.bases {
+            for (base, is_deref) in
+                &path.bases[..path.bases.len() - usize::from(path.is_of_library())]
+            {
                 let key = (quoted_whole(base), *is_deref);
                 if !probed.contains(&key) {
                     let ty = self.new_type(format!("`{}`", key.0));
@@ -172,6 +174,7 @@ impl Lowerer<'_> {
                 return Ok(());
             }
             let is_unchanged = match self.region[variable].kind {
+                VariableKind::Length { .. } if written.path.is_of_library() => !is_swapped,
                 VariableKind::Length { .. } => {
                     written.path.contains(other.path) && !(is_inside && is_swapped)
                 }

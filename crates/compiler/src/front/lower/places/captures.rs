@@ -14,7 +14,7 @@ use crate::front::syntax::{field_name, quoted_whole};
 use crate::ir::{
     Array, ArrayId, Expr, Number, Stmt, Token, TypeId, Usage, VariableId, VariableKind,
 };
-use crate::names::code;
+use crate::names::{code, elements_field};
 use crate::refusal::{Refusal, Result, refuse};
 
 /// A name from outside the region, followed by fields and dereferences.
@@ -91,9 +91,10 @@ impl AccessPath {
     pub(crate) fn push_field(&mut self, member: &syn::Member) {
         let base = self.tokens.clone();
         self.tokens = code!(#base.#member);
-        self.name += &format!(".{}", field_name(member));
         self.bases.push((base, false));
         self.members.push(member.clone());
+        let name = if self.is_of_library() { "as_slice()".to_owned() } else { field_name(member) };
+        self.name += &format!(".{name}");
     }
 
     /// The same part of `to` as this is of `from`.
@@ -117,6 +118,11 @@ impl AccessPath {
         matches!(self.origin, Origin::Binding(_))
             && !self.bases.is_empty()
             && !self.root.starts_with(char::is_uppercase)
+    }
+
+    /// Whether it is the [elements](elements_field) of a library's array, which a method lends.
+    pub(crate) fn is_of_library(&self) -> bool {
+        matches!(self.members.last(), Some(syn::Member::Named(name)) if [false, true].map(elements_field).contains(name))
     }
 
     pub(crate) fn contains(&self, other: &Self) -> bool {
@@ -170,7 +176,9 @@ impl Lowerer<'_> {
         &mut self,
         path: &AccessPath,
         call: TokenStream,
+        approx: &ApproxTy,
     ) -> Result<VariableId> {
+        let is_of_matrix = matches!(approx.pointee(), ApproxTy::Matrix(_));
         let spelling = quoted_whole(&call);
         if matches!(path.origin, Origin::Item { is_associated: true }) && path.root.starts_with('<')
         {
@@ -183,7 +191,7 @@ impl Lowerer<'_> {
         }
         let key = format!("{}.{spelling}", path.spelling());
         self.outer_variable(path, key, false, Some(Number::Integer), |this, name| {
-            Ok(VariableKind::Length { name, call: this.intern(&call) })
+            Ok(VariableKind::Length { name, call: this.intern(&call), is_of_matrix })
         })
     }
 
@@ -229,6 +237,7 @@ impl Lowerer<'_> {
         let token = self.intern(&path.tokens);
         if let (Origin::Binding(position), Some((_, false))) = (path.origin, path.bases.last())
             && path.has_address()
+            && !path.is_of_library()
         {
             let ty = self.new_type(format!("`{}`", path.name));
             self.hint_outer(ty, &path.tokens, true);

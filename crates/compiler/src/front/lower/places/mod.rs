@@ -215,7 +215,7 @@ impl Lowerer<'_> {
             && !matches!(self.approx(array).pointee(), ApproxTy::Named(named) if named.item.is_some() || self.scope.module.has_methods(&named.name))
             && let Some(path) = self.lvalue(array)?.path()
         {
-            let id = self.outer_length(path, size)?;
+            let id = self.outer_length(path, size, &ApproxTy::Unknown)?;
             return Ok(LValue::variable(id, Some(self.region[id].ty)));
         }
         match expr {
@@ -228,6 +228,10 @@ impl Lowerer<'_> {
 
             syn::Expr::Field(field) => {
                 check_attributes(&field.attrs)?;
+                // nalgebra's `x` is behind a `Deref`, and so is that of some of glam's vectors.
+                if self.may_keep_code() && *self.approx(&field.base).pointee() == ApproxTy::Other {
+                    refuse!("`{}` may not be a field", quoted(expr));
+                }
                 let mut lvalue = self.lvalue(&field.base)?;
                 let member = &field.member;
                 let name = format!(".{}", field_name(member));

@@ -119,14 +119,15 @@ impl Lowerer<'_> {
     }
 
     /// Analyses all the code at once, since each part may hand values to the others, and writes the guard.
-    pub(in crate::front::lower) fn guard_effects(&mut self) -> Result<()> {
+    pub(in crate::front::lower) fn guard_effects(&mut self) -> Result<Option<Summary>> {
         let inferred = std::mem::take(&mut self.inferred);
         if !inferred.has_code() && !inferred.is_probed {
-            return Ok(());
+            return Ok(None);
         }
         let named = inferred.named.iter().map(|own| own.to_string());
         let code = Vec::from_iter(inferred.code.iter().cloned().chain(named)).join("; ");
-        let test = match self.summarise(&code, inferred.known_types.clone(), true) {
+        let summary = self.summarise(&code, inferred.known_types.clone(), true);
+        let test = match summary.clone() {
             Some(Ok(summary)) => {
                 self.source.is_unsafe |= summary.is_unsafe;
                 let test = self.admits(&inferred, &code, &summary);
@@ -141,7 +142,7 @@ impl Lowerer<'_> {
         self.source.probes.extend(
             inferred.has_code().then(|| (code!(__are_types_plain()), complaint.to_owned())),
         );
-        Ok(())
+        Ok(summary.and_then(Result::ok))
     }
 
     fn admits(

@@ -8,6 +8,7 @@
 //! - A guard shows that their types are those that the analysis has allowed for.
 //! - rustc shows that it changes no operand that is taken to be only read: as a closure, it is `Fn`.
 
+mod admission;
 mod closures;
 mod effects;
 mod macros;
@@ -18,6 +19,7 @@ use proc_macro2::TokenStream;
 use quote::ToTokens;
 use syn::spanned::Spanned;
 
+pub(crate) use admission::{Admission, admit};
 pub(super) use effects::Inferred;
 
 use walk::Walker;

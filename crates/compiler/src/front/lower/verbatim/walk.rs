@@ -292,6 +292,7 @@ impl VisitMut for Walker<'_, '_> {
                     }
                     self.bind(&local.pat);
                 }
+                Stmt::Expr(Expr::Verbatim(tokens), _) if tokens.is_empty() => {}
                 Stmt::Expr(expr, _) => self.visit_expr_mut(expr),
                 Stmt::Macro(call) => {
                     let outcome = self.statement_macro(call);

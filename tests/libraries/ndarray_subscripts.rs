@@ -1,6 +1,4 @@
-//! ndarray's arrays and views.
-
-#![cfg(feature = "ndarray")]
+//! Loops with subscripts into ndarray's arrays and views.
 
 use ndarray::{
     Array0, Array1, Array2, ArrayRef2, ArrayViewMut1, ArrayViewMut2, Axis, CowArray, Ix1, Slice,
@@ -20,6 +18,13 @@ twins! {
         let (n, m) = a.dim();
         for i in 1..n - 1 { for j in 0..m { b[[i, j]] = a[[i + 1, j]]; } }
         for i in 0..b.shape()[0] { for j in 1..b.dim().1 { b[[i, j]] += b[[i, j - 1]]; } }
+    }
+
+    pub fn unchecked(a: &Array2<f64>, b: &mut Array2<f64>) {
+        for i in 1..a.nrows() { for j in 0..a.ncols() {
+            // SAFETY: the arrays have one shape.
+            unsafe { *b.uget_mut([i, j]) = a.uget((i - 1, j)) + *a.uget([i, j]) }
+        } }
     }
 
     pub fn number(mut a: ArrayViewMut2<'_, f64>) {
@@ -55,6 +60,7 @@ fn array(seed: u64) -> Array2<f64> {
 fn arrays_and_views() {
     in_parallel(|| {
         same!(array(2), |b| sizes(&array(1), b));
+        same!(array(2), |b| unchecked(&array(1), b));
         same!((array(2), Array1::from(noise(12, 3))), |(b, c)| laplacian(
             &array(1),
             b,
@@ -68,7 +74,7 @@ fn arrays_and_views() {
 #[test]
 fn what_a_region_cannot_borrow() {
     let expected = [
-        "number: sequential: `a` is an ndarray that is not in row-major order",
+        "number: 3 PEs",
         "clip: sequential: `a` shares its elements until one is written",
         "clip: 3 PEs",
         "spread: 3 PEs",

@@ -1,0 +1,14 @@
+//! `#[cenju::parallel]` on the types of other libraries. `parallel` could not hold these tests, since it forbids
+//! the `unsafe` in `s![]`.
+
+#![cfg(all(feature = "macros", feature = "ndarray", not(loom)))]
+
+#[macro_use]
+#[path = "../parallel/harness.rs"]
+#[expect(dead_code, unused_macros, reason = "the other tests use the rest")]
+mod harness;
+
+mod ndarray_operations;
+mod ndarray_subscripts;
+#[cfg(all(feature = "glam", feature = "nalgebra"))]
+mod vectors;
