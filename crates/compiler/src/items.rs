@@ -1,5 +1,6 @@
 //! Finds the functions under the attribute.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use proc_macro2::Span;
@@ -9,8 +10,8 @@ use syn::{Attribute, Block, Expr, ImplItem, Item, Signature};
 use crate::front::{ImplHeader, ModuleItems, Scope, is_attribute};
 use crate::options::Options;
 use crate::refusal::Refusal;
-use crate::regions;
 use crate::report::Function;
+use crate::{inline_hints, regions};
 
 /// The work of one attribute.
 pub(crate) struct Driver<'a> {
@@ -45,6 +46,9 @@ impl<'a> Driver<'a> {
             Item::Impl(_) | Item::Mod(syn::ItemMod { content: Some(_), .. }) => {
                 let visible = ModuleItems::of([&*item]);
                 self.members(item, &visible);
+                let divided = self.functions.iter().filter(|own| !own.regions.is_empty());
+                let divided = BTreeSet::from_iter(divided.map(|own| &*own.name));
+                inline_hints::add(item, |name| divided.contains(&*name.to_string()));
             }
             // A trait's method without a body.
             Item::Verbatim(_) => {}

@@ -16,6 +16,7 @@ mod exports;
 mod file;
 mod front;
 mod host;
+mod inline_hints;
 mod ir;
 mod items;
 mod math;

@@ -35,18 +35,21 @@ const STANDARD: [&str; 21] = [
     "std::hash::",
 ];
 
+/// Instantiations of one generic function, whose names need not be read again.
+const REMEMBERED: usize = 4;
+
 /// The types that one region's operands may be made of. A path that ends in `::` stands for a whole crate.
 pub struct Admitted {
     owned: &'static [&'static str],
     /// Only behind a shared reference.
     shared: &'static [&'static str],
-    /// The address of the latest name that has passed. No other data depends on it.
-    passed: AtomicUsize,
+    /// The addresses of names that have failed, and of those that have passed. No other data depends on them.
+    verdicts: [[AtomicUsize; REMEMBERED]; 2],
 }
 
 impl Admitted {
     pub const fn new(owned: &'static [&'static str], shared: &'static [&'static str]) -> Self {
-        Self { owned, shared, passed: AtomicUsize::new(0) }
+        Self { owned, shared, verdicts: [const { [const { AtomicUsize::new(0) }; REMEMBERED] }; 2] }
     }
 
     /// Each argument is a tuple of witnesses: of the operands that may be changed, of those that are
@@ -55,8 +58,15 @@ impl Admitted {
     pub fn __cenju_admits<Owned, Shared, Pure>(&self, _: Owned, _: Shared, _: Pure) -> bool {
         // The name of one tuple is never the start of another's, so equal addresses mean equal names.
         let key = type_name::<(Owned, Shared, Pure)>().as_ptr().addr();
-        self.passed.load(Relaxed) == key
-            || self.compare(key, [type_name::<Owned>(), type_name::<Shared>(), type_name::<Pure>()])
+        let has = |verdict: bool| {
+            self.verdicts[usize::from(verdict)].iter().any(|own| own.load(Relaxed) == key)
+        };
+        has(true)
+            || !has(false)
+                && self.compare(
+                    key,
+                    [type_name::<Owned>(), type_name::<Shared>(), type_name::<Pure>()],
+                )
     }
 
     #[cold]
@@ -64,9 +74,12 @@ impl Admitted {
         let pure = Vec::from_iter(words(pure));
         let passes = is_made_of(owned, &[self.owned, &pure])
             && is_made_of(shared, &[self.owned, self.shared, &pure]);
-        if passes {
-            self.passed.store(key, Relaxed);
-        }
+        let slots = &self.verdicts[usize::from(passes)];
+        slots
+            .iter()
+            .find(|own| own.load(Relaxed) == 0)
+            .unwrap_or(&slots[key % REMEMBERED])
+            .store(key, Relaxed);
         passes
     }
 }

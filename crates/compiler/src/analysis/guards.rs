@@ -252,11 +252,7 @@ impl Projection {
             }
             next.extend(last);
             // A bound that cancels outer counters too most likely comes from a test of the subscript itself.
-            if next.len() > MOST_ALTERNATIVES {
-                next.sort_by_key(|(least, _)| {
-                    least.symbols().filter(|own| own.is_counter()).count()
-                });
-            }
+            next.sort_by_key(|(least, _)| least.symbols().filter(|own| own.is_counter()).count());
             next.truncate(MOST_ALTERNATIVES);
             attempts = next;
         }

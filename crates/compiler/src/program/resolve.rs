@@ -236,11 +236,10 @@ impl Program {
     ) -> Vec<Meaning> {
         let found = self.resolve(module, &import.path, namespace);
         let [first, ..] = import.path[..] else { return found };
-        if !found.is_empty()
-            || !self
-                .resolve(module, &import.path[..1 + usize::from(first.is_empty())], Namespace::Type)
-                .is_empty()
-        {
+        // A name that a library's glob import may bring in is only a guess.
+        let is_sure = |all: &[Meaning]| all.iter().any(|own| !matches!(own, Meaning::Perhaps(_)));
+        let start = &import.path[..1 + usize::from(first.is_empty())];
+        if is_sure(&found) || is_sure(&self.resolve(module, start, Namespace::Type)) {
             return found;
         }
         // In the edition of 2015, the path of an import starts at the root.
@@ -250,9 +249,11 @@ impl Program {
             && !import.is_conditional
             && !libraries::is_in_prelude(name)
             && self.resolve(module, &from_root[..2], Namespace::Type).is_empty();
-        match is_missing {
+        match is_missing && found.is_empty() {
             true => vec![Meaning::Unknown(format!("the source of `{name}` was not found"))],
-            false => self.resolve(module, &from_root, namespace),
+            false => Some(self.resolve(module, &from_root, namespace))
+                .filter(|own| is_sure(own) || found.is_empty())
+                .unwrap_or(found),
         }
     }
 

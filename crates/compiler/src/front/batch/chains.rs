@@ -79,6 +79,7 @@ fn applied(call: &ExprMethodCall, receiver: TokenStream) -> TokenStream {
 impl Reader<'_> {
     pub(super) fn chain(&mut self, last: &ExprMethodCall) -> Option<Result<Batched>> {
         let (name, arguments) = (last.method.to_string(), Vec::from_iter(&last.args));
+        self.item = self.scope.items_of(Chain::of_items(&last.receiver).source);
         if name == "for_each"
             && let Some(batched @ Ok(_)) = self.each_item(last)
         {

@@ -19,6 +19,7 @@ impl Reader<'_> {
         let original = ExprForLoop { expr: syn::parse2(code!(__source)).ok()?, ..inner.clone() }
             .into_token_stream();
         let exits = Exits::of(&body.stmts);
+        self.item = self.scope.items_of(Chain::of_items(expr).source);
         let mut refusal = None;
         if !exits.any() && self.may_lend_items(expr, body) {
             let chain = Chain::of_items(expr);

@@ -68,7 +68,7 @@ pub(crate) fn batched(
     let is_fit = !scope.tracks_caller
         && !names_in(code.to_token_stream()).iter().any(|name| name == "await");
     is_fit.then_some(())?;
-    let mut reader = Reader { scope, options };
+    let mut reader = Reader { scope, options, item: ApproxTy::Unknown };
     match unbracketed(code) {
         Expr::ForLoop(inner) => reader.for_loop(inner),
         Expr::MethodCall(call) => reader.array_method(call).or_else(|| reader.chain(call)),
@@ -81,6 +81,8 @@ pub(crate) fn batched(
 struct Reader<'a> {
     scope: &'a mut Scope,
     options: &'a Options,
+    /// Of the source.
+    item: ApproxTy,
 }
 
 impl Reader<'_> {
@@ -98,7 +100,7 @@ impl Reader<'_> {
         else {
             refuse!("the loop is not understood");
         };
-        let admission = admit(&block, self.scope, self.options)?;
+        let admission = admit(&block, &self.item, self.scope, self.options)?;
         if matches!(way, Way::Ahead { taker: Taker::Search, .. }) && !admission.ends {
             refuse!("the loop may stop early, and a later iteration might never end");
         }

@@ -282,7 +282,7 @@ impl Scope {
     }
 
     /// Of `&list`, `list.iter_mut()` and the like.
-    fn items_of(&self, iterator: &Expr) -> ApproxTy {
+    pub(in crate::front) fn items_of(&self, iterator: &Expr) -> ApproxTy {
         let (list, is_mutable) = match unbracketed(iterator) {
             Expr::MethodCall(call) if call.method == "enumerate" => {
                 return ApproxTy::Tuple(vec![ApproxTy::INTEGER, self.items_of(&call.receiver)]);

@@ -440,8 +440,8 @@ impl Lowerer<'_> {
                 (reference(lvalue, *is_mutable), approx.borrowed(*is_mutable))
             }
             IterKind::Copied(inner) => match self.nth(inner, position) {
-                (RValue::Reference { lvalue, .. }, approx) => {
-                    (RValue::Copy(lvalue), approx.pointee().clone())
+                (RValue::Reference { lvalue, .. }, ApproxTy::Reference { target, .. }) => {
+                    (RValue::Copy(lvalue), *target)
                 }
                 // Its type will be wrong, and a probe will say so.
                 other => other,

@@ -7,7 +7,7 @@ use quote::ToTokens;
 
 use super::walk::Walker;
 use crate::front::lower::{Feedback, Guesses, Lowerer};
-use crate::front::resolve::Scope;
+use crate::front::resolve::{ApproxTy, Scope};
 use crate::front::syntax::quoted_whole;
 use crate::ir::{Number, TypeId, VariableKind};
 use crate::names::{code, witness};
@@ -27,8 +27,13 @@ pub(crate) struct Admission {
     pub(crate) may_round_differently: bool,
 }
 
-/// Refuses if `code` has effects, or seems to change what it captures.
-pub(crate) fn admit(code: &syn::Expr, scope: &Scope, options: &Options) -> Result<Admission> {
+/// Refuses if `code` has effects, or seems to change what it captures. It is given `item`s.
+pub(crate) fn admit(
+    code: &syn::Expr,
+    item: &ApproxTy,
+    scope: &Scope,
+    options: &Options,
+) -> Result<Admission> {
     let feedback = Feedback::default();
     let mut lowerer =
         Lowerer::new(scope, options, &feedback, Guesses { verbatim: true, ..Guesses::USUAL });
@@ -58,7 +63,8 @@ pub(crate) fn admit(code: &syn::Expr, scope: &Scope, options: &Options) -> Resul
     }
     let source = lowerer.new_type(String::new());
     lowerer.inferred.take(source, true);
-    let types = operands.iter().flat_map(|own| own.approx.items(false)).collect();
+    let types =
+        operands.iter().flat_map(|own| own.approx.items(false)).chain(item.items(true)).collect();
     let bound = code!(let __batch; let __start; let __list; let __shape; );
     let template = without_runtime(template.into_token_stream());
     lowerer.check_effects(&code!(#bound #template), types)?;
