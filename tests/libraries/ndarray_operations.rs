@@ -1,6 +1,6 @@
 //! ndarray's own loops and its arithmetic on whole arrays, in each version and for any layout.
 
-use ndarray::prelude::*;
+use ndarray::{Array1, Array2, Axis, Ix2, ShapeBuilder, s};
 use ndarray::{Zip, azip};
 
 use crate::harness::{in_parallel, noise, with_trace};

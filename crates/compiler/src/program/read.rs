@@ -430,8 +430,11 @@ impl Program {
                 return Some(());
             }
             "include" => {
-                let file =
-                    context.folders.of_file.join(self.string(Cursor(arguments), context.module)?);
+                let Some(name) = self.string(Cursor(arguments), context.module) else {
+                    // A tool is not told where a build script writes, and its verdicts run nothing.
+                    return self.dependencies.is_none().then_some(());
+                };
+                let file = context.folders.of_file.join(name);
                 let folder = file.parent()?.to_owned();
                 context.folders = Folders {
                     of_paths: folder.clone(),

@@ -69,7 +69,11 @@ impl Reader<'_> {
         let (first, rest) = producers.split_first()?;
         let start = if is_indexed { code!(indexed) } else { code!(from) };
         let whole = syn::parse2(code!(as name.span() => #zip::#start(#first) #(.and(#rest))*.for_each(|#(#patterns),*| #body))).ok()?;
-        self.array_method(&whole)
+        let mut batched = self.array_method(&whole)?;
+        // Otherwise the macro's import would be unused.
+        let used = code!(if false && __cenju::never() { #call; });
+        batched.iter_mut().for_each(|own| own.admission.definitions.extend(used.clone()));
+        Some(batched)
     }
 
     /// `Array::from_shape_fn`, whose elements can be computed ahead of it.

@@ -48,7 +48,7 @@ pub(crate) fn formula(expr: &Expr, scope: &Scope) -> Option<Formula> {
             if assignment_symbol(op).is_some() =>
         {
             let symbol: TokenStream = assignment_symbol(op)?.trim_end_matches('=').parse().ok()?;
-            (is_target(left, right) && is_arithmetic(&syn::parse2(symbol.clone()).ok()?))
+            (is_target(left, right) && is_fused(&syn::parse2(symbol.clone()).ok()?))
                 .then_some(())?;
             let (value, element) = builder.term(right);
             let name = Ident::new("__target", Span::mixed_site());
@@ -133,7 +133,7 @@ fn may_overlap(mut target: &Expr, value: TokenStream) -> bool {
         && !(has_only_fields && uses.all(is_other_field))
 }
 
-fn is_arithmetic(operator: &BinOp) -> bool {
+fn is_fused(operator: &BinOp) -> bool {
     matches!(operator, BinOp::Add(_) | BinOp::Sub(_) | BinOp::Mul(_) | BinOp::Div(_))
 }
 
@@ -169,7 +169,7 @@ impl Builder<'_> {
     fn operation(&mut self, expr: &Expr) -> Option<Term> {
         let bracketed = |tokens: TokenStream| code!(at expr.span() => (#tokens));
         let (original, element) = match expr {
-            Expr::Binary(syn::ExprBinary { left, op, right, .. }) if is_arithmetic(op) => {
+            Expr::Binary(syn::ExprBinary { left, op, right, .. }) if is_fused(op) => {
                 let [(left, one), (right, other)] = [self.term(left), self.term(right)];
                 (code!(#left #op #right), code!(#one #op #other))
             }
@@ -236,7 +236,7 @@ impl Builder<'_> {
             name @ Expr::Path(_) if matches!(self.scope.approx(name), ApproxTy::Number(_)) => {
                 self.operand(code!(&#name)).1
             }
-            Expr::Binary(syn::ExprBinary { left, op, right, .. }) if is_arithmetic(op) => {
+            Expr::Binary(syn::ExprBinary { left, op, right, .. }) if is_fused(op) => {
                 let (left, right) = (self.scalar(left, parameter)?, self.scalar(right, parameter)?);
                 code!((#left #op #right))
             }

@@ -39,7 +39,7 @@ impl Lowerer<'_> {
     }
 
     fn interior(&mut self, body: &[Stmt]) -> Option<Expr> {
-        let (own, nodes) = (self.loops.last()?.clone(), Stmt::descendants(body));
+        let own = self.loops.last()?.clone();
         let is_short = |inner: &Loop| inner.range.as_ref().and_then(magnitude).is_some();
         let loops = Vec::from_iter(body.iter().flat_map(|stmt| Node::Stmt(stmt).loops()));
         let is_fit = self.guesses.verbatim
@@ -47,9 +47,6 @@ impl Lowerer<'_> {
             && loops.iter().all(|inner| is_short(inner))
             && (1..=MOST_ACCESSES)
                 .contains(&body.iter().map(|stmt| Node::Stmt(stmt).accesses().len()).sum())
-            && !nodes.iter().any(|node| {
-                matches!(node, Node::Expr(Expr::Apply(Apply { form: Form::Opaque, .. })))
-            })
             && body.iter().all(|stmt| Node::Stmt(stmt).exits().is_empty());
         is_fit.then_some(())?;
         let offsets = BTreeMap::from_iter(

@@ -71,7 +71,13 @@ impl Lowerer<'_> {
         };
         self.check_operator(expr)?;
         self.demand_arithmetic(ty);
-        Ok((value, Some(ty)))
+        // Code that has been reread is kept only if it cannot panic, as arithmetic on floats cannot.
+        let is_float =
+            self.reread.is_some() && self.approx(expr) == ApproxTy::Number(Number::Float);
+        if is_float {
+            self.demand_class(ty, "Float", "is not a float");
+        }
+        Ok((value, (!is_float).then_some(ty)))
     }
 
     /// A type that is an integer if the value is. `None` if it is surely a float.

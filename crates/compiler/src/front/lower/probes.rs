@@ -95,9 +95,10 @@ impl Lowerer<'_> {
         code!(#test #(|| #ty.is_or_refers_to(__cenju::Type::<#pure_types>::UNKNOWN))*)
     }
 
-    pub(super) fn demand_complex(&mut self, ty: TypeId) {
-        let test = code!(#ty.is_among(&[__cenju::Class::Complex]));
-        self.demand(ty, "is not num-complex's", test);
+    /// `class` names a variant of the runtime's `Class`.
+    pub(super) fn demand_class(&mut self, ty: TypeId, class: &str, complaint: &str) {
+        let class = Ident::new(class, proc_macro2::Span::mixed_site());
+        self.demand(ty, complaint, code!(#ty.is_among(&[__cenju::Class::#class])));
     }
 
     pub(super) fn demand_container(&mut self, ty: TypeId) {

@@ -6,7 +6,7 @@ use super::approx_types::{ApproxTy, first_type, number_named};
 use super::module_items::ModuleItems;
 use super::numeric_methods::numeric_method;
 use super::sight::Instance;
-use crate::front::syntax::{quoted_whole, unbracketed, vec_items};
+use crate::front::syntax::{is_arithmetic, quoted_whole, unbracketed, vec_items};
 use crate::ir::Number;
 use crate::names::elements_field;
 
@@ -200,9 +200,4 @@ impl TypeEnv<'_> {
             name => numeric_method(name).and_then(|own| own.result(receiver.number())).into(),
         }
     }
-}
-
-fn is_arithmetic(operator: &syn::BinOp) -> bool {
-    use syn::BinOp::{Add, Div, Mul, Rem, Sub};
-    matches!(operator, Add(_) | Sub(_) | Mul(_) | Div(_) | Rem(_))
 }

@@ -205,3 +205,8 @@ pub(crate) fn tail_of(body: &Expr) -> &Expr {
         other => other,
     }
 }
+
+pub(crate) fn is_arithmetic(operator: &syn::BinOp) -> bool {
+    use syn::BinOp::{Add, Div, Mul, Rem, Sub};
+    matches!(operator, Add(_) | Sub(_) | Mul(_) | Div(_) | Rem(_))
+}

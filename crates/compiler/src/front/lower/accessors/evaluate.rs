@@ -1,6 +1,6 @@
 //! Evaluates an accessor's body symbolically, into one expression in the caller's terms.
 //!
-//! The body may have `let`s, assertions, branches, arithmetic on integers and calls of other accessors. It
+//! The body may have `let`s, assertions, branches, arithmetic on numbers and calls of other accessors. It
 //! changes nothing before its last statement, so an argument without effects can be spelt wherever it is used.
 
 use std::collections::BTreeMap;
@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use proc_macro2::Span;
 use quote::ToTokens;
 use syn::spanned::Spanned;
-use syn::{Block, Expr, FnArg, Member, Pat, Stmt, Type, UnOp};
+use syn::{Block, Expr, FnArg, Member, Pat, ReturnType, Stmt, Type, UnOp};
 
 use super::libraries;
 use super::lookup::{self, Accessor};
@@ -281,7 +281,7 @@ impl<'l, 'a> Evaluator<'l, 'a> {
         self.depth += 1;
         let result = self.block(&as_branches((**block).clone()), frame, computed);
         self.depth -= 1;
-        result
+        with_types(result?, if let ReturnType::Type(_, ty) = &sig.output { Some(ty) } else { None })
     }
 
     /// Whether evaluating it twice, or later, makes no difference.
@@ -303,15 +303,14 @@ impl<'l, 'a> Evaluator<'l, 'a> {
             Expr::Tuple(syn::ExprTuple { elems, .. })
             | Expr::Array(syn::ExprArray { elems, .. }) => all(&mut elems.iter()),
             Expr::Range(range) => all(&mut range.start.iter().chain(&range.end).map(Box::as_ref)),
-            Expr::Index(index) => {
-                !self.lowerer.approx(&index.expr).is_foreign()
-                    && all(&mut [&*index.expr, &index.index].into_iter())
+            Expr::Index(index) if !self.lowerer.approx(&index.expr).is_foreign() => {
+                all(&mut [&*index.expr, &index.index].into_iter())
             }
             Expr::MethodCall(call) if !self.lowerer.approx(&call.receiver).is_foreign() => {
                 (call.method == "len" || numeric_method(&call.method.to_string()).is_some())
                     && all(&mut [&*call.receiver].into_iter().chain(&call.args))
             }
-            Expr::MethodCall(_) | Expr::Call(_) => {
+            Expr::Index(_) | Expr::MethodCall(_) | Expr::Call(_) => {
                 let mut inner =
                     Evaluator { depth: self.depth + 1, ..Evaluator::new(self.lowerer, false) };
                 inner
@@ -349,7 +348,7 @@ impl<'l, 'a> Evaluator<'l, 'a> {
                 ident,
                 ..
             }) => {
-                let value = with_types(value, ty);
+                let value = with_types(value, ty)?;
                 let parts = match unbracketed(&value) {
                     Expr::Tuple(syn::ExprTuple { elems, .. })
                     | Expr::Array(syn::ExprArray { elems, .. }) => elems.iter().cloned().collect(),
@@ -616,6 +615,12 @@ impl<'l, 'a> Evaluator<'l, 'a> {
                     _ if is_list && READING.iter().chain(&WRITING).any(|own| *own == name) => {
                         rebuilt
                     }
+                    _ if approx == ApproxTy::Number(Number::Float)
+                        && numeric_method(&name).is_some()
+                        && name != "powf" =>
+                    {
+                        rebuilt
+                    }
                     _ if is_integer(self, &receiver)
                         && numeric_method(&name).is_some_and(|own| own.is_of_integers()) =>
                     {
@@ -675,7 +680,7 @@ impl<'l, 'a> Evaluator<'l, 'a> {
             self.expr(expr, &Frame { instance, values: BTreeMap::new(), is_of_row: false }, false);
         self.depth -= 1;
         let ty = syn::parse2(respanned(ty.to_token_stream(), self.span)).ok()?;
-        Some(bracketed(with_types(value?, Some(&ty))))
+        with_types(value?, Some(&ty)).map(bracketed)
     }
 
     fn field(&self, base: Expr, member: &Member, frame: &Frame<'_>) -> Option<Expr> {

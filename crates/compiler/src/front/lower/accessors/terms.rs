@@ -1,12 +1,12 @@
 //! The algebra of the expressions that accessors expand to.
 
 use proc_macro2::{Span, TokenStream, TokenTree};
-use quote::ToTokens;
+
 use syn::visit::{self, Visit};
-use syn::{BinOp, Block, Expr, Member, Stmt, Type, UnOp};
+use syn::{BinOp, Block, Expr, Lit, Member, Stmt, Type, UnOp};
 
 use crate::front::resolve::number_named;
-use crate::front::syntax::{base_of, names_in, quoted_whole, unbracketed};
+use crate::front::syntax::{base_of, is_arithmetic, quoted_whole, unbracketed};
 use crate::names::code;
 
 /// Fit to be an operand.
@@ -138,22 +138,66 @@ pub(super) fn is_element(place: &Expr) -> bool {
     }
 }
 
-/// Gives a value that is made of literals alone the type of its parameter.
-pub(super) fn with_types(mut value: Expr, ty: Option<&Type>) -> Expr {
+/// Gives a value that is made of literals alone the type that it is declared with. `None` if that is needed, and is
+/// not known.
+pub(super) fn with_types(mut value: Expr, ty: Option<&Type>) -> Option<Expr> {
     if let Expr::Tuple(syn::ExprTuple { elems, .. }) | Expr::Array(syn::ExprArray { elems, .. }) =
         &mut value
     {
-        elems
-            .iter_mut()
-            .enumerate()
-            .for_each(|(place, part)| *part = with_types(part.clone(), part_type(ty, place)));
-    } else if let Some(ty) =
-        ty.and_then(primitive).filter(|_| names_in(value.to_token_stream()).is_empty())
-    {
-        let literals = bracketed(value);
-        return syn::parse_quote_spanned!(Span::mixed_site()=> (#literals as #ty));
+        for (place, part) in elems.iter_mut().enumerate() {
+            *part = with_types(part.clone(), part_type(ty, place))?;
+        }
+        return Some(value);
     }
-    value
+    let literals = untyped_literals(&mut value).unwrap_or_default();
+    // One small integer means the same in every type.
+    let is_harmless = matches!(&literals[..], [] | [Lit::Int(_)]);
+    let Some(ty) = ty.and_then(primitive).map(quoted_whole) else {
+        return is_harmless.then_some(value);
+    };
+    for literal in literals {
+        let (spelt, span) = (quoted_whole(&*literal), literal.span());
+        *literal =
+            syn::parse_str(&format!("{spelt}{}{ty}", if spelt.ends_with('.') { "0" } else { "" }))
+                .ok()?;
+        literal.set_span(span);
+    }
+    Some(value)
+}
+
+/// The literals that have the value's own type, if nothing in it says what that is.
+fn untyped_literals(value: &mut Expr) -> Option<Vec<&mut Lit>> {
+    fn of_block(block: &mut Block) -> Option<Vec<&mut Lit>> {
+        if let Stmt::Expr(tail, None) = block.stmts.last_mut()? {
+            untyped_literals(tail)
+        } else {
+            None
+        }
+    }
+    let both = |mut one: Vec<_>, other| {
+        one.extend::<Vec<_>>(other);
+        Some(one)
+    };
+    match value {
+        Expr::Lit(syn::ExprLit { lit: literal @ (Lit::Int(_) | Lit::Float(_)), .. }) => {
+            literal.suffix().is_empty().then(|| vec![literal])
+        }
+        Expr::Paren(syn::ExprParen { expr, .. })
+        | Expr::Group(syn::ExprGroup { expr, .. })
+        | Expr::Unary(syn::ExprUnary { expr, .. })
+        | Expr::Binary(syn::ExprBinary { left: expr, op: BinOp::Shl(_) | BinOp::Shr(_), .. }) => {
+            untyped_literals(expr)
+        }
+        Expr::Binary(syn::ExprBinary { left, op, right, .. }) if is_arithmetic(op) => {
+            both(untyped_literals(left)?, untyped_literals(right)?)
+        }
+        Expr::Block(inner) => of_block(&mut inner.block),
+        Expr::If(branch) => both(
+            of_block(&mut branch.then_branch)?,
+            untyped_literals(&mut branch.else_branch.as_mut()?.1)?,
+        ),
+        _ => None,
+    }
 }
 
 pub(super) fn part_type(ty: Option<&Type>, place: usize) -> Option<&Type> {

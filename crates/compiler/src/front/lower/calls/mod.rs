@@ -129,7 +129,7 @@ impl Lowerer<'_> {
                     Form::Method("new", if *name == "new" { Speed::Quick } else { Speed::Call });
                 let value = self.apply(form, code!(#callee(#(#holes),*)), operands);
                 let ty = self.type_for(callee);
-                self.demand_complex(ty);
+                self.demand_class(ty, "Complex", "is not num-complex's");
                 Ok(self.source.typed(value, ty))
             }
             ([_, name], [], _)
