@@ -30,11 +30,12 @@ fn main() -> std::io::Result<()> {
         std::fs::write(Path::new(&folder).join(format!("{name}.rs")), module)?;
     }
     println!("cargo::rerun-if-changed=programs");
+    println!("cargo::rerun-if-changed=../examples/gray_scott");
     let mut plain = String::new();
     for entry in std::fs::read_dir("programs")? {
         let entry = entry?;
         if entry.path().is_dir() {
-            let items = without_attributes(&entry.path(), "mod")?;
+            let items = without_attributes(&entry.path().join("mod.rs"))?;
             plain += &format!("pub mod {} {{\n{items}}}\n", entry.file_name().display());
         }
     }
@@ -42,11 +43,17 @@ fn main() -> std::io::Result<()> {
 }
 
 /// The text of a program's file, with the modules that it declares inline.
-fn without_attributes(program: &Path, file: &str) -> std::io::Result<String> {
-    let mut items = String::new();
-    for line in std::fs::read_to_string(program.join(format!("{file}.rs")))?.lines() {
-        if let Some(name) = line.strip_prefix("pub mod ").and_then(|rest| rest.strip_suffix(';')) {
-            items += &format!("pub mod {name} {{\n{}}}\n", without_attributes(program, name)?);
+fn without_attributes(file: &Path) -> std::io::Result<String> {
+    let (text, mut items, mut path) = (std::fs::read_to_string(file)?, String::new(), None);
+    for line in text.lines() {
+        if let Some(rest) = line.strip_prefix("#[path = \"") {
+            path = rest.strip_suffix("\"]");
+        } else if let Some(name) =
+            line.strip_prefix("pub mod ").and_then(|rest| rest.strip_suffix(';'))
+        {
+            let inner =
+                file.with_file_name("").join(path.take().unwrap_or(name)).with_extension("rs");
+            items += &format!("pub mod {name} {{\n{}}}\n", without_attributes(&inner)?);
         } else if !line.trim_start().starts_with("#[cenju::parallel") {
             items.extend([line, "\n"]);
         }

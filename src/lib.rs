@@ -80,8 +80,8 @@ pub use cenju_macros::sequential;
 
 /// Says that a struct with an `Index` of its own keeps its elements in one slice.
 ///
-/// `elements` names the slice, and `shape` its extents, outermost first. That does not show what the
-/// `Index` computes, so loops through it [run as written](macro@parallel#other-containers).
+/// `elements` names the slice, and `shape` its extents, outermost first. It is not needed, since
+/// the attribute [reads the `Index` itself](macro@parallel#your-own-containers).
 ///
 /// ```
 /// #[derive(cenju::Array)]

@@ -17,16 +17,24 @@ const KERNEL: &str = "
 
 /// Builds a workspace, whose members are each a name, the rest of a manifest and a source. Runs the
 /// first member, and returns all that cargo and it wrote to standard error. `CENJU` is this crate.
+/// In a source, a line `//// FILE` begins another file.
 fn run(name: &str, settings: &str, members: &[(&str, &str, &str)]) -> String {
     let (root, temporary) = (env!("CARGO_MANIFEST_DIR"), Path::new(env!("CARGO_TARGET_TMPDIR")));
     let folder = temporary.join("builds").join(name);
     for (place, (name, manifest, source)) in members.iter().enumerate() {
-        let (member, file) = (folder.join(name), if place == 0 { "main.rs" } else { "lib.rs" });
-        fs::create_dir_all(member.join("src")).unwrap();
+        let (member, root_file) =
+            (folder.join(name), if place == 0 { "main.rs" } else { "lib.rs" });
+        for part in format!("{root_file}\n{source}").split("//// ") {
+            let (file, text) = part.split_once('\n').unwrap();
+            let file = member.join("src").join(file);
+            fs::create_dir_all(file.parent().unwrap()).unwrap();
+            if fs::read_to_string(&file).ok().as_deref() != Some(text) {
+                fs::write(file, text).unwrap();
+            }
+        }
         let manifest = manifest.replace("CENJU", &format!("{root:?}"));
         fs::write(member.join("Cargo.toml"), format!("package.name = {name:?}\n{manifest}"))
             .unwrap();
-        fs::write(member.join("src").join(file), source).unwrap();
     }
     let names = Vec::from_iter(members.iter().map(|member| member.0));
     let workspace = format!("workspace = {{ members = {names:?}, resolver = '3' }}\n{settings}");
@@ -83,8 +91,10 @@ fn any_name_any_edition_and_a_librarys_own_overflow_checks() {
 #[test]
 fn warnings_are_shown_and_break_no_build() {
     let manifest = "package.edition = '2024'\ndependencies.cenju.path = CENJU";
-    let source = include_str!("builds/warnings.rs");
-    let shown = run("warnings", "", &[("warned", manifest, source)]);
+    let many = |call: &regex_lite::Captures<'_>| format!("{};", &call[1]).repeat(2001);
+    let call = regex_lite::Regex::new(r"many!\((.*)\);").unwrap();
+    let source = call.replace_all(include_str!("builds/warnings.rs"), many);
+    let shown = run("warnings", "", &[("warned", manifest, &source)]);
     assert_eq!(shown, include_str!("builds/warnings.stderr"));
 }
 
@@ -127,4 +137,60 @@ fn a_panic_that_aborts_is_the_earliest() {
     let counts = ["allocate: 3 PEs", "assertion failed", "memory allocation of"]
         .map(|text| shown.matches(text).count());
     assert_eq!(counts, [2, 1, 1], "{shown}");
+}
+
+/// How each function of `source` has run, and the rest of the output.
+fn outcomes(name: &str, edition: u32, source: &str, library: &str) -> Vec<String> {
+    let edition = format!("package.edition = '{edition}'");
+    let manifest = format!(
+        "{edition}\nfeatures.absent = []\ndependencies.cenju.path = CENJU\ndependencies.physics.path = '../physics'"
+    );
+    let shown = run(name, "", &[(name, &manifest, source), ("physics", &edition, library)]);
+    let outcome = |line: &str| {
+        let line = line.trim_start_matches("cenju: ");
+        line.split_once(": sequential")
+            .map_or(line.to_owned(), |(name, _)| format!("{name}: sequential"))
+    };
+    let mut lines = Vec::from_iter(shown.lines().map(outcome));
+    lines.dedup();
+    lines
+}
+
+#[test]
+fn helpers_are_found_as_rustc_finds_them() {
+    let source = include_str!("builds/modules.in");
+    let library = "pub fn drag(x: f64) -> f64 { x.exp() }";
+    let expected = [
+        "by_path: 3 PEs",
+        "included: 3 PEs",
+        "exported: 3 PEs",
+        "configured: sequential",
+        "noisy",
+        "dependency: 3 PEs",
+    ];
+    assert_eq!(outcomes("modules", 2024, source, library), expected);
+    // Each edit is to a file that has no attribute.
+    let edited = outcomes(
+        "modules",
+        2024,
+        &source.replace("x.sin()", "{ eprintln!(\"sine\"); x }"),
+        library,
+    );
+    assert_eq!(edited, [&["by_path: sequential", "sine"], &expected[1..]].concat());
+    let edited =
+        outcomes("modules", 2024, source, &library.replace("x.exp()", "eprintln!(\"drag\"); x"));
+    assert_eq!(edited, [&expected[..5], &["dependency: sequential", "drag"]].concat());
+}
+
+#[test]
+fn the_oldest_edition_imports_from_the_root() {
+    let source = "extern crate cenju; mod log; mod solver;
+        fn main() { solver::run(&mut [1.0; 30]) }
+        //// log.rs
+        pub fn noted(x: f64) -> f64 { eprintln!(\"noted\"); x }
+        //// solver.rs
+        use std::f64::consts::*; use log::noted;
+        #[cenju::parallel(quiet)]
+        pub fn run(a: &mut [f64]) { for x in a.iter_mut() { *x = noted(*x * PI); } }";
+    assert_eq!(outcomes("imports", 2015, source, ""), ["run: sequential", "noted"]);
 }

@@ -38,14 +38,14 @@ fn past_a_limit(a: &mut [i32]) {
         a[i] = 0;
     }
     for i in 0..a.len() {
-        a[i] = !!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!1;
+        many!(a[i] += 1);
     }
 }
 
 #[cenju::parallel]
 fn past_a_limit_around_a_parallel_loop(rows: &mut [Vec<i32>]) {
     for i in 0..rows.len() {
-        rows[i][0] = !!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!!1;
+        many!(rows[i][0] += 1);
         for j in 1..100 {
             rows[i][j] = 0;
         }

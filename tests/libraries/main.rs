@@ -2,6 +2,11 @@
 //! the `unsafe` in `s![]`.
 
 #![cfg(all(feature = "macros", feature = "ndarray", not(loom)))]
+#![expect(clippy::needless_range_loop, reason = "the subject is indexed loops")]
+#![expect(
+    clippy::reversed_empty_ranges,
+    reason = "in `s![]`, a negative index counts from the end"
+)]
 
 #[macro_use]
 #[path = "../parallel/harness.rs"]

@@ -3,7 +3,8 @@
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use cenju::__private::{
-    Int, IntegerSums, Task, Throttle, Type, Work, Worker, report_if_earliest, run_catching, run_on,
+    Int, IntegerSums, Shares, Task, Throttle, Type, Work, Worker, report_if_earliest, run_catching,
+    run_on,
 };
 use cenju::{ErrorKind, Machine};
 
@@ -373,4 +374,31 @@ fn an_absent_neighbour_is_a_deadlock() {
         let error = run_on(machine, body).unwrap_err();
         assert!(error.to_string().contains("PE 1 waits for PE 0 in `meet_neighbours`"), "{error}");
     });
+}
+
+#[test]
+fn each_batch_is_taken_once() {
+    for (count, batches) in [(2, 3), (3, 2)] {
+        model(pes(count), 2, move |machine| {
+            let (shares, cells) = (Shares::new(batches, count), Plain::several(batches));
+            let batch = |number: usize| cells[number].set(cells[number].get() + 1);
+            run_on(machine, |worker| shares.work(worker, &batch).unwrap()).unwrap();
+            assert!(cells.iter().all(|cell| cell.get() == 1));
+        });
+    }
+}
+
+#[test]
+fn the_batches_before_a_panic_finish() {
+    for culprits in [[1, 2], [2, 3], [3, 3]] {
+        model(pes(2), 1, move |machine| {
+            let (shares, cells) = (Shares::new(4, 2), Plain::several(4));
+            let batch = |number: usize| match culprits.contains(&number) {
+                true => resume_unwind(Box::new(number)),
+                false => cells[number].set(1),
+            };
+            assert_eq!(panic_of(machine, |worker| _ = shares.work(worker, &batch)), culprits[0]);
+            assert!(cells[..culprits[0]].iter().all(|cell| cell.get() == 1));
+        });
+    }
 }

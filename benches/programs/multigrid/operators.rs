@@ -75,7 +75,7 @@ pub fn prolong(coarse: &Grid, fine: &mut Grid) {
     }
 }
 
-#[cenju::parallel]
+#[cenju::parallel(quiet)]
 pub fn norm(r: &Grid) -> f64 {
     r.as_slice().iter().map(|x| x * x).sum::<f64>().sqrt() * r.spacing()
 }

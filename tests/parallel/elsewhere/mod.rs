@@ -2,6 +2,7 @@
 
 mod geometry;
 mod grids;
+mod helpers;
 mod noisy;
 
 use geometry::{Potential, Shape, Vec3, Well, fibonacci, mix};

@@ -103,7 +103,7 @@ impl Program {
         meanings.map(definition).collect()
     }
 
-    fn intern(&mut self, name: &str) -> &'static str {
+    pub(super) fn intern(&mut self, name: &str) -> &'static str {
         let known = self.names.get(name).copied().unwrap_or_else(|| name.to_owned().leak());
         self.names.insert(known);
         known
@@ -338,7 +338,7 @@ impl Program {
                         token.text,
                         "as" | "else" | "false" | "if" | "mut" | "true" | "unsafe"
                     );
-            (!declares && !(after == "!" && libraries::is_standard_macro(token.text)))
+            (!(declares || after == "!" && libraries::is_standard_macro(token.text)))
                 .then_some(())?;
             free_names.extend(
                 (token.kind == Kind::Word

@@ -3,7 +3,7 @@
 //! It is indexed once in each process, from tokens alone. A dependency is read when a name leads into it.
 //! Whatever could not be read is a *gap*, and every answer that a gap could change is "unknown".
 //! Each module here imports only from those before it: `lexer`, `cursor`, `macros`, `attributes`, `items`,
-//! `files`, `libraries`, `read`, `resolve`, `impls`, `effects`, `lookup`.
+//! `files`, `libraries`, `read`, `resolve`, `impls`, `effects`, `lookup`, `transplant`.
 
 mod attributes;
 mod cursor;
@@ -17,6 +17,7 @@ mod lookup;
 mod macros;
 mod read;
 mod resolve;
+mod transplant;
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Index;

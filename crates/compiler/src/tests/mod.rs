@@ -1,5 +1,6 @@
 mod architecture;
 mod decomposition;
+mod editors;
 #[expect(dead_code, reason = "`tests/compiled` uses the rest")]
 mod generator;
 mod nests;

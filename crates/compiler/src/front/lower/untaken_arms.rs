@@ -118,10 +118,12 @@ impl Lowerer<'_> {
 
         impl Visit<'_> for Search<'_> {
             fn visit_expr(&mut self, expr: &syn::Expr) {
-                use syn::Expr::{Await, Break, Continue, Path, Return, Try};
+                use syn::Expr::{Await, Break, Continue, MethodCall, Path, Return, Try};
                 self.is_portable &= match expr {
                     Return(_) | Try(_) | Await(_) | Break(_) | Continue(_) => false,
                     Path(path) => self.lowerer.resolve(path).is_ok(),
+                    // It may be that of a trait which is imported only in the callee's module.
+                    MethodCall(_) => self.lowerer.frame.reread.is_none(),
                     _ => true,
                 };
                 visit::visit_expr(self, expr);

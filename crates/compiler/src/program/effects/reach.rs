@@ -1,5 +1,6 @@
 //! The fixed point of the analysis: the types that may have values, and the items that may run.
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -401,8 +402,8 @@ impl<'a> Analysis<'a> {
     }
 
     fn reach(&mut self, id: ItemId, cause: Cause) -> Result<(), Effect> {
-        if !self.state.causes.contains_key(&id) {
-            self.state.causes.insert(id, cause);
+        if let Entry::Vacant(entry) = self.state.causes.entry(id) {
+            entry.insert(cause);
             self.state.unscanned.push(id);
         }
         match self.state.causes.len() > MOST_ITEMS {
@@ -703,7 +704,11 @@ fn is_operator(name: &str) -> bool {
 }
 
 impl Program {
-    pub(super) fn mentions(&mut self, tokens: Tokens, module: ModuleId) -> Arc<[Mention]> {
+    pub(in crate::program) fn mentions(
+        &mut self,
+        tokens: Tokens,
+        module: ModuleId,
+    ) -> Arc<[Mention]> {
         let key = (tokens.as_ptr().addr(), tokens.len());
         if !self.mentions.contains_key(&key) {
             self.mentions.insert(key, mentions(tokens, self.settings(module)).into());

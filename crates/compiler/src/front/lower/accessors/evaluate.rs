@@ -286,8 +286,8 @@ impl<'l, 'a> Evaluator<'l, 'a> {
 
     /// Whether evaluating it twice, or later, makes no difference.
     fn is_simple(&self, value: &Expr) -> bool {
-        let all = |parts: &mut dyn Iterator<Item = &Expr>| {
-            parts.map(|part| self.is_simple(part)).all(|own| own)
+        let all = |mut parts: &mut dyn Iterator<Item = &Expr>| {
+            (&mut parts).all(|own| self.is_simple(own))
         };
         match unbracketed(value) {
             Expr::Lit(_) | Expr::Path(_) => true,

@@ -1,13 +1,16 @@
 //! Calls of functions that are not under the attribute, and that are given a whole array to change.
 //!
 //! Any other call can stay as it is written. For these, only the callee's body shows which elements it uses.
-//! That is read from the callee's file, if its names mean there what they mean in the caller.
+//! That is read from the callee's file, if the caller can name all that it names.
 
+use std::collections::BTreeSet;
+
+use proc_macro2::TokenStream;
 use syn::{ExprCall, ExprMethodCall, Item, Path};
 
 use crate::front::lower::Lowerer;
 use crate::front::resolve::{Function, ImplHeader, Instance};
-use crate::front::syntax::quoted;
+use crate::front::syntax::{parse_item, quoted};
 use crate::ir::{Expr, Reread, RereadId};
 use crate::names::code;
 use crate::refusal::Result;
@@ -18,12 +21,16 @@ impl Lowerer<'_> {
         self.guesses.verbatim.then_some(())?;
         let instance = self.sight().value(path, &Instance::within(self.own_type()))?;
         let takes_array = call.args.iter().any(|own| self.is_given_whole(own));
-        let function =
-            self.reread_function(&instance).filter(|_| takes_array || self.reread.is_some());
-        (takes_array || function.is_some()).then_some(())?;
-        let arguments = call.args.iter().flat_map(|own| self.approx(own).items(true)).collect();
-        Some(self.check_effects(&code!(#path()), arguments).and_then(|()| {
-            let lowered = self.pure_call(call, function.as_ref())?;
+        (takes_array || self.reread.is_some()).then_some(())?;
+        let function = self.reread_function(&instance);
+        let arguments: BTreeSet<_> =
+            call.args.iter().flat_map(|own| self.approx(own).items(true)).collect();
+        // Lowering its body may show that the effect is in an arm which is not taken.
+        let effect = self.check_effects(&code!(#path()), arguments.clone()).err();
+        Some(self.check_effects(&TokenStream::new(), arguments).and_then(|()| {
+            let lowered = self
+                .pure_call(call, function.as_ref(), effect.clone())
+                .map_err(|own| effect.unwrap_or(own))?;
             let is_plain = instance.item.is_some_and(|id| {
                 self.sight().ask(|program| !program.tracks_caller(id)) == Some(true)
             });
@@ -38,13 +45,14 @@ impl Lowerer<'_> {
         let instance = sight
             .method(&receiver, &call.method.to_string())
             .filter(|_| self.guesses.verbatim && !self.loops.is_empty())?;
-        let function =
-            self.reread_function(&instance).filter(|own| own.signature.receiver().is_some())?;
+
         let is_needed = self.is_given_whole(&call.receiver)
             && sight
                 .ask(|program| program.changes_receiver(instance.item?).then_some(()))?
                 .is_some();
         (is_needed || call.args.iter().any(|own| self.is_given_whole(own))).then_some(())?;
+        let function =
+            self.reread_function(&instance).filter(|own| own.signature.receiver().is_some())?;
         Some(self.check_method_lookup(call, &function).and_then(|()| {
             self.inline(&function, Some(&call.receiver), &Vec::from_iter(&call.args))
         }))
@@ -52,9 +60,9 @@ impl Lowerer<'_> {
 
     fn reread_function(&self, instance: &Instance) -> Option<Function> {
         let (sight, id) = (self.sight(), instance.item?);
-        let parent = sight.ask_here(|program, here| {
-            (program.is_function(id) && program.is_certain(id) && program.share_a_module(id, here))
-                .then(|| program.parent(id))
+        let (parent, text) = sight.ask_here(|program, here| {
+            (program.is_function(id) && program.is_certain(id)).then_some(())?;
+            Some((program.parent(id), program.transplanted(id, here)?))
         })??;
         let owner = match parent.map(|own| sight.parsed(own, false)) {
             None => None,
@@ -63,8 +71,8 @@ impl Lowerer<'_> {
                 _ => return None,
             },
         };
-        let Item::Fn(function) = &*sight.parsed(id, true)? else { return None };
-        Some(Function::reread(function, owner))
+        let Item::Fn(function) = parse_item(text.parse().ok()?).ok()? else { return None };
+        Some(Function::reread(&function, owner))
     }
 
     /// Starts the record of a function that is inlined from its file.

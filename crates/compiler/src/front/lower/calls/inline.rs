@@ -10,6 +10,7 @@ use crate::front::lower::names::Frame;
 use crate::front::lower::patterns::RValue;
 use crate::front::lower::{DEEPEST_CALL, Lowerer, check_limit};
 use crate::front::resolve::{ApproxTy, Function, ImplHeader};
+use crate::front::syntax::as_name;
 use crate::front::syntax::{
     check_attributes, names_in, quoted_whole, split_tail, split_type, unbracketed, without_returns,
 };
@@ -123,6 +124,13 @@ impl Lowerer<'_> {
                 }
             });
         }
+        for ((pattern, ty), argument) in
+            parameters.iter_mut().zip(&mut arguments).filter(|_| function.is_reread)
+        {
+            if let Some(array) = self.as_array(argument, pattern, &function.body) {
+                (*argument, *ty) = (array, None);
+            }
+        }
         let result = match &function.signature.output {
             ReturnType::Type(_, ty) if !matches!(**ty, Type::Never(_)) => {
                 renamer.parameter(quote::quote!(_: #ty))?.1
@@ -151,6 +159,49 @@ impl Lowerer<'_> {
         };
         let (body, has_value) = (without_returns(body, result.as_ref()), result.is_some());
         self.expand(Callee { parameters, has_value, result, body, frame }, &arguments, None)
+    }
+
+    /// `&a[i]` for `&a[i][..]`, if `body` only takes elements of its parameter. The length of an array is in its
+    /// type, and shows that those subscripts cannot panic.
+    fn as_array(
+        &self,
+        argument: &syn::Expr,
+        parameter: &Pat,
+        body: &syn::Block,
+    ) -> Option<syn::Expr> {
+        struct Uses<'n>(&'n Ident, usize);
+        impl Visit<'_> for Uses<'_> {
+            fn visit_expr_index(&mut self, index: &syn::ExprIndex) {
+                let is_element = !quoted_whole(&index.index).contains("..");
+                self.1 += usize::from(is_element && as_name(&index.expr) == Some(self.0));
+                syn::visit::visit_expr_index(self, index);
+            }
+        }
+        let (syn::Expr::Reference(reference), Pat::Ident(name)) =
+            (unbracketed(argument), parameter)
+        else {
+            return None;
+        };
+        let syn::Expr::Index(syn::ExprIndex { expr: array, index, .. }) =
+            unbracketed(&reference.expr)
+        else {
+            return None;
+        };
+        let mut uses = Uses(&name.ident, 0);
+        uses.visit_block(body);
+        let is_fit = quoted_whole(index) == ".."
+            && matches!(
+                (unbracketed(array), self.approx(array)),
+                (syn::Expr::Index(_), ApproxTy::List(_))
+            )
+            && uses.1
+                == names_in(body.to_token_stream())
+                    .iter()
+                    .filter(|own| **own == name.ident)
+                    .count();
+        is_fit.then(|| {
+            syn::Expr::Reference(syn::ExprReference { expr: array.clone(), ..reference.clone() })
+        })
     }
 
     /// The closure saw `declarations` of the region's, and `bindings` of the function's.

@@ -86,7 +86,7 @@ impl Lowerer<'_> {
             || matches!(segments[..], [.., owner, _] if self.options.pure_types.iter().any(|ty| quoted_whole(ty).split('<').next() == Some(owner)));
         let function = scope.module.function(path, self.owner()).filter(|_| callee.qself.is_none());
         match (&segments[..], &arguments[..], function) {
-            _ if is_pure => self.pure_call(call, function),
+            _ if is_pure => self.pure_call(call, function, None),
             (.., Some(function)) => self.inline(function, None, &arguments),
             _ if path.is_ident("Some") || scope.module.is_constructor(path) => {
                 let value = self.list(arguments, |holes| code!(#callee(#holes)))?;

@@ -9,7 +9,7 @@ use crate::front::resolve::{ApproxTy, Function, used_subscripts};
 use crate::front::syntax::{called, is_place, quoted, quoted_whole, unbracketed};
 use crate::ir::{Expr, Form, Node, Stmt, TypeId};
 use crate::names::code;
-use crate::refusal::Result;
+use crate::refusal::{Refusal, Result};
 
 /// What is done with the body of a `pure` function that may change a whole array. Each is tried in
 /// turn.
@@ -31,11 +31,12 @@ struct WholeArray<'e> {
 }
 
 impl Lowerer<'_> {
-    /// `function` is the callee's source, if that is in sight.
+    /// `function` is the callee's source, if that is in sight. With an `effect`, that source must be lowered.
     pub(crate) fn pure_call(
         &mut self,
         call: &syn::ExprCall,
         function: Option<&Function>,
+        effect: Option<Refusal>,
     ) -> Result<Expr> {
         let (callee, arguments) = (&call.func, Vec::from_iter(&call.args));
         let function = function.filter(|function| self.can_inline(function).is_ok());
@@ -83,6 +84,8 @@ impl Lowerer<'_> {
             effects.push(Stmt::Eval(description));
             passed.iter_mut().flatten().for_each(|(_, reach)| *reach = Some(Vec::new()));
             self.has_described_calls = true;
+        } else if let Some(effect) = effect {
+            return Err(effect);
         }
 
         let (mut operands, mut typed) = (Vec::new(), Vec::new());

@@ -32,6 +32,7 @@ impl<T> Grid<T> {
         &self.data
     }
 
+    #[allow(dead_code, reason = "the benchmark's rayon version uses it")]
     pub fn as_mut_slice(&mut self) -> &mut [T] {
         &mut self.data
     }
