@@ -10,7 +10,7 @@
 
 #[macro_use]
 #[path = "../parallel/harness.rs"]
-#[expect(dead_code, unused_macros, reason = "the other tests use the rest")]
+#[expect(dead_code, reason = "the other tests use the rest")]
 mod harness;
 
 mod ndarray_operations;

@@ -1,9 +1,9 @@
 //! ndarray's own loops and its arithmetic on whole arrays, in each version and for any layout.
 
-use ndarray::{Array1, Array2, Axis, Ix2, ShapeBuilder, s};
+use ndarray::{Array1, Array2, ArrayRef2, ArrayViewMut1, Axis, Ix2, ShapeBuilder, s};
 use ndarray::{Zip, azip};
 
-use crate::harness::{in_parallel, noise, with_trace};
+use crate::harness::{in_parallel, noise, stderr, with_trace};
 
 twins! {
     pub fn zipped(a: &mut Array2<f64>, b: &Array2<f64>, k: f64) {
@@ -44,6 +44,27 @@ twins! {
 
     pub fn value(a: &Array2<f64>, b: &Array2<f64>, k: f64) -> Array2<f64> {
         -(a * b) + k * a.mapv(|x| x.powi(2) + k) / &b.mapv(f64::sqrt)
+    }
+
+    pub fn awkward(x: Array1<f64>, a: &mut Array2<f64>, k: f32) -> Array1<f64> {
+        let top = a.row(0);
+        *a -= &top.to_owned();
+        a.fill(k.into());
+        let mut wrapped = a.row(1).mapv(|x| x.min(1e300));
+        wrapped += &a.row_mut(2).mapv_into(f64::cos);
+        &x * wrapped.sum() + x
+    }
+
+    pub fn checked(a: &mut ArrayViewMut1<'_, f64>) {
+        a.mapv_inplace(|x| { assert!(x % 400.0 != 10.0, "{x}"); x });
+    }
+
+    pub fn references(a: &mut ArrayRef2<f64>, b: &ArrayRef2<f64>) {
+        *a += b;
+    }
+
+    pub fn reused(a: Array1<f64>) -> (Vec<f64>, Option<usize>) {
+        (a * 2.0 + 1.0).into_raw_vec_and_offset()
     }
 
     pub fn single(a: &Array1<f32>) -> Array1<f32> {
@@ -153,5 +174,16 @@ fn the_older_version() {
     let array = |seed| ndarray_0_16::Array2::from_shape_vec((12, 9), noise(108, seed)).unwrap();
     in_parallel(|| {
         same!(array(1), |a| older(a, &array(2)));
+    });
+}
+
+#[test]
+fn borrows_types_and_panics_are_the_originals() {
+    stderr(&[("CENJU_PES", "3"), ("CENJU_GRAIN", "0")], || {
+        same!(Array2::ones((4, 5)), |a| awkward(Array1::from(noise(9, 1)), a, 0.1));
+        same!(Array2::ones((4, 5)), |a| references(a, &Array2::ones((4, 5))));
+        same!((), |_| reused(Array1::from(noise(9, 1)).slice_move(s![2..])));
+        same_panic!(Array1::range(0.0, 1000.0, 1.0), |a| checked(&mut a.slice_mut(s![..;-1])));
+        same_panic!((), |_| value(&Array2::ones((4, 5)), &Array2::ones((3, 3)), 0.3));
     });
 }

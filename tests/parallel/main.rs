@@ -15,6 +15,8 @@
     clippy::nonminimal_bool,
     clippy::partialeq_to_none,
     clippy::ptr_arg,
+    clippy::redundant_closure,
+    clippy::type_complexity,
     clippy::useless_conversion,
     clippy::useless_vec,
     reason = "the attribute must take code as people write it"
@@ -40,6 +42,7 @@ mod inlining;
 mod items;
 mod iterators;
 mod lints;
+mod lookahead;
 mod loops;
 mod macros;
 mod names;

@@ -68,6 +68,18 @@ twins! {
         count
     }
 
+    pub fn filtered(x: &[f64]) -> usize {
+        x.iter().filter(|x| x.sqrt() > 0.7).count() + (0..=255_u8).filter(|byte| byte.count_ones() == 3).count()
+    }
+
+    pub fn chained(extra: &[f64], x: &mut [f64]) {
+        for i in 0..x.len() { if i > 0 && let Some(more) = extra.get(i) { x[i] += more; } }
+        for (i, x) in x.iter_mut().enumerate() {
+            let mut rest = extra.iter();
+            while let Some(more) = rest.next() && *x < i as f64 { *x += more; }
+        }
+    }
+
     pub fn variants(sites: &mut [Site], table: &HashMap<usize, f64>) {
         for i in 0..sites.len() {
             if let Site::Fluid(ref mut parts) = sites[i] { parts.push(table[&(i % 2)]); }
@@ -105,6 +117,8 @@ twins! {
 #[test]
 fn everyday_std() {
     in_parallel(|| {
+        same!((), |_| filtered(&noise(40, 1)));
+        same!(noise(40, 1), |x| chained(&noise(30, 2), x));
         same!(noise(30, 1), |y| nearest(&mut noise(30, 2), &mut noise(5, 3), y));
         same!([[0.0; 3]; 30], |y| powers(&noise(30, 2), y));
         same!(vec![vec![9]; 30], |near| lists(&noise(30, 2), near));

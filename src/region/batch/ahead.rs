@@ -63,6 +63,8 @@ pub struct Items<'a, I, T, F> {
     ready: IntoIter<T>,
     /// The batch that `ready` is from, if it panicked after those.
     failed: Option<Results<I, T>>,
+    /// Whether each item of the source gives just one.
+    is_one_to_one: bool,
 }
 
 /// `ends` says that the stage is known to return or to panic, whatever its items.
@@ -72,9 +74,9 @@ pub fn ahead<I: Iterator, T, F: FnMut(Take<I>, usize, &mut Vec<T>)>(
     probes: Result<(), Reason>,
     source: &I,
     (mut taker, ends): (Taker, bool),
+    items: Type<T>,
     stage: F,
 ) -> Option<Ahead<I, T, F>> {
-    let items = Type::<T>::UNKNOWN;
     if taker == Taker::Library
         && ["core::result::Result<", "core::option::Option<"]
             .iter()
@@ -86,7 +88,7 @@ pub fn ahead<I: Iterator, T, F: FnMut(Take<I>, usize, &mut Vec<T>)>(
         items.shareable("an item")?;
         guard(
             ends || taker != Taker::Search,
-            "the loop may stop early, and a later iteration might never end",
+            "the loop may stop early, and a later iteration might not end, or is `unsafe`",
         )?;
         let may_abort = cfg!(panic = "abort") && matches!(taker, Taker::User | Taker::Search);
         guard(!may_abort, "a panic would abort before the earlier iterations have finished")?;
@@ -106,7 +108,12 @@ pub fn put<T>(list: &mut Vec<T>, items: impl IntoIterator<Item = T>) {
 }
 
 impl<I: Iterator, T, F: FnMut(Take<I>, usize, &mut Vec<T>)> Ahead<I, T, F> {
-    pub fn __cenju_items(self, invocation: &mut Invocation, source: I) -> Items<'_, I, T, F> {
+    pub fn __cenju_items(
+        self,
+        invocation: &mut Invocation,
+        source: I,
+        is_one_to_one: bool,
+    ) -> Items<'_, I, T, F> {
         let length = source.size_hint().0;
         let size = match self.taker {
             Taker::Summary => length,
@@ -114,7 +121,17 @@ impl<I: Iterator, T, F: FnMut(Take<I>, usize, &mut Vec<T>)> Ahead<I, T, F> {
             Taker::Library | Taker::User => (length / 64).min(1024),
         };
         let (round, ready) = Default::default();
-        Items { ahead: self, invocation, source, left: 0..length, size, round, ready, failed: None }
+        Items {
+            ahead: self,
+            invocation,
+            source,
+            left: 0..length,
+            size,
+            round,
+            ready,
+            failed: None,
+            is_one_to_one,
+        }
     }
 }
 
@@ -176,6 +193,12 @@ impl<I: Iterator, T, F: FnMut(Take<I>, usize, &mut Vec<T>)> Iterator for Items<'
                 item => return item,
             }
         }
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        let waiting: usize = self.round.as_slice().iter().map(|batch| batch.count).sum();
+        let left = self.ready.len() + waiting + self.left.len();
+        if self.is_one_to_one { (left, Some(left)) } else { (0, None) }
     }
 
     #[inline]

@@ -124,12 +124,13 @@ fn new_array<R, T: Copy + Default, const N: usize>(
             inner.unwrap_or_default().iter().product::<usize>() as isize
         })
     };
-    // An owned operand would lend its memory to the result, gaps and all. Any other may be a slice of a larger one.
-    let is_row_major = |own: &Operand<'_>| match own.is_owned {
-        true => own.strides == &dense(false)[..shape.len()],
-        false => {
-            own.strides.last() >= Some(&1) && own.strides.is_sorted_by(|outer, inner| outer > inner)
-        }
+    guard(
+        !arrays.clone().any(|own| own.is_owned),
+        "an array is given by value, and lends its memory to the result",
+    )?;
+    // An operand may be a slice of a larger array.
+    let is_row_major = |own: &Operand<'_>| {
+        own.strides.last() >= Some(&1) && own.strides.is_sorted_by(|outer, inner| outer > inner)
     };
     let is_column_major = !arrays.clone().all(is_row_major);
     let strides = &dense(is_column_major)[..shape.len()];

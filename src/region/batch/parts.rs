@@ -2,6 +2,7 @@
 //! `Zip`.
 
 use std::iter::FilterMap;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::slice::IterMut;
 
 use super::deal::{BATCHES_FOR_EACH_PE, deal_values};
@@ -40,11 +41,14 @@ fn deal_items<I: Iterator, F: FnMut(Batch<'_, I::Item>)>(
 ) {
     let mut items = Vec::new();
     loop {
-        items.extend(source.by_ref().take(MOST_ITEMS).map(Some));
+        // The items before a panic of the iterator's are still due.
+        let take = || source.by_ref().take(MOST_ITEMS).for_each(|item| items.push(Some(item)));
+        let taken = catch_unwind(AssertUnwindSafe(take));
         let size = items.len().div_ceil(pes * BATCHES_FOR_EACH_PE).max(1);
         deal_values(invocation, items.chunks_mut(size).map(Sent), |batch| {
             Copied::get(body)(batch.iter_mut().filter_map(Option::take))
         });
+        taken.unwrap_or_else(|payload| resume_unwind(payload));
         if items.len() < MOST_ITEMS {
             return;
         }

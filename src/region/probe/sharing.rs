@@ -87,7 +87,10 @@ macro_rules! cursors {
 
 cursors! {
     [T: Copy] Range<T>,
-    [T: Copy] RangeFrom<T>,
+    // A narrower one could overflow past where the loop stops.
+    [] RangeFrom<usize>,
+    [] RangeFrom<u64>,
+    [] RangeFrom<i64>,
     [T: Copy] RangeInclusive<T>,
     [T] slice::Iter<'_, T>,
     [T] slice::Chunks<'_, T>,

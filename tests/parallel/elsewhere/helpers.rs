@@ -54,6 +54,10 @@ twins! {
         for y in 0..a.height() { for x in 0..a.width() { b[(x, y)] = around(a, x, y); } }
     }
 
+    pub fn stored(a: &mut Grid<f64>) {
+        for y in 0..a.height() { let mut x = 0; a.set(x, y, { x = 2; x as f64 }); }
+    }
+
     pub fn literals(y: &mut [f64]) {
         for i in 0..y.len() {
             y[i] = third() as f64 + tenth() as f64 + weight(i == 0) as f64 + inferred(i as f32) + bit(1 << 40, 38) as f64;
@@ -161,4 +165,11 @@ mod with_other_names {
             same!(rows(), |rows| halve(rows));
         });
     }
+}
+
+#[test]
+fn an_accessors_arguments_keep_their_order() {
+    crate::harness::stderr(&[("CENJU_PES", "3"), ("CENJU_GRAIN", "0")], || {
+        same!(Grid::of(19, noise(19 * 23, 1)), |a| stored(a));
+    });
 }

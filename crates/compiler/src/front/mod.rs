@@ -11,7 +11,7 @@ mod resolve;
 mod source;
 mod syntax;
 
-pub(crate) use batch::{Batched, Formula, Taker, Way, batched, formula};
+pub(crate) use batch::{Batched, Formula, Taker, Target, Way, batched, formula};
 pub(crate) use lower::{Code, Guesses, Lowered, lower, lower_function};
 pub(crate) use resolve::{ImplHeader, ModuleItems, Scope, Uses};
 pub(crate) use source::{Output, Source};

@@ -23,7 +23,11 @@ impl Reader<'_> {
                 let halve = code!({
                     let __axis = __part.max_stride_axis();
                     let __half = __part.len_of(__axis) / 2;
-                    __part.split_at(__axis, __half)
+                    // ndarray walks an array without gaps in the order of its memory.
+                    let __is_reversed =
+                        __part.stride_of(__axis) < 0 && __part.as_slice_memory_order().is_some();
+                    let (__first, __second) = __part.split_at(__axis, __half);
+                    if __is_reversed { (__second, __first) } else { (__first, __second) }
                 });
                 (code!(#receiver.view_mut()), code!(len), halve)
             }
@@ -114,7 +118,7 @@ impl Reader<'_> {
         let body = code!(__cenju::put(__list, __batch.flat_map(|#first: ::core::primitive::usize| #indices).map(#function)););
         let rest = code!(#func(__shape, { let mut __items = __items; move |_| ::core::iter::Iterator::next(&mut __items).expect("each index has an item") }));
         let length: TokenStream = if rank == 1 { code!(__shape) } else { code!(__shape.0) };
-        let way = Way::Ahead { taker: Taker::User, rest };
+        let way = Way::Ahead { taker: Taker::User, rest, is_one_to_one: false };
         let batched = self.check_function(function).and_then(|()| {
             self.finish(name.span(), code!(0..#length), code!(#func(__shape, #function)), way, body)
         });

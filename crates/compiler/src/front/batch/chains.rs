@@ -96,7 +96,11 @@ impl Reader<'_> {
                     last.method.span(),
                     chain.source.to_token_stream(),
                     original.clone(),
-                    Way::Ahead { taker, rest },
+                    Way::Ahead {
+                        taker,
+                        rest,
+                        is_one_to_one: chain.is_one_to_one && taker == Taker::Library,
+                    },
                     body,
                 )
             };
@@ -129,7 +133,7 @@ impl Reader<'_> {
         };
         // The best of the batches' bests is the best of all, unless the order is the user's own and is none.
         if is_best
-            && let Ok(batched) = finish(
+            && let Ok(mut batched) = finish(
                 self,
                 Taker::Summary,
                 arguments.first().copied(),
@@ -138,8 +142,19 @@ impl Reader<'_> {
             )
             && !batched.admission.has_own_order
         {
+            if let Some(probe) =
+                arguments.first().and_then(|order| has_scalar_key(last, order, chain.on_source()))
+            {
+                batched.admission.definitions.extend(probe);
+            }
             return Some(Ok(batched));
         }
+        // All the items that one of the source's gives would be held at once, where the original holds none.
+        let is_flat = chain
+            .stages
+            .iter()
+            .any(|stage| stage.method == "flat_map" || stage.method == "flatten");
+        (!is_flat || matches!(&*name, "collect" | "partition" | "unzip")).then_some(())?;
         if let ("fold" | "for_each", [before @ .., Expr::Closure(closure)]) =
             (&*name, &arguments[..])
             && let Some((inner, accumulator)) = as_loop(&last.receiver, closure, before.len())
@@ -159,8 +174,7 @@ impl Reader<'_> {
         }
         let stages = syn::parse2(items.clone()).ok()?;
         let cost = Cost::of(|cost| cost.visit_expr(&stages));
-        let is_flat =
-            chain.stages.iter().any(|stage| stage.method == "flat_map") && name == "collect";
+
         let taker = if arguments.is_empty() { Taker::Library } else { Taker::User };
         (cost > Cost::Slight || is_flat).then(|| finish(self, taker, None, put(items), taken))
     }
@@ -197,14 +211,10 @@ fn as_loop<'c>(
     let Expr::Block(syn::ExprBlock { label: None, block, .. }) = &*closure.body else {
         return None;
     };
-    let (item, is_nest) = (
-        closure.inputs.get(before)?,
-        matches!(block.stmts.last(), Some(syn::Stmt::Expr(Expr::ForLoop(_), _))),
-    );
-    let item = split_type(item).0;
+    let item = split_type(closure.inputs.get(before)?).0;
     let inner = syn::parse2::<Expr>(code!(for #item in (#items) #block)).ok()?;
     let Expr::ForLoop(inner) = inner else { return None };
-    (!is_nest && !Exits::of(&block.stmts).leaves)
+    (!Exits::of(&block.stmts).leaves)
         .then(|| (inner, closure.inputs.first().filter(|_| before == 1)))
 }
 
@@ -246,6 +256,19 @@ fn is_order_of_keys(order: &Expr) -> bool {
     spelt(left.0.to_token_stream(), &left.1) == spelt(right.0.to_token_stream(), &right.1)
         && !matches!(unbracketed(&comparison.receiver), Expr::Tuple(_))
         && (are_alike(&left.1, &right.1) || are_alike(&right.1, &left.1))
+}
+
+/// Adds to the guard that `partial_cmp` is given numbers. With those, a NaN panics whichever pairs are compared.
+fn has_scalar_key(call: &ExprMethodCall, order: &Expr, items: TokenStream) -> Option<TokenStream> {
+    let Expr::Closure(ExprClosure { inputs, body, .. }) = unbracketed(order) else { return None };
+    let Expr::MethodCall(outer) = tail_of(body) else { return None };
+    let Expr::MethodCall(inner) = unbracketed(&outer.receiver) else { return None };
+    let (method, key) = (&call.method, &inner.receiver);
+    (inner.method == "partial_cmp" && outer.method != "cmp" && outer.method != "total_cmp").then(|| code! {
+        let __key = __unknown();
+        if false && __cenju::never() { let _ = #items.#method(|#inputs| { __key.is_at(&#key); #body }); }
+        let __are_types_plain = || __are_types_plain() && (&(&__key).__cenju_target()).__cenju_target().is_arithmetic();
+    })
 }
 
 /// `f64::max`, `|a, b| a.min(b)` and the like.

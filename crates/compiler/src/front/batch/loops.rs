@@ -18,7 +18,8 @@ impl Reader<'_> {
         let (span, source) = (for_token.span, code!(::core::iter::IntoIterator::into_iter(#expr)));
         let original = ExprForLoop { expr: syn::parse2(code!(__source)).ok()?, ..inner.clone() }
             .into_token_stream();
-        let exits = Exits::of(&body.stmts);
+        let mut exits = Exits::of(&body.stmts);
+        exits.leaves |= self.may_end_the_process(body);
         self.item = self.scope.items_of(Chain::of_items(expr).source);
         let mut refusal = None;
         if !exits.any() && self.may_lend_items(expr, body) {
@@ -35,7 +36,7 @@ impl Reader<'_> {
                 batched => return Some(batched),
             }
         }
-        // A `continue` with the loop's own label would skip what is left of a nest.
+        // The loop that takes the items has no label.
         let is_named =
             label.as_ref().is_some_and(|own| is_mentioned(&own.name.ident, body.to_token_stream()));
         let cuts = if is_named || !is_cursor(expr) {
@@ -45,13 +46,24 @@ impl Reader<'_> {
         };
         for Cut { stage, pattern, rest } in cuts {
             let taker = if exits.any() { Taker::Search } else { Taker::User };
-            let way = Way::Ahead { taker, rest: code!(for #pattern in __items { #(#rest)* }) };
+            let way = Way::Ahead {
+                taker,
+                rest: code!(for #pattern in __items { #(#rest)* }),
+                is_one_to_one: false,
+            };
             match self.finish(span, source.clone(), original.clone(), way, stage) {
                 Err(own) => refusal = Some(own),
                 batched => return Some(batched),
             }
         }
         refusal.map(Err)
+    }
+
+    fn may_end_the_process(&self, body: &syn::Block) -> bool {
+        names_in(body.to_token_stream()).iter().map(ToString::to_string).any(|name| {
+            matches!(&*name, "abort" | "exit")
+                || self.scope.module.sight.ask(|program| program.may_diverge(&name)) == Some(true)
+        })
     }
 
     /// Whether its items may be borrowed mutably, beside all that the closure borrows.

@@ -15,7 +15,7 @@ use quote::ToTokens;
 use syn::visit::{self, Visit};
 use syn::{Expr, Stmt};
 
-pub(crate) use formulas::{Formula, formula};
+pub(crate) use formulas::{Formula, Target, formula};
 
 use super::lower::{Admission, admit};
 use super::resolve::{ApproxTy, Scope, numeric_method};
@@ -47,7 +47,7 @@ pub(crate) enum Way {
     /// It is given a part of an array or of a `Zip`. These are closures that measure and halve one.
     Parts { size: TokenStream, halve: TokenStream },
     /// It computes items, and then `rest` takes them from `__items`.
-    Ahead { taker: Taker, rest: TokenStream },
+    Ahead { taker: Taker, rest: TokenStream, is_one_to_one: bool },
 }
 
 /// As the runtime's type of this name.
@@ -102,7 +102,7 @@ impl Reader<'_> {
         };
         let admission = admit(&block, &self.item, self.scope, self.options)?;
         if matches!(way, Way::Ahead { taker: Taker::Search, .. }) && !admission.ends {
-            refuse!("the loop may stop early, and a later iteration might never end");
+            refuse!("the loop may stop early, and a later iteration might not end, or is `unsafe`");
         }
         let has_unknown_cost = Cost::of(|cost| cost.visit_expr(&block)) == Cost::Unknown;
         Ok(Batched { span, shape: None, source, original, way, body, admission, has_unknown_cost })

@@ -2,15 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use proc_macro2::{Ident, TokenStream, TokenTree};
+use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::visit::{self, Visit};
+use syn::visit_mut::VisitMut;
 use syn::{Expr, ExprForLoop, Lifetime, Pat, Stmt};
 
 use super::{Cost, Reader};
 use crate::front::resolve::{ApproxTy, Binding};
 use crate::front::syntax::{
-    assignment_symbol, has_unknown_macro, is_mentioned, is_place, unbracketed,
+    assignment_symbol, has_unknown_macro, is_mentioned, is_place, names_in, quoted_whole,
+    unbracketed,
 };
 use crate::names::code;
 
@@ -18,7 +20,7 @@ use crate::names::code;
 const MOST_ATTEMPTS: usize = 8;
 
 pub(super) struct Cut {
-    /// A loop that adds a tuple of values to `__list` for each iteration of the innermost loop.
+    /// A loop that adds a tuple of values to `__list` for each iteration.
     pub(super) stage: TokenStream,
     /// It binds their names again.
     pub(super) pattern: TokenStream,
@@ -33,22 +35,13 @@ impl Reader<'_> {
         items: &TokenStream,
         withheld: &[Ident],
     ) -> Vec<Cut> {
-        let mut loops = vec![inner];
-        while let Some(Stmt::Expr(Expr::ForLoop(nested), _)) =
-            loops[loops.len() - 1].body.stmts.last()
-            && nested.label.is_none()
-            && nested.attrs.is_empty()
-            && !Exits::of(&nested.body.stmts).breaks
-        {
-            loops.push(nested);
-        }
-        let stmts = &loops[loops.len() - 1].body.stmts;
+        let stmts = &inner.body.stmts;
         let mut cuts = Vec::new();
         for end in (0..=stmts.len()).rev() {
             let plain = (stmts[..end].to_vec(), stmts[end..].to_vec());
             for (prefix, rest) in with_first_operand(&plain).into_iter().chain([plain]) {
                 let outer = self.scope.snapshot();
-                cuts.extend(self.cut(&loops, prefix, rest, items, withheld));
+                cuts.extend(self.cut(inner, prefix, rest, items, withheld));
                 self.scope.restore(outer);
             }
             if cuts.len() >= MOST_ATTEMPTS {
@@ -60,37 +53,34 @@ impl Reader<'_> {
 
     fn cut(
         &mut self,
-        loops: &[&ExprForLoop],
-        prefix: Vec<Stmt>,
+        inner: &ExprForLoop,
+        mut prefix: Vec<Stmt>,
         rest: Vec<Stmt>,
         items: &TokenStream,
         withheld: &[Ident],
     ) -> Option<Cut> {
-        let (last, around) = loops.split_last()?;
-        let leading = |own: &ExprForLoop| own.body.stmts[..own.body.stmts.len() - 1].to_vec();
-        let ahead = [around.iter().flat_map(|own| leading(own)).collect(), prefix.clone()].concat();
-        let (exits, taken) = (Exits::of(&ahead), quote::quote!(#(#rest)*));
-        let ranges = loops[1..].iter().map(|own| &own.expr);
-        let computed = quote::quote!(#(#ranges;)* #(#ahead)*);
+        let (exits, computed, taken) =
+            (Exits::of(&prefix), quote::quote!(#(#prefix)*), quote::quote!(#(#rest)*));
         // A loop in the rest may be a region, which is worth more.
         let is_fit = !rest.is_empty()
             && !exits.any()
             && !exits.declares
             && !Exits::of(&rest).has_loop
-            && Cost::of_stmts(&ahead) > Cost::Slight
+            && Cost::of_stmts(&prefix) > Cost::Slight
             && !has_unknown_macro(taken.clone())
+            && !names_in(inner.pat.to_token_stream()).iter().any(|name| name == "ref")
             && !withheld.iter().any(|name| is_mentioned(name, computed.clone()));
         (is_fit && !self.may_conflict(computed, taken.clone())).then_some(())?;
 
         let first = self.scope.bindings.len();
-        for own in around {
-            self.scope.declare_counter(own);
-            leading(own).iter().for_each(|stmt| self.scope.declare_stmt(stmt));
+        self.scope.declare_counter(inner);
+        // By binding: whether it can outlive the other locals of its iteration.
+        let mut can_leave = vec![true; self.scope.bindings.len() - first];
+        for stmt in &prefix {
+            let is_free = matches!(stmt, Stmt::Local(local) if self.borrows_no_local(local, first));
+            self.scope.declare_stmt(stmt);
+            can_leave.resize(self.scope.bindings.len() - first, is_free);
         }
-        let innermost = self.scope.bindings.len();
-        self.scope.declare_counter(last);
-        let declared = self.scope.bindings.len();
-        prefix.iter().for_each(|stmt| self.scope.declare_stmt(stmt));
         let (used, mut names) = (places(taken.clone()), Vec::new());
         for (position, binding) in self.scope.bindings.iter().enumerate().skip(first) {
             let is_used = used.iter().any(|(root, _)| *root == binding.key)
@@ -98,34 +88,42 @@ impl Reader<'_> {
             if !is_used || self.scope.position(&binding.name) != Some(position) {
                 continue;
             }
-            // It is moved out of its iteration, so it must borrow from no other local.
-            let is_alone = position < declared && around.is_empty()
-                || self.scope.bindings[first..]
-                    .iter()
-                    .all(|other| std::ptr::eq(other, binding) || is_copy(other));
-            let is_shared = position < innermost && (!is_copy(binding) || binding.can_be_assigned);
             let is_movable = matches!(binding.approx, ApproxTy::Number(_))
                 || binding.key == OWNED_TERM
-                || (is_alone || is_owned(&binding.approx)) && !rebinds(&rest, &binding.name);
-            (is_movable && !is_shared && !binding.is_uninitialised).then_some(())?;
+                || (can_leave[position - first] || is_owned(&binding.approx))
+                    && !rebinds(&rest, &binding.name);
+            (is_movable && !binding.is_uninitialised).then_some(())?;
             names.push((binding.can_be_assigned.then(|| code!(mut)), &binding.name));
         }
         let (mutabilities, names): (Vec<_>, Vec<_>) = names.into_iter().unzip();
-        let mut stage = code!(#(#prefix)* __cenju::std::vec::Vec::push(__list, (#(#names,)*)););
-        for (depth, own) in loops.iter().enumerate().rev() {
-            let (pattern, source) =
-                (&own.pat, if depth == 0 { items.clone() } else { own.expr.to_token_stream() });
-            let before = if depth == around.len() { Vec::new() } else { leading(own) };
-            stage = code!(for #pattern in #source { #(#before)* #stage });
-        }
-        let uses = names.iter().map(
-            |name| syn::parse_quote_spanned!(proc_macro2::Span::mixed_site()=> let _ = &#name;),
-        );
+        // What needs a `mut` may be in the rest.
+        let mut pattern = (*inner.pat).clone();
+        HideMut.visit_pat_mut(&mut pattern);
+        prefix.iter_mut().for_each(|stmt| HideMut.visit_stmt_mut(stmt));
+        let uses = names
+            .iter()
+            .map(|name| syn::parse_quote_spanned!(Span::mixed_site()=> let _ = &#name;));
         Some(Cut {
-            stage,
+            stage: code!(for #pattern in #items { #(#prefix)* __cenju::std::vec::Vec::push(__list, (#(#names,)*)); }),
             pattern: code!((#(#mutabilities #names,)*)),
             rest: uses.chain(rest).collect(),
         })
+    }
+
+    /// Whether its value is that of a call which is lent nothing of the iteration's. Those bindings begin at `first`.
+    fn borrows_no_local(&self, local: &syn::Local, first: usize) -> bool {
+        let Some(value) = local.init.as_ref().map(|own| unbracketed(&own.expr)) else {
+            return false;
+        };
+        let position = |name: &Ident| self.scope.position(name);
+        let is_passed_whole = |name: &Ident| {
+            position(name).is_none_or(|own| own < first || is_copy(&self.scope.bindings[own]))
+        };
+        let is_outer = |name: &Ident| position(name).is_some_and(|own| own < first);
+        matches!(value, Expr::Call(_) | Expr::MethodCall(_))
+            && !names_in(local.pat.to_token_stream()).iter().any(|name| name == "ref")
+            && names_in(value.to_token_stream()).iter().all(is_passed_whole)
+            && borrows_only(value, &is_outer)
     }
 
     /// Whether `taken` may change something from outside that `computed` uses.
@@ -196,15 +194,50 @@ fn with_first_operand((prefix, rest): &(Vec<Stmt>, Vec<Stmt>)) -> Option<(Vec<St
         unbracketed(operand),
         Expr::Call(_) | Expr::MethodCall(_) | Expr::Binary(_) | Expr::Cast(_) | Expr::Unary(_)
     );
-    (is_typed && !is_place(operand)).then_some(())?;
-    let name =
-        Ident::new(if is_owned { OWNED_TERM } else { "__term" }, proc_macro2::Span::mixed_site());
+    // What is inside a `Box`, or a reference inside a variant, may be coerced to the type that the place expects.
+    let may_be_coerced = names_in(operand.to_token_stream())
+        .iter()
+        .any(|name| ["Arc", "Box", "Rc"].iter().any(|own| name == own))
+        || matches!(unbracketed(operand), Expr::Call(call) if quoted_whole(&call.func).starts_with(char::is_uppercase) && !borrows_only(operand, &|_| false));
+    (is_typed && !is_place(operand) && !may_be_coerced).then_some(())?;
+    let name = Ident::new(if is_owned { OWNED_TERM } else { "__term" }, Span::mixed_site());
     let value = std::mem::replace(operand, syn::parse_quote!(#name));
     Some(([&prefix[..], &[syn::parse2(code!(let #name = #value;)).ok()?]].concat(), rest))
 }
 
 /// The name of an operand that is the result of an operator, or is a `bool`.
 const OWNED_TERM: &str = "__value";
+
+/// Whether it has no closure, and each `&` in it is of a place in a variable that `is_allowed`.
+fn borrows_only(value: &Expr, is_allowed: &dyn Fn(&Ident) -> bool) -> bool {
+    struct Search<'a>(&'a dyn Fn(&Ident) -> bool, bool);
+    impl Visit<'_> for Search<'_> {
+        fn visit_expr(&mut self, expr: &Expr) {
+            self.1 &= match expr {
+                Expr::Reference(own) => {
+                    is_place(&own.expr)
+                        && names_in(own.expr.to_token_stream()).first().is_some_and(self.0)
+                }
+                other => !matches!(other, Expr::Closure(_) | Expr::Macro(_)),
+            };
+            visit::visit_expr(self, expr);
+        }
+    }
+    let mut search = Search(is_allowed, true);
+    search.visit_expr(value);
+    search.1
+}
+
+/// Keeps lints away from each `mut` of a binding.
+struct HideMut;
+
+impl VisitMut for HideMut {
+    fn visit_pat_ident_mut(&mut self, name: &mut syn::PatIdent) {
+        name.mutability
+            .iter_mut()
+            .for_each(|own| own.span = Span::mixed_site().located_at(own.span));
+    }
+}
 
 fn is_copy(binding: &Binding) -> bool {
     matches!(binding.approx, ApproxTy::Number(_) | ApproxTy::Reference { is_mutable: false, .. })
@@ -213,7 +246,7 @@ fn is_copy(binding: &Binding) -> bool {
 fn is_owned(approx: &ApproxTy) -> bool {
     match approx {
         ApproxTy::Number(_) => true,
-        ApproxTy::Named(named) => named.item.is_some() && named.arguments.iter().all(is_owned),
+
         ApproxTy::List(item) => is_owned(item),
         ApproxTy::Tuple(parts) => parts.iter().all(is_owned),
         _ => false,

@@ -115,6 +115,19 @@ impl<'a> Lowerer<'a> {
         }
     }
 
+    /// Whether it is a variable through which something could be changed.
+    pub(super) fn may_change(&self, name: &Ident) -> bool {
+        match self.resolve(&syn::ExprPath {
+            attrs: Vec::new(),
+            qself: None,
+            path: name.clone().into(),
+        }) {
+            Ok(Resolved::Inner(known, _)) => known.is_mutable,
+            Ok(Resolved::Outer(binding, _)) => binding.is_mutable,
+            other => other.is_err(),
+        }
+    }
+
     pub(super) fn is_local(&self, name: &Ident) -> bool {
         self.position(name).is_some() || self.scope.find(name).is_some()
     }

@@ -142,6 +142,8 @@ impl Lowerer<'_> {
                 self.bind(&inner.pat, RValue::Copy(lvalue), approx.pointee().clone(), None, out)?
             }
             (Pat::Reference(inner), RValue::Borrowed(item)) => {
+                let approx =
+                    if let ApproxTy::Reference { target, .. } = approx { *target } else { approx };
                 self.bind(&inner.pat, *item, approx, None, out)?
             }
             (Pat::Tuple(names), RValue::Tuple(items)) if is_whole(names, items.len()) => {

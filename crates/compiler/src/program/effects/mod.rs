@@ -44,7 +44,7 @@ pub(crate) struct Summary {
     pub(crate) macros_may_jump: bool,
     /// Whether one of the types has operators, other than the standard ones.
     pub(crate) has_operators: bool,
-    /// Whether it is known to return or to panic, since nothing in it could go on for ever.
+    /// Whether it is known to return or to panic soon, whatever it is given. `unsafe` code is not.
     pub(crate) ends: bool,
     /// Whether it may compare values by an order that is written by hand.
     pub(crate) has_own_order: bool,
@@ -100,7 +100,7 @@ impl Program {
         }
         let reached = analysis.reached();
         let mut summary = analysis.summary();
-        summary.ends = termination::ends(self, &fragment.code, &reached);
+        summary.ends = !summary.is_unsafe && termination::ends(self, &fragment.code, &reached);
         summary.has_own_order = reached.iter().any(|&id| {
             matches!(self[id].name, "cmp" | "max" | "min" | "partial_cmp" | "total_cmp")
         });

@@ -27,6 +27,16 @@ const CLONING: [&str; 9] = [
 ];
 /// Those that may format a value.
 const FORMATTING: [&str; 6] = ["expect", "expect_err", "fmt", "to_string", "unwrap", "unwrap_err"];
+/// The traits by which a library makes a value of a type that is only inferred, with parts of the names that lead there.
+const MAKING: [(&str, &str); 7] = [
+    ("Default", "default"),
+    ("From", "from into"),
+    ("FromIterator", "collect from_iter partition unzip"),
+    ("FromStr", "from_str parse"),
+    ("Product", "product"),
+    ("Sum", "sum"),
+    ("TryFrom", "try_from try_into"),
+];
 /// Past this many items, the code is taken to have an effect.
 const MOST_ITEMS: usize = 5000;
 
@@ -73,6 +83,13 @@ struct State {
     is_unsafe: bool,
     macros_may_jump: bool,
     has_operators: bool,
+}
+
+impl State {
+    /// The names of the methods and of the associated items.
+    fn called(&self) -> impl Iterator<Item = &'static str> {
+        self.methods.keys().map(|own| own.0).chain(self.associated.keys().map(|own| own.1))
+    }
 }
 
 /// Where some tokens stand.
@@ -136,17 +153,8 @@ impl<'a> Analysis<'a> {
     }
 
     pub(super) fn summary(self) -> Summary {
-        let State {
-            types,
-            is_unsafe,
-            macros_may_jump,
-            has_operators,
-            fields,
-            methods,
-            associated,
-            ..
-        } = self.state;
-        let mut names = methods.keys().map(|own| own.0).chain(associated.keys().map(|own| own.1));
+        let has_power = self.state.called().any(|name| matches!(name, "powf" | "powi"));
+        let State { types, is_unsafe, macros_may_jump, has_operators, fields, .. } = self.state;
         let paths = |hold| {
             types
                 .iter()
@@ -162,7 +170,7 @@ impl<'a> Analysis<'a> {
             is_unsafe,
             macros_may_jump,
             has_operators,
-            has_power: names.any(|name| matches!(name, "powf" | "powi")),
+            has_power,
             ..Summary::default()
         }
     }
@@ -262,16 +270,25 @@ impl<'a> Analysis<'a> {
 
     /// Follows the fields that the code can reach.
     fn follow_type(&mut self, ty: ItemId, mut hold: Hold) -> Result<(), Effect> {
-        let has_clone = self
-            .program
-            .impls_of(ty)
-            .into_iter()
-            .any(|id| self.program.header(id).implemented == Implemented::Library("Clone"));
+        let headers =
+            self.program.impls_of(ty).into_iter().map(|id| self.program.header(id).implemented);
+        let implemented = Vec::from_iter(headers);
         let item = &self.program[ty];
         let derives = |names: &[&str]| {
             item.attributes.derives.iter().flat_map(|(own, _)| own).any(|own| names.contains(own))
         };
-        if derives(&["Copy"]) || self.state.clones && (has_clone || derives(&["Clone"])) {
+        let has = |name| derives(&[name]) || implemented.contains(&Implemented::Library(name));
+        let may_be_made = |&(name, ways): &(&'static str, &str)| {
+            has(name)
+                && self.state.called().any(|own| ways.split(' ').any(|way| own.ends_with(way)))
+        };
+        // The name of a unit struct is a value of it, even after a `&`.
+        let is_unit = item.kind == ItemKind::Struct && item.fields().next().is_none();
+        if is_unit
+            || derives(&["Copy"])
+            || self.state.clones && has("Clone")
+            || MAKING.iter().any(may_be_made)
+        {
             hold = Hold::Owned;
             self.state.types.insert(ty, hold);
         }

@@ -19,8 +19,8 @@ use super::terms::{
 use crate::front::lower::Lowerer;
 use crate::front::resolve::{ApproxTy, Instance, Sight, number_named, numeric_method};
 use crate::front::syntax::{
-    as_branches, as_name, assignment_symbol, field_name, parse_expr, quoted_whole, respanned,
-    unbracketed,
+    as_branches, as_name, assignment_symbol, field_name, is_mentioned, names_in, parse_expr,
+    quoted_whole, respanned, unbracketed,
 };
 use crate::ir::Number;
 use crate::names::{FieldMark, numbered};
@@ -259,8 +259,17 @@ impl<'l, 'a> Evaluator<'l, 'a> {
             Frame { instance: &accessor.instance, values: BTreeMap::new(), is_of_row },
             Vec::new(),
         );
-        for (input, mut argument) in sig.inputs.iter().zip(arguments) {
+        for (place, (input, mut argument)) in sig.inputs.iter().zip(arguments.clone()).enumerate() {
             if !self.is_simple(&argument) {
+                // It is about to be moved before the earlier ones.
+                let earlier =
+                    arguments[usize::from(sig.receiver().is_some()).min(place)..place].iter();
+                let mut names = earlier.flat_map(|own| names_in(own.to_token_stream()));
+                (!names.any(|name| {
+                    self.lowerer.may_change(&name)
+                        && is_mentioned(&name, argument.to_token_stream())
+                }))
+                .then_some(())?;
                 let FnArg::Typed(syn::PatType { ty, .. }) = input else { return None };
                 (is_statement && !matches!(**ty, Type::Reference(_) | Type::Tuple(_)))
                     .then_some(())?;

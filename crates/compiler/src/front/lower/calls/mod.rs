@@ -206,8 +206,9 @@ impl Lowerer<'_> {
             let template = called(&code!(#function(__operand).#unwrap), call.paren_token, 0);
             return Ok(self.intrinsic("from", template, [number]));
         }
-        let is_doubtful =
-            receiver.is_foreign() || receiver.number().is_none() && self.feedback.has_operators;
+        let is_doubtful = receiver.is_foreign()
+            || receiver.indirections() > 1
+            || receiver.number().is_none() && self.feedback.has_operators;
         let is_numeric = !(is_doubtful && self.may_keep_code())
             && (call.args.len() == 1 || !matches!(&*name, "min" | "max"));
         if let Some(method) =

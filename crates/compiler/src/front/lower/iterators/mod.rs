@@ -142,10 +142,11 @@ impl Lowerer<'_> {
         let (mut out, mut filters) = (Vec::new(), Vec::new());
         while let Some(stage) = stages.pop() {
             let is_filter = stage.method == "filter";
-            let argument =
-                if is_filter { RValue::Borrowed(Box::new(item.clone())) } else { item.clone() };
-            let (closure, value) =
-                self.apply_to(&stage.args[0], vec![(argument, approx.clone())], true, &mut out)?;
+            let argument = match is_filter {
+                true => (RValue::Borrowed(Box::new(item.clone())), approx.clone().borrowed(false)),
+                false => (item.clone(), approx.clone()),
+            };
+            let (closure, value) = self.apply_to(&stage.args[0], vec![argument], true, &mut out)?;
             let (value, result) = value.expect("a value was asked for");
             let method = &stage.method;
             iterator = code!(#iterator.#method(#closure));

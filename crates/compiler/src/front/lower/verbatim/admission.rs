@@ -19,6 +19,8 @@ pub(crate) struct Admission {
     pub(crate) definitions: TokenStream,
     /// Statements for the start of the closure. A constant that it captured might not fold as the original's does.
     pub(crate) constants: TokenStream,
+    /// The witness for the type of what it makes, which inference may choose.
+    pub(crate) results: TypeId,
     /// Whether the code is known to return or to panic.
     pub(crate) ends: bool,
     /// Whether it may compare values by an order of the user's own.
@@ -61,8 +63,8 @@ pub(crate) fn admit(
         typing.extend(code!(#ty.is_at(&raw const #place);));
         lowerer.inferred.take(ty, false);
     }
-    let source = lowerer.new_type(String::new());
-    lowerer.inferred.take(source, true);
+    let [results, source] = [(); 2].map(|()| lowerer.new_type(String::new()));
+    [results, source].into_iter().for_each(|ty| lowerer.inferred.take(ty, true));
     let types =
         operands.iter().flat_map(|own| own.approx.items(false)).chain(item.items(true)).collect();
     let bound = code!(let __batch; let __start; let __list; let __shape; );
@@ -94,6 +96,7 @@ pub(crate) fn admit(
     Ok(Admission {
         definitions,
         constants: constants.collect(),
+        results,
         ends: summary.ends,
         has_own_order: summary.has_own_order,
         may_round_differently: has_float && summary.has_power,

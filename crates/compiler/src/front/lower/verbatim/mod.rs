@@ -100,6 +100,9 @@ impl Lowerer<'_> {
 
     /// The expression as one opaque operation.
     pub(super) fn verbatim(&mut self, expr: &syn::Expr) -> Result<Expr> {
+        if is_let_chain(expr) {
+            refuse!("the condition `{}` has a `let` in it", quoted(expr));
+        }
         let mut template = expr.clone();
         let operands = self
             .nested(|this| Walker::operands(this, &mut template))
@@ -177,4 +180,12 @@ fn calls_methods_of_operand(template: &syn::Expr) -> bool {
     !may_come_from_accessor(&call.method.to_string())
         && (matches!(*call.receiver, syn::Expr::Verbatim(_))
             || calls_methods_of_operand(&call.receiver))
+}
+
+/// Such a condition is no expression, and can only stay with its `if` or its `while`.
+fn is_let_chain(condition: &syn::Expr) -> bool {
+    match condition {
+        syn::Expr::Binary(chain) => is_let_chain(&chain.left) || is_let_chain(&chain.right),
+        other => matches!(other, syn::Expr::Let(_)),
+    }
 }
