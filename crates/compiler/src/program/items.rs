@@ -110,6 +110,26 @@ pub(super) struct Field {
 }
 
 impl Item {
+    /// It is public, and has no tokens.
+    pub(super) fn new(name: &'static str, kind: ItemKind, module: ModuleId) -> Self {
+        let (visibility, attributes, parent, members, block) = Default::default();
+        let [tokens, generics, header, body]: [Tokens; 4] = Default::default();
+        Self {
+            name,
+            kind,
+            module,
+            visibility,
+            attributes,
+            parent,
+            members,
+            block,
+            tokens,
+            generics,
+            header,
+            body,
+        }
+    }
+
     pub(super) fn is_type(&self) -> bool {
         matches!(self.kind, ItemKind::Struct | ItemKind::Enum)
     }

@@ -248,31 +248,7 @@ impl Program {
                 && cursor.peek() != "mut"
                 && let Some(name) = cursor.word()
             {
-                let (
-                    visibility,
-                    attributes,
-                    parent,
-                    members,
-                    block,
-                    tokens,
-                    generics,
-                    header,
-                    body,
-                ) = Default::default();
-                self.declare(Item {
-                    name,
-                    kind: ItemKind::Effectful,
-                    module: context.module,
-                    visibility,
-                    attributes,
-                    parent,
-                    members,
-                    block,
-                    tokens,
-                    generics,
-                    header,
-                    body,
-                });
+                self.declare(Item::new(name, ItemKind::Effectful, context.module));
             }
         }
     }

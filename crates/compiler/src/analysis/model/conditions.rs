@@ -193,7 +193,10 @@ impl Builder<'_> {
 
     fn has_integer(&self, expr: &Expr) -> bool {
         let region = self.reader.region;
-        Node::Expr(expr).any(|node| matches!(node, Node::Expr(Expr::Variable(id)) if region[*id].number == Some(Number::Integer)))
+        Node::Expr(expr).any(|node| match node {
+            Node::Expr(Expr::Variable(id)) => region[*id].number == Some(Number::Integer),
+            _ => matches!(node, Node::Expr(Expr::Literal { integer: Some(_), .. })),
+        })
     }
 }
 
