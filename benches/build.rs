@@ -1,6 +1,6 @@
 //! Puts the kernels in `npb` under each attribute that they are measured with. Calls are inlined
-//! only within one inline module, so each build is a copy of the text. Also copies `programs`
-//! without its attributes.
+//! only within one inline module, so each build is a copy of the text. Also copies the whole
+//! programs, without their attributes or with other options.
 
 use std::path::Path;
 
@@ -35,15 +35,26 @@ fn main() -> std::io::Result<()> {
     for entry in std::fs::read_dir("programs")? {
         let entry = entry?;
         if entry.path().is_dir() {
-            let items = without_attributes(&entry.path().join("mod.rs"))?;
+            let items = with_attribute(&entry.path().join("mod.rs"), "")?;
             plain += &format!("pub mod {} {{\n{items}}}\n", entry.file_name().display());
         }
     }
-    std::fs::write(Path::new(&folder).join("plain.rs"), plain)
+    std::fs::write(Path::new(&folder).join("plain.rs"), plain)?;
+    println!("cargo::rerun-if-changed=updates/programs");
+    println!("cargo::rerun-if-changed=../examples/molecular_dynamics");
+    for (name, attribute) in
+        [("updates_plain.rs", ""), ("updates_regrouped.rs", "#[cenju::parallel(reassociate)]")]
+    {
+        std::fs::write(
+            Path::new(&folder).join(name),
+            with_attribute(Path::new("updates/programs/mod.rs"), attribute)?,
+        )?;
+    }
+    Ok(())
 }
 
-/// The text of a program's file, with the modules that it declares inline.
-fn without_attributes(file: &Path) -> std::io::Result<String> {
+/// The text of a program's file, with the modules that it declares inline, and with `attribute` in place of its own.
+fn with_attribute(file: &Path, attribute: &str) -> std::io::Result<String> {
     let (text, mut items, mut path) = (std::fs::read_to_string(file)?, String::new(), None);
     for line in text.lines() {
         if let Some(rest) = line.strip_prefix("#[path = \"") {
@@ -53,8 +64,10 @@ fn without_attributes(file: &Path) -> std::io::Result<String> {
         {
             let inner =
                 file.with_file_name("").join(path.take().unwrap_or(name)).with_extension("rs");
-            items += &format!("pub mod {name} {{\n{}}}\n", without_attributes(&inner)?);
-        } else if !line.trim_start().starts_with("#[cenju::parallel") {
+            items += &format!("pub mod {name} {{\n{}}}\n", with_attribute(&inner, attribute)?);
+        } else if line.trim_start().starts_with("#[cenju::parallel") {
+            items.extend([attribute, "\n"]);
+        } else {
             items.extend([line, "\n"]);
         }
     }

@@ -4,10 +4,10 @@ use cenju::{Error, Graph, Machine, Schedule};
 
 /// The entries below the diagonal are in compressed rows.
 pub struct Lower {
-    starts: Vec<u32>,
-    columns: Vec<u32>,
-    entries: Vec<f64>,
-    inverse_diagonal: Vec<f64>,
+    pub starts: Vec<u32>,
+    pub columns: Vec<u32>,
+    pub entries: Vec<f64>,
+    pub inverse_diagonal: Vec<f64>,
 }
 
 impl Lower {

@@ -1,4 +1,4 @@
-//! Synchronisation of a team of threads: barriers, and the cheaper progress words and tickets.
+//! Synchronisation of a team of threads: barriers, and the cheaper progress words, tickets and turns.
 //! `README.md` in this folder says why all of them are right.
 
 mod flag;
@@ -6,10 +6,13 @@ mod member;
 mod progress;
 mod team;
 mod tickets;
+mod turns;
 mod wiring;
 
 pub(crate) use flag::Arguments;
 pub(crate) use member::{Member, Offer, mismatch};
-pub(crate) use progress::{Doacross, OrderedSection, SignalCounter};
+pub(crate) use progress::{Doacross, Frontier, OrderedSection, SignalCounter};
 pub(crate) use team::Team;
+pub(crate) use tickets::Tickets;
+pub(crate) use turns::Turns;
 pub use wiring::{BARRIER_KINDS, BarrierCost, BarrierKind, usual_barrier};

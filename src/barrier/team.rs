@@ -18,6 +18,9 @@ pub(crate) struct Team {
     /// Even episodes use one flag of each pair, and odd episodes the other.
     flags: Box<[[CachePadded<Flag>; 2]]>,
     pub(super) next_ticket: CachePadded<AtomicU64>,
+    /// The position whose turn it is, and what goes with that in even and in odd loops.
+    pub(super) turn: CachePadded<AtomicU64>,
+    pub(super) batons: CachePadded<[Mutex<Vec<u128>>; 2]>,
     /// Identifies a team whose members share no memory.
     label: usize,
 }
@@ -32,6 +35,8 @@ pub(super) struct MemberState {
     attachments: [Mutex<Option<Attachment>>; 2],
     /// The latest mark that the member has published. No other PE writes it during a run.
     pub(super) progress: CachePadded<AtomicU64>,
+    /// The next of its own tickets, which others may take too.
+    pub(super) next_share: CachePadded<AtomicU64>,
     pub(super) last: CachePadded<LastArrival>,
 }
 
@@ -39,9 +44,12 @@ pub(super) struct MemberState {
 pub(super) struct LastArrival {
     pub(super) episode: AtomicU32,
     pub(super) posts: AtomicU64,
-    /// Where the marks and the tickets that it has reserved end.
+    /// Where the marks, the tickets and the turns that it has reserved end.
     pub(super) mark: AtomicU64,
     pub(super) ticket: AtomicU64,
+    pub(super) share: AtomicU64,
+    pub(super) turn: AtomicU64,
+    pub(super) loops_in_turn: AtomicU32,
 }
 
 /// The part of a member's contribution that does not fit in its flag.
@@ -75,11 +83,15 @@ impl Team {
                 value_flag,
                 attachments: Default::default(),
                 progress: AtomicU64::new(FIRST_MARK).into(),
+                next_share: AtomicU64::new(FIRST_TICKET).into(),
                 last: LastArrival {
                     episode: AtomicU32::new(BEFORE_FIRST),
                     posts: AtomicU64::new(0),
                     mark: AtomicU64::new(FIRST_MARK),
                     ticket: AtomicU64::new(FIRST_TICKET),
+                    share: AtomicU64::new(FIRST_TICKET),
+                    turn: AtomicU64::new(FIRST_TICKET),
+                    loops_in_turn: AtomicU32::new(0),
                 }
                 .into(),
             }
@@ -88,16 +100,15 @@ impl Team {
         Self {
             states: wiring.stages.into_iter().map(state).collect(),
             flags: (0..wiring.flags.max(1)).map(pair).collect(),
-            next_ticket: AtomicU64::new(FIRST_TICKET).into(),
-            members,
-            label: 0,
+            ..Self::of_ranks(members, 0)
         }
     }
 
     /// A team of PEs in separate processes. It has no flags, since they synchronise by messages.
     pub(crate) fn of_ranks(members: Arc<[usize]>, label: usize) -> Self {
-        let next_ticket = AtomicU64::new(FIRST_TICKET).into();
-        Self { members, states: [].into(), flags: [].into(), next_ticket, label }
+        let [next_ticket, turn] = [(); 2].map(|()| AtomicU64::new(FIRST_TICKET).into());
+        let batons = Default::default();
+        Self { members, states: [].into(), flags: [].into(), next_ticket, turn, batons, label }
     }
 
     pub(crate) fn label(&self) -> usize {
@@ -113,10 +124,16 @@ impl Team {
     pub(crate) fn reset(&self) {
         self.flags.iter().flatten().for_each(|flag| flag.reset(BEFORE_FIRST));
         self.next_ticket.store(FIRST_TICKET, Relaxed);
+        self.turn.store(FIRST_TICKET, Relaxed);
         for state in &self.states {
             state.progress.store(FIRST_MARK, Relaxed);
             state.last.mark.store(FIRST_MARK, Relaxed);
-            state.last.ticket.store(FIRST_TICKET, Relaxed);
+            for count in
+                [&*state.next_share, &state.last.ticket, &state.last.share, &state.last.turn]
+            {
+                count.store(FIRST_TICKET, Relaxed);
+            }
+            state.last.loops_in_turn.store(0, Relaxed);
             state.last.episode.store(BEFORE_FIRST, Relaxed);
             state.attachments.iter().for_each(|attachment| *attachment.lock() = None);
         }

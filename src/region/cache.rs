@@ -38,6 +38,11 @@ impl Cache {
         Self { bytes, scale: (bytes as f64 / USUAL_CACHE as f64).sqrt() }
     }
 
+    #[inline(always)]
+    pub(super) fn bytes(&self) -> usize {
+        self.bytes
+    }
+
     /// From 1 to [`Int::LIMIT`]. A size of 1 stays, since a dependence may demand it.
     #[inline(always)]
     pub(super) fn scaled(&self, size: i64) -> u64 {

@@ -15,6 +15,7 @@ mod batch;
 mod cache;
 mod distributed;
 mod int;
+mod irregular;
 mod iterations;
 mod partition;
 mod probe;
@@ -38,6 +39,10 @@ pub use distributed::{
     Inputs, Member, Peer, Replica, Section, decline_together, distribute, weigh_together,
 };
 pub use int::{Checked, Int, checked};
+pub use irregular::doacross::{DoacrossSite, OldValues};
+pub use irregular::log::duplicate;
+pub use irregular::ordered::Step;
+pub use irregular::partial::{Fold, Target};
 pub use iterations::Iterations;
 pub use partition::blocks::{Blocks, GridAxis};
 pub use probe::effects::{Admitted, Changeable, Unchanged, places};
@@ -47,14 +52,15 @@ pub use probe::precheck::{
     are_same_number, ends_within, integer_of, key_of, precheck, read_number, read_usize, signed,
     truth_of,
 };
-pub use probe::sharing::{Copied, Shared};
+pub use probe::sharing::{Copied, Exclusive, Shared};
 pub use probe::standard::{bad_index, blank, require, spare, subscript};
 pub use reason::{Checks, Reason, guard};
 pub use reduce::combine::{Rule, agree, combine};
 pub use reduce::integer_sums::IntegerSums;
 pub use reduce::regroup::{Chunks, Subtrees};
 pub use site::enter::{apart, completed, declined, enter};
-pub use site::profile::Undivided;
+pub use site::loop_site::LoopSite;
+pub use site::profile::{Undivided, inspecting};
 pub use site::state::{Original, Site};
 pub use team::worker::Worker;
 

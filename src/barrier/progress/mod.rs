@@ -1,9 +1,11 @@
 //! Point-to-point synchronisation: each member publishes its progress in one word, which others await.
 
 mod doacross;
+mod frontier;
 mod signals;
 
 pub(crate) use doacross::Doacross;
+pub(crate) use frontier::Frontier;
 pub(crate) use signals::SignalCounter;
 
 use super::member::Member;

@@ -1,6 +1,7 @@
 //! Copies of an array that one PE has to itself, and references to the whole of one.
 
 use std::mem::{MaybeUninit, transmute_copy};
+use std::ops::Range;
 
 use super::view::{Absent, Layout, Map, View};
 use crate::region::Int;
@@ -27,8 +28,7 @@ impl Worker<'_> {
         view: View<'_, L, DEPTH, true>,
     ) -> Option<Private<L::Element>> {
         self.0?;
-        let mut memory = Box::new_uninit_slice(view.0.extents.iter().product()).into_vec();
-        let copy = Some(view.lay_out(memory.as_mut_ptr().cast(), memory));
+        let copy = Some(view.room());
         // SAFETY: the contract is the same, and the room has just been made for this view.
         unsafe { view.refresh(&copy) };
         copy
@@ -36,6 +36,12 @@ impl Worker<'_> {
 }
 
 impl<L: Layout<DEPTH>, const DEPTH: usize, const WRITE: bool> View<'_, L, DEPTH, WRITE> {
+    /// For a copy, whose elements have no values yet.
+    pub(crate) fn room(self) -> Private<L::Element> {
+        let mut memory = Box::new_uninit_slice(self.0.extents.iter().product()).into_vec();
+        self.lay_out(memory.as_mut_ptr().cast(), memory)
+    }
+
     /// `first` is in `memory`, with room after it for all the elements.
     pub(crate) fn lay_out<M>(self, first: *mut L::Element, memory: M) -> Scratch<L::Element, M> {
         let width = self.0.extents[DEPTH - 1];
@@ -50,20 +56,43 @@ impl<L: Layout<DEPTH>, const DEPTH: usize, const WRITE: bool> View<'_, L, DEPTH,
     /// `copy` was made for these extents, and nothing else is using it. The elements are `Copy` and
     /// `Sync`, and no PE writes the array meanwhile.
     pub unsafe fn refresh(self, copy: &Option<Private<L::Element>>) {
-        let Some(copy) = copy else { return };
-        let extents = self.0.extents;
-        let run = if L::is_dense(&self.0) { extents[DEPTH - 1].max(1) } else { 1 };
-        for offset in (0..extents.iter().product()).step_by(run) {
-            let (mut subscripts, mut rest) = ([Int(0); DEPTH], offset);
+        // SAFETY: the contract is the same.
+        copy.iter().for_each(|copy| unsafe { self.copy_rows(0..self.length(0), copy) });
+    }
+
+    /// The same, for the elements whose first subscripts are among `rows`.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::refresh`], for those elements. The rows are in bounds.
+    pub(crate) unsafe fn copy_rows(self, rows: Range<usize>, copy: &Private<L::Element>) {
+        let mut next =
+            copy.first.wrapping_add(rows.start * self.0.extents[1..].iter().product::<usize>());
+        // SAFETY: each run is in bounds, and its elements lie side by side in the array, as they do
+        // in the copy's own memory.
+        self.each_run(rows, |first, length| unsafe {
+            next.copy_from_nonoverlapping(L::locate(&self.0, first), length);
+            next = next.add(length);
+        });
+    }
+
+    /// Goes through some rows in row-major order. Each run of elements that lie side by side is given
+    /// by its first subscripts and its length.
+    #[inline(always)]
+    pub(crate) fn each_run(self, rows: Range<usize>, mut visit: impl FnMut([Int; DEPTH], usize)) {
+        let (mut extents, mut first) = (self.0.extents, [Int(0); DEPTH]);
+        (extents[0], first[0]) = (rows.len(), Int(rows.start as i64));
+        let width = if L::is_dense(&self.0) { extents[DEPTH - 1].max(1) } else { 1 };
+        for _ in 0..extents.iter().product::<usize>() / width {
+            visit(first, width);
+            let mut step = width as i64;
             for level in (0..DEPTH).rev() {
-                (subscripts[level], rest) =
-                    (Int((rest % extents[level]) as i64), rest / extents[level]);
+                first[level].0 += step;
+                if level == 0 || first[level] < self.extent(level) {
+                    break;
+                }
+                (first[level].0, step) = (0, 1);
             }
-            // SAFETY: the subscripts are the digits of `offset`, and so in bounds. They begin a run
-            // of elements that lie side by side in the array, as they do in the copy's own memory.
-            unsafe {
-                copy.first.add(offset).copy_from_nonoverlapping(L::locate(&self.0, subscripts), run)
-            };
         }
     }
 

@@ -258,6 +258,25 @@ impl<'a, L: Layout<DEPTH>, const DEPTH: usize, const WRITE: bool> View<'a, L, DE
         (usize::try_from(subscript).ok()? < self.0.extents[dimension]).then_some(Int(subscript))
     }
 
+    /// Whether the elements are integers that never fall, from 0 or more to `most` or less.
+    ///
+    /// # Safety
+    ///
+    /// The array has one dimension, and nothing writes it meanwhile.
+    #[inline]
+    pub unsafe fn is_ascending(self, most: Int) -> bool {
+        let Ok(integer) = Type::<L::Element>::UNKNOWN.integer("") else { return false };
+        // SAFETY: the subscript is in bounds, and the element is not being written.
+        let at = |place: usize| {
+            integer.widen(unsafe { &*L::locate(&self.0, [Int(place as i64); DEPTH]) })
+        };
+        let Some(last) = self.length(0).checked_sub(1) else { return true };
+        // With no early exit, the loop gets vectors.
+        at(0) >= 0
+            && at(last) <= most.0.into()
+            && (0..last).fold(true, |holds, place| holds & (at(place) <= at(place + 1)))
+    }
+
     /// Whether `test` holds for the subscripts of every element, unless there are more than `most`.
     #[inline]
     pub fn all(

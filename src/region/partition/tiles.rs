@@ -49,36 +49,42 @@ impl<'a> Worker<'a> {
     ) -> impl Iterator<Item = (Int, Int)> {
         const CHUNKS_PER_PE: u64 = 4;
         let ((rank, pes), chunk) =
-            (self.rank_and_size(), self.chunks(start, end, CHUNKS_PER_PE, is_reversed).1);
+            (self.rank_and_size(), self.chunks(start, end, CHUNKS_PER_PE, is_reversed));
         (0..CHUNKS_PER_PE).map_while(move |round| {
             let place = if round % 2 == 0 { rank } else { pes - 1 - rank };
             chunk(round * pes as u64 + place as u64)
         })
     }
 
-    /// Chunks dealt to whichever PE asks next. Every PE must run the iterator to its end.
+    /// Each PE begins on its own block, a chunk at a time, and then takes what is left of the others'.
+    /// Every PE must run the iterator to its end.
     pub fn self_scheduled(
         self,
         start: Int,
         end: Int,
         is_reversed: bool,
     ) -> impl Iterator<Item = (Int, Int)> {
-        const CHUNKS_PER_PE: u64 = 8;
-        let (count, chunk) = self.chunks(start, end, CHUNKS_PER_PE, is_reversed);
-        let (mut tickets, mut only) = (self.0.map(|member| member.tickets(count)), Some(0));
-        std::iter::from_fn(move || {
-            chunk(tickets.as_mut().map_or_else(|| only.take(), Iterator::next)?)
+        const CHUNKS_PER_PE: u64 = 32;
+        /// A shorter chunk of a long loop does not pay for its ticket.
+        const TRIPS: u64 = 8;
+        let block = start.to(end).count().div_ceil(self.rank_and_size().1 as u64);
+        let per_pe = (block / TRIPS).clamp(block.clamp(1, TRIPS), CHUNKS_PER_PE);
+        let chunk = self.chunks(start, end, per_pe, is_reversed);
+        let (mut shares, mut only) = (self.0.map(|member| member.shares(per_pe)), Some(0));
+        std::iter::from_fn(move || match &mut shares {
+            Some(shares) => shares.find_map(|(rank, ticket)| chunk(rank as u64 * per_pe + ticket)),
+            None => chunk(only.take()?),
         })
     }
 
-    /// How many chunks there are, and each by its place in the loop's order.
+    /// Gives each chunk by its place in the loop's order.
     fn chunks(
         self,
         start: Int,
         end: Int,
         per_pe: u64,
         is_reversed: bool,
-    ) -> (u64, impl Fn(u64) -> Option<(Int, Int)> + use<'a>) {
+    ) -> impl Fn(u64) -> Option<(Int, Int)> + use<'a> {
         let (length, count) =
             (start.to(end).count(), self.0.map_or(1, |own| per_pe * own.size() as u64));
         // Chunks differ by a unit, which is too much where they have only one.
@@ -89,9 +95,7 @@ impl<'a> Worker<'a> {
             if length < 2 * UNROLLED * count { 1 } else { UNROLLED },
         );
         let mirrored = move |(first, limit)| (start + (end - limit), start + (end - first));
-        (cuts.count(), move |index| {
-            cuts.piece(index).map(|own| if is_reversed { mirrored(own) } else { own })
-        })
+        move |index| cuts.piece(index).map(|own| if is_reversed { mirrored(own) } else { own })
     }
 
     /// Whether `steps` sweeps over arrays of these sizes are worth tiling in time.

@@ -254,6 +254,28 @@ impl<'a, T: ?Sized> Shared<'a, T> {
     }
 }
 
+/// An exclusive reference that the PEs take turns with.
+pub struct Exclusive<'a, T: ?Sized>(*mut T, PhantomData<&'a mut T>);
+
+// SAFETY: `T` is `Send`, and only one PE at a time calls `get`.
+unsafe impl<T: ?Sized> Sync for Exclusive<'_, T> {}
+
+impl<'a, T: ?Sized> Exclusive<'a, T> {
+    #[inline]
+    pub fn new(value: &'a mut T, what: &'static str) -> Result<Self, Reason> {
+        Type::<T>::UNKNOWN.shareable(what).map(|_| Self(value, PhantomData))
+    }
+
+    /// # Safety
+    ///
+    /// Every use of an earlier result, on any PE, happens before this call.
+    #[inline(always)]
+    pub unsafe fn get(this: &Self) -> &'a mut T {
+        // SAFETY: the pointer comes from a `&'a mut T`, and no other reference is in use.
+        unsafe { &mut *this.0 }
+    }
+}
+
 always_copy!(Copyable Duplicable Shareable);
 
 #[cfg(test)]

@@ -99,6 +99,12 @@ impl<T: ?Sized> Type<T> {
             || integers_may && (self.is_among(&integers) || self.refers_to_any_of(&integers))
     }
 
+    /// The same, for the standard operators alone.
+    #[inline]
+    pub fn may_overflow(self, is_checked: bool) -> bool {
+        self.is_arithmetic() && self.may_panic(is_checked)
+    }
+
     /// Whether its `type_name` is one of `names`.
     #[inline]
     pub fn is_one_of(self, names: &[&str]) -> bool {

@@ -31,7 +31,7 @@ thread_local! {
     static UNTIL_SAMPLE: Cell<i32> = const { Cell::new(0) };
 }
 
-static EPOCH: Lazy<Instant> = Lazy::new(Instant::now);
+pub(super) static EPOCH: Lazy<Instant> = Lazy::new(Instant::now);
 
 pub struct Invocation {
     site: &'static Site,

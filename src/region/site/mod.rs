@@ -3,6 +3,7 @@
 mod contention;
 pub(super) mod enter;
 pub(super) mod invocation;
+pub(super) mod loop_site;
 pub(super) mod profile;
 pub(super) mod state;
 pub(super) mod throttle;

@@ -62,6 +62,8 @@ pub(crate) struct Row {
     /// The time that one PE would take for those.
     divided_alone: f64,
     original: Vec<(Reason, u64)>,
+    /// How often a loop has been inspected, and for how long.
+    inspections: (u64, f64),
 }
 
 /// A call in progress.
@@ -119,6 +121,22 @@ impl Call {
     }
 }
 
+/// Runs an inspection of one of a site's loops.
+#[inline]
+pub fn inspecting<R>(site: &Site, inspect: impl FnOnce() -> R) -> R {
+    let (start, result) = (PROFILES.then(Instant::now), inspect());
+    start.inspect(|&start| note_inspection(site, start));
+    result
+}
+
+/// One that began at `start` has just ended.
+pub(crate) fn note_inspection(site: &Site, start: Instant) {
+    if *PROFILES {
+        let (count, time) = &mut site.row.lock().inspections;
+        (*count, *time) = (*count + 1, *time + start.elapsed().as_nanos() as f64);
+    }
+}
+
 /// Times a loop of a region that the PEs do not share.
 pub struct Undivided(Option<Instant>);
 
@@ -146,7 +164,7 @@ fn table() -> String {
     sites.sort_by_cached_key(|site| std::cmp::Reverse(site.row.lock().time as u64));
     let name = |site: &Site| format!("{}:{}", site.facts.function, site.facts.line);
     let width =
-        sites.iter().map(|site| name(site).chars().count()).fold("region".len(), usize::max);
+        sites.iter().map(|site| name(site).chars().count()).fold("  inspection".len(), usize::max);
 
     let mut text = format!(
         "cenju: profile\n{:width$} {:>10} {:>10} {:>4} {:>8}  original code\n",
@@ -166,6 +184,9 @@ fn table() -> String {
             row.calls,
             row.most_pes.max(1)
         );
+        if let (count @ 1.., time) = row.inspections {
+            _ = writeln!(text, "{:width$} {count:>10} {:>10}", "  inspection", duration(time));
+        }
         (divided, divided_alone) = (divided + row.divided, divided_alone + row.divided_alone);
     }
 

@@ -51,6 +51,8 @@ struct Runner<'a> {
     waiter: &'a Waiter,
     position: Cell<Position>,
     has_failed: Cell<bool>,
+    /// See [`supersede`].
+    earlier: Cell<Option<Box<dyn Any + Send>>>,
 }
 
 thread_local! {
@@ -68,13 +70,18 @@ impl Panics {
     /// Runs one PE's part of the region.
     #[inline]
     pub(crate) fn catch(&self, waiter: &Waiter, body: impl FnOnce()) {
-        let runner =
-            Runner { panics: self, waiter, position: Cell::default(), has_failed: false.into() };
+        let runner = Runner {
+            panics: self,
+            waiter,
+            position: Cell::default(),
+            has_failed: false.into(),
+            earlier: None.into(),
+        };
         let outer = RUNNER.with(|current| current.replace((&raw const runner).cast()));
         let outcome = catch_unwind(AssertUnwindSafe(body));
         RUNNER.with(|current| current.set(outer));
         if outcome.is_err() || runner.has_failed.get() {
-            runner.end(outcome.err());
+            runner.end(runner.earlier.take().or(outcome.err()));
         }
     }
 
@@ -189,6 +196,11 @@ pub(crate) fn try_allocation<T>(count: usize) {
         }
         resume_unwind(Box::new(OutOfMemory(layout)));
     }
+}
+
+/// For a PE that is unwinding, and has caught a panic that the sequential code would have had first.
+pub(crate) fn supersede(payload: Box<dyn Any + Send>) {
+    with_runner(|runner| runner.earlier.set(Some(payload)));
 }
 
 /// Says that the PE is at `piece` of a step. Fails if the sequential code would not have come so far.

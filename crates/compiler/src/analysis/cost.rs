@@ -31,6 +31,30 @@ pub(crate) fn cycles(stmt: &Stmt) -> f64 {
     arithmetic(node) + Target::LOAD * (node.accesses().len() - in_loops) as f64
 }
 
+/// What `each` gives for the statements, with those in loops counted for each of their likely iterations.
+pub(crate) fn weighted(stmts: &[Stmt], model: &Model, each: &dyn Fn(&Stmt) -> f64) -> f64 {
+    let in_loop = |inner: &Loop| {
+        let unknown = if model.bounds.contains_key(&inner.counter) {
+            Target::TYPICAL_TRIPS
+        } else {
+            Target::IRREGULAR_TRIPS as f64
+        };
+        model.trips(inner.counter).map_or(unknown, |trips| trips as f64)
+            * weighted(&inner.body, model, each)
+    };
+    let own = |stmt| {
+        each(stmt) + Node::Stmt(stmt).outermost_loops().into_iter().map(in_loop).sum::<f64>()
+    };
+    stmts.iter().map(own).sum()
+}
+
+/// Whether a loop inside it has bounds from data, so that its iterations may take very unequal times.
+pub(crate) fn is_irregular(outer: &Loop, model: &Model) -> bool {
+    let is_from_data =
+        |inner: &Loop| inner.range.is_some() && !model.bounds.contains_key(&inner.counter);
+    outer.nodes().flat_map(Node::loops).any(is_from_data)
+}
+
 /// Whether it makes a call that no vector instruction replaces.
 pub(crate) fn has_calls(node: Node<'_>) -> bool {
     node.has_form(|form| matches!(form, Form::Opaque | Form::Method(_, Speed::Call)))

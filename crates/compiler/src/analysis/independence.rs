@@ -1,11 +1,11 @@
 //! Decides whether the iterations of one loop can run at once, and says why not.
 
 use super::{
-    ArrayRef, Guard, Hazard, Model, Pairing, Private, Role, Roles, Saved, references, renaming,
-    scalars,
+    ArrayRef, Guard, Hazard, Model, Pairing, Private, Role, Roles, RowStarts, Saved, references,
+    renaming, scalars,
 };
 use crate::analysis::dependence::{Conflict, Distance, kind};
-use crate::ir::{Loop, Node, Region, Stmt, Store, VariableId};
+use crate::ir::{ArrayId, Loop, Node, Region, Stmt, Store, VariableId};
 use crate::math::Poly;
 use crate::refusal::{Dependence, Refusal, refuse};
 use crate::target::Target;
@@ -19,6 +19,7 @@ pub(crate) struct Independent {
     pub(crate) private: Private,
     pub(crate) saved: Option<Saved>,
     pub(crate) guards: Vec<Guard>,
+    pub(crate) row_starts: Vec<RowStarts>,
 }
 
 pub(crate) fn check(
@@ -33,7 +34,7 @@ pub(crate) fn check(
         (Private::locals(inner, region, model), Vec::new(), None::<Saved>);
     let (all, across) =
         (references(model, &inner.accesses()), Pairing::across(inner.counter, model));
-    let (mut first_guess, mut first_saved) = (None, None);
+    let (mut first_guess, mut first_saved, mut row_starts) = (None, None, Vec::new());
     for references in all.chunk_by(|one, other| one.array == other.array) {
         let (array, conflicts) = (
             references[0].array,
@@ -44,6 +45,10 @@ pub(crate) fn check(
             continue;
         };
         if private.admit_proved(array, inner, region, model) {
+            continue;
+        }
+        if let Some(starts) = RowStarts::of(array, inner, region, model) {
+            row_starts.push(starts);
             continue;
         }
         if conflicts.len() < MOST_CONFLICTS
@@ -96,7 +101,24 @@ pub(crate) fn check(
     if is_short(inner, model) {
         refuse!("the loop over `{name}` has too few iterations");
     }
-    Ok(Independent { scalars, private, saved, guards })
+    Ok(Independent { scalars, private, saved, guards, row_starts })
+}
+
+/// The work arrays of a loop, and the other arrays through which its iterations may depend on each other.
+pub(super) fn carriers(inner: &Loop, region: &Region, model: &Model) -> (Private, Vec<ArrayId>) {
+    let (mut private, mut carriers) = (Private::locals(inner, region, model), Vec::new());
+    let (all, across) =
+        (references(model, &inner.accesses()), Pairing::across(inner.counter, model));
+    for own in all.chunk_by(|one, other| one.array == other.array) {
+        let array = own[0].array;
+        if across.conflicts(own, own).next().is_some()
+            && !private.admit_proved(array, inner, region, model)
+            && !private.admit_likely(array, inner, region, model)
+        {
+            carriers.push(array);
+        }
+    }
+    (private, carriers)
 }
 
 /// Whether nothing but its accesses and its scalars could keep a loop from being divided.
@@ -206,11 +228,22 @@ fn carried(
     let is_affine =
         conflict.iter().flat_map(|reference| &reference.subscripts).all(Option::is_some);
     let advice = match kind(conflict) {
-        _ if !is_affine => "write only elements whose subscripts are linear in the counters; what is only read may have any subscript".to_owned(),
-        _ if conflict.iter().flat_map(|reference| &reference.subscripts).flatten().all(|subscript| !subscript.has_counter(counter)) => {
-            format!("every iteration uses the same elements: if this loop is not over time, give each iteration its own part of `{array}`")
+        _ if !is_affine => format!(
+            "use `{array}` only in updates such as `{array}[j] += x`, or write only the iteration's own element"
+        ),
+        _ if conflict
+            .iter()
+            .flat_map(|reference| &reference.subscripts)
+            .flatten()
+            .all(|subscript| !subscript.has_counter(counter)) =>
+        {
+            format!(
+                "every iteration uses the same elements: if this loop is not over time, give each iteration its own part of `{array}`"
+            )
         }
-        "flow" => format!("if the old values would do, read them from a second array, and swap that with `{array}`"),
+        "flow" => format!(
+            "if the old values would do, read them from a second array, and swap that with `{array}`"
+        ),
         "anti" => format!("write to a second array, and swap that with `{array}`"),
         _ => "let only one iteration write each element".to_owned(),
     };

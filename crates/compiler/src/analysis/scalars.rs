@@ -36,6 +36,8 @@ pub(crate) enum Role {
     Regrouped {
         is_product: bool,
     },
+    /// Only the PE whose turn it is uses it.
+    Ordered,
 }
 
 impl Role {
@@ -93,6 +95,18 @@ pub(crate) fn beside_work_arrays(
     is_speculative: bool,
     private: &Private,
 ) -> Result<Roles, Refusal> {
+    let roles = each_role(inner, region, model, is_speculative, private);
+    roles.into_iter().map(|(id, role)| Ok((id, role?))).collect()
+}
+
+/// For each variable that the loop assigns: its role, or why it can have none.
+pub(crate) fn each_role(
+    inner: &Loop,
+    region: &Region,
+    model: &Model,
+    is_speculative: bool,
+    private: &Private,
+) -> BTreeMap<VariableId, Result<Role, Refusal>> {
     let updates = Updates::of(inner, region, model);
     let mut roles = BTreeMap::new();
     let (exposed, fresh): (Vec<_>, Vec<_>) = inner
@@ -102,23 +116,23 @@ pub(crate) fn beside_work_arrays(
     for id in fresh {
         let is_private =
             !region.outlives(id) && mentions(inner.nodes(), id) == mentions(region.nodes(), id);
-        roles.insert(id, if is_private { Role::Private } else { Role::Last });
+        roles.insert(id, Ok(if is_private { Role::Private } else { Role::Last }));
     }
     for id in exposed {
         if model.bounds[&inner.counter].inductions.contains_key(&id) {
-            roles.insert(id, Role::Induction);
+            roles.insert(id, Ok(Role::Induction));
         } else if let Some((role, followers)) = updates.record(id) {
             roles.extend(
                 followers
                     .into_iter()
-                    .map(|follower| (follower, Role::Follows(id)))
-                    .chain([(id, role)]),
+                    .map(|follower| (follower, Ok(Role::Follows(id))))
+                    .chain([(id, Ok(role))]),
             );
         } else {
-            roles.insert(id, updates.reduction(id, is_speculative)?);
+            roles.insert(id, updates.reduction(id, is_speculative));
         }
     }
-    Ok(roles)
+    roles
 }
 
 /// For a loop whose instances the PEs run in any order that its dependences allow. The first PE has
@@ -164,8 +178,11 @@ impl<'a> Updates<'a> {
             ..Refusal::new(reason)
                 .label(variable.span, format!("`{name}` passes from one iteration to the next"))
         };
-        let updates: Vec<_> =
-            self.stmts.iter().filter_map(|stmt| Some((*stmt, update(stmt, id)?))).collect();
+        let updates: Vec<_> = self
+            .stmts
+            .iter()
+            .filter_map(|stmt| Some((*stmt, fold(stmt).filter(|_| assigns(stmt, id))?)))
+            .collect();
         let is_only_updated = mentions(updates.iter().map(|(stmt, _)| Node::Stmt(stmt)), id)
             == mentions(self.inner.nodes(), id);
         let fold = updates
@@ -290,38 +307,53 @@ impl<'a> Updates<'a> {
     }
 }
 
+/// How an update combines the old value with another.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Fold {
+pub(crate) enum Fold {
     Sum,
     Product,
     Exact(Role),
 }
 
-/// How `stmt` folds something into the variable, if it does nothing else with it.
-fn update(stmt: &Stmt, id: VariableId) -> Option<Fold> {
-    let Stmt::Assign { place: Expr::Variable(own), operator, value } = stmt else { return None };
-    match (operator.symbol, Node::Expr(value).mentions(id)) {
-        _ if *own != id => None,
-        ("=", 1) => fold_around(value, id),
+fn assigns(stmt: &Stmt, id: VariableId) -> bool {
+    matches!(stmt, Stmt::Assign { place: Expr::Variable(own), .. } if *own == id)
+}
+
+/// How `stmt` folds something into its place, if it does nothing else with that.
+pub(super) fn fold(stmt: &Stmt) -> Option<Fold> {
+    let Stmt::Assign { place, operator, value } = stmt else { return None };
+    match (operator.symbol, uses(value, place)) {
+        ("=", 1) => fold_around(value, place),
         (symbol, 0) => fold_of(symbol.trim_end_matches('='), 0),
         _ => None,
     }
 }
 
-/// The one fold on the whole way from `value` down to the variable.
-fn fold_around(value: &Expr, id: VariableId) -> Option<Fold> {
+/// How often a variable or an element is spelt in `value`.
+pub(super) fn uses(value: &Expr, place: &Expr) -> usize {
+    let mut count = 0;
+    Node::Expr(value).walk(&mut |node| {
+        if let Node::Expr(own @ (Expr::Variable(_) | Expr::Element(_))) = node {
+            count += usize::from(own.is_same_value(place));
+        }
+    });
+    count
+}
+
+/// The one fold on the whole way from `value` down to the place.
+fn fold_around(value: &Expr, place: &Expr) -> Option<Fold> {
     let (name, operands) = match value.bare() {
-        Expr::Block(_, Some(tail)) => return fold_around(tail, id),
+        Expr::Block(_, Some(tail)) => return fold_around(tail, place),
         Expr::Binary(left, operator, right) => (operator.symbol, vec![&**left, right]),
         Expr::Apply(Apply { form: Form::Method(name, _), operands, .. }) => {
             (*name, operands.iter().collect())
         }
         _ => return None,
     };
-    let position = operands.iter().position(|operand| Node::Expr(operand).mentions(id) > 0)?;
+    let position = operands.iter().position(|operand| uses(operand, place) > 0)?;
     let inner = operands[position];
     fold_of(name, position)
-        .filter(|&fold| inner.is_variable(id) || fold_around(inner, id) == Some(fold))
+        .filter(|&fold| inner.is_same_value(place) || fold_around(inner, place) == Some(fold))
 }
 
 /// For an operation that has the running value as its operand at `position`.

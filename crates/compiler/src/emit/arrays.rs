@@ -50,7 +50,7 @@ impl Emitter<'_> {
     }
 
     /// The same, to change the place, or its target if it is a `&mut`.
-    fn exclusive(&self, path: Token) -> TokenStream {
+    pub(super) fn exclusive(&self, path: Token) -> TokenStream {
         let place = unmarked(self.source[path].clone(), true);
         let Some(&(ty, true)) = self.source.fields.get(&path) else {
             return code!(#place.__cenju_whole_mut());

@@ -58,7 +58,8 @@ impl Scope<'_> {
         }
 
         let (ty, is_write) = (witness(access.element), access.usage != Usage::Read);
-        let (before, subscripts) = self.subscripts(access);
+        let (mut before, subscripts) = self.subscripts(access);
+        before.extend(self.awaited(access, &subscripts[0]));
         let panel = self.run.and_then(|run| run.panels.iter().find(|(read, _)| *read == access.id));
         let reference = match (panel, member) {
             (Some((_, slot)), _) => {
@@ -97,8 +98,11 @@ impl Scope<'_> {
     }
 
     /// Code that evaluates and checks what no guard has, and an `Int` for each subscript.
-    fn subscripts(&self, access: &Access) -> (TokenStream, Vec<TokenStream>) {
+    pub(super) fn subscripts(&self, access: &Access) -> (TokenStream, Vec<TokenStream>) {
         let emitter = self.emitter;
+        if let Some(logged) = self.replay.and_then(|replay| replay.subscripts(access)) {
+            return (TokenStream::new(), logged);
+        }
         let (view, site) = (emitter.view(access.array), emitter.region.sites[access.id.0].0);
         let all = emitter.model.accesses[&access.id].subscripts.iter().zip(&access.subscripts);
         let all = Vec::from_iter(all.enumerate());

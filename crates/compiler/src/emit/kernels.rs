@@ -2,6 +2,8 @@
 
 use proc_macro2::{Ident, TokenStream};
 
+use quote::ToTokens;
+
 use super::names::Name;
 use super::trees::Scope;
 
@@ -26,6 +28,15 @@ impl Route {
 }
 
 impl<'a> Scope<'a> {
+    /// The way to the log of an ordered loop, or to the rows of a doacross.
+    pub(super) fn cursor(&self) -> TokenStream {
+        if self.is_in_kernel {
+            self.emitter.used(Name::Cursor).into_token_stream()
+        } else {
+            code!(__loop.__cenju_cursor())
+        }
+    }
+
     /// A closure borrows what it uses, and would load that again after each store. So it first copies
     /// all that it can into locals of its own.
     pub(super) fn kernel(
@@ -35,11 +46,16 @@ impl<'a> Scope<'a> {
         body: &[Tree<'a>],
     ) -> TokenStream {
         let emitter = self.emitter;
-        let (body, used) = emitter.uses_of(|| self.with_leaf_functions(body));
+        let (body, used) =
+            emitter.uses_of(|| Scope { is_in_kernel: true, ..*self }.with_leaf_functions(body));
         let (mut inputs, mut copied, mut moved) = (Vec::new(), Vec::new(), Vec::new());
         for &name in &used {
             match name {
                 Name::Stop => emitter.note(name),
+                Name::Cursor => {
+                    let cursor = emitter.identifier(name);
+                    inputs.push(code!(let mut #cursor = __loop.__cenju_cursor();));
+                }
                 Name::Value(id) if passed.contains(&id) => {
                     moved.push(emitter.used(name));
 

@@ -6,7 +6,7 @@ use super::kernels::Route;
 use super::names::Name;
 use super::trees::Scope;
 use crate::analysis::{Congruence, Selection};
-use crate::ir::{Adaptor, Loop, Stmt, VariableId};
+use crate::ir::{Adaptor, Loop, Stmt, Store, VariableId};
 use crate::math::{Poly, Symbol};
 use crate::names::{code, integer, numbered, witness};
 use crate::schedule::{LoopRange, Placement, Tile, Tree, Window};
@@ -185,8 +185,16 @@ impl<'a> Scope<'a> {
     ) -> TokenStream {
         let emitter = self.emitter;
         let may_open = !self.is_cold && self.routes.is_empty();
-        let windows =
-            emitter.context.windows.get(&index).filter(|_| may_open).map_or(&[][..], Vec::as_slice);
+        // A PE that logs has no right to what its updates change.
+        let is_own = |window: &Window| {
+            self.log.is_none_or(|log| !matches!(window.store, Store::Array(id) if log.ordered.state.arrays.contains(&id)))
+        };
+        let windows = emitter
+            .context
+            .windows
+            .get(&index)
+            .filter(|all| may_open && all.iter().all(is_own))
+            .map_or(&[][..], Vec::as_slice);
         // In a nest, each instance finds its own routes.
         let routes = Vec::from_iter(
             windows.iter().enumerate().filter(|_| !matches!(index, Symbol::Index(_))).map(

@@ -21,6 +21,7 @@
 mod arrays;
 mod batches;
 mod checked;
+mod doacross;
 mod elements;
 mod inspection;
 mod kernels;
@@ -30,6 +31,7 @@ mod loops;
 mod messages;
 mod names;
 mod nests;
+mod ordered;
 mod panics;
 mod phases;
 mod predication;
@@ -43,6 +45,7 @@ mod statements;
 mod tasks;
 mod throttle;
 mod trees;
+mod updates;
 mod work;
 
 use std::cell::{Cell, RefCell};
@@ -198,8 +201,11 @@ impl<'a> Emitter<'a> {
         options: &Options,
     ) -> Self {
         let model = context.model;
-        let assigned: BTreeSet<_> =
-            region.nodes().flat_map(Node::assigned).filter(|&id| region[id].is_outer()).collect();
+        let assigned: BTreeSet<_> = region
+            .nodes()
+            .flat_map(Node::assigned)
+            .filter(|&id| region[id].is_outer() && !region[id].is_exclusive())
+            .collect();
         let is_unread =
             |&id: &VariableId| !model.is_parameter(id) && !Stmt::expose(&region.body, id);
         let unread: BTreeSet<_> = assigned.iter().copied().filter(is_unread).collect();

@@ -25,6 +25,8 @@ pub(super) enum Name {
     View(Store),
     /// The same for the copy of a packed read.
     Panel(AccessId),
+    /// The part of an ordered loop's log, or of a doacross, that a kernel keeps in registers.
+    Cursor,
     /// Not an identifier: the code has a `?`, by which it stops if another PE has failed.
     Stop,
 }
@@ -59,6 +61,7 @@ impl Emitter<'_> {
             }
             Name::View(Store::Array(id)) => crate::names::view(self.region, id),
             Name::View(Store::Local(id)) => self.beside("slots", id),
+            Name::Cursor => numbered("cursor", 0),
             Name::Panel(read) => numbered("panel", read.0),
             Name::Symbol(Symbol::Counter(id) | Symbol::Parameter(id)) => self.beside("int", id),
             Name::Symbol(Symbol::Derived(index)) => numbered("derived", index),

@@ -97,7 +97,7 @@ fn is_choice(node: Node<'_>) -> bool {
 }
 
 /// Whether a subscript is the counter, plus anything.
-fn follows(subscript: &Expr, counter: VariableId) -> bool {
+pub(super) fn follows(subscript: &Expr, counter: VariableId) -> bool {
     match subscript.bare() {
         Expr::Binary(left, operator, right) if operator.symbol == "+" => {
             follows(left, counter) || follows(right, counter)

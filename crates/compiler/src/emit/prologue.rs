@@ -20,7 +20,9 @@ impl Emitter<'_> {
             (self.proofs(), self.derived(), self.work(self.trees));
         let probes = self.probes(&numbers);
         // Borrowing an array from a struct would end an earlier borrow of all of that.
-        let is_late = |&id: &VariableId| matches!(self.region[id].kind, VariableKind::Borrowed(_));
+        let is_late = |&id: &VariableId| {
+            matches!(self.region[id].kind, VariableKind::Borrowed(_) | VariableKind::Exclusive(_))
+        };
         let [scalars, borrows] = [false, true].map(|wanted| {
             self.region
                 .variable_ids()
@@ -37,7 +39,7 @@ impl Emitter<'_> {
         });
         // Listing the rows of an array takes time, so it waits for the work to be weighed if it can.
         let measured = self.measured_arrays();
-        let regroups = self.trees.phases().iter().any(|phase| phase.regroups());
+        let regroups = self.trees.phases().iter().any(|phase| phase.may_round_differently());
         let any_number = code!(::core::primitive::usize::MAX);
         let most_rows = if regroups { any_number.clone() } else { code!(__work.most_rows()) };
         let [early, late] =
@@ -62,6 +64,7 @@ impl Emitter<'_> {
         let (subscripts, inspections) =
             (tests(self.source.subscript_probes.iter()), self.inspections());
         let (guards, lists) = (self.guards(&self.context.guards), self.list_guards());
+        let (row_starts, old_values) = (self.row_starts(), self.old_values());
         let payloads = self.is_distributed().then(|| self.payloads());
         code! {
             #probes
@@ -75,8 +78,19 @@ impl Emitter<'_> {
             let __most_rows = #most_rows;
 
             #late #(#borrows)* #(#apart)* #late_elements #subscripts
-            #truths #guards?; #lists #inspections #payloads
+            #truths #guards?; #lists #inspections #row_starts #old_values #payloads
         }
+    }
+
+    /// Tests that the rows of ragged arrays do not overlap.
+    fn row_starts(&self) -> TokenStream {
+        let phases = self.trees.phases().into_iter();
+        let tests = BTreeSet::from_iter(phases.flat_map(|phase| &phase.row_starts)).into_iter().map(|own| {
+        let (view, casts, hazard) = (self.view(own.starts), own.casts.iter().map(|&ty| witness(ty)), own.hazard(self.region));
+        let most = code!(__Int(__Int::LIMIT) #(.min(#casts.greatest()))*);
+        code!(__cenju::guard(__cenju::inspecting(&__SITE, || unsafe { #view.is_ascending(#most) }), #hazard)?;)
+    });
+        tests.collect()
     }
 
     /// Those that a proof about `numbers` would repeat are left out.
@@ -108,6 +122,8 @@ impl Emitter<'_> {
         integers.extend(&source.integers);
         integers.extend(model.parameters.iter().map(|&id| region[id].ty));
         numbers.extend(context.numbers.iter().map(|&id| region[id].ty));
+        let row_starts = trees.phases().into_iter().flat_map(|phase| &phase.row_starts);
+        integers.extend(row_starts.flat_map(|own| &own.casts));
         numbers.extend(region.outputs.iter().map(|&id| region[id].ty));
         for (id, variable) in region.variable_ids().zip(&region.variables) {
             match variable.kind {
@@ -126,7 +142,8 @@ impl Emitter<'_> {
                 let is_scratch = phase.scratch.contains(&access.array);
                 plain.extend((is_scratch && self.is_distributed()).then_some(access.element));
                 let is_saved = phase.saved.iter().any(|saved| saved.reads.contains(&access.id));
-                copyables.extend((is_saved || is_scratch).then_some(access.element));
+                let is_copied = phase.doacross.iter().any(|own| own.array == access.array);
+                copyables.extend((is_saved || is_scratch || is_copied).then_some(access.element));
             }
         }
         let of_nests = trees.nests().into_iter().filter_map(|nest| match &nest.sharing {
@@ -199,6 +216,15 @@ impl Emitter<'_> {
                     .contains(&id)
                     .then(|| code!(let #value = unsafe { __cenju::field(#value) };));
                 code!(let #value = #reference; #field let #value = #ty.shareable(#what)?.share(#value);)
+            }
+            VariableKind::Exclusive(name) => {
+                let reference = self.exclusive(*name);
+                let field = self
+                    .source
+                    .among_written
+                    .contains(&id)
+                    .then(|| code!(let #value = unsafe { __cenju::field_mut(#value) };));
+                code!(let #value = #reference; #field let #value = __cenju::Exclusive::new(#value, #what)?;)
             }
             VariableKind::Length { name, call, is_of_matrix: true } => {
                 let (reference, call) = (self.shared(*name), &self.source[*call]);

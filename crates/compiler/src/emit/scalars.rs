@@ -114,7 +114,7 @@ impl Emitter<'_> {
                 (self.value(id), known(self.region[id].ty), integer(self.region[id].ty));
             let [part, start, join] = ["part", "start", "join"].map(|stem| self.beside(stem, id));
             match (role, bounds) {
-                (Role::Private | Role::IntegerSum, _) => {}
+                (Role::Private | Role::IntegerSum | Role::Ordered, _) => {}
                 (Role::Induction, Some(bounds)) => {
                     let Induction { first, step, .. } = &bounds.inductions[&id];
                     let (first, step, [start, end]) =

@@ -35,7 +35,9 @@ pub(super) fn invocation(
 impl Emitter<'_> {
     pub(super) fn invocation(&self, site: Site<'_>, span: Span) -> TokenStream {
         let original = match () {
-            _ if self.trees.phases().iter().any(|phase| phase.regroups()) => code!(Never),
+            _ if self.trees.phases().iter().any(|phase| phase.may_round_differently()) => {
+                code!(Never)
+            }
             _ if self.may_round_differently() => code!(IfTiny),
             _ => code!(IfFaster),
         };

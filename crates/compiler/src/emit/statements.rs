@@ -15,6 +15,9 @@ use crate::schedule::Tree;
 impl Scope<'_> {
     pub(super) fn stmt(&self, stmt: &Stmt) -> TokenStream {
         let emitter = self.emitter;
+        if let Some(logged) = self.logged(stmt) {
+            return logged;
+        }
         match stmt {
             Stmt::Loop(_) | Stmt::If { .. } => self.tree(&Tree::of(stmt)),
             // The witness gives a local the type that it has in the original, which has more uses.
@@ -141,6 +144,10 @@ impl Scope<'_> {
                 let (ty, path) = (witness(emitter.region[id].ty), &emitter.source[path]);
                 code!(#ty.pass(#path))
             }
+            VariableKind::Exclusive(_) => {
+                let input = emitter.beside("input", id);
+                code!((*unsafe { __cenju::Exclusive::get(&#input) }))
+            }
             VariableKind::Borrowed(_) => {
                 let value = value();
                 code!((*#value))
@@ -150,7 +157,7 @@ impl Scope<'_> {
     }
 
     /// One that generated code goes on to use.
-    fn value(&self, value: &Expr) -> TokenStream {
+    pub(super) fn value(&self, value: &Expr) -> TokenStream {
         let tokens = self.expr(value);
         if self.emitter.region.never_gives(value) { seemingly_finite(tokens) } else { tokens }
     }
@@ -182,7 +189,12 @@ impl Scope<'_> {
     /// It needs no brackets around it, wherever it stands.
     pub(super) fn expr(&self, expr: &Expr) -> TokenStream {
         let source = self.emitter.source;
+        if let Some(operand) = self.replay.and_then(|replay| replay.value(expr)) {
+            return operand;
+        }
         match expr {
+            // Its statements have run already.
+            Expr::Block(_, Some(tail)) if self.replay.is_some() => self.expr(tail),
             Expr::Literal { token, .. } => source[*token].clone(),
             Expr::Variable(variable) => self.variable(*variable),
             Expr::Extent(array, dimension) => {

@@ -7,6 +7,7 @@ use super::kernels::Route;
 use super::names::Name;
 use super::nests::LeafFunction;
 use super::predication::Predicated;
+use super::updates::{Log, Replay};
 use crate::analysis::Roles;
 use crate::ir::AccessId;
 use crate::names::{code, numbered};
@@ -34,12 +35,18 @@ pub(super) struct Scope<'a> {
     pub(super) saved: &'a [AccessId],
     /// The subscripts for which the innermost loop has made one test.
     pub(super) predicated: &'a [Predicated],
+    pub(super) is_in_kernel: bool,
+    /// Its updates are logged, and not applied.
+    pub(super) log: Option<&'a Log<'a>>,
+    /// It is an update, whose operands come from the log.
+    pub(super) replay: Option<&'a Replay>,
 }
 
 impl<'a> Scope<'a> {
     pub(super) fn new(emitter: &'a Emitter<'a>) -> Self {
         let (phase, roles, is_fused, nest, functions, run) = Default::default();
         let (is_cold, windows, routes, saved, predicated) = Default::default();
+        let (is_in_kernel, log, replay) = Default::default();
         Self {
             emitter,
             phase,
@@ -53,6 +60,9 @@ impl<'a> Scope<'a> {
             routes,
             saved,
             predicated,
+            is_in_kernel,
+            log,
+            replay,
         }
     }
 
@@ -62,6 +72,9 @@ impl<'a> Scope<'a> {
 
     pub(super) fn tree(&self, tree: &Tree<'a>) -> TokenStream {
         let emitter = self.emitter;
+        if let Some(logged) = tree.stmt().and_then(|stmt| self.logged(stmt)) {
+            return logged;
+        }
         match tree {
             Tree::Stmt(stmt) => self.stmt(stmt),
             Tree::For { source, body, .. } if self.is_above_phases() => self.repeated(source, body),
@@ -141,6 +154,18 @@ impl<'a> Scope<'a> {
         let (pattern, some) = (code!((#first, #limit)), code!(__Some));
         // Outside a nest, a tile is a PE's share of its phase.
         let phase = self.phase.filter(|_| self.nest.is_none());
+        if let Some(phase) = phase.filter(|phase| phase.is_dependent()) {
+            let is_reversed = matches!(tiling, Tiling::Divided { is_reversed: true, .. });
+            let (whole, run) = (code!((#start, #end, #is_reversed)), |scope: &Scope<'_>| {
+                let ((before, body, _), _) =
+                    emitter.declaring(&names, || scope.share(phase, tile, tiling, body));
+                [before.unwrap_or_default(), body]
+            });
+            return match &phase.ordered {
+                Some(ordered) => self.ordered(ordered, whole, pattern, &run),
+                None => self.doacross(whole, pattern, run(self)),
+            };
+        }
         let ((before, body, after), _) = emitter.declaring(&names, || match phase {
             Some(phase) => self.share(phase, tile, tiling, body),
             None => (None, self.trees(body), None),
@@ -161,6 +186,9 @@ impl<'a> Scope<'a> {
             }
             Tiling::Divided { distribution, is_reversed } => match distribution {
                 Distribution::Block => once(code!(__pe.block(#start, #end))),
+                Distribution::Ordered | Distribution::Doacross => {
+                    unreachable!("such a phase is dependent")
+                }
                 Distribution::Cyclic => each(code!(__pe.cyclic(#start, #end, #is_reversed))),
                 Distribution::Dynamic => {
                     each(code!(__pe.self_scheduled(#start, #end, #is_reversed)))

@@ -28,7 +28,12 @@ impl Emitter<'_> {
                 Tree::Graph(graph) => works.push(self.graph_work(graph)),
                 Tree::Phase(phase) => {
                     barriers += match phase.placement {
-                        Placement::Divided(Distribution::Cyclic | Distribution::Dynamic) => {
+                        Placement::Divided(
+                            Distribution::Cyclic | Distribution::Dynamic | Distribution::Doacross,
+                        ) => HANDOVERS,
+                        Placement::Divided(Distribution::Ordered)
+                            if phase.ordered.as_ref().is_some_and(|own| !own.is_in_blocks) =>
+                        {
                             HANDOVERS
                         }
                         _ => f64::from(u8::from(phase.saved.is_some())),
@@ -45,13 +50,19 @@ impl Emitter<'_> {
     }
 
     fn phase_work(&self, phase: &Phase<'_>) -> TokenStream {
-        if let Some(inner) = phase.divided() {
+        let is_serial =
+            phase.ordered.as_ref().is_some_and(|own| !own.has_log && own.folds.is_empty());
+        if let Some(inner) = phase.divided().filter(|_| !is_serial) {
             return self.each(inner, code!(divides), || self.time(&inner.body, Some(inner)));
         }
         let time = self.time(std::slice::from_ref(phase.stmt), None);
         let work = code!(__cenju::Work::serial(#time));
         let Some(nest @ Nest { sharing: Sharing::Team { serial }, .. }) = phase.team() else {
-            return if phase.is_shared() { code!(#work.restructured(1.0, 0.0)) } else { work };
+            return if phase.is_shared() && !is_serial {
+                code!(#work.restructured(1.0, 0.0))
+            } else {
+                work
+            };
         };
         let (mut barriers, mut narrowed) = (0.0, None);
         for tree in nest.body.all() {
@@ -102,7 +113,7 @@ impl Emitter<'_> {
     }
 
     /// Calls `method` on a loop's iterations, with what its middle one takes.
-    fn each(
+    pub(super) fn each(
         &self,
         inner: &Loop,
         method: TokenStream,

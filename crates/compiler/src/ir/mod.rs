@@ -151,6 +151,8 @@ pub(crate) enum VariableKind {
     },
     /// The same, when the region only looks at it in place.
     Borrowed(Token),
+    /// One that the region changes in place, such as a `Vec` that it pushes to. There is only the one.
+    Exclusive(Token),
     /// `name.call`, where the call is `len()` or the like.
     Length {
         name: Token,
@@ -263,6 +265,8 @@ pub(crate) struct Access {
     /// If only one field of the element is used.
     pub(crate) field: Option<(String, Token)>,
     pub(crate) usage: Usage,
+    /// A guess from the source text, for an element that is changed.
+    pub(crate) number: Option<Number>,
     /// Makes it a reference to a sub-slice. The last subscript then adds the counter of this
     /// loop, which has no body.
     pub(crate) run: Option<Box<Loop>>,
@@ -376,6 +380,10 @@ pub(crate) enum Takes {
 }
 
 impl Variable {
+    pub(crate) fn is_exclusive(&self) -> bool {
+        matches!(self.kind, VariableKind::Exclusive(_))
+    }
+
     pub(crate) fn is_outer(&self) -> bool {
         !matches!(self.kind, VariableKind::Counter | VariableKind::Local | VariableKind::Bound(_))
     }

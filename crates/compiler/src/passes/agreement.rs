@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::Outcome;
+use crate::analysis::Role;
 use crate::ir::{Expr, Form, Node, Region, Speed, Stmt, VariableId};
 use crate::refusal::{Refusal, refuse};
 use crate::schedule::{Context, Phase, Placement, Tree, Trees};
@@ -12,6 +13,19 @@ pub(super) fn run<'r>(steps: &mut Vec<Tree<'r>>, context: &mut Context<'r>) -> O
     let Context { region, model, ref mut numbers, .. } = *context;
     let divergence = Divergence::of(steps, region);
     numbers.extend(region.nodes().flat_map(Node::assigned).filter(|&id| region[id].is_outer()));
+    for id in region.variable_ids().filter(|&id| region[id].is_exclusive()) {
+        let phases = steps
+            .phases()
+            .into_iter()
+            .filter(|phase| phase.scalars.get(&id) == Some(&Role::Ordered));
+        let in_turn: usize = phases.map(|phase| Node::Stmt(phase.stmt).mentions(id)).sum();
+        if in_turn < region.nodes().map(|node| node.mentions(id)).sum() {
+            refuse!(
+                "`{}` is changed in place, and is used outside the updates of a divided loop",
+                region[id].name
+            );
+        }
+    }
     for step in steps.steps() {
         match step {
             Tree::For { source: inner, .. } => {
@@ -43,6 +57,7 @@ pub(super) fn run<'r>(steps: &mut Vec<Tree<'r>>, context: &mut Context<'r>) -> O
             refuse!("a reference into `{}` may be kept while it is swapped", region[array].name);
         }
     }
+    numbers.retain(|&id| !region[id].is_exclusive());
     divergence.mark(steps);
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! Finds the loops whose iterations take unequal times, and deals them out in small chunks.
 
 use super::Outcome;
-use crate::analysis::Role;
+use crate::analysis::{Role, cost};
 use crate::ir::{Form, Loop, Node, Stmt};
 use crate::schedule::{Context, Distribution, Load, Placement, Tree, Trees};
 
@@ -9,7 +9,10 @@ pub(super) fn run<'r>(trees: &mut Vec<Tree<'r>>, context: &mut Context<'r>) -> O
     let Context { region, model, .. } = *context;
     let outermost = Vec::from_iter(region.nodes().flat_map(Node::outermost_loops));
     for phase in trees.phases_mut() {
-        let Some(divided) = phase.divided().filter(|_| phase.placement != Placement::Relay) else {
+        let Some(divided) = phase
+            .divided()
+            .filter(|_| phase.placement != Placement::Relay && !phase.is_dependent())
+        else {
             continue;
         };
         let inner = Vec::from_iter(divided.nodes().flat_map(Node::loops));
@@ -38,7 +41,7 @@ pub(super) fn run<'r>(trees: &mut Vec<Tree<'r>>, context: &mut Context<'r>) -> O
         // A call may take any time. Loops that follow one another gain more by keeping to their rows.
         let is_lone_caller = matches!(outermost[..], [own] if own.counter == divided.counter)
             && divided.nodes().any(|node| node.has_form(|form| *form == Form::Opaque));
-        if is_lone_caller || inner.iter().any(ends_early) {
+        if is_lone_caller || cost::is_irregular(divided, model) || inner.iter().any(ends_early) {
             phase.placement = Placement::Divided(Distribution::Dynamic);
         } else if !loads.is_empty() {
             phase.placement = Placement::Divided(Distribution::Cyclic);

@@ -6,14 +6,17 @@
 mod agreement;
 mod balance;
 mod decompose;
+mod doacross;
 mod fuse;
 mod guards;
 mod kernels;
 mod messages;
 mod neighbours;
+mod ordered;
 mod parallelise;
 mod partition;
 mod relay;
+mod running_sums;
 mod serialise;
 mod synchronise;
 mod tasks;
@@ -37,8 +40,11 @@ pub(crate) const SEARCH: &[(&str, Pass)] = passes! {
     parallelise // divides the outermost loops whose iterations are independent
     wavefront   // shares nests whose outermost loop is not
     relay       // pipelines the dependent loops of a sweep
+    ordered     // divides loops around updates that must keep their order
+    doacross    // divides loops that read earlier rows through indices
     serialise   // makes a phase of each statement that is left
     tasks       // runs such phases side by side
+    running_sums // passes the sums that are left from PE to PE
     agreement   // keeps all PEs on one path
 };
 

@@ -10,10 +10,11 @@ pub(super) fn run<'r>(trees: &mut Vec<Tree<'r>>, context: &mut Context<'r>) -> O
         let mut obstacle = None;
         if let Tree::For { stmt, source, .. } = *tree {
             match independence::check(source, region, model, context.goal == Goal::GuardedLoops) {
-                Ok(independence::Independent { scalars, private, saved, guards }) => {
+                Ok(independence::Independent { scalars, private, saved, guards, row_starts }) => {
                     context.guards.extend(guards);
                     let phase = Phase::new(stmt, Placement::Divided(Distribution::Block), scalars);
-                    *tree = Phase { saved, ..phase }.with_private(private, region).into();
+                    *tree =
+                        Phase { saved, row_starts, ..phase }.with_private(private, region).into();
                 }
                 Err(own) => {
                     obstacle = Some((source.counter, own.or_at(region[source.counter].span)))

@@ -38,7 +38,10 @@ fn tile<'r>(root: &'r Loop, body: &[Tree<'r>], context: &mut Context<'r>) -> Rea
     let Context { region, model, .. } = *context;
     require(region.target.has(Feature::Signals), "each PE has its own copy of the arrays")?;
     // The new order would not regroup them, and both versions must give the same bits.
-    require(!body.phases().iter().any(|phase| phase.regroups()), "its sums are regrouped")?;
+    require(
+        !body.phases().iter().any(|phase| phase.may_round_differently()),
+        "its sums are regrouped",
+    )?;
     require(
         !body.steps().iter().any(|own| matches!(own, Tree::Nest(_))),
         "a loop inside it is tiled across time",

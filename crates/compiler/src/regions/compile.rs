@@ -22,6 +22,8 @@ pub(super) struct Compiler<'a> {
     pub(super) scope: Scope,
     pub(super) options: &'a Options,
     pub(super) explains: bool,
+    /// See [`Guesses::in_place`].
+    pub(super) in_place: bool,
 }
 
 pub(super) struct Compiled {
@@ -43,6 +45,8 @@ pub(super) struct Declined {
     pub(super) own: Option<Refusal>,
     /// Its loops all have a few iterations, so that a line for the trace would cost more than they do.
     pub(super) is_tiny: bool,
+    /// It changes a variable that may be of the user's own type.
+    pub(super) has_objects: bool,
 }
 
 impl Declined {
@@ -56,7 +60,7 @@ impl Declined {
 
 impl From<Refusal> for Box<Declined> {
     fn from(summary: Refusal) -> Self {
-        Box::new(Declined { summary, own: None, is_tiny: false })
+        Box::new(Declined { summary, own: None, is_tiny: false, has_objects: false })
     }
 }
 
@@ -189,6 +193,7 @@ impl Compiler<'_> {
                 && self.options.target().has(Feature::Speculation),
             work_arrays: self.options.target().has(Feature::Speculation),
             verbatim: true,
+            in_place: self.in_place,
         };
         loop {
             let (lowered, model) = match self.modelled(code, guesses) {
@@ -234,6 +239,11 @@ impl Compiler<'_> {
                     .nodes()
                     .flat_map(Node::outermost_loops)
                     .all(|inner| model.is_tiny(inner)),
+                has_objects: region.has_pure_operators
+                    && region
+                        .nodes()
+                        .flat_map(Node::assigned)
+                        .any(|id| region[id].is_outer() && region[id].number.is_none()),
             });
             if !(guesses.writes && lowered.has_guessed_writes) {
                 return Err(Box::new(declined));

@@ -15,7 +15,7 @@ use syn::visit_mut::{self, VisitMut};
 use syn::{Block, Expr, Ident, ReturnType, Signature, Stmt, Type};
 
 use crate::emit;
-use crate::front::{Code, Scope, is_attribute, is_consumer, unbracketed};
+use crate::front::{Code, Scope, is_attribute, is_consumer, is_mentioned, unbracketed};
 use crate::names::code;
 use crate::options::Options;
 use crate::refusal::Refusal;
@@ -39,7 +39,8 @@ pub(crate) fn rewrite(
         let refusal = Refusal::new("a `const fn` cannot use threads").or_at(signature.ident.span());
         return Function { obstacle: Some(refusal), ..report };
     }
-    let compiler = Compiler { function: report.name.clone(), scope, options, explains };
+    let compiler =
+        Compiler { function: report.name.clone(), scope, options, explains, in_place: false };
     let mut finder = RegionFinder {
         compiler,
         report,
@@ -180,6 +181,10 @@ impl RegionFinder<'_> {
                 None => {}
             }
         }
+        if let Some(compiled) = self.in_place(stmt, &declined) {
+            *stmt = verbatim(self.accept(compiled));
+            return None;
+        }
         let (regions_before, summary) = (self.report.regions.len(), declined.summary.clone());
         let is_traced = self.refused_loops == 0 && !declined.is_tiny;
         self.decline(span, *declined);
@@ -188,6 +193,21 @@ impl RegionFinder<'_> {
         self.refused_loops -= 1;
         (is_traced && self.report.regions.len() == regions_before)
             .then(|| verbatim(emit::declined(&self.report.name, self.compiler.options, &summary)))
+    }
+
+    /// A region whose PEs take turns with a list or a sum. It comes after batches, which can also move
+    /// items that are not `Copy`.
+    fn in_place(&mut self, stmt: &Stmt, declined: &Declined) -> Option<Compiled> {
+        let pushes =
+            || is_mentioned(&Ident::new("push", Span::call_site()), stmt.to_token_stream());
+        (self.compiler.options.target().has(Feature::Signals)
+            && !declined.is_tiny
+            && (declined.has_objects || pushes()))
+        .then_some(())?;
+        self.compiler.in_place = true;
+        let compiled = self.region(Code::Stmts(std::slice::from_ref(stmt)));
+        self.compiler.in_place = false;
+        compiled.ok()
     }
 
     /// The outermost bounds may be anything at all, since they can be evaluated before the region.

@@ -42,7 +42,11 @@ impl<'r> Search<'r> {
     /// Whether it rests on a guess that may well fail, and would take the rest of a region with it.
     pub(crate) fn is_risky(&self) -> bool {
         self.is_speculative
-            || self.schedule.trees.phases().iter().any(|phase| phase.inspector.is_some())
+            || self.schedule.trees.phases().iter().any(|phase| {
+                phase.inspector.is_some()
+                    || !phase.row_starts.is_empty()
+                    || phase.doacross.is_some()
+            })
     }
 
     /// Whether each outermost loop is divided or pipelined, so that no schedule could do much better.

@@ -82,6 +82,10 @@ pub(crate) fn describe(
             .chain(trees.phases().iter().flat_map(|phase| &phase.inspector).map(|inspector| {
                 Guard { hazard: inspector.hazard(region), conditions: Vec::new() }
             }))
+            .chain(trees.phases().iter().flat_map(|phase| &phase.row_starts).map(|own| Guard {
+                hazard: own.hazard(region),
+                conditions: vec![format!("`{}` never falls", region[own.starts].name)],
+            }))
             .collect(),
         synchronisations: steps
             .iter()
@@ -132,6 +136,7 @@ impl Describer<'_> {
             Role::Best { .. } => "is a minimum",
             Role::Regrouped { is_product: true } => "is a regrouped product",
             Role::Regrouped { .. } => "is a regrouped sum",
+            Role::Ordered => "is updated in the original order",
         };
         words.to_owned()
     }
@@ -275,6 +280,14 @@ impl Describer<'_> {
                     labels,
                 }
             }
+            Tree::Phase(phase) if phase.is_dependent() => Synchronisation {
+                kind: "barrier",
+                cause: "the PEs wait for each other's chunks".to_owned(),
+                labels: vec![(
+                    self.region[phase.divided()?.counter].span,
+                    "after this loop".to_owned(),
+                )],
+            },
             Tree::Phase(phase) if phase.combines() && !self.is_repeated(phase) => {
                 let combined: Vec<_> =
                     phase.scalars.iter().filter(|(_, role)| role.is_combined()).collect();

@@ -2,7 +2,7 @@
 
 use super::Transformation;
 use super::describe::Describer;
-use crate::analysis::Role;
+use crate::analysis::{Ordered, Role};
 use crate::ir;
 use crate::ir::{Node, VariableId};
 use crate::schedule::{
@@ -105,8 +105,25 @@ impl Describer<'_> {
             return Vec::new();
         };
         let mut found = vec![match phase.placement {
-            Placement::Divided(Distribution::Dynamic) => {
-                ("self-scheduling", "goes in chunks to whichever PE is free".to_owned())
+            Placement::Divided(Distribution::Dynamic) => (
+                "self-scheduling",
+                "has one block for each PE, from which a PE that is free takes chunks".to_owned(),
+            ),
+            Placement::Divided(Distribution::Doacross) => {
+                let name = phase
+                    .doacross
+                    .iter()
+                    .map(|own| &*self.region[own.array].name)
+                    .collect::<String>();
+                (
+                    "run-time doacross",
+                    format!(
+                        "is dealt in chunks, and a read of `{name}` waits for the iteration that writes it"
+                    ),
+                )
+            }
+            Placement::Divided(Distribution::Ordered) => {
+                self.ordered(phase.ordered.as_ref().expect("it has updates"))
             }
             Placement::Relay => {
                 ("wavefront", "is a relay, in which each PE follows the one before it".to_owned())
@@ -121,6 +138,15 @@ impl Describer<'_> {
         found.extend(phase.scratch.iter().map(|&id| {
             ("array expansion", format!("gives each PE its own `{}`", self.region[id].name))
         }));
+        found.extend(phase.row_starts.iter().map(|own| {
+            (
+                "ragged rows",
+                format!(
+                    "keeps to the rows of `{}` that `{}` marks",
+                    self.region[own.values].name, self.region[own.starts].name
+                ),
+            )
+        }));
         let saved = phase.saved.iter().flat_map(|saved| &saved.reads);
         found.extend(saved.map(|read| {
             (
@@ -132,6 +158,35 @@ impl Describer<'_> {
             )
         }));
         found.into_iter().map(|(kind, effect)| (inner.counter, kind, effect)).collect()
+    }
+
+    fn ordered(&self, ordered: &Ordered<'_>) -> (&'static str, String) {
+        let (state, region) = (&ordered.state, self.region);
+        let names = state
+            .arrays
+            .iter()
+            .map(|&id| &region[id].name)
+            .chain(state.variables.iter().map(|&id| &region[id].name));
+        let names = Vec::from_iter(names.map(|name| format!("`{name}`"))).join(", ");
+        let when = if ordered.may_regroup {
+            "if they are small beside the loop"
+        } else {
+            "if they are integers"
+        };
+        match (ordered.has_log, ordered.folds.is_empty()) {
+            (true, true) => (
+                "ordered updates",
+                format!("logs its updates of {names}, and applies them in order"),
+            ),
+            (true, false) => (
+                "private copies",
+                format!("reduces into copies of {names} {when}, and otherwise logs its updates"),
+            ),
+            (false, false) => ("private copies", format!("reduces into copies of {names} {when}")),
+            (false, true) => {
+                ("running sum", format!("passes {names} from each PE's block to the next"))
+            }
+        }
     }
 
     fn change(

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::{Distribution, Load, Message, Nest, Partition, Section, SpaceId, Tree};
-use crate::analysis::{ArrayRef, Inspector, Model, Private, Role, Roles, Saved, scalars};
+use crate::analysis::{
+    ArrayRef, Doacross, Inspector, Model, Ordered, Private, Role, Roles, RowStarts, Saved, scalars,
+};
 use crate::ir::{ArrayId, Loop, Node, Region, Stmt};
 use crate::math::Poly;
 
@@ -27,6 +29,11 @@ pub(crate) struct Phase<'r> {
     pub(crate) inspector: Option<Inspector<'r>>,
     /// The reads that must be made before any PE begins.
     pub(crate) saved: Option<Saved>,
+    /// The arrays that must be tested before the region, since they mark the rows that it writes.
+    pub(crate) row_starts: Vec<RowStarts>,
+    /// For a loop whose distribution is `Ordered`, and for one whose is `Doacross`.
+    pub(crate) ordered: Option<Ordered<'r>>,
+    pub(crate) doacross: Option<Doacross>,
 }
 
 /// Which PEs run a phase.
@@ -58,6 +65,7 @@ impl<'r> From<Phase<'r>> for Tree<'r> {
 impl<'r> Phase<'r> {
     pub(crate) fn new(stmt: &'r Stmt, placement: Placement, scalars: Roles) -> Self {
         let (partitions, layouts, load, relay, scratch, inspector, saved) = Default::default();
+        let (row_starts, ordered, doacross) = Default::default();
         let body = vec![Tree::of(stmt)];
         Self {
             stmt,
@@ -71,6 +79,9 @@ impl<'r> Phase<'r> {
             scratch,
             inspector,
             saved,
+            row_starts,
+            ordered,
+            doacross,
         }
     }
 
@@ -139,6 +150,25 @@ impl<'r> Phase<'r> {
         self.scalars.values().any(|role| matches!(role, Role::Regrouped { .. }))
     }
 
+    /// Whether its bits may differ from the original's.
+    pub(crate) fn may_round_differently(&self) -> bool {
+        self.regroups() || self.ordered.as_ref().is_some_and(|own| own.may_regroup)
+    }
+
+    /// Whether the runtime takes the PEs through it, and makes them wait for each other on the way.
+    pub(crate) fn is_dependent(&self) -> bool {
+        self.ordered.is_some() || self.doacross.is_some()
+    }
+
+    /// Whether such a phase needs a part of it to run just as it is written.
+    pub(crate) fn pins(&self, node: Node<'_>) -> bool {
+        self.ordered.as_ref().is_some_and(|own| own.state.is_in(node))
+            || self
+                .doacross
+                .as_ref()
+                .is_some_and(|own| node.accesses().iter().any(|id| own.reads.contains(id)))
+    }
+
     /// The fewest iterations in a chunk of a regrouped sum.
     pub(crate) fn least_chunk(inner: &Loop) -> u64 {
         if inner.is_innermost() { 128 } else { 16 }
@@ -160,9 +190,9 @@ impl<'r> Phase<'r> {
         })
     }
 
-    /// Whether it ends with an exchange of scalars, which is also a barrier.
+    /// Whether it ends with a barrier, at which the PEs may exchange scalars.
     pub(crate) fn combines(&self) -> bool {
-        self.scalars.values().any(|role| role.is_combined())
+        self.is_dependent() || self.scalars.values().any(|role| role.is_combined())
     }
 }
 

@@ -176,7 +176,7 @@ impl Printer<'_> {
 
     fn phase(
         &self,
-        Phase { stmt, placement, partitions, scalars, scratch, inspector, saved, .. }: &Phase<'_>,
+        phase @ Phase { stmt, placement, partitions, scalars, scratch, inspector, saved, .. }: &Phase<'_>,
     ) -> String {
         let partition = |own: &Partition<'_>| {
             let positions =
@@ -201,7 +201,21 @@ impl Printer<'_> {
             .chain(loops.map(|inner| self.windows(inner.counter.into())))
             .chain(scalars.iter().map(|(&id, role)| format!(", {} {role:?}", region[id].name)))
             .chain(scratch.iter().map(|&id| format!(", {} scratch", region[id].name)))
-            .chain(inspector.iter().map(|_| ", inspected".to_owned()));
+            .chain(inspector.iter().map(|_| ", inspected".to_owned()))
+            .chain(
+                phase.row_starts.iter().map(|own| format!(", rows of {}", region[own.values].name)),
+            )
+            .chain(phase.ordered.iter().flat_map(|own| {
+                let ways = [
+                    (own.is_in_blocks, ", in blocks"),
+                    (own.has_log, ", log"),
+                    (!own.folds.is_empty(), ", copies"),
+                ];
+                let ways = ways.into_iter().filter(|way| way.0).map(|way| way.1.to_owned());
+                ways.chain(
+                    own.state.arrays.iter().map(|&id| format!(", {} Ordered", region[id].name)),
+                )
+            }));
         let what = if self.is_whole { "phase".to_owned() } else { self.loops(stmt) };
         format!("{what}: {place}{}", notes.collect::<String>())
     }
@@ -215,6 +229,8 @@ impl Printer<'_> {
             Tiling::Divided { distribution: Distribution::Dynamic, .. } => {
                 "self-scheduled".to_owned()
             }
+            Tiling::Divided { distribution: Distribution::Ordered, .. } => "in turn".to_owned(),
+            Tiling::Divided { distribution: Distribution::Doacross, .. } => "doacross".to_owned(),
             Tiling::Owned { space, .. } => format!("as owned in {}", self.space(*space)),
             Tiling::Whole => "on every PE".to_owned(),
             Tiling::Stages { size, width, .. } => format!("in stages of {size} by {width}"),

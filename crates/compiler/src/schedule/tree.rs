@@ -148,8 +148,12 @@ pub(crate) enum Distribution {
     Block,
     /// Several chunks for each PE, dealt as 0, 1, 1, 0, so that each gets both long and short rows.
     Cyclic,
-    /// Each chunk goes to the PE that asks first.
+    /// Each PE begins on its own block, and then takes chunks from the others'.
     Dynamic,
+    /// The chunks take turns with what their updates change.
+    Ordered,
+    /// The chunks are dealt in turn, and a read of another's row waits for it.
+    Doacross,
 }
 
 /// The widest vectors that a kernel is compiled for. It is also compiled for each narrower kind.

@@ -30,16 +30,26 @@ impl Panics {
         region: &Region,
         model: &Model,
     ) -> Self {
-        let mut search =
-            Search { region, model, is_by_reread: false, reread: None, found: BTreeMap::new() };
+        let mut search = Search::new(region, model);
         nodes.into_iter().for_each(|node| search.visit(node));
+        search.found.remove(&None).unwrap_or_default()
+    }
+
+    /// For the operations of a statement, but for those in some of its operands.
+    pub(crate) fn of_all_but(
+        stmt: &Stmt,
+        skipped: &dyn Fn(Node<'_>) -> bool,
+        region: &Region,
+        model: &Model,
+    ) -> Self {
+        let mut search = Search { skipped, ..Search::new(region, model) };
+        search.visit(Node::Stmt(stmt));
         search.found.remove(&None).unwrap_or_default()
     }
 
     /// For each piece of code that has been reread, and that may panic.
     pub(crate) fn of_rereads(region: &Region, model: &Model) -> BTreeMap<RereadId, Self> {
-        let mut search =
-            Search { region, model, is_by_reread: true, reread: None, found: BTreeMap::new() };
+        let mut search = Search { is_by_reread: true, ..Search::new(region, model) };
         region.nodes().filter(|_| !region.rereads.is_empty()).for_each(|node| search.visit(node));
         let found = search
             .found
@@ -57,13 +67,25 @@ impl Panics {
 struct Search<'a> {
     region: &'a Region,
     model: &'a Model,
+    skipped: &'a dyn Fn(Node<'_>) -> bool,
     is_by_reread: bool,
     /// What the node at hand is a part of, if `is_by_reread`.
     reread: Option<RereadId>,
     found: BTreeMap<Option<RereadId>, Panics>,
 }
 
-impl Search<'_> {
+impl<'a> Search<'a> {
+    fn new(region: &'a Region, model: &'a Model) -> Self {
+        Self {
+            region,
+            model,
+            skipped: &|_| false,
+            is_by_reread: false,
+            reread: None,
+            found: BTreeMap::new(),
+        }
+    }
+
     fn sink(&mut self) -> &mut Panics {
         self.found.entry(self.reread).or_default()
     }
@@ -80,6 +102,7 @@ impl Search<'_> {
         }
         .copied();
         match node {
+            _ if (self.skipped)(node) => return,
             // It only tells the analysis what a call does.
             Node::Expr(Expr::Apply(apply))
                 if self.is_by_reread && self.region.descriptions.contains(&apply.template) =>

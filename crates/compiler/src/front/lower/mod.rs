@@ -113,11 +113,18 @@ pub(crate) struct Guesses {
     pub(crate) work_arrays: bool,
     /// That code which is not understood has no effects, if its source shows none.
     pub(crate) verbatim: bool,
+    /// That a list which is pushed to, or a sum of the user's own type, can be changed in place and in order.
+    pub(crate) in_place: bool,
 }
 
 impl Guesses {
-    pub(crate) const USUAL: Self =
-        Self { writes: true, untaken_arms: false, work_arrays: false, verbatim: false };
+    pub(crate) const USUAL: Self = Self {
+        writes: true,
+        untaken_arms: false,
+        work_arrays: false,
+        verbatim: false,
+        in_place: false,
+    };
 }
 
 /// What one round of lowering finds out too late, for the next round to start from.
@@ -135,6 +142,8 @@ struct Feedback {
     /// The arrays that are written. Such code takes their elements one by one.
     written: BTreeSet<String>,
     called: BTreeSet<String>,
+    /// The lists that are pushed to in place.
+    appended: BTreeSet<String>,
     /// The pairs of the user's containers that are swapped, by the name of the second.
     swapped: BTreeMap<String, [AccessPath; 2]>,
     /// Whether an operand may be of a type with operators of its own.
@@ -150,6 +159,7 @@ impl Feedback {
         self.verbatim.is_subset(&other.verbatim)
             && self.materialised.is_subset(&other.materialised)
             && self.written.is_subset(&other.written)
+            && self.appended.is_subset(&other.appended)
             && self.has_operators <= other.has_operators
             && self.swapped.keys().all(|name| other.swapped.contains_key(name))
     }
@@ -158,6 +168,7 @@ impl Feedback {
         self.verbatim.extend(found.verbatim);
         self.materialised.extend(found.materialised);
         self.written.extend(found.written);
+        self.appended.extend(found.appended);
         self.swapped.extend(found.swapped);
         self.has_operators |= found.has_operators;
     }
@@ -364,6 +375,9 @@ impl<'a> Lowerer<'a> {
             self.demand_no_destructor(self.region[id].ty);
         }
         self.region.body = [self.push_counters(), body].concat();
+        if self.guesses.in_place {
+            self.keep_in_place();
+        }
         self.guard_effects()?;
         self.check_swapped()?;
         self.check_captures()?;

@@ -69,6 +69,7 @@ impl<'a, 'r> Choice<'a, 'r> {
             self.phase.placement,
             Placement::Divided(Distribution::Block) | Placement::Relay
         ) && !self.phase.regroups()
+            && self.phase.row_starts.is_empty()
             && self.model.has_fixed_range(root.counter);
         if !is_alignable && !self.needs_owners() {
             return;
@@ -132,7 +133,12 @@ impl<'a, 'r> Choice<'a, 'r> {
 
     fn may_be_partitioned(&self) -> bool {
         match self.phase.placement {
-            _ if self.phase.regroups() => false,
+            _ if self.phase.regroups()
+                || self.phase.is_dependent()
+                || !self.phase.row_starts.is_empty() =>
+            {
+                false
+            }
             Placement::Team => false,
             _ if self.needs_owners() => true,
             Placement::Relay => false,

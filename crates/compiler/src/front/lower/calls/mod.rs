@@ -246,6 +246,15 @@ impl Lowerer<'_> {
             standard.clone()?;
         }
         let mut lvalue = self.lvalue(&call.receiver)?;
+        if lvalue.path().is_some_and(|path| self.feedback.appended.contains(&path.name))
+            && call.method == "len"
+        {
+            let ((list, _), ty) =
+                (self.place(lvalue, Usage::Read, &call.receiver)?, self.hinted(call));
+            let (list, method) = (self.address(false, code!(__operand), list), &call.method);
+            let length = self.build(code!(__operand.#method()), [list]);
+            return Ok(self.source.typed(length, ty));
+        }
         if let Some(path) = lvalue.path() {
             let method = &call.method;
             return self.outer_length(path, code!(#method()), &approx).map(Expr::Variable);

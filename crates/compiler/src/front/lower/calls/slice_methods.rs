@@ -15,12 +15,19 @@ use crate::refusal::{Result, refuse};
 impl Lowerer<'_> {
     pub(crate) fn push(&mut self, call: &ExprMethodCall, value: &syn::Expr) -> Result<Expr> {
         self.check_standard(&call.receiver)?;
-        let (mut lvalue, lowered) = (self.lvalue(&call.receiver)?, self.expr(value)?);
+        let (mut lvalue, mut lowered) = (self.lvalue(&call.receiver)?, self.expr(value)?);
         let (receiver, method) = (&call.receiver, &call.method);
         if let Some(path) = lvalue.path() {
             let ty = self.type_for(value);
             self.hint_argument(ty, call, value);
-            return Ok(Expr::Block(self.pushed(path.clone(), lowered, ty, receiver)?, None));
+            if !self.guesses.in_place {
+                return Ok(Expr::Block(self.pushed(path.clone(), lowered, ty, receiver)?, None));
+            }
+            if self.sight().has_rival_method("push", &ApproxTy::Unknown) {
+                refuse!("a trait has a method `push`");
+            }
+            self.revision.appended.insert(path.name.clone());
+            lowered = self.source.typed(lowered, ty);
         }
         if !lvalue.is_mutable {
             refuse!("`{}` is pushed to, but is not declared `mut`", quoted(receiver));

@@ -161,6 +161,7 @@ impl Lowerer<'_> {
             element,
             field: None,
             usage,
+            number: (usage != Usage::Read).then(|| self.approx(site).number()).flatten(),
             run: None,
             reach: None,
             is_lazy: lvalue.is_lazy,

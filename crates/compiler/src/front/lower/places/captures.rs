@@ -1,6 +1,6 @@
 //! The variables and arrays that a region captures from the function around it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use proc_macro2::{Span, TokenStream};
 use syn::spanned::Spanned;
@@ -12,7 +12,7 @@ use crate::front::resolve::ApproxTy;
 use crate::front::source::Container;
 use crate::front::syntax::{field_name, quoted_whole};
 use crate::ir::{
-    Array, ArrayId, Expr, Number, Stmt, Token, TypeId, Usage, VariableId, VariableKind,
+    Array, ArrayId, Expr, Node, Number, Stmt, Token, TypeId, Usage, VariableId, VariableKind,
 };
 use crate::names::{code, elements_field};
 use crate::refusal::{Refusal, Result, refuse};
@@ -385,6 +385,22 @@ impl Lowerer<'_> {
                 && paths.clone().filter(|other| other.root == path.root).count() == 1
         };
         variables.filter(|(_, path)| is_dead(path)).map(|&(id, _)| id).collect()
+    }
+
+    /// Makes each variable that is changed, and is no number, one that the PEs take turns with.
+    pub(crate) fn keep_in_place(&mut self) {
+        for id in BTreeSet::from_iter(self.region.nodes().flat_map(Node::assigned)) {
+            let is_list = self
+                .outer
+                .path_of(id)
+                .is_some_and(|path| self.feedback.appended.contains(&path.name));
+            let variable = &mut self.region.variables[id.0];
+            if let VariableKind::Captured { name, constant: None } = variable.kind
+                && (is_list || variable.number.is_none() && self.region.has_pure_operators)
+            {
+                variable.kind = VariableKind::Exclusive(name);
+            }
+        }
     }
 
     /// The `let`s that start the counts of what is pushed.

@@ -1,0 +1,296 @@
+//! Updates that wait in a log: the code that computes and pushes their operands, and the code that
+//! applies them later.
+//!
+//! An entry is a tuple of *slots* for one group of updates. Nested `Result`s tell the groups apart.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+
+use proc_macro2::{Ident, TokenStream};
+use quote::ToTokens;
+
+use super::Emitter;
+use super::names::Name;
+use super::trees::Scope;
+use crate::analysis::ordered::{Group, Instance, Operand};
+use crate::analysis::{Ordered, Panics};
+use crate::ir::{Access, AccessId, Expr, Node, Stmt, VariableId};
+use crate::math::Poly;
+use crate::names::{code, integer, numbered, witness};
+
+pub(super) struct Log<'a> {
+    pub(super) ordered: &'a Ordered<'a>,
+    /// By group, once its code has been written: how many slots it has, and what each update makes of them.
+    entries: RefCell<BTreeMap<usize, (usize, Vec<Replay>)>>,
+}
+
+/// What stands for the operands of one update when it is applied.
+#[derive(Default)]
+pub(super) struct Replay {
+    values: Vec<(*const Expr, TokenStream)>,
+    subscripts: Vec<(AccessId, Vec<TokenStream>)>,
+}
+
+/// What a slot holds. Two operands that are alike share one.
+enum Content<'a> {
+    /// With the values of the unrolled counters, if it may depend on them.
+    Expr { expr: &'a Expr, is_subscript: bool, counters: &'a [(VariableId, i64)] },
+    /// An affine subscript, less its constant.
+    Affine(Poly),
+}
+
+impl<'a> Log<'a> {
+    pub(super) fn new(ordered: &'a Ordered<'a>) -> Self {
+        Self { ordered, entries: RefCell::default() }
+    }
+
+    /// Makes an entry, or a pattern for one, of a group's slots.
+    fn entry(&self, group: usize, slots: usize) -> TokenStream {
+        let (slots, mut range, mut ways) =
+            ((0..slots).map(slot), 0..self.ordered.groups.len(), Vec::new());
+        while range.len() > 1 {
+            let middle = range.start.midpoint(range.end);
+            ways.push(if group < middle { code!(__Ok) } else { code!(__Err) });
+            range = if group < middle { range.start..middle } else { middle..range.end };
+        }
+        ways.into_iter().rfold(code!((#(#slots,)*)), |inner, way| code!(#way(#inner)))
+    }
+}
+
+impl Replay {
+    pub(super) fn value(&self, expr: &Expr) -> Option<TokenStream> {
+        self.values.iter().find(|own| std::ptr::eq(own.0, expr)).map(|own| own.1.clone())
+    }
+
+    pub(super) fn subscripts(&self, access: &Access) -> Option<Vec<TokenStream>> {
+        self.subscripts.iter().find(|own| own.0 == access.id).map(|own| own.1.clone())
+    }
+}
+
+fn slot(number: usize) -> Ident {
+    numbered("slot", number)
+}
+
+impl Scope<'_> {
+    /// What takes the place of a statement that is in a group: the whole group for the first, and
+    /// nothing for the others.
+    pub(super) fn logged(&self, stmt: &Stmt) -> Option<TokenStream> {
+        let log = self.log?;
+        let mut groups = log.ordered.groups.iter().enumerate();
+        let (number, group) =
+            groups.find(|own| own.1.stmts.as_ptr_range().contains(&std::ptr::from_ref(stmt)))?;
+        if !std::ptr::eq(stmt, &group.stmts[0]) {
+            return Some(TokenStream::new());
+        }
+        let declared = group.stmts.iter().flat_map(|own| Node::Stmt(own).declared());
+        let counters = group.instances.iter().flat_map(|own| &own.counters).map(|own| own.0);
+        let mut slots = Slots {
+            scope: &Scope { log: None, is_cold: true, ..*self },
+            group,
+            varying: declared.chain(counters).collect(),
+            contents: Vec::new(),
+        };
+        // There are no braces, since later statements may use a `let` that lies between two updates.
+        let (code, replays): (TokenStream, Vec<_>) =
+            group.instances.iter().map(|own| slots.instance(own)).unzip();
+        let (cursor, entry) = (self.cursor(), log.entry(number, slots.contents.len()));
+        log.entries.borrow_mut().insert(number, (slots.contents.len(), replays));
+        Some(code!(#code unsafe { #cursor.__cenju_push(__entry, #entry) };))
+    }
+
+    /// The loop over `__entries`.
+    pub(super) fn apply(&self, log: &Log<'_>) -> TokenStream {
+        let entries = log.entries.borrow();
+        let arms = entries.iter().map(|(&number, (slots, replays))| {
+            let instances = log.ordered.groups[number]
+                .instances
+                .iter()
+                .zip(replays)
+                .filter(|own| own.0.is_update);
+            let updates = instances
+                .map(|(own, replay)| Scope { replay: Some(replay), ..*self }.stmt(own.stmt));
+            let pattern = log.entry(number, *slots);
+            code!(#pattern => { #(#updates)* })
+        });
+        code!(for __each in unsafe { __entries.of(__entry) } { match __each { #(#arms)* } })
+    }
+}
+
+/// Writes the code that fills the slots of one group.
+struct Slots<'s, 'a> {
+    scope: &'s Scope<'s>,
+    group: &'a Group<'a>,
+    /// The variables that may differ from one unrolled iteration to the next.
+    varying: BTreeSet<VariableId>,
+    contents: Vec<Content<'a>>,
+}
+
+impl<'a> Slots<'_, 'a> {
+    fn instance(&mut self, instance: &'a Instance<'a>) -> (TokenStream, Replay) {
+        let (scope, mut replay) = (self.scope, Replay::default());
+        let counters = Vec::from_iter(instance.counters.iter().map(|own| own.0));
+        let names = Vec::from_iter(counters.iter().map(|&id| Name::Symbol(id.into())));
+        let (code, used) = scope.emitter.declaring(&names, || {
+            scope.with_values(&counters, || match instance.is_update {
+                true => instance
+                    .operands
+                    .iter()
+                    .map(|own| self.operand(own, instance, &mut replay))
+                    .collect(),
+                false => scope.stmt(instance.stmt),
+            })
+        });
+        let values = instance.counters.iter().zip(names).filter(|own| used.contains(&own.1)).map(
+            |((_, value), name)| {
+                let name = scope.emitter.identifier(name);
+                code!(let #name = __Int(#value);)
+            },
+        );
+        (code!(#(#values)* #code), replay)
+    }
+
+    fn operand(
+        &mut self,
+        operand: &Operand<'a>,
+        instance: &'a Instance<'a>,
+        replay: &mut Replay,
+    ) -> TokenStream {
+        let scope = self.scope;
+        match *operand {
+            Operand::Stmts(stmts) => stmts.iter().map(|stmt| scope.stmt(stmt)).collect(),
+            Operand::Value(value, _) if scope.emitter.is_fixed(value) => TokenStream::new(),
+            Operand::Value(value @ Expr::Variable(id), _)
+                if instance.counters.iter().any(|own| own.0 == *id) =>
+            {
+                let model = scope.emitter.model;
+                let int = scope.emitter.int(&instance.at(&model.bounds[id].value));
+                let integer = integer(scope.emitter.region[*id].ty);
+                replay.values.push((value, code!(#integer.to_value(#int))));
+                TokenStream::new()
+            }
+            Operand::Value(value, expected) => {
+                let (name, is_new) = self.slot_for(self.content(value, false, instance));
+                replay.values.push((value, code!((unsafe { __cenju::duplicate(#name) }))));
+                let Some(tokens) = is_new.then(|| scope.value(value)) else {
+                    return TokenStream::new();
+                };
+                match expected.map(witness) {
+                    _ if Operand::is_copied(value) => {
+                        code!(let #name = &#tokens; let #name = unsafe { __cenju::duplicate(#name) };)
+                    }
+                    Some(ty) => code!(let #name = #ty.pass(#tokens);),
+                    None => code!(let #name = #tokens;),
+                }
+            }
+            Operand::Element(access) => {
+                let (before, ints) = scope.subscripts(access);
+                let modelled = &scope.emitter.model.accesses[&access.id].subscripts;
+                let (mut names, mut values, mut logged) = (Vec::new(), Vec::new(), Vec::new());
+                for ((written, affine), int) in access.subscripts.iter().zip(modelled).zip(ints) {
+                    let affine = affine.as_ref().map(|own| instance.at(own));
+                    let constant = affine.as_ref().map_or(0, Poly::constant_term);
+                    let content = match affine {
+                        Some(own) if own.as_constant().is_some() => {
+                            logged.push(code!(__Int(#constant)));
+                            continue;
+                        }
+                        Some(own) => Content::Affine(&own + -constant),
+                        None => self.content(written, true, instance),
+                    };
+                    let ((name, is_new), shift) =
+                        (self.slot_for(content), (constant != 0).then_some(constant).into_iter());
+                    let shifts = Vec::from_iter(shift);
+                    logged.push(code!(__Int(*#name) #(+ __Int(#shifts))*));
+                    names.extend(is_new.then_some(name));
+                    values.extend(is_new.then(|| code!((#int #(- __Int(#shifts))*).0)));
+                }
+                replay.subscripts.push((access.id, logged));
+                code!(let (#(#names,)*) = { #before (#(#values,)*) };)
+            }
+        }
+    }
+
+    fn content(
+        &self,
+        expr: &'a Expr,
+        is_subscript: bool,
+        instance: &'a Instance<'a>,
+    ) -> Content<'a> {
+        let varies = !Node::Expr(expr).variables().is_disjoint(&self.varying);
+        Content::Expr {
+            expr,
+            is_subscript,
+            counters: if varies { &instance.counters } else { &[] },
+        }
+    }
+
+    /// Also says whether the slot is new.
+    fn slot_for(&mut self, wanted: Content<'a>) -> (Ident, bool) {
+        let is_same = |own: &Content<'_>| match (own, &wanted) {
+            (Content::Affine(one), Content::Affine(other)) => one == other,
+            (
+                Content::Expr { expr, is_subscript, counters },
+                Content::Expr { expr: other, is_subscript: is_too, counters: theirs },
+            ) => {
+                (is_subscript, counters) == (is_too, theirs)
+                    && !self.group.has_effects
+                    && is_interchangeable(expr, other)
+            }
+            _ => false,
+        };
+        let known = self.contents.iter().position(is_same);
+        if known.is_none() {
+            self.contents.push(wanted);
+        }
+        (slot(known.unwrap_or(self.contents.len() - 1)), known.is_none())
+    }
+}
+
+/// Two expressions of one value may yet have different types, which their literals and casts decide.
+fn is_interchangeable(one: &Expr, other: &Expr) -> bool {
+    let has_own_type = |expr: &Expr| {
+        Node::Expr(expr)
+            .any(|node| matches!(node, Node::Expr(Expr::Variable(_) | Expr::Element(_))))
+    };
+    one.is_same_value(other) && has_own_type(one)
+}
+
+impl Emitter<'_> {
+    /// Whether an operand is the same throughout the region, and so need not be logged.
+    fn is_fixed(&self, value: &Expr) -> bool {
+        match value {
+            Expr::Literal { .. } => true,
+            Expr::Unary(_, operand) => matches!(**operand, Expr::Literal { .. }),
+            Expr::Variable(id) => {
+                self.region[*id].is_outer()
+                    && !self.assigned.contains(id)
+                    && !self.region[*id].is_exclusive()
+            }
+            _ => false,
+        }
+    }
+
+    /// A `bool`: whether the standard operators may panic when the updates are applied.
+    pub(super) fn may_overflow(&self, ordered: &Ordered<'_>) -> TokenStream {
+        let (mut tests, is_checked) = (BTreeSet::new(), self.is_overflow_checked());
+        for own in ordered.updates() {
+            let is_operand = |node: Node<'_>| matches!(node, Node::Expr(expr) if matches!(expr, Expr::Element(_)) || !ordered.state.is_in(node));
+            let Panics { overflows, divisions, .. } =
+                Panics::of_all_but(own.stmt, &is_operand, self.region, self.model);
+            tests.extend(
+                overflows
+                    .into_iter()
+                    .map(|ty| (ty, false))
+                    .chain(divisions.into_iter().map(|ty| (ty, true))),
+            );
+        }
+        let tests = tests.into_iter().map(|(ty, is_always)| {
+            let (ty, when) = (
+                witness(ty),
+                if is_always { true.into_token_stream() } else { code!(#is_checked || __IS_DEBUG) },
+            );
+            code!(#ty.may_overflow(#when))
+        });
+        code!(false #(| #tests)*)
+    }
+}

@@ -1,0 +1,169 @@
+//! The operands of updates that a PE has computed, and may not yet apply.
+//!
+//! The memory has no type. Generated code names the type of the entries at each use, by a witness, so
+//! that the log does not seem to borrow what they might.
+
+use std::any::type_name;
+use std::cell::Cell;
+use std::mem::MaybeUninit;
+
+use crate::region::probe::Type;
+use crate::region::settings::SETTINGS;
+
+#[repr(align(64))]
+struct Line(#[expect(dead_code, reason = "it gives the size")] [u8; 64]);
+
+type Memory = Vec<MaybeUninit<Line>>;
+
+thread_local! {
+    /// Kept from loop to loop, since new memory would cost a page fault for every few entries.
+    static SPARE: Cell<Memory> = const { Cell::new(Vec::new()) };
+}
+
+/// The bytes of a log, unless a whole block of a loop needs more.
+pub(super) fn usual_bytes() -> usize {
+    SETTINGS.cache.bytes().clamp(1 << 12, 1 << 22)
+}
+
+#[derive(Default)]
+pub(super) struct Log {
+    memory: Memory,
+    pub(super) length: usize,
+    /// In entries.
+    pub(super) capacity: usize,
+}
+
+impl Log {
+    pub(super) fn new(capacity: usize, entry_size: usize) -> Self {
+        let bytes = capacity.checked_mul(entry_size).expect("a log is no larger than an array");
+        let mut memory = SPARE.try_with(Cell::take).unwrap_or_default();
+        memory.reserve_exact(bytes.div_ceil(size_of::<Line>()));
+        Self { memory, length: 0, capacity }
+    }
+
+    #[inline(always)]
+    pub(super) fn first(&mut self) -> *mut () {
+        self.memory.as_mut_ptr().cast()
+    }
+}
+
+impl Drop for Log {
+    fn drop(&mut self) {
+        if (1..=usual_bytes().div_ceil(size_of::<Line>())).contains(&self.memory.capacity()) {
+            _ = SPARE.try_with(|spare| spare.set(std::mem::take(&mut self.memory)));
+        }
+    }
+}
+
+/// What owns a log, and can apply its entries.
+pub(super) trait Flush {
+    fn log(&mut self) -> &mut Log;
+
+    /// Leaves the log empty.
+    fn flush(&mut self);
+}
+
+/// The end of a log, in a value that a loop can keep in registers.
+pub struct Writer<'a> {
+    first: *mut (),
+    length: usize,
+    capacity: usize,
+    owner: &'a mut dyn Flush,
+}
+
+impl<'a> Writer<'a> {
+    #[inline(always)]
+    pub(super) fn new(owner: &'a mut dyn Flush) -> Self {
+        let log = owner.log();
+        Self { first: log.first(), length: log.length, capacity: log.capacity, owner }
+    }
+
+    /// # Safety
+    ///
+    /// The log was made for entries of this type.
+    #[inline(always)]
+    pub unsafe fn __cenju_push<E>(&mut self, _: Type<E>, entry: E) {
+        #[cold]
+        fn flush(owner: &mut dyn Flush, length: usize) {
+            owner.log().length = length;
+            owner.flush();
+        }
+        if self.length == self.capacity {
+            flush(self.owner, std::mem::take(&mut self.length));
+        }
+        // SAFETY: the memory has room for `capacity` entries, is aligned for them, and never moves.
+        // `Vec::as_mut_ptr` leaves the pointers that it has given before valid.
+        unsafe { self.first.cast::<E>().add(self.length).write(entry) };
+        self.length += 1;
+    }
+}
+
+impl Drop for Writer<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.owner.log().length = self.length;
+    }
+}
+
+/// What a log holds when it is applied.
+#[derive(Clone, Copy)]
+pub struct Entries {
+    pub(super) first: *mut (),
+    pub(super) length: usize,
+}
+
+impl Entries {
+    /// # Safety
+    ///
+    /// They are of this type, and the result is not used once they have been applied.
+    #[inline(always)]
+    pub unsafe fn of<'a, E>(self, _: Type<E>) -> &'a [E] {
+        // SAFETY: a `Writer` has written so many, and nothing writes them while they are applied.
+        unsafe { std::slice::from_raw_parts(self.first.cast(), self.length) }
+    }
+}
+
+/// # Safety
+///
+/// `T` is `Copy`.
+#[inline(always)]
+pub unsafe fn duplicate<T>(value: &T) -> T {
+    // SAFETY: so a copy of its bytes is another value.
+    unsafe { std::ptr::read(value) }
+}
+
+/// Whether values of a type can wait in a log, while the iterations that made them end.
+#[inline]
+pub(super) fn can_hold<E>(entry: Type<E>) -> bool {
+    entry.copyable("").is_ok()
+        && align_of::<E>() <= align_of::<Line>()
+        && !may_borrow(type_name::<E>())
+}
+
+/// No bound can ask this of a type that may not meet it, and no `TypeId` has lifetimes.
+fn may_borrow(name: &str) -> bool {
+    // Rust 1.90 leaves a struct's lifetimes out of its name. Entries are nested in `Result`s.
+    let shows_lifetimes = type_name::<Writer<'_>>().contains('\'');
+    let has_structs =
+        || name.matches("::").count() > 2 * name.matches("core::result::Result<").count();
+    name.contains(['&', '\'', '{', '*']) || !shows_lifetimes && has_structs()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn holds<E>(_: &E) -> bool {
+        can_hold(Type::<E>::UNKNOWN)
+    }
+
+    #[test]
+    fn only_what_is_copied_and_borrows_nothing_can_wait() {
+        let local = 1.0;
+        assert!(holds(&Ok::<_, (u8,)>((1_i64, [0.5_f32; 3]))));
+        assert!(!holds(&(1, &local)));
+        assert!(!holds(&std::panic::Location::caller().clone()));
+        assert!(!holds(&|| local));
+        assert!(!holds(&vec![1]));
+    }
+}

@@ -1,0 +1,374 @@
+//! Runs a loop whose updates of some arrays and variables must keep their order.
+//!
+//! The PEs take chunks, and a *turn* goes through those in order. Only the PE that has the turn uses
+//! the arrays and the variables. So a chunk runs in one of three ways:
+//!
+//! - As it is written, if its turn has come.
+//! - Into a [log](super::log), which is applied in its turn.
+//! - Into [copies](super::partial), which are merged in its turn. That regroups the updates.
+
+use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::{Duration, Instant};
+
+use super::log::{self, Entries, Flush, Log, Writer};
+use super::partial::{self, Target};
+use super::{Positions, is_fine_grained};
+use crate::barrier::{Tickets, Turns};
+use crate::error::Stopped;
+use crate::region::Int;
+use crate::region::array::view::{Layout, View};
+use crate::region::probe::{Bits, Type};
+use crate::region::site::loop_site::{LoopSite, Timing};
+use crate::region::team::{Collective, Worker, panics};
+
+/// Long beside the time that the turn takes to move, with the cache lines that it brings along.
+const CHUNK: Duration = Duration::from_micros(100);
+/// A loop has at least so many chunks for each PE, so that all end at about the same time.
+const CHUNKS_PER_PE: u64 = 8;
+/// Copies cost little if there are this many updates for each of their elements.
+const UPDATES_PER_ELEMENT: f64 = 64.0;
+/// With fewer than this, not even one copy is made. Regrouped sums pay for it on one PE too.
+const FEWEST_UPDATES: [f64; 2] = [16.0, 1.0];
+const MOST_COPIES: u64 = 256;
+
+/// What generated code is to do next.
+pub enum Step {
+    /// Call [`Ordered::__cenju_apply_with`].
+    Prepare,
+    /// Run these iterations as they are written, between `__cenju_values` and `__cenju_leave`.
+    Run(Int, Int),
+    /// Run them, but push their updates.
+    Log(Int, Int),
+}
+
+enum Chunks<'a> {
+    /// The whole loop, or a PE's block of it, and its place in the order.
+    One(Option<Range<u64>>, (Int, Int)),
+    /// The tickets are positions, and the PE asks for `size` next.
+    Timed { tickets: Tickets<'a>, size: u64, began: Option<Instant> },
+    /// So many equal ones. The tickets are their numbers, unless the PE is alone.
+    Equal { count: u64, tickets: Result<Tickets<'a>, Range<u64>> },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum State {
+    Between,
+    /// The chunk at hand has not had its turn.
+    Early,
+    InTurn,
+}
+
+/// One PE's part in such a loop, which has `N` variables.
+pub struct Ordered<'a, F: FnMut(Entries, [Bits; N]) -> [Bits; N], const N: usize> {
+    pe: Worker<'a>,
+    site: &'static LoopSite,
+    positions: Positions,
+    is_in_blocks: bool,
+    /// Of an entry, if there may be a log.
+    entry_size: Option<usize>,
+    /// The variables and then the arrays, if there are to be copies.
+    targets: Vec<Target>,
+    most_copies: u64,
+
+    /// `None` until the first step.
+    chunks: Option<Chunks<'a>>,
+    turns: Option<Turns<'a>>,
+    timing: Option<Timing>,
+    /// The places in the order that the chunk at hand takes up.
+    chunk: Range<u64>,
+    state: State,
+    /// Right only in this PE's turn.
+    values: [u128; N],
+    apply: Option<F>,
+    log: Log,
+    /// How many entries the chunk has made.
+    logged: usize,
+    merges: Vec<Box<dyn FnOnce() + 'a>>,
+}
+
+impl<'a> Worker<'a> {
+    /// Every PE must take steps until there are no more. The last is a barrier.
+    #[inline(always)]
+    pub fn ordered<F: FnMut(Entries, [Bits; N]) -> [Bits; N], const N: usize>(
+        self,
+        site: &'static LoopSite,
+        (start, end, is_reversed): (Int, Int, bool),
+        is_in_blocks: bool,
+        values: [Bits; N],
+    ) -> Ordered<'a, F, N> {
+        Ordered {
+            pe: self,
+            site,
+            positions: Positions { start, end, is_reversed },
+            is_in_blocks,
+            entry_size: None,
+            targets: Vec::new(),
+            most_copies: 0,
+            chunks: None,
+            turns: None,
+            timing: None,
+            chunk: 0..0,
+            state: State::Between,
+            values: values.map(|Bits(bits)| bits),
+            apply: None,
+            log: Log::default(),
+            logged: 0,
+            merges: Vec::new(),
+        }
+    }
+}
+
+impl<'a, F: FnMut(Entries, [Bits; N]) -> [Bits; N], const N: usize> Ordered<'a, F, N> {
+    /// Allows a log, unless applying it `may_overflow`: that panic would come after later ones.
+    #[inline(always)]
+    pub fn __cenju_allow_log<E>(&mut self, entry: Type<E>, may_overflow: bool) {
+        let is_allowed = self.pe.0.is_some() && !may_overflow && log::can_hold(entry);
+        self.entry_size = is_allowed.then_some(size_of::<E>());
+    }
+
+    /// Allows copies, if they are worth so many updates. Where that regroups a sum of floats, neither
+    /// the PEs nor the clock have a say.
+    pub fn __cenju_allow_copies<const M: usize>(
+        &mut self,
+        targets: [Option<Target>; M],
+        updates: f64,
+    ) {
+        if targets.iter().any(Option::is_none) {
+            return;
+        }
+        let all = || targets.iter().flatten();
+        let is_exact = all().all(|own| own.is_exact);
+        let per_element = updates / all().map(|own| own.numbers as f64).sum::<f64>().max(1.0);
+        if per_element >= FEWEST_UPDATES[usize::from(is_exact)]
+            && (!is_exact || self.pe.0.is_some())
+        {
+            self.most_copies =
+                1 << ((per_element / UPDATES_PER_ELEMENT) as u64).clamp(2, MOST_COPIES).ilog2();
+            self.targets = all().copied().collect();
+        }
+    }
+
+    /// `apply` runs the updates of some entries, and gives the variables' new values.
+    #[inline(always)]
+    pub fn __cenju_apply_with(&mut self, apply: F) {
+        self.apply = Some(apply);
+    }
+
+    pub fn __cenju_next(&mut self) -> Result<Option<Step>, Stopped> {
+        if self.chunks.is_none() {
+            self.chunks = Some(self.begin());
+            if self.log.capacity > 0 {
+                return Ok(Some(Step::Prepare));
+            }
+        }
+        if self.state != State::Between {
+            self.catch_up()?;
+            self.pass();
+        }
+        let Some((chunk, (start, end))) = self.next_chunk() else {
+            match self.turns {
+                Some(turns) => turns.finish(&mut self.values)?,
+                None => self.pe.barrier()?,
+            }
+            self.timing.take().into_iter().for_each(Timing::finish);
+            return Ok(None);
+        };
+        (self.chunk, self.state, self.logged) = (chunk, State::Early, 0);
+        let has_come = || self.turns.is_none_or(|turns| turns.has_reached(self.chunk.start));
+        let is_early =
+            self.chunk.start > 0 && (self.regroups() || is_fine_grained() || !has_come());
+        if is_early && self.log.capacity > 0 {
+            return Ok(Some(Step::Log(start, end)));
+        }
+        if !is_early || self.targets.is_empty() {
+            self.catch_up()?;
+        }
+        Ok(Some(Step::Run(start, end)))
+    }
+
+    /// The variables as a [`Step::Run`] begins, or after the loop.
+    #[inline(always)]
+    pub fn __cenju_values(&self) -> [Bits; N] {
+        std::array::from_fn(|place| match self.state {
+            State::Early => self.targets[place].identity,
+            _ => Bits(self.values[place]),
+        })
+    }
+
+    /// What a [`Step::Run`] is to use for the array at `place` among the targets.
+    ///
+    /// # Safety
+    ///
+    /// The result is not used after the step. No PE uses the array, except in its turn.
+    #[inline(always)]
+    pub unsafe fn __cenju_target<L: Layout<DEPTH> + 'a, const DEPTH: usize>(
+        &mut self,
+        place: usize,
+        view: View<'a, L, DEPTH, true>,
+    ) -> View<'a, L, DEPTH, true> {
+        if self.state != State::Early {
+            return view;
+        }
+        // SAFETY: the copy is merged in this PE's turn, once the step is over.
+        let (copy, merge) = unsafe { partial::copy(view, self.targets[place]) };
+        self.merges.push(merge);
+        copy
+    }
+
+    /// Ends a [`Step::Run`].
+    pub fn __cenju_leave(&mut self, values: [Bits; N]) -> Result<(), Stopped> {
+        let is_partial = self.state == State::Early;
+        self.catch_up()?;
+        for (place, (total, own)) in self.values.iter_mut().zip(values).enumerate() {
+            *total = match self.targets.get(place).filter(|_| is_partial) {
+                Some(target) => (target.join)(target.fold, Bits(*total), own).0,
+                None => own.0,
+            };
+        }
+        Ok(())
+    }
+
+    /// For a [`Step::Log`].
+    #[inline(always)]
+    pub fn __cenju_cursor(&mut self) -> Writer<'_> {
+        Writer::new(self)
+    }
+
+    fn regroups(&self) -> bool {
+        self.targets.iter().any(|own| !own.is_exact)
+    }
+
+    fn begin(&mut self) -> Chunks<'a> {
+        let (Positions { start, end, is_reversed }, trips) =
+            (self.positions, self.positions.count());
+        let (rank, pes) = self.pe.rank_and_size();
+        let copies = match self.regroups() {
+            true => self.most_copies,
+            false => self.most_copies.min(4 * pes as u64),
+        };
+        let copies = copies.min(trips);
+        let Some(member) = self.pe.0.filter(|_| trips > 0) else {
+            return Chunks::Equal {
+                count: copies.max(1),
+                tickets: Err(0..copies.max(1).min(trips)),
+            };
+        };
+        let may_overlap = self.entry_size.is_some() || copies > 0;
+        let is_shared = self.regroups() || may_overlap && self.site.is_shared();
+        if rank == 0 && may_overlap && !self.regroups() {
+            self.timing = self.site.time(is_shared, trips, pes);
+        }
+        let (places, chunks) = if copies > 0 {
+            let tickets = member.tickets(copies);
+            // With no ticket, a PE leaves the loop to the first.
+            (
+                copies,
+                Chunks::Equal {
+                    count: copies,
+                    tickets: if is_shared || rank == 0 { Ok(tickets) } else { Err(0..0) },
+                },
+            )
+        } else if self.is_in_blocks {
+            let place = if is_reversed { pes - 1 - rank } else { rank } as u64;
+            (pes as u64, Chunks::One(Some(place..place + 1), self.pe.block(start, end)))
+        } else {
+            let size = match (is_shared, rank) {
+                (true, _) => (trips / (pes as u64 * CHUNKS_PER_PE * 256)).max(1),
+                (false, 0) => trips,
+                (false, _) => 0,
+            };
+            (trips, Chunks::Timed { tickets: member.tickets(trips), size, began: None })
+        };
+        self.turns = Some(Turns::new(member, places));
+        if let Some(size) = self.entry_size.filter(|_| is_shared && copies == 0) {
+            let block = if self.is_in_blocks { trips.div_ceil(pes as u64) as usize } else { 0 };
+            let capacity =
+                if is_fine_grained() { 5 } else { block.max(log::usual_bytes() / size.max(1)) };
+            self.log = Log::new(capacity.max(1), size);
+        }
+        chunks
+    }
+
+    /// Its places in the order, and its iterations.
+    fn next_chunk(&mut self) -> Option<(Range<u64>, (Int, Int))> {
+        let (trips, pes) = (self.positions.count(), self.pe.rank_and_size().1 as u64);
+        match self.chunks.as_mut()? {
+            Chunks::One(places, tile) => Some((places.take()?, *tile)),
+            Chunks::Timed { size: 0, .. } => None,
+            Chunks::Timed { tickets, size, began } => {
+                if is_fine_grained() {
+                    *size = (self.chunk.end % 3 + 1).max(trips / 64);
+                } else if let Some(began) = began.replace(Instant::now()) {
+                    // A full log waits for its turn, and so leaves its PE idle.
+                    let room = 0.75 * self.log.capacity as f64 / self.logged as f64;
+                    let growth = CHUNK.div_duration_f64(began.elapsed()).min(room).min(4.0);
+                    *size =
+                        ((*size as f64 * growth) as u64).min(trips / (pes * CHUNKS_PER_PE)).max(1);
+                }
+                let chunk = tickets.take(*size)?;
+                Some((chunk.clone(), self.positions.tile(chunk)))
+            }
+            Chunks::Equal { count, tickets } => {
+                let number = match tickets {
+                    Ok(tickets) => tickets.take(1)?.start,
+                    Err(own) => own.next()?,
+                };
+                let at =
+                    |number| (u128::from(trips) * u128::from(number) / u128::from(*count)) as u64;
+                Some((number..number + 1, self.positions.tile(at(number)..at(number + 1))))
+            }
+        }
+    }
+
+    /// Waits for the chunk's turn, and then brings the arrays and the variables up to date.
+    fn catch_up(&mut self) -> Result<(), Stopped> {
+        let length = std::mem::take(&mut self.log.length);
+        if let (State::Early, Some(turns)) = (self.state, self.turns) {
+            // Waiting says nothing of how long a chunk is.
+            let waited = (!turns.has_reached(self.chunk.start)).then(Instant::now);
+            turns.receive(self.chunk.start, &mut self.values)?;
+            if let (Some(Chunks::Timed { began: Some(began), .. }), Some(waited)) =
+                (&mut self.chunks, waited)
+            {
+                *began += waited.elapsed();
+            }
+        }
+        self.state = State::InTurn;
+        self.merges.drain(..).for_each(|merge| merge());
+        if let Some(apply) = self.apply.as_mut().filter(|_| length > 0) {
+            let entries = Entries { first: self.log.first(), length };
+            self.values = apply(entries, self.values.map(Bits)).map(|Bits(bits)| bits);
+            self.logged += length;
+        }
+        Ok(())
+    }
+
+    fn pass(&mut self) {
+        self.state = State::Between;
+        self.turns.inspect(|turns| turns.pass(self.chunk.end, &self.values));
+    }
+}
+
+impl<F: FnMut(Entries, [Bits; N]) -> [Bits; N], const N: usize> Flush for Ordered<'_, F, N> {
+    #[inline(always)]
+    fn log(&mut self) -> &mut Log {
+        &mut self.log
+    }
+
+    fn flush(&mut self) {
+        // If the run has stopped, the entries are dropped, and the next step fails in the same way.
+        _ = self.catch_up();
+    }
+}
+
+/// After a panic, the iterations before it still have their updates applied.
+impl<F: FnMut(Entries, [Bits; N]) -> [Bits; N], const N: usize> Drop for Ordered<'_, F, N> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        if self.log.length > 0 || !self.merges.is_empty() {
+            let outcome = catch_unwind(AssertUnwindSafe(|| self.flush()));
+            outcome.err().into_iter().for_each(panics::supersede);
+        }
+    }
+}
