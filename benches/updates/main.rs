@@ -27,7 +27,7 @@ mod regrouped {
 }
 
 use std::hint::black_box;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use peak_alloc::PeakAlloc;
@@ -37,7 +37,9 @@ use common::{Contender, contest_of, is_chosen, timed};
 #[global_allocator]
 static HEAP: PeakAlloc = PeakAlloc;
 
-const ROUNDS: usize = 21;
+const ROUNDS: usize = 15;
+/// A round has the median of the runs that begin within this time.
+const SAMPLE: Duration = Duration::from_millis(100);
 
 /// Runs a program, and gives the time that its loops took and what they computed.
 type Run<'a> = Box<dyn FnMut() -> (Duration, Vec<f64>) + 'a>;
@@ -67,7 +69,15 @@ fn race<const N: usize>(
         ensure!(is_close, "{title}: {name} is wrong");
     }
     let contenders = runs.map(|(name, mut run)| {
-        Contender::new(name, move |repeats| (0..repeats).map(|_| run().0).sum())
+        Contender::new(name, move |repeats| {
+            // A thread that has just been woken may share its waker's core for a few milliseconds.
+            let (start, mut times) = (Instant::now(), Vec::new());
+            while start.elapsed() < SAMPLE {
+                times.push(run().0);
+            }
+            let middle = times.len() / 2;
+            *times.select_nth_unstable(middle).1 * repeats as u32
+        })
     });
     contest_of(ROUNDS, title, contenders);
     let extra = ends
@@ -89,7 +99,8 @@ macro_rules! contenders {
                 #[allow(unused_imports)]
                 use plain::$program::*;
                 use with_rayon::{$($own),*};
-                let mut run: Run<'_> = Box::new($run);
+                #[allow(unused_mut)]
+                let mut run = $run;
                 // From inside the pool, each parallel call need not wake it.
                 Box::new(move || rayon::scope(|_| run()))
             }),

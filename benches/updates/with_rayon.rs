@@ -40,8 +40,10 @@ pub fn compute_forces(fluid: &mut Fluid) {
         for i in boundary(piece)..boundary(piece + 1) {
             let mut own = [0.0; 3];
             for &j in &neighbours[starts[i]..starts[i + 1]] {
-                let d = [0, 1, 2]
-                    .map(|k| nearest_image(positions[i][k] - positions[j as usize][k], size[k]));
+                let mut d = [0.0; 3];
+                for k in 0..3 {
+                    d[k] = nearest_image(positions[i][k] - positions[j as usize][k], size[k]);
+                }
                 let r2 = d[0] * d[0] + d[1] * d[1] + d[2] * d[2];
                 if r2 < CUTOFF * CUTOFF {
                     let inverse2 = 1.0 / r2;

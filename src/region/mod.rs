@@ -39,10 +39,12 @@ pub use distributed::{
     Inputs, Member, Peer, Replica, Section, decline_together, distribute, weigh_together,
 };
 pub use int::{Checked, Int, checked};
-pub use irregular::doacross::{DoacrossSite, OldValues};
+pub use irregular::doacross::DoacrossPlan;
+pub use irregular::doacross_site::DoacrossSite;
 pub use irregular::log::duplicate;
 pub use irregular::ordered::Step;
 pub use irregular::partial::{Fold, Target};
+pub use irregular::prefetch::prefetch;
 pub use iterations::Iterations;
 pub use partition::blocks::{Blocks, GridAxis};
 pub use probe::effects::{Admitted, Changeable, Unchanged, places};

@@ -28,7 +28,7 @@ impl Worker<'_> {
         view: View<'_, L, DEPTH, true>,
     ) -> Option<Private<L::Element>> {
         self.0?;
-        let copy = Some(view.room());
+        let copy = Some(view.room(view.length(0)));
         // SAFETY: the contract is the same, and the room has just been made for this view.
         unsafe { view.refresh(&copy) };
         copy
@@ -36,10 +36,13 @@ impl Worker<'_> {
 }
 
 impl<L: Layout<DEPTH>, const DEPTH: usize, const WRITE: bool> View<'_, L, DEPTH, WRITE> {
-    /// For a copy, whose elements have no values yet.
-    pub(crate) fn room(self) -> Private<L::Element> {
-        let mut memory = Box::new_uninit_slice(self.0.extents.iter().product()).into_vec();
-        self.lay_out(memory.as_mut_ptr().cast(), memory)
+    /// For a copy of so many of its rows, whose elements have no values yet.
+    pub(crate) fn room(self, rows: usize) -> Private<L::Element> {
+        let Map { mut extents, rows: listed, .. } = self.0;
+        let listed = &listed[..listed.len() / extents[0].max(1) * rows];
+        extents[0] = rows;
+        let mut memory = Box::new_uninit_slice(extents.iter().product()).into_vec();
+        Self(Map { extents, rows: listed, ..self.0 }).lay_out(memory.as_mut_ptr().cast(), memory)
     }
 
     /// `first` is in `memory`, with room after it for all the elements.
@@ -60,14 +63,13 @@ impl<L: Layout<DEPTH>, const DEPTH: usize, const WRITE: bool> View<'_, L, DEPTH,
         copy.iter().for_each(|copy| unsafe { self.copy_rows(0..self.length(0), copy) });
     }
 
-    /// The same, for the elements whose first subscripts are among `rows`.
+    /// The same, for the elements whose first subscripts are among `rows`. They go to the start of `copy`.
     ///
     /// # Safety
     ///
     /// As for [`Self::refresh`], for those elements. The rows are in bounds.
     pub(crate) unsafe fn copy_rows(self, rows: Range<usize>, copy: &Private<L::Element>) {
-        let mut next =
-            copy.first.wrapping_add(rows.start * self.0.extents[1..].iter().product::<usize>());
+        let mut next = copy.first;
         // SAFETY: each run is in bounds, and its elements lie side by side in the array, as they do
         // in the copy's own memory.
         self.each_run(rows, |first, length| unsafe {

@@ -1,318 +1,356 @@
 //! Runs a loop in which iteration `i` writes row `i` of an array, and reads any rows, as a sparse
 //! triangular solve or a Gauss-Seidel sweep does.
 //!
-//! Chunks are dealt to the PEs in turn. A read of an earlier chunk's row waits until that iteration has
-//! finished. A read of a later chunk's goes to a copy that was made before the loop. So the result
-//! rests on no inspection, and the indices may change at any time. The method is the preprocessed
-//! doacross of J. Saltz, R. Mirchandaney and K. Crowley, "Run-Time Parallelization and Scheduling of Loops".
+//! Chunks are dealt to the PEs in turn, and end in order. So while a PE is in a chunk, a row is one of these:
+//!
+//! | The row's chunk | What a read does |
+//! |---|---|
+//! | The PE's own; its last, or one before that; its next, or one after that | It reads the array |
+//! | Another PE's, and earlier | It waits until that iteration has finished |
+//! | Another PE's, and later | It reads the copy that each PE makes of its chunk before it begins |
+//!
+//! The result thus rests on no inspection, and the indices may change at any time. The method is that of
+//! J. Saltz, R. Mirchandaney and K. Crowley, "Run-Time Parallelization and Scheduling of Loops".
 
 use std::mem::MaybeUninit;
 use std::ops::Range;
-use std::sync::OnceLock;
 use std::time::Instant;
 
 use super::cuts::Inspector;
+use super::doacross_site::DoacrossSite;
 use super::{Positions, is_fine_grained};
 use crate::barrier::Frontier;
 use crate::error::Stopped;
 use crate::region::Int;
 use crate::region::array::scratch::Scratch;
 use crate::region::array::view::{Layout, View};
-use crate::region::site::loop_site::{LoopSite, Timing};
+use crate::region::site::loop_site::Timing;
 use crate::region::site::profile;
 use crate::region::site::state::Site;
 use crate::region::team::{Collective, Worker};
-use crate::sync::{Arc, Mutex, ProcessMutex};
+use crate::sync::{Arc, Mutex};
 
 /// A PE tells the others how far it is about so many times in each chunk, unless that is too often.
 const STEPS_PER_CHUNK: u64 = 16;
-const STEP: Range<u64> = 32..512;
-/// An inspection takes as long as a few runs, so a loop is inspected once it has run in order so many times.
-const RUNS_UNTIL_INSPECTED: u32 = 2;
-/// The same for a loop that has lost, whose indices may have changed since.
-const RUNS_UNTIL_STALE: u32 = 256;
-/// The cuts are kept for so many lengths of a loop, such as those of the levels of a multigrid.
-const MOST_LENGTHS: usize = 16;
+const STEP: Range<u64> = 32..1024;
 
-/// The `static` of such a loop.
-pub struct DoacrossSite {
-    pace: LoopSite,
-    /// For the latest lengths.
-    plans: ProcessMutex<Vec<Plan>>,
+/// What the PEs share for such a loop. The first sets it before each run, and `None` leaves the loop to it.
+pub struct DoacrossPlan<E>(Mutex<Option<Arc<Plan<E>>>>);
+
+struct Plan<E> {
+    /// Where each chunk begins, and then where the last ends.
+    cuts: Arc<[u64]>,
+    /// By rank: the rows of the PE's chunk, as they were before it.
+    copies: Vec<Scratch<E, Vec<MaybeUninit<E>>>>,
 }
 
-struct Plan {
-    count: u64,
-    cuts: Option<Arc<[u64]>>,
-    runs_in_order: u32,
-}
+// SAFETY: a plan owns no elements but copies, which are `Copy` and `Sync`, as the caller of
+// `Worker::doacross` vouches. The table in the module's comment orders their uses.
+unsafe impl<E> Send for Plan<E> {}
+// SAFETY: as for `Send`.
+unsafe impl<E> Sync for Plan<E> {}
 
-impl DoacrossSite {
-    #[expect(clippy::new_without_default, reason = "it is only ever a `static`")]
-    pub const fn new() -> Self {
-        Self { pace: LoopSite::new(), plans: ProcessMutex::new() }
-    }
-
-    /// `Err` says whether a loop that runs in order is to be inspected meanwhile.
-    fn choose(&self, count: u64) -> Result<Arc<[u64]>, bool> {
-        if is_fine_grained() {
-            return Ok((0..count).filter(|cut| cut % 5 % 3 == 0).chain([count]).collect());
-        }
-        self.with_plan(count, |Plan { cuts, runs_in_order, .. }| {
-            let is_stale = *runs_in_order
-                >= if cuts.is_some() { RUNS_UNTIL_STALE } else { RUNS_UNTIL_INSPECTED };
-            let is_shared = cuts.is_none() || self.pace.is_shared();
-            let choice =
-                cuts.clone().filter(|_| is_shared && !is_stale).ok_or(is_shared && is_stale);
-            *runs_in_order =
-                if matches!(choice, Err(false)) { runs_in_order.saturating_add(1) } else { 0 };
-            choice
-        })
-    }
-
-    fn with_plan<R>(&self, count: u64, change: impl FnOnce(&mut Plan) -> R) -> R {
-        let mut plans = self.plans.lock();
-        let place = plans.iter().position(|own| own.count == count).unwrap_or_else(|| {
-            plans.truncate(MOST_LENGTHS - 1);
-            plans.insert(0, Plan { count, cuts: None, runs_in_order: 0 });
-            0
-        });
-        change(&mut plans[place])
-    }
-}
-
-/// What the PEs share for such a loop, during one run of its region.
-pub struct OldValues<E> {
-    copy: OnceLock<Scratch<E, Vec<MaybeUninit<E>>>>,
-    /// The first PE's choice for all. `None` leaves the loop to it.
-    cuts: Mutex<Option<Arc<[u64]>>>,
-}
-
-// SAFETY: the elements are `Copy` and `Sync`, as the caller of `Worker::doacross` vouches. Each PE
-// writes its own rows of the copy, and a barrier comes before any are read.
-unsafe impl<E> Sync for OldValues<E> {}
-
-impl<E> OldValues<E> {
+impl<E> DoacrossPlan<E> {
     #[inline(always)]
     pub fn of<L: Layout<DEPTH, Element = E>, const DEPTH: usize>(
         _: View<'_, L, DEPTH, true>,
     ) -> Self {
-        Self { copy: OnceLock::new(), cuts: Mutex::new(None) }
+        Self(Mutex::new(None))
     }
 }
 
-/// What a PE knows about the other iterations, by their positions.
-#[derive(Clone, Copy)]
-struct Known {
-    /// Its own chunk. Those after it may not have begun.
-    start: i64,
-    end: i64,
-    /// All before this have finished.
-    settled: i64,
-    /// And so have some of one later chunk.
-    finished: (i64, u64),
+/// Positions, as the first and a number of them.
+#[derive(Clone, Copy, Default)]
+struct Span(i64, u64);
+
+impl Span {
+    #[inline(always)]
+    fn has(self, position: i64) -> bool {
+        position.wrapping_sub(self.0).cast_unsigned() < self.1
+    }
+
+    fn between(start: u64, end: u64) -> Self {
+        Self(start.cast_signed(), end - start)
+    }
+}
+
+/// What a PE knows about the rows, by the positions of the iterations that write them.
+struct Known<'a, L: Layout<DEPTH>, const DEPTH: usize> {
+    /// Its own chunk, and all the chunks that may be running.
+    own: Span,
+    running: Span,
+    /// Some iterations of an earlier one of those, which have finished.
+    finished: Span,
+    /// A later one, with its copy and the row at which that begins.
+    copied: (Span, View<'a, L, DEPTH, true>, Int),
 }
 
 /// One PE's part in the loop.
 pub struct Doacross<'a, L: Layout<DEPTH>, const DEPTH: usize> {
-    /// The array, and its copy.
-    views: [View<'a, L, DEPTH, true>; 2],
-    schedule: Schedule<'a>,
-}
-
-struct Schedule<'a> {
     pe: Worker<'a>,
     sites: (&'static Site, &'static DoacrossSite),
+    view: View<'a, L, DEPTH, true>,
+    /// Of the loop's counter, and of the rows that it writes.
     positions: Positions,
-    known: Known,
+    rows: Positions,
+    known: Known<'a, L, DEPTH>,
     /// `None` if the first PE runs the whole loop.
-    team: Option<(Frontier<'a>, Arc<[u64]>)>,
-    chunk: usize,
+    team: Option<(Frontier<'a>, Arc<Plan<L::Element>>)>,
+    /// `None` before the first.
+    chunk: Option<usize>,
     /// What is left of it.
     left: Range<u64>,
-    has_begun: bool,
     inspector: Option<(Box<Inspector>, Instant)>,
     timing: Option<Timing>,
 }
 
 impl<'a> Worker<'a> {
-    /// Every PE must take tiles until there are no more. Both ends are barriers.
+    /// Iteration `i` writes row `i + offset`. Every PE must take tiles until there are no more. Both
+    /// ends are barriers.
     ///
     /// # Safety
     ///
-    /// The elements are `Copy` and `Sync`. `old` is for this loop alone, and for arrays of this shape.
-    /// Until the end, the array is written only at the row of the iteration at hand, and its other
-    /// rows are read only through [`Reader::__cenju_view`].
+    /// The elements are `Copy` and `Sync`. Until the end, the array is written only at the row of the
+    /// iteration at hand, and its other rows are read only through [`Reader::__cenju_locate`].
     pub unsafe fn doacross<L: Layout<DEPTH>, const DEPTH: usize>(
         self,
         sites: (&'static Site, &'static DoacrossSite),
         (start, end, is_reversed): (Int, Int, bool),
-        view: View<'a, L, DEPTH, true>,
-        old: &'a OldValues<L::Element>,
+        (view, offset): (View<'a, L, DEPTH, true>, Int),
+        plan: &DoacrossPlan<L::Element>,
     ) -> Result<Doacross<'a, L, DEPTH>, Stopped> {
-        let positions = Positions { start, end, is_reversed };
+        let (positions, none) = (Positions { start, end, is_reversed }, Span::default());
         let (count, (rank, pes)) = (positions.count(), self.rank_and_size());
-        let mut schedule = Schedule {
+        let mut own = Doacross {
             pe: self,
             sites,
+            view,
             positions,
-            known: Known { start: i64::MIN, end: i64::MAX, settled: 0, finished: (0, 0) },
+            rows: Positions { start: start + offset, end: end + offset, is_reversed },
+            known: Known {
+                own: Span::between(0, count),
+                running: none,
+                finished: none,
+                copied: (none, view, Int(0)),
+            },
             team: None,
-            chunk: rank,
+            chunk: None,
             left: 0..if rank == 0 { count } else { 0 },
-            has_begun: false,
             inspector: None,
             timing: None,
         };
-        let Some(member) = self.0 else { return Ok(Doacross { views: [view; 2], schedule }) };
-        if rank == 0 && (1..Frontier::MOST_ITERATIONS).contains(&count) {
-            let choice = sites.1.choose(count);
+        let Some(member) = self.0 else { return Ok(own) };
+        if rank == 0 {
+            let choice = if (1..Frontier::MOST_ITERATIONS).contains(&count) {
+                sites.1.choose(count)
+            } else {
+                Err(false)
+            };
             if matches!(choice, Err(true)) {
                 // Every read then takes the slow path.
-                (schedule.known.start, schedule.inspector) =
-                    (i64::MAX, Some((Box::default(), Instant::now())));
+                (own.known.own, own.known.running) = (none, own.known.own);
+                own.inspector = Some((Box::default(), Instant::now()));
             } else {
-                schedule.timing = sites.1.pace.time(choice.is_ok(), count, pes);
+                own.timing = sites.1.pace.time(choice.is_ok(), count, pes);
             }
-            *old.cuts.lock() = choice.ok();
-        } else if rank == 0 {
-            *old.cuts.lock() = None;
+            *plan.0.lock() = choice.ok().map(|cuts| {
+                let longest = cuts.windows(2).map(|ends| ends[1] - ends[0]).fold(0, u64::max);
+                let rows = longest.min(view.length(0) as u64) as usize;
+                Arc::new(Plan {
+                    copies: (0..pes.min(cuts.len())).map(|_| view.room(rows)).collect(),
+                    cuts,
+                })
+            });
         }
         self.barrier()?;
-        let Some(cuts) = old.cuts.lock().clone() else {
-            return Ok(Doacross { views: [view; 2], schedule });
-        };
-        let copy = old.copy.get_or_init(|| view.room());
-        let (first, limit) = self.block(Int(0), view.extent(0));
-        // SAFETY: the PEs' blocks are apart, and the barriers keep all else away from both arrays.
-        let copy = unsafe {
-            view.copy_rows(first.0 as usize..limit.0 as usize, copy);
-            view.onto(copy)
-        };
-        self.barrier()?;
-        (schedule.team, schedule.left) = (Some((Frontier::new(member, count)?, cuts)), 0..0);
-        Ok(Doacross { views: [view, copy], schedule })
-    }
-}
-
-impl<'a, L: Layout<DEPTH>, const DEPTH: usize> Doacross<'a, L, DEPTH> {
-    #[inline(always)]
-    pub fn __cenju_next(&mut self) -> Result<Option<(Int, Int)>, Stopped> {
-        self.schedule.next()
-    }
-
-    #[inline(always)]
-    pub fn __cenju_cursor(&mut self) -> Reader<'_, 'a, L, DEPTH> {
-        let Schedule { known, positions, .. } = self.schedule;
-        Reader { views: self.views, known, positions, schedule: &mut self.schedule }
+        let plan = plan.0.lock().clone();
+        if let Some(plan) = plan {
+            (own.team, own.left) = (Some((Frontier::new(member, count)?, plan)), 0..0);
+        }
+        Ok(own)
     }
 }
 
 /// What a read needs, in a value that a loop can keep in registers.
 pub struct Reader<'r, 'a, L: Layout<DEPTH>, const DEPTH: usize> {
-    views: [View<'a, L, DEPTH, true>; 2],
-    known: Known,
-    positions: Positions,
-    schedule: &'r mut Schedule<'a>,
+    /// The rows of the PE's own chunk, and the first one at which the earlier chunks may not have finished.
+    own: (Int, Int),
+    unfinished: Int,
+    doacross: &'r mut Doacross<'a, L, DEPTH>,
 }
 
 impl<'a, L: Layout<DEPTH>, const DEPTH: usize> Reader<'_, 'a, L, DEPTH> {
-    /// Where iteration `reader` finds the row of iteration `writer`, which need not be one of the loop's.
+    /// The view and the row at which the iteration that writes row `own` finds `row` of `array`.
     #[inline(always)]
-    pub fn __cenju_view<const IS_REVERSED: bool>(
+    pub fn __cenju_locate<const IS_REVERSED: bool>(
         &mut self,
-        writer: Int,
-        reader: Int,
-    ) -> View<'a, L, DEPTH, true> {
-        let positions = Positions { is_reversed: IS_REVERSED, ..self.positions };
-        let (position, Known { start, end, settled, finished: (first, count) }) =
-            (positions.of(writer), self.known);
-        if position >= end {
-            return self.views[1];
+        array: View<'a, L, DEPTH, true>,
+        row: Int,
+        own: Int,
+    ) -> (View<'a, L, DEPTH, true>, Int) {
+        let (start, end) = self.own;
+        // Most reads are settled by two comparisons.
+        let is_at_hand = match IS_REVERSED {
+            false if row >= start => row < end,
+            false => row < self.unfinished,
+            true if row < end => row >= start,
+            true => row > self.unfinished,
+        };
+        if is_at_hand {
+            return (array, row);
         }
-        if position < start
-            && position.wrapping_sub(first).cast_unsigned() >= count
-            && position >= settled
-        {
-            // Once the run has stopped, any values will do that no other PE is writing.
-            let Ok(finished) = self.schedule.wait(position, positions.of(reader)) else {
-                return self.views[1];
-            };
-            self.known.finished = finished;
+        let position = Positions { is_reversed: IS_REVERSED, ..self.doacross.rows }.of(row);
+        let known = &self.doacross.known;
+        if known.finished.has(position) || !known.running.has(position) {
+            return (array, row);
         }
-        self.views[0]
+        if !known.copied.0.has(position) {
+            self.unfinished = self.doacross.wait(position.cast_unsigned(), own);
+        }
+        let (span, copy, first) = self.doacross.known.copied;
+        if span.has(position) { (copy, row - first) } else { (array, row) }
     }
 }
 
-impl Schedule<'_> {
-    /// Returns some positions that have finished, among them `writer`.
-    #[cold]
-    fn wait(&mut self, writer: i64, reader: i64) -> Result<(i64, u64), Stopped> {
-        let Some((frontier, cuts)) = &self.team else {
-            if let Some((inspector, _)) = self.inspector.as_mut().filter(|_| writer < reader) {
-                inspector.note(writer.cast_unsigned(), reader.cast_unsigned());
-            }
-            return Ok((0, 0));
-        };
-        let (writer, pes) = (writer.cast_unsigned(), self.pe.rank_and_size().1);
-        let nearby = self.chunk.saturating_sub(pes);
-        let chunk = nearby + cuts[nearby..self.chunk].partition_point(|&cut| cut <= writer) - 1;
-        let end = frontier.wait(chunk % pes, writer + 1)?.min(cuts[chunk + 1]);
-        self.known.finished = (cuts[chunk].cast_signed(), end - cuts[chunk]);
-        Ok(self.known.finished)
+impl<'a, L: Layout<DEPTH>, const DEPTH: usize> Doacross<'a, L, DEPTH> {
+    #[inline(always)]
+    pub fn __cenju_cursor(&mut self) -> Reader<'_, 'a, L, DEPTH> {
+        let Span(start, count) = self.known.own;
+        let own = self.rows.tile(start.cast_unsigned()..start.cast_unsigned() + count);
+        Reader { own, unfinished: self.unfinished(), doacross: self }
     }
 
-    fn next(&mut self) -> Result<Option<(Int, Int)>, Stopped> {
-        let Some((frontier, cuts)) = &self.team else {
+    pub fn __cenju_next(&mut self) -> Result<Option<(Int, Int)>, Stopped> {
+        let Some((frontier, plan)) = &self.team else {
             return match std::mem::take(&mut self.left) {
                 left if left.is_empty() => self.finish(),
                 left => Ok(Some(self.positions.tile(left))),
             };
         };
-        let pes = self.pe.rank_and_size().1;
-        if self.has_begun {
-            // A tile that has read from the copy for want of a value must not be published.
-            self.pe.0.map_or(Ok(()), |member| member.waiter.monitor().check())?;
-            if self.left.is_empty() && self.chunk > 0 {
-                // Chunks end in order, so a PE that ends one knows that all before it have ended.
-                frontier.wait((self.chunk - 1) % pes, cuts[self.chunk])?;
+        let ((rank, pes), cuts) = (self.pe.rank_and_size(), &plan.cuts);
+        if let Some(chunk) = self.chunk {
+            if self.left.is_empty() && chunk > 0 {
+                frontier.wait((chunk - 1) % pes, cuts[chunk])?;
             }
             frontier.publish(self.left.start);
         }
         if self.left.is_empty() {
-            let settled = self.left.end.cast_signed();
-            self.chunk += if std::mem::replace(&mut self.has_begun, true) { pes } else { 0 };
-            let Some(&[start, end]) = cuts.get(self.chunk..self.chunk + 2) else {
+            let (chunk, settled) = (self.chunk.map_or(rank, |last| last + pes), self.left.end);
+            let Some(&[start, end]) = cuts.get(chunk..chunk + 2) else {
                 frontier.publish(self.positions.count());
                 return self.finish();
             };
-            self.left = start..end;
+            (self.chunk, self.left) = (Some(chunk), start..end);
+            let (running, none) =
+                (Span::between(settled, cuts[(chunk + pes).min(cuts.len() - 1)]), Span::default());
             self.known = Known {
-                start: start.cast_signed(),
-                end: end.cast_signed(),
-                settled,
-                finished: (0, 0),
+                own: Span::between(start, end),
+                running,
+                finished: none,
+                copied: (none, self.view, Int(0)),
             };
+            // SAFETY: the copy has room for any chunk. Only this PE writes these rows. The last chunk's
+            // copy was read only by earlier chunks, which have ended, and none reads this one before
+            // it is published.
+            unsafe {
+                self.view.prefetch_rows::<true>(self.rows_of(start..end));
+                self.view.copy_rows(self.rows_of(start..end), &plan.copies[rank]);
+            }
+            frontier.publish(start);
         }
-        let length = (self.known.end - self.known.start).cast_unsigned();
         let step = if is_fine_grained() {
             2
         } else {
-            (length / STEPS_PER_CHUNK).clamp(STEP.start, STEP.end)
+            (self.known.own.1 / STEPS_PER_CHUNK).clamp(STEP.start, STEP.end)
         };
         let tile = self.left.start..self.left.end.min(self.left.start + step);
         self.left.start = tile.end;
         Ok(Some(self.positions.tile(tile)))
     }
 
+    /// Those of some iterations that the array has.
+    fn rows_of(&self, positions: Range<u64>) -> Range<usize> {
+        let (start, end) = self.rows.tile(positions);
+        let inside = |row: Int| row.0.clamp(0, self.view.extent(0).0) as usize;
+        inside(start)..inside(end)
+    }
+
+    /// The row of the first iteration that is not known to have finished.
+    #[inline(always)]
+    fn unfinished(&self) -> Int {
+        let Known { running, finished, .. } = self.known;
+        let position =
+            running.0 + if finished.0 == running.0 { finished.1.cast_signed() } else { 0 };
+        if self.rows.is_reversed {
+            self.rows.end - Int(position + 1)
+        } else {
+            self.rows.start + position
+        }
+    }
+
+    /// Learns where the row of the iteration at `writer` can be read. Returns [`Self::unfinished`].
+    #[cold]
+    fn wait(&mut self, writer: u64, own_row: Int) -> Int {
+        self.try_wait(writer, self.rows.of(own_row).cast_unsigned())
+            .unwrap_or_else(|stopped| leave(stopped));
+        self.unfinished()
+    }
+
+    fn try_wait(&mut self, writer: u64, reader: u64) -> Result<(), Stopped> {
+        let (Some((frontier, plan)), Some(own)) = (&self.team, self.chunk) else {
+            let inspector = self.inspector.as_mut().filter(|_| writer < reader);
+            inspector.into_iter().for_each(|(inspector, _)| inspector.note(writer, reader));
+            return Ok(());
+        };
+        let (pes, cuts) = (self.pe.rank_and_size().1, &plan.cuts);
+        let nearby = own.saturating_sub(pes)..cuts.len().min(own + pes);
+        let chunk = nearby.start + cuts[nearby].partition_point(|&cut| cut <= writer) - 1;
+        let (start, end) = (cuts[chunk], cuts[chunk + 1]);
+        if chunk < own {
+            // Close behind the writer, this PE would fetch the cache lines that it is still writing.
+            let lead = (end - start) / (2 * pes as u64);
+            let reached = frontier.wait(chunk % pes, end.min(writer + 1 + lead))?;
+            let Span(first, known) = self.known.finished;
+            let news =
+                if first == start.cast_signed() { start + known } else { writer }..reached.min(end);
+            // SAFETY: `rows_of` keeps to the array.
+            unsafe { self.view.prefetch_rows::<false>(self.rows_of(news.clone())) };
+            self.known.finished = Span::between(start, news.end);
+        } else {
+            frontier.wait(chunk % pes, start)?;
+            // SAFETY: the copy has that chunk's rows, and keeps them until this PE's chunk has ended. The view
+            // is dropped then, and `self` holds the plan until the loop has ended.
+            let copy = unsafe {
+                std::mem::transmute::<View<'_, L, DEPTH, true>, View<'a, L, DEPTH, true>>(
+                    self.view.onto(&plan.copies[chunk % pes]),
+                )
+            };
+            self.known.copied =
+                (Span::between(start, end), copy, Int(self.rows_of(start..end).start as i64));
+        }
+        Ok(())
+    }
+
     fn finish(&mut self) -> Result<Option<(Int, Int)>, Stopped> {
         if let Some((inspector, start)) = self.inspector.take() {
-            let cuts = inspector.cuts(self.positions.count()).into();
-            self.sites.1.with_plan(self.positions.count(), |plan| plan.cuts = Some(cuts));
+            let count = self.positions.count();
+            self.sites.1.remember(count, inspector.cuts(count));
             profile::note_inspection(self.sites.0, start);
         }
         self.pe.barrier()?;
         self.timing.take().into_iter().for_each(Timing::finish);
         Ok(None)
     }
+}
+
+/// A read is in the midst of an expression, which no `?` can leave. Where a panic aborts, only
+/// one that is about to end the process stops a region.
+#[cold]
+fn leave(stopped: Stopped) -> ! {
+    if cfg!(panic = "abort") {
+        loop {
+            std::thread::park();
+        }
+    }
+    std::panic::resume_unwind(Box::new(stopped))
 }

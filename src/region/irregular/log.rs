@@ -13,6 +13,9 @@ use crate::region::settings::SETTINGS;
 #[repr(align(64))]
 struct Line(#[expect(dead_code, reason = "it gives the size")] [u8; 64]);
 
+/// Enough entries to cover the time that a cache line takes to come from another core.
+const LOOKAHEAD: usize = 128;
+
 type Memory = Vec<MaybeUninit<Line>>;
 
 thread_local! {
@@ -113,13 +116,16 @@ pub struct Entries {
 }
 
 impl Entries {
+    /// Each comes with one that is some way ahead of it.
+    ///
     /// # Safety
     ///
     /// They are of this type, and the result is not used once they have been applied.
     #[inline(always)]
-    pub unsafe fn of<'a, E>(self, _: Type<E>) -> &'a [E] {
+    pub unsafe fn of<'a, E: 'a>(self, _: Type<E>) -> impl Iterator<Item = (&'a E, &'a E)> {
         // SAFETY: a `Writer` has written so many, and nothing writes them while they are applied.
-        unsafe { std::slice::from_raw_parts(self.first.cast(), self.length) }
+        let all: &[E] = unsafe { std::slice::from_raw_parts(self.first.cast(), self.length) };
+        all.iter().enumerate().map(|(place, own)| (own, all.get(place + LOOKAHEAD).unwrap_or(own)))
     }
 }
 

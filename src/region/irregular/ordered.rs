@@ -4,7 +4,7 @@
 //! the arrays and the variables. So a chunk runs in one of three ways:
 //!
 //! - As it is written, if its turn has come.
-//! - Into a [log](super::log), which is applied in its turn.
+//! - Into a [log](super::log), which is applied when its turn comes.
 //! - Into [copies](super::partial), which are merged in its turn. That regroups the updates.
 
 use std::ops::Range;
@@ -26,6 +26,8 @@ use crate::region::team::{Collective, Worker, panics};
 const CHUNK: Duration = Duration::from_micros(100);
 /// A loop has at least so many chunks for each PE, so that all end at about the same time.
 const CHUNKS_PER_PE: u64 = 8;
+/// A PE that logs looks for its turn so many times in a chunk, and then runs the rest as it is written.
+const STEPS_PER_CHUNK: u64 = 16;
 /// Copies cost little if there are this many updates for each of their elements.
 const UPDATES_PER_ELEMENT: f64 = 64.0;
 /// With fewer than this, not even one copy is made. Regrouped sums pay for it on one PE too.
@@ -43,8 +45,8 @@ pub enum Step {
 }
 
 enum Chunks<'a> {
-    /// The whole loop, or a PE's block of it, and its place in the order.
-    One(Option<Range<u64>>, (Int, Int)),
+    /// The place in the order of a PE's block, and its positions.
+    One(Option<(Range<u64>, Range<u64>)>),
     /// The tickets are positions, and the PE asks for `size` next.
     Timed { tickets: Tickets<'a>, size: u64, began: Option<Instant> },
     /// So many equal ones. The tickets are their numbers, unless the PE is alone.
@@ -77,6 +79,9 @@ pub struct Ordered<'a, F: FnMut(Entries, [Bits; N]) -> [Bits; N], const N: usize
     timing: Option<Timing>,
     /// The places in the order that the chunk at hand takes up.
     chunk: Range<u64>,
+    /// Its positions that are still to run, and how many are logged between two looks at the turn.
+    left: Range<u64>,
+    step: u64,
     state: State,
     /// Right only in this PE's turn.
     values: [u128; N],
@@ -109,6 +114,8 @@ impl<'a> Worker<'a> {
             turns: None,
             timing: None,
             chunk: 0..0,
+            left: 0..0,
+            step: 0,
             state: State::Between,
             values: values.map(|Bits(bits)| bits),
             apply: None,
@@ -162,29 +169,41 @@ impl<'a, F: FnMut(Entries, [Bits; N]) -> [Bits; N], const N: usize> Ordered<'a, 
                 return Ok(Some(Step::Prepare));
             }
         }
-        if self.state != State::Between {
-            self.catch_up()?;
-            self.pass();
-        }
-        let Some((chunk, (start, end))) = self.next_chunk() else {
-            match self.turns {
-                Some(turns) => turns.finish(&mut self.values)?,
-                None => self.pe.barrier()?,
+        while self.left.is_empty() {
+            if self.state != State::Between {
+                self.catch_up()?;
+                self.pass();
             }
-            self.timing.take().into_iter().for_each(Timing::finish);
-            return Ok(None);
-        };
-        (self.chunk, self.state, self.logged) = (chunk, State::Early, 0);
+            let Some((chunk, left)) = self.next_chunk() else {
+                return self.finish().map(|()| None);
+            };
+            self.step = (left.end - left.start).div_ceil(STEPS_PER_CHUNK);
+            (self.chunk, self.left, self.state, self.logged) = (chunk, left, State::Early, 0);
+        }
         let has_come = || self.turns.is_none_or(|turns| turns.has_reached(self.chunk.start));
+        let is_held_back = self.regroups() || is_fine_grained() && self.left.start % 4 != 3;
         let is_early =
-            self.chunk.start > 0 && (self.regroups() || is_fine_grained() || !has_come());
-        if is_early && self.log.capacity > 0 {
+            self.state == State::Early && self.chunk.start > 0 && (is_held_back || !has_come());
+        let is_logged = is_early && self.log.capacity > 0;
+        let end =
+            if is_logged { self.left.end.min(self.left.start + self.step) } else { self.left.end };
+        let (start, end) = self.positions.tile(std::mem::replace(&mut self.left.start, end)..end);
+        if is_logged {
             return Ok(Some(Step::Log(start, end)));
         }
         if !is_early || self.targets.is_empty() {
             self.catch_up()?;
         }
         Ok(Some(Step::Run(start, end)))
+    }
+
+    fn finish(&mut self) -> Result<(), Stopped> {
+        match self.turns {
+            Some(turns) => turns.finish(&mut self.values)?,
+            None => self.pe.barrier()?,
+        }
+        self.timing.take().into_iter().for_each(Timing::finish);
+        Ok(())
     }
 
     /// The variables as a [`Step::Run`] begins, or after the loop.
@@ -271,7 +290,12 @@ impl<'a, F: FnMut(Entries, [Bits; N]) -> [Bits; N], const N: usize> Ordered<'a, 
             )
         } else if self.is_in_blocks {
             let place = if is_reversed { pes - 1 - rank } else { rank } as u64;
-            (pes as u64, Chunks::One(Some(place..place + 1), self.pe.block(start, end)))
+            let (first, limit) = self.pe.block(start, end);
+            let skipped = if is_reversed { limit.to(end) } else { start.to(first) }.count();
+            (
+                pes as u64,
+                Chunks::One(Some((place..place + 1, skipped..skipped + first.to(limit).count()))),
+            )
         } else {
             let size = match (is_shared, rank) {
                 (true, _) => (trips / (pes as u64 * CHUNKS_PER_PE * 256)).max(1),
@@ -290,24 +314,24 @@ impl<'a, F: FnMut(Entries, [Bits; N]) -> [Bits; N], const N: usize> Ordered<'a, 
         chunks
     }
 
-    /// Its places in the order, and its iterations.
-    fn next_chunk(&mut self) -> Option<(Range<u64>, (Int, Int))> {
+    /// Its places in the order, and its positions.
+    fn next_chunk(&mut self) -> Option<(Range<u64>, Range<u64>)> {
         let (trips, pes) = (self.positions.count(), self.pe.rank_and_size().1 as u64);
         match self.chunks.as_mut()? {
-            Chunks::One(places, tile) => Some((places.take()?, *tile)),
+            Chunks::One(block) => block.take(),
             Chunks::Timed { size: 0, .. } => None,
             Chunks::Timed { tickets, size, began } => {
                 if is_fine_grained() {
                     *size = (self.chunk.end % 3 + 1).max(trips / 64);
                 } else if let Some(began) = began.replace(Instant::now()) {
                     // A full log waits for its turn, and so leaves its PE idle.
-                    let room = 0.75 * self.log.capacity as f64 / self.logged as f64;
+                    let room = 0.5 * self.log.capacity as f64 / self.logged as f64;
                     let growth = CHUNK.div_duration_f64(began.elapsed()).min(room).min(4.0);
                     *size =
                         ((*size as f64 * growth) as u64).min(trips / (pes * CHUNKS_PER_PE)).max(1);
                 }
                 let chunk = tickets.take(*size)?;
-                Some((chunk.clone(), self.positions.tile(chunk)))
+                Some((chunk.clone(), chunk))
             }
             Chunks::Equal { count, tickets } => {
                 let number = match tickets {
@@ -316,7 +340,7 @@ impl<'a, F: FnMut(Entries, [Bits; N]) -> [Bits; N], const N: usize> Ordered<'a, 
                 };
                 let at =
                     |number| (u128::from(trips) * u128::from(number) / u128::from(*count)) as u64;
-                Some((number..number + 1, self.positions.tile(at(number)..at(number + 1))))
+                Some((number..number + 1, at(number)..at(number + 1)))
             }
         }
     }

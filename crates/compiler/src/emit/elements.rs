@@ -58,8 +58,8 @@ impl Scope<'_> {
         }
 
         let (ty, is_write) = (witness(access.element), access.usage != Usage::Read);
-        let (mut before, subscripts) = self.subscripts(access);
-        before.extend(self.awaited(access, &subscripts[0]));
+        let (mut before, mut subscripts) = self.subscripts(access);
+        before.extend(self.awaited(access, &mut subscripts[0]));
         let panel = self.run.and_then(|run| run.panels.iter().find(|(read, _)| *read == access.id));
         let reference = match (panel, member) {
             (Some((_, slot)), _) => {

@@ -64,7 +64,7 @@ impl Emitter<'_> {
         let (subscripts, inspections) =
             (tests(self.source.subscript_probes.iter()), self.inspections());
         let (guards, lists) = (self.guards(&self.context.guards), self.list_guards());
-        let (row_starts, old_values) = (self.row_starts(), self.old_values());
+        let (row_starts, doacross_plans) = (self.row_starts(), self.doacross_plans());
         let payloads = self.is_distributed().then(|| self.payloads());
         code! {
             #probes
@@ -78,7 +78,7 @@ impl Emitter<'_> {
             let __most_rows = #most_rows;
 
             #late #(#borrows)* #(#apart)* #late_elements #subscripts
-            #truths #guards?; #lists #inspections #row_starts #old_values #payloads
+            #truths #guards?; #lists #inspections #row_starts #doacross_plans #payloads
         }
     }
 

@@ -28,7 +28,8 @@ pub(super) struct Log<'a> {
 #[derive(Default)]
 pub(super) struct Replay {
     values: Vec<(*const Expr, TokenStream)>,
-    subscripts: Vec<(AccessId, Vec<TokenStream>)>,
+    /// With the slots that they use.
+    subscripts: Vec<(AccessId, Vec<TokenStream>, Vec<Ident>)>,
 }
 
 /// What a slot holds. Two operands that are alike share one.
@@ -112,7 +113,29 @@ impl Scope<'_> {
             let pattern = log.entry(number, *slots);
             code!(#pattern => { #(#updates)* })
         });
-        code!(for __each in unsafe { __entries.of(__entry) } { match __each { #(#arms)* } })
+        let prefetches = entries.iter().map(|(&number, (slots, replays))| {
+            let (pattern, mut seen) = (log.entry(number, *slots), BTreeSet::new());
+            let operands = log.ordered.groups[number].instances.iter().zip(replays).flat_map(
+                |(own, replay)| own.operands.iter().map(move |operand| (operand, replay)),
+            );
+            let elements = operands.filter_map(|(operand, replay)| {
+                let Operand::Element(access) = operand else { return None };
+                let (view, ty, subscripts) = (
+                    self.emitter.view(access.array),
+                    witness(access.element),
+                    replay.subscripts(access)?,
+                );
+                // Those that differ only by a constant are taken to share a cache line.
+                let logged = replay.subscripts.iter().find(|own| own.0 == access.id)?.2.clone();
+                (!logged.is_empty() && seen.insert((access.array, logged))).then(
+                    || code!(__cenju::prefetch::<true, _>(unsafe { #view.pointer(#ty, [#(#subscripts),*]) });),
+                )
+            });
+            code!(#pattern => { #(#elements)* })
+        });
+        let prefetches = (!log.ordered.state.arrays.is_empty())
+            .then(|| code!(match __ahead { #(#prefetches)* }));
+        code!(for (__each, __ahead) in unsafe { __entries.of(__entry) } { #prefetches match __each { #(#arms)* } })
     }
 }
 
@@ -186,6 +209,7 @@ impl<'a> Slots<'_, 'a> {
                 let (before, ints) = scope.subscripts(access);
                 let modelled = &scope.emitter.model.accesses[&access.id].subscripts;
                 let (mut names, mut values, mut logged) = (Vec::new(), Vec::new(), Vec::new());
+                let mut used = Vec::new();
                 for ((written, affine), int) in access.subscripts.iter().zip(modelled).zip(ints) {
                     let affine = affine.as_ref().map(|own| instance.at(own));
                     let constant = affine.as_ref().map_or(0, Poly::constant_term);
@@ -201,10 +225,11 @@ impl<'a> Slots<'_, 'a> {
                         (self.slot_for(content), (constant != 0).then_some(constant).into_iter());
                     let shifts = Vec::from_iter(shift);
                     logged.push(code!(__Int(*#name) #(+ __Int(#shifts))*));
+                    used.push(name.clone());
                     names.extend(is_new.then_some(name));
                     values.extend(is_new.then(|| code!((#int #(- __Int(#shifts))*).0)));
                 }
-                replay.subscripts.push((access.id, logged));
+                replay.subscripts.push((access.id, logged, used));
                 code!(let (#(#names,)*) = { #before (#(#values,)*) };)
             }
         }
