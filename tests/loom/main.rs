@@ -6,6 +6,7 @@
 
 mod barriers;
 mod callers;
+mod irregular;
 mod regions;
 mod requests;
 mod schedules;

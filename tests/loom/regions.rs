@@ -110,7 +110,7 @@ fn tasks_wait_for_their_inputs() {
 }
 
 /// Runs a region that panics with a number, and returns that.
-fn panic_of(machine: &Machine, body: impl Fn(Worker<'_>) + Sync) -> usize {
+pub fn panic_of(machine: &Machine, body: impl Fn(Worker<'_>) + Sync) -> usize {
     let payload = catch_unwind(AssertUnwindSafe(|| run_catching(machine, body))).unwrap_err();
     *payload.downcast().unwrap()
 }

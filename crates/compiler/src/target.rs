@@ -52,9 +52,8 @@ impl Target {
     pub(crate) const MISS_IN_TILE: f64 = 1.0;
     /// What an element adds if it streams from a far cache, where tiles would have kept it near.
     pub(crate) const STREAM: f64 = 0.25;
-    /// An update that waits its turn: of an element, and of a variable, where each needs the last.
-    pub(crate) const ORDERED_STORE: f64 = 2.0;
-    pub(crate) const ORDERED_CHAIN: f64 = 4.0;
+    /// What an update takes in its turn, beside its arithmetic.
+    pub(crate) const ORDERED_UPDATE: f64 = 1.5;
     /// The most accesses in an unrolled body. More would not fit in the registers.
     pub(crate) const MOST_UNROLLED_ACCESSES: usize = 100;
     /// The most iterations of a loop that the optimiser unrolls in full.

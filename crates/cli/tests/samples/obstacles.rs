@@ -14,7 +14,7 @@ fn anti(n: usize, a: &mut [f64]) {
 
 fn output(n: usize, a: &mut [f64]) {
     for i in 0..n {
-        let sign = (i as f64).cos();
+        let sign = -(i as f64);
         a[i] = sign;
         a[i + 1] = sign;
     }
@@ -31,7 +31,7 @@ fn control(n: usize, a: &mut [f64]) {
 
 fn scatter(places: &[usize], counts: &mut [u32]) {
     for &place in places {
-        counts[place] += 1;
+        counts[place] = counts[place + 1];
     }
 }
 

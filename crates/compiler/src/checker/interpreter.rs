@@ -18,6 +18,10 @@ impl<'a> Checker<'a> {
     }
 
     pub(super) fn stmt(&mut self, stmt: &'a Stmt) -> Checked {
+        self.in_turn(self.is_deferred(stmt), |this| this.run(stmt))
+    }
+
+    fn run(&mut self, stmt: &'a Stmt) -> Checked {
         self.trace.iter_mut().for_each(|trace| trace.begin(stmt, &self.counters));
         match stmt {
             Stmt::Loop(inner) => self.iterate(inner, &mut |run| run.stmts(&inner.body))?,
@@ -33,6 +37,7 @@ impl<'a> Checker<'a> {
             }
             Stmt::Assign { place: place @ Expr::Variable(variable), operator, value } => {
                 let mut value = self.expr(value)?;
+                self.check_turn(*variable)?;
                 if operator.symbol != "=" {
                     value = self.expr(place)?.zip(value).and_then(|(old, value)| {
                         apply(operator.symbol.trim_end_matches('='), old, value)
@@ -161,13 +166,16 @@ impl<'a> Checker<'a> {
         Ok(Some(values))
     }
 
-    fn access(&mut self, access: &'a Access) -> Checked {
+    /// Gives the element's value, if that is known.
+    fn access(&mut self, access: &'a Access) -> Checked<Option<i128>> {
         let mut element = (access.array, Vec::new());
         let modelled = &self.model.accesses[&access.id].subscripts;
         for (dimension, (subscript, modelled)) in access.subscripts.iter().zip(modelled).enumerate()
         {
-            let (actual, modelled) =
-                (self.expr(subscript)?, modelled.as_ref().map(|poly| self.poly(poly)));
+            let (actual, modelled) = (
+                self.in_turn(false, |this| this.expr(subscript))?,
+                modelled.as_ref().map(|poly| self.poly(poly)),
+            );
             if modelled.is_some() && actual != modelled {
                 return Err(
                     format!("a subscript is {actual:?}, but its model is {modelled:?}").into()
@@ -175,7 +183,9 @@ impl<'a> Checker<'a> {
             }
             // Any other subscript is checked, so it reaches some element or panics.
             let extent = self.extent(access.array, dimension);
-            if modelled.is_none() && extent == 0 {
+            if modelled.is_none()
+                && (extent == 0 || self.is_ragged(access.array) && actual >= Some(extent))
+            {
                 return Err(Stop::Panic);
             }
             element.1.push(
@@ -197,11 +207,13 @@ impl<'a> Checker<'a> {
                 .access(access, element.clone())
                 .map_err(|fault| format!("in fused loops, positions {fault}"))?;
         }
+        let value = self.row_start(&element);
         match self.memory.admit(access, &element)? {
-            _ if self.region.target == Target::Distributed => self.use_copies(access, element),
-            true => Ok(self.memory.access(access, element)?),
-            false => Ok(()),
+            _ if self.region.target == Target::Distributed => self.use_copies(access, element)?,
+            true => self.use_shared(access, element)?,
+            false => {}
         }
+        Ok(value)
     }
 
     fn check_bounds(&self, element @ (array, subscripts): &Element) -> Checked {
@@ -216,6 +228,9 @@ impl<'a> Checker<'a> {
 
     /// `None` also stands for an overflow, so a model that relies on the value will differ from it.
     pub(super) fn expr(&mut self, expr: &'a Expr) -> Checked<Option<i128>> {
+        if self.is_logged(expr) {
+            return self.in_turn(false, |this| this.expr(expr));
+        }
         Ok(match expr {
             Expr::Literal { integer, .. } => integer.map(i128::from),
             Expr::Variable(variable) if self.unassigned.contains(variable) => {
@@ -224,13 +239,16 @@ impl<'a> Checker<'a> {
                 );
             }
             Expr::Variable(variable) => {
+                self.check_turn(*variable)?;
                 self.trace.iter_mut().for_each(|trace| trace.mention(*variable, false));
                 self.values.get(variable).copied().flatten()
             }
             Expr::Extent(array, dimension) => Some(self.extent(*array, *dimension)),
             Expr::Element(access) => match &access.run {
-                Some(run) => self.iterate(run, &mut |run| run.access(access)).map(|()| None)?,
-                None => self.access(access).map(|()| None)?,
+                Some(run) => {
+                    self.iterate(run, &mut |run| run.access(access).map(drop)).map(|()| None)?
+                }
+                None => self.access(access)?,
             },
             Expr::Unary(operator, operand) => {
                 self.expr(operand)?.filter(|_| operator.symbol == "!").map(|truth| 1 - truth)

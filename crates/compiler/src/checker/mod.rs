@@ -7,6 +7,7 @@
 //! on one goes either way at random.
 
 mod copies;
+mod dependent;
 mod inspection;
 mod interpreter;
 mod memory;
@@ -62,6 +63,8 @@ pub(crate) fn check(
         tiles: Vec::new(),
         saving: None,
         strips: None,
+        is_in_turn: false,
+        turn: 0,
     };
     run.evaluate_invariants();
     if !run.guards_pass() || !run.inspectors_pass() {
@@ -129,6 +132,9 @@ struct Checker<'a> {
     saving: Option<&'a Saved>,
     /// Inside fused phases: the uses of each element, with each position as a runner of its own.
     strips: Option<Memory<'a>>,
+    /// Whether the code at hand is applied in the turn of an ordered phase, and the runner that stands for that.
+    is_in_turn: bool,
+    turn: i128,
 }
 
 impl<'a> Checker<'a> {

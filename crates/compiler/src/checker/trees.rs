@@ -29,6 +29,7 @@ impl<'a> Checker<'a> {
         }
         match tree {
             Tree::Stmt(stmt) => self.stmt(stmt)?,
+            Tree::If { stmt, .. } if self.is_deferred(stmt) => self.stmt(stmt)?,
             Tree::For { source, within: None, body, .. } => {
                 self.iterate(source, &mut |this| this.steps(body))?
             }
@@ -131,7 +132,10 @@ impl<'a> Checker<'a> {
                 all & self.owners(own.space, self.poly(&own.position))
             });
         self.memory.begin_scratch(&phase.scratch, Some(keeper.ilog2().into()));
-        self.phase = Some(phase);
+        (self.phase, self.turn) = (Some(phase), self.any_pe());
+        if phase.doacross.is_some() {
+            self.memory.barrier();
+        }
         let outcome = self.steps(&phase.body);
         self.phase = None;
         outcome?;

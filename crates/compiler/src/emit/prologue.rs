@@ -87,7 +87,7 @@ impl Emitter<'_> {
         let phases = self.trees.phases().into_iter();
         let tests = BTreeSet::from_iter(phases.flat_map(|phase| &phase.row_starts)).into_iter().map(|own| {
         let (view, casts, hazard) = (self.view(own.starts), own.casts.iter().map(|&ty| witness(ty)), own.hazard(self.region));
-        let most = code!(__Int(__Int::LIMIT) #(.min(#casts.greatest()))*);
+        let most = code!(__Int(::core::primitive::i64::MAX) #(.min(#casts.greatest()))*);
         code!(__cenju::guard(__cenju::inspecting(&__SITE, || unsafe { #view.is_ascending(#most) }), #hazard)?;)
     });
         tests.collect()

@@ -40,8 +40,8 @@ pub(crate) const SEARCH: &[(&str, Pass)] = passes! {
     parallelise // divides the outermost loops whose iterations are independent
     wavefront   // shares nests whose outermost loop is not
     relay       // pipelines the dependent loops of a sweep
-    ordered     // divides loops around updates that must keep their order
     doacross    // divides loops that read earlier rows through indices
+    ordered     // divides loops around updates that must keep their order
     serialise   // makes a phase of each statement that is left
     tasks       // runs such phases side by side
     running_sums // passes the sums that are left from PE to PE

@@ -37,6 +37,8 @@ fn search<'r>(trees: &mut [Tree<'r>], has_neighbours: bool, context: &mut Contex
                 context.forget_obstacles(phase.stmt);
                 *tree = phase.into();
             }
+            // An inner loop can be a region of its own, after other ways to share the outer one have been tried.
+            None if !has_neighbours => {}
             None => tree.blocks_mut().for_each(|block| search(block, has_neighbours, context)),
         }
     }

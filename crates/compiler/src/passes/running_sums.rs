@@ -10,12 +10,13 @@ use crate::target::Feature;
 
 pub(super) fn run<'r>(trees: &mut Vec<Tree<'r>>, context: &mut Context<'r>) -> Outcome {
     let Context { region, model, .. } = *context;
-    if !region.target.has(Feature::Signals) || !trees.is_parallel() {
+    if !region.target.has(Feature::Signals) || trees.phases().len() < 2 || !trees.is_parallel() {
         return Ok(());
     }
     for own in trees.phases_mut() {
-        if let (Placement::Everywhere | Placement::First, Stmt::Loop(inner)) =
-            (own.placement, own.stmt)
+        if let Stmt::Loop(inner) = own.stmt
+// A team would leave the sum to the first PE.
+&& (matches!(own.placement, Placement::Everywhere | Placement::First) || own.placement == Placement::Team && inner.is_innermost())
             && !inner.assigned().is_empty()
             && let Some(mut found) = ordered::check(inner, region, model)
             && suits_blocks(&found.0, inner, context)

@@ -6,14 +6,14 @@ use super::generator::{PARAMETERS, SIZES, distributed, program, seeds};
 use crate::analysis::Role;
 use crate::checker::{Inputs, check};
 use crate::report::describe;
-use crate::schedule::{Graph, Schedule, Tiling, Tree};
+use crate::schedule::{Graph, Phase, Schedule, Tiling, Tree, Trees};
 use crate::target::Target;
 
 /// The random programs must exercise each of these.
 const TRANSFORMATIONS: &str = "DOPIPE, array expansion, array renaming, barrier removal, \
     block division, cycle shrinking, cyclic division, distribution, fusion, grid division, \
     index splitting, interchange, minimum-distance partitioning, neighbour flags, normalisation,\
-    packing, scalar expansion, \
+    ordered updates, packing, private copies, ragged rows, run-time doacross, running sum, scalar expansion, \
     scalar renaming, self-scheduling, skewing, task graph, tiling, time tiling, unroll-and-jam, wavefront";
 
 /// And under `distributed`, each of these.
@@ -48,7 +48,8 @@ fn verdicts_on(schedule: &Schedule<'_>) -> Vec<Result<bool, String>> {
         };
         let extent = |name: &str, dimension: usize| match name {
             "p" | "q" => [n, m][dimension],
-            "state.row" => m,
+            "state.row" | "state.bins" => m,
+            "state.starts" => n + 1,
             "state.u" | "state.v" => n * m * n,
             "state.w" => [n, m, n][dimension],
             _ => n * m,
@@ -282,4 +283,24 @@ fn the_checker_finds_damage() {
         faults("for i in 0..n { state.row[0] = a[i]; a[i] = state.row[0]; }", forget)
             .contains("race")
     );
+}
+
+#[test]
+fn the_checker_finds_damage_in_irregular_loops() {
+    let finds = |fault: &str, body: &str, damage: fn(&mut Phase<'_>)| {
+        assert!(verdicts(body, |_| ()).iter().all(Result::is_ok));
+        let damaged = verdicts(body, |schedule| damage(schedule.trees.phases_mut().remove(0)));
+        let faults: String = damaged.into_iter().filter_map(Result::err).collect();
+        assert!(faults.contains(fault), "{fault:?} is not among {faults:?}");
+    };
+    let scatter = "for c in 0..n * m { a[state.index[c]] += b[c].exp(); b[c] = 0.0; state.top += b[c] * b[c]; }";
+    finds("race", scatter, |phase| _ = phase.ordered.as_mut().unwrap().groups.remove(0));
+    finds("wrong side", scatter, |phase| _ = phase.ordered.as_mut().unwrap().groups.remove(1));
+    finds("race", scatter, |phase| {
+        phase.ordered.as_mut().unwrap().groups[1].instances[0].operands.clear()
+    });
+    let sweep = "for c in 0..n * m { a[c] = a[state.index[c]].exp(); }";
+    finds("not awaited", sweep, |phase| phase.doacross.as_mut().unwrap().reads.clear());
+    let rows = "for i in 0..n { for z in state.starts[i]..state.starts[i + 1] { a[z] += 1.0; } }";
+    finds("race", rows, |phase| phase.row_starts.clear());
 }

@@ -175,7 +175,8 @@ fn a_divided_loop_does_not_depend_on_a_guess_about_the_users_own_arithmetic() {
 
 #[test]
 fn unsafe_code_does_not_overtake_the_checks_before_it() {
-    let second = |value: &str| format!("for j in 1..n {{ b[j] = b[j - 1] * {value}; }}");
+    let second =
+        |value: &str| format!("for j in 1..n {{ let last = b[j - 1]; b[j] = last * {value}; }}");
     assert_eq!(regions("pure(peek)", &format!("{A} {}", second("peek(j)"))), [[2]]);
     assert!(regions("pure(peek)", &format!("{A} {}", second("unsafe { peek(j) }"))).is_empty());
 

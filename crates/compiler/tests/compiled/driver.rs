@@ -22,6 +22,9 @@ struct State {
     u: Vec<f64>,
     v: Vec<f64>,
     w: Vec<Vec<Vec<f64>>>,
+    index: Vec<usize>,
+    starts: Vec<usize>,
+    bins: Vec<u32>,
     top: f64,
     place: usize,
     count: usize,
@@ -48,16 +51,18 @@ fn outcome(program: Program, [steps, n, m, k]: [usize; 4]) -> (Option<(String, V
     let planes = if n < 100 { n } else { 0 };
     let [u, v] = [(); 2].map(|()| take(planes * m * n));
     let w = (0..planes).map(|_| (0..m).map(|_| take(n)).collect()).collect();
-    let mut state = State { c, cells, u, v, w, row: take(m), top: 0.5, ..State::default() };
+    let index = take(n * m).into_iter().map(|x| (x * x * (n * m) as f64) as usize).collect();
+    let starts = (0..=n).map(|i| i * i * m / n.max(1)).collect();
+    let mut state = State { index, starts, bins: vec![1; m], c, cells, u, v, w, row: take(m), top: 0.5, ..State::default() };
     let call =
         AssertUnwindSafe(|| program(steps, n, m, k, &mut a, &mut b, &mut state, &mut p, &mut q));
     let panic = catch_unwind(call).err().map(|payload| match payload.downcast::<String>() {
         Ok(message) => *message,
         Err(payload) => payload.downcast_ref::<&str>().unwrap().to_string(),
     });
-    let State { c, cells, row, log, u, v, w, top, place, count } = state;
+    let State { c, cells, row, log, u, v, w, bins, top, place, count, .. } = state;
     let (left, right) = cells.into_iter().unzip();
-    let all = [a, b, c, left, right, row, log, u, v, w.concat().concat(), p.concat(), q.concat(), vec![top, place as f64, count as f64, USES.take() as f64]];
+    let all = [bins.into_iter().map(f64::from).collect(), a, b, c, left, right, row, log, u, v, w.concat().concat(), p.concat(), q.concat(), vec![top, place as f64, count as f64, USES.take() as f64]];
     // Rust leaves the bits of a NaN open.
     let bits = |x: f64| if x.is_nan() { u64::MAX } else { x.to_bits() };
     (panic.map(|message| (message, HOOKED.take())), all.concat().into_iter().map(bits).collect())

@@ -95,7 +95,8 @@ fn write_sources(folder: &Path, seeds: Range<u64>) {
             fs::write(folder.join(format!("twin_{seed}_{twin}.rs")), file).unwrap();
             modules += &format!("mod twin_{seed}_{twin};\n");
         }
-        let checked_subscripts = ["% (", "step_by", "while", "next += 1"];
+        let checked_subscripts =
+            ["% (", "step_by", "while", "next += 1", "state.index", "state.starts", "state.bins"];
         let is_foreseen =
             !panics::are_in(&body) && !checked_subscripts.iter().any(|form| body.contains(form));
         let large = if body.contains("for z in") { [3, 36, 37, 2] } else { [3, 130, 131, 2] };

@@ -168,9 +168,18 @@ impl<'r> Ordered<'r> {
 
     /// The time of the whole loop, over that of its updates. No number of PEs gains more from a log.
     pub(crate) fn greatest_gain(&self, inner: &Loop, model: &Model) -> f64 {
-        let cycles = |stmt: &Stmt| match Node::Stmt(stmt).target() {
-            Some(Expr::Variable(_)) => Target::ORDERED_CHAIN,
-            _ => Target::ORDERED_STORE,
+        let cycles = |stmt: &Stmt| {
+            let (node, mut uses, mut timings) = (Node::Stmt(stmt), 0, Vec::new());
+            node.walk(&mut |own| {
+                uses += usize::from(self.state.is_at(own) && !is_same_place(own, node));
+                timings.extend(cost::timing(own).filter(|_| self.state.is_in(own)));
+            });
+            // Each update of a variable needs the last, and so may one that reads another element.
+            let is_chained = uses > 0 && matches!(stmt, Stmt::Assign { .. })
+                || matches!(node.target(), Some(Expr::Variable(_)));
+            let each =
+                timings.iter().map(|own| if is_chained { own.latency } else { own.throughput });
+            each.fold(Target::ORDERED_UPDATE, |sum, own| sum + own)
         };
         cost::weighted(&inner.body, model, &cost::cycles)
             / cost::weighted(&inner.body, model, &|stmt| self.count(stmt, &cycles))
@@ -226,4 +235,12 @@ impl<'r> Ordered<'r> {
             folds.into_iter().partition(|own| matches!(own.0, Store::Array(_)));
         Some([variables, arrays].concat())
     }
+}
+
+fn is_same_place(node: Node<'_>, update: Node<'_>) -> bool {
+    let mut place = update.target();
+    while let Some(Expr::Apply(Apply { operands, .. })) = place {
+        place = operands.first();
+    }
+    matches!((node, place), (Node::Expr(own), Some(place)) if std::ptr::eq(own, place) || own.is_same_value(place))
 }

@@ -148,6 +148,8 @@ struct Feedback {
     swapped: BTreeMap<String, [AccessPath; 2]>,
     /// Whether an operand may be of a type with operators of its own.
     has_operators: bool,
+    /// Whether a callee that reads all of a written array, as a dot product does, is inlined.
+    inlines_readers: bool,
 }
 
 impl Feedback {
@@ -194,7 +196,7 @@ pub(crate) fn lower(
         let body = lowerer.code(code);
         let (failed, has_read_pure) =
             (std::mem::take(&mut lowerer.arms.failed), lowerer.has_read_pure);
-        let found = lowerer.findings();
+        let (found, has_lent_written) = (lowerer.findings(), lowerer.has_lent_written);
         if !found.is_within(&feedback) {
             // The arms are numbered anew.
             feedback =
@@ -213,6 +215,13 @@ pub(crate) fn lower(
             continue;
         }
         match body.and_then(|body| lowerer.finish(body)) {
+            Err(_) if has_lent_written && !feedback.inlines_readers => {
+                feedback = Feedback {
+                    written: feedback.written,
+                    inlines_readers: true,
+                    ..start(feedback.pure_bodies)
+                }
+            }
             Err(_) if has_read_pure => {
                 let pure_bodies = match feedback.pure_bodies {
                     PureBodies::Described => PureBodies::Inlined,
@@ -251,6 +260,8 @@ struct Lowerer<'a> {
     has_guessed_writes: bool,
     has_described_calls: bool,
     has_read_pure: bool,
+    /// Code that stays as written is given all of an array that the region writes.
+    has_lent_written: bool,
     arms: ArmState,
     /// What this round has found for the next.
     revision: Feedback,
@@ -309,6 +320,7 @@ impl<'a> Lowerer<'a> {
             has_guessed_writes: false,
             has_described_calls: false,
             has_read_pure: false,
+            has_lent_written: false,
             arms: ArmState::default(),
             revision: Feedback::default(),
             inferred: Inferred::default(),

@@ -3,6 +3,7 @@
 mod chains;
 mod cube;
 mod dense;
+mod irregular;
 pub mod panics;
 
 use std::ops::Range;
@@ -11,6 +12,7 @@ use fastrand::Rng;
 
 /// `a`, `b`, `state.c` and `state.cells` have `n * m` elements, and `state.row` has `m`. `p` and
 /// `q` have `n` rows of `m`. `state.u`, `state.v` and `state.w` have `n` planes of `m` rows of `n`.
+/// `state.index` has `n * m` subscripts of `a`, `state.starts` cuts `a` into `n` rows, and `state.bins` has `m` integers.
 pub const PARAMETERS: &str = "steps: usize, n: usize, m: usize, k: usize, \
     a: &mut [f64], b: &mut Vec<f64>, state: &mut State, p: &mut [Vec<f64>], q: &mut [Vec<f64>]";
 
@@ -44,6 +46,9 @@ fn loops(seed: u64) -> String {
     }
     if seed % 10 == 6 {
         return cube::program(Rng::with_seed(seed));
+    }
+    if seed % 10 == 4 {
+        return irregular::program(Rng::with_seed(seed));
     }
     if seed % 10 == 9 {
         return chains::program(Rng::with_seed(seed));

@@ -1,4 +1,4 @@
-//! Calls of functions that are not under the attribute, and that are given a whole array to change.
+//! Calls of functions that are not under the attribute, and that are given a whole array that the region changes.
 //!
 //! Any other call can stay as it is written. For these, only the callee's body shows which elements it uses.
 //! That is read from the callee's file, if the caller can name all that it names.
@@ -20,6 +20,17 @@ impl Lowerer<'_> {
     pub(super) fn call_elsewhere(&mut self, call: &ExprCall, path: &Path) -> Option<Result<Expr>> {
         self.guesses.verbatim.then_some(())?;
         let instance = self.sight().value(path, &Instance::within(self.own_type()))?;
+        if self.feedback.inlines_readers
+            && call.args.iter().any(|own| self.is_written_array(own))
+            && let Some(function) =
+                self.reread_function(&instance).filter(|own| self.can_inline(own).is_ok())
+        {
+            let arguments = call.args.iter().flat_map(|own| self.approx(own).items(true)).collect();
+            let effects = self.check_effects(&TokenStream::new(), arguments);
+            return Some(
+                effects.and_then(|()| self.inline(&function, None, &Vec::from_iter(&call.args))),
+            );
+        }
         let takes_array = call.args.iter().any(|own| self.is_given_whole(own));
         (takes_array || self.reread.is_some()).then_some(())?;
         let function = self.reread_function(&instance);

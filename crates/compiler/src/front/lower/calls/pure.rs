@@ -154,6 +154,13 @@ impl Lowerer<'_> {
         Ok(is_whole.then_some(WholeArray { place, lvalue, is_mutable }))
     }
 
+    /// Whether an argument is a shared reference to all of an array that the region writes.
+    pub(super) fn is_written_array(&mut self, argument: &syn::Expr) -> bool {
+        let Ok(Some(whole)) = self.whole_array(argument) else { return false };
+        !whole.is_mutable
+            && whole.lvalue.path().is_some_and(|path| self.feedback.written.contains(&path.name))
+    }
+
     fn is_work_array(&self, whole: &WholeArray<'_>) -> bool {
         matches!(&whole.lvalue.root, Root::Outer(path) if self.is_filled(path))
     }

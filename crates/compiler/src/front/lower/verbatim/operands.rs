@@ -360,6 +360,7 @@ impl Walker<'_, '_> {
         is_changed: bool,
     ) -> Result<Operand> {
         let (lowerer, name) = (&mut *self.lowerer, &path.name);
+        lowerer.has_lent_written |= lowerer.feedback.written.contains(name);
         let approx = lowerer.approx(site);
         let is_number = matches!(approx, ApproxTy::Number(_));
         if is_changed && is_number {
