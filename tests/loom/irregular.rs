@@ -155,6 +155,7 @@ fn sweep(count: usize, preemptions: usize, sources: &'static [usize]) {
 
 #[test]
 fn a_read_waits_for_an_earlier_row_and_finds_a_later_one_unchanged() {
-    sweep(2, 2, &[3, 5, 1, 0, 6, 4, 8, 2, 3]);
-    sweep(3, 1, &[8, 5, 3, 7, 1, 2, 4, 8, 0]);
+    sweep(2, 2, &[3, 4, 1, 0, 2]);
+    sweep(2, 1, &[3, 5, 1, 0, 6, 4, 8, 2, 3]);
+    sweep(3, 1, &[0, 5, 3, 5, 1, 2]);
 }

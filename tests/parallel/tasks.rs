@@ -190,10 +190,12 @@ fn only_work_that_gains_leaves_the_caller() {
     #[cenju::parallel(pure(note))]
     fn count(a: &mut [f64], b: &mut [f64]) {
         for i in 1..a.len() {
-            a[i] = a[i - 1] + note(i);
+            let last = a[i - 1];
+            a[i] = last + note(i);
         }
         for i in 1..b.len() {
-            b[i] = b[i - 1] + note(i);
+            let last = b[i - 1];
+            b[i] = last + note(i);
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::ops::AddAssign;
 
-use crate::harness::{in_parallel, noise, stderr, with_trace};
+use crate::harness::{in_parallel, noise, stderr, traced, with_trace};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Vec2 {
@@ -20,6 +20,10 @@ impl AddAssign for Vec2 {
 pub struct Body {
     place: f64,
     force: f64,
+}
+
+fn dot(x: &[f64], y: &[f64]) -> f64 {
+    x.iter().zip(y).map(|(x, y)| x * y).sum()
 }
 
 /// With many repeats.
@@ -136,6 +140,10 @@ twins! {
         }
     }
 
+    pub fn near(x: &[f64], y: &[f64]) -> Vec<usize> {
+        (0..x.len()).filter(|&i| (x[i] - 0.5).powi(2) + (y[i] - 0.5) * (y[i] - 0.5) < 0.1).collect()
+    }
+
     pub fn buckets(index: &[usize], x: &[f64], lists: &mut [Vec<f64>]) {
         for i in 0..x.len() {
             lists[index[i]].push(x[i].cbrt());
@@ -160,6 +168,18 @@ twins! {
             scale = 1.0 / norm;
         }
         scale
+    }
+
+    pub fn steepest_descent(steps: usize, x: &mut [f64], r: &mut [f64]) {
+        for _ in 0..steps {
+            for i in 1..x.len() {
+                r[i] = x[i - 1] - x[i];
+            }
+            let step = dot(&*r, &*x) / dot(&r[..], &r[..]);
+            for i in 0..x.len() {
+                x[i] += step * r[i];
+            }
+        }
     }
 
     pub fn borrowed_terms(x: &[f64], out: &mut [f64]) -> f64 {
@@ -205,6 +225,16 @@ fn sums_keep_their_bits() {
 }
 
 #[test]
+fn a_dot_product_in_a_helper_leaves_the_time_loop_one_region() {
+    let Some(trace) = traced(&[("CENJU_PES", "3"), ("CENJU_GRAIN", "0")], || {
+        same!((noise(300, 1), noise(300, 2)), |(x, r)| steepest_descent(5, x, r));
+    }) else {
+        return;
+    };
+    assert_eq!(trace, ["steepest_descent: 3 PEs"]);
+}
+
+#[test]
 fn scatters_keep_their_order() {
     in_parallel(|| {
         for (length, limit) in [(9, 9), (400, 1), (400, 17), (400, 400)] {
@@ -239,6 +269,7 @@ fn pushes_keep_their_order() {
     in_parallel(|| {
         let x = noise(90, 1);
         same!((vec![(0, 0.0)], Vec::new()), |(list, starts)| neighbour_lists(&x, list, starts));
+        same!((), |_| near(&x, &noise(90, 2)));
         same!(vec![Vec::new(); 7], |lists| buckets(&indices(90, 7), &x, lists));
     });
 }

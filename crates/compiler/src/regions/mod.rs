@@ -181,7 +181,7 @@ impl RegionFinder<'_> {
                 None => {}
             }
         }
-        if let Some(compiled) = self.in_place(stmt, &declined) {
+        if let Some(compiled) = self.in_place(Code::Stmts(std::slice::from_ref(stmt)), &declined) {
             *stmt = verbatim(self.accept(compiled));
             return None;
         }
@@ -197,15 +197,20 @@ impl RegionFinder<'_> {
 
     /// A region whose PEs take turns with a list or a sum. It comes after batches, which can also move
     /// items that are not `Copy`.
-    fn in_place(&mut self, stmt: &Stmt, declined: &Declined) -> Option<Compiled> {
-        let pushes =
-            || is_mentioned(&Ident::new("push", Span::call_site()), stmt.to_token_stream());
+    fn in_place(&mut self, code: Code<'_>, declined: &Declined) -> Option<Compiled> {
+        let mentions = |name, tokens| is_mentioned(&Ident::new(name, Span::call_site()), tokens);
+        let pushes = || match code {
+            Code::Stmts(stmts) | Code::Declaring(stmts, _) => mentions("push", code!(#(#stmts)*)),
+            Code::Value(value, _) => ["filter", "collect"]
+                .into_iter()
+                .all(|name| mentions(name, value.to_token_stream())),
+        };
         (self.compiler.options.target().has(Feature::Signals)
             && !declined.is_tiny
             && (declined.has_objects || pushes()))
         .then_some(())?;
         self.compiler.in_place = true;
-        let compiled = self.region(Code::Stmts(std::slice::from_ref(stmt)));
+        let compiled = self.region(code);
         self.compiler.in_place = false;
         compiled.ok()
     }
@@ -296,6 +301,10 @@ impl RegionFinder<'_> {
                     }
                     Some(Err(refusal)) => declined.prefer(refusal),
                     None => {}
+                }
+                if let Some(compiled) = self.in_place(Code::Value(expr, expected), &declined) {
+                    let tokens = self.accept(compiled);
+                    return *expr = Expr::Verbatim(code!(::core::convert::identity(#tokens)));
                 }
                 self.decline(span, *declined);
                 let mut call = &mut *expr;

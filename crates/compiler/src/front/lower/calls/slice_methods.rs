@@ -15,19 +15,15 @@ use crate::refusal::{Result, refuse};
 impl Lowerer<'_> {
     pub(crate) fn push(&mut self, call: &ExprMethodCall, value: &syn::Expr) -> Result<Expr> {
         self.check_standard(&call.receiver)?;
-        let (mut lvalue, mut lowered) = (self.lvalue(&call.receiver)?, self.expr(value)?);
+        let (mut lvalue, lowered) = (self.lvalue(&call.receiver)?, self.expr(value)?);
         let (receiver, method) = (&call.receiver, &call.method);
         if let Some(path) = lvalue.path() {
             let ty = self.type_for(value);
             self.hint_argument(ty, call, value);
-            if !self.guesses.in_place {
-                return Ok(Expr::Block(self.pushed(path.clone(), lowered, ty, receiver)?, None));
+            if self.guesses.in_place && !lvalue.is_mutable {
+                refuse!("`{}` is pushed to, but is not declared `mut`", quoted(receiver));
             }
-            if self.sight().has_rival_method("push", &ApproxTy::Unknown) {
-                refuse!("a trait has a method `push`");
-            }
-            self.revision.appended.insert(path.name.clone());
-            lowered = self.source.typed(lowered, ty);
+            return Ok(Expr::Block(self.pushed(path.clone(), lowered, ty, receiver)?, None));
         }
         if !lvalue.is_mutable {
             refuse!("`{}` is pushed to, but is not declared `mut`", quoted(receiver));
@@ -57,6 +53,9 @@ impl Lowerer<'_> {
         ty: TypeId,
         site: &syn::Expr,
     ) -> Result<Vec<Stmt>> {
+        if self.guesses.in_place {
+            return self.pushed_in_place(&path, value, ty);
+        }
         let array = self.array(&path, true)?;
         let count = self.push_counter(array);
         let slot = self.new_type(format!("an element of `{}`", path.name));
@@ -67,6 +66,21 @@ impl Lowerer<'_> {
             .element(Expr::Variable(count), slot);
         let (place, _) = self.place(lvalue, Usage::Write, site)?;
         Ok(vec![self.assign(place, "=", value), self.increment(count)])
+    }
+
+    /// A push whose place in the list is not known in advance.
+    fn pushed_in_place(&mut self, path: &AccessPath, value: Expr, ty: TypeId) -> Result<Vec<Stmt>> {
+        if self.sight().has_rival_method("push", &ApproxTy::Unknown) {
+            refuse!("a trait has a method `push`");
+        }
+        self.revision.appended.insert(path.name.clone());
+        let list = self.outer_value(path, Usage::Update, None)?;
+        self.demand_container(self.region[list].ty);
+        let (list, value) = (
+            self.address(true, code!(__operand), Expr::Variable(list)),
+            self.source.typed(value, ty),
+        );
+        Ok(vec![Stmt::Eval(self.build(code!(__operand.push(__operand)), [list, value]))])
     }
 
     pub(crate) fn fill(&mut self, call: &ExprMethodCall, value: &syn::Expr) -> Result<Expr> {

@@ -141,7 +141,7 @@ impl Lowerer<'_> {
         usage: Usage,
         number: Option<Number>,
     ) -> Result<VariableId> {
-        if usage != Usage::Read && !matches!(path.origin, Origin::Binding(_)) {
+        if usage != Usage::Read && matches!(path.origin, Origin::Item { .. }) {
             refuse!("`{}` is not a local variable", path.name);
         }
         let (is_written, path) = (
