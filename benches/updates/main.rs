@@ -262,6 +262,21 @@ fn histogram(title: &str, keys: usize, size: u32) -> Result<()> {
     )
 }
 
+fn weighted_histogram(title: &str, keys: usize, size: u32) -> Result<()> {
+    macro_rules! run {
+        ($build:ident) => {{
+            let (keys, mut bins) = (inputs::keys(keys, size), vec![0.0; size as usize]);
+            let weights = Vec::from_iter(keys.iter().rev().map(|&key| f64::from(key).sin()));
+            Box::new(move || {
+                bins.fill(0.0);
+                let time = timed(1, || $build::histogram::weigh(&keys, &weights, &mut bins));
+                (time, bins.iter().take(1 << 16).copied().collect())
+            })
+        }};
+    }
+    race(title, || [("cenju", run!(programs)), ("plain", run!(plain))])
+}
+
 fn page_rank(scale: usize) -> Result<()> {
     race(
         "page_rank",
@@ -343,6 +358,8 @@ fn main() -> Result<()> {
     histogram("histogram", 16 * million, 4096)?;
     histogram("histogram, all in one bin", 16 * million, 1)?;
     histogram("histogram, larger than the caches", 32 * million, 16 * million as u32)?;
+    weighted_histogram("float histogram", 4 * million, 4096)?;
+    weighted_histogram("float histogram, larger than the caches", 8 * million, 8 * million as u32)?;
     page_rank(scale)?;
     triangular_solve(scale)
 }

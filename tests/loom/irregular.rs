@@ -36,7 +36,7 @@ fn append(
     };
     let mut ordered =
         worker.ordered(&SITE, (Int(1), Int(trips + 1), false), is_in_blocks, [known.bits(&0)]);
-    ordered.__cenju_allow_log(entry, false);
+    ordered.__cenju_allow_log(entry, false, true);
     while let Some(step) = ordered.__cenju_next().ok()? {
         match step {
             Step::Prepare => ordered.__cenju_apply_with(|entries, [value]| {

@@ -175,7 +175,7 @@ twins! {
             for i in 1..x.len() {
                 r[i] = x[i - 1] - x[i];
             }
-            let step = dot(&*r, &*x) / dot(&r[..], &r[..]);
+            let step = dot(r, x) / dot(r, r);
             for i in 0..x.len() {
                 x[i] += step * r[i];
             }
@@ -201,6 +201,16 @@ twins! {
     pub fn count(index: &[usize], counts: &mut [u8]) {
         for &j in index {
             counts[j] += 1;
+        }
+    }
+
+    pub fn cheap_sum(x: &[f64]) -> f64 {
+        x.iter().sum()
+    }
+
+    pub fn permute(index: &[usize], x: &[f64], moved: &mut [[f64; 2]]) {
+        for (&j, &x) in index.iter().zip(x) {
+            moved[j][1] = x;
         }
     }
 
@@ -282,6 +292,8 @@ fn a_bad_index_has_the_original_panic_and_leaves_the_earlier_updates() {
             (index[first], index[199]) = (5, 6);
             same_panic!(vec![0.0; 5], |sums| scatter(&index, &x, sums));
             same_panic!(vec![0; 5], |counts| count(&index, counts));
+            same_panic!(vec![0.0; 5], |sums| cheap_scatter(&index, &x, sums));
+            assert!(same!(vec![0.0; 5], |sums| cheap_scatter(&index, &x, sums)).is_some());
             assert!(same!(vec![0.0; 5], |sums| scatter(&index, &x, sums)).is_some());
             assert!(same!(vec![0; 5], |counts| count(&index, counts)).is_some());
         }
@@ -297,11 +309,19 @@ fn a_count_overflows_as_the_original_does() {
 }
 
 #[test]
-fn a_scatter_that_computes_nothing_stays_sequential() {
-    let reason = "cheap_scatter: sequential: one iteration of the loop over `i` may write an element of `sums` that another uses";
-    with_trace(&[reason], || {
-        same!(vec![0.0; 5], |sums| cheap_scatter(&indices(50, 5), &noise(50, 1), sums));
+fn a_scatter_that_computes_nothing_goes_to_the_owners() {
+    in_parallel(|| {
+        for (length, limit) in [(9, 2), (300, 1), (300, 200)] {
+            let (index, x) = (indices(length, limit), noise(length, 1));
+            same!(vec![0.5; limit], |sums| cheap_scatter(&index, &x, sums));
+            same!(vec![[0.5; 2]; limit], |moved| permute(&index, &x, moved));
+        }
     });
+}
+
+#[test]
+fn a_sum_that_computes_nothing_is_no_region() {
+    with_trace(&[], || _ = same!((), |_| cheap_sum(&noise(50, 1))));
 }
 
 /// The clock then sets the sizes of the chunks, and tries each loop both ways.

@@ -6,3 +6,11 @@ pub fn count(keys: &[u32], bins: &mut [u32]) {
         bins[key as usize] += 1;
     }
 }
+
+/// Adds up the weights of each key.
+#[cenju::parallel]
+pub fn weigh(keys: &[u32], weights: &[f64], bins: &mut [f64]) {
+    for i in 0..keys.len() {
+        bins[keys[i] as usize] += weights[i];
+    }
+}

@@ -6,6 +6,7 @@
 use std::any::type_name;
 use std::cell::Cell;
 use std::mem::MaybeUninit;
+use std::ops::Range;
 
 use crate::region::probe::Type;
 use crate::region::settings::SETTINGS;
@@ -34,6 +35,8 @@ pub(super) struct Log {
     pub(super) length: usize,
     /// In entries.
     pub(super) capacity: usize,
+    /// The rows whose updates it keeps, if not all.
+    pub(super) rows: Option<Range<i64>>,
 }
 
 impl Log {
@@ -41,7 +44,7 @@ impl Log {
         let bytes = capacity.checked_mul(entry_size).expect("a log is no larger than an array");
         let mut memory = SPARE.try_with(Cell::take).unwrap_or_default();
         memory.reserve_exact(bytes.div_ceil(size_of::<Line>()));
-        Self { memory, length: 0, capacity }
+        Self { memory, length: 0, capacity, rows: None }
     }
 
     #[inline(always)]
@@ -71,6 +74,8 @@ pub struct Writer<'a> {
     first: *mut (),
     length: usize,
     capacity: usize,
+    /// The first of the rows that it keeps, and their number.
+    rows: (i64, u64),
     owner: &'a mut dyn Flush,
 }
 
@@ -78,7 +83,11 @@ impl<'a> Writer<'a> {
     #[inline(always)]
     pub(super) fn new(owner: &'a mut dyn Flush) -> Self {
         let log = owner.log();
-        Self { first: log.first(), length: log.length, capacity: log.capacity, owner }
+        let rows = log
+            .rows
+            .clone()
+            .map_or((0, u64::MAX), |rows| (rows.start, rows.end.abs_diff(rows.start)));
+        Self { first: log.first(), length: log.length, capacity: log.capacity, rows, owner }
     }
 
     /// # Safety
@@ -98,6 +107,19 @@ impl<'a> Writer<'a> {
         // `Vec::as_mut_ptr` leaves the pointers that it has given before valid.
         unsafe { self.first.cast::<E>().add(self.length).write(entry) };
         self.length += 1;
+    }
+
+    /// The same for the updates of one row, which another PE may own.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Self::__cenju_push`].
+    #[inline(always)]
+    pub unsafe fn __cenju_push_for<E>(&mut self, row: i64, ty: Type<E>, entry: E) {
+        // SAFETY: the contract is the same.
+        unsafe { self.__cenju_push(ty, entry) };
+        // A branch on the row could not be predicted.
+        self.length -= usize::from(row.wrapping_sub(self.rows.0).cast_unsigned() >= self.rows.1);
     }
 }
 

@@ -6,6 +6,9 @@
 //! - As it is written, if its turn has come.
 //! - Into a [log](super::log), which is applied when its turn comes.
 //! - Into [copies](super::partial), which are merged in its turn. That regroups the updates.
+//!
+//! A loop that does little but update one row of a large array has no turn. Every PE runs all of it,
+//! and logs and applies the updates of its own rows.
 
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -19,6 +22,7 @@ use crate::error::Stopped;
 use crate::region::Int;
 use crate::region::array::view::{Layout, View};
 use crate::region::probe::{Bits, Type};
+use crate::region::settings::SETTINGS;
 use crate::region::site::loop_site::{LoopSite, Timing};
 use crate::region::team::{Collective, Worker, panics};
 
@@ -32,6 +36,10 @@ const STEPS_PER_CHUNK: u64 = 16;
 const UPDATES_PER_ELEMENT: f64 = 64.0;
 /// With fewer than this, not even one copy is made. Regrouped sums pay for it on one PE too.
 const FEWEST_UPDATES: [f64; 2] = [16.0, 1.0];
+/// An array this many times as large as a PE's cache makes each update slow enough for owners to pay.
+const OUTGROWN: usize = 4;
+/// The entries that an owner applies at once. They stay in the first-level cache.
+const OWNER_LOG: usize = 2048;
 const MOST_COPIES: u64 = 256;
 
 /// What generated code is to do next.
@@ -69,9 +77,14 @@ pub struct Ordered<'a, F: FnMut(Entries, [Bits; N]) -> [Bits; N], const N: usize
     is_in_blocks: bool,
     /// Of an entry, if there may be a log.
     entry_size: Option<usize>,
+    /// Whether a log that waits for its turn could pay.
+    is_costly: bool,
+    /// The rows of the array, if the PEs may each keep to some.
+    rows: Option<Int>,
     /// The variables and then the arrays, if there are to be copies.
     targets: Vec<Target>,
     most_copies: u64,
+    updates_per_element: f64,
 
     /// `None` until the first step.
     chunks: Option<Chunks<'a>>,
@@ -108,8 +121,11 @@ impl<'a> Worker<'a> {
             positions: Positions { start, end, is_reversed },
             is_in_blocks,
             entry_size: None,
+            is_costly: false,
+            rows: None,
             targets: Vec::new(),
             most_copies: 0,
+            updates_per_element: 0.0,
             chunks: None,
             turns: None,
             timing: None,
@@ -129,9 +145,24 @@ impl<'a> Worker<'a> {
 impl<'a, F: FnMut(Entries, [Bits; N]) -> [Bits; N], const N: usize> Ordered<'a, F, N> {
     /// Allows a log, unless applying it `may_overflow`: that panic would come after later ones.
     #[inline(always)]
-    pub fn __cenju_allow_log<E>(&mut self, entry: Type<E>, may_overflow: bool) {
+    pub fn __cenju_allow_log<E>(&mut self, entry: Type<E>, may_overflow: bool, is_costly: bool) {
         let is_allowed = self.pe.0.is_some() && !may_overflow && log::can_hold(entry);
-        self.entry_size = is_allowed.then_some(size_of::<E>());
+        (self.entry_size, self.is_costly) = (is_allowed.then_some(size_of::<E>()), is_costly);
+    }
+
+    /// Allows every PE to run the whole loop. Each entry is for one row of `view`, and the loop changes nothing else.
+    #[inline(always)]
+    pub fn __cenju_allow_owners<L: Layout<DEPTH>, const DEPTH: usize>(
+        &mut self,
+        view: View<'_, L, DEPTH, true>,
+    ) {
+        self.rows = (view.bytes() / OUTGROWN > SETTINGS.cache.bytes()).then(|| view.extent(0));
+    }
+
+    /// Whether every PE does. They then all meet the same panic, and none must be stopped before it.
+    #[inline(always)]
+    pub fn __cenju_is_repeated(&self) -> bool {
+        self.log.rows.is_some()
     }
 
     /// Allows copies, if they are worth so many updates. Where that regroups a sum of floats, neither
@@ -152,7 +183,7 @@ impl<'a, F: FnMut(Entries, [Bits; N]) -> [Bits; N], const N: usize> Ordered<'a, 
         {
             self.most_copies =
                 1 << ((per_element / UPDATES_PER_ELEMENT) as u64).clamp(2, MOST_COPIES).ilog2();
-            self.targets = all().copied().collect();
+            (self.targets, self.updates_per_element) = (all().copied().collect(), per_element);
         }
     }
 
@@ -164,7 +195,10 @@ impl<'a, F: FnMut(Entries, [Bits; N]) -> [Bits; N], const N: usize> Ordered<'a, 
 
     pub fn __cenju_next(&mut self) -> Result<Option<Step>, Stopped> {
         if self.chunks.is_none() {
-            self.chunks = Some(self.begin());
+            self.chunks = Some(match self.begin_as_owner()? {
+                Some(whole) => whole,
+                None => self.begin(),
+            });
             if self.log.capacity > 0 {
                 return Ok(Some(Step::Prepare));
             }
@@ -184,7 +218,7 @@ impl<'a, F: FnMut(Entries, [Bits; N]) -> [Bits; N], const N: usize> Ordered<'a, 
         let is_held_back = self.regroups() || is_fine_grained() && self.left.start % 4 != 3;
         let is_early =
             self.state == State::Early && self.chunk.start > 0 && (is_held_back || !has_come());
-        let is_logged = is_early && self.log.capacity > 0;
+        let is_logged = is_early && self.log.capacity > 0 || self.log.rows.is_some();
         let end =
             if is_logged { self.left.end.min(self.left.start + self.step) } else { self.left.end };
         let (start, end) = self.positions.tile(std::mem::replace(&mut self.left.start, end)..end);
@@ -258,6 +292,24 @@ impl<'a, F: FnMut(Entries, [Bits; N]) -> [Bits; N], const N: usize> Ordered<'a, 
         self.targets.iter().any(|own| !own.is_exact)
     }
 
+    /// `None` if the loop is to have a turn after all.
+    fn begin_as_owner(&mut self) -> Result<Option<Chunks<'a>>, Stopped> {
+        let has_better = self.is_costly || self.updates_per_element >= FEWEST_UPDATES[0];
+        let (Some(rows), Some(size), false) = (self.rows, self.entry_size, has_better) else {
+            return Ok(None);
+        };
+        let (trips, (rank, pes)) = (self.positions.count(), self.pe.rank_and_size());
+        let is_shared = self.pe.all_reduce(self.site.is_shared(), |first, _| first)?;
+        self.timing = (rank == 0).then(|| self.site.time(is_shared, trips, pes)).flatten();
+        self.targets.clear();
+        if is_shared {
+            let (start, end) = self.pe.block(Int(0), rows);
+            self.log = Log::new(if is_fine_grained() { 5 } else { OWNER_LOG }, size);
+            self.log.rows = Some(start.0..end.0.max(start.0));
+        }
+        Ok(Some(Chunks::One((is_shared || rank == 0).then_some((0..1, 0..trips)))))
+    }
+
     fn begin(&mut self) -> Chunks<'a> {
         let (Positions { start, end, is_reversed }, trips) =
             (self.positions, self.positions.count());
@@ -273,7 +325,8 @@ impl<'a, F: FnMut(Entries, [Bits; N]) -> [Bits; N], const N: usize> Ordered<'a, 
                 tickets: Err(0..copies.max(1).min(trips)),
             };
         };
-        let may_overlap = self.entry_size.is_some() || copies > 0;
+        let entry_size = self.entry_size.filter(|_| self.is_costly);
+        let may_overlap = entry_size.is_some() || copies > 0;
         let is_shared = self.regroups() || may_overlap && self.site.is_shared();
         if rank == 0 && may_overlap && !self.regroups() {
             self.timing = self.site.time(is_shared, trips, pes);
@@ -305,7 +358,7 @@ impl<'a, F: FnMut(Entries, [Bits; N]) -> [Bits; N], const N: usize> Ordered<'a, 
             (trips, Chunks::Timed { tickets: member.tickets(trips), size, began: None })
         };
         self.turns = Some(Turns::new(member, places));
-        if let Some(size) = self.entry_size.filter(|_| is_shared && copies == 0) {
+        if let Some(size) = entry_size.filter(|_| is_shared && copies == 0) {
             let block = if self.is_in_blocks { trips.div_ceil(pes as u64) as usize } else { 0 };
             let capacity =
                 if is_fine_grained() { 5 } else { block.max(log::usual_bytes() / size.max(1)) };

@@ -70,6 +70,12 @@ impl<'a> Checker<'a> {
                 }
             }
         }
+        if self.ordered().is_some_and(|own| own.owned.is_some())
+            && access.usage != Usage::Read
+            && !self.is_in_turn
+        {
+            return Err(format!("every PE would write {element:?}").into());
+        }
         // Whichever PE has the turn, its uses follow those of the last.
         let runner = self.memory.runner;
         self.memory.runner = if self.is_in_turn { Some(self.turn) } else { runner };

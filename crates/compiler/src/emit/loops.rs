@@ -92,7 +92,7 @@ impl<'a> Scope<'a> {
                 && !model.is_unrolled(inner.counter)
                 && !inner.accesses().iter().any(|id| model.accesses[id].moves_with(inner.counter))
         };
-        self.nest.is_none() && (self.emitter.may_not_end(inner) || is_long_task())
+        self.nest.is_none() && (model.may_not_end(inner) || is_long_task())
     }
 
     /// What is left of the bounds of an affine loop.

@@ -6,10 +6,10 @@ use quote::ToTokens;
 
 use super::Emitter;
 use super::names::Name;
-use super::panics::follows;
+
 use super::trees::Scope;
 use super::updates::Log;
-use crate::analysis::{Fold, Ordered, Role};
+use crate::analysis::{Fold, Ordered, Role, follows};
 use crate::ir::{Expr, Loop, Node, Stmt, Store};
 use crate::names::{code, known, witness};
 
@@ -55,9 +55,9 @@ impl<'a> Scope<'a> {
         let copies = (!targets.is_empty()).then(|| emitter.allow_copies(ordered, inner, &carried));
 
         let [before, body] = run(self);
-        let (log, entry) =
-            (Log::new(ordered), ordered.has_log.then(|| code!(let __entry = __unknown();)));
-        let (allow_log, logged) = match ordered.has_log {
+        let (has_log, is_costly) = (ordered.has_log || ordered.owned.is_some(), ordered.has_log);
+        let (log, entry) = (Log::new(ordered), has_log.then(|| code!(let __entry = __unknown();)));
+        let (allow_log, logged) = match has_log {
             true => {
                 let ([before, body], may_overflow) =
                     (run(&Scope { log: Some(&log), ..*self }), emitter.may_overflow(ordered));
@@ -70,8 +70,13 @@ impl<'a> Scope<'a> {
                     _ => emitter.input(name),
                 });
                 let inputs = Vec::from_iter(inputs);
+                let owners = ordered.owned.map(|access| emitter.view(access.array)).into_iter();
+                let before = match ordered.owned {
+                    Some(_) => code!(if !__loop.__cenju_is_repeated() { #before }),
+                    None => before,
+                };
                 (
-                    code!(__loop.__cenju_allow_log(__entry, #may_overflow);),
+                    code!(__loop.__cenju_allow_log(__entry, #may_overflow, #is_costly); #(__loop.__cenju_allow_owners(#owners);)*),
                     code! {
                         __cenju::Step::Log #tile => { #before #body }
                         __cenju::Step::Prepare => __loop.__cenju_apply_with(|__entries, __values| {

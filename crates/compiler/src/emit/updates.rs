@@ -83,20 +83,26 @@ impl Scope<'_> {
         if !std::ptr::eq(stmt, &group.stmts[0]) {
             return Some(TokenStream::new());
         }
-        let declared = group.stmts.iter().flat_map(|own| Node::Stmt(own).declared());
-        let counters = group.instances.iter().flat_map(|own| &own.counters).map(|own| own.0);
+
         let mut slots = Slots {
             scope: &Scope { log: None, is_cold: true, ..*self },
             group,
-            varying: declared.chain(counters).collect(),
+            varying: group.varying(),
             contents: Vec::new(),
         };
         // There are no braces, since later statements may use a `let` that lies between two updates.
-        let (code, replays): (TokenStream, Vec<_>) =
+        let (code, replays): (TokenStream, Vec<Replay>) =
             group.instances.iter().map(|own| slots.instance(own)).unzip();
         let (cursor, entry) = (self.cursor(), log.entry(number, slots.contents.len()));
+        let row = log.ordered.owned.and_then(|access| {
+            replays.iter().flat_map(|own| &own.subscripts).find(|own| own.0 == access.id)
+        });
+        let push = match row.map(|own| &own.2[0]) {
+            Some(row) => code!(__cenju_push_for(#row, __entry, #entry)),
+            None => code!(__cenju_push(__entry, #entry)),
+        };
         log.entries.borrow_mut().insert(number, (slots.contents.len(), replays));
-        Some(code!(#code unsafe { #cursor.__cenju_push(__entry, #entry) };))
+        Some(code!(#code unsafe { #cursor.#push };))
     }
 
     /// The loop over `__entries`.

@@ -4,7 +4,7 @@ use proc_macro2::{Literal, TokenStream};
 use quote::ToTokens;
 
 use super::Emitter;
-use crate::analysis::cost;
+use crate::analysis::{Ordered, cost};
 use crate::ir::{Loop, Node, Stmt};
 use crate::names::code;
 use crate::schedule::{Distribution, Nest, Phase, Placement, Sharing, Tiling, Tree, Trees};
@@ -50,8 +50,7 @@ impl Emitter<'_> {
     }
 
     fn phase_work(&self, phase: &Phase<'_>) -> TokenStream {
-        let is_serial =
-            phase.ordered.as_ref().is_some_and(|own| !own.has_log && own.folds.is_empty());
+        let is_serial = phase.ordered.as_ref().is_some_and(Ordered::is_serial);
         if let Some(inner) = phase.divided().filter(|_| !is_serial) {
             return self.each(inner, code!(divides), || self.time(&inner.body, Some(inner)));
         }

@@ -65,7 +65,8 @@ fn divide<'r>(
     (!has_parallel_body || is_plain && ordered.state.arrays.iter().all(is_scattered))
         .then_some(())?;
     ordered.has_log = ordered.greatest_gain(inner, model) >= LEAST_GAIN;
-    if !ordered.has_log && ordered.folds.is_empty() {
+    ordered.owned.take_if(|_| ordered.has_log);
+    if ordered.is_serial() {
         context.remark(inner, "ordered updates", "its updates are most of its work");
         return None;
     }

@@ -173,7 +173,14 @@ impl Describer<'_> {
         } else {
             "if they are integers"
         };
+        let owners = "is repeated by each PE for its own rows, if they outgrow the caches";
         match (ordered.has_log, ordered.folds.is_empty()) {
+            (false, true) if ordered.owned.is_some() => {
+                ("owner computes", format!("{owners}: it updates {names}"))
+            }
+            (false, false) if ordered.owned.is_some() => {
+                ("private copies", format!("reduces into copies of {names} {when}, or {owners}"))
+            }
             (true, true) => (
                 "ordered updates",
                 format!("logs its updates of {names}, and applies them in order"),

@@ -209,6 +209,7 @@ impl Printer<'_> {
                 let ways = [
                     (own.is_in_blocks, ", in blocks"),
                     (own.has_log, ", log"),
+                    (own.owned.is_some(), ", owners"),
                     (!own.folds.is_empty(), ", copies"),
                 ];
                 let ways = ways.into_iter().filter(|way| way.0).map(|way| way.1.to_owned());

@@ -13,7 +13,7 @@ use crate::target::Target;
 const TRANSFORMATIONS: &str = "DOPIPE, array expansion, array renaming, barrier removal, \
     block division, cycle shrinking, cyclic division, distribution, fusion, grid division, \
     index splitting, interchange, minimum-distance partitioning, neighbour flags, normalisation,\
-    ordered updates, packing, private copies, ragged rows, run-time doacross, running sum, scalar expansion, \
+    ordered updates, owner computes, packing, private copies, ragged rows, run-time doacross, running sum, scalar expansion, \
     scalar renaming, self-scheduling, skewing, task graph, tiling, time tiling, unroll-and-jam, wavefront";
 
 /// And under `distributed`, each of these.

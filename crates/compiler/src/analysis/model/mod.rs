@@ -13,6 +13,7 @@ mod loops;
 mod panics;
 mod parts;
 mod remainders;
+mod termination;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
@@ -24,6 +25,7 @@ use crate::refusal::Refusal;
 pub(crate) use interval::Interval;
 pub(crate) use lists::List;
 pub(crate) use panics::Panics;
+pub(crate) use termination::follows;
 
 #[derive(Default)]
 pub(crate) struct Model {

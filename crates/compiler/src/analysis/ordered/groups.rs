@@ -1,6 +1,8 @@
 //! Splits each update into what must wait for its turn, and the operands that can be computed at once.
 //! Neighbouring updates form a *group*, whose operands are logged as one entry.
 
+use std::collections::BTreeSet;
+
 use super::State;
 use crate::analysis::Model;
 use crate::ir::{Access, Apply, Expr, Form, Loop, Node, Region, Stmt, TypeId, VariableId};
@@ -307,6 +309,14 @@ fn needs_no_context(value: &Expr) -> bool {
             operands.iter().all(needs_no_context)
         }
         _ => true,
+    }
+}
+
+impl Group<'_> {
+    /// The variables that may differ from one of its updates to the next.
+    pub(crate) fn varying(&self) -> BTreeSet<VariableId> {
+        let counters = self.instances.iter().flat_map(|own| &own.counters).map(|own| own.0);
+        self.stmts.iter().flat_map(|own| Node::Stmt(own).declared()).chain(counters).collect()
     }
 }
 

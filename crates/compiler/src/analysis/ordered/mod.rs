@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Fold, Model, Pairing, Private, Role, Roles, cost, independence, references, scalars};
 use crate::ir::{
-    Access, AccessId, Apply, ArrayId, Expr, Form, Loop, Node, Number, Region, Stmt, Store,
+    Access, AccessId, Apply, ArrayId, Expr, Form, Loop, Node, Number, Region, Stmt, Store, Usage,
     VariableId,
 };
 use crate::target::Target;
@@ -25,6 +25,8 @@ pub(crate) struct Ordered<'r> {
     pub(crate) may_regroup: bool,
     /// Otherwise a PE waits for its turn before it begins a chunk.
     pub(crate) has_log: bool,
+    /// The access whose row is that of all the updates, if the loop could be run by that row's owner alone.
+    pub(crate) owned: Option<&'r Access>,
     /// Each PE has one chunk, which is its block.
     pub(crate) is_in_blocks: bool,
 }
@@ -102,11 +104,19 @@ pub(crate) fn check<'r>(
         folds: Vec::new(),
         may_regroup: false,
         has_log: false,
+        owned: None,
         is_in_blocks: false,
     };
     ordered.folds = ordered.find_folds(region).unwrap_or_default();
     ordered.may_regroup =
         region.may_reassociate && ordered.folds.iter().any(|own| own.1 == Fold::Sum);
+    let is_repeatable = roles.values().all(|role| !role.is_combined())
+        && inner
+            .nodes()
+            .flat_map(Node::elements)
+            .all(|own| own.usage == Usage::Read || ordered.state.accesses.contains(&own.id))
+        && !inner.nodes().flat_map(Node::loops).any(|own| model.may_not_end(own));
+    ordered.owned = ordered.common_row(model).filter(|_| is_repeatable);
     Some((ordered, roles, private))
 }
 
@@ -150,6 +160,11 @@ impl<'r> Ordered<'r> {
         self.groups.iter().flat_map(|group| &group.instances).filter(|own| own.is_update)
     }
 
+    /// Whether it takes as long on any number of PEs.
+    pub(crate) fn is_serial(&self) -> bool {
+        !self.has_log && self.folds.is_empty() && self.owned.is_none()
+    }
+
     pub(crate) fn is_update(&self, stmt: &Stmt) -> bool {
         self.updates().any(|own| std::ptr::eq(own.stmt, stmt))
     }
@@ -183,6 +198,23 @@ impl<'r> Ordered<'r> {
         };
         cost::weighted(&inner.body, model, &cost::cycles)
             / cost::weighted(&inner.body, model, &|stmt| self.count(stmt, &cycles))
+    }
+
+    /// The first of the elements, if there is one group, and all its updates are of one row that comes from data.
+    fn common_row(&self, model: &Model) -> Option<&'r Access> {
+        let [group] = &self.groups[..] else { return None };
+        let operands = self.updates().flat_map(|own| &own.operands);
+        let elements = Vec::from_iter(operands.filter_map(|own| {
+            if let Operand::Element(access) = *own { Some(access) } else { None }
+        }));
+        let row = &elements.first()?.subscripts[0];
+        let is_same = |own: &&Access| {
+            model.accesses[&own.id].subscripts[0].is_none()
+                && (elements.len() == 1 || own.subscripts[0].is_same_value(row))
+        };
+        let is_fixed = elements.len() == 1
+            || !group.has_effects && Node::Expr(row).variables().is_disjoint(&group.varying());
+        (is_fixed && elements.iter().all(is_same)).then_some(elements[0])
     }
 
     fn find_folds(&self, region: &Region) -> Option<Vec<(Store, Fold)>> {
