@@ -45,6 +45,8 @@ pub use value::{Packer, Unpacker, Value};
 /// [clusters]: crate#clusters
 /// [distributed]: #owners-and-messages
 /// [forms]: #what-a-region-may-contain
+/// [irregular]: #sums-scatters-and-sparse-matrices
+/// [profile]: #the-profile
 /// [pure]: #pure-functions
 /// [schedules]: Schedule
 /// [transformations]: #how-loops-are-restructured
@@ -54,6 +56,7 @@ pub use value::{Packer, Unpacker, Value};
 #[doc = include_str!("../docs/attribute.md")]
 #[doc = include_str!("../docs/forms.md")]
 #[doc = include_str!("../docs/transformations.md")]
+#[doc = include_str!("../docs/irregular.md")]
 #[doc = include_str!("../docs/distributed.md")]
 #[cfg(feature = "macros")]
 pub use cenju_macros::parallel;

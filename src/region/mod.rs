@@ -40,10 +40,11 @@ pub use distributed::{
 };
 pub use int::{Checked, Int, checked};
 pub use irregular::doacross::DoacrossPlan;
-pub use irregular::doacross_site::DoacrossSite;
-pub use irregular::log::duplicate;
+pub use irregular::doacross::site::DoacrossSite;
 pub use irregular::ordered::Step;
-pub use irregular::partial::{Fold, Target};
+pub use irregular::ordered::log::duplicate;
+pub use irregular::ordered::method::Methods;
+pub use irregular::ordered::partial::{Fold, Target};
 pub use irregular::prefetch::prefetch;
 pub use iterations::Iterations;
 pub use partition::blocks::{Blocks, GridAxis};

@@ -6,7 +6,7 @@ use std::panic::resume_unwind;
 
 use cenju::__private::probes::*;
 use cenju::__private::{
-    DoacrossPlan, DoacrossSite, Int, LoopSite, Original, Site, Step, Type, Worker, run_on,
+    DoacrossPlan, DoacrossSite, Int, LoopSite, Methods, Original, Site, Step, Type, Worker, run_on,
 };
 
 use crate::regions::panic_of;
@@ -34,9 +34,10 @@ fn append(
         });
         checked.flat_map(move |digit| std::iter::repeat_n(digit as usize, updates))
     };
+    let (whole, methods) =
+        ((Int(1), Int(trips + 1), false), Methods::NONE.log(false, entry, false));
     let mut ordered =
-        worker.ordered(&SITE, (Int(1), Int(trips + 1), false), is_in_blocks, [known.bits(&0)]);
-    ordered.__cenju_allow_log(entry, false, true);
+        worker.ordered(&SITE, whole, (methods, is_in_blocks), [known.bits(&0)]).ok()?;
     while let Some(step) = ordered.__cenju_next().ok()? {
         match step {
             Step::Prepare => ordered.__cenju_apply_with(|entries, [value]| {

@@ -1,16 +1,12 @@
 //! Loops whose dependences show only when they run.
 //!
 //! ```text
-//! ordered    updates that are computed in parallel, and applied in order   (log, partial)
-//! doacross   iterations that read what earlier ones write, through indices (doacross_site, cuts)
+//! ordered    updates that are computed in parallel, and applied in order
+//! doacross   iterations that read what earlier ones write, through indices
 //! ```
 
-mod cuts;
 pub(super) mod doacross;
-pub(super) mod doacross_site;
-pub(super) mod log;
 pub(super) mod ordered;
-pub(super) mod partial;
 pub(super) mod prefetch;
 
 use std::ops::Range;

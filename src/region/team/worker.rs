@@ -25,6 +25,11 @@ impl<'a> Worker<'a> {
     pub const ALONE: Self = Self(None);
 
     #[inline(always)]
+    pub fn is_alone(self) -> bool {
+        self.0.is_none()
+    }
+
+    #[inline(always)]
     pub fn is_first(self) -> bool {
         self.0.is_none_or(|member| member.rank == 0)
     }

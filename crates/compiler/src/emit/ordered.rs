@@ -55,7 +55,7 @@ impl<'a> Scope<'a> {
         let copies = (!targets.is_empty()).then(|| emitter.allow_copies(ordered, inner, &carried));
 
         let [before, body] = run(self);
-        let (has_log, is_costly) = (ordered.has_log || ordered.owned.is_some(), ordered.has_log);
+        let has_log = ordered.has_log || ordered.owned.is_some();
         let (log, entry) = (Log::new(ordered), has_log.then(|| code!(let __entry = __unknown();)));
         let (allow_log, logged) = match has_log {
             true => {
@@ -76,7 +76,7 @@ impl<'a> Scope<'a> {
                     None => before,
                 };
                 (
-                    code!(__loop.__cenju_allow_log(__entry, #may_overflow, #is_costly); #(__loop.__cenju_allow_owners(#owners);)*),
+                    code!(.log(__pe.is_alone(), __entry, #may_overflow) #(.owners(#owners))*),
                     code! {
                         __cenju::Step::Log #tile => { #before #body }
                         __cenju::Step::Prepare => __loop.__cenju_apply_with(|__entries, __values| {
@@ -92,8 +92,8 @@ impl<'a> Scope<'a> {
         code!({
             static __LOOP: __cenju::LoopSite = __cenju::LoopSite::new();
             #entry
-            let mut __loop = __pe.ordered(&__LOOP, #whole, #is_in_blocks, #bits);
-            #allow_log #copies
+            let __methods = __cenju::Methods::NONE #allow_log #copies;
+            let mut __loop = __pe.ordered(&__LOOP, #whole, (__methods, #is_in_blocks), #bits)?;
             while let __Some(__step) = __loop.__cenju_next()? {
                 match __step {
                     __cenju::Step::Run #tile => { #before #adopt #(#targets)* #body __loop.__cenju_leave(#bits)?; }
@@ -181,7 +181,7 @@ impl Emitter<'_> {
             Vec::from_iter(totals),
             self.each(inner, code!(times), || self.update_count(ordered, &inner.body)),
         );
-        code!(__loop.__cenju_allow_copies([#(#targets),*], #guess #(#totals)*);)
+        code!(.copies(__pe.is_alone(), [#(#targets),*], #guess #(#totals)*))
     }
 
     /// An `f64` that depends on the sizes alone.

@@ -12,12 +12,13 @@
 //! The result thus rests on no inspection, and the indices may change at any time. The method is that of
 //! J. Saltz, R. Mirchandaney and K. Crowley, "Run-Time Parallelization and Scheduling of Loops".
 
+mod cuts;
+pub(in crate::region) mod site;
+
 use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::time::Instant;
 
-use super::cuts::Inspector;
-use super::doacross_site::DoacrossSite;
 use super::{Positions, is_fine_grained};
 use crate::barrier::Frontier;
 use crate::error::Stopped;
@@ -29,6 +30,8 @@ use crate::region::site::profile;
 use crate::region::site::state::Site;
 use crate::region::team::{Collective, Worker};
 use crate::sync::{Arc, Mutex};
+use cuts::Inspector;
+use site::DoacrossSite;
 
 /// A PE tells the others how far it is about so many times in each chunk, unless that is too often.
 const STEPS_PER_CHUNK: u64 = 16;

@@ -8,6 +8,7 @@ use std::cell::Cell;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
+use crate::region::irregular::is_fine_grained;
 use crate::region::probe::Type;
 use crate::region::settings::SETTINGS;
 
@@ -41,6 +42,7 @@ pub(super) struct Log {
 
 impl Log {
     pub(super) fn new(capacity: usize, entry_size: usize) -> Self {
+        let capacity = if is_fine_grained() { 5 } else { capacity.max(1) };
         let bytes = capacity.checked_mul(entry_size).expect("a log is no larger than an array");
         let mut memory = SPARE.try_with(Cell::take).unwrap_or_default();
         memory.reserve_exact(bytes.div_ceil(size_of::<Line>()));

@@ -1,6 +1,6 @@
 //! What is remembered of a doacross loop from run to run: where to cut it, and whether that pays.
 
-use super::is_fine_grained;
+use crate::region::irregular::is_fine_grained;
 use crate::region::site::loop_site::LoopSite;
 use crate::sync::{Arc, ProcessMutex};
 
