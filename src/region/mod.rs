@@ -44,7 +44,7 @@ pub use irregular::doacross::site::DoacrossSite;
 pub use irregular::ordered::Step;
 pub use irregular::ordered::log::duplicate;
 pub use irregular::ordered::method::Methods;
-pub use irregular::ordered::partial::{Fold, Target};
+pub use irregular::ordered::partial::{Fold, Reducible};
 pub use irregular::prefetch::prefetch;
 pub use iterations::Iterations;
 pub use partition::blocks::{Blocks, GridAxis};

@@ -20,6 +20,10 @@ fn sparse(rows: usize, column: impl Fn(usize, usize) -> Option<usize>) -> Sparse
     Sparse { starts, values: noise(columns.len(), 1), columns }
 }
 
+fn both(term: impl Fn(usize) -> f64) -> f64 {
+    term(0) + term(1)
+}
+
 twins! {
     pub fn scale_rows(starts: &[u32], scales: &[f64], values: &mut [f64]) {
         for i in 0..scales.len() {
@@ -45,6 +49,22 @@ twins! {
     pub fn sort_rows(starts: &[usize], values: &mut [usize]) {
         for ends in starts.windows(2) {
             values[ends[0]..ends[1]].sort_unstable();
+        }
+    }
+
+    pub fn limited_rows(starts: &[i16], limit: i16, values: &mut [u32]) {
+        for i in 0..starts.len() - 1 {
+            for k in 0..(starts[i + 1] - starts[i]).min(limit) as u8 as usize {
+                values[starts[i] as usize + k] = values[starts[i] as usize + k].wrapping_mul(3) ^ i as u32;
+            }
+        }
+    }
+
+    pub fn through_a_closure(columns: &[usize], x: &mut [[f64; 2]]) {
+        for i in 0..x.len() {
+            let row = &x[columns[i]];
+            let value = both(|k| row[k].sin());
+            x[i][0] = value;
         }
     }
 
@@ -119,6 +139,17 @@ fn rows_that_overlap_are_left_to_the_original() {
             same!(noise(5, 1), |values| scale_rows(&starts, &noise(40, 2), values));
         },
     );
+}
+
+#[test]
+fn near_misses_keep_their_order() {
+    stderr(&[("CENJU_PES", "3"), ("CENJU_GRAIN", "0")], || {
+        same!(vec![1; 2300], |values| limited_rows(&Vec::from_iter(0..2000), -1, values));
+        same!(vec![[0.5; 2]; 30], |x| through_a_closure(
+            &Vec::from_iter((0..30).map(|i| i / 2)),
+            x
+        ));
+    });
 }
 
 #[test]

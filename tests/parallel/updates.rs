@@ -26,6 +26,14 @@ fn dot(x: &[f64], y: &[f64]) -> f64 {
     x.iter().zip(y).map(|(x, y)| x * y).sum()
 }
 
+fn around(x: f64) -> [f64; 3] {
+    [x.sin(), x, x.cos()]
+}
+
+fn boxed(values: &[f64]) -> Box<dyn Iterator<Item = &f64> + '_> {
+    Box::new(values.iter())
+}
+
 /// With many repeats.
 pub fn indices(length: usize, limit: usize) -> Vec<usize> {
     let mut random = fastrand::Rng::with_seed(length as u64);
@@ -192,6 +200,50 @@ twins! {
         sum
     }
 
+    pub fn alike(index: &[usize], x: &[f64], wide: &mut [u64], narrow: &mut [u32], sums: &mut [f64], few: &mut [f64]) {
+        for i in 0..x.len() {
+            let (k, y) = (index[i] % 8, x[i].exp().sin());
+            wide[k] |= 1 << k;
+            narrow[k] |= 1 << k;
+            sums[u64::leading_zeros(1 << k) as usize] += y + f32::powi(0.1, k as i32) as f64;
+            few[u8::leading_zeros(1 << k) as usize] += f64::powi(0.1, k as i32);
+        }
+    }
+
+    pub fn temporaries(index: &[usize], x: &[f64], sums: &mut [[f64; 2]]) {
+        for i in 0..x.len() {
+            let mut three = around(x[i]);
+            sums[index[i]][0] += around(x[i]).iter().max_by(|p, q| p.total_cmp(q)).unwrap();
+            for c in 0..2 {
+                let items = boxed(&three);
+                sums[index[i]][c] += items.size_hint().0 as f64;
+            }
+            three = around(three[0]);
+            sums[0][1] += three[1];
+        }
+    }
+
+    pub fn moving_subscript(index: &[usize], counts: &mut [u32]) {
+        for i in 0..index.len() {
+            let mut j = index[i];
+            counts[j] = counts[j].wrapping_add({ j = (j + 1) % 4; 1 });
+        }
+    }
+
+    pub fn inner_subscripts(index: &[usize], parts: &[usize], x: &[f64], cells: &mut [([f64; 2], u8)], sums: &mut [f64]) {
+        for i in 0..x.len() {
+            let y = x[i].exp().sin();
+            cells[index[i]].0[parts[i]] += y;
+            sums[parts[i]] += y;
+        }
+    }
+
+    pub fn gathered(index: &[usize], from: &[usize], x: &[f64], cells: &mut [Vec2]) {
+        for i in 0..index.len() {
+            cells[index[i]] += Vec2 { x: x[from[i]].sin().exp(), y: 1.0 };
+        }
+    }
+
     pub fn scatter(index: &[usize], x: &[f64], sums: &mut [f64]) {
         for i in 0..x.len() {
             sums[index[i]] += x[i].exp();
@@ -259,6 +311,34 @@ fn scatters_keep_their_order() {
             same!((vec![Vec2::default(); limit], x.clone()), |(cells, out)| own_types(
                 &index, &x, cells, out
             ));
+        }
+    });
+}
+
+#[test]
+fn operands_that_only_look_alike_or_do_not_last_are_kept_apart() {
+    traced(&[("CENJU_PES", "3"), ("CENJU_GRAIN", "0")], || {
+        let (index, x) = (indices(900, 4), noise(900, 1));
+        same!(([0; 8], [0; 8], [0.0; 64], [0.0; 8]), |(wide, narrow, sums, few)| alike(
+            &index, &x, wide, narrow, sums, few
+        ));
+        same!([[0.0; 2]; 4], |sums| temporaries(&index, &x, sums));
+        same!([0; 4], |counts| moving_subscript(&index, counts));
+        same!(([1e3; 4], [0; 3]), |(least, from)| nearest(&index[..3], &x[..3], least, from));
+    });
+}
+
+#[test]
+fn of_two_bad_subscripts_the_first_panics() {
+    in_parallel(|| {
+        for place in 20..40 {
+            let (mut index, mut other, x) = (indices(60, 4), indices(61, 2), noise(60, 1));
+            other[place] = 99;
+            same_panic!(([([0.0; 2], 0); 4], [0.0; 3]), |(cells, sums)| inner_subscripts(
+                &index, &other, &x, cells, sums
+            ));
+            index[place] = 77;
+            same_panic!([Vec2::default(); 4], |cells| gathered(&index, &other, &x, cells));
         }
     });
 }

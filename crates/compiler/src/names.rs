@@ -69,6 +69,12 @@ pub(crate) fn seemingly_finite(value: TokenStream) -> TokenStream {
     code!((if true || __cenju::never() { #value } else { __cenju::Type::UNKNOWN.__cenju_sample() }))
 }
 
+/// A witness for the same type, whose lifetimes are free. That matters for a type such as
+/// `Box<dyn Iterator + 'a>`, which cannot be shortened. The borrow checker skips the unreachable arm.
+pub(crate) fn with_any_lifetimes(witness: impl ToTokens) -> TokenStream {
+    code!((if false && __cenju::never() { #witness } else { __unknown() }))
+}
+
 /// Whether the group that follows these tokens holds the arguments of a macro.
 pub(crate) fn end_in_macro_name(tokens: &[TokenTree]) -> bool {
     const KEYWORDS: [&str; 8] = ["break", "else", "if", "in", "let", "match", "return", "while"];

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Model, Private, Role, Roles, independence, scalars};
-use crate::ir::{AccessId, ArrayId, Loop, Node, Region, Usage};
+use crate::ir::{AccessId, ArrayId, Expr, Loop, Node, Region, Usage};
 use crate::math::Poly;
 
 /// The dependences of such a loop are known only when it runs.
@@ -39,6 +39,12 @@ pub(crate) fn check(
         && region[array].pushes.is_none()
         && independence::may_be_divided(inner, region, model))
     .then_some(())?;
+    // A read changes what its PE knows, which a `Fn` closure could not.
+    let is_enclosed = |node: Node<'_>| {
+        matches!(node, Node::Expr(Expr::Apply(apply)) if region.closures.contains(&apply.template))
+            && node.accesses().iter().any(|id| reads.contains(id))
+    };
+    (!inner.nodes().any(|node| node.any(is_enclosed))).then_some(())?;
     let (private, carriers) = independence::carriers(inner, region, model);
     let roles = scalars::beside_work_arrays(inner, region, model, false, &private).ok()?;
     let is_free = |role: &Role| role.is_unordered() || !role.is_combined();

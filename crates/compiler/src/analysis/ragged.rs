@@ -83,11 +83,17 @@ impl<'a> Rows<'a> {
         Self { region, model, lets, loops, changed, casts: BTreeSet::new() }
     }
 
-    /// Looks through names and casts. Every value that is followed lies between 0 and the last start.
-    fn resolve(&mut self, expr: &'a Expr) -> &'a Expr {
+    fn definition(&self, expr: &'a Expr) -> &'a Expr {
         match expr.bare() {
-            Expr::Variable(id) if self.lets.contains_key(id) => self.resolve(self.lets[id]),
-            Expr::Block(stmts, Some(tail)) if stmts.is_empty() => self.resolve(tail),
+            Expr::Variable(id) if self.lets.contains_key(id) => self.definition(self.lets[id]),
+            Expr::Block(stmts, Some(tail)) if stmts.is_empty() => self.definition(tail),
+            other => other,
+        }
+    }
+
+    /// Also looks through casts. That is right only for a value between 0 and the last start.
+    fn resolve(&mut self, expr: &'a Expr) -> &'a Expr {
+        match self.definition(expr) {
             Expr::Apply(Apply {
                 form: Form::Cast { ty, is_to_float: false }, operands, ..
             }) => {
@@ -137,7 +143,8 @@ impl<'a> Rows<'a> {
         let [start, offset] = self.operands(subscript, &["+", "advance"])?;
         let row = self.start(start)?;
         let mut lengths = Vec::from_iter(self.range_of(offset).and_then(|[first, end]| {
-            matches!(self.resolve(first), Expr::Literal { integer: Some(0..), .. }).then_some(end)
+            matches!(self.definition(first), Expr::Literal { integer: Some(0..), .. })
+                .then_some(end)
         }));
         // The check of a subscript into a sub-slice, which is a `usize`.
         for stmt in checks {
@@ -163,8 +170,11 @@ impl<'a> Rows<'a> {
 
     /// Whether a length is at most that of the row.
     fn is_within(&mut self, length: &'a Expr, row: &Start) -> bool {
-        if let Some(both) = self.operands(length, &["min"]) {
-            return both.into_iter().any(|own| self.is_within(own, row));
+        // The other operand may be negative, and so large once it is cast.
+        if let Expr::Apply(Apply { form: Form::Method("min", _), operands, .. }) =
+            self.definition(length)
+        {
+            return operands.iter().any(|own| self.is_within(own, row));
         }
         let ends = self.operands(length, &["-", "span"]);
         ends.and_then(|[end, start]| self.row_between(start, end)).as_ref() == Some(row)

@@ -57,7 +57,7 @@ use syn::spanned::Spanned;
 
 use crate::analysis::{Capture, Model};
 use crate::front::{Lowered, Output, Source};
-use crate::ir::{Node, Region, Stmt, TypeId, VariableId};
+use crate::ir::{Form, Node, Region, Stmt, TypeId, VariableId};
 use crate::names::{code, unmarked, witness};
 use crate::options::Options;
 use crate::refusal::Refusal;
@@ -81,6 +81,8 @@ struct Emitter<'a> {
     unread: BTreeSet<VariableId>,
     /// The variables beside which a flag says whether they have been assigned.
     flagged: BTreeSet<VariableId>,
+    /// Whether it has code that is not lowered, and so may have values of any type.
+    has_calls: bool,
 
     /// See [`Host::checks_overflow`](crate::Host::checks_overflow).
     checks_overflow: Option<bool>,
@@ -228,6 +230,7 @@ impl<'a> Emitter<'a> {
             assigned,
             unread,
             flagged,
+            has_calls: region.nodes().any(|node| node.has_form(|form| *form == Form::Opaque)),
             checks_overflow,
             steps_emitted,
             free,

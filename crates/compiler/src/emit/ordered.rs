@@ -59,8 +59,10 @@ impl<'a> Scope<'a> {
         let (log, entry) = (Log::new(ordered), has_log.then(|| code!(let __entry = __unknown();)));
         let (allow_log, logged) = match has_log {
             true => {
-                let ([before, body], may_overflow) =
-                    (run(&Scope { log: Some(&log), ..*self }), emitter.may_overflow(ordered));
+                let ([before, body], may_fail) = (
+                    run(&Scope { log: Some(&log), ..*self }),
+                    emitter.may_fail_out_of_order(ordered),
+                );
                 let (apply, used) = emitter
                     .uses_of(|| Scope { phase: self.phase, ..Scope::new(emitter) }.apply(&log));
                 // As in a kernel, what the closure borrows would be loaded again after each store.
@@ -76,7 +78,7 @@ impl<'a> Scope<'a> {
                     None => before,
                 };
                 (
-                    code!(.log(__pe.is_alone(), __entry, #may_overflow) #(.owners(#owners))*),
+                    code!(.log(__pe.is_alone(), __entry, #may_fail) #(.owners(#owners))*),
                     code! {
                         __cenju::Step::Log #tile => { #before #body }
                         __cenju::Step::Prepare => __loop.__cenju_apply_with(|__entries, __values| {
@@ -143,7 +145,7 @@ impl Emitter<'_> {
                 Fold::Exact(_) => code!(Min),
                 Fold::Sum | Fold::Product => code!(Sum),
             };
-            code!(__cenju::Target::#kind(#subject, __cenju::Fold::#fold, #is_checked || __IS_DEBUG, #may_regroup))
+            code!(__cenju::Reducible::#kind(#subject, __cenju::Fold::#fold, #is_checked || __IS_DEBUG, #may_regroup))
         };
         let variables = carried
             .iter()

@@ -31,7 +31,7 @@ impl Emitter<'_> {
         Panics::of_rereads(self.region, self.model).into_iter().map(guard).collect()
     }
 
-    fn test_of(&self, panics: &Panics, dropped: &BTreeSet<TypeId>) -> TokenStream {
+    pub(super) fn test_of(&self, panics: &Panics, dropped: &BTreeSet<TypeId>) -> TokenStream {
         if panics.is_possible {
             return code!(true);
         }

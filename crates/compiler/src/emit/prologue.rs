@@ -85,11 +85,18 @@ impl Emitter<'_> {
     /// Tests that the rows of ragged arrays do not overlap.
     fn row_starts(&self) -> TokenStream {
         let phases = self.trees.phases().into_iter();
-        let tests = BTreeSet::from_iter(phases.flat_map(|phase| &phase.row_starts)).into_iter().map(|own| {
-        let (view, casts, hazard) = (self.view(own.starts), own.casts.iter().map(|&ty| witness(ty)), own.hazard(self.region));
-        let most = code!(__Int(::core::primitive::i64::MAX) #(.min(#casts.greatest()))*);
-        code!(__cenju::guard(__cenju::inspecting(&__SITE, || unsafe { #view.is_ascending(#most) }), #hazard)?;)
-    });
+        let tests = BTreeSet::from_iter(phases.flat_map(|phase| &phase.row_starts))
+            .into_iter()
+            .map(|own| {
+                let (view, casts, hazard) = (
+                    self.view(own.starts),
+                    own.casts.iter().map(|&ty| witness(ty)),
+                    own.hazard(self.region),
+                );
+                let most = code!(__Int(::core::primitive::i64::MAX) #(.min(#casts.greatest()))*);
+                let test = code!(|| unsafe { #view.is_ascending(#most) });
+                code!(__cenju::guard(__cenju::inspecting(&__SITE, #test), #hazard)?;)
+            });
         tests.collect()
     }
 

@@ -35,6 +35,12 @@ impl Scope<'_> {
                 match value.as_ref().map(|value| self.value(value)).or_else(zeroed) {
                     Some(value) => {
                         let write_back = self.write_back(*variable);
+                        // In reachable code, that would also tie the lifetimes in its type.
+                        let tie =
+                            match emitter.has_calls && emitter.region[*variable].number.is_none() {
+                                true => Some(code!(if false && __cenju::never() { #tie })),
+                                false => tie,
+                            };
                         code!(let mut #name #(: #annotation)* = #value; #tie #write_back)
                     }
                     None => {

@@ -5,9 +5,9 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
+use std::mem::take;
 
 use proc_macro2::{Ident, TokenStream};
-use quote::ToTokens;
 
 use super::Emitter;
 use super::names::Name;
@@ -16,7 +16,7 @@ use crate::analysis::ordered::{Group, Instance, Operand};
 use crate::analysis::{Ordered, Panics};
 use crate::ir::{Access, AccessId, Expr, Node, Stmt, VariableId};
 use crate::math::Poly;
-use crate::names::{code, integer, numbered, witness};
+use crate::names::{code, integer, numbered, with_any_lifetimes, witness};
 
 pub(super) struct Log<'a> {
     pub(super) ordered: &'a Ordered<'a>,
@@ -90,9 +90,10 @@ impl Scope<'_> {
             varying: group.varying(),
             contents: Vec::new(),
         };
-        // There are no braces, since later statements may use a `let` that lies between two updates.
-        let (code, replays): (TokenStream, Vec<Replay>) =
-            group.instances.iter().map(|own| slots.instance(own)).unzip();
+        let mut replays = Vec::new();
+        // There are no braces around it all, since later statements may use a `let` that lies between two updates.
+        let code = slots.iteration(&group.instances, 0, &mut replays);
+        let names = (0..slots.contents.len()).map(slot);
         let (cursor, entry) = (self.cursor(), log.entry(number, slots.contents.len()));
         let row = log.ordered.owned.and_then(|access| {
             replays.iter().flat_map(|own| &own.subscripts).find(|own| own.0 == access.id)
@@ -102,7 +103,7 @@ impl Scope<'_> {
             None => code!(__cenju_push(__entry, #entry)),
         };
         log.entries.borrow_mut().insert(number, (slots.contents.len(), replays));
-        Some(code!(#code unsafe { #cursor.#push };))
+        Some(code!(#(let #names;)* #code unsafe { #cursor.#push };))
     }
 
     /// The loop over `__entries`.
@@ -155,27 +156,63 @@ struct Slots<'s, 'a> {
 }
 
 impl<'a> Slots<'_, 'a> {
+    /// For the instances of one iteration of the `depth` loops that are unrolled around them.
+    fn iteration(
+        &mut self,
+        instances: &'a [Instance<'a>],
+        depth: usize,
+        replays: &mut Vec<Replay>,
+    ) -> TokenStream {
+        let (scope, mut code) = (self.scope, TokenStream::new());
+        let is_together = |one: &Instance<'_>, next: &Instance<'_>| {
+            one.counters.len() > depth && one.counters.get(depth) == next.counters.get(depth)
+        };
+        for run in instances.chunk_by(is_together) {
+            let Some(&(counter, value)) = run[0].counters.get(depth) else {
+                let (own, replay) = self.instance(&run[0]);
+                code.extend(own);
+                replays.push(replay);
+                continue;
+            };
+            let name = Name::Symbol(counter.into());
+            let (body, used) = scope.emitter.declaring(&[name], || {
+                scope.with_values(&[counter], || self.iteration(run, depth + 1, replays))
+            });
+            let names = used.into_iter().map(|name| scope.emitter.identifier(name));
+            code.extend(code!({ #(let #names = __Int(#value);)* #body }));
+        }
+        code
+    }
+
     fn instance(&mut self, instance: &'a Instance<'a>) -> (TokenStream, Replay) {
-        let (scope, mut replay) = (self.scope, Replay::default());
-        let counters = Vec::from_iter(instance.counters.iter().map(|own| own.0));
-        let names = Vec::from_iter(counters.iter().map(|&id| Name::Symbol(id.into())));
-        let (code, used) = scope.emitter.declaring(&names, || {
-            scope.with_values(&counters, || match instance.is_update {
-                true => instance
-                    .operands
-                    .iter()
-                    .map(|own| self.operand(own, instance, &mut replay))
-                    .collect(),
-                false => scope.stmt(instance.stmt),
-            })
-        });
-        let values = instance.counters.iter().zip(names).filter(|own| used.contains(&own.1)).map(
-            |((_, value), name)| {
-                let name = scope.emitter.identifier(name);
-                code!(let #name = __Int(#value);)
-            },
+        let mut replay = Replay::default();
+        if !instance.is_update {
+            return (self.scope.stmt(instance.stmt), replay);
+        }
+        let first = self.place_first(instance);
+        let operands = Vec::from_iter(
+            instance.operands.iter().map(|own| self.operand(own, instance, &mut replay)),
         );
-        (code!(#(#values)* #code), replay)
+        (code!({ #first #(#operands)* }), replay)
+    }
+
+    /// An operator of the user's own has its place evaluated before its value, and so may panic there first.
+    fn place_first(&self, instance: &Instance<'_>) -> Option<TokenStream> {
+        let (Stmt::Assign { place, operator, .. }, region) =
+            (instance.stmt, self.scope.emitter.region)
+        else {
+            return None;
+        };
+        let ty = witness(
+            region
+                .operations
+                .get(&operator.token)?
+                .ty
+                .filter(|_| region.has_pure_operators && !self.group.has_effects)?,
+        );
+        let (checks, subscripts) = self.scope.subscripts(place.element()?);
+        (!checks.is_empty())
+            .then(|| code!(if !#ty.is_arithmetic() { #checks let _ = [#(#subscripts),*]; }))
     }
 
     fn operand(
@@ -203,20 +240,26 @@ impl<'a> Slots<'_, 'a> {
                 let Some(tokens) = is_new.then(|| scope.value(value)) else {
                     return TokenStream::new();
                 };
-                match expected.map(witness) {
+                let value = match expected.map(witness) {
                     _ if Operand::is_copied(value) => {
-                        code!(let #name = &#tokens; let #name = unsafe { __cenju::duplicate(#name) };)
+                        code!(match &#tokens { __place => unsafe { __cenju::duplicate(__place) } })
                     }
-                    Some(ty) => code!(let #name = #ty.pass(#tokens);),
-                    None => code!(let #name = #tokens;),
-                }
+                    Some(ty) => {
+                        let ty = with_any_lifetimes(ty);
+                        code!(#ty.pass(#tokens))
+                    }
+                    None => tokens,
+                };
+                // The borrow checker must not see that the operand could borrow something. The log makes sure that it does not.
+                let detached = with_any_lifetimes(code!(__type));
+                code!(#name = match (#value,) { (__value,) => { let __type = __unknown(); unsafe { #detached.to(__type) }.convert(__value) } };)
             }
             Operand::Element(access) => {
                 let (before, ints) = scope.subscripts(access);
                 let modelled = &scope.emitter.model.accesses[&access.id].subscripts;
                 let (mut names, mut values, mut logged) = (Vec::new(), Vec::new(), Vec::new());
                 let mut used = Vec::new();
-                for ((written, affine), int) in access.subscripts.iter().zip(modelled).zip(ints) {
+                for ((written, affine), int) in access.subscripts.iter().zip(modelled).zip(&ints) {
                     let affine = affine.as_ref().map(|own| instance.at(own));
                     let constant = affine.as_ref().map_or(0, Poly::constant_term);
                     let content = match affine {
@@ -236,7 +279,7 @@ impl<'a> Slots<'_, 'a> {
                     values.extend(is_new.then(|| code!((#int #(- __Int(#shifts))*).0)));
                 }
                 replay.subscripts.push((access.id, logged, used));
-                code!(let (#(#names,)*) = { #before (#(#values,)*) };)
+                code!({ #before #(#names = #values;)* let _ = [#(#ints),*]; })
             }
         }
     }
@@ -265,7 +308,8 @@ impl<'a> Slots<'_, 'a> {
             ) => {
                 (is_subscript, counters) == (is_too, theirs)
                     && !self.group.has_effects
-                    && is_interchangeable(expr, other)
+                    && expr.is_same_value(other)
+                    && (*is_subscript || expr.has_own_type())
             }
             _ => false,
         };
@@ -275,15 +319,6 @@ impl<'a> Slots<'_, 'a> {
         }
         (slot(known.unwrap_or(self.contents.len() - 1)), known.is_none())
     }
-}
-
-/// Two expressions of one value may yet have different types, which their literals and casts decide.
-fn is_interchangeable(one: &Expr, other: &Expr) -> bool {
-    let has_own_type = |expr: &Expr| {
-        Node::Expr(expr)
-            .any(|node| matches!(node, Node::Expr(Expr::Variable(_) | Expr::Element(_))))
-    };
-    one.is_same_value(other) && has_own_type(one)
 }
 
 impl Emitter<'_> {
@@ -301,27 +336,47 @@ impl Emitter<'_> {
         }
     }
 
-    /// A `bool`: whether the standard operators may panic when the updates are applied.
-    pub(super) fn may_overflow(&self, ordered: &Ordered<'_>) -> TokenStream {
-        let (mut tests, is_checked) = (BTreeSet::new(), self.is_overflow_checked());
+    /// A `bool`: whether the language's own checks may fail for an update, out of the source's order.
+    pub(super) fn may_fail_out_of_order(&self, ordered: &Ordered<'_>) -> TokenStream {
+        let (mut tests, is_checked) = (BTreeMap::new(), self.is_overflow_checked());
         for own in ordered.updates() {
             let is_operand = |node: Node<'_>| matches!(node, Node::Expr(expr) if matches!(expr, Expr::Element(_)) || !ordered.state.is_in(node));
-            let Panics { overflows, divisions, .. } =
-                Panics::of_all_but(own.stmt, &is_operand, self.region, self.model);
-            tests.extend(
-                overflows
-                    .into_iter()
-                    .map(|ty| (ty, false))
-                    .chain(divisions.into_iter().map(|ty| (ty, true))),
-            );
+            let mut panics = Panics::of_all_but(own.stmt, &is_operand, self.region, self.model);
+            let overflows = take(&mut panics.overflows)
+                .into_iter()
+                .map(witness)
+                .map(|ty| code!(#ty.may_overflow(#is_checked || __IS_DEBUG)));
+            let divisions = take(&mut panics.divisions)
+                .into_iter()
+                .map(witness)
+                .map(|ty| code!(#ty.may_overflow(true)));
+            let all = overflows
+                .chain(divisions)
+                .chain([self.test_of(&panics, &BTreeSet::new())])
+                .chain(self.shorter_arrays(own));
+            tests.extend(all.map(|test| (test.to_string(), test)));
         }
-        let tests = tests.into_iter().map(|(ty, is_always)| {
-            let (ty, when) = (
-                witness(ty),
-                if is_always { true.into_token_stream() } else { code!(#is_checked || __IS_DEBUG) },
-            );
-            code!(#ty.may_overflow(#when))
-        });
-        code!(false #(| #tests)*)
+        let tests = tests.into_values();
+        code!(#(#tests)|*)
+    }
+
+    /// The elements in the arm of a record are checked even if it is not taken. That cannot fail unless
+    /// their arrays are shorter than that of the condition.
+    fn shorter_arrays(&self, update: &Instance<'_>) -> Vec<TokenStream> {
+        let Stmt::If { condition, then, .. } = update.stmt else { return Vec::new() };
+        let (sure, mut tests) = (Node::Expr(condition).elements(), Vec::new());
+        for operand in &update.operands {
+            if let Operand::Element(access) = operand
+                && then.iter().any(|stmt| Node::Stmt(stmt).accesses().contains(&access.id))
+                && let Some(first) = sure.iter().find(|own| own.has_subscripts_of(access))
+            {
+                let [own, other] = [access.array, first.array].map(|id| self.view(id));
+                tests.extend(
+                    (0..access.subscripts.len())
+                        .map(|level| code!((#own.length(#level) < #other.length(#level)))),
+                );
+            }
+        }
+        tests
     }
 }

@@ -80,6 +80,8 @@ pub(crate) struct Region {
     /// The operations, requirements and accesses that are a part of each.
     pub(crate) reread_tokens: BTreeMap<Token, RereadId>,
     pub(crate) reread_accesses: BTreeMap<AccessId, RereadId>,
+    /// The templates of verbatim code in which an operand may be inside a closure.
+    pub(crate) closures: BTreeSet<Token>,
     /// The tests that choose a copy of a loop's body for the iterations that are far from its ends.
     pub(crate) interiors: BTreeSet<Token>,
     pub(crate) target: Target,
@@ -403,6 +405,18 @@ impl Operator {
     }
 }
 
+impl Access {
+    /// Whether the two are at the same place in their arrays, if nothing changes between them.
+    pub(crate) fn has_subscripts_of(&self, other: &Self) -> bool {
+        self.subscripts.len() == other.subscripts.len()
+            && self
+                .subscripts
+                .iter()
+                .zip(&other.subscripts)
+                .all(|(one, other)| one.is_same_value(other))
+    }
+}
+
 impl Range {
     pub(crate) fn step(&self) -> Option<&Expr> {
         self.adaptors.iter().find_map(|adaptor| {
@@ -472,9 +486,28 @@ impl Expr {
                     && second.is_same_value(fourth)
             }
             (Self::Apply(left), Self::Apply(right)) => {
-                matches!(left.form, Form::Cast { .. } | Form::Method(..) | Form::Part(_))
+                // `u8::leading_zeros(1 << k)` is not `u64::leading_zeros(1 << k)`.
+                (matches!(left.form, Form::Cast { .. } | Form::Part(_)) || self.has_own_type())
                     && left.form == right.form
                     && are_same(&left.operands, &right.operands)
+            }
+            _ => false,
+        }
+    }
+
+    /// Whether its type follows from its variables and elements, and not from where it stands.
+    pub(crate) fn has_own_type(&self) -> bool {
+        match self.bare() {
+            Self::Variable(_) | Self::Extent(..) | Self::Element(_) => true,
+            Self::Unary(_, operand) => operand.has_own_type(),
+            Self::Binary(left, operator, right) => {
+                left.has_own_type()
+                    || !matches!(operator.symbol, "<<" | ">>") && right.has_own_type()
+            }
+            Self::Apply(Apply { form: Form::Cast { .. }, .. }) => true,
+            Self::Apply(Apply { form: Form::Method("from" | "new", _), .. }) => false,
+            Self::Apply(Apply { form: Form::Method(..) | Form::Part(_), operands, .. }) => {
+                operands.first().is_some_and(Self::has_own_type)
             }
             _ => false,
         }

@@ -10,36 +10,50 @@ use crate::target::Feature;
 const LEAST_GAIN: f64 = 1.5;
 
 pub(super) fn run<'r>(trees: &mut Vec<Tree<'r>>, context: &mut Context<'r>) -> Outcome {
+    replace_outermost(trees, context, |tree, has_neighbours, context| match tree {
+        Tree::For { stmt, source, body, .. } => {
+            divide(stmt, source, body.is_parallel(), has_neighbours, context)
+        }
+        // The fixed chunks of a regrouped sum cannot be balanced.
+        Tree::Phase(phase) if phase.regroups() => {
+            let inner = phase.divided().filter(|inner| cost::is_irregular(inner, context.model))?;
+            divide(phase.stmt, inner, false, has_neighbours, context)
+        }
+        _ => None,
+    })
+}
+
+/// Makes a phase of a tree, given whether the region has other parallel loops.
+type Attempt = for<'r> fn(&Tree<'r>, bool, &mut Context<'r>) -> Option<Phase<'r>>;
+
+/// For phases in which the PEs wait for each other.
+pub(super) fn replace_outermost<'r>(
+    trees: &mut [Tree<'r>],
+    context: &mut Context<'r>,
+    attempt: Attempt,
+) -> Outcome {
     if context.region.target.has(Feature::Signals) && context.goal != Goal::Tasks {
         let has_neighbours = trees.is_parallel();
-        search(trees, has_neighbours, context);
+        search(trees, has_neighbours, context, attempt);
     }
     Ok(())
 }
 
-fn search<'r>(trees: &mut [Tree<'r>], has_neighbours: bool, context: &mut Context<'r>) {
+fn search<'r>(
+    trees: &mut [Tree<'r>],
+    has_neighbours: bool,
+    context: &mut Context<'r>,
+    attempt: Attempt,
+) {
     for tree in trees {
-        let found = match tree {
-            Tree::For { stmt, source, body, .. } => {
-                divide(stmt, source, body.is_parallel(), has_neighbours, context)
-            }
-            // The fixed chunks of a regrouped sum cannot be balanced.
-            Tree::Phase(phase) if phase.regroups() => {
-                let irregular =
-                    phase.divided().filter(|inner| cost::is_irregular(inner, context.model));
-                irregular
-                    .and_then(|inner| divide(phase.stmt, inner, false, has_neighbours, context))
-            }
-            _ => None,
-        };
-        match found {
+        match attempt(tree, has_neighbours, context) {
             Some(phase) => {
                 context.forget_obstacles(phase.stmt);
                 *tree = phase.into();
             }
             // An inner loop can be a region of its own, after other ways to share the outer one have been tried.
             None if !has_neighbours => {}
-            None => tree.blocks_mut().for_each(|block| search(block, has_neighbours, context)),
+            None => tree.blocks_mut().for_each(|block| search(block, true, context, attempt)),
         }
     }
 }
@@ -76,7 +90,7 @@ fn divide<'r>(
 }
 
 /// In blocks, a PE keeps the rows that it has in the loops nearby. Its log then has an entry for each
-/// of them, and so must be bounded by an array.
+/// of them.
 pub(super) fn suits_blocks(
     ordered: &Ordered<'_>,
     inner: &Loop,

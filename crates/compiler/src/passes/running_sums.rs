@@ -14,9 +14,11 @@ pub(super) fn run<'r>(trees: &mut Vec<Tree<'r>>, context: &mut Context<'r>) -> O
         return Ok(());
     }
     for own in trees.phases_mut() {
-        if let Stmt::Loop(inner) = own.stmt
-// A team would leave the sum to the first PE.
-&& (matches!(own.placement, Placement::Everywhere | Placement::First) || own.placement == Placement::Team && inner.is_innermost())
+        let Stmt::Loop(inner) = own.stmt else { continue };
+        // A team would leave the sum to the first PE.
+        let is_sequential = matches!(own.placement, Placement::Everywhere | Placement::First)
+            || own.placement == Placement::Team && inner.is_innermost();
+        if is_sequential
             && !inner.assigned().is_empty()
             && let Some(mut found) = ordered::check(inner, region, model)
             && suits_blocks(&found.0, inner, context)

@@ -30,8 +30,8 @@ use crate::region::site::profile;
 use crate::region::site::state::Site;
 use crate::region::team::{Collective, Worker};
 use crate::sync::{Arc, Mutex};
-use cuts::Inspector;
-use site::DoacrossSite;
+use cuts::CutFinder;
+use site::{DoacrossSite, Order};
 
 /// A PE tells the others how far it is about so many times in each chunk, unless that is too often.
 const STEPS_PER_CHUNK: u64 = 16;
@@ -78,7 +78,7 @@ impl Span {
 }
 
 /// What a PE knows about the rows, by the positions of the iterations that write them.
-struct Known<'a, L: Layout<DEPTH>, const DEPTH: usize> {
+struct Progress<'a, L: Layout<DEPTH>, const DEPTH: usize> {
     /// Its own chunk, and all the chunks that may be running.
     own: Span,
     running: Span,
@@ -89,21 +89,21 @@ struct Known<'a, L: Layout<DEPTH>, const DEPTH: usize> {
 }
 
 /// One PE's part in the loop.
-pub struct Doacross<'a, L: Layout<DEPTH>, const DEPTH: usize> {
+pub struct RunTimeDoacross<'a, L: Layout<DEPTH>, const DEPTH: usize> {
     pe: Worker<'a>,
     sites: (&'static Site, &'static DoacrossSite),
     view: View<'a, L, DEPTH, true>,
     /// Of the loop's counter, and of the rows that it writes.
     positions: Positions,
     rows: Positions,
-    known: Known<'a, L, DEPTH>,
+    progress: Progress<'a, L, DEPTH>,
     /// `None` if the first PE runs the whole loop.
     team: Option<(Frontier<'a>, Arc<Plan<L::Element>>)>,
     /// `None` before the first.
     chunk: Option<usize>,
     /// What is left of it.
     left: Range<u64>,
-    inspector: Option<(Box<Inspector>, Instant)>,
+    inspector: Option<(Box<CutFinder>, Instant)>,
     timing: Option<Timing>,
 }
 
@@ -121,16 +121,16 @@ impl<'a> Worker<'a> {
         (start, end, is_reversed): (Int, Int, bool),
         (view, offset): (View<'a, L, DEPTH, true>, Int),
         plan: &DoacrossPlan<L::Element>,
-    ) -> Result<Doacross<'a, L, DEPTH>, Stopped> {
+    ) -> Result<RunTimeDoacross<'a, L, DEPTH>, Stopped> {
         let (positions, none) = (Positions { start, end, is_reversed }, Span::default());
         let (count, (rank, pes)) = (positions.count(), self.rank_and_size());
-        let mut own = Doacross {
+        let mut own = RunTimeDoacross {
             pe: self,
             sites,
             view,
             positions,
             rows: Positions { start: start + offset, end: end + offset, is_reversed },
-            known: Known {
+            progress: Progress {
                 own: Span::between(0, count),
                 running: none,
                 finished: none,
@@ -144,19 +144,17 @@ impl<'a> Worker<'a> {
         };
         let Some(member) = self.0 else { return Ok(own) };
         if rank == 0 {
-            let choice = if (1..Frontier::MOST_ITERATIONS).contains(&count) {
-                sites.1.choose(count)
-            } else {
-                Err(false)
-            };
-            if matches!(choice, Err(true)) {
+            let is_fit = (1..Frontier::MOST_ITERATIONS).contains(&count);
+            let order = if is_fit { sites.1.choose(count) } else { Order::Sequential };
+            if matches!(order, Order::Inspected) {
                 // Every read then takes the slow path.
-                (own.known.own, own.known.running) = (none, own.known.own);
-                own.inspector = Some((Box::default(), Instant::now()));
+                (own.progress.own, own.progress.running) = (none, own.progress.own);
+                own.inspector = Some((Box::new(CutFinder::new()), Instant::now()));
             } else {
-                own.timing = sites.1.pace.time(choice.is_ok(), count, pes);
+                own.timing = sites.1.pace.time(matches!(order, Order::Chunks(_)), count, pes);
             }
-            *plan.0.lock() = choice.ok().map(|cuts| {
+            let cuts = if let Order::Chunks(cuts) = order { Some(cuts) } else { None };
+            *plan.0.lock() = cuts.map(|cuts| {
                 let longest = cuts.windows(2).map(|ends| ends[1] - ends[0]).fold(0, u64::max);
                 let rows = longest.min(view.length(0) as u64) as usize;
                 Arc::new(Plan {
@@ -179,7 +177,7 @@ pub struct Reader<'r, 'a, L: Layout<DEPTH>, const DEPTH: usize> {
     /// The rows of the PE's own chunk, and the first one at which the earlier chunks may not have finished.
     own: (Int, Int),
     unfinished: Int,
-    doacross: &'r mut Doacross<'a, L, DEPTH>,
+    doacross: &'r mut RunTimeDoacross<'a, L, DEPTH>,
 }
 
 impl<'a, L: Layout<DEPTH>, const DEPTH: usize> Reader<'_, 'a, L, DEPTH> {
@@ -203,22 +201,22 @@ impl<'a, L: Layout<DEPTH>, const DEPTH: usize> Reader<'_, 'a, L, DEPTH> {
             return (array, row);
         }
         let position = Positions { is_reversed: IS_REVERSED, ..self.doacross.rows }.of(row);
-        let known = &self.doacross.known;
-        if known.finished.has(position) || !known.running.has(position) {
+        let progress = &self.doacross.progress;
+        if progress.finished.has(position) || !progress.running.has(position) {
             return (array, row);
         }
-        if !known.copied.0.has(position) {
+        if !progress.copied.0.has(position) {
             self.unfinished = self.doacross.wait(position.cast_unsigned(), own);
         }
-        let (span, copy, first) = self.doacross.known.copied;
+        let (span, copy, first) = self.doacross.progress.copied;
         if span.has(position) { (copy, row - first) } else { (array, row) }
     }
 }
 
-impl<'a, L: Layout<DEPTH>, const DEPTH: usize> Doacross<'a, L, DEPTH> {
+impl<'a, L: Layout<DEPTH>, const DEPTH: usize> RunTimeDoacross<'a, L, DEPTH> {
     #[inline(always)]
     pub fn __cenju_cursor(&mut self) -> Reader<'_, 'a, L, DEPTH> {
-        let Span(start, count) = self.known.own;
+        let Span(start, count) = self.progress.own;
         let own = self.rows.tile(start.cast_unsigned()..start.cast_unsigned() + count);
         Reader { own, unfinished: self.unfinished(), doacross: self }
     }
@@ -246,7 +244,7 @@ impl<'a, L: Layout<DEPTH>, const DEPTH: usize> Doacross<'a, L, DEPTH> {
             (self.chunk, self.left) = (Some(chunk), start..end);
             let (running, none) =
                 (Span::between(settled, cuts[(chunk + pes).min(cuts.len() - 1)]), Span::default());
-            self.known = Known {
+            self.progress = Progress {
                 own: Span::between(start, end),
                 running,
                 finished: none,
@@ -264,7 +262,7 @@ impl<'a, L: Layout<DEPTH>, const DEPTH: usize> Doacross<'a, L, DEPTH> {
         let step = if is_fine_grained() {
             2
         } else {
-            (self.known.own.1 / STEPS_PER_CHUNK).clamp(STEP.start, STEP.end)
+            (self.progress.own.1 / STEPS_PER_CHUNK).clamp(STEP.start, STEP.end)
         };
         let tile = self.left.start..self.left.end.min(self.left.start + step);
         self.left.start = tile.end;
@@ -281,7 +279,7 @@ impl<'a, L: Layout<DEPTH>, const DEPTH: usize> Doacross<'a, L, DEPTH> {
     /// The row of the first iteration that is not known to have finished.
     #[inline(always)]
     fn unfinished(&self) -> Int {
-        let Known { running, finished, .. } = self.known;
+        let Progress { running, finished, .. } = self.progress;
         let position =
             running.0 + if finished.0 == running.0 { finished.1.cast_signed() } else { 0 };
         if self.rows.is_reversed {
@@ -313,12 +311,12 @@ impl<'a, L: Layout<DEPTH>, const DEPTH: usize> Doacross<'a, L, DEPTH> {
             // Close behind the writer, this PE would fetch the cache lines that it is still writing.
             let lead = (end - start) / (2 * pes as u64);
             let reached = frontier.wait(chunk % pes, end.min(writer + 1 + lead))?;
-            let Span(first, known) = self.known.finished;
+            let Span(first, known) = self.progress.finished;
             let news =
                 if first == start.cast_signed() { start + known } else { writer }..reached.min(end);
             // SAFETY: `rows_of` keeps to the array.
             unsafe { self.view.prefetch_rows::<false>(self.rows_of(news.clone())) };
-            self.known.finished = Span::between(start, news.end);
+            self.progress.finished = Span::between(start, news.end);
         } else {
             frontier.wait(chunk % pes, start)?;
             // SAFETY: the copy has that chunk's rows, and keeps them until this PE's chunk has ended. The view
@@ -328,7 +326,7 @@ impl<'a, L: Layout<DEPTH>, const DEPTH: usize> Doacross<'a, L, DEPTH> {
                     self.view.onto(&plan.copies[chunk % pes]),
                 )
             };
-            self.known.copied =
+            self.progress.copied =
                 (Span::between(start, end), copy, Int(self.rows_of(start..end).start as i64));
         }
         Ok(())

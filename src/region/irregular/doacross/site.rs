@@ -15,49 +15,64 @@ const MOST_LENGTHS: usize = 16;
 pub struct DoacrossSite {
     pub(super) pace: LoopSite,
     /// For the latest lengths.
-    plans: ProcessMutex<Vec<Plan>>,
+    records: ProcessMutex<Vec<Record>>,
 }
 
-struct Plan {
+struct Record {
     count: u64,
     cuts: Option<Arc<[u64]>>,
     runs_in_order: u32,
 }
 
+/// How one run goes.
+pub(super) enum Order {
+    Sequential,
+    /// The same, while the dependences are noted.
+    Inspected,
+    /// Where each begins, and then where the last ends.
+    Chunks(Arc<[u64]>),
+}
+
 impl DoacrossSite {
     #[expect(clippy::new_without_default, reason = "it is only ever a `static`")]
     pub const fn new() -> Self {
-        Self { pace: LoopSite::new(), plans: ProcessMutex::new() }
+        Self { pace: LoopSite::new(), records: ProcessMutex::new() }
     }
 
-    /// `Err` says whether a loop that runs in order is to be inspected meanwhile.
-    pub(super) fn choose(&self, count: u64) -> Result<Arc<[u64]>, bool> {
+    pub(super) fn choose(&self, count: u64) -> Order {
         if is_fine_grained() {
-            return Ok((0..count).filter(|cut| cut % 5 % 3 == 0).chain([count]).collect());
+            return Order::Chunks(
+                (0..count).filter(|cut| cut % 5 % 3 == 0).chain([count]).collect(),
+            );
         }
-        self.with_plan(count, |Plan { cuts, runs_in_order, .. }| {
-            let is_stale = *runs_in_order
-                >= if cuts.is_some() { RUNS_UNTIL_STALE } else { RUNS_UNTIL_INSPECTED };
-            let is_shared = cuts.is_none() || self.pace.is_shared();
-            let choice =
-                cuts.clone().filter(|_| is_shared && !is_stale).ok_or(is_shared && is_stale);
-            *runs_in_order =
-                if matches!(choice, Err(false)) { runs_in_order.saturating_add(1) } else { 0 };
-            choice
+        self.with_record(count, |Record { cuts, runs_in_order, .. }| {
+            let order = match (&cuts, *runs_in_order) {
+                (None, RUNS_UNTIL_INSPECTED..) => Order::Inspected,
+                (None, _) => Order::Sequential,
+                _ if !self.pace.is_shared() => Order::Sequential,
+                (_, RUNS_UNTIL_STALE..) => Order::Inspected,
+                (Some(cuts), _) => Order::Chunks(cuts.clone()),
+            };
+            *runs_in_order = if matches!(order, Order::Sequential) {
+                runs_in_order.saturating_add(1)
+            } else {
+                0
+            };
+            order
         })
     }
 
     pub(super) fn remember(&self, count: u64, cuts: Vec<u64>) {
-        self.with_plan(count, |plan| plan.cuts = Some(cuts.into()));
+        self.with_record(count, |record| record.cuts = Some(cuts.into()));
     }
 
-    fn with_plan<R>(&self, count: u64, change: impl FnOnce(&mut Plan) -> R) -> R {
-        let mut plans = self.plans.lock();
-        let place = plans.iter().position(|own| own.count == count).unwrap_or_else(|| {
-            plans.truncate(MOST_LENGTHS - 1);
-            plans.insert(0, Plan { count, cuts: None, runs_in_order: 0 });
+    fn with_record<R>(&self, count: u64, change: impl FnOnce(&mut Record) -> R) -> R {
+        let mut records = self.records.lock();
+        let place = records.iter().position(|own| own.count == count).unwrap_or_else(|| {
+            records.truncate(MOST_LENGTHS - 1);
+            records.insert(0, Record { count, cuts: None, runs_in_order: 0 });
             0
         });
-        change(&mut plans[place])
+        change(&mut records[place])
     }
 }

@@ -31,11 +31,12 @@ pub(super) enum Chunks<'a> {
         longest: u64,
         began: Option<Instant>,
     },
-    /// So many equal ones. The tickets are their numbers, unless the PE has a range of those to itself.
+    /// So many equal ones. The tickets are their numbers. With none, the PE is alone and takes each in turn.
     Equal {
         count: u64,
         trips: u64,
-        numbers: Result<Tickets<'a>, Range<u64>>,
+        tickets: Option<Tickets<'a>>,
+        taken: u64,
     },
 }
 
@@ -58,11 +59,10 @@ impl<'a> Chunks<'a> {
                 }
                 tickets.take(*size).map(|positions| Chunk { places: positions.clone(), positions })
             }
-            Self::Equal { count, trips, numbers } => {
-                let number = match numbers {
-                    Ok(tickets) => tickets.take(1)?.start,
-                    Err(own) => own.next()?,
-                };
+            Self::Equal { count, trips, tickets, taken } => {
+                let number = tickets
+                    .map_or((taken < count).then_some(*taken), |own| Some(own.take(1)?.start))?;
+                *taken += 1;
                 let at =
                     |number| (u128::from(*trips) * u128::from(number) / u128::from(*count)) as u64;
                 Some(Chunk { places: number..number + 1, positions: at(number)..at(number + 1) })

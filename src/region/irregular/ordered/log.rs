@@ -43,7 +43,8 @@ pub(super) struct Log {
 impl Log {
     pub(super) fn new(capacity: usize, entry_size: usize) -> Self {
         let capacity = if is_fine_grained() { 5 } else { capacity.max(1) };
-        let bytes = capacity.checked_mul(entry_size).expect("a log is no larger than an array");
+        let bytes =
+            capacity.checked_mul(entry_size).expect("an entry fits on a stack, and there are few");
         let mut memory = SPARE.try_with(Cell::take).unwrap_or_default();
         memory.reserve_exact(bytes.div_ceil(size_of::<Line>()));
         Self { memory, length: 0, capacity, rows: None }
@@ -94,7 +95,7 @@ impl<'a> Writer<'a> {
 
     /// # Safety
     ///
-    /// The log was made for entries of this type.
+    /// The log was made by [`Log::new`], for entries of this type.
     #[inline(always)]
     pub unsafe fn __cenju_push<E>(&mut self, _: Type<E>, entry: E) {
         #[cold]

@@ -1,7 +1,7 @@
 //! Chooses how the updates of a loop are kept in order, from its types and its sizes.
 
 use super::log;
-use super::partial::Target;
+use super::partial::Reducible;
 use crate::region::Int;
 use crate::region::array::view::{Layout, View};
 use crate::region::probe::Type;
@@ -40,17 +40,17 @@ pub struct Methods {
     /// With it, a log does not wait for a turn. It is 0 if the array is too small for that to pay.
     rows: Option<Int>,
     /// The variables and then the arrays, and the updates for each of their numbers.
-    pub(super) targets: Vec<Target>,
+    pub(super) targets: Vec<Reducible>,
     updates: f64,
 }
 
 impl Methods {
     pub const NONE: Self = Self { entry_size: None, rows: None, targets: Vec::new(), updates: 0.0 };
 
-    /// Unless applying it `may_overflow`: that panic would come after later ones.
+    /// Unless an update `may_fail`, since its panic would come out of order.
     #[inline(always)]
-    pub fn log<E>(self, is_alone: bool, entry: Type<E>, may_overflow: bool) -> Self {
-        let is_allowed = !is_alone && !may_overflow && log::can_hold(entry);
+    pub fn log<E>(self, is_alone: bool, entry: Type<E>, may_fail: bool) -> Self {
+        let is_allowed = !is_alone && !may_fail && log::can_hold(entry);
         Self { entry_size: is_allowed.then_some(size_of::<E>()), ..self }
     }
 
@@ -69,7 +69,7 @@ impl Methods {
     pub fn copies<const N: usize>(
         self,
         is_alone: bool,
-        targets: [Option<Target>; N],
+        targets: [Option<Reducible>; N],
         updates: f64,
     ) -> Self {
         let all = || targets.iter().flatten();

@@ -178,7 +178,7 @@ impl<'a, F: FnMut(Entries, [Bits; N]) -> [Bits; N], const N: usize> Ordered<'a, 
     ///
     /// # Safety
     ///
-    /// The result is not used after the step. No PE uses the array, except in its turn.
+    /// That target was made for this view. The result is not used after the step. No PE uses the array, except in its turn.
     #[inline(always)]
     pub unsafe fn __cenju_target<L: Layout<DEPTH> + 'a, const DEPTH: usize>(
         &mut self,

@@ -10,7 +10,7 @@ use crate::region::probe::number::Class;
 use crate::region::probe::{Bits, Known, Type};
 
 impl<L: Layout<DEPTH>, const DEPTH: usize> View<'_, L, DEPTH, true> {
-    /// For [`Target::array`], if the elements themselves are updated.
+    /// For [`Reducible::array`], if the elements themselves are updated.
     #[inline(always)]
     pub fn element(self) -> (usize, Type<L::Element>) {
         (1, Type::UNKNOWN)
@@ -31,7 +31,7 @@ pub enum Fold {
 
 /// An array or a variable that could be reduced into copies.
 #[derive(Clone, Copy)]
-pub struct Target {
+pub struct Reducible {
     /// Whether any grouping of the updates gives the same result.
     pub(super) is_exact: bool,
     /// How many numbers an array has in all, and in each element.
@@ -46,7 +46,7 @@ pub struct Target {
     pub(super) fold: Fold,
 }
 
-impl Target {
+impl Reducible {
     /// `None` if the result could differ in more than the options allow. With `checks_overflow`, only
     /// the running sum can tell which addition panics.
     #[inline]
@@ -152,7 +152,7 @@ unsafe fn fill<T>(first: *mut (), count: usize, bits: Bits) {
 /// dropped. While the function runs, nothing else uses the array.
 pub(super) unsafe fn copy<'a, L: Layout<DEPTH> + 'a, const DEPTH: usize>(
     view: View<'a, L, DEPTH, true>,
-    Target { numbers, width, identity, fold, merge, fill, .. }: Target,
+    Reducible { numbers, width, identity, fold, merge, fill, .. }: Reducible,
 ) -> (View<'a, L, DEPTH, true>, Box<dyn FnOnce() + 'a>) {
     let mut memory = bytemuck::zeroed_vec::<MaybeUninit<L::Element>>(numbers / width.max(1));
     let first = memory.as_mut_ptr();

@@ -12,6 +12,8 @@ use crate::region::team::{Collective, Worker};
 
 /// The entries that an owner applies at once. They stay in the first-level cache.
 const OWNER_LOG: usize = 2048;
+/// The bytes for the entries of a whole block. The rest of a longer one waits for its turn.
+const LARGEST_LOG: usize = 1 << 24;
 
 pub(super) struct Start<'a> {
     pub(super) method: Method,
@@ -41,7 +43,7 @@ impl<'a> Worker<'a> {
         };
         let Some(member) = self.0.filter(|_| trips > 0) else {
             start.chunks = match method {
-                Method::Copies(count) => Chunks::Equal { count, trips, numbers: Err(0..count) },
+                Method::Copies(count) => Chunks::Equal { count, trips, tickets: None, taken: 0 },
                 _ => Chunks::One(Some(whole)),
             };
             return Ok(start);
@@ -66,8 +68,9 @@ impl<'a> Worker<'a> {
                 return Ok(start);
             }
             Method::Copies(count) => {
-                let numbers = Some(member.tickets(count)).filter(|_| takes_part).ok_or(0..0);
-                (count, Chunks::Equal { count, trips, numbers })
+                let all =
+                    Chunks::Equal { count, trips, tickets: Some(member.tickets(count)), taken: 0 };
+                (count, if takes_part { all } else { Chunks::One(None) })
             }
             _ if is_in_blocks => {
                 let Positions { start, end, is_reversed } = positions;
@@ -99,7 +102,9 @@ impl<'a> Worker<'a> {
         start.turns = Some(Turns::new(member, places));
         if let (Method::Log { entry_size }, true) = (method, is_shared) {
             let block = if is_in_blocks { trips.div_ceil(pes as u64) as usize } else { 0 };
-            start.log = Log::new(block.max(log::usual_bytes() / entry_size.max(1)), entry_size);
+            let [usual, most] =
+                [log::usual_bytes(), LARGEST_LOG].map(|bytes| bytes / entry_size.max(1));
+            start.log = Log::new(block.clamp(usual, most), entry_size);
         }
         Ok(start)
     }

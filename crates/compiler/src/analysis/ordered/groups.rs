@@ -218,14 +218,7 @@ impl<'r> Finder<'_, 'r> {
         let is_repeat = |operand: &Operand<'_>| {
             operands[..sure].iter().any(|earlier| match (earlier, operand) {
                 (Operand::Value(one, _), Operand::Value(other, _)) => one.is_same_value(other),
-                (Operand::Element(one), Operand::Element(other)) => {
-                    one.array == other.array
-                        && one
-                            .subscripts
-                            .iter()
-                            .zip(&other.subscripts)
-                            .all(|(one, other)| one.is_same_value(other))
-                }
+                (Operand::Element(one), Operand::Element(other)) => one.has_subscripts_of(other),
                 _ => false,
             })
         };
@@ -334,7 +327,7 @@ impl Instance<'_> {
 }
 
 impl Operand<'_> {
-    fn has_effects(&self) -> bool {
+    pub(super) fn has_effects(&self) -> bool {
         match self {
             Self::Value(value, _) => Node::Expr(value).has_effects(),
             Self::Element(access) => {

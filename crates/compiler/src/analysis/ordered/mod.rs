@@ -259,6 +259,7 @@ impl<'r> Ordered<'r> {
                 _ => true,
             };
             let is_fit = uses == scalars::uses(value, place)
+                && (uses == 0 || !operands.iter().any(Operand::has_effects))
                 && (!region.has_pure_operators || operands.iter().all(is_number))
                 && (number != Some(Number::Float) || region.may_reassociate && fold == Fold::Sum);
             (is_fit && *folds.entry(store).or_insert(fold) == fold).then_some(())?;

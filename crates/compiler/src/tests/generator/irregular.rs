@@ -5,7 +5,7 @@ use fastrand::Rng;
 /// Each has `n * m` elements. `#` stands for the subscript.
 const ARRAYS: [&str; 5] = ["a[#]", "b[#]", "state.c[#]", "state.cells[#].0", "state.cells[#].1"];
 
-/// `@` is an element that the loop changes, `$` a value, and `~` a subscript from data. `c` is below `n * m`.
+/// `@` is an element that the loop changes, `$` a value, and `~` a subscript from data. `c` and `j` are below `n * m`.
 const UPDATES: [&str; 17] = [
     "@ += $;",
     "@ += $;",
@@ -23,15 +23,15 @@ const UPDATES: [&str; 17] = [
     "let v = $; if v > state.top { state.top = v; state.place = c; }",
     "state.bins[~ % m] += 1;",
     "state.bins[~ % m] |= c as u32; state.count += ~;",
-    "if $ > 0.5 { state.log.push($); }",
+    "if $ > 0.5 { let v = $; state.log.push(v); }",
 ];
 
 /// `#` is an array's element with the subscript in the brackets that follow.
 const ROWS: [&str; 6] = [
     "for z in state.starts[i]..state.starts[i + 1] { #(z) += $; }",
     "let (low, high) = (state.starts[i], state.starts[i + 1]); for z in (low..high).rev() { #(z) = $ - #(z); }",
-    "for z in 0..state.starts[i + 1] - state.starts[i] { #(state.starts[i] + z) *= $; }",
-    "for x in &mut a[state.starts[i]..state.starts[i + 1]] { *x += 0.5 * i as f64; }",
+    "let low = state.starts[i]; for z in 0..state.starts[i + 1] - low { #(low + z) *= $; }",
+    "for x in &mut b[state.starts[i]..state.starts[i + 1]] { *x += 0.5 * i as f64; }",
     "for z in state.starts[i]..state.starts[i + 1] { #(z / 2) += $; }",
     "for z in state.starts[0]..state.starts[i + 1] { #(z) += $; }",
 ];
@@ -57,14 +57,15 @@ impl Writer {
         );
         let body = match self.random.usize(..10) {
             0 | 1 => {
-                let row = self.pick(&ROWS).replace(
-                    "#(state.starts[i] + z)",
-                    &self.target.replace('#', "state.starts[i] + z"),
+                let row = ["z", "z / 2", "low + z"]
+                    .iter()
+                    .fold(self.pick(&ROWS).to_owned(), |row, at| {
+                        row.replace(&format!("#({at})"), &self.target.replace('#', at))
+                    });
+                return format!(
+                    "for i in 0..n {{ let (c, j) = (i, state.index[i]); {} }}\n",
+                    self.fill(&row)
                 );
-                let row = ["z", "z / 2"].iter().fold(row, |row, at| {
-                    row.replace(&format!("#({at})"), &self.target.replace('#', at))
-                });
-                return format!("for i in 0..n {{ let c = i; {} }}\n", self.fill(&row));
             }
             2 | 3 => {
                 let (read, other) = (
@@ -80,20 +81,17 @@ impl Writer {
             }
             _ => (0..self.random.usize(1..=2)).map(|_| self.update()).collect(),
         };
-        format!("for c in {range} {{ {} }}\n", self.fill(&body))
+        format!("for c in {range} {{ let j = state.index[c]; {} }}\n", self.fill(&body))
     }
 
     fn update(&mut self) -> String {
-        let subscript =
-            self.pick(&["state.index[c]", "state.index[c]", "state.index[c] / 3", "c", "0"]);
+        let subscript = self.pick(&["j", "j", "j / 3", "c", "0"]);
         self.pick(&UPDATES).replace('@', &self.target.replace('#', subscript))
     }
 
     fn fill(&mut self, template: &str) -> String {
         let part = |symbol| match symbol {
-            '~' => self
-                .pick(&["state.index[c]", "(c * c + k) % (n * m)", "state.index[c].min(c)"])
-                .to_owned(),
+            '~' => self.pick(&["j", "(c * c + k) % (n * m)", "j.min(c)"]).to_owned(),
             '$' => {
                 // Now and then it reads what the loop changes, and so cannot run ahead.
                 let array = self.pick(&ARRAYS);
@@ -102,7 +100,7 @@ impl Writer {
                 } else {
                     array
                 };
-                array.replace('#', self.pick(&["c", "c", "state.index[c]"]))
+                array.replace('#', self.pick(&["c", "c", "j"]))
                     + self.pick(&[".sin()", ".sin()", ""])
             }
             other => other.to_string(),

@@ -28,8 +28,8 @@ use super::Lowerer;
 use super::accessors::may_come_from_accessor;
 use crate::front::resolve::ApproxTy;
 use crate::front::syntax::{extends_temporary, quoted, unbracketed};
-use crate::ir::{Expr, Form, TypeId};
-use crate::names::{code, fill, numbered};
+use crate::ir::{Apply, Expr, Form, TypeId};
+use crate::names::{code, fill, numbered, with_any_lifetimes};
 use crate::refusal::{Result, refuse};
 
 /// What takes the place of one placeholder.
@@ -126,15 +126,21 @@ impl Lowerer<'_> {
             self.demand_unchanged(&template, &operands, ty, expr);
         }
         self.source.is_unsafe |= self.inferred.is_unsafe;
+        let has_bars = template.to_string().contains('|');
         let outer = std::mem::replace(&mut self.reread, reread);
         let value = self.apply(
             Form::Opaque,
             template,
             Vec::from_iter(operands.into_iter().map(|own| own.value)),
         );
+        self.region.closures.extend(value.token().filter(|_| has_bars));
         self.reread = outer;
         self.closures.extend(value.token().filter(|_| has_closure));
-        Ok(ty.into_iter().fold(value, |value, ty| self.source.typed(value, ty)))
+        Ok(ty.into_iter().fold(value, |value, ty| {
+            let witness = with_any_lifetimes(ty);
+            let template = self.intern(&code!(#witness.pass(__operand)));
+            Expr::Apply(Apply { form: Form::Identity(ty), template, operands: vec![value] })
+        }))
     }
 
     /// Puts the code in a closure that captures only the operands that it must not change.
