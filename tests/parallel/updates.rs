@@ -1,6 +1,6 @@
 //! Sums, scatters and pushes that keep their order.
 
-use std::ops::AddAssign;
+use std::ops::{Add, AddAssign};
 
 use crate::harness::{in_parallel, noise, stderr, traced, with_trace};
 
@@ -13,6 +13,19 @@ pub struct Vec2 {
 impl AddAssign for Vec2 {
     fn add_assign(&mut self, other: Self) {
         (self.x, self.y) = (self.x + other.x, self.y + other.y);
+    }
+}
+
+impl AddAssign<f64> for Vec2 {
+    fn add_assign(&mut self, sample: f64) {
+        (self.x, self.y) = (self.x + 1.0, self.y + (sample - self.y) / (self.x + 1.0));
+    }
+}
+
+impl Add<&Self> for Vec2 {
+    type Output = Self;
+    fn add(self, other: &Self) -> Self {
+        Self { x: self.x + other.x, y: self.y + other.y }
     }
 }
 
@@ -136,6 +149,28 @@ twins! {
         total
     }
 
+    pub fn own_scalars(x: &mut [f64], mean: &mut Vec2) -> Vec2 {
+        let mut total = Vec2::default();
+        for x in x.iter_mut() {
+            *x = x.exp().sin();
+            let term = Vec2 { x: *x, y: x.cos() };
+            total = total + &term;
+            *mean += *x;
+        }
+        total
+    }
+
+    pub fn joined(x: &[f64]) -> (String, f64) {
+        let (mut text, mut sum) = (String::new(), 0.0);
+        for x in x {
+            text += &x.to_string();
+        }
+        for x in x {
+            sum += &x.sin().exp();
+        }
+        (text, sum)
+    }
+
     pub fn neighbour_lists(x: &[f64], list: &mut Vec<(usize, f64)>, starts: &mut Vec<usize>) {
         for i in 0..x.len() {
             starts.push(list.len());
@@ -196,6 +231,7 @@ twins! {
             let local = x[i].exp();
             out[i] = local;
             sum += &local;
+            sum -= &x[i];
         }
         sum
     }
@@ -281,6 +317,7 @@ fn sums_keep_their_bits() {
             same!((), |_| costly_sums(&x));
             same!((), |_| sum_of_an_iterator(&x));
             same!(x.clone(), |out| borrowed_terms(&x, out));
+            same!((x.clone(), Vec2::default()), |(x, mean)| own_scalars(x, mean));
         }
         same!((noise(300, 1), noise(300, 2)), |(x, r)| solver(5, x, r));
     });
@@ -323,6 +360,7 @@ fn operands_that_only_look_alike_or_do_not_last_are_kept_apart() {
             &index, &x, wide, narrow, sums, few
         ));
         same!([[0.0; 2]; 4], |sums| temporaries(&index, &x, sums));
+        same!((), |_| joined(&x));
         same!([0; 4], |counts| moving_subscript(&index, counts));
         same!(([1e3; 4], [0; 3]), |(least, from)| nearest(&index[..3], &x[..3], least, from));
     });

@@ -49,14 +49,15 @@ impl Emitter<'_> {
         code!({ let __field = #ty.__cenju_aligned(&raw const #place)?; unsafe { &*__field } })
     }
 
-    /// The same, to change the place, or its target if it is a `&mut`.
-    pub(super) fn exclusive(&self, path: Token) -> TokenStream {
+    /// The same, to change the place. If it `is_container` and a `&mut`, it is its target that is changed.
+    pub(super) fn exclusive(&self, path: Token, is_container: bool) -> TokenStream {
         let place = unmarked(self.source[path].clone(), true);
-        let Some(&(ty, true)) = self.source.fields.get(&path) else {
-            return code!(#place.__cenju_whole_mut());
+        let borrow = |place| {
+            if is_container { code!(#place.__cenju_whole_mut()) } else { code!(&mut #place) }
         };
-        let ty = witness(ty);
-        code!({ let __field = #ty.__cenju_aligned(&raw mut #place)?; (*unsafe { &mut *__field }).__cenju_whole_mut() })
+        let Some(&(ty, true)) = self.source.fields.get(&path) else { return borrow(place) };
+        let (ty, field) = (witness(ty), borrow(code!((*unsafe { &mut *__field }))));
+        code!({ let __field = #ty.__cenju_aligned(&raw mut #place)?; #field })
     }
 
     /// It gives up on an array with more than `most_rows` to list.
@@ -66,7 +67,7 @@ impl Emitter<'_> {
             (self.beside_array("borrowed", id), self.view(id), format!("`{}`", array.name));
         let (depth, is_written) = (Literal::usize_unsuffixed(array.depth), array.is_written);
         let borrow = match is_written {
-            true => self.exclusive(container.path),
+            true => self.exclusive(container.path, true),
             false => self.shared(container.path),
         };
         // The probes have shown that the variable's fields are apart, and the closure borrows them.

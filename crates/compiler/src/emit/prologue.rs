@@ -21,7 +21,10 @@ impl Emitter<'_> {
         let probes = self.probes(&numbers);
         // Borrowing an array from a struct would end an earlier borrow of all of that.
         let is_late = |&id: &VariableId| {
-            matches!(self.region[id].kind, VariableKind::Borrowed(_) | VariableKind::Exclusive(_))
+            matches!(
+                self.region[id].kind,
+                VariableKind::Borrowed(_) | VariableKind::Exclusive { .. }
+            )
         };
         let [scalars, borrows] = [false, true].map(|wanted| {
             self.region
@@ -135,6 +138,11 @@ impl Emitter<'_> {
         for (id, variable) in region.variable_ids().zip(&region.variables) {
             match variable.kind {
                 VariableKind::Length { .. } => _ = integers.insert(variable.ty),
+                VariableKind::Exclusive { .. }
+                    if region.nodes().any(|node| node.any(|own| own.reassigns(id))) =>
+                {
+                    _ = copyables.insert(variable.ty)
+                }
                 VariableKind::Captured { constant: Some(_), .. } => _ = numbers.insert(variable.ty),
                 VariableKind::Captured { .. }
                     if !self.assigned.contains(&id) && !model.is_parameter(id) =>
@@ -224,8 +232,8 @@ impl Emitter<'_> {
                     .then(|| code!(let #value = unsafe { __cenju::field(#value) };));
                 code!(let #value = #reference; #field let #value = #ty.shareable(#what)?.share(#value);)
             }
-            VariableKind::Exclusive(name) => {
-                let reference = self.exclusive(*name);
+            VariableKind::Exclusive { name, is_list } => {
+                let reference = self.exclusive(*name, *is_list);
                 let field = self
                     .source
                     .among_written

@@ -48,6 +48,14 @@ impl Scope<'_> {
                     }
                 }
             }
+            // Nothing can be moved out from behind a reference, so the old value is copied. A probe shows that it can be.
+            Stmt::Assign { place: place @ Expr::Variable(id), value, .. }
+                if emitter.region[*id].is_exclusive() && Node::Stmt(stmt).reassigns(*id) =>
+            {
+                let (place, value) =
+                    (self.expr(place), Scope { old_value: Some(*id), ..*self }.value(value));
+                code!({ let __old = &#place; let __old = unsafe { __cenju::duplicate(__old) }; #place = #value; })
+            }
             Stmt::Assign { place, operator, value } => self.assignment(place, *operator, value),
             Stmt::Eval(value) => {
                 let value = self.expr(value);
@@ -150,7 +158,10 @@ impl Scope<'_> {
                 let (ty, path) = (witness(emitter.region[id].ty), &emitter.source[path]);
                 code!(#ty.pass(#path))
             }
-            VariableKind::Exclusive(_) => {
+            VariableKind::Exclusive { .. } if self.old_value == Some(id) => {
+                code!((unsafe { __cenju::duplicate(&__old) }))
+            }
+            VariableKind::Exclusive { .. } => {
                 let input = emitter.beside("input", id);
                 code!((*unsafe { __cenju::Exclusive::get(&#input) }))
             }

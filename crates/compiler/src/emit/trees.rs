@@ -9,7 +9,7 @@ use super::nests::LeafFunction;
 use super::predication::Predicated;
 use super::updates::{Log, Replay};
 use crate::analysis::Roles;
-use crate::ir::AccessId;
+use crate::ir::{AccessId, VariableId};
 use crate::names::{code, numbered};
 use crate::schedule::{Distribution, LoopRange, Nest, Phase, Run, Tile, Tiling, Tree, Window};
 
@@ -36,6 +36,8 @@ pub(super) struct Scope<'a> {
     /// The subscripts for which the innermost loop has made one test.
     pub(super) predicated: &'a [Predicated],
     pub(super) is_in_kernel: bool,
+    /// A variable that is changed in place, for which a copy stands.
+    pub(super) old_value: Option<VariableId>,
     /// Its updates are logged, and not applied.
     pub(super) log: Option<&'a Log<'a>>,
     /// It is an update, whose operands come from the log.
@@ -46,7 +48,7 @@ impl<'a> Scope<'a> {
     pub(super) fn new(emitter: &'a Emitter<'a>) -> Self {
         let (phase, roles, is_fused, nest, functions, run) = Default::default();
         let (is_cold, windows, routes, saved, predicated) = Default::default();
-        let (is_in_kernel, log, replay) = Default::default();
+        let (is_in_kernel, old_value, log, replay) = Default::default();
         Self {
             emitter,
             phase,
@@ -61,6 +63,7 @@ impl<'a> Scope<'a> {
             saved,
             predicated,
             is_in_kernel,
+            old_value,
             log,
             replay,
         }

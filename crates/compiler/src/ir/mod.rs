@@ -154,7 +154,10 @@ pub(crate) enum VariableKind {
     /// The same, when the region only looks at it in place.
     Borrowed(Token),
     /// One that the region changes in place, such as a `Vec` that it pushes to. There is only the one.
-    Exclusive(Token),
+    Exclusive {
+        name: Token,
+        is_list: bool,
+    },
     /// `name.call`, where the call is `len()` or the like.
     Length {
         name: Token,
@@ -383,7 +386,7 @@ pub(crate) enum Takes {
 
 impl Variable {
     pub(crate) fn is_exclusive(&self) -> bool {
-        matches!(self.kind, VariableKind::Exclusive(_))
+        matches!(self.kind, VariableKind::Exclusive { .. })
     }
 
     pub(crate) fn is_outer(&self) -> bool {

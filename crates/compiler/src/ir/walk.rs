@@ -143,6 +143,11 @@ impl<'a> Node<'a> {
             .root()
     }
 
+    /// Whether this very node gives the variable a new value that is made from its old one, as `x = x + y` does.
+    pub(crate) fn reassigns(self, variable: VariableId) -> bool {
+        matches!(self, Self::Stmt(Stmt::Assign { place: Expr::Variable(own), operator, value }) if *own == variable && operator.symbol == "=" && Node::Expr(value).mentions(variable) > 0)
+    }
+
     pub(crate) fn changes_in_place(self, variable: VariableId) -> bool {
         self.any(|node| node.changed_in_place() == Some(variable))
     }

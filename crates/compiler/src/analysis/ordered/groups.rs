@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 
 use super::State;
 use crate::analysis::Model;
-use crate::ir::{Access, Apply, Expr, Form, Loop, Node, Region, Stmt, TypeId, VariableId};
+use crate::ir::{
+    Access, Apply, Expr, Form, Loop, Node, Region, Stmt, TypeId, VariableId, VariableKind,
+};
 
 use crate::math::Poly;
 
@@ -157,9 +159,17 @@ impl<'r> Finder<'_, 'r> {
     }
 
     fn update(&self, stmt: &'r Stmt, operands: &mut Vec<Operand<'r>>) -> Option<()> {
-        // Two references to it would overlap.
-        let is_repeated =
-            |&id: &VariableId| self.region[id].is_exclusive() && Node::Stmt(stmt).mentions(id) > 1;
+        // Two references to it would overlap, and a value cannot be moved out of one.
+        let is_repeated = |&id: &VariableId| {
+            let node = Node::Stmt(stmt);
+            let is_in_value =
+                matches!(stmt, Stmt::Assign { value, .. } if Node::Expr(value).mentions(id) > 0);
+            let is_list =
+                matches!(self.region[id].kind, VariableKind::Exclusive { is_list: true, .. });
+            self.region[id].is_exclusive()
+                && !node.reassigns(id)
+                && (node.mentions(id) > 1 || is_in_value && !is_list)
+        };
         (!self.state.variables.iter().any(is_repeated)).then_some(())?;
         match stmt {
             Stmt::Assign { place, operator, value }
@@ -174,7 +184,23 @@ impl<'r> Finder<'_, 'r> {
                 self.place(place, operands)
             }
             Stmt::Assign { place, value, .. } => {
-                self.value(value, operands)?;
+                let number = place
+                    .element()
+                    .map_or_else(|| self.region[place.root()?].number, |own| own.number);
+                match value.bare() {
+                    // `sum += x`, where `x` refers to an element. What is added to a number has a size.
+                    Expr::Apply(Apply {
+                        form: Form::Borrow { is_mutable: false },
+                        operands: all,
+                        ..
+                    }) if number.is_some()
+                        && Operand::is_copied(&all[0])
+                        && !self.state.is_in(Node::Expr(value)) =>
+                    {
+                        operands.push(Operand::Value(&all[0], None))
+                    }
+                    _ => self.value(value, operands)?,
+                }
                 self.place(place, operands)
             }
             // A `push`.
@@ -191,7 +217,12 @@ impl<'r> Finder<'_, 'r> {
                     return None;
                 };
                 self.place(&list[0], operands)?;
-                needs_no_context(item).then_some(())?;
+                let is_moved = |id: &VariableId| {
+                    matches!(self.region[*id].kind, VariableKind::Exclusive { is_list: false, .. })
+                        || self.region[*id].is_exclusive() && item.is_variable(*id)
+                };
+                (needs_no_context(item) && !Node::Expr(item).variables().iter().any(is_moved))
+                    .then_some(())?;
                 self.value(item, operands)
             }
             _ => None,
@@ -210,6 +241,8 @@ impl<'r> Finder<'_, 'r> {
         (matches!(operator.symbol, "<" | "<=" | ">" | ">=")
             && self.state.is_in(Node::Expr(condition)))
         .then_some(())?;
+        let is_exclusive = |id: &VariableId| self.region[*id].is_exclusive();
+        (!Node::Expr(condition).variables().iter().any(is_exclusive)).then_some(())?;
         [left, right].into_iter().try_for_each(|side| self.borrowed(side, operands))?;
         let sure = operands.len();
         then.iter().try_for_each(|stmt| {
@@ -249,8 +282,16 @@ impl<'r> Finder<'_, 'r> {
 
     fn value(&self, value: &'r Expr, operands: &mut Vec<Operand<'r>>) -> Option<()> {
         match value {
+            // A reference cannot wait in a log, but the value that it refers to can.
+            Expr::Apply(Apply { form: Form::Borrow { is_mutable }, operands: all, .. })
+                if !self.state.is_in(Node::Expr(value)) =>
+            {
+                let is_local = matches!(all[0], Expr::Variable(id) if !self.region[id].is_outer());
+                (!is_mutable && (is_local || all[0].is_arithmetic()))
+                    .then(|| operands.push(Operand::Value(&all[0], None)))?
+            }
             _ if !self.state.is_in(Node::Expr(value)) => operands.push(Operand::Value(value, None)),
-            Expr::Variable(id) if self.region[*id].is_exclusive() => return None,
+
             Expr::Unary(_, operand) => self.value(operand, operands)?,
             Expr::Binary(left, operator, right)
                 if matches!(

@@ -460,7 +460,8 @@ impl Lowerer<'_> {
         } else if !matches!(place, Expr::Variable(_)) {
             self.demand_plain_drop(ty, &self.approx(target).or(|| self.approx(value)));
         }
-        self.guess_number(&place, self.approx(value).number());
+        let is_own_type = self.approx(target).definition().is_some();
+        self.guess_number(&place, self.approx(value).number().filter(|_| !is_own_type));
         self.guess_number(&lowered, self.approx(target).number().filter(|_| is_plain));
         self.typing.extend(match self.region.never_gives(&lowered) {
             true => {

@@ -394,11 +394,19 @@ impl Lowerer<'_> {
                 .outer
                 .path_of(id)
                 .is_some_and(|path| self.feedback.appended.contains(&path.name));
+            let is_assigned = |node| matches!(node, Node::Stmt(Stmt::Assign { place, .. }) if place.is_variable(id));
+            let is_object = self.region[id].number.is_none() && self.region.has_pure_operators;
+            // A list may be reached through a `&mut`, which is not itself changed.
+            let is_fit = if is_list {
+                !self.region.nodes().any(|node| node.any(is_assigned))
+            } else {
+                is_object
+            };
             let variable = &mut self.region.variables[id.0];
             if let VariableKind::Captured { name, constant: None } = variable.kind
-                && (is_list || variable.number.is_none() && self.region.has_pure_operators)
+                && is_fit
             {
-                variable.kind = VariableKind::Exclusive(name);
+                variable.kind = VariableKind::Exclusive { name, is_list };
             }
         }
     }
