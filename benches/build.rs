@@ -66,7 +66,7 @@ fn with_attribute(file: &Path, attribute: &str) -> std::io::Result<String> {
                 file.with_file_name("").join(path.take().unwrap_or(name)).with_extension("rs");
             items += &format!("pub mod {name} {{\n{}}}\n", with_attribute(&inner, attribute)?);
         } else if line.trim_start().starts_with("#[cenju::parallel") {
-            items.extend([attribute, "\n"]);
+            items += attribute;
         } else {
             items.extend([line, "\n"]);
         }

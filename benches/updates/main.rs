@@ -11,17 +11,18 @@ mod inputs;
 #[path = "../../examples/triangular/matrix.rs"]
 #[expect(dead_code, reason = "the plain solver here is the one with the attribute")]
 mod matrix;
-/// As a textbook would write them.
+#[expect(clippy::needless_range_loop, reason = "the loops are as a textbook has them")]
 mod programs;
-#[expect(clippy::needless_range_loop, reason = "the loops mirror the programs'")]
 mod with_rayon;
 
 #[expect(dead_code, reason = "only the example takes whole steps")]
+#[expect(clippy::needless_range_loop, reason = "the loops are as a textbook has them")]
 mod plain {
     include!(concat!(env!("OUT_DIR"), "/updates_plain.rs"));
 }
 
 #[expect(dead_code, reason = "not every program has sums to regroup")]
+#[expect(clippy::needless_range_loop, reason = "the loops are as a textbook has them")]
 mod regrouped {
     include!(concat!(env!("OUT_DIR"), "/updates_regrouped.rs"));
 }
@@ -292,9 +293,15 @@ fn page_rank(scale: usize) -> Result<()> {
 }
 
 fn triangular_solve(scale: usize) -> Result<()> {
-    let run = |solve: fn(&matrix::Lower) -> Box<dyn FnMut(&matrix::Lower, &[f64], &mut [f64])>| -> Run<'static> {
+    type Solver = Box<dyn FnMut(&matrix::Lower, &[f64], &mut [f64])>;
+
+    let run = |solve: fn(&matrix::Lower) -> Solver| -> Run<'static> {
         let lower = matrix::Lower::of_grid((1e6 * scale as f64).cbrt().round() as usize);
-        let (b, mut x, mut solve) = (Vec::from_iter((0..lower.rows()).map(|row| (row % 7) as f64)), vec![0.0; lower.rows()], solve(&lower));
+        let (b, mut x, mut solve) = (
+            Vec::from_iter((0..lower.rows()).map(|row| (row % 7) as f64)),
+            vec![0.0; lower.rows()],
+            solve(&lower),
+        );
         Box::new(move || (timed(10, || solve(&lower, &b, &mut x)) / 10, x.clone()))
     };
     race("triangular_solve", || {

@@ -41,10 +41,10 @@ pub use distributed::{
 pub use int::{Checked, Int, checked};
 pub use irregular::doacross::DoacrossPlan;
 pub use irregular::doacross::site::DoacrossSite;
-pub use irregular::ordered::Step;
 pub use irregular::ordered::log::duplicate;
 pub use irregular::ordered::method::Methods;
 pub use irregular::ordered::partial::{Fold, Reducible};
+pub use irregular::ordered::steps::Step;
 pub use irregular::prefetch::prefetch;
 pub use iterations::Iterations;
 pub use partition::blocks::{Blocks, GridAxis};

@@ -87,6 +87,7 @@ impl Methods {
     }
 
     /// Whether the result differs from the sequential one. Neither the PEs nor the clock have a say then.
+    #[inline(always)]
     pub(super) fn regroups(&self) -> bool {
         self.targets.iter().any(|own| !own.is_exact)
     }

@@ -15,6 +15,7 @@ pub(in crate::region) mod log;
 pub(in crate::region) mod method;
 pub(in crate::region) mod partial;
 mod start;
+pub(in crate::region) mod steps;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
@@ -28,22 +29,13 @@ use crate::region::probe::Bits;
 use crate::region::site::loop_site::{LoopSite, Timing};
 use crate::region::team::{Worker, panics};
 use chunks::{Chunk, Chunks};
-use log::{Entries, Flush, Log, Writer};
+use log::{Entries, Flush, Log};
 use method::{Method, Methods};
 use start::Start;
+use steps::Step;
 
 /// A PE that logs looks for its turn so many times in a chunk, and then runs the rest as it is written.
 const STEPS_PER_CHUNK: u64 = 16;
-
-/// What generated code is to do next.
-pub enum Step {
-    /// Call [`Ordered::__cenju_apply_with`].
-    Prepare,
-    /// Run these iterations as they are written, between `__cenju_values` and `__cenju_leave`.
-    Run(Int, Int),
-    /// Run them, but push their updates.
-    Log(Int, Int),
-}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum State {
@@ -54,7 +46,7 @@ enum State {
 }
 
 /// One PE's part in such a loop, which has `N` variables.
-pub struct Ordered<'a, F: FnMut(Entries, [Bits; N]) -> [Bits; N], const N: usize> {
+struct Ordered<'a, F: FnMut(Entries, [Bits; N]) -> [Bits; N], const N: usize> {
     pe: Worker<'a>,
     positions: Positions,
     methods: Methods,
@@ -76,23 +68,21 @@ pub struct Ordered<'a, F: FnMut(Entries, [Bits; N]) -> [Bits; N], const N: usize
     merges: Vec<Box<dyn FnOnce() + 'a>>,
 }
 
-impl<'a> Worker<'a> {
-    /// Every PE must take steps until there are no more. The last is a barrier. If `is_in_blocks`, each
-    /// PE's one chunk is its block.
-    pub fn ordered<F: FnMut(Entries, [Bits; N]) -> [Bits; N], const N: usize>(
-        self,
+impl<'a, F: FnMut(Entries, [Bits; N]) -> [Bits; N], const N: usize> Ordered<'a, F, N> {
+    fn new(
+        pe: Worker<'a>,
         site: &'static LoopSite,
         (start, end, is_reversed): (Int, Int, bool),
         (methods, is_in_blocks): (Methods, bool),
         values: [Bits; N],
-    ) -> Result<Ordered<'a, F, N>, Stopped> {
+    ) -> Result<Self, Stopped> {
         let positions = Positions { start, end, is_reversed };
         let Start { method, chunks, turns, timing, log } =
-            self.start(site, positions, &methods, is_in_blocks)?;
+            pe.start(site, positions, &methods, is_in_blocks)?;
         let (values, (chunk, step, apply, logged, merges)) =
             (values.map(|Bits(bits)| bits), Default::default());
-        Ok(Ordered {
-            pe: self,
+        Ok(Self {
+            pe,
             positions,
             methods,
             method,
@@ -109,22 +99,8 @@ impl<'a> Worker<'a> {
             merges,
         })
     }
-}
 
-impl<'a, F: FnMut(Entries, [Bits; N]) -> [Bits; N], const N: usize> Ordered<'a, F, N> {
-    /// Whether every PE runs the whole loop. They then all meet the same panic, and none must be stopped before it.
-    #[inline(always)]
-    pub fn __cenju_is_repeated(&self) -> bool {
-        self.log.rows.is_some()
-    }
-
-    /// `apply` runs the updates of some entries, and gives the variables' new values.
-    #[inline(always)]
-    pub fn __cenju_apply_with(&mut self, apply: F) {
-        self.apply = Some(apply);
-    }
-
-    pub fn __cenju_next(&mut self) -> Result<Option<Step>, Stopped> {
+    fn next(&mut self) -> Result<Option<Step>, Stopped> {
         if self.log.capacity > 0 && self.apply.is_none() {
             return Ok(Some(Step::Prepare));
         }
@@ -165,22 +141,19 @@ impl<'a, F: FnMut(Entries, [Bits; N]) -> [Bits; N], const N: usize> Ordered<'a, 
         Ok(())
     }
 
-    /// The variables as a [`Step::Run`] begins, or after the loop.
     #[inline(always)]
-    pub fn __cenju_values(&self) -> [Bits; N] {
+    fn values(&self) -> [Bits; N] {
         std::array::from_fn(|place| match self.state {
             State::Early => self.methods.targets[place].identity,
             _ => Bits(self.values[place]),
         })
     }
 
-    /// What a [`Step::Run`] is to use for the array at `place` among the targets.
-    ///
     /// # Safety
     ///
-    /// That target was made for this view. The result is not used after the step. No PE uses the array, except in its turn.
+    /// As for [`Steps::__cenju_target`](steps::Steps::__cenju_target).
     #[inline(always)]
-    pub unsafe fn __cenju_target<L: Layout<DEPTH> + 'a, const DEPTH: usize>(
+    unsafe fn target<L: Layout<DEPTH> + 'a, const DEPTH: usize>(
         &mut self,
         place: usize,
         view: View<'a, L, DEPTH, true>,
@@ -194,8 +167,7 @@ impl<'a, F: FnMut(Entries, [Bits; N]) -> [Bits; N], const N: usize> Ordered<'a, 
         copy
     }
 
-    /// Ends a [`Step::Run`].
-    pub fn __cenju_leave(&mut self, values: [Bits; N]) -> Result<(), Stopped> {
+    fn leave(&mut self, values: [Bits; N]) -> Result<(), Stopped> {
         let is_partial = self.state == State::Early;
         self.catch_up()?;
         for (place, (total, own)) in self.values.iter_mut().zip(values).enumerate() {
@@ -205,12 +177,6 @@ impl<'a, F: FnMut(Entries, [Bits; N]) -> [Bits; N], const N: usize> Ordered<'a, 
             };
         }
         Ok(())
-    }
-
-    /// For a [`Step::Log`].
-    #[inline(always)]
-    pub fn __cenju_cursor(&mut self) -> Writer<'_> {
-        Writer::new(self)
     }
 
     /// Waits for the chunk's turn, and then brings the arrays and the variables up to date.
