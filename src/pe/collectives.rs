@@ -102,6 +102,27 @@ macro_rules! collectives {
             result.or(value).expect("a reduction that fails leaves its value")
         }
 
+        /// As [`all_reduce`](Self::all_reduce), for a `join` that is associative. The values are
+        /// joined in a fixed tree, and stay in order of PE number.
+        ///
+        /// ```
+        /// cenju::Machine::new(3)?.run(|pe| {
+        #[doc = concat!("    assert_eq!(", $members, ".all_reduce_in_tree(pe.id().to_string(), |a, b| a + &b), \"012\");")]
+        /// })?;
+        /// # Ok::<(), cenju::Error>(())
+        /// ```
+        #[track_caller]
+        pub fn all_reduce_in_tree<T: Value>(&self, own: T, mut join: impl FnMut(T, T) -> T) -> T {
+            let mut level = self.all_gather(own);
+            while level.len() > 1 {
+                let pairs = level.len() - level.len().next_power_of_two() / 2;
+                let mut values = level.into_iter();
+                level = Vec::from_iter((0..pairs).filter_map(|_| Some(join(values.next()?, values.next()?))));
+                level.extend(values);
+            }
+            level.pop().expect("a team has a member")
+        }
+
         /// As [`all_reduce`](Self::all_reduce), but only PE `root` gets the result.
         ///
         /// ```
