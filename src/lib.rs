@@ -35,6 +35,7 @@ pub use bytemuck::Pod;
 pub use error::{Error, ErrorKind};
 pub use machine::{Builder, Machine};
 pub use pe::{Block, Chunks, Group, Handle, Object, Pe, Pending, Procedure, Signal, Ticket};
+pub use region::dist_array::{DistArray, NpyElement};
 pub use schedule::{Graph, Inputs, Method, Schedule, Scheduler, clocked};
 pub use transport::Transport;
 pub use value::{Packer, Unpacker, Value};
@@ -43,6 +44,7 @@ pub use value::{Packer, Unpacker, Value};
 ///
 // These take the place of the pages' links to each other's files.
 /// [clusters]: crate#clusters
+/// [dist_array]: DistArray
 /// [distributed]: #owners-and-messages
 /// [forms]: #what-a-region-may-contain
 /// [irregular]: #sums-scatters-and-sparse-matrices

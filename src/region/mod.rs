@@ -13,6 +13,7 @@
 mod array;
 mod batch;
 mod cache;
+pub(crate) mod dist_array;
 mod distributed;
 mod int;
 mod irregular;
@@ -36,7 +37,8 @@ pub use batch::ahead::{Taker, ahead, put};
 pub use batch::elementwise::{Formula, evaluate, update};
 pub use batch::parts::{for_each_item, for_each_part};
 pub use distributed::{
-    Inputs, Member, Peer, Replica, Section, decline_together, distribute, weigh_together,
+    Call, Inputs, Member, Peer, Replica, Section, decline_together, distribute, undistributed,
+    weigh_together,
 };
 pub use int::{Checked, Int, checked};
 pub use irregular::doacross::DoacrossPlan;
@@ -95,6 +97,7 @@ pub mod probes {
     pub use super::array::nested::NestedArray as _;
     pub use super::array::scratch::{ArrayItems as _, ListItem as _, NoItems as _};
     pub use super::batch::operand::AnyOperand as _;
+    pub use super::dist_array::layout::{DistributedArray as _, DistributedShape as _};
     pub use super::distributed::UnsizedReader as _;
     pub use super::probe::fields::{
         Guard as _, NoPointer as _, Overloaded as _, Plain as _, Pointer as _, Unsized as _,

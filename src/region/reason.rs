@@ -18,6 +18,7 @@ pub enum Reason {
     Ragged(&'static str),
     Axes(&'static str),
     CopyOnWrite(&'static str),
+    Divided(&'static str),
     NotCopy(&'static str),
     NotSync(&'static str),
     NotPlain(&'static str),
@@ -49,7 +50,13 @@ impl fmt::Display for Reason {
                 "{what} is not a slice, an array or a `Vec`, nor a standard pointer to one"
             ),
             Self::Axes(what) => {
-                write!(f, "{what} is an ndarray whose elements are subscripted too")
+                write!(
+                    f,
+                    "{what} is an ndarray or a `DistArray` whose elements are subscripted too"
+                )
+            }
+            Self::Divided(what) => {
+                write!(f, "{what} is divided among the ranks, and this call does not span them")
             }
             Self::CopyOnWrite(what) => write!(f, "{what} shares its elements until one is written"),
             Self::NotCopy(what) => write!(f, "{what} is not `Copy` and `Sync`"),

@@ -10,12 +10,15 @@
 mod arena;
 mod collectives;
 #[cfg(feature = "macros")]
+mod dist_arrays;
+#[cfg(feature = "macros")]
 mod distributed;
 #[cfg(feature = "mpi")]
 mod exits;
 mod failures;
 #[cfg(all(feature = "macros", feature = "mpi"))]
 mod farms;
+mod files;
 #[cfg(all(feature = "macros", feature = "mpi"))]
 mod hosts;
 mod launches;

@@ -35,3 +35,10 @@ struct UnknownKey(Vec<f64>);
 struct NoSuchField(Vec<f64>);
 
 fn main() {}
+
+#[cenju::parallel(distributed)]
+fn running_sum(n: usize, a: &mut cenju::DistArray<f64, 1>) {
+    for i in 1..n {
+        a[i] = a[i] * a[i - 1];
+    }
+}

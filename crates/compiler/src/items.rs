@@ -124,6 +124,12 @@ impl<'a> Driver<'a> {
             {
                 self.errors.push(syn::Error::new(refusal.span(), describe(&report, refusal).1));
             }
+            if let Some(error) = report.error.as_ref().filter(|_| !self.options.host.is_editor()) {
+                let advice =
+                    error.advice.as_ref().map(|own| format!("\nhelp: {own}")).unwrap_or_default();
+                self.errors
+                    .push(syn::Error::new(error.span(), format!("{}{advice}", error.reason)));
+            }
             self.has_changed |= !(report.regions.is_empty() && report.loops.is_empty());
             self.functions.push(report);
         }

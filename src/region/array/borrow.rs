@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use super::view::{Absent, Layout, Map, View};
+use super::view::{Absent, Layout, Map, Subarray, View};
 use crate::region::Reason;
 use crate::region::probe::Type;
 
@@ -55,7 +55,7 @@ pub fn array<C: ?Sized, const DEPTH: usize, const WRITE: bool>(
 pub trait ForeignArray<const DEPTH: usize, const WRITE: bool> {
     #[inline]
     fn __cenju_borrower(&self) -> Borrower<Absent, DEPTH, WRITE> {
-        Borrower(PhantomData)
+        Borrower::NEW
     }
 }
 
@@ -64,7 +64,30 @@ impl<C: ?Sized, const DEPTH: usize, const WRITE: bool> ForeignArray<DEPTH, WRITE
 {
 }
 
-pub struct Borrower<L, const DEPTH: usize, const WRITE: bool>(pub(crate) PhantomData<Type<L>>);
+pub struct Borrower<L, const DEPTH: usize, const WRITE: bool> {
+    layout: PhantomData<Type<L>>,
+    /// Whether the region can use an array that is divided among ranks.
+    pub(crate) admits_share: fn() -> bool,
+}
+
+impl<L, const DEPTH: usize, const WRITE: bool> Borrower<L, DEPTH, WRITE> {
+    pub(crate) const NEW: Self = Self { layout: PhantomData, admits_share: || false };
+
+    #[inline(always)]
+    fn admit<'a>(
+        self,
+        borrowed: Borrowed<'a, L, DEPTH, WRITE>,
+        what: &'static str,
+    ) -> Result<Borrowed<'a, L, DEPTH, WRITE>, Reason>
+    where
+        L: Layout<DEPTH>,
+    {
+        match L::IS_DIST_ARRAY && borrowed.subarray.share.is_some() && !(self.admits_share)() {
+            true => Err(Reason::Divided(what)),
+            false => Ok(borrowed),
+        }
+    }
+}
 
 impl<L, const DEPTH: usize> Borrower<L, DEPTH, false> {
     #[inline]
@@ -78,7 +101,10 @@ impl<L, const DEPTH: usize> Borrower<L, DEPTH, false> {
         L: BorrowFrom<C, DEPTH, false>,
     {
         // SAFETY: `self` keeps the borrow, and is not for writing.
-        unsafe { L::borrow(std::ptr::from_ref(container).cast_mut(), most_rows, what) }
+        self.admit(
+            unsafe { L::borrow(std::ptr::from_ref(container).cast_mut(), most_rows, what) }?,
+            what,
+        )
     }
 }
 
@@ -94,7 +120,7 @@ impl<L, const DEPTH: usize> Borrower<L, DEPTH, true> {
         L: BorrowFrom<C, DEPTH, true>,
     {
         // SAFETY: `self` keeps the exclusive borrow.
-        unsafe { L::borrow(container, most_rows, what) }
+        self.admit(unsafe { L::borrow(container, most_rows, what) }?, what)
     }
 }
 
@@ -102,15 +128,15 @@ impl<L, const DEPTH: usize> Borrower<L, DEPTH, true> {
 pub struct Borrowed<'a, L: Layout<DEPTH>, const DEPTH: usize, const WRITE: bool> {
     pub(crate) extents: [usize; DEPTH],
     pub(crate) first: *mut L::Element,
-    pub(super) strides: [usize; DEPTH],
+    pub(crate) strides: [usize; DEPTH],
     pub(crate) rows: Vec<*mut L::Element>,
-    pub(crate) borrow: PhantomData<&'a ()>,
+    pub(crate) subarray: Subarray<'a, DEPTH>,
 }
 
 impl<L: Layout<DEPTH>, const DEPTH: usize, const WRITE: bool> Borrowed<'_, L, DEPTH, WRITE> {
     #[inline]
     pub fn __cenju_view(&self) -> View<'_, L, DEPTH, WRITE> {
-        let Self { extents, first, strides, .. } = *self;
-        View(Map { extents, first, strides, rows: &self.rows })
+        let Self { extents, first, strides, subarray, .. } = *self;
+        View(Map { extents, first, strides, rows: &self.rows, subarray })
     }
 }

@@ -2,7 +2,7 @@
 
 use std::mem::MaybeUninit;
 
-use super::view::{Layout, Map, View};
+use super::view::{Layout, Map, Subarray, View};
 use crate::region::Int;
 use crate::region::probe::{Known, Type};
 
@@ -33,7 +33,13 @@ impl<T> Buffer<T> {
         if count > self.0.len() {
             self.grow(count);
         }
-        View(Map { extents: lengths, first: self.0.as_mut_ptr().cast(), strides, rows: &[] })
+        View(Map {
+            extents: lengths,
+            first: self.0.as_mut_ptr().cast(),
+            strides,
+            rows: &[],
+            subarray: Subarray::WHOLE,
+        })
     }
 
     #[cold]

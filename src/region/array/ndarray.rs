@@ -1,13 +1,13 @@
 //! The layout of ndarray's arrays and views, in versions 0.16 and 0.17.
 
 use std::cell::{Ref, RefMut};
-use std::marker::PhantomData;
+
 use std::mem::needs_drop;
 use std::rc::Rc;
 use std::sync::{Arc, MutexGuard, RwLockReadGuard, RwLockWriteGuard};
 
 use super::borrow::{ArrayType, BorrowFrom, Borrowed, Borrower};
-use super::view::{Brackets, Layout, Map};
+use super::view::{Brackets, Layout, Map, Subarray};
 use crate::region::batch::operand::{NewArray, Operand, Target};
 use crate::region::probe::Type;
 use crate::region::{Int, Reason};
@@ -215,14 +215,14 @@ unsafe impl<P: Array<WRITE> + ?Sized, const DEPTH: usize, const WRITE: bool>
             std::array::from_fn(
                 |axis| if extents[axis] > 1 { strides[axis].cast_unsigned() } else { 1 },
             );
-        Ok(Borrowed { extents, first, strides, rows: Vec::new(), borrow: PhantomData })
+        Ok(Borrowed { extents, first, strides, rows: Vec::new(), subarray: Subarray::WHOLE })
     }
 }
 
 pub trait StridedArray<E, V, const DEPTH: usize, const WRITE: bool> {
     #[inline(always)]
     fn __cenju_borrower(&self) -> Borrower<Strided<E, V>, DEPTH, WRITE> {
-        Borrower(PhantomData)
+        Borrower::NEW
     }
 }
 

@@ -1,9 +1,7 @@
 //! The layout of slices, arrays and `Vec`s inside one another.
 
-use std::marker::PhantomData;
-
 use super::borrow::{ArrayType, BorrowFrom, Borrowed, Borrower};
-use super::view::{Layout, Map};
+use super::view::{Layout, Map, Subarray};
 use crate::region::probe::{Grid, Type};
 use crate::region::{Int, Reason};
 
@@ -54,7 +52,7 @@ where
             first,
             strides: [1; DEPTH],
             rows,
-            borrow: PhantomData,
+            subarray: Subarray::WHOLE,
         };
         if C::DENSE {
             // SAFETY: the contract is the same.
@@ -86,7 +84,7 @@ where
 pub trait NestedArray<C: ?Sized, const DEPTH: usize, const WRITE: bool> {
     #[inline]
     fn __cenju_borrower(&self) -> Borrower<Nested<C, WRITE>, DEPTH, WRITE> {
-        Borrower(PhantomData)
+        Borrower::NEW
     }
 }
 

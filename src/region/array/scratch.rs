@@ -3,7 +3,7 @@
 use std::mem::{MaybeUninit, transmute_copy};
 use std::ops::Range;
 
-use super::view::{Absent, Layout, Map, View};
+use super::view::{Absent, Layout, Map, Subarray, View};
 use crate::region::Int;
 use crate::region::probe::Type;
 use crate::region::team::Worker;
@@ -108,7 +108,13 @@ impl<L: Layout<DEPTH>, const DEPTH: usize, const WRITE: bool> View<'_, L, DEPTH,
     ) -> View<'s, L, DEPTH, WRITE> {
         let extents = self.0.extents;
         let strides = std::array::from_fn(|level| extents[level + 1..].iter().product());
-        View(Map { extents, first: scratch.first, strides, rows: &scratch.rows })
+        View(Map {
+            extents,
+            first: scratch.first,
+            strides,
+            rows: &scratch.rows,
+            subarray: Subarray::WHOLE,
+        })
     }
 }
 

@@ -2,13 +2,15 @@
 //!
 //! The `unsafe fn`s here share one contract, which the compiler's schedule and guards fulfil:
 //!
-//! 1. Each subscript is within the view's extent in its dimension.
+//! 1. Each subscript is within the view's extent in its dimension. If the array is divided among ranks, this one owns
+//!    the element, or a transfer has brought it here.
 //! 2. While the result is in use, no other PE writes those elements, nor reads them if they are
 //!    being written. This PE reaches the elements of a [`Window`](super::window::Window) through the window alone.
 //! 3. A [`Type`] that is passed is that of the elements. The user's code is typed by it, and so
 //!    compiles even for a container that a region cannot use. Lifetimes are not compared, so a
 //!    reference that is stored must point where it does in the original code.
 
+use std::any::Any;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::ptr::slice_from_raw_parts_mut;
@@ -21,10 +23,35 @@ pub struct Map<'a, E, const DEPTH: usize> {
     pub(crate) extents: [usize; DEPTH],
     pub(crate) first: *mut E,
     /// In elements. A negative one has wrapped.
-    #[cfg_attr(not(feature = "ndarray"), expect(dead_code, reason = "only ndarray has strides"))]
-    pub(super) strides: [usize; DEPTH],
+    pub(crate) strides: [usize; DEPTH],
     /// The first element of each innermost row.
     pub(crate) rows: &'a [*mut E],
+    pub(crate) subarray: Subarray<'a, DEPTH>,
+}
+
+/// The part of a `DistArray` that is in this rank's memory.
+#[derive(Clone, Copy)]
+pub(crate) struct Subarray<'a, const DEPTH: usize> {
+    /// The subscripts of the first element in that memory.
+    pub(crate) origin: [usize; DEPTH],
+    /// The rank's `Share`, unless it has the whole array.
+    pub(crate) share: Option<&'a (dyn Any + Sync)>,
+}
+
+impl<const DEPTH: usize> Subarray<'_, DEPTH> {
+    pub(crate) const WHOLE: Self = Self { origin: [0; DEPTH], share: None };
+}
+
+impl<E, const DEPTH: usize> Map<'_, E, DEPTH> {
+    /// Points it at a box in row-major order, given by its address, its origin and its lengths.
+    #[inline(always)]
+    pub(crate) fn place(
+        &mut self,
+        (first, origin, lengths): (*mut u8, [usize; DEPTH], [usize; DEPTH]),
+    ) {
+        (self.first, self.subarray.origin) = (first.cast(), origin);
+        self.strides = std::array::from_fn(|level| lengths[level + 1..].iter().product());
+    }
 }
 
 /// How the user wrote the subscripts of an element.
@@ -48,6 +75,7 @@ pub unsafe trait Layout<const DEPTH: usize> {
     type Element;
     /// Whether the elements lie inside the container itself.
     const IS_INLINE: bool = false;
+    const IS_DIST_ARRAY: bool = false;
 
     #[inline(always)]
     fn is_dense(_: &Map<'_, Self::Element, DEPTH>) -> bool {
@@ -268,7 +296,6 @@ impl<'a, L: Layout<DEPTH>, const DEPTH: usize, const WRITE: bool> View<'a, L, DE
         let Ok(integer) = Type::<L::Element>::UNKNOWN.integer("") else { return false };
         let at = |place: usize| {
             // SAFETY: the subscript is in bounds, and the element is not being written.
-
             integer.widen(unsafe { &*L::locate(&self.0, [Int(place as i64); DEPTH]) })
         };
         let Some(last) = self.length(0).checked_sub(1) else { return true };

@@ -1,7 +1,7 @@
 //! The elements that go from one PE to another at once, from any number of arrays.
 //!
 //! The `unsafe fn`s here share one contract. The runs lie in this PE's own copies, and no reference
-//! to their elements is in use. Those that are filled were borrowed for writing, or are a room's.
+//! to their elements is in use. Those that are filled were borrowed for writing, or are not the user's.
 
 use std::borrow::Cow;
 use std::slice::{from_raw_parts, from_raw_parts_mut};
@@ -37,6 +37,10 @@ impl<'a> Extend<Run<'a>> for Message<'a> {
 }
 
 impl Message<'_> {
+    pub(super) fn runs(&self) -> &[Run<'_>] {
+        &self.0
+    }
+
     pub(super) fn size(&self) -> usize {
         self.0.iter().map(|run| run.count * run.payload.size()).sum()
     }

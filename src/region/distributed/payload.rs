@@ -57,6 +57,11 @@ impl Payload {
         Self { stride, parts: parts.collect(), readers: readers.collect() }
     }
 
+    /// All of an element that is `Pod`.
+    pub(super) fn of_bytes(stride: usize) -> Self {
+        Self { stride, parts: Some(vec![(0..stride, Bytes::Any)]), readers: None }
+    }
+
     /// For an array that is written.
     pub fn required(self, what: &'static str) -> Result<Self, Reason> {
         if self.parts.is_some() { Ok(self) } else { Err(Reason::NotPlain(what)) }

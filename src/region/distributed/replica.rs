@@ -1,56 +1,97 @@
-//! One PE's copy of an array, and where in it a box of coordinates lies.
+//! One PE's copy of an array, or its share of one, for the length of a region.
 
+use std::any::Any;
+use std::cell::{Cell, RefCell};
 use std::ops::Range;
 
+use super::coordinates::{Axis, Spans};
+use super::indices::{self, ReadIntegers};
 use super::message::{Message, Run};
+use super::ownership::{Ownership, Use};
 use super::payload::Payload;
-use super::section::{Bounds, EVERYTHING, Section, overlap};
+use super::section::{EVERYTHING, Section};
+use super::share::Share;
+use super::space::Space;
 use crate::region::Int;
 use crate::region::array::{Layout, View};
 use crate::region::probe::Type;
-
-/// Coordinate `c` names the `stride` subscripts from `base + c * stride` on, among those that the
-/// earlier axes of its dimension have left.
-#[derive(Clone, Copy)]
-struct Axis {
-    dimension: usize,
-    stride: i128,
-    base: i128,
-}
 
 /// The address of the element at some subscripts, which must be in bounds.
 type Locate<'a> = Box<dyn Fn(&[usize]) -> *mut u8 + 'a>;
 
 pub struct Replica<'a> {
     pub(super) name: &'static str,
-    locate: Locate<'a>,
-    extents: Vec<usize>,
-    /// The elements of so many of the last dimensions lie side by side.
-    solid: usize,
-    /// The bytes from one element of a row to the next.
-    step: usize,
-    axes: Vec<Axis>,
-    payload: &'a Payload,
+    pub(super) extents: Vec<usize>,
+    pub(super) axes: Vec<Axis>,
+    elements: Elements<'a>,
     /// Every PE has the elements outside it.
-    hull: Section,
-    /// What each PE owns. With no limits, all have everything.
-    pub(super) layout: Section,
+    pub(super) hull: Section,
+    /// Set if the elements are integers.
+    pub(super) read_integers: Option<ReadIntegers>,
+    /// It has been written since its [`Ownership`] was last used.
+    is_written: Cell<bool>,
+}
+
+enum Elements<'a> {
+    /// The PE has room for all of them.
+    Whole {
+        locate: Locate<'a>,
+        /// The elements of so many of the last dimensions lie side by side.
+        solid: usize,
+        /// The bytes from one element of a row to the next.
+        step: usize,
+        payload: &'a Payload,
+        ownership: RefCell<Ownership>,
+    },
+    /// All fields travel, since a later region may use others than this one.
+    Divided(&'a Share, Payload),
 }
 
 /// What each PE wants of an array.
 pub struct Part<'a> {
     pub(super) replica: &'a Replica<'a>,
     pub(super) section: Section,
+    /// Narrows one dimension to the subscripts that some elements of an index array give.
+    pub(super) indices: Option<(Use, Box<Part<'a>>)>,
+    /// Otherwise it is for an array that each PE was given whole, too.
+    pub(super) is_for_shares: bool,
 }
 
-impl<'a> Replica<'a> {
-    /// Each axis is a dimension, a stride and a base.
-    pub fn new<L: Layout<DEPTH> + 'a, const DEPTH: usize, const WRITE: bool>(
-        name: &'static str,
+impl<L: Layout<DEPTH>, const DEPTH: usize, const WRITE: bool> View<'_, L, DEPTH, WRITE> {
+    /// Whether its elements are spread over the ranks.
+    #[inline(always)]
+    pub fn is_divided(self) -> bool {
+        self.0.subarray.share.is_some()
+    }
+
+    #[inline(always)]
+    pub fn is_dist_array(self) -> bool {
+        L::IS_DIST_ARRAY
+    }
+
+    /// The same view, after a transfer that may have moved the rank's elements.
+    #[inline(always)]
+    pub fn relocated(mut self) -> Self {
+        if L::IS_DIST_ARRAY
+            && let Some(share) = share_of(self)
+        {
+            self.0.place(share.held());
+        }
+        self
+    }
+}
+
+pub(super) fn share_of<'a, L: Layout<DEPTH>, const DEPTH: usize, const WRITE: bool>(
+    view: View<'a, L, DEPTH, WRITE>,
+) -> Option<&'a Share> {
+    <dyn Any>::downcast_ref(view.0.subarray.share?)
+}
+
+impl<'a> Elements<'a> {
+    fn whole<L: Layout<DEPTH> + 'a, const DEPTH: usize, const WRITE: bool>(
         view: View<'a, L, DEPTH, WRITE>,
         payload: &'a Payload,
-        axes: &[(usize, Int, Int)],
-        hull: Section,
+        axes: &[Axis],
     ) -> Self {
         let extents = view.0.extents;
         let locate = move |subscripts: &[usize]| {
@@ -72,53 +113,114 @@ impl<'a> Replica<'a> {
             true => (0..DEPTH).rev().take_while(follows).count(),
             false => 1,
         };
+        Self::Whole {
+            step: if solid == 0 { step(DEPTH - 1) } else { payload.stride },
+            locate: Box::new(locate),
+            solid,
+            payload,
+            ownership: Ownership::new(axes.into(), Section::ALL).into(),
+        }
+    }
+}
+
+impl<'a> Replica<'a> {
+    /// Each axis is a dimension, a stride and a base.
+    pub fn new<L: Layout<DEPTH> + 'a, const DEPTH: usize, const WRITE: bool>(
+        name: &'static str,
+        view: View<'a, L, DEPTH, WRITE>,
+        payload: &'a Payload,
+        axes: &[(usize, Int, Int)],
+        hull: Section,
+    ) -> Self {
         let axis = |&(dimension, stride, base): &(usize, Int, Int)| Axis {
             dimension,
             stride: stride.0.into(),
             base: base.0.into(),
         };
+        let axes = Vec::from_iter(axes.iter().map(axis));
+        let (elements, hull) = match share_of(view) {
+            Some(share) => {
+                (Elements::Divided(share, Payload::of_bytes(payload.stride)), Section::ALL)
+            }
+            None => (Elements::whole(view, payload, &axes), hull),
+        };
+        let (read_integers, is_written) = (indices::reader::<L::Element>(), false.into());
         Self {
             name,
-            step: if solid == 0 { step(DEPTH - 1) } else { payload.stride },
-            locate: Box::new(locate),
-            extents: extents.into(),
-            solid,
-            axes: axes.iter().map(axis).collect(),
-            payload,
+            extents: view.0.extents.into(),
+            axes,
+            elements,
             hull,
-            layout: Section::ALL,
+            read_integers,
+            is_written,
         }
     }
 
     pub fn part(&self, section: Section) -> Part<'_> {
-        Part { replica: self, section }
+        Part { replica: self, section, indices: None, is_for_shares: false }
     }
 
-    /// Adds what `from` owns and `to` has in `section`.
-    pub(super) fn add_owned<'s>(
-        &'s self,
-        [from, to]: [usize; 2],
-        section: &Section,
-        message: &mut Message<'s>,
-    ) {
-        if !self.layout.is_all() {
-            self.add(&[(&self.layout, from), (section, to), (&self.hull, to)], message);
-        }
+    /// Says that some PE may have written to it, so that all halos are stale.
+    #[inline]
+    pub fn note_write(&self) {
+        self.is_written.set(true);
     }
 
-    /// Adds the elements that are in each of some PEs' sections.
-    pub(super) fn add<'s>(&'s self, sections: &[(&Section, usize)], message: &mut Message<'s>) {
-        let mut bounds = vec![EVERYTHING; self.axes.len()];
-        if self.payload.size() == 0
-            || !sections.iter().all(|(own, pe)| own.narrow(*pe, &mut bounds))
+    /// Whether a region may put the ranks on a grid, and leave this array's elements where they are.
+    pub fn suits_a_grid(&self) -> bool {
+        let is_on_a_grid = |share: &Share| share.ownership().layout.divisions().count() > 1;
+        self.share()
+            .is_none_or(|share| is_on_a_grid(share) && self.axes.len() == self.extents.len())
+    }
+
+    /// `space`, with the boundaries that this array already has along `axis`, if it has any that fit.
+    /// Position `p` stands for the coordinate `p + offset`.
+    pub fn guide(&self, mut space: Space, axis: usize, offset: Int) -> Space {
+        let Some(ownership) = self.share().map(Share::ownership) else { return space };
+        let fits =
+            |(own, division)| Some(division).filter(|_| ownership.axes[own] == self.axes[axis])?;
+        if let Some((blocks, origin)) = ownership.layout.divisions().find_map(fits)
+            && blocks.arrangement() == space.blocks.arrangement()
+            && let Ok(shift) = (origin - i128::from(offset.0)).try_into()
         {
-            return;
+            (space.blocks, space.shift) = (blocks, shift);
         }
-        self.add_box(&bounds, message);
+        space
     }
 
-    /// The elements of the least box that holds the `section` of each of `pes` PEs.
-    pub(super) fn used_by_any(&self, section: &Section, pes: usize) -> Message<'_> {
+    pub(super) fn share(&self) -> Option<&'a Share> {
+        if let Elements::Divided(share, _) = self.elements { Some(share) } else { None }
+    }
+
+    pub(super) fn with_ownership<R>(&self, body: impl FnOnce(&mut Ownership) -> R) -> R {
+        let update = |ownership: &mut Ownership| {
+            if self.is_written.take() {
+                ownership.note_change();
+            }
+            body(ownership)
+        };
+        match &self.elements {
+            Elements::Whole { ownership, .. } => update(&mut ownership.borrow_mut()),
+            Elements::Divided(share, _) => update(&mut share.ownership()),
+        }
+    }
+
+    /// The elements that are in each of some PEs' sections.
+    pub(super) fn spans(&self, sections: &[(&Section, usize)]) -> Option<Spans> {
+        Spans::of(sections, &self.axes, &self.extents)
+    }
+
+    /// Those that `spans` have along an axis, if it is the first of its dimension.
+    pub(super) fn coordinates(&self, axis: usize, spans: &Spans) -> Option<Range<i128>> {
+        let Axis { dimension, stride, base } = self.axes[axis];
+        (axis == 0 || self.axes[axis - 1].dimension != dimension).then_some(())?;
+        let (own, of) =
+            (&spans.0[dimension], |subscript: usize| (subscript as i128 - base).div_euclid(stride));
+        Some(of(own.first()?.start)..of(own.last()?.end - 1) + 1)
+    }
+
+    /// The least box that holds the `section` of each of `pes` PEs.
+    pub(super) fn used_by_any(&self, section: &Section, pes: usize) -> Option<Spans> {
         let boxes = (0..pes).filter_map(|pe| {
             let mut bounds = vec![EVERYTHING; self.axes.len()];
             section.narrow(pe, &mut bounds).then_some(bounds)
@@ -129,135 +231,44 @@ impl<'a> Replica<'a> {
             }
             hull
         });
-        let mut message = Message::default();
-        if let Some(hull) = hull.filter(|_| self.payload.stride > 0) {
-            self.add_box(&hull, &mut message);
-        }
-        message
+        Spans::within(&hull?, &self.axes, &self.extents)
     }
 
-    fn add_box<'s>(&'s self, mut bounds: &Bounds, message: &mut Message<'s>) {
-        let mut spans = Vec::new();
-        for (axes, &extent) in
-            self.axes.chunk_by(|one, next| one.dimension == next.dimension).zip(&self.extents)
-        {
-            let mut own = Vec::new();
-            subscripts(axes, bounds, 0, 0..extent as i128, &mut own);
-            spans.push(own);
-            bounds = &bounds[axes.len()..];
-        }
-        // Whole rows that follow each other make one run.
-        let is_whole = |level: &usize| matches!(&spans[*level][..], [own] if own.len() == self.extents[*level]);
-        let depth = spans.len();
-        let folded =
-            (0..depth).rev().take(self.solid.saturating_sub(1)).take_while(is_whole).count();
-        self.add_runs(&spans[..depth - folded], &mut vec![0; depth], 0, message);
-    }
-
-    fn add_runs<'s>(
-        &'s self,
-        spans: &[Vec<Range<usize>>],
-        at: &mut [usize],
-        level: usize,
-        message: &mut Message<'s>,
-    ) {
-        for span in &spans[level] {
-            if level + 1 < spans.len() {
-                for subscript in span.clone() {
-                    at[level] = subscript;
-                    self.add_runs(spans, at, level + 1, message);
-                }
-                continue;
+    /// Adds some elements, for which this PE has room. Their addresses last until the next transfer.
+    pub(super) fn add<'s>(&'s self, spans: &Spans, message: &mut Message<'s>) {
+        let mut add = |locate: &dyn Fn(&[usize]) -> *mut u8, solid, step, payload: &'s Payload| {
+            if payload.stride > 0 {
+                spans.each_run(&self.extents, solid, &mut |at, count| {
+                    message.extend([Run { first: locate(at), count, step, payload }]);
+                });
             }
-            let count = span.len() * self.extents[level + 1..].iter().product::<usize>();
-            at[level] = span.start;
-            let run =
-                || Run { first: (self.locate)(at), count, step: self.step, payload: self.payload };
-            message.extend((count > 0).then(run));
+        };
+        match &self.elements {
+            Elements::Whole { locate, solid, step, payload, .. } => {
+                add(locate, *solid, *step, payload)
+            }
+            Elements::Divided(share, payload) => {
+                let store = &share.memory().store;
+                assert!(store.holds(spans), "the rank has no room for a transfer");
+                add(&|at| store.locate(at), store.solid(), payload.stride, payload);
+            }
         }
     }
 }
 
-/// Lists the subscripts in `window` whose coordinates, counted from `origin`, are in `bounds`.
-fn subscripts(
-    axes: &[Axis],
-    bounds: &Bounds,
-    origin: i128,
-    window: Range<i128>,
-    found: &mut Vec<Range<usize>>,
-) {
-    if covers(axes, bounds, window.start - origin..window.end - origin) {
-        return push(window, found);
+impl<'a> Part<'a> {
+    /// Only those elements whose subscripts in `dimension` are values in `indices`.
+    pub fn at_values(self, dimension: usize, indices: Self) -> Self {
+        Self { indices: Some((Use::Subscripts(dimension), Box::new(indices))), ..self }
     }
-    let [Axis { stride, base, .. }, rest @ ..] = axes else { return };
-    // No access that has this stride can have run.
-    if *stride <= 0 {
-        return;
-    }
-    let start = |coordinate: i128| origin + base + coordinate * stride;
-    let coordinate = |subscript: i128| (subscript - origin - base).div_euclid(*stride);
-    let own = overlap(&bounds[0], &(coordinate(window.start)..coordinate(window.end - 1) + 1));
-    if covers(rest, &bounds[1..], 0..*stride) {
-        return push(overlap(&window, &(start(own.start)..start(own.end))), found);
-    }
-    for row in own.map(|coordinate| start(coordinate)..start(coordinate + 1)) {
-        subscripts(rest, &bounds[1..], row.start, overlap(&window, &row), found);
-    }
-}
 
-/// Whether `bounds` take in the whole of `window`.
-fn covers(axes: &[Axis], bounds: &Bounds, window: Range<i128>) -> bool {
-    let [Axis { stride, base, .. }, rest @ ..] = axes else { return true };
-    let (own, start) = (&bounds[0], |coordinate: i128| base + coordinate * stride);
-    (*own == EVERYTHING
-        || *stride > 0 && start(own.start) <= window.start && window.end <= start(own.end))
-        && covers(rest, &bounds[1..], 0..*stride)
-}
-
-fn push(span: Range<i128>, found: &mut Vec<Range<usize>>) {
-    if span.is_empty() {
-        return;
+    /// Only those whose subscripts are between two such values.
+    pub fn between_values(self, dimension: usize, bounds: Self) -> Self {
+        Self { indices: Some((Use::Bounds(dimension), Box::new(bounds))), ..self }
     }
-    let span = span.start as usize..span.end as usize;
-    match found.last_mut() {
-        Some(last) if last.end == span.start => last.end = span.end,
-        _ => found.push(span),
-    }
-}
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn subscripts_agree_with_their_coordinates() {
-        let mut random = fastrand::Rng::with_seed(1);
-        for _ in 0..3000 {
-            let mut axis = |most| Axis {
-                dimension: 0,
-                stride: random.i128(1..=most),
-                base: random.i128(-3..4),
-            };
-            let axes = [axis(20), axis(5), Axis { dimension: 0, stride: 1, base: 0 }];
-            let bounds = [(); 3].map(|()| match random.u8(..3) {
-                0 => EVERYTHING,
-                _ => random.i128(-2..3)..random.i128(1..7),
-            });
-            let is_inside = |subscript: &usize| {
-                let mut rest = *subscript as i128;
-                axes.iter().zip(&bounds).all(|(Axis { stride, base, .. }, range)| {
-                    let coordinate = (rest - base).div_euclid(*stride);
-                    rest = (rest - base).rem_euclid(*stride);
-                    range.contains(&coordinate)
-                })
-            };
-            let mut found = Vec::new();
-            subscripts(&axes, &bounds, 0, 0..60, &mut found);
-            assert!(found.windows(2).all(|pair| pair[0].end < pair[1].start));
-            assert_eq!(
-                Vec::from_iter(found.into_iter().flatten()),
-                Vec::from_iter((0..60).filter(is_inside))
-            );
-        }
+    /// A PE that has the whole array needs none of it.
+    pub fn if_divided(self) -> Self {
+        Self { is_for_shares: true, ..self }
     }
 }

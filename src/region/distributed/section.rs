@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::space::Space;
 use crate::region::partition::Blocks;
 use crate::region::{Checked, Int};
 
@@ -12,14 +13,14 @@ pub(super) const EVERYTHING: Range<i128> = i64::MIN as i128..i64::MAX as i128;
 pub(super) type Bounds = [Range<i128>];
 
 /// The elements that meet every limit. A limit that overflows is left out, so that more is sent.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Hash)]
 pub struct Section(Vec<Limit>);
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Hash)]
 enum Limit {
     Range { axis: usize, range: Range<i128> },
     NearBlock { axis: usize, blocks: Blocks, scale: i128, reach: Range<i128> },
-    OnOwner { blocks: Blocks, position: Int },
+    OnOwner { blocks: Blocks, position: i64 },
 }
 
 impl Section {
@@ -52,19 +53,71 @@ impl Section {
     pub fn around(
         mut self,
         axis: usize,
-        blocks: Blocks,
+        Space { blocks, shift, .. }: Space,
         scale: i8,
         start: impl Into<Checked>,
         end: impl Into<Checked>,
     ) -> Self {
-        let limit = |reach| Limit::NearBlock { axis, blocks, scale: scale.into(), reach };
-        self.0.extend(Self::range(start, end).map(limit));
+        let shift = i128::from(scale) * i128::from(shift);
+        let limit = |reach: Range<i128>| Limit::NearBlock {
+            axis,
+            blocks,
+            scale: scale.into(),
+            reach: reach.start + shift..reach.end + shift,
+        };
+        // A lone block has every position.
+        self.0.extend(Self::range(start, end).filter(|_| blocks.arrangement()[0] > 1).map(limit));
         self
     }
 
-    pub fn for_the_owner_of(mut self, blocks: Blocks, position: Int) -> Self {
-        self.0.push(Limit::OnOwner { blocks, position });
+    pub fn for_the_owner_of(mut self, Space { blocks, shift, .. }: Space, position: Int) -> Self {
+        let limit = Limit::OnOwner { blocks, position: position.0.saturating_sub(shift) };
+        self.0.extend((blocks.arrangement()[0] > 1).then_some(limit));
         self
+    }
+
+    /// For a layout: each axis that it divides, with its blocks and the coordinate of position 0 if
+    /// each position has one coordinate.
+    pub(super) fn divisions(&self) -> impl Iterator<Item = (usize, Option<(Blocks, i128)>)> {
+        self.0.iter().filter_map(|limit| match limit {
+            Limit::NearBlock { axis, blocks, scale, reach } => {
+                Some((*axis, (*scale == 1).then_some((*blocks, reach.start))))
+            }
+            _ => None,
+        })
+    }
+
+    /// Whether two layouts differ by no more than a halo.
+    pub(super) fn is_near(&self, other: &Self) -> bool {
+        const WIDEST_HALO: i128 = 16;
+        let is_near = |pair: ((_, Option<(Blocks, i128)>), (_, Option<(Blocks, i128)>))| match pair
+        {
+            ((axis, Some((blocks, offset))), (other_axis, Some((others, other_offset)))) => {
+                (axis, blocks) == (other_axis, others)
+                    && (offset - other_offset).abs() <= WIDEST_HALO
+            }
+            _ => false,
+        };
+        self.divisions().count() == other.divisions().count()
+            && self.divisions().zip(other.divisions()).all(is_near)
+    }
+
+    /// The positions of `space` that have any of some coordinates, which are asked for by axis. `None` if
+    /// the section does not follow the space.
+    pub(super) fn positions_near(
+        &self,
+        space: Space,
+        coordinates: impl Fn(usize) -> Option<Range<i128>>,
+    ) -> Option<Range<i128>> {
+        self.0.iter().find_map(|limit| match limit {
+            Limit::NearBlock { axis, blocks, scale, reach } if *blocks == space.blocks => {
+                let Range { start, end } = coordinates(*axis)?;
+                let position =
+                    |offset: i128| offset.div_euclid(*scale) + 1 + i128::from(space.shift);
+                Some(position(start - reach.end)..position(end - 1 - reach.start))
+            }
+            _ => None,
+        })
     }
 
     pub(super) fn is_all(&self) -> bool {
@@ -75,7 +128,7 @@ impl Section {
     pub(super) fn narrow(&self, pe: usize, bounds: &mut Bounds) -> bool {
         self.0.iter().all(|limit| {
             let (axis, range) = match limit {
-                Limit::OnOwner { blocks, position } => return blocks.of(pe).owns(*position),
+                Limit::OnOwner { blocks, position } => return blocks.of(pe).owns(Int(*position)),
                 Limit::Range { axis, range } => (*axis, range.clone()),
                 Limit::NearBlock { axis, blocks, scale, reach } => {
                     let block = blocks.of(pe);

@@ -1,5 +1,7 @@
 //! Deals the positions of a space to the PEs, or to the rows or the columns of a grid of them.
 
+use std::hash::{Hash, Hasher};
+
 use crate::region::Int;
 use crate::region::reduce::Chunks;
 use crate::region::settings::SETTINGS;
@@ -33,6 +35,11 @@ impl Blocks {
     #[inline(always)]
     pub fn new(team: impl Collective, line: GridAxis, start: Int, end: Int) -> Self {
         let (rank, pes) = team.rank_and_size();
+        Self::among(rank, pes, line, start, end)
+    }
+
+    #[inline(always)]
+    pub(crate) fn among(rank: usize, pes: usize, line: GridAxis, start: Int, end: Int) -> Self {
         let (count, run, own) = match line {
             GridAxis::All => (pes, 1, rank),
             GridAxis::None => (1, 1, 0),
@@ -59,6 +66,26 @@ impl Blocks {
         if self.count == 1 { Block::ALL } else { self.block(self.own) }
     }
 
+    /// One of `parts` equal shares of this PE's block.
+    pub(crate) fn part_of_own(self, part: usize, parts: usize) -> Block {
+        let whole = self.own();
+        let finer = Self { count: self.count * parts, ..self }.block(self.own * parts + part);
+        let inside = |boundary: i64| boundary.clamp(whole.start, whole.end);
+        Block {
+            start: if part == 0 { whole.start } else { inside(finer.start) },
+            end: if part + 1 == parts { whole.end } else { inside(finer.end) },
+        }
+    }
+
+    pub(crate) fn ends(self) -> [Int; 2] {
+        [self.start, self.end]
+    }
+
+    /// How many blocks there are, and how many neighbouring PEs have the same.
+    pub(crate) fn arrangement(self) -> [usize; 2] {
+        [self.count, self.run]
+    }
+
     pub(crate) fn of(self, pe: usize) -> Block {
         self.block(pe / self.run % self.count)
     }
@@ -83,6 +110,13 @@ impl Blocks {
     }
 }
 
+/// Of what is the same on all PEs.
+impl Hash for Blocks {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        (self.start.0, self.end.0, self.arrangement(), self.block(0).end).hash(hasher);
+    }
+}
+
 /// Of the grid that is nearest to a square, and no wider than it is tall. A few PEs gain less from
 /// smaller halos than they lose by shorter runs.
 #[inline]
@@ -101,6 +135,11 @@ pub struct Block {
 
 impl Block {
     pub(crate) const ALL: Self = Self { start: i64::MIN, end: i64::MAX };
+
+    pub(crate) fn shifted(self, shift: i64) -> Self {
+        let (start, end) = self.clip(Int(i64::MIN), Int(i64::MAX), Int(shift.saturating_neg()));
+        Self { start: start.0, end: end.0 }
+    }
 
     #[inline(always)]
     pub fn owns(self, position: Int) -> bool {

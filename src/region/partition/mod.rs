@@ -9,5 +9,5 @@ pub(super) mod task_schedule;
 mod tiles;
 pub(super) mod work;
 
-pub(super) use blocks::Blocks;
+pub(super) use blocks::{Block, Blocks, GridAxis};
 pub(super) use work::Work;

@@ -2,6 +2,7 @@
 //!
 //! Where overflow wraps, the copies start at zero and are added up. Where it panics, only the running
 //! sum can tell which addition is the first to overflow. So the PEs take turns, and pass the sums on.
+//! Ranks keep the order of a sum of floats in the same way.
 
 use std::ops::Range;
 

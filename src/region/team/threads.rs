@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use super::cores;
+use crate::Pe;
 use crate::machine::{Machine, refresh_stack_limit};
 use crate::pe::current;
 use crate::region::settings::SETTINGS;
@@ -31,8 +32,9 @@ thread_local! {
 /// The machine of threads, if the caller can have one with more than one PE, each with as much stack
 /// as it has itself.
 pub(crate) fn threads(now: Instant) -> Option<&'static Machine> {
-    // A PE's machine already has the cores, and a loom model cannot use threads that outlive it.
-    if cfg!(loom) || current::with(|pe| pe.is_some()) {
+    // A machine of threads already has the cores, and a loom model cannot use threads that outlive it.
+    let is_on_a_thread = |pe: &Pe| pe.node.registry.transport != Transport::Mpi;
+    if cfg!(loom) || current::with(|pe| pe.is_some_and(is_on_a_thread)) {
         return None;
     }
     if STACK_LIMIT_READ.get().is_none_or(|read| now - read > STACK_LIMIT_LASTS) {

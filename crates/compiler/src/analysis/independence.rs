@@ -83,7 +83,8 @@ pub(crate) fn check(
 
     let scalars = scalars::beside_work_arrays(inner, region, model, is_speculative, &private)?;
     // The chunks of a regrouped sum have no end to save for, and PEs that take turns can have no barrier.
-    let is_sum = |role: &Role| matches!(role, Role::Regrouped { .. } | Role::IntegerSum);
+    let is_sum =
+        |role: &Role| matches!(role, Role::Regrouped { .. } | Role::IntegerSum | Role::InTurn);
     if let Some(conflict) = first_saved.filter(|_| scalars.values().any(is_sum)) {
         return Err(carried(conflict, inner.counter, region, model));
     }

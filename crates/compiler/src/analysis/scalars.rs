@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use super::{Model, Private};
 use crate::ir::{Apply, Expr, Form, Loop, Node, Number, Operator, Region, Stmt, Store, VariableId};
 use crate::refusal::{Dependence, Refusal};
+use crate::target::Feature;
 
 pub(crate) type Roles = BTreeMap<VariableId, Role>;
 
@@ -32,7 +33,9 @@ pub(crate) enum Role {
     /// It is assigned whenever that best value is.
     Follows(VariableId),
     IntegerSum,
-    /// A sum or a product of floats.
+    /// A sum or a product of floats, which each PE passes on to the next once it has run its iterations.
+    InTurn,
+    /// The same, under `reassociate`.
     Regrouped {
         is_product: bool,
     },
@@ -199,6 +202,13 @@ impl<'a> Updates<'a> {
             (Some(_), Some(Number::Integer)) | (None, _) => None,
             (Some(fold), _) if self.region.may_reassociate => {
                 (!is_reversed).then_some(Role::Regrouped { is_product: fold == Fold::Product })
+            }
+            // The only other way would be to send each rank all the terms.
+            (Some(_), _)
+                if !self.region.target.has(Feature::RemoteReads)
+                    && !self.region.has_pure_operators =>
+            {
+                Some(Role::InTurn)
             }
             (Some(Fold::Sum), None) if is_speculative => self.integer_sum(&updates, id),
             (Some(fold), number) => {

@@ -103,7 +103,9 @@ impl<'a> Checker<'a> {
     }
 
     pub(super) fn transfer(&mut self, transfer: &'a Transfer) -> Checked {
-        for message in &transfer.messages {
+        // The arrays here are plain ones.
+        let is_sent = |own: &&Message| transfer.changes_owners || !own.from.is_replicated();
+        for message in transfer.messages.iter().filter(is_sent) {
             self.send(message, self.everyone(), self.everyone())?;
             if transfer.changes_owners {
                 self.array(message.array).layout = Some(&message.section);

@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use super::memory::Element;
 use super::{Checked, Checker, Stop};
 use crate::ir::{Access, AccessId, Adaptor, Apply, Expr, Form, Loop, Stmt, Store, Takes};
-use crate::target::Target;
 
 /// For a loop whose end is unknown.
 const SOME_ITERATIONS: usize = 4;
@@ -209,7 +208,7 @@ impl<'a> Checker<'a> {
         }
         let value = self.row_start(&element);
         match self.memory.admit(access, &element)? {
-            _ if self.region.target == Target::Distributed => self.use_copies(access, element)?,
+            _ if self.has_copies => self.use_copies(access, element)?,
             true => self.use_shared(access, element)?,
             false => {}
         }

@@ -36,10 +36,20 @@ pub(crate) struct Inputs<'a> {
     pub(crate) extent: &'a dyn Fn(&str, usize) -> i128,
 }
 
-/// Says whether the guards let the schedule run, or else what is wrong with it.
-pub(crate) fn check(
+/// Says whether the guards let the schedule run, or else what is wrong with it. A distributed one must
+/// be right on the threads of one rank, and on ranks of one thread.
+pub(crate) fn check(schedule: &Schedule<'_>, inputs: &Inputs<'_>) -> Result<bool, String> {
+    let has_run = check_on(schedule, inputs, false)?;
+    match schedule.context.region.target {
+        Target::Distributed => check_on(schedule, inputs, true),
+        Target::SharedMemory => Ok(has_run),
+    }
+}
+
+fn check_on(
     Schedule { trees, context }: &Schedule<'_>,
     inputs: &Inputs<'_>,
+    has_copies: bool,
 ) -> Result<bool, String> {
     let Context { region, model, .. } = *context;
     let outer = region.variable_ids().filter(|&id| region[id].is_outer());
@@ -57,6 +67,7 @@ pub(crate) fn check(
         any_pes: 0,
         unassigned: BTreeSet::new(),
         memory: Memory::default(),
+        has_copies,
         copies: Copies::default(),
         active: 0,
         phase: None,
@@ -70,13 +81,13 @@ pub(crate) fn check(
     if !run.guards_pass() || !run.inspectors_pass() {
         return Ok(false);
     }
-    if region.target == Target::Distributed {
+    if has_copies {
         run.scatter();
     }
     match run.steps(trees) {
         Err(Stop::Fault(fault)) => Err(fault),
         Err(Stop::Panic) => Ok(true),
-        _ if region.target == Target::Distributed => run.gather().map(|()| true),
+        _ if has_copies => run.gather().map(|()| true),
         _ => match model.pushed.iter().find(|&(&array, count)| {
             region[array].pushes.and_then(|id| run.values[&id]) != Some(run.poly(count))
         }) {
@@ -123,6 +134,8 @@ struct Checker<'a> {
     /// The variables of which this iteration's PE may have a stale copy.
     unassigned: BTreeSet<VariableId>,
     memory: Memory<'a>,
+    /// Whether the PEs are ranks.
+    has_copies: bool,
     copies: Copies<'a>,
     /// The PEs that run the current statement.
     active: PeSet,

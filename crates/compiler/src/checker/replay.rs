@@ -260,7 +260,7 @@ impl<'a> Replay<'_, 'a> {
         let parts: Vec<_> = match tiling {
             Tiling::Exactly(size) => tiles(range, (*size).into()).collect(),
             Tiling::AtMost(_) => tiles(range, size).collect(),
-            Tiling::Whole | Tiling::Owned { .. } => {
+            Tiling::Owned { .. } => {
                 return Err("a nest has owners".to_owned().into());
             }
             Tiling::Divided { distribution: Distribution::Block, .. } => {

@@ -11,7 +11,6 @@ use crate::ir::{Loop, Node};
 use crate::schedule::{
     Distribution, LoopRange, Nest, Owner, Phase, Placement, Sharing, Tiling, Tree,
 };
-use crate::target::Target;
 
 impl<'a> Checker<'a> {
     pub(super) fn steps(&mut self, trees: &'a [Tree<'a>]) -> Checked {
@@ -59,6 +58,7 @@ impl<'a> Checker<'a> {
                     false => self.memory.meet_neighbours(),
                 }
             }
+            Tree::Transfer(_) if !self.has_copies => {}
             Tree::Transfer(transfer) => self.transfer(transfer)?,
             Tree::Tiles { body, .. } => {
                 self.tiles.push(tree);
@@ -70,6 +70,8 @@ impl<'a> Checker<'a> {
                 self.on(self.owners(*space, self.poly(position)), body)?
             }
             Tree::OnFirst(body) => self.on(1, body)?,
+            // A rank's copy of its neighbour's elements is all that needs saving.
+            Tree::Saving { body, .. } if self.has_copies => self.steps(body)?,
             Tree::Saving { saved, body, .. } => {
                 (self.saving, self.memory.overwritten) = (Some(saved), Some(BTreeSet::new()));
                 self.steps(body)?;
@@ -119,6 +121,9 @@ impl<'a> Checker<'a> {
     }
 
     fn phase(&mut self, phase: &'a Phase<'a>) -> Checked {
+        if self.has_copies && phase.partitions.is_empty() {
+            return self.stmt(phase.stmt);
+        }
         let assigned = Node::Stmt(phase.stmt).assigned();
         if phase.placement != Placement::Everywhere && !assigned.iter().eq(phase.scalars.keys()) {
             return Err("a phase leaves the PEs with different scalars".to_owned().into());
@@ -154,7 +159,6 @@ impl<'a> Checker<'a> {
         for tree in tiles {
             let Tree::Tiles { range, tiling, .. } = tree else { continue };
             let own = match tiling {
-                Tiling::Whole => Some(self.everyone()),
                 Tiling::Owned { space, offset } => {
                     position = counter + self.poly(offset);
                     Some(self.owners(*space, position))
@@ -186,8 +190,7 @@ impl<'a> Checker<'a> {
             let last = counters.last().and_then(|last| runners[last].0);
             self.memory.begin_scratch(&phase.scratch, last.map(|pes| pes.ilog2().into()));
         }
-        let is_relay =
-            phase.placement == Placement::Relay && self.region.target == Target::SharedMemory;
+        let is_relay = phase.placement == Placement::Relay && !self.has_copies;
         self.memory.begin_relay(is_relay.then_some(bounds.is_reversed));
         // A PE that has no iterations passes its elements on at once.
         let mut ready =
@@ -205,7 +208,7 @@ impl<'a> Checker<'a> {
             if uses_scratch {
                 this.memory.forget_scratch();
             }
-            if ready & this.active == 0 {
+            if this.has_copies && ready & this.active == 0 {
                 phase
                     .relay
                     .iter()

@@ -110,10 +110,11 @@ impl Emitter<'_> {
                 let __container = __cenju::spare(#vec, #count, #is_collected)?;
             }
         });
+        let across = self.is_distributed().then(|| code!(.across_ranks()));
         code! {
             let __container = #borrow;
             #field #spare #rows
-            let #borrowed = (&&__array::<_, #depth, #is_written>(__container)).__cenju_borrower().borrow(__container, #most_rows, #what)?;
+            let #borrowed = (&&__array::<_, #depth, #is_written>(__container)).__cenju_borrower() #across .borrow(__container, #most_rows, #what)?;
             let #view = #borrowed.__cenju_view();
         }
     }

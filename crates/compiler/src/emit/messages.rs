@@ -8,9 +8,12 @@ use quote::ToTokens;
 use super::Emitter;
 use crate::analysis::{Axis, Interval};
 use crate::ir::{ArrayId, Node, VariableId, VariableKind};
-use crate::math::Symbol;
+
 use crate::names::{code, numbered, witness};
-use crate::schedule::{Alignment, Message, Owner, Section, Transfer, Trees};
+use crate::schedule::{
+    Alignment, BoundaryTransfers, GridAxis, Indirection, Message, Owner, Phase, Section, SpaceId,
+    Transfer, Trees,
+};
 
 impl Emitter<'_> {
     pub(super) fn replica(&self, array: ArrayId) -> Ident {
@@ -66,7 +69,18 @@ impl Emitter<'_> {
                 _ => admit,
             }
         });
-        code!(#(#payloads)* #(#scalars)* let __has_rows = #has_rows;)
+        let undivided = self.context.boundary.undivided.iter().map(|(&array, reason)| {
+            let view = self.view(array);
+            code!(__cenju::guard(!#view.is_divided(), #reason)?;)
+        });
+        // PEs that only take turns gain nothing, but a divided array leaves no other way.
+        let phases = self.trees.phases();
+        let is_serial = phases
+            .iter()
+            .all(|own| own.takes_turns() || own.partitions.is_empty() || !own.is_shared());
+        let views = self.region.array_ids().map(|id| self.view(id));
+        let serial = is_serial.then(|| code!(if !(false #(|| #views.is_divided())*) { return __Err(__cenju::Reason::Slower); }));
+        code!(#serial #(#undivided)* #(#payloads)* #(#scalars)* let __has_rows = #has_rows;)
     }
 
     /// The variables whose values may differ from rank to rank, each with a reference to its value.
@@ -90,23 +104,33 @@ impl Emitter<'_> {
 
     /// What the calls on all ranks must have in common, but for the elements, which are compared
     /// once the blocks are known.
-    pub(super) fn shape_of_the_call(&self) -> TokenStream {
+    fn shape_of_the_call(&self) -> TokenStream {
         let scalars = self.scalar_inputs().map(|(id, reference)| {
             let (name, ty) = (quoted(&self.region[id].name), witness(self.region[id].ty));
             code!(__cenju::Inputs::value(__inputs, #name, #ty.__cenju_reader(), #reference);)
         });
-        let extents = self.region.array_ids().flat_map(|id| {
-            (0..self.region[id].depth).map(move |dimension| (id, Symbol::Extent(id, dimension)))
+        let arrays = self.region.array_ids().map(|id| {
+            let (name, view) = (quoted(&self.region[id].name), self.view(id));
+            code!(__cenju::Inputs::array(__inputs, #name, #view);)
         });
-        let sizes = extents.map(|(array, symbol)| {
-            let (name, size) = (quoted(&self.region[array].name), self.evaluated(symbol));
-            code!(__cenju::Inputs::size(__inputs, #name, #size);)
-        });
-        code!(&__cenju::Inputs::of(|__inputs| { #(#scalars)* #(#sizes)* }))
+        code!(&__cenju::Inputs::of(|__inputs| { #(#scalars)* #(#arrays)* }))
     }
 
-    /// Makes this PE's copies, and fills them.
-    pub(super) fn arrival(&self) -> TokenStream {
+    /// A `Call`. All ranks know the region by its `name`.
+    pub(super) fn distributed_call(&self, name: &TokenStream) -> TokenStream {
+        let (inputs, views) =
+            (self.shape_of_the_call(), self.region.array_ids().map(|id| self.view(id)));
+        code!(__cenju::Call {
+            name: #name,
+            work: &__work,
+            inputs: #inputs,
+            may_panic: __may_panic(),
+            has_dist_array: false #(|| #views.is_dist_array())*,
+        })
+    }
+
+    /// Makes this PE's copies, and says whether the ranks may form a grid.
+    pub(super) fn replicas(&self) -> TokenStream {
         // Arrays may trade their buffers, so each must outlive every copy.
         let buffers = self.region.array_ids().map(|id| {
             let (view, memory) = (self.view(id), self.beside_array("memory", id));
@@ -128,33 +152,76 @@ impl Emitter<'_> {
             let name = quoted(&self.region[id].name);
             code!(let mut #replica = __cenju::Replica::new(#name, #view, #payload, &[#(#axes),*], #hull);)
         });
-        let entry = self.context.boundary.entry.iter().map(|Message { array, section, .. }| {
-            let (replica, section) = (self.replica(*array), self.section(section));
-            match self.region[*array].is_written {
-                true => code!(#replica.part(#section)),
-                false => {
-                    code!(#replica.part(if __has_rows { #section } else { __cenju::Section::ALL }))
-                }
-            }
+        let has_grid =
+            self.used_spaces().into_iter().any(|id| self.context.space(id).line != GridAxis::All);
+        let replicas = self.region.array_ids().map(|id| self.replica(id));
+        let grid = has_grid
+            .then(|| code!(let __has_grid = !__may_panic() #(&& #replicas.suits_a_grid())*;));
+        code!(#(#buffers)* #(#copies)* #grid)
+    }
+
+    /// Gives a space the boundaries that its arrays have already. The dominant array has the last word.
+    pub(super) fn guides(&self, space: SpaceId) -> TokenStream {
+        let blocks = numbered("blocks", space);
+        let homes = self.context.boundary.homes.iter().rev();
+        let guides = homes.flat_map(|(class, home)| {
+            let (replica, blocks) = (self.replica(*class), &blocks);
+            home.alignments.iter().filter(|own| (own.space, own.scale) == (space, 1)).map(
+                move |own| {
+                    let (axis, offset) =
+                        (Literal::usize_unsuffixed(own.axis), self.int(&own.reach.start));
+                    code!(let #blocks = #replica.guide(#blocks, #axis, #offset);)
+                },
+            )
         });
-        code!(#(#buffers)* #(#copies)* unsafe { __pe.scatter(&[#(#entry),*]) };)
+        guides.filter(|_| self.context.space(space).has_equal_blocks()).collect()
+    }
+
+    /// Fills this PE's copies.
+    pub(super) fn arrival(&self) -> TokenStream {
+        let BoundaryTransfers { entry, homes, .. } = &self.context.boundary;
+        let needs = entry.iter().map(|own| self.part(own.array, &own.section, None));
+        let homes = homes.iter().flat_map(|(class, home)| {
+            let part = |id| {
+                let (replica, home) = (self.replica(id), self.section(home));
+                code!(#replica.part(#home))
+            };
+            self.region.class_of(*class).into_iter().map(part)
+        });
+        let relocations = self.relocations(|_| true);
+        code!(unsafe { __pe.arrive(&[#(#needs),*], &[#(#homes),*]) }?; #relocations)
     }
 
     pub(super) fn departure(&self) -> TokenStream {
-        let replicas = self.context.boundary.exit.iter().map(|message| self.replica(message.array));
-        code!(unsafe { __pe.gather(&[#(&#replicas),*]) };)
+        let written = self.region.array_ids().filter(|&id| self.region[id].is_written);
+        let replicas = written.map(|id| self.replica(id));
+        code!(unsafe { __pe.depart(&[#(&#replicas),*]) }?;)
     }
 
-    pub(super) fn transfer(&self, Transfer { changes_owners, messages }: &Transfer) -> TokenStream {
-        if !changes_owners {
-            let parts = self.parts(messages);
-            return code!({ let __halo = #parts; unsafe { __pe.send_async(&__halo); __pe.recv(&__halo); } });
+    pub(super) fn transfer(
+        &self,
+        Transfer { changes_owners, is_overlapped, messages }: &Transfer,
+    ) -> TokenStream {
+        let (parts, relocations) =
+            (self.parts(messages, *changes_owners), self.relocations_after(messages));
+        if *is_overlapped {
+            return code!(let __halos = #parts; let __transfer = unsafe { __pe.begin_fetch(&__halos) }?; #relocations);
         }
-        let moves = messages.iter().map(|Message { array, section, .. }| {
-            let (replica, layout) = (self.replica(*array), self.section(section));
-            code!((&mut #replica, #layout))
-        });
-        code!(unsafe { __pe.redistribute(&mut [#(#moves),*]) };)
+        let method = if *changes_owners { code!(redistribute) } else { code!(fetch) };
+        code!(unsafe { __pe.#method(&#parts) }?; #relocations)
+    }
+
+    /// `run` is a phase, which may have to complete the transfer before it.
+    pub(super) fn overlapped(&self, phase: &Phase<'_>, run: TokenStream) -> TokenStream {
+        if !phase.awaits_halos {
+            return run;
+        }
+        let [blocks, block] =
+            ["blocks", "block"].map(|stem| numbered(stem, phase.partitions[0].space));
+        code! {
+            let mut __pieces = __transfer.pieces(#blocks, #block, __may_panic())?;
+            while let __Some(#block) = unsafe { __pieces.__cenju_next() }? { #run }
+        }
     }
 
     /// `run` is this PE's block of the loop.
@@ -162,16 +229,60 @@ impl Emitter<'_> {
         if messages.is_empty() {
             return run;
         }
-        let parts = self.parts(messages);
-        code!(let __edge = #parts; unsafe { __pe.recv(&__edge) }; { #run } unsafe { __pe.send_async(&__edge) };)
+        let (parts, relocations) = (self.parts(messages, false), self.relocations_after(messages));
+        code!(let __edge = #parts; unsafe { __pe.relay(&__edge, false) }?; #relocations { #run } unsafe { __pe.relay(&__edge, true) }?;)
     }
 
-    fn parts(&self, messages: &[Message]) -> TokenStream {
-        let parts = messages.iter().map(|Message { array, section, .. }| {
-            let (replica, section) = (self.replica(*array), self.section(section));
-            code!(#replica.part(#section))
+    /// Marks the halos of all that a phase writes as stale.
+    pub(super) fn writes_of(&self, phase: &Phase<'_>) -> TokenStream {
+        let writes = self.model.references(Node::Stmt(phase.stmt)).filter(|own| own.is_write());
+        let replicas =
+            BTreeSet::from_iter(writes.map(|own| own.array)).into_iter().map(|id| self.replica(id));
+        code!(#(#replicas.note_write();)*)
+    }
+
+    /// Two arrays that are only read may be one, and index arrays are among those.
+    fn relocations_after(&self, messages: &[Message]) -> TokenStream {
+        let moves = |id| messages.iter().any(|own| own.array == id);
+        let moves_shared =
+            messages.iter().any(|own| own.indices.is_some() || !self.region[own.array].is_written);
+        self.relocations(|id| moves(id) || moves_shared && !self.region[id].is_written)
+    }
+
+    fn relocations(&self, may_move: impl Fn(ArrayId) -> bool) -> TokenStream {
+        let views = self.region.array_ids().filter(|&id| may_move(id)).map(|id| self.view(id));
+        code!(#(#views = #views.relocated();)*)
+    }
+
+    fn parts(&self, messages: &[Message], are_layouts: bool) -> TokenStream {
+        let parts = messages.iter().map(|Message { array, section, from, indices }| {
+            let condition = (from.is_replicated() && !are_layouts).then(|| code!(.if_divided()));
+            let part = self.part(*array, section, indices.as_ref());
+            code!(#part #condition)
         });
         code!([#(#parts),*])
+    }
+
+    fn part(
+        &self,
+        array: ArrayId,
+        section: &Section,
+        indices: Option<&Indirection>,
+    ) -> TokenStream {
+        let (replica, mut section) = (self.replica(array), self.section(section));
+        if !self.region[array].is_written && !self.model.optional_obligations.is_empty() {
+            section = code!(if __has_rows { #section } else { __cenju::Section::ALL });
+        }
+        let narrowed =
+            indices.map(|Indirection { dimension, are_bounds, array, section, indices }| {
+                let method = if *are_bounds { code!(between_values) } else { code!(at_values) };
+                let (dimension, values) = (
+                    Literal::usize_unsuffixed(*dimension),
+                    self.part(*array, section, indices.as_deref()),
+                );
+                code!(.#method(#dimension, #values))
+            });
+        code!(#replica.part(#section) #narrowed)
     }
 
     /// With a comma between them.

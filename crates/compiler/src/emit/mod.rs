@@ -183,7 +183,7 @@ pub(crate) fn region(
         bindings: Vec::new(),
         attempt,
         success: code!(__Ok((#(#results,)*)) => { #stores #value }),
-        failure: code!(#(__cenju::decline_together(#collective);)* __invocation.__cenju_decline(__reason);),
+        failure: code!(#(__cenju::decline_together(#collective, __reason);)* __invocation.__cenju_decline(__reason);),
         needs_own_frame: lowered.source.fills_the_stack
             && emitter.unread.is_empty()
             && !site.tracks_caller,
@@ -193,7 +193,10 @@ pub(crate) fn region(
 /// A statement that tells the trace why the loop after it is sequential.
 pub(crate) fn declined(function: &str, options: &Options, refusal: &Refusal) -> TokenStream {
     let (private, reason) = (options.private(), &refusal.reason);
-    code!(#private::declined(#function, #reason);)
+    let note = options
+        .distributed
+        .then(|| code!(#private::undistributed(#function, #private::Reason::Stated(#reason));));
+    code!(#note #private::declined(#function, #reason);)
 }
 
 impl<'a> Emitter<'a> {

@@ -21,12 +21,14 @@ impl Emitter<'_> {
     pub(super) fn body(&self, results: impl FnOnce() -> TokenStream) -> TokenStream {
         let (body, used) = self.uses_of(|| {
             let blocks = self.used_spaces().into_iter().map(|space| self.blocks(space));
-            let (arrival, departure) =
-                self.is_distributed().then(|| (self.arrival(), self.departure())).unzip();
+            let [replicas, arrival, departure] = match self.is_distributed() {
+                true => [self.replicas(), self.arrival(), self.departure()],
+                false => Default::default(),
+            };
             let (task_schedules, scratch) =
                 (self.task_schedules(self.trees, &TokenStream::new()), self.scratch_copies());
             let (trees, results) = (Scope::new(self).trees(self.trees), results());
-            code!(#(#blocks)* #task_schedules #scratch #arrival #trees #departure #results)
+            code!(#replicas #(#blocks)* #task_schedules #scratch #arrival #trees #departure #results)
         });
         let inputs = used.into_iter().filter_map(|name| match name {
             Name::Value(id) if self.unread.contains(&id) => {
@@ -82,23 +84,30 @@ impl Emitter<'_> {
             (self.context.space(space), self.ends_of(space));
         let (blocks, block) = (numbered("blocks", space), numbered("block", space));
         // On a grid of PEs, no order of the blocks is that of the iterations.
+        let has_no_grid =
+            if self.is_distributed() { code!(!__has_grid) } else { code!(__may_panic()) };
         let line = match line {
             GridAxis::All => code!(__cenju::GridAxis::All),
             GridAxis::Rows => {
-                code!(if __may_panic() { __cenju::GridAxis::All } else { __cenju::GridAxis::Rows })
+                code!(if #has_no_grid { __cenju::GridAxis::All } else { __cenju::GridAxis::Rows })
             }
-            GridAxis::Columns => code!(if __may_panic() {
-                __cenju::GridAxis::None
-            } else {
-                __cenju::GridAxis::Columns
-            }),
+            GridAxis::Columns => {
+                code!(if #has_no_grid { __cenju::GridAxis::None } else { __cenju::GridAxis::Columns })
+            }
         };
         let (chunk, is_rising) =
             (chunk.iter(), (*load != Load::Even).then_some(*load == Load::Rising).into_iter());
-        code! {
-            let #blocks = __cenju::Blocks::new(__pe, #line, #ends) #(.in_chunks(#chunk))* #(.for_triangle(#is_rising))*;
-            let #block = #blocks.own();
+        let shape = code!(#(.in_chunks(#chunk))* #(.for_triangle(#is_rising))*);
+        if self.is_distributed() {
+            let guides = self.guides(space);
+            return code!(let #blocks = __pe.space(#line, #ends) #shape; #guides let #block = __pe.block_of(#blocks););
         }
+        code!(let #blocks = __cenju::Blocks::new(__pe, #line, #ends) #shape; let #block = #blocks.own();)
+    }
+
+    /// A `Worker`, for the PEs that share this one's memory.
+    pub(super) fn threads(&self) -> TokenStream {
+        if self.is_distributed() { code!(__pe.threads()) } else { code!(__pe) }
     }
 
     pub(super) fn owns(&self, Owner { space, position }: &Owner) -> TokenStream {
@@ -151,6 +160,21 @@ impl<'a> Scope<'a> {
     }
 
     pub(super) fn phase(&self, phase: &Phase<'a>) -> TokenStream {
+        let run = self.phase_on_each_pe(phase);
+        if !self.emitter.is_distributed() {
+            return run;
+        }
+        let writes = self.emitter.writes_of(phase);
+        match phase.partitions.is_empty() && phase.placement != Placement::Everywhere {
+            true => code!({ let __pe = __pe.within_rank(); #run } #writes),
+            false => {
+                let run = self.emitter.overlapped(phase, run);
+                code!(#run #writes)
+            }
+        }
+    }
+
+    fn phase_on_each_pe(&self, phase: &Phase<'a>) -> TokenStream {
         let emitter = self.emitter;
         let scope = Scope { phase: Some(phase), roles: Some(&phase.scalars), ..*self };
         let (start, before) =
@@ -173,19 +197,18 @@ impl<'a> Scope<'a> {
             };
             return code!(#start #before #run #after);
         };
-        let run = match (phase.placement, emitter.is_distributed()) {
-            (Placement::Relay, true) => emitter.relayed(&phase.relay, run),
-            (Placement::Relay, false) => {
-                let is_reversed = emitter.model.bounds[&inner.counter].is_reversed;
-                code!(let __ordered = __pe.enter_ordered(#is_reversed)?; #run __ordered.leave();)
+        let run = match phase.placement {
+            Placement::Relay => {
+                let (is_reversed, threads) =
+                    (emitter.model.bounds[&inner.counter].is_reversed, emitter.threads());
+                let run = code!(let __ordered = #threads.enter_ordered(#is_reversed)?; #run __ordered.leave(););
+                emitter.relayed(&phase.relay, run)
             }
             _ => run,
         };
         let chunks = phase.regroups().then(|| {
             let ([start, end], least) = (emitter.range(inner.counter), Phase::least_chunk(inner));
-            let is_whole = matches!(phase.body[..], [Tree::Tiles { tiling: Tiling::Whole, .. }]);
-            let alone = is_whole.then(|| code!(let __pe = __cenju::Worker::ALONE;));
-            code!(#alone let __chunks = __cenju::Chunks::of(#start, #end, #least); let __owned = __chunks.owned_by(__pe);)
+            code!(let __chunks = __cenju::Chunks::of(#start, #end, #least); let __owned = __chunks.owned_by(__pe);)
         });
         // Each tile says where it is itself, so only code before the tiles needs the step's start.
         let (header, refresh) = (scope.header(inner), emitter.refresh_scratch(phase));

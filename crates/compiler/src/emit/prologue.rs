@@ -44,7 +44,11 @@ impl Emitter<'_> {
         let measured = self.measured_arrays();
         let regroups = self.trees.phases().iter().any(|phase| phase.may_round_differently());
         let any_number = code!(::core::primitive::usize::MAX);
-        let most_rows = if regroups { any_number.clone() } else { code!(__work.most_rows()) };
+        let most_rows = if regroups || self.is_distributed() {
+            any_number.clone()
+        } else {
+            code!(__work.most_rows())
+        };
         let [early, late] =
             [(true, any_number), (false, code!(__most_rows))].map(|(is_early, most_rows)| {
                 let arrays = self.region.array_ids().filter(|id| measured.contains(id) == is_early);
@@ -155,7 +159,10 @@ impl Emitter<'_> {
         for phase in trees.phases() {
             for access in Node::Stmt(phase.stmt).elements() {
                 let is_scratch = phase.scratch.contains(&access.array);
-                plain.extend((is_scratch && self.is_distributed()).then_some(access.element));
+                plain.extend(
+                    (is_scratch && self.is_distributed() && !phase.partitions.is_empty())
+                        .then_some(access.element),
+                );
                 let is_saved = phase.saved.iter().any(|saved| saved.reads.contains(&access.id));
                 let is_copied = phase.doacross.iter().any(|own| own.array == access.array);
                 copyables.extend((is_saved || is_scratch || is_copied).then_some(access.element));

@@ -46,9 +46,9 @@ impl Emitter<'_> {
             let bits = self.results().map(|id| self.own_bits(id, self.unread.contains(&id)));
             code!(__cenju::completed((#(#bits,)* #(#tags,)*)))
         });
-        let enter = match name.map(|name| (name, self.shape_of_the_call())) {
-            Some((name, shape)) => {
-                code!(__cenju::distribute(&mut __invocation, #name, &__work, #shape, __may_panic(), &move |__pe| { #body }))
+        let enter = match name.map(|name| self.distributed_call(name)) {
+            Some(call) => {
+                code!(__cenju::distribute(&mut __invocation, #call, &move |__pe| { #body }))
             }
             None => code!(__cenju::enter(&mut __invocation, __may_panic(), &move |__pe| { #body })),
         };

@@ -54,14 +54,20 @@ impl Emitter<'_> {
         divided: Option<&Loop>,
         method: TokenStream,
     ) -> Option<TokenStream> {
-        let sums =
-            Vec::from_iter(roles.iter().filter(|own| *own.1 == Role::IntegerSum).map(|own| *own.0));
+        let sums = Vec::from_iter(
+            roles
+                .iter()
+                .filter(|own| matches!(own.1, Role::IntegerSum | Role::InTurn))
+                .map(|own| *own.0),
+        );
         let values = Vec::from_iter(sums.iter().map(|&id| self.value(id)));
         let knowns = Vec::from_iter(sums.iter().map(|&id| known(self.region[id].ty)));
         let bits = Vec::from_iter(sums.iter().map(|&id| self.beside("bits", id)));
         // std's operators check as the crate that instantiates them does, and in a debug build that may be any.
         // A nest that the team shares runs on the first PE if it may panic.
-        let (is_checked, is_divided) = (self.is_overflow_checked(), divided.is_some());
+        let is_ordered = roles.values().any(|role| *role == Role::InTurn);
+        let (is_checked, is_divided) =
+            (if is_ordered { code!(true) } else { self.is_overflow_checked() }, divided.is_some());
         let is_reversed =
             divided.is_some_and(|inner| self.model.bounds[&inner.counter].is_reversed);
         (!sums.is_empty()).then(|| code! {
@@ -114,7 +120,7 @@ impl Emitter<'_> {
                 (self.value(id), known(self.region[id].ty), integer(self.region[id].ty));
             let [part, start, join] = ["part", "start", "join"].map(|stem| self.beside(stem, id));
             match (role, bounds) {
-                (Role::Private | Role::IntegerSum | Role::Ordered, _) => {}
+                (Role::Private | Role::IntegerSum | Role::InTurn | Role::Ordered, _) => {}
                 (Role::Induction, Some(bounds)) => {
                     let Induction { first, step, .. } = &bounds.inductions[&id];
                     let (first, step, [start, end]) =

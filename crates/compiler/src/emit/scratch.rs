@@ -14,18 +14,14 @@ use crate::names::code;
 use crate::schedule::{Phase, Trees};
 
 impl Emitter<'_> {
-    /// Under `distributed` each PE has its own copy of every array anyway.
-    fn scratch_of<'p>(&self, phase: &'p Phase<'_>) -> &'p [ArrayId] {
-        if self.is_distributed() { &[] } else { &phase.scratch }
-    }
-
     /// Makes the copies, before any PE writes.
     pub(super) fn scratch_copies(&self) -> Option<TokenStream> {
         let phases = self.trees.phases();
-        let arrays = BTreeSet::from_iter(phases.iter().flat_map(|phase| self.scratch_of(phase)));
+        let arrays = BTreeSet::from_iter(phases.iter().flat_map(|phase| &phase.scratch));
+        let threads = self.threads();
         let copies = arrays.iter().map(|&&id| {
             let (view, scratch) = (self.view(id), self.beside_array("scratch", id));
-            code!(let #scratch = unsafe { __pe.copy_of(#view) };)
+            code!(let #scratch = unsafe { #threads.copy_of(#view) };)
         });
         (!arrays.is_empty()).then(|| code!(#(#copies)* __pe.barrier()?;))
     }
@@ -55,7 +51,7 @@ impl Emitter<'_> {
         is_private: TokenStream,
         run: TokenStream,
     ) -> TokenStream {
-        let arrays = self.scratch_of(phase).iter().map(|&id| {
+        let arrays = phase.scratch.iter().map(|&id| {
             let (view, scratch) = (self.view(id), self.beside_array("scratch", id));
             code! {
                 let #view = match &#scratch {

@@ -95,6 +95,8 @@ impl<'a> Scope<'a> {
             Tree::Fused { space, body } => self.fused(*space, body),
             Tree::Graph(graph) => self.graph(graph),
             Tree::Barrier(_) => code!(__pe.barrier()?;),
+            // The threads of a rank need not have equal blocks.
+            Tree::Neighbours { .. } if emitter.is_distributed() => code!(__pe.barrier()?;),
             Tree::Neighbours { space, halo, .. } => {
                 let ends = emitter.ends_of(*space);
                 code!(__pe.meet_neighbours(#ends, #halo)?;)
@@ -175,6 +177,7 @@ impl<'a> Scope<'a> {
         });
         let once = |tile: TokenStream| code!({ let #pattern = #tile; #before #body #after });
         let each = |tiles: TokenStream| code!(for #pattern in #tiles { #before #body });
+        let threads = emitter.threads();
         match tiling {
             _ if phase.is_some_and(Phase::regroups) => {
                 // The blocks of such a loop's space are made of the same chunks.
@@ -182,19 +185,19 @@ impl<'a> Scope<'a> {
             }
             Tiling::Exactly(size) => each(code!(#start.to(#end).tiles(#size))),
             Tiling::AtMost(size) => each(code!(#start.to(#end).cache_tiles(#size))),
-            Tiling::Whole => once(code!((#start, #end))),
+
             Tiling::Owned { space, offset } => {
                 let (block, offset) = (numbered("block", *space), emitter.int(offset));
                 once(code!(#block.clip(#start, #end, #offset)))
             }
             Tiling::Divided { distribution, is_reversed } => match distribution {
-                Distribution::Block => once(code!(__pe.block(#start, #end))),
+                Distribution::Block => once(code!(#threads.block(#start, #end))),
                 Distribution::Ordered | Distribution::Doacross => {
                     unreachable!("such a phase is dependent")
                 }
-                Distribution::Cyclic => each(code!(__pe.cyclic(#start, #end, #is_reversed))),
+                Distribution::Cyclic => each(code!(#threads.cyclic(#start, #end, #is_reversed))),
                 Distribution::Dynamic => {
-                    each(code!(__pe.self_scheduled(#start, #end, #is_reversed)))
+                    each(code!(#threads.self_scheduled(#start, #end, #is_reversed)))
                 }
             },
             Tiling::Stages { size, columns, width, .. } => {

@@ -50,7 +50,8 @@ impl Emitter<'_> {
     }
 
     fn phase_work(&self, phase: &Phase<'_>) -> TokenStream {
-        let is_serial = phase.ordered.as_ref().is_some_and(Ordered::is_serial);
+        let is_serial =
+            phase.ordered.as_ref().is_some_and(Ordered::is_serial) || phase.takes_turns();
         if let Some(inner) = phase.divided().filter(|_| !is_serial) {
             return self.each(inner, code!(divides), || self.time(&inner.body, Some(inner)));
         }

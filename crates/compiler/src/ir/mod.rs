@@ -177,6 +177,7 @@ pub(crate) struct Array {
     /// How many subscripts reach an element.
     pub(crate) depth: usize,
     pub(crate) is_written: bool,
+
     /// The least of the arrays that it trades places with, itself included.
     pub(crate) class: ArrayId,
     /// Set if it is the spare capacity of a `Vec`, and this counts what has been pushed.

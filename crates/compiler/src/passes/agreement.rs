@@ -7,6 +7,7 @@ use crate::analysis::Role;
 use crate::ir::{Expr, Form, Node, Region, Speed, Stmt, VariableId};
 use crate::refusal::{Refusal, refuse};
 use crate::schedule::{Context, Phase, Placement, Tree, Trees};
+use crate::target::Feature;
 
 /// Marks the conditions that the first PE must decide, and finds the variables that must be numbers.
 pub(super) fn run<'r>(steps: &mut Vec<Tree<'r>>, context: &mut Context<'r>) -> Outcome {
@@ -123,9 +124,12 @@ struct Divergence<'r> {
 impl<'r> Divergence<'r> {
     fn of(steps: &[Tree<'_>], region: &'r Region) -> Self {
         let mut divergence = Self { region, variables: BTreeSet::new() };
+        let is_repeated = |phase: &&Phase<'_>| {
+            phase.placement == Placement::Everywhere
+                || !region.target.has(Feature::RemoteWrites) && phase.partitions.is_empty()
+        };
         let phases = steps.phases().into_iter();
-        let mut left: Vec<_> =
-            phases.filter(|phase| phase.placement == Placement::Everywhere).collect();
+        let mut left: Vec<_> = phases.filter(is_repeated).collect();
         while let Some(index) =
             left.iter().position(|phase| divergence.covers(Node::Stmt(phase.stmt)))
         {

@@ -13,6 +13,7 @@ mod kernels;
 mod messages;
 mod neighbours;
 mod ordered;
+mod overlap;
 mod parallelise;
 mod partition;
 mod relay;
@@ -58,7 +59,8 @@ pub(crate) const OPTIMISE: &[(&str, Pass)] = passes! {
     tile        // reorders what one PE runs, for caches and registers
     time_tile   // takes parts of the arrays through many time steps
     fuse        // runs neighbouring loops a strip at a time
-    messages    // turns barriers into transfers
+    messages    // adds the transfers between ranks
+    overlap     // computes the interior while the halos travel
     kernels     // outlines the loops that use vectors
     windows     // finds what an innermost loop has to itself
     guards      // tests before the region all that was assumed

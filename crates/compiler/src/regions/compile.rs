@@ -148,6 +148,13 @@ impl Compiler<'_> {
         is_last_resort: bool,
     ) -> Result<Compiled, Refusal> {
         let schedule = search.optimise()?;
+        for (array, reason) in &schedule.context.boundary.undivided {
+            let place =
+                syn::parse2(lowered.source[lowered.source.containers[array.0].path].clone());
+            if place.is_ok_and(|place| self.scope.is_dist_array(&place)) {
+                return Err(Refusal::new(reason.clone()));
+            }
+        }
         let (span, original) = match code {
             Code::Stmts(stmts) | Code::Declaring(stmts, []) => {
                 let original = quote::quote!(#(#stmts)*);

@@ -5,6 +5,7 @@
 
 mod batches;
 mod compile;
+mod dist_arrays;
 mod search;
 mod statements;
 mod tasks;
@@ -187,10 +188,16 @@ impl RegionFinder<'_> {
         }
         let (regions_before, summary) = (self.report.regions.len(), declined.summary.clone());
         let is_traced = self.refused_loops == 0 && !declined.is_tiny;
+        let original = self.compiler.options.distributed.then(|| stmt.clone());
         self.decline(span, *declined);
         self.refused_loops += 1;
         self.visit_stmt_mut(stmt);
         self.refused_loops -= 1;
+        if let Some(Stmt::Expr(code, _)) =
+            original.filter(|_| self.report.regions.len() == regions_before)
+        {
+            self.reject_dist_arrays(&code, &summary.clone().or_at(span));
+        }
         (is_traced && self.report.regions.len() == regions_before)
             .then(|| verbatim(emit::declined(&self.report.name, self.compiler.options, &summary)))
     }
@@ -306,6 +313,7 @@ impl RegionFinder<'_> {
                     let tokens = self.accept(compiled);
                     return *expr = Expr::Verbatim(code!(::core::convert::identity(#tokens)));
                 }
+                self.reject_dist_arrays(expr, &declined.summary.clone().or_at(span));
                 self.decline(span, *declined);
                 let mut call = &mut *expr;
                 while let Expr::Group(syn::ExprGroup { expr, .. })

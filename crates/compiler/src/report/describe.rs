@@ -131,6 +131,9 @@ impl Describer<'_> {
             Role::Last => "is private to each PE, and its last value is kept",
             Role::Broadcast => "is assigned by the first PE",
             Role::And | Role::Or | Role::Xor => "is a reduction of bits",
+            Role::InTurn => {
+                "is passed from PE to PE, so they take turns. `reassociate` would let them work at once"
+            }
             Role::WrappingSum | Role::IntegerSum => "is a sum of integers",
             Role::Best { wins, .. } if wins[0].is_gt() => "is a maximum",
             Role::Best { .. } => "is a minimum",

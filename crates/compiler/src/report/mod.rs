@@ -27,6 +27,8 @@ pub struct Function {
     pub regions: Vec<Region>,
     /// The first thing that kept a loop sequential.
     pub obstacle: Option<Refusal>,
+    /// What keeps it from being compiled.
+    pub(crate) error: Option<Refusal>,
     /// Each limit of size or depth that did.
     pub(crate) limits: Vec<Refusal>,
 }
@@ -168,6 +170,7 @@ impl Function {
             loops: Vec::new(),
             regions: Vec::new(),
             obstacle: None,
+            error: None,
             limits: Vec::new(),
         }
     }

@@ -92,7 +92,11 @@ impl Describer<'_> {
         }
     }
 
-    fn range(&self, Message { array, section, from }: &Message, axis: usize) -> Option<Interval> {
+    fn range(
+        &self,
+        Message { array, section, from, .. }: &Message,
+        axis: usize,
+    ) -> Option<Interval> {
         let own = section.ranges.get(axis).cloned().flatten();
         own.or_else(|| {
             self.likely(self.region[*array].class, from.is_replicated()).get(axis)?.clone()
@@ -150,6 +154,25 @@ impl Describer<'_> {
         &self,
         message @ Message { section, from, .. }: &Message,
     ) -> (&'static str, Volume) {
+        if message.indices.is_some() {
+            // At most, since it depends on the indices.
+            return (
+                "indexed",
+                self.elements(message, &[]).times(&pes(GridAxis::All) + -1).roughly(true),
+            );
+        }
+        let wraps = |held: &Alignment| {
+            section.alignment_like(held).is_some_and(|own| !own.reach.is_near(&held.reach))
+        };
+        if let Some(held) = from.alignments.iter().find(|held| wraps(held))
+            && self
+                .model
+                .accesses
+                .values()
+                .any(|own| own.array == message.array && own.coordinates[held.axis].is_none())
+        {
+            return ("halo", self.elements(message, &[held.axis]).roughly(true));
+        }
         let halos: Option<Vec<_>> =
             from.alignments.iter().map(|held| Some((held, width(section, held)?))).collect();
         let halos = halos.filter(|_| from.owners.is_empty());

@@ -28,8 +28,8 @@ pub(crate) use leaf::{Leaf, MemoryUse};
 pub(crate) use nest::{Change, MinimumTrips, Nest, Run, Sharing};
 pub(crate) use partition::{Decomposition, GridAxis, Load, Part, Partition, Space, SpaceId};
 pub(crate) use phase::{Phase, Placement};
-pub(crate) use sections::{Alignment, Owner, Section, likely_ranges, missing};
-pub(crate) use transfer::{BoundaryTransfers, Hull, Message, Transfer};
+pub(crate) use sections::{Alignment, Owner, Section, likely_ranges, merged, missing};
+pub(crate) use transfer::{BoundaryTransfers, Hull, Indirection, Message, Transfer};
 pub(crate) use tree::{Distribution, LoopRange, Tile, Tiling, Tree, Vectors, Window};
 pub(crate) use walk::Trees;
 

@@ -21,6 +21,8 @@ pub(crate) struct Phase<'r> {
     pub(crate) load: Load,
     /// What each PE of a `Relay` is sent by those before it.
     pub(crate) relay: Vec<Message>,
+    /// The transfer before it is still under way.
+    pub(crate) awaits_halos: bool,
     /// What becomes of each variable that it changes, unless it runs everywhere.
     pub(crate) scalars: Roles,
     /// The PE with the last iteration uses these arrays, and each other PE one of its own.
@@ -75,6 +77,7 @@ impl<'r> Phase<'r> {
             layouts,
             load,
             relay,
+            awaits_halos: false,
             scalars,
             scratch,
             inspector,
@@ -148,6 +151,11 @@ impl<'r> Phase<'r> {
 
     pub(crate) fn regroups(&self) -> bool {
         self.scalars.values().any(|role| matches!(role, Role::Regrouped { .. }))
+    }
+
+    /// Whether the PEs run their shares one after the other.
+    pub(crate) fn takes_turns(&self) -> bool {
+        self.scalars.values().any(|role| *role == Role::InTurn)
     }
 
     /// Whether its bits may differ from the original's.

@@ -233,7 +233,7 @@ impl Printer<'_> {
             Tiling::Divided { distribution: Distribution::Ordered, .. } => "in turn".to_owned(),
             Tiling::Divided { distribution: Distribution::Doacross, .. } => "doacross".to_owned(),
             Tiling::Owned { space, .. } => format!("as owned in {}", self.space(*space)),
-            Tiling::Whole => "on every PE".to_owned(),
+
             Tiling::Stages { size, width, .. } => format!("in stages of {size} by {width}"),
             Tiling::Steps => "in steps".to_owned(),
             Tiling::Periods { distance, has_barriers } => {

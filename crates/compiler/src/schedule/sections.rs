@@ -1,5 +1,7 @@
 //! A box of an array's elements for each PE: those that it owns, or those that it reads.
 
+use std::collections::BTreeSet;
+
 use super::{Partition, SpaceId};
 use crate::analysis::{ArrayRef, Interval, Model};
 use crate::ir::VariableId;
@@ -48,8 +50,37 @@ impl Section {
         fixed: usize,
         model: &Model,
     ) -> Self {
+        Self::at(&reference.coordinates, reference, partitions, fixed, model)
+    }
+
+    /// The same, in several boxes if a subscript wraps around.
+    pub(crate) fn in_cases(
+        reference: &ArrayRef,
+        partitions: &[Partition<'_>],
+        fixed: usize,
+        model: &Model,
+    ) -> Vec<Self> {
+        let section = |case: Vec<Option<Poly>>| {
+            let mut section = Self::at(&case, reference, partitions, fixed, model);
+            // Along an axis that is not divided, one whole row serves every case.
+            for (axis, range) in section.ranges.iter_mut().enumerate() {
+                let is_divided = section.alignments.iter().any(|own| own.axis == axis);
+                range.take_if(|_| reference.coordinates[axis].is_none() && !is_divided);
+            }
+            section
+        };
+        BTreeSet::from_iter(reference.cases(model).into_iter().map(section)).into_iter().collect()
+    }
+
+    fn at(
+        coordinates: &[Option<Poly>],
+        reference: &ArrayRef,
+        partitions: &[Partition<'_>],
+        fixed: usize,
+        model: &Model,
+    ) -> Self {
         let counters = &reference.domain.counters[fixed..];
-        let points = || reference.coordinates.iter().map(|point| point.as_ref().map(Interval::at));
+        let points = || coordinates.iter().map(|point| point.as_ref().map(Interval::at));
         let ranges = points().map(|point| model.sweep(point?, counters)).collect();
         let mut section = Self { ranges, ..Self::default() };
         for (space, part) in partitions
@@ -158,9 +189,17 @@ fn along(
         .then_some((scale, covered))
 }
 
-/// The fewest boxes that hold what `wanted` has outside `layout`. Halos along different axes stay
-/// apart, since one box would take in the corners, and so need more neighbours.
+/// The fewest boxes that hold what `wanted` has outside `layout`.
 pub(crate) fn missing<'s>(
+    wanted: impl IntoIterator<Item = &'s Section>,
+    layout: &Section,
+) -> Vec<Section> {
+    merged(wanted.into_iter().filter(|section| !section.is_local_in(layout)), layout)
+}
+
+/// The fewest boxes that hold `wanted`. Halos along different axes of `layout` stay apart, since one
+/// box would take in the corners, and so need more neighbours.
+pub(crate) fn merged<'s>(
     wanted: impl IntoIterator<Item = &'s Section>,
     layout: &Section,
 ) -> Vec<Section> {
@@ -168,7 +207,7 @@ pub(crate) fn missing<'s>(
         Vec::from_iter(layout.alignments.iter().map(|alignment| section.keeps_to(alignment)))
     };
     let mut boxes: Vec<Section> = Vec::new();
-    for section in wanted.into_iter().filter(|section| !section.is_local_in(layout)) {
+    for section in wanted {
         let mut section = section.clone();
         boxes.retain(|known| {
             let is_alike = sides(known) == sides(&section);

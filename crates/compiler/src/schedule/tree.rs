@@ -132,8 +132,7 @@ pub(crate) enum Tiling {
     Divided { distribution: Distribution, is_reversed: bool },
     /// The one tile that is in this PE's block of a space, once `offset` is added to it.
     Owned { space: SpaceId, offset: Poly },
-    /// Every PE has the whole range.
-    Whole,
+
     /// The stages of a pipeline, dealt in turn. Inside is a `Steps` over a part of `columns`,
     /// of which each PE needs `least` to be of use.
     Stages { size: i64, columns: LoopRange, width: i64, least: i64 },

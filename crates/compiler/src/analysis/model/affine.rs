@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use super::remainders::{Bounded, always};
+use super::wraps::Alternatives;
 use super::{Derived, Domain, Function, Hazard, Model, Obligation, Sort};
 use crate::ir::{
     Apply, Expr, Form, Invariants, Node, Number, Region, Stmt, Token, TypeId, VariableId,
@@ -112,6 +113,8 @@ pub(super) struct Reader<'a> {
     pub(super) intervals: BTreeMap<VariableId, Bounded>,
     /// For the same: a value that each is congruent to, and the modulus.
     pub(super) residues: BTreeMap<VariableId, (Affine, i64)>,
+    /// For the same, if they wrap around.
+    pub(super) wrapped: BTreeMap<VariableId, Alternatives>,
     /// By the address of an `if` that has been walked: where each arm runs.
     pub(super) arms: BTreeMap<*const Expr, [Rc<Domain>; 2]>,
 }
@@ -127,6 +130,7 @@ impl<'a> Reader<'a> {
             derived: Vec::new(),
             intervals: BTreeMap::new(),
             residues: BTreeMap::new(),
+            wrapped: BTreeMap::new(),
             arms: BTreeMap::new(),
         };
         for id in region.variable_ids() {

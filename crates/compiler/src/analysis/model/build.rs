@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::affine::Reader;
+use super::affine::{Affine, Reader};
 use super::{ArrayRef, Domain, Hazard, Model, Obligation};
 use crate::ir::{Access, Expr, Node, Region, Stmt, Token, TypeId, VariableId};
 use crate::math::{Poly, Symbol};
 use crate::refusal::{Refusal, refuse};
+use crate::target::Feature;
 
 pub(super) fn model(region: &Region) -> Result<Model, Refusal> {
     let mut builder = Builder {
@@ -128,6 +129,15 @@ impl Builder<'_> {
                         .iter()
                         .filter(|_| affine.is_none())
                         .for_each(|value| self.reader.define_residue(*variable, value, &domain));
+                    if affine.is_none()
+                        && self.needs_halos()
+                        && !self.reader.invariants.changing.contains(variable)
+                    {
+                        let wrapped = value
+                            .as_ref()
+                            .and_then(|value| self.reader.alternatives(value, ty, &domain));
+                        self.reader.wrapped.extend(wrapped.map(|own| (*variable, own)));
+                    }
                     self.reader.define(*variable, affine);
                     self.reader.define_interval(*variable, bounded);
                 }
@@ -190,7 +200,13 @@ impl Builder<'_> {
         });
     }
 
+    /// Otherwise a PE reads any element where it lies, and it does not matter which.
+    fn needs_halos(&self) -> bool {
+        !self.reader.region.target.has(Feature::RemoteReads)
+    }
+
     fn access(&mut self, access: &Access, domain: &Rc<Domain>) {
+        let mut alternatives = Vec::new();
         let (mut subscripts, mut intervals) = (Vec::new(), Some(Vec::new()));
         for (dimension, subscript) in access.subscripts.iter().enumerate() {
             self.expr(subscript, domain);
@@ -217,6 +233,17 @@ impl Builder<'_> {
                     .zip(interval)
                     .map(|(all, own)| [all, vec![(dimension, own)]].concat());
             }
+            if affine.is_none()
+                && self.needs_halos()
+                && let Some(wrapped) = self.reader.alternatives(subscript, TypeId::USIZE, domain)
+                && wrapped.values.iter().all(Poly::is_affine)
+            {
+                self.reader.rely_on(&wrapped.proof, &mut self.model);
+                wrapped.values.iter().for_each(|value| {
+                    self.reader.rely_on(&Affine::exact(value.clone()), &mut self.model)
+                });
+                alternatives.push((dimension, wrapped.values));
+            }
             subscripts.push(affine.map(|affine| affine.value));
         }
         self.bound(access, intervals.unwrap_or_default(), domain);
@@ -227,6 +254,7 @@ impl Builder<'_> {
             field: access.field.as_ref().map(|(name, _)| name.clone()),
             usage: access.usage,
             coordinates: subscripts.clone(),
+            alternatives,
             subscripts,
             domain: domain.clone(),
             order: self.model.accesses.len(),

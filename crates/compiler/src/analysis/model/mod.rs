@@ -14,6 +14,7 @@ mod panics;
 mod parts;
 mod remainders;
 mod termination;
+mod wraps;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
@@ -79,6 +80,13 @@ impl Model {
     /// Those of the accesses at and below a node.
     pub(crate) fn references(&self, node: Node<'_>) -> impl Iterator<Item = &ArrayRef> + use<'_> {
         node.accesses().into_iter().map(|id| &self.accesses[&id])
+    }
+
+    /// The axis whose coordinates are the subscripts of a dimension, unless those are taken apart.
+    pub(crate) fn only_axis(&self, class: ArrayId, dimension: usize) -> Option<usize> {
+        let mut axes =
+            self.axes[&class].iter().enumerate().filter(|own| own.1.dimension == dimension);
+        axes.next().filter(|_| axes.next().is_none()).map(|own| own.0)
     }
 
     pub(crate) fn is_parameter(&self, variable: VariableId) -> bool {
@@ -205,6 +213,8 @@ pub(crate) struct ArrayRef {
     /// The subscripts with flat ones taken apart, so that `i * n + j` is `i` and `j`. Two accesses
     /// reference the same element of a written array only if all their coordinates agree.
     pub(crate) coordinates: Vec<Option<Poly>>,
+    /// For the dimensions whose subscripts wrap around: some values, of which the subscript is one.
+    alternatives: Vec<(usize, Vec<Poly>)>,
     pub(crate) domain: Rc<Domain>,
     /// Rises with the order of evaluation in one iteration.
     pub(crate) order: usize,

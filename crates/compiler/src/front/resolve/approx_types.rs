@@ -28,6 +28,7 @@ pub(crate) enum ApproxTy {
     Ndarray(Box<ApproxTy>),
     /// nalgebra's `DMatrix` or `DVector`.
     Matrix(Box<ApproxTy>),
+    DistArray(Box<ApproxTy>),
     Named(Rc<Named>),
     /// Most likely no number and no list: a library's type, or what an operator of the user's gives.
     Other,
@@ -100,6 +101,7 @@ impl ApproxTy {
             Self::Pointer(inner)
             | Self::List(inner)
             | Self::Ndarray(inner)
+            | Self::DistArray(inner)
             | Self::Matrix(inner) => inner.items(is_owned),
             Self::Tuple(parts) => parts.iter().flat_map(|own| own.items(is_owned)).collect(),
             Self::Named(named) => {
@@ -114,12 +116,18 @@ impl ApproxTy {
         matches!(self.pointee(), Self::Ndarray(_))
     }
 
+    pub(crate) fn is_dist_array(&self) -> bool {
+        matches!(self.pointee(), Self::DistArray(_))
+    }
+
     pub(crate) fn number(&self) -> Option<Number> {
         if let Self::Number(number) = self.pointee() { Some(*number) } else { None }
     }
 
     pub(crate) fn item(&self) -> Self {
-        if let Self::List(item) | Self::Ndarray(item) | Self::Matrix(item) = self.pointee() {
+        if let Self::List(item) | Self::Ndarray(item) | Self::DistArray(item) | Self::Matrix(item) =
+            self.pointee()
+        {
             (**item).clone()
         } else {
             Self::Unknown

@@ -226,6 +226,11 @@ impl Scope {
         TypeEnv { module: &self.module, owner: self.owner(), local: &local }.approx(value)
     }
 
+    /// Whether the source shows that it is one.
+    pub(crate) fn is_dist_array(&self, value: &Expr) -> bool {
+        self.approx(value).is_dist_array()
+    }
+
     pub(crate) fn declare_stmt(&mut self, stmt: &Stmt) {
         match stmt {
             Stmt::Local(local) => {

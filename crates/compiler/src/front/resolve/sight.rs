@@ -187,6 +187,9 @@ impl Sight {
             ("nalgebra", "DMatrix" | "DVector", item) => {
                 ApproxTy::Matrix(Box::new(item.cloned().unwrap_or_default()))
             }
+            ("cenju", "DistArray", item) => {
+                ApproxTy::DistArray(Box::new(item.cloned().unwrap_or_default()))
+            }
             _ if has_vectors(library) => ApproxTy::Other,
             _ => spelt(),
         };
@@ -199,7 +202,9 @@ impl Sight {
                 None
             }
         });
-        let is_array = |own: &ApproxTy| matches!(own, ApproxTy::Ndarray(_) | ApproxTy::Matrix(_));
+        let is_array = |own: &ApproxTy| {
+            matches!(own, ApproxTy::Ndarray(_) | ApproxTy::Matrix(_) | ApproxTy::DistArray(_))
+        };
         if let Some(array) =
             of_libraries.collect::<Option<Vec<_>>>().and_then(|all| all.into_iter().find(is_array))
         {

@@ -128,8 +128,8 @@ impl<'a, 'r> Choice<'a, 'r> {
     pub(super) fn reads(&self, partitions: &[Partition<'_>]) -> BTreeMap<ArrayId, Vec<Section>> {
         let mut reads = BTreeMap::<_, Vec<_>>::new();
         for reference in self.references.iter().filter(|reference| reference.is_read()) {
-            let section = Section::referenced(reference, partitions, self.outer, self.model);
-            reads.entry(reference.class).or_default().push(section);
+            let sections = Section::in_cases(reference, partitions, self.outer, self.model);
+            reads.entry(reference.class).or_default().extend(sections);
         }
         reads
     }

@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 
 use crate::analysis::{ArrayRef, Interval, Model};
-use crate::ir::{ArrayId, Node, Region};
-use crate::schedule::{Hull, Message, Partition, Phase, Section, Tree, Trees, likely_ranges};
+use crate::ir::{ArrayId, Loop, Node, Region};
+use crate::schedule::{
+    Alignment, Context, Hull, Message, Partition, Phase, Section, Tree, Trees, likely_ranges,
+};
 
 /// The writes that only some PEs make.
 pub(super) fn owned_writes<'s, 'm>(
@@ -24,6 +26,9 @@ pub(super) fn reads<'s, 'm>(
     model: &'m Model,
 ) -> (Vec<&'m ArrayRef>, &'s [Partition<'s>]) {
     let (mut references, partitions): (Vec<_>, &[_]) = match step {
+        Tree::Phase(phase) if phase.partitions.is_empty() => {
+            (model.references(Node::Stmt(phase.stmt)).collect(), &[])
+        }
         Tree::Phase(phase) => (phase.references(model), &phase.partitions),
         Tree::If { condition, .. } => (model.references(Node::Expr(condition)).collect(), &[]),
         _ => (Vec::new(), &[]),
@@ -48,7 +53,7 @@ pub(super) fn entry(steps: &[Tree<'_>], region: &Region, model: &Model) -> Vec<M
     }
     let message = |array: ArrayId| {
         let section = needs.get(&region[array].class)?.clone();
-        Some(Message { array, section, from: Section::default() })
+        Some(Message::new(array, section, Section::default()))
     };
     region.array_ids().filter_map(message).collect()
 }
@@ -76,4 +81,74 @@ pub(super) fn hulls(steps: &[Tree<'_>], model: &Model) -> BTreeMap<ArrayId, Hull
         Hull { spans, likely: likely_ranges(writes, model) }
     };
     writes.into_iter().map(|(class, writes)| (class, hull(writes))).collect()
+}
+
+/// The layout of the first write to each class that has owners, or else one that suits its first read.
+pub(super) fn homes(steps: &[Tree<'_>], model: &Model) -> BTreeMap<ArrayId, Section> {
+    let mut homes = BTreeMap::new();
+    for (phase, write) in owned_writes(steps, model) {
+        homes.entry(write.class).or_insert_with(|| phase.layouts[&write.class].clone());
+    }
+    for (reads, partitions) in steps.steps().into_iter().map(|step| reads(step, model)) {
+        for read in reads {
+            let sections = Section::in_cases(read, partitions, 0, model);
+            if let Some(layout) = sections.iter().find_map(|own| layout_near(own, partitions)) {
+                homes.entry(read.class).or_insert(layout);
+            }
+        }
+    }
+    homes.retain(|_, layout| layout.owners.is_empty() && !layout.is_replicated());
+    homes
+}
+
+/// One in which each PE owns all of `section` but a halo.
+fn layout_near(section: &Section, partitions: &[Partition<'_>]) -> Option<Section> {
+    let mut layout = Section::default();
+    for partition in partitions {
+        let is_fit = |own: &&Alignment| {
+            own.space == partition.space
+                && own.reach.is_near(&Interval::at(&0.into()))
+                && layout.alignments.iter().all(|used| used.axis != own.axis)
+        };
+        let alignment = section.alignments.iter().find(is_fit)?;
+        let reach = Interval { start: 0.into(), end: alignment.scale.into() };
+        layout.alignments.push(Alignment { reach, ..alignment.clone() });
+    }
+    (!partitions.is_empty()).then_some(layout)
+}
+
+/// The arrays that every PE would need whole, because a loop cannot be divided.
+pub(super) fn undivided(steps: &[Tree<'_>], context: &Context<'_>) -> BTreeMap<ArrayId, String> {
+    let (Context { region, model, decomposition, .. }, mut found) = (context, BTreeMap::new());
+    for phase in steps.phases() {
+        for &array in &phase.scratch {
+            found.insert(
+                array,
+                format!("each PE needs a `{}` of its own as a work array", region[array].name),
+            );
+        }
+        let loops = Node::Stmt(phase.stmt).loops();
+        let is_by_choice =
+            loops.iter().any(|own| decomposition.unowned.get(&own.counter) == Some(&true));
+        let is_long = |inner: &&&Loop| {
+            !model.is_always_short(inner.counter) && !model.is_unrolled(inner.counter)
+        };
+        for inner in
+            loops.iter().filter(|_| phase.partitions.is_empty() && !is_by_choice).filter(is_long)
+        {
+            let own = context.obstacles.iter().find(|(counter, _)| *counter == inner.counter);
+            let obstacle =
+                decomposition.obstacle(inner.counter, region).or(own.map(|own| own.1.clone()));
+            let reason = obstacle.map_or_else(
+                || format!("the loop over `{}` is sequential", region[inner.counter].name),
+                |own| own.reason,
+            );
+            for reference in inner.accesses().iter().map(|id| &model.accesses[id]) {
+                if reference.moves_with(inner.counter) {
+                    found.entry(reference.array).or_insert_with(|| reason.clone());
+                }
+            }
+        }
+    }
+    found
 }

@@ -1,14 +1,16 @@
-//! Turns a schedule for shared memory into one in which each PE has its own copy of the arrays.
+//! Turns a schedule for shared memory into one in which each rank has its own copy of the arrays.
 //!
-//! Every PE repeats each phase that has no owners. The barriers go, and transfers take their place.
+//! It adds the transfers between the ranks. The barriers stay, for the threads of each rank. Every rank
+//! repeats a phase that has no owners, and its threads share that as they would in place.
 
 mod boundary;
+mod indices;
 mod placement;
 
 use super::Outcome;
-use crate::analysis::Roles;
+
 use crate::refusal::{Refusal, refuse};
-use crate::schedule::{Context, Phase, Placement, Tiling, Tree, Trees};
+use crate::schedule::{BoundaryTransfers, Context, Tree, Trees};
 use crate::target::Target;
 
 pub(super) fn run<'r>(trees: &mut Vec<Tree<'r>>, context: &mut Context<'r>) -> Outcome {
@@ -25,38 +27,15 @@ pub(super) fn run<'r>(trees: &mut Vec<Tree<'r>>, context: &mut Context<'r>) -> O
         let first = decomposition.unowned.keys().find_map(|&id| decomposition.obstacle(id, region));
         return Err(first.unwrap_or_else(|| Refusal::new("no loop has work for more than one PE")));
     }
-    for phase in trees.phases_mut() {
-        // A PE's copy of its neighbour's elements is all that needs saving.
-        phase.saved = None;
-        if phase.partitions.is_empty() {
-            replicate(phase);
-        }
-    }
-    remove_synchronisation(trees);
-    // The PEs now compute for themselves what the first would have told them.
+    // Each rank now computes for itself what a phase without owners gives.
     super::agreement::run(trees, context)?;
-    context.boundary = placement::insert(trees, region, model);
+    let (mut homes, undivided) =
+        (boundary::homes(trees, model), boundary::undivided(trees, context));
+
+    let dominant =
+        context.decomposition.dominant_values.iter().map(|own| own.0).chain(region.array_ids());
+    let homes = dominant.filter_map(|class| homes.remove_entry(&class)).collect();
+    context.boundary =
+        BoundaryTransfers { undivided, ..placement::insert(trees, region, model, homes) };
     Ok(())
-}
-
-fn replicate(phase: &mut Phase<'_>) {
-    phase.scratch.clear();
-    if let [Tree::Tiles { tiling, .. }] = &mut phase.body[..] {
-        *tiling = Tiling::Whole;
-    }
-    // A regrouped sum keeps its chunks, for the sake of its bits.
-    if !phase.regroups() {
-        (phase.placement, phase.scalars) = (Placement::Everywhere, Roles::new());
-    }
-}
-
-fn remove_synchronisation(trees: &mut Vec<Tree<'_>>) {
-    for mut tree in std::mem::take(trees) {
-        tree.children_mut().for_each(remove_synchronisation);
-        match tree {
-            Tree::Barrier(_) | Tree::Neighbours { .. } => {}
-            Tree::OnFirst(body) | Tree::Saving { body, .. } => trees.extend(body),
-            _ => trees.push(tree),
-        }
-    }
 }

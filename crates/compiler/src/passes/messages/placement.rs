@@ -4,36 +4,50 @@
 //! phase with partitions writes only what it owns. A phase without them writes every copy alike, and so
 //! changes no owner and leaves nothing stale. Only the layouts that are possible at each step are
 //! known here; the runtime knows the real one.
+//!
+//! Until it is first written, an array is as the region was given it. A plain one is then whole on
+//! every PE, and the runtime skips its transfers. A `DistArray` may be divided in any way.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::boundary::{entry, hulls, owned_writes, reads};
+use super::indices::Tracer;
 use crate::analysis::{ArrayRef, Interval, Model, Pairing, guards};
 use crate::ir::{AccessId, ArrayId, Loop, Node, Region, Stmt, VariableId};
 use crate::schedule::{
-    Alignment, BoundaryTransfers, Hull, Message, Partition, Phase, Placement, Section, SpaceId,
-    Transfer, Tree, Trees, missing,
+    Alignment, BoundaryTransfers, Hull, Indirection, Message, Phase, Placement, Section, SpaceId,
+    Transfer, Tree, Trees, merged, missing,
 };
 
 pub(super) fn insert(
     steps: &mut Vec<Tree<'_>>,
     region: &Region,
     model: &Model,
+    homes: Vec<(ArrayId, Section)>,
 ) -> BoundaryTransfers {
     let (entry, hulls) = (entry(steps, region, model), hulls(steps, model));
-    let mut placer = Placer { region, model, hulls: &hulls, hoisted: BTreeSet::new() };
-    let everywhere = Copies { layouts: vec![Section::default()], fresh: Vec::new() };
-    let mut state = vec![everywhere; region.arrays.len()];
+    let mut placer = Placer {
+        region,
+        model,
+        hulls: &hulls,
+        homes: &homes,
+        tracer: Tracer::new(region, model),
+        hoisted: BTreeSet::new(),
+    };
+    let as_given = Copies { layouts: vec![Section::default()], fresh: Vec::new() };
+    let mut state = vec![as_given; region.arrays.len()];
     placer.sequence(steps, &mut state, 0);
     let collect = |array: ArrayId| {
         let from = state[array.0].layouts.iter().rfind(|own| !own.is_replicated())?.clone();
-        Some(Message { array, section: Section::default(), from })
+        Some(Message::new(array, Section::default(), from))
     };
     let guards = guards::of(&model.optional_obligations, model).ok();
     BoundaryTransfers {
         entry,
         exit: region.array_ids().filter_map(collect).collect(),
         guards,
+        homes,
+        undivided: BTreeMap::new(),
         hulls,
     }
 }
@@ -56,17 +70,26 @@ impl Copies {
     }
 
     fn is_local(&self, section: &Section) -> bool {
-        self.layouts.iter().all(|layout| section.is_local_in(layout))
+        self.layouts.iter().all(|layout| !layout.is_replicated() && section.is_local_in(layout))
     }
 }
 
 /// By array.
 type State = Vec<Copies>;
 
+/// What a read needs.
+struct Want {
+    array: ArrayId,
+    section: Section,
+    indices: Option<Indirection>,
+}
+
 struct Placer<'a> {
     region: &'a Region,
     model: &'a Model,
     hulls: &'a BTreeMap<ArrayId, Hull>,
+    homes: &'a [(ArrayId, Section)],
+    tracer: Tracer<'a>,
     /// The reads that a transfer before some loop has provided for.
     hoisted: BTreeSet<AccessId>,
 }
@@ -133,8 +156,26 @@ impl Placer<'_> {
         }
         let (mut reads, _) = reads(step, self.model);
         reads.retain(|read| !self.hoisted.contains(&read.id));
-        let wants = reads.into_iter().filter_map(|read| self.want(step, read, outer));
-        [claim(layouts, state), fetch(wants, state)]
+        let wants = reads.into_iter().flat_map(|read| self.wants(step, read, outer));
+        let [claim, mut fetch] = [claim(layouts, state), self.fetch(wants, state)];
+        fetch.messages.extend(self.room_for_repeated_writes(step, outer));
+        [claim, fetch]
+    }
+
+    /// Every rank makes the writes of a phase that has no owners, and so needs those elements of a `DistArray`.
+    fn room_for_repeated_writes(&self, step: &Tree<'_>, outer: usize) -> Vec<Message> {
+        let Tree::Phase(phase) = step else { return Vec::new() };
+        let writes = phase
+            .references(self.model)
+            .into_iter()
+            .filter(|own| own.is_write() && phase.partitions.is_empty());
+        let message = |Want { array, section, indices }| Message {
+            array,
+            section,
+            from: Section::default(),
+            indices,
+        };
+        writes.flat_map(|write| self.wants(step, write, outer)).map(message).collect()
     }
 
     /// What can be done before the first of some fused phases, so that it does not come between them.
@@ -153,9 +194,9 @@ impl Placer<'_> {
                 .0
                 .into_iter()
                 .filter(is_steady)
-                .filter_map(|read| self.want(step, read, outer))
+                .flat_map(|read| self.wants(step, read, outer))
         });
-        let fetch = fetch(wants, state);
+        let fetch = self.fetch(wants, state);
         [claim(Vec::from_iter(layouts), state), fetch]
     }
 
@@ -204,20 +245,21 @@ impl Placer<'_> {
             for read in reads(step, self.model).0 {
                 let is_steady = !swapped.contains(&read.class)
                     && (!written.contains(&read.array) || settled(read.array).is_some());
-                let want = self.want(step, read, outer).filter(|_| is_steady);
-                let Some(want) = want.filter(|want| !state[read.array.0].is_local(&want.1)) else {
+                let own = self.wants(step, read, outer);
+                if !is_steady || own.iter().all(|want| state[read.array.0].is_local(&want.section))
+                {
                     continue;
-                };
+                }
                 let may_precede = |&(phase, write): &(&Phase<'_>, &ArrayRef)| {
                     let is_own = matches!(step, Tree::Phase(own) if std::ptr::eq(&**own, phase));
                     self.may_precede(write, read, is_own.then_some(phase), inner, body, outer)
                 };
                 if !writes.iter().any(may_precede) && self.hoisted.insert(read.id) {
-                    wants.push(want);
+                    wants.extend(own);
                 }
             }
         }
-        let fetch = fetch(wants.into_iter(), state);
+        let fetch = self.fetch(wants.into_iter(), state);
         written.iter().for_each(|array| state[array.0].fresh.clear());
         [claim, fetch]
     }
@@ -249,32 +291,33 @@ impl Placer<'_> {
     }
 
     /// What a read needs before its step begins, in one iteration of its `fixed` outermost loops.
-    fn want(&self, step: &Tree<'_>, read: &ArrayRef, fixed: usize) -> Option<(ArrayId, Section)> {
-        let section = match step {
-            Tree::Phase(phase) => match self.halves(phase, read, fixed) {
-                Some([_, ahead]) => ahead?,
-                None => self.section(read, &phase.partitions, fixed)?,
-            },
-            _ => self.section(read, &[], fixed)?,
+    fn wants(&self, step: &Tree<'_>, read: &ArrayRef, fixed: usize) -> Vec<Want> {
+        let partitions = if let Tree::Phase(phase) = step { &phase.partitions[..] } else { &[] };
+        let halves =
+            if let Tree::Phase(phase) = step { self.halves(phase, read, fixed) } else { None };
+        let sections = match halves {
+            Some([_, ahead]) => Vec::from_iter(ahead),
+            None => Section::in_cases(read, partitions, fixed, self.model)
+                .into_iter()
+                .map(|own| self.widened(read, own))
+                .collect(),
         };
-        Some((read.array, section))
+        let indices = self.tracer.indices(read, partitions);
+        sections
+            .into_iter()
+            .map(|section| Want { array: read.array, section, indices: indices.clone() })
+            .collect()
     }
 
     /// Whole rows need no packing, and serve more reads.
-    fn section(
-        &self,
-        read: &ArrayRef,
-        partitions: &[Partition<'_>],
-        fixed: usize,
-    ) -> Option<Section> {
-        let hull = self.hulls.get(&read.class)?;
-        let mut section = Section::referenced(read, partitions, fixed, self.model);
-        for (range, whole) in section.ranges.iter_mut().zip(hull.likely.iter()) {
+    fn widened(&self, read: &ArrayRef, mut section: Section) -> Section {
+        let likely = self.hulls.get(&read.class).into_iter().flat_map(|hull| &hull.likely);
+        for (range, whole) in section.ranges.iter_mut().zip(likely) {
             range.take_if(|own| {
                 own.length().degree() > 0 && whole.as_ref().is_some_and(|whole| own.is_near(whole))
             });
         }
-        Some(section)
+        section
     }
 
     /// In a relay: what a read needs of the PEs that run earlier, and of those that run later.
@@ -287,7 +330,8 @@ impl Placer<'_> {
         let inner = phase.divided().filter(|_| phase.placement == Placement::Relay)?;
         self.written(phase).find(|&array| array == read.array)?;
         let own = &phase.layouts[&read.class].alignments[0];
-        let section = self.section(read, &phase.partitions, fixed)?;
+        let section =
+            self.widened(read, Section::referenced(read, &phase.partitions, fixed, self.model));
         let [below, above] = section.alignment_like(own)?.reach.overhang(&own.reach)?;
         let widened = |below: i64, above: i64| {
             let reach = Interval { start: &own.reach.start + -below, end: &own.reach.end + above };
@@ -312,10 +356,49 @@ impl Placer<'_> {
         }
         let messages = wants.iter().flat_map(|(&array, wants)| {
             let from = &phase.layouts[&self.region[array].class];
-            let message = move |section| Message { array, section, from: from.clone() };
+            let message = move |section| Message::new(array, section, from.clone());
             missing(wants, from).into_iter().map(message)
         });
         messages.collect()
+    }
+
+    fn fetch(&self, wants: impl Iterator<Item = Want>, state: &mut State) -> Transfer {
+        let (mut by_array, mut messages) = (BTreeMap::<_, Vec<_>>::new(), Vec::<Message>::new());
+        for Want { array, section, indices } in wants {
+            let Copies { layouts, fresh } = &state[array.0];
+            let is_alike = |own: &Message| {
+                (own.array, &own.section, &own.indices) == (array, &section, &indices)
+            };
+            if indices.is_none() {
+                by_array.entry(array).or_default().push(section);
+            } else if !state[array.0].is_local(&section)
+                && !fresh.iter().any(|own| section.is_within(own))
+                && !messages.iter().any(is_alike)
+            {
+                let from =
+                    layouts.iter().rfind(|own| !own.is_replicated()).cloned().unwrap_or_default();
+                messages.push(Message { array, section, from, indices });
+            }
+        }
+        for (array, mut wants) in by_array {
+            let Copies { layouts, fresh } = &mut state[array.0];
+            let home = self.homes.iter().find(|own| own.0 == self.region[array].class);
+            // A message that is for a `DistArray` alone comes last, since it leaves a plain array stale.
+            let (given, known): (Vec<_>, Vec<_>) =
+                layouts.iter().rev().partition(|own| own.is_replicated());
+            for from in known.iter().chain(&given) {
+                wants.retain(|want| !fresh.iter().any(|own| want.is_within(own)));
+                let sections = match from.is_replicated() {
+                    true => merged(&wants, home.map_or(from, |own| &own.1)),
+                    false => missing(&wants, from),
+                };
+                for section in sections {
+                    fresh.push(section.clone());
+                    messages.push(Message::new(array, section, (*from).clone()));
+                }
+            }
+        }
+        Transfer { changes_owners: false, is_overlapped: false, messages }
     }
 }
 
@@ -340,24 +423,14 @@ fn claim(layouts: Vec<(ArrayId, &Section)>, state: &mut State) -> Transfer {
         let mut old = std::mem::replace(&mut state[array.0].layouts, vec![layout.clone()]);
         old.retain(|own| own != layout);
         old.sort_by_key(|own| !own.is_replicated());
-        Some(Message { array, section: layout.clone(), from: old.pop()? })
+        let from = old.pop()?;
+        // A `DistArray` keeps nothing but its new block.
+        state[array.0].fresh.clear();
+        Some(Message::new(array, layout.clone(), from))
     };
-    Transfer { changes_owners: true, messages: layouts.into_iter().filter_map(message).collect() }
-}
-
-fn fetch(wants: impl Iterator<Item = (ArrayId, Section)>, state: &mut State) -> Transfer {
-    let mut by_array = BTreeMap::<_, Vec<_>>::new();
-    wants.for_each(|(array, section)| by_array.entry(array).or_default().push(section));
-    let mut messages = Vec::new();
-    for (array, mut wants) in by_array {
-        let Copies { layouts, fresh } = &mut state[array.0];
-        for from in layouts.iter().rev() {
-            wants.retain(|want| !fresh.iter().any(|own| want.is_within(own)));
-            for section in missing(&wants, from) {
-                fresh.push(section.clone());
-                messages.push(Message { array, section, from: from.clone() });
-            }
-        }
+    Transfer {
+        changes_owners: true,
+        is_overlapped: false,
+        messages: layouts.into_iter().filter_map(message).collect(),
     }
-    Transfer { changes_owners: false, messages }
 }

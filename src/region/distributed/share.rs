@@ -1,0 +1,208 @@
+//! One rank's share of an array whose elements stay with their owners between regions.
+//!
+//! Regions change it through a shared reference, since even one that only reads needs halos. They do
+//! so on the first thread of the rank, inside a run of the machine of ranks, so one at a time. Three
+//! rules keep the user's references to elements valid:
+//!
+//! 1. Such a reference is only to an element that the rank owns, and sets `is_lent` under the lock.
+//! 2. While `is_lent` is set on any rank, the owners stay. So no message is received into such an element.
+//! 3. While it is set, a store that is replaced is kept. Only an exclusive borrow clears it.
+
+use std::alloc::Layout;
+use std::hash::{Hash, Hasher};
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+
+use super::coordinates::{Axis, Spans};
+use super::ownership::Ownership;
+use super::section::Section;
+use super::space::Space;
+use super::store::Store;
+use crate::region::Int;
+use crate::region::partition::GridAxis;
+
+pub struct Share {
+    extents: Vec<usize>,
+    rank: usize,
+    ranks: usize,
+    memory: RwLock<Memory>,
+    ownership: Mutex<Ownership>,
+    is_lent: AtomicBool,
+    /// Code outside the regions may have written to it, which the other ranks have yet to learn.
+    is_changed: AtomicBool,
+}
+
+pub(super) struct Memory {
+    pub(super) store: Store,
+    /// The elements that this rank owns.
+    block: Vec<Range<usize>>,
+    retired: Vec<Store>,
+}
+
+impl Share {
+    /// Zeroes, in equal blocks along the first dimension, or along two on a grid of ranks.
+    pub(crate) fn new(extents: &[usize], element: Layout, rank: usize, ranks: usize) -> Self {
+        let lines: &[_] = match extents.len() {
+            1 => &[GridAxis::All],
+            _ => &[GridAxis::Rows, GridAxis::Columns],
+        };
+        let layout = lines.iter().enumerate().fold(Section::ALL, |layout, (axis, &line)| {
+            let space = Space::new([rank, ranks], line, Int(0), Int::of_list(extents[axis]));
+            layout.around(axis, space, 1, 0, 1)
+        });
+        let axes = Axis::plain(extents.len());
+        let block = block_in(Spans::of(&[(&layout, rank)], &axes, extents).as_ref(), extents);
+        let store = Store::new(extents, &block, element);
+        Self::of(extents, [rank, ranks], store, block, Ownership::new(axes, layout))
+    }
+
+    fn of(
+        extents: &[usize],
+        [rank, ranks]: [usize; 2],
+        store: Store,
+        block: Vec<Range<usize>>,
+        ownership: Ownership,
+    ) -> Self {
+        let memory = RwLock::new(Memory { store, block, retired: Vec::new() });
+        let (is_lent, is_changed) = Default::default();
+        Self {
+            extents: extents.into(),
+            rank,
+            ranks,
+            memory,
+            ownership: ownership.into(),
+            is_lent,
+            is_changed,
+        }
+    }
+
+    pub(crate) fn is_divided(&self) -> bool {
+        self.ranks > 1
+    }
+
+    pub(crate) fn rank(&self) -> usize {
+        self.rank
+    }
+
+    pub(crate) fn block(&self) -> Vec<Range<usize>> {
+        self.memory().block.clone()
+    }
+
+    /// The address of `length` elements of a row, if this rank owns them. It stays valid until the share
+    /// is next borrowed exclusively.
+    pub(crate) fn lend(&self, first: &[usize], length: usize) -> Option<*mut u8> {
+        let (memory, last) = (self.memory(), first.len() - 1);
+        let is_own = memory.block.iter().zip(first).all(|(own, at)| own.contains(at));
+        (is_own && first[last] + length <= memory.block[last].end).then_some(())?;
+        self.is_lent.store(true, Relaxed);
+        Some(memory.store.locate(first))
+    }
+
+    /// The block, which later regions leave as it is until the share is next borrowed exclusively.
+    pub(crate) fn lend_block(&self) -> Vec<Range<usize>> {
+        self.is_lent.store(true, Relaxed);
+        self.block()
+    }
+
+    /// Calls `body` with the block, and with a way to the address of each of its rows. The rows do not
+    /// move meanwhile.
+    pub(crate) fn with_rows<R>(
+        &self,
+        body: impl FnOnce(&[Range<usize>], &dyn Fn(&[usize]) -> *mut u8) -> R,
+    ) -> R {
+        let memory = self.memory();
+        body(&memory.block, &|at| memory.store.locate(at))
+    }
+
+    /// Ends all loans. `is_by_hand` if what may now write to the block is not a region.
+    pub(crate) fn reclaim(&mut self, is_by_hand: bool) {
+        self.memory.get_mut().unwrap_or_else(PoisonError::into_inner).retired.clear();
+        *self.is_lent.get_mut() = false;
+        *self.is_changed.get_mut() |= is_by_hand;
+    }
+
+    /// The address of the store, and the start and the length of what it holds in each dimension.
+    pub(crate) fn held<const DEPTH: usize>(&self) -> (*mut u8, [usize; DEPTH], [usize; DEPTH]) {
+        let store = &self.memory().store;
+        let held = store.held();
+        (
+            store.first(),
+            std::array::from_fn(|level| held[level].start),
+            std::array::from_fn(|level| held[level].length),
+        )
+    }
+
+    pub(super) fn memory(&self) -> RwLockReadGuard<'_, Memory> {
+        self.memory.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn memory_mut(&self) -> RwLockWriteGuard<'_, Memory> {
+        self.memory.write().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn ownership(&self) -> MutexGuard<'_, Ownership> {
+        self.ownership.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn is_lent(&self) -> bool {
+        self.is_lent.load(Relaxed)
+    }
+
+    pub(super) fn take_change(&self) -> bool {
+        self.is_changed.swap(false, Relaxed)
+    }
+
+    /// Makes room for some elements of other ranks.
+    pub(super) fn reserve(&self, spans: &Spans) {
+        if !self.memory().store.holds(spans) {
+            let (mut memory, is_lent) = (self.memory_mut(), self.is_lent());
+            let old = memory.store.grow(spans, is_lent);
+            memory.retired.extend(old.filter(|_| is_lent));
+        }
+    }
+
+    /// Gives this rank another block. It keeps the values that it owned of that, and `fill` brings the rest.
+    pub(super) fn change_block(&self, new: Option<&Spans>, fill: impl FnOnce()) {
+        let (mut memory, block) = (self.memory_mut(), block_in(new, &self.extents));
+        let kept = new.zip(spans_of(&memory.block)).and_then(|(new, old)| new.intersection(&old));
+        // Another thread may have borrowed an element since the ranks agreed that none had.
+        let is_lent = self.is_lent();
+        if is_lent || !new.is_some_and(|new| memory.store.holds(new)) {
+            let store = memory.store.copy_into(&block, kept.as_ref());
+            let old = std::mem::replace(&mut memory.store, store);
+            memory.retired.extend(is_lent.then_some(old));
+        }
+        memory.block = block_in(kept.as_ref(), &self.extents);
+        drop(memory);
+        fill();
+        self.memory_mut().block = block;
+    }
+}
+
+impl Clone for Share {
+    fn clone(&self) -> Self {
+        let (Ownership { axes, layout, .. }, memory) = (&*self.ownership(), self.memory());
+        let store = memory.store.copy_into(&memory.block, spans_of(&memory.block).as_ref());
+        let ownership = Ownership::new(axes.clone(), layout.clone());
+        Self::of(&self.extents, [self.rank, self.ranks], store, memory.block.clone(), ownership)
+    }
+}
+
+/// Of what must be the same on all ranks.
+impl Hash for Share {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        let ownership = self.ownership();
+        (&self.extents, &ownership.axes, &ownership.layout, ownership.freshness()).hash(hasher);
+    }
+}
+
+fn block_in(owned: Option<&Spans>, extents: &[usize]) -> Vec<Range<usize>> {
+    owned
+        .map_or_else(|| vec![0..0; extents.len()], |own| own.as_box().expect("a block has no gaps"))
+}
+
+fn spans_of(block: &[Range<usize>]) -> Option<Spans> {
+    let spans = block.iter().map(|own| (!own.is_empty()).then(|| vec![own.clone()]));
+    spans.collect::<Option<_>>().map(Spans)
+}

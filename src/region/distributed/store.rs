@@ -1,0 +1,235 @@
+//! The memory in which a rank keeps its block of an array, and the halos around that.
+
+use std::alloc::{self, Layout};
+use std::ops::Range;
+use std::ptr::NonNull;
+
+use super::coordinates::Spans;
+
+/// The `length` subscripts from `start` on. Past the end of a dimension they go on from 0, so that a
+/// periodic halo lies beside its block. Those of the last dimension do not, which keeps the
+/// addresses along a row linear, for the sake of vectors.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Stretch {
+    pub(super) start: usize,
+    pub(super) length: usize,
+}
+
+impl Stretch {
+    fn place_of(self, subscript: usize, extent: usize) -> usize {
+        subscript.checked_sub(self.start).unwrap_or_else(|| extent - (self.start - subscript))
+    }
+
+    /// The least one that has `span` too.
+    fn around(self, span: &Range<usize>, extent: usize, may_wrap: bool) -> Self {
+        let Self { start, length } = self;
+        let place = self.place_of(span.start, extent);
+        let upwards = Self { start, length: length.max(place + span.len()) };
+        let downwards = Self { start: span.start, length: span.len().max(extent - place + length) };
+        let grown = match () {
+            _ if length == 0 => Self { start: span.start, length: span.len() },
+            _ if !may_wrap && span.start < start => downwards,
+            _ if !may_wrap || upwards.length <= downwards.length.min(extent) => upwards,
+            _ => downwards,
+        };
+        // A span of a whole dimension must not be cut in two where the stretch begins.
+        if grown.length >= extent { Self { start: 0, length: extent } } else { grown }
+    }
+}
+
+/// The elements of a box, in row-major order. All its bytes are initialised.
+pub(super) struct Store {
+    extents: Vec<usize>,
+    held: Vec<Stretch>,
+    element: Layout,
+    first: NonNull<u8>,
+}
+
+// SAFETY: it owns its allocation, which holds only plain data.
+unsafe impl Send for Store {}
+// SAFETY: a shared reference gives only addresses, whose users order their accesses themselves.
+unsafe impl Sync for Store {}
+
+impl Store {
+    /// Zeroes, whose pages take no memory until they are written.
+    pub(super) fn new(extents: &[usize], block: &[Range<usize>], element: Layout) -> Self {
+        let held = block.iter().map(|own| Stretch { start: own.start, length: own.len() });
+        Self::holding(extents, held.collect(), element)
+    }
+
+    fn holding(extents: &[usize], held: Vec<Stretch>, element: Layout) -> Self {
+        let layout = layout_of(&held, element);
+        let first = match layout.size() {
+            0 => std::ptr::without_provenance_mut(element.align()),
+            // SAFETY: the size is not zero.
+            _ => unsafe { alloc::alloc_zeroed(layout) },
+        };
+        let first = NonNull::new(first).unwrap_or_else(|| alloc::handle_alloc_error(layout));
+        Self { extents: extents.into(), held, element, first }
+    }
+
+    pub(super) fn held(&self) -> &[Stretch] {
+        &self.held
+    }
+
+    pub(super) fn first(&self) -> *mut u8 {
+        self.first.as_ptr()
+    }
+
+    /// The elements of so many of the last dimensions lie side by side.
+    pub(super) fn solid(&self) -> usize {
+        let inner = self.held[1..].iter().zip(&self.extents[1..]).rev();
+        1 + inner.take_while(|(held, extent)| held.length == **extent).count()
+    }
+
+    /// Panics unless the element is held.
+    pub(super) fn locate(&self, subscripts: &[usize]) -> *mut u8 {
+        self.first()
+            .wrapping_add(offset(&self.held, &self.extents, subscripts) * self.element.size())
+    }
+
+    pub(super) fn holds(&self, spans: &Spans) -> bool {
+        self.grown(spans) == self.held
+    }
+
+    fn grown(&self, spans: &Spans) -> Vec<Stretch> {
+        let along = |(level, &held): (usize, &Stretch)| {
+            let (extent, may_wrap) = (self.extents[level], level + 1 < self.extents.len());
+            spans.0[level].iter().fold(held, |all, own| all.around(own, extent, may_wrap))
+        };
+        self.held.iter().enumerate().map(along).collect()
+    }
+
+    /// Makes room for `spans` too, and keeps all that it has. If the elements move to a new
+    /// allocation, as they do if they `must_stay` where they are, it returns the old one.
+    pub(super) fn grow(&mut self, spans: &Spans, must_stay: bool) -> Option<Self> {
+        let held = self.grown(spans);
+        let [old, new] = [&self.held, &held].map(|own| layout_of(own, self.element));
+        let keeps_order = |((old, new), &extent): ((&Stretch, &Stretch), &usize)| {
+            new.place_of(old.start, extent) + old.length <= new.length
+        };
+        // Growing in place needs no second copy of the block, but writes every page.
+        if must_stay
+            || old.size() == 0
+            || new.size() / 2 > old.size()
+            || !self.held.iter().zip(&held).zip(&self.extents).all(keeps_order)
+        {
+            let grown = Self::holding(&self.extents, held, self.element);
+            // SAFETY: the new box holds the old one, in an allocation of its own.
+            unsafe { self.move_rows(&grown.held, grown.first()) };
+            return Some(std::mem::replace(self, grown));
+        }
+        // SAFETY: the allocation has the layout `old`, and `new` is no smaller.
+        let first = unsafe { alloc::realloc(self.first(), old, new.size()) };
+        self.first = NonNull::new(first).unwrap_or_else(|| alloc::handle_alloc_error(new));
+        // SAFETY: the allocation now has room for the new box, in which the rows keep their order.
+        unsafe {
+            first.add(old.size()).write_bytes(0, new.size() - old.size());
+            self.move_rows(&held, first);
+        }
+        self.held = held;
+        None
+    }
+
+    /// Copies each row to its place in a larger box, the last first.
+    ///
+    /// # Safety
+    ///
+    /// `first` has room for that box. If it is this store's own memory, no row's place is before its present one.
+    unsafe fn move_rows(&self, held: &[Stretch], first: *mut u8) {
+        let (size, (row, outer)) =
+            (self.element.size(), self.held.split_last().expect("an array has a dimension"));
+        let rows = outer.iter().map(|own| own.length).product::<usize>();
+        let mut at = vec![row.start; self.held.len()];
+        for number in (0..if row.length == 0 { 0 } else { rows }).rev() {
+            let mut rest = number;
+            for (level, own) in outer.iter().enumerate().rev() {
+                at[level] = (own.start + rest % own.length) % self.extents[level];
+                rest /= own.length;
+            }
+            let place = offset(held, &self.extents, &at) * size;
+            // SAFETY: the row is in both boxes, and by the contract it overwrites only rows that have moved.
+            unsafe { first.add(place).copy_from(self.locate(&at), row.length * size) };
+        }
+    }
+
+    /// A store for just `block`, with the values of the elements in `kept`. Both must hold those.
+    pub(super) fn copy_into(&self, block: &[Range<usize>], kept: Option<&Spans>) -> Self {
+        let copy = Self::new(&self.extents, block, self.element);
+        if let Some(kept) = kept {
+            assert!(self.holds(kept) && copy.holds(kept));
+            kept.each_run(&self.extents, 1, &mut |at, length| {
+                // SAFETY: both hold the run, and are different allocations.
+                unsafe {
+                    copy.locate(at)
+                        .copy_from_nonoverlapping(self.locate(at), length * self.element.size())
+                }
+            });
+        }
+        copy
+    }
+}
+
+impl Drop for Store {
+    fn drop(&mut self) {
+        let layout = layout_of(&self.held, self.element);
+        if layout.size() > 0 {
+            // SAFETY: the memory was allocated with this layout.
+            unsafe { alloc::dealloc(self.first(), layout) };
+        }
+    }
+}
+
+fn offset(held: &[Stretch], extents: &[usize], subscripts: &[usize]) -> usize {
+    held.iter().zip(extents).zip(subscripts).fold(0, |outer, ((held, &extent), &subscript)| {
+        let place = held.place_of(subscript, extent);
+        assert!(subscript < extent && place < held.length, "the rank has no room for the element");
+        outer * held.length + place
+    })
+}
+
+fn layout_of(held: &[Stretch], element: Layout) -> Layout {
+    let size = held.iter().map(|own| own.length).fold(element.size(), usize::saturating_mul);
+    Layout::from_size_align(size, element.align())
+        .expect("a rank's block fits in its address space")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn growing_keeps_every_element() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..500 {
+            let extents = [(); 3].map(|()| random.usize(1..9));
+            let mut some_box = || {
+                extents.map(|extent| {
+                    let start = random.usize(..extent);
+                    start..random.usize(start + 1..=extent.min(start + 4))
+                })
+            };
+            let mut store = Store::new(&extents, &some_box(), Layout::new::<[usize; 3]>());
+            let mut filled: Vec<Spans> = Vec::new();
+            for must_stay in [false, false, true, false] {
+                let spans = Spans(some_box().map(|own| vec![own]).into());
+                store.grow(&spans, must_stay);
+                let each = |spans: &Spans, visit: fn(*mut [usize; 3], [usize; 3])| {
+                    spans.each_run(&extents, 1, &mut |at, length| {
+                        let first = store.locate(at).cast::<[usize; 3]>();
+                        (0..length)
+                            .for_each(|k| visit(first.wrapping_add(k), [at[0], at[1], at[2] + k]));
+                    });
+                };
+                // SAFETY: the store holds the element.
+                filled
+                    .iter()
+                    .for_each(|own| each(own, |element, at| assert_eq!(unsafe { *element }, at)));
+                assert!(store.holds(&spans));
+                // SAFETY: as above.
+                each(&spans, |element, at| unsafe { *element = at });
+                filled.push(spans);
+            }
+        }
+    }
+}
