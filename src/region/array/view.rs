@@ -268,7 +268,6 @@ impl<'a, L: Layout<DEPTH>, const DEPTH: usize, const WRITE: bool> View<'a, L, DE
         let Ok(integer) = Type::<L::Element>::UNKNOWN.integer("") else { return false };
         let at = |place: usize| {
             // SAFETY: the subscript is in bounds, and the element is not being written.
-
             integer.widen(unsafe { &*L::locate(&self.0, [Int(place as i64); DEPTH]) })
         };
         let Some(last) = self.length(0).checked_sub(1) else { return true };

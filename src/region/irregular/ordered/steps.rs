@@ -12,7 +12,7 @@ use crate::region::{Int, never};
 
 /// What generated code is to do next.
 pub enum Step {
-    /// Call [`Steps::__cenju_apply_with`].
+    /// Call `Steps::__cenju_apply_with`.
     Prepare,
     /// Run these iterations as they are written, between `__cenju_values` and `__cenju_leave`.
     Run(Int, Int),
