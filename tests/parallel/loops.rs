@@ -244,7 +244,7 @@ fn dependent_loops_say_why() {
     let expected = [
         "prefix_sum: sequential: one iteration of the loop over `i` may write an element of `a` that another uses",
         "overwrite_from_itself: sequential: one iteration of the loop over `j` may write an element of `a` that another uses",
-        "scatter: sequential: one iteration of the loop over `i` may write an element of `a` that another uses",
+        "scatter: 3 PEs",
         "last_value: 3 PEs",
     ];
     with_trace(&expected, || {

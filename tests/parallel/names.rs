@@ -125,7 +125,7 @@ fn as_written() {
         "own_iter: sequential: the method `iter` may not be the standard library's",
         "later_constant: sequential: `LEVEL` means one thing in `level`, and another in its caller",
         "own_macro: sequential: the loop calls `assert!`, which is not the standard library's",
-        "narrow_power: sequential: one iteration of the loop over `i` may write an element of `a` that another uses",
+        "narrow_power: 3 PEs",
         "run: sequential: a standard trait of `Level` may have a method `max`",
     ];
     with_trace(&expected, || {

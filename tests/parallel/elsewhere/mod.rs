@@ -241,3 +241,29 @@ fn an_accessor_panics_at_its_own_line() {
         same!((grid(19, 1), grid(21, 2)), |(a, b)| blur(1, a, b));
     });
 }
+
+/// Each of these might bring in the name of any other.
+mod among_many_globs {
+    macro_rules! parts {
+        ($($name:ident)*) => {$(
+            #[cfg(test)]
+            pub mod $name {}
+            #[allow(unused_imports)]
+            use $name::*;
+        )*};
+    }
+    parts!(a b c d e f g h i j k l m n o p q r s t u v w x y z);
+    use super::geometry::*;
+
+    #[cenju::parallel(require)]
+    fn mixed(all: &mut [f64]) {
+        all.iter_mut().for_each(|own| *own = mix(*own, 0.5));
+    }
+
+    #[test]
+    fn a_name_is_found() {
+        let mut all = [1.0, 2.0];
+        mixed(&mut all);
+        assert_eq!(all, [mix(1.0, 0.5), mix(2.0, 0.5)]);
+    }
+}

@@ -56,7 +56,7 @@ pub(crate) struct Program {
     // What is under way.
     calls: Vec<read::Call>,
     expanding: usize,
-    pending: Vec<Key>,
+    pending: resolve::Pending,
     aliases: Vec<ItemId>,
 
     // Answers that are kept.

@@ -1,5 +1,7 @@
 //! Finds what a path may mean. Where `cfg` or a gap in the reading leaves a doubt, there are several answers.
 
+use std::collections::HashMap;
+
 use super::Program;
 use super::items::{CrateId, Import, ItemId, ItemKind, ModuleId, Visibility};
 use super::lexer::Tokens;
@@ -29,6 +31,48 @@ pub(super) enum Meaning {
 }
 
 pub(super) type Key = (ModuleId, &'static str, Namespace);
+
+type Declarations = Vec<(Meaning, Visibility)>;
+
+/// The lookups that are under way. Imports may form a cycle, in which a lookup sees nothing of itself.
+#[derive(Default)]
+pub(super) struct Pending {
+    /// Each with the place here of the outermost one that it has had to do without.
+    stack: Vec<(Key, usize)>,
+    /// Answers that are kept only until the lookup at some place ends. Without them, a module's glob
+    /// imports would be tried in every order.
+    partial: HashMap<Key, (Declarations, usize)>,
+}
+
+impl Pending {
+    fn answer(&mut self, key: Key) -> Option<Declarations> {
+        let cycle = || Some((Vec::new(), self.stack.iter().position(|own| own.0 == key)?));
+        let (found, place) = self.partial.get(&key).cloned().or_else(cycle)?;
+        let (_, outermost) = self.stack.last_mut()?;
+        *outermost = place.min(*outermost);
+        Some(found)
+    }
+
+    fn begin(&mut self, key: Key) {
+        self.stack.push((key, self.stack.len()));
+    }
+
+    /// Says whether `found` is complete.
+    fn end(&mut self, found: &Declarations) -> bool {
+        let (key, outermost) = self.stack.pop().expect("a lookup has begun");
+        let place = self.stack.len();
+        if outermost == place {
+            self.partial.retain(|_, own| own.1 < place);
+        } else {
+            self.partial.values_mut().filter(|own| own.1 == place).for_each(|own| own.1 = outermost);
+            self.stack[place - 1].1 = self.stack[place - 1].1.min(outermost);
+        }
+        if place > 0 {
+            self.partial.insert(key, (found.clone(), outermost.min(place - 1)));
+        }
+        outermost == place
+    }
+}
 
 pub(super) struct Expansions {
     pub(super) tokens: Vec<Tokens>,
@@ -146,24 +190,19 @@ impl Program {
         viewer: ModuleId,
     ) -> Vec<Meaning> {
         let key = (module, name, namespace);
-        let all = match self.members.get(&key) {
-            Some(known) => known.clone(),
-            // Imports may form a cycle.
-            None if self.pending.contains(&key) => return Vec::new(),
-            None => {
-                self.pending.push(key);
-                let all = self.declarations(key);
-                self.pending.pop();
-                if self.pending.is_empty()
-                    && self.calls.is_empty()
-                    && namespace != Namespace::Macro
-                    && self.expanding == 0
-                {
-                    self.members.insert(key, all.clone());
-                }
-                all
+        let known = self.members.get(&key).cloned().or_else(|| self.pending.answer(key));
+        let all = known.unwrap_or_else(|| {
+            self.pending.begin(key);
+            let all = self.declarations(key);
+            if self.pending.end(&all)
+                && self.calls.is_empty()
+                && namespace != Namespace::Macro
+                && self.expanding == 0
+            {
+                self.members.insert(key, all.clone());
             }
-        };
+            all
+        });
         distinct(
             all.into_iter()
                 .filter(|&(_, own)| self.is_within(viewer, own))
@@ -171,7 +210,7 @@ impl Program {
         )
     }
 
-    fn declarations(&mut self, (module, name, namespace): Key) -> Vec<(Meaning, Visibility)> {
+    fn declarations(&mut self, (module, name, namespace): Key) -> Declarations {
         let (mut found, mut is_sure) = (Vec::new(), false);
         for &id in self[module].items.get(name).into_iter().flatten() {
             let item = &self[id];
