@@ -64,7 +64,10 @@ impl Pending {
         if outermost == place {
             self.partial.retain(|_, own| own.1 < place);
         } else {
-            self.partial.values_mut().filter(|own| own.1 == place).for_each(|own| own.1 = outermost);
+            self.partial
+                .values_mut()
+                .filter(|own| own.1 == place)
+                .for_each(|own| own.1 = outermost);
             self.stack[place - 1].1 = self.stack[place - 1].1.min(outermost);
         }
         if place > 0 {
