@@ -43,7 +43,7 @@ pub enum ErrorKind {
     Spawn,
     /// A PE panicked.
     Panic,
-    /// Every PE that had not returned was waiting. Under MPI: a PE waited for one that had returned.
+    /// Every PE that had not returned was waiting.
     Deadlock,
     /// Two PEs made calls that do not fit each other.
     Mismatch,

@@ -17,6 +17,7 @@ use crate::pe::{Pe, current};
 pub use crate::strided::NoMemory;
 use crate::strided::{Source, Target};
 use crate::sync::Arc;
+use crate::transport::header::{Filter, Tag};
 
 /// Lets PEs make requests of each other with no object to name. Every PE's job must call it first.
 pub fn accept_requests(pe: &Pe) {
@@ -95,15 +96,16 @@ impl Primitive<'_> {
     }
 
     pub fn send<T: Pod>(self, to: usize, data: &[T]) -> Result {
-        self.node.send(to, Source::whole(data), self.call)
+        self.node.send(to, Tag::DEFAULT, Source::whole(data), self.call)
     }
 
     pub fn send_async<T: Pod>(self, to: usize, data: &[T]) -> Result {
-        self.node.send_async(to, Source::whole(data), self.call)
+        self.node.send_async(to, Tag::DEFAULT, Source::whole(data), self.call)
     }
 
     pub fn recv<T: Pod>(self, from: usize, buffer: &mut [T]) -> Result {
-        self.node.recv(from, Target::whole_mut(buffer), self.call)
+        let filter = Filter::exactly(from, Tag::DEFAULT);
+        self.node.recv(filter, Target::whole_mut(buffer), self.call).map(drop)
     }
 
     pub fn call<R: Send + 'static>(

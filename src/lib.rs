@@ -34,7 +34,13 @@ pub use barrier::BarrierKind;
 pub use bytemuck::Pod;
 pub use error::{Error, ErrorKind};
 pub use machine::{Builder, Machine};
-pub use pe::{Block, Chunks, Group, Handle, Object, Pe, Pending, Procedure, Signal, Ticket};
+/// The binding whose communicators [`Pe::communicator`] gives.
+#[cfg(all(feature = "mpi", not(loom)))]
+pub use mpi;
+pub use pe::{
+    Block, Chunks, Envelope, Grid, Group, Handle, Object, Pe, Pending, Procedure, Signal, Tagged,
+    Ticket,
+};
 pub use schedule::{Graph, Inputs, Method, Schedule, Scheduler, clocked};
 pub use transport::Transport;
 pub use value::{Packer, Unpacker, Value};

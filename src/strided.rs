@@ -131,10 +131,10 @@ impl<'a> Target<'a> {
 /// What fits in a queue's slot, in one cache line with its header.
 const INLINE_BYTES: usize = 24;
 
-/// A copy of some elements, side by side. Whoever holds it knows their number and size.
+/// A copy of some elements, side by side. Whoever holds it knows their size.
 pub(crate) enum Packed {
-    Inline([u64; INLINE_BYTES / 8]),
-    Heap(Box<[u8]>),
+    Inline { count: u8, words: [u64; INLINE_BYTES / 8] },
+    Heap { count: usize, bytes: Box<[u8]> },
 }
 
 /// A copy of so many bytes could not be made.
@@ -154,7 +154,7 @@ impl Packed {
             let mut bytes = Vec::new();
             bytes.try_reserve_exact(length).map_err(|_| NoMemory(length))?;
             bytes.extend_from_slice(source.bytes);
-            return Ok(Self::Heap(bytes.into()));
+            return Ok(Self::Heap { count: source.shape.count, bytes: bytes.into() });
         }
         Self::filled_by(source.shape, |mut target| target.fill(source))
     }
@@ -162,29 +162,39 @@ impl Packed {
     #[inline]
     pub(crate) fn filled_by(shape: Shape, fill: impl FnOnce(Target<'_>)) -> Result<Self, NoMemory> {
         let (length, shape) = (shape.count * shape.size, shape.packed());
-        if length <= INLINE_BYTES {
+        if length <= INLINE_BYTES
+            && let Ok(count) = shape.count.try_into()
+        {
             let mut words = [0; INLINE_BYTES / 8];
             fill(Target { bytes: &mut bytemuck::bytes_of_mut(&mut words)[..length], shape });
-            return Ok(Self::Inline(words));
+            return Ok(Self::Inline { count, words });
         }
         let mut bytes = bytemuck::try_zeroed_slice_box(length).map_err(|()| NoMemory(length))?;
         fill(Target { bytes: &mut bytes, shape });
-        Ok(Self::Heap(bytes))
+        Ok(Self::Heap { count: shape.count, bytes })
+    }
+
+    #[inline]
+    pub(crate) fn count(&self) -> usize {
+        match *self {
+            Self::Inline { count, .. } => count.into(),
+            Self::Heap { count, .. } => count,
+        }
     }
 
     #[inline]
     pub(crate) fn heap_bytes(&self) -> usize {
         match self {
-            Self::Inline(_) => 0,
-            Self::Heap(bytes) => bytes.len(),
+            Self::Inline { .. } => 0,
+            Self::Heap { bytes, .. } => bytes.len(),
         }
     }
 
     #[inline]
     fn room(&self) -> &[u8] {
         match self {
-            Self::Inline(words) => bytemuck::bytes_of(words),
-            Self::Heap(bytes) => bytes,
+            Self::Inline { words, .. } => bytemuck::bytes_of(words),
+            Self::Heap { bytes, .. } => bytes,
         }
     }
 }

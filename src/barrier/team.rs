@@ -21,7 +21,7 @@ pub(crate) struct Team {
     /// The position whose turn it is, and what goes with that in even and in odd loops.
     pub(super) turn: CachePadded<AtomicU64>,
     pub(super) batons: CachePadded<[Mutex<Vec<u128>>; 2]>,
-    /// Identifies a team whose members share no memory.
+    /// Differs between any two teams of a run that have a member in common.
     label: usize,
 }
 
@@ -100,15 +100,19 @@ impl Team {
         Self {
             states: wiring.stages.into_iter().map(state).collect(),
             flags: (0..wiring.flags.max(1)).map(pair).collect(),
-            ..Self::of_ranks(members, 0)
+            ..Self::of_ranks(members)
         }
     }
 
     /// A team of PEs in separate processes. It has no flags, since they synchronise by messages.
-    pub(crate) fn of_ranks(members: Arc<[usize]>, label: usize) -> Self {
+    pub(crate) fn of_ranks(members: Arc<[usize]>) -> Self {
         let [next_ticket, turn] = [(); 2].map(|()| AtomicU64::new(FIRST_TICKET).into());
         let batons = Default::default();
-        Self { members, states: [].into(), flags: [].into(), next_ticket, turn, batons, label }
+        Self { members, states: [].into(), flags: [].into(), next_ticket, turn, batons, label: 0 }
+    }
+
+    pub(crate) fn with_label(self, label: usize) -> Self {
+        Self { label, ..self }
     }
 
     pub(crate) fn label(&self) -> usize {
@@ -117,6 +121,11 @@ impl Team {
 
     #[inline]
     pub(crate) fn members(&self) -> &[usize] {
+        &self.members
+    }
+
+    /// The allocation identifies the team.
+    pub(crate) fn shared_members(&self) -> &Arc<[usize]> {
         &self.members
     }
 

@@ -8,13 +8,20 @@ use crate::call::Call;
 use crate::error::Result;
 use crate::sync::Arc;
 use crate::transport::backend::{Collective, Collectives};
+use crate::transport::reduction::JOIN;
 use crate::value::Value;
 
 impl Node {
     #[inline]
     pub(crate) fn barrier(&self, member: Member<'_>, call: Call) -> Result {
+        self.agree(member, call, &[])
+    }
+
+    /// A barrier that fails unless all members have the same `arguments`.
+    #[inline]
+    pub(crate) fn agree(&self, member: Member<'_>, call: Call, arguments: &Arguments) -> Result {
         self.may_block(call)?;
-        dispatch!(self, |backend| backend.barrier(Collective::new(&member, call, &[])))
+        dispatch!(self, |backend| backend.barrier(Collective::new(&member, call, arguments)))
     }
 
     pub(crate) fn broadcast<T: Value>(
@@ -142,17 +149,42 @@ impl Node {
         dispatch!(self, |backend| backend.all_to_all(op, parts))
     }
 
-    /// Forms the team of the PEs that name `master`, and gives this PE's rank in it.
+    /// Forms the team of the members that have this `colour`, and gives this PE's rank in it. Its
+    /// master is PE `colour` if that is in it, and otherwise its lowest PE.
+    pub(crate) fn split(
+        &self,
+        member: Member<'_>,
+        colour: usize,
+        call: Call,
+    ) -> Result<(Arc<Team>, usize)> {
+        let offers = self.all_gather(member, (colour, self.last_label.get()), call)?;
+        let label = 1 + offers.iter().map(|&(_, last)| last).max().unwrap_or(0);
+        self.last_label.set(label);
+        let colours = member.team.members().iter().zip(offers);
+        let members: Arc<[usize]> =
+            colours.filter(|&(_, (other, _))| other == colour).map(|(&pe, _)| pe).collect();
+        let rank = members.partition_point(|&pe| pe < self.id());
+        let master = members.binary_search(&colour).unwrap_or(0);
+        let op = Collective::new(&member, call, &[]);
+        Ok((dispatch!(self, |backend| backend.split(op, members, master, label))?, rank))
+    }
+
+    /// Forms the team of the PEs that name `master`.
     pub(crate) fn group(&self, master: usize, call: Call) -> Result<(Arc<Team>, usize)> {
         self.check_pe(master, call)?;
-        let masters = self.all_gather(self.world(), master, call)?.into_iter().enumerate();
-        let members: Arc<[usize]> =
-            masters.filter(|&(_, named)| named == master).map(|(pe, _)| pe).collect();
-        let rank = members.partition_point(|&pe| pe < self.id());
-        let master_rank = members.binary_search(&master).unwrap_or(0);
-        let world = self.world();
-        let op = Collective::new(&world, call, &[]);
-        Ok((dispatch!(self, |backend| backend.split(op, members, master_rank))?, rank))
+        self.split(self.world(), master, call)
+    }
+
+    #[cfg(all(feature = "mpi", not(loom)))]
+    pub(crate) fn communicator(
+        &self,
+        member: Member<'_>,
+        call: Call,
+    ) -> Result<Option<mpi::topology::SimpleCommunicator>> {
+        // A member that never comes is reported here. Inside MPI the others would wait for ever.
+        self.barrier(member, call)?;
+        let Self::Ranks(ranks) = self else { return Ok(None) };
+        Ok(Some(ranks.wire().communicator(member.team.members())))
     }
 
     /// Begins a collective whose root is PE `root`.
@@ -172,8 +204,7 @@ impl Node {
 
     #[inline]
     fn fold<T>(&self, values: impl Iterator<Item = T>, combine: impl FnMut(T, T) -> T) -> T {
-        let result =
-            self.in_callback("the combining function of a reduction", || values.reduce(combine));
+        let result = self.in_callback(JOIN, || values.reduce(combine));
         result.expect("a team has a member")
     }
 }

@@ -5,6 +5,7 @@ use crate::barrier::Member;
 use crate::call::{Call, Operation};
 use crate::error::Result;
 use crate::transport::backend::{Backend, Outcome};
+use crate::transport::matching::Matching;
 
 impl Node {
     /// See [`Backend::begin_run`].
@@ -18,6 +19,7 @@ impl Node {
     #[inline]
     pub(crate) fn finish(&self) -> Result {
         let settle = || {
+            self.finish_reductions()?;
             if self.service.is_open.get() {
                 let everyone = self.member(&self.registry.exit, self.id());
                 self.settle(everyone, Call::here(&Operation::RETURN))?;
@@ -59,6 +61,6 @@ impl Node {
         self.has_background_work.set(false);
         dispatch!(self, |backend| backend.clear());
         // The user's destructors run last, when a panic in one can leave nothing behind.
-        let _leftovers = (self.service.clear(), self.objects.take());
+        let _leftovers = (self.service.clear(), self.objects.take(), self.reductions.take());
     }
 }

@@ -1,61 +1,109 @@
 //! Send and receive.
 
+use bytemuck::Pod;
+
 use super::Node;
 use crate::call::Call;
 use crate::error::Result;
 use crate::strided::{Source, Target};
 use crate::transport::backend::{PointToPoint, Progress, Ticket};
-use crate::wait::Awaited;
+use crate::transport::header::{Filter, Header, Tag};
+use crate::transport::matching::Matching;
 
 impl Node {
-    pub(crate) fn send(&self, to: usize, data: Source<'_>, call: Call) -> Result {
+    pub(crate) fn send(&self, to: usize, tag: Tag, data: Source<'_>, call: Call) -> Result {
         self.begin_blocking(to, call)?;
-        dispatch!(self, |backend| backend.send(to, data, call))
+        dispatch!(self, |backend| {
+            backend.send(to, tag, data, call)?;
+            backend.serve_pending()
+        })
     }
 
     #[inline]
-    pub(crate) fn send_async(&self, to: usize, data: Source<'_>, call: Call) -> Result {
+    pub(crate) fn send_async(&self, to: usize, tag: Tag, data: Source<'_>, call: Call) -> Result {
         self.begin(to, call)?;
-        dispatch!(self, |backend| backend.send_async(to, data, call))
+        dispatch!(self, |backend| {
+            // A collective must not wait behind the user's messages, and sends only a few.
+            if tag.to_user().is_some() {
+                backend.make_room_for_message(to, call)?;
+            }
+            backend.send_async(to, tag, data, call)
+        })
     }
 
+    /// Returns the sender.
     #[inline]
-    pub(crate) fn recv(&self, from: usize, target: Target<'_>, call: Call) -> Result {
-        self.begin_blocking(from, call)?;
-        dispatch!(self, |backend| backend.recv(from, target, call))
+    pub(crate) fn recv(&self, filter: Filter, target: Target<'_>, call: Call) -> Result<usize> {
+        self.begin_receive(filter, target.shape.bytes(), call)?;
+        dispatch!(self, |backend| {
+            let from = backend.deliver(backend.await_match(filter, call)?, target, call)?;
+            backend.serve_pending().map(|()| from)
+        })
     }
 
-    pub(crate) fn try_recv(&self, from: usize, target: Target<'_>, call: Call) -> Result<bool> {
+    /// Returns the sender and the data.
+    pub(crate) fn recv_vec<T: Pod>(&self, filter: Filter, call: Call) -> Result<(usize, Vec<T>)> {
+        self.begin_receive(filter, 0, call)?;
+        dispatch!(self, |backend| {
+            let message = backend.deliver_vec(backend.await_match(filter, call)?, call)?;
+            backend.serve_pending().map(|()| message)
+        })
+    }
+
+    pub(crate) fn probe(&self, filter: Filter, call: Call) -> Result<Header> {
+        self.begin_receive(filter, 0, call)?;
+        dispatch!(self, |backend| backend.probe(filter, call))
+    }
+
+    pub(crate) fn try_recv(
+        &self,
+        from: usize,
+        tag: Tag,
+        target: Target<'_>,
+        call: Call,
+    ) -> Result<bool> {
         self.poll()?;
         self.check_pe(from, call)?;
-        dispatch!(self, |backend| backend.try_recv(from, target, call))
+        dispatch!(self, |backend| {
+            let Some(arrived) = backend.take(Filter::exactly(from, tag))? else {
+                self.waiter.yield_if_oversubscribed();
+                return Ok(false);
+            };
+            backend.deliver(arrived, target, call)?;
+            backend.serve_pending().map(|()| true)
+        })
     }
 
-    pub(crate) fn recv_any(&self, target: Target<'_>, call: Call) -> Result<usize> {
-        self.may_block(call)?;
-        dispatch!(self, |backend| backend.recv_any(target, call))
-    }
-
-    pub(crate) fn issue_ticket(&self, from: usize, call: Call) -> Result<Ticket> {
+    pub(crate) fn issue_ticket(&self, from: usize, tag: Tag, call: Call) -> Result<Ticket> {
         self.begin(from, call)?;
-        Ok(dispatch!(self, |backend| backend.issue_ticket(from)))
+        dispatch!(self, |backend| backend.issue_ticket(from, tag))
     }
 
     pub(crate) fn is_filled(&self, ticket: Ticket) -> bool {
-        dispatch!(self, |backend| backend.is_filled(ticket))
+        dispatch!(self, |backend| backend.mailbox().is_filled(ticket))
     }
 
+    /// `filter` is what the ticket was issued for.
     pub(crate) fn wait_ticket(
         &self,
-        from: usize,
+        filter: Filter,
         ticket: Ticket,
         target: Target<'_>,
         call: Call,
     ) -> Result {
         self.may_block(call)?;
         dispatch!(self, |backend| {
-            backend.wait(call, Awaited::Pe(from), || backend.is_filled(ticket))?;
-            backend.recv_ticket(ticket, target, call)
+            backend.wait(call, filter.awaited(), || backend.mailbox().is_filled(ticket))?;
+            backend.redeem(ticket, target, call)?;
+            backend.serve_pending()
         })
+    }
+
+    #[inline]
+    fn begin_receive(&self, filter: Filter, bytes: usize, call: Call) -> Result {
+        self.may_block(call)?;
+        filter.from.map_or(Ok(()), |from| self.check_pe(from, call))?;
+        dispatch!(self, |backend| backend.begin_receive(filter, bytes));
+        Ok(())
     }
 }

@@ -12,13 +12,16 @@ macro_rules! dispatch {
 }
 
 mod collectives;
+mod halo;
 mod lifecycle;
 mod messages;
 mod one_sided;
+mod reductions;
 mod rpc;
 
 use std::ops::Deref;
 
+pub(crate) use halo::Axis;
 pub(crate) use one_sided::{Blocks, Span};
 
 use crate::barrier::{Member, Team};

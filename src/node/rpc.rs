@@ -6,7 +6,7 @@ use super::Node;
 use crate::barrier::Arguments;
 use crate::call::Call;
 use crate::error::Result;
-use crate::transport::backend::{Collective, Collectives, Progress, Rpc};
+use crate::transport::backend::{Progress, Rpc};
 use crate::transport::context::{Context, ObjectId, PostResult};
 use crate::value::Value;
 use crate::wait::Awaited;
@@ -22,10 +22,7 @@ impl Node {
         // A PE that has left the barrier may send a request to one that is still in it.
         self.objects.borrow_mut().push(Some(Box::new(value)));
         self.open_service();
-        let world = self.world();
-        self.may_block(call)?;
-        let op = Collective::new(&world, call, arguments);
-        dispatch!(self, |backend| backend.barrier(op))
+        self.agree(self.world(), call, arguments)
     }
 
     pub(crate) fn await_object<T: Any>(
@@ -38,7 +35,7 @@ impl Node {
         while !self.with_object(id, call, |value| is_ready(value))? {
             let served = self.service.served.get();
             let has_served = || self.service.served.get() != served;
-            dispatch!(self, |backend| backend.wait(call, Awaited::Progress, has_served))?;
+            dispatch!(self, |backend| backend.wait(call, Awaited::AnyPe, has_served))?;
         }
         Ok(())
     }
@@ -96,7 +93,8 @@ impl Node {
             if !post.is_ready() {
                 self.may_block(call)?;
                 self.check_poster(post, call)?;
-                backend.wait(call, Awaited::Reply(post.target), || post.is_ready())?;
+                let awaited = post.target.map_or(Awaited::AnyPe, Awaited::Pe);
+                backend.wait(call, awaited, || post.is_ready())?;
             }
             backend.serve_pending()
         })

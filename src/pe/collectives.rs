@@ -1,26 +1,41 @@
 //! The collectives, which a machine and its groups have alike.
 
+use std::cell::Cell;
 use std::ops::Range;
 
 use bytemuck::Pod;
 
 use super::{Chunks, Group, Pe};
-use crate::barrier::Member;
+use crate::barrier::{Member, Team};
 use crate::transport::chunk_counter::ChunkSize;
+use crate::transport::header::Tag;
 use crate::value::Value;
 
 impl Pe {
     #[inline]
-    fn membership(&self) -> (&Pe, Member<'_>) {
+    pub(super) fn membership(&self) -> (&Pe, Member<'_>) {
         (self, self.node.world())
+    }
+
+    pub(super) fn next_tag(&self) -> Tag {
+        next_tag(&self.node.registry.world, &self.tags_used)
     }
 }
 
 impl<'pe> Group<'pe> {
     #[inline]
-    fn membership(&self) -> (&'pe Pe, Member<'_>) {
+    pub(super) fn membership(&self) -> (&'pe Pe, Member<'_>) {
         (self.pe, self.pe.node.member(&self.team, self.rank))
     }
+
+    pub(super) fn next_tag(&self) -> Tag {
+        next_tag(&self.team, &self.tags_used)
+    }
+}
+
+/// For a collective that is made of messages. Members that make the same calls get the same tags.
+fn next_tag(team: &Team, used: &Cell<u32>) -> Tag {
+    Tag::of_collective(team.label(), used.replace(used.get().wrapping_add(1)))
 }
 
 /// `$owner` comes before each name in messages, `$members` is the receiver in examples, and `$pe` is
@@ -30,7 +45,7 @@ macro_rules! collectives {
         /// Waits until every member has arrived. What any did before it, all see after it.
         ///
         /// That includes puts, and the posts between members have all run. Every other collective
-        /// is a barrier too.
+        /// is a barrier too, except the reductions in a tree and the exchange of halos.
         ///
         /// ```
         /// cenju::Machine::new(3)?.run(|pe| {
@@ -100,27 +115,6 @@ macro_rules! collectives {
                 |node| node.all_reduce(member, &mut value, combine, call).map(Some),
             );
             result.or(value).expect("a reduction that fails leaves its value")
-        }
-
-        /// As [`all_reduce`](Self::all_reduce), for a `join` that is associative. The values are
-        /// joined in a fixed tree, and stay in order of PE number.
-        ///
-        /// ```
-        /// cenju::Machine::new(3)?.run(|pe| {
-        #[doc = concat!("    assert_eq!(", $members, ".all_reduce_in_tree(pe.id().to_string(), |a, b| a + &b), \"012\");")]
-        /// })?;
-        /// # Ok::<(), cenju::Error>(())
-        /// ```
-        #[track_caller]
-        pub fn all_reduce_in_tree<T: Value>(&self, own: T, mut join: impl FnMut(T, T) -> T) -> T {
-            let mut level = self.all_gather(own);
-            while level.len() > 1 {
-                let pairs = level.len() - level.len().next_power_of_two() / 2;
-                let mut values = level.into_iter();
-                level = Vec::from_iter((0..pairs).filter_map(|_| Some(join(values.next()?, values.next()?))));
-                level.extend(values);
-            }
-            level.pop().expect("a team has a member")
         }
 
         /// As [`all_reduce`](Self::all_reduce), but only PE `root` gets the result.
@@ -221,6 +215,22 @@ macro_rules! collectives {
                 || vec![Vec::new(); member.size()],
                 |node| node.all_to_all(member, parts, call),
             )
+        }
+
+        /// Divides the members into groups: those that give the same `colour` belong together.
+        ///
+        /// ```
+        /// cenju::Machine::new(4)?.run(|pe| {
+        #[doc = concat!("    let half = ", $members, ".split(pe.id() / 2);")]
+        ///     assert_eq!(half.members(), [[0, 1], [2, 3]][pe.id() / 2]);
+        ///     assert_eq!(half.split(half.rank()).members(), [pe.id()]);
+        /// })?;
+        /// # Ok::<(), cenju::Error>(())
+        /// ```
+        #[track_caller]
+        pub fn split(&self, colour: usize) -> Group<$pe> {
+            let ((pe, member), call) = (self.membership(), call!(concat!($owner, "split")));
+            Group::split_from(pe, member, colour, call)
         }
 
         /// Shares out `range` in chunks of `size`: each goes to whichever member asks next.

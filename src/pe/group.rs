@@ -1,12 +1,17 @@
 //! Subsets of a machine's PEs.
 
+use std::cell::Cell;
 use std::fmt;
 
 use super::Pe;
-use crate::barrier::Team;
+use crate::barrier::{Member, Team};
+use crate::call::Call;
+use crate::error::Result;
+use crate::node::Node;
 use crate::sync::Arc;
 
-/// Some of a machine's PEs, with barriers and collectives of their own. See [`Pe::group`].
+/// Some of a machine's PEs, with barriers and collectives of their own. See [`Pe::group`] and
+/// [`Pe::split`].
 ///
 /// A root is named by its PE number, as everywhere, and must be a member.
 ///
@@ -22,6 +27,8 @@ pub struct Group<'pe> {
     pub(super) pe: &'pe Pe,
     pub(super) team: Arc<Team>,
     pub(super) rank: usize,
+    /// How many tags the group's collectives have used.
+    pub(super) tags_used: Cell<u32>,
 }
 
 impl Pe {
@@ -41,13 +48,21 @@ impl Pe {
     #[track_caller]
     pub fn group(&self, master: usize) -> Group<'_> {
         let call = call!("group");
-        let alone = || (Arc::new(self.node.registry.team([self.id()].into(), 0)), 0);
-        let (team, rank) = self.attempt_or(alone, |node| node.group(master, call));
-        Group { pe: self, team, rank }
+        Group::formed_by(self, |node| node.group(master, call))
     }
 }
 
-impl Group<'_> {
+impl<'pe> Group<'pe> {
+    pub(super) fn split_from(pe: &'pe Pe, parent: Member<'_>, colour: usize, call: Call) -> Self {
+        Self::formed_by(pe, |node| node.split(parent, colour, call))
+    }
+
+    fn formed_by(pe: &'pe Pe, form: impl FnOnce(&Node) -> Result<(Arc<Team>, usize)>) -> Self {
+        let alone = || (Arc::new(pe.node.registry.team([pe.id()].into(), 0)), 0);
+        let (team, rank) = pe.attempt_or(alone, form);
+        Self { pe, team, rank, tags_used: Cell::new(0) }
+    }
+
     /// The numbers of the group's PEs, in rising order.
     ///
     /// ```

@@ -24,13 +24,19 @@ macro_rules! opaque_debug {
 mod block;
 mod chunks;
 mod collectives;
+#[cfg(all(feature = "mpi", not(loom)))]
+mod communicator;
 pub(crate) mod current;
+mod grid;
 mod group;
 mod messages;
 mod object;
 mod pending;
 mod procedure;
+mod reductions;
 mod signal;
+mod tagged;
+mod ticket;
 
 use std::cell::Cell;
 use std::fmt;
@@ -39,12 +45,14 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 pub use block::Block;
 pub use chunks::Chunks;
+pub use grid::Grid;
 pub use group::Group;
-pub use messages::Ticket;
 pub use object::{Handle, Object};
 pub use pending::Pending;
 pub use procedure::Procedure;
 pub use signal::Signal;
+pub use tagged::{Envelope, Tagged};
+pub use ticket::Ticket;
 
 use crate::error::{Result, Stopped};
 use crate::node::Node;
@@ -73,6 +81,8 @@ pub struct Pe {
     failed_in_panic: Cell<bool>,
     /// Whether destructors are being run on what a failed run left.
     is_discarding: Cell<bool>,
+    /// How many tags the collectives of the whole machine have used in this job.
+    tags_used: Cell<u32>,
     stays_on_its_thread: PhantomData<*const ()>,
 }
 
@@ -83,6 +93,7 @@ impl Pe {
             began_in_panic: Cell::new(false),
             failed_in_panic: Cell::new(false),
             is_discarding: Cell::new(false),
+            tags_used: Cell::new(0),
             stays_on_its_thread: PhantomData,
         }
     }
@@ -134,6 +145,7 @@ impl Pe {
         self.began_in_panic.set(panicking());
         self.failed_in_panic.set(false);
         self.is_discarding.set(false);
+        self.tags_used.set(0);
         if let Err(payload) = catch_unwind(AssertUnwindSafe(|| current::enter(self, || job(self))))
         {
             // Its destructors' calls may have raised a failure before the panic could be recorded.

@@ -1,4 +1,4 @@
-//! The result of a post.
+//! The result of a post, or of a non-blocking reduction.
 
 use super::{Pe, current};
 use crate::call::Call;
@@ -6,7 +6,8 @@ use crate::error::Result;
 use crate::node::Node;
 use crate::transport::context::{ObjectId, PostResult};
 
-/// The result of a post, which may not have run yet. Dropping it does not cancel the post.
+/// The result of a post or of [`Pe::all_reduce_async`], which may not be there yet. Dropping it
+/// cancels nothing.
 ///
 /// ```
 /// let squares = cenju::Machine::new(2)?.run(|pe| {
@@ -17,7 +18,7 @@ use crate::transport::context::{ObjectId, PostResult};
 /// assert_eq!(squares, [16, 9]);
 /// # Ok::<(), cenju::Error>(())
 /// ```
-pub struct Pending<R>(PostResult<R>);
+pub struct Pending<R>(pub(super) PostResult<R>);
 
 impl<R: Send + 'static> Pending<R> {
     pub(super) fn post(
@@ -27,7 +28,13 @@ impl<R: Send + 'static> Pending<R> {
         post: impl FnOnce(&Node) -> Result<PostResult<R>>,
     ) -> Self {
         let post = |node: &Node| node.check_object(id, call).and_then(|()| post(node));
-        Self(pe.attempt_or(|| pe.node.promise(pe.id()).0, post))
+        Self(pe.attempt_or(|| pe.node.promise(None).0, post))
+    }
+
+    pub(super) fn ready(pe: &Pe, value: R) -> Self {
+        let (result, promise) = pe.node.promise(None);
+        promise.fulfil(|| value);
+        Self(result)
     }
 
     /// Polls, and says whether [`wait`](Self::wait) would return at once.

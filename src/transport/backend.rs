@@ -3,6 +3,7 @@
 //! Its methods are generic, so there is no `dyn Backend`: `Node` is an enum of the implementations.
 //! `Node` has checked the PE numbers and the bounds, and that a blocking call is not in a callback.
 
+use std::fmt::Display;
 use std::ops::Range;
 
 use bytemuck::Pod;
@@ -10,6 +11,8 @@ use bytemuck::Pod;
 use super::arena::{Arena, Place};
 use super::chunk_counter::ChunkCounter;
 use super::context::{Context, ObjectNumber, PostResult, Request};
+use super::header::{Filter, Header, Tag};
+use super::matching::Mailbox;
 use super::queue::{Port, QueueItem};
 use crate::barrier::{Arguments, Member, Team};
 use crate::call::Call;
@@ -31,17 +34,14 @@ pub(crate) trait Backend: PointToPoint + Collectives + OneSided + Rpc {
     /// same outcome.
     fn end_run(&self) -> Outcome;
 
-    /// Called on each PE after [`Outcome::Unreceived`], and followed by another `end_run`. It fails
-    /// the run if a message for this PE is left.
-    fn report_unreceived(&self);
-
     /// Called on each PE after [`Outcome::Failed`], to discard its messages.
-    fn clear(&self) {}
+    fn clear(&self);
 }
 
 pub(crate) enum Outcome {
     Success,
-    /// More messages were sent than received.
+    /// More messages were sent than received. Each PE reports those that it has left, and another
+    /// `end_run` follows.
     Unreceived,
     /// With the error that every process is to report, unless that is simply the first on record.
     Failed(Option<Error>),
@@ -80,20 +80,38 @@ pub(crate) trait Progress: BackgroundWork {
     }
 }
 
-/// Two-sided messages. Those from one PE to another arrive in order.
+/// Two-sided messages. Those from one PE to another arrive in order, and
+/// [`Matching`](super::matching::Matching) makes the receives out of these parts.
 pub(crate) trait PointToPoint: Progress {
+    type Message;
+
+    fn mailbox(&self) -> &Mailbox<Self::Message>;
+
     /// Returns once the receiver has the data.
-    fn send(&self, to: usize, data: Source<'_>, call: Call) -> Result;
-    fn send_async(&self, to: usize, data: Source<'_>, call: Call) -> Result;
-    fn recv(&self, from: usize, target: Target<'_>, call: Call) -> Result;
-    fn try_recv(&self, from: usize, target: Target<'_>, call: Call) -> Result<bool>;
-    /// Returns the sender.
-    fn recv_any(&self, target: Target<'_>, call: Call) -> Result<usize>;
-    /// Posts a receive, which reserves the next message from `from` that no ticket has yet.
-    fn issue_ticket(&self, from: usize) -> Ticket;
-    fn is_filled(&self, ticket: Ticket) -> bool;
-    /// Delivers the message of a ticket that is filled.
-    fn recv_ticket(&self, ticket: Ticket, target: Target<'_>, call: Call) -> Result;
+    fn send(&self, to: usize, tag: Tag, data: Source<'_>, call: Call) -> Result;
+    /// Waits until the messages to `to` that it has not received are under the buffer limit.
+    fn make_room_for_message(&self, to: usize, call: Call) -> Result;
+    /// Sends whether or not there is room.
+    fn send_async(&self, to: usize, tag: Tag, data: Source<'_>, call: Call) -> Result;
+
+    /// Comes before a blocking receive, of so many `bytes` if that is known and otherwise 0.
+    #[inline]
+    fn begin_receive(&self, _: Filter, _bytes: usize) {}
+    /// Every PE that may have sent a message, in a fixed order that is rotated by `first`.
+    fn senders(&self, first: usize) -> impl Iterator<Item = usize>;
+    fn has_arrival(&self, from: usize) -> bool;
+    fn next_arrival(&self, from: usize) -> Option<(Header, Self::Message)>;
+
+    fn sent_by(message: &Self::Message) -> impl Display;
+    /// Whether `call` carries the message's type and, for a collective, is the same operation.
+    fn suits(message: &Self::Message, call: Call, is_collective: bool) -> bool;
+    /// Copies the data to a `target` of its type and length.
+    fn read(&self, from: usize, message: &mut Self::Message, target: &mut Target<'_>) -> Result;
+    /// Frees the room of a message that has been read, and lets a blocking sender go on.
+    fn acknowledge(&self, from: usize, message: &Self::Message);
+    /// As `acknowledge`, for a ticket's message, which is read later. It copies a blocking send's
+    /// data, since the sender must go on even while the ticket's holder waits for something else.
+    fn claim(&self, from: usize, message: &mut Self::Message) -> Result;
 }
 
 /// The number of a posted receive.
@@ -141,8 +159,14 @@ pub(crate) trait Collectives: Progress {
         op: Collective<'_>,
         parts: Vec<Vec<T>>,
     ) -> Result<Vec<Vec<T>>>;
-    /// As `MPI_Comm_split`, once all PEs know the `members` of their teams. It need not be a barrier.
-    fn split(&self, op: Collective<'_>, members: Arc<[usize]>, master: usize) -> Result<Arc<Team>>;
+    /// As `MPI_Comm_split`, once all know the `members` of their teams. It need not be a barrier.
+    fn split(
+        &self,
+        op: Collective<'_>,
+        members: Arc<[usize]>,
+        master: usize,
+        label: usize,
+    ) -> Result<Arc<Team>>;
 }
 
 /// An object that all members made together, as OpenSHMEM's symmetric objects are.
@@ -258,7 +282,7 @@ pub(crate) trait Rpc: Progress {
             owner.service.port.push(from, Request::reply(body(owner)), owner.monitor());
         })?;
         let reply = &self.context().service.reply;
-        self.wait(call, Awaited::Reply(to), || reply.borrow().is_some())?;
+        self.wait(call, Awaited::Pe(to), || reply.borrow().is_some())?;
         let reply = reply.take().and_then(|reply| reply.downcast::<R>().ok());
         Ok(reply.expect("the reply is to the only call under way").into_inner())
     }
@@ -271,7 +295,7 @@ pub(crate) trait Rpc: Progress {
         body: impl FnOnce(&Context) -> R + Send + 'static,
     ) -> Result<PostResult<R>> {
         let ((result, promise), posts) =
-            (self.context().promise(to), &self.context().service.posts);
+            (self.context().promise(Some(to)), &self.context().service.posts);
         self.send_closure(to, call, move |owner, from| {
             let value = body(owner);
             if promise.fulfil(|| value) {

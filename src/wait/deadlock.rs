@@ -13,32 +13,64 @@ pub(crate) struct Blocked {
 
 #[derive(Clone)]
 pub(crate) enum Awaited {
-    /// Something that only that PE's job can do.
     Pe(usize),
-    /// Something that the PE does even after its job has returned.
-    Reply(usize),
-    /// As `Pe`, from any PE.
     AnyPe,
-    /// As `Reply`, from any PE.
-    Progress,
+    /// A message from that PE, or from any. A tag of 0 is not mentioned.
+    Message {
+        from: Option<usize>,
+        tag: u32,
+    },
     /// Room in the queue to a PE, which has reached `limit` bytes.
-    Room { pe: usize, limit: usize },
+    Room {
+        pe: usize,
+        limit: usize,
+    },
     /// Those members of a team that have not arrived. The allocation identifies the team.
     Team(Arc<[usize]>),
 }
 
-/// Says who waits for whom, given each PE's call, or `None` if it has returned.
-pub(super) fn report(pes: &[Option<&Blocked>]) -> String {
+/// A [`Blocked`] in words, which can travel between processes.
+pub(crate) struct Wait {
+    /// If it waits for a team, `text` leaves out for whom.
+    pub(crate) team: Option<Arc<[usize]>>,
+    pub(crate) text: String,
+}
+
+impl Blocked {
+    /// `None` if the PE has returned.
+    pub(crate) fn describe(&self) -> Option<Wait> {
+        let Self { call, awaited } = self;
+        let wait_for = |pe: Option<usize>| {
+            format!("for {} in {call}", pe.map_or("any PE".to_owned(), |pe| list(&[pe])))
+        };
+        let (team, text) = match *awaited {
+            Awaited::Pe(pe) => (None, wait_for(Some(pe))),
+            Awaited::AnyPe => (None, wait_for(None)),
+            Awaited::Message { from, tag: 0 } => (None, wait_for(from)),
+            Awaited::Message { from, tag } => (None, format!("{}, with tag {tag}", wait_for(from))),
+            Awaited::Room { pe, limit } => {
+                let wait = wait_for(Some(pe));
+                (None, format!("{wait}, having reached the buffer limit of {limit} bytes"))
+            }
+            Awaited::Team(ref members) => (Some(members.clone()), format!("in {call}")),
+        };
+        (!call.operation.is(&Operation::RETURN)).then_some(Wait { team, text })
+    }
+}
+
+/// Says who waits for whom, given each PE's wait, or `None` if it has returned.
+pub(crate) fn report(pes: &[Option<Wait>]) -> String {
     let mut waits: Vec<(String, Vec<usize>)> = Vec::new();
     let mut returned = Vec::new();
-    for (pe, blocked) in pes.iter().enumerate() {
-        let Some(blocked) =
-            blocked.filter(|blocked| !blocked.call.operation.is(&Operation::RETURN))
-        else {
+    for (pe, wait) in pes.iter().enumerate() {
+        let Some(Wait { team, text }) = wait else {
             returned.push(pe);
             continue;
         };
-        let wait = describe(blocked, pes);
+        let wait = match team {
+            Some(members) => format!("for {} {text}", list(&absent(members, pes))),
+            None => text.clone(),
+        };
         match waits.iter_mut().find(|(known, _)| *known == wait) {
             Some((_, waiters)) => waiters.push(pe),
             None => waits.push((wait, vec![pe])),
@@ -53,20 +85,6 @@ pub(super) fn report(pes: &[Option<&Blocked>]) -> String {
     text + &describe_returned(&returned)
 }
 
-/// The report of an MPI rank, which knows only its own wait. That is never `Awaited::Team`.
-pub(crate) fn report_local(pe: usize, blocked: &Blocked, returned: &[usize]) -> String {
-    let (wait, returned) = (describe(blocked, &[]), describe_returned(returned));
-    format!("deadlock: PE {pe} cannot go on\n  PE {pe} waits {wait}{returned}")
-}
-
-fn describe(blocked: &Blocked, pes: &[Option<&Blocked>]) -> String {
-    let mut wait = format!("for {} in {}", awaited(blocked, pes), blocked.call);
-    if let Awaited::Room { limit, .. } = blocked.awaited {
-        let _ = write!(wait, ", having reached the buffer limit of {limit} bytes");
-    }
-    wait
-}
-
 fn describe_returned(pes: &[usize]) -> String {
     match pes {
         [] => String::new(),
@@ -75,18 +93,11 @@ fn describe_returned(pes: &[usize]) -> String {
     }
 }
 
-fn awaited(blocked: &Blocked, pes: &[Option<&Blocked>]) -> String {
-    match &blocked.awaited {
-        Awaited::Pe(pe) | Awaited::Reply(pe) | Awaited::Room { pe, .. } => list(&[*pe]),
-        Awaited::AnyPe | Awaited::Progress => "any PE".to_owned(),
-        Awaited::Team(members) => {
-            let has_arrived = |pe: usize| {
-                let awaited = pes[pe].map(|other| &other.awaited);
-                matches!(awaited, Some(Awaited::Team(team)) if Arc::ptr_eq(team, members))
-            };
-            list(&members.iter().copied().filter(|&pe| !has_arrived(pe)).collect::<Vec<_>>())
-        }
-    }
+/// The members that are not waiting for their team.
+fn absent(members: &Arc<[usize]>, pes: &[Option<Wait>]) -> Vec<usize> {
+    let team_of = |pe: usize| pes[pe].as_ref()?.team.as_ref();
+    let has_arrived = |pe| team_of(pe).is_some_and(|team| Arc::ptr_eq(team, members));
+    members.iter().copied().filter(|&pe| !has_arrived(pe)).collect()
 }
 
 /// Names PEs given in rising order, and abbreviates long runs: `PE 0, PE 2 and PE 4 to PE 63`.

@@ -7,7 +7,7 @@ mod monitor;
 #[cfg(not(loom))]
 mod policy;
 
-pub(crate) use deadlock::{Awaited, Blocked, report_local};
+pub(crate) use deadlock::{Awaited, Blocked, Wait, report};
 pub(crate) use monitor::{Monitor, Precedence};
 
 use crate::error::{Error, Result, Stopped};

@@ -187,8 +187,8 @@ impl Monitor {
         status.states[pe] = State::Asleep(blocked);
         status.awake -= 1;
         if status.awake == 0 {
-            let report =
-                deadlock::report(&status.states.iter().map(State::blocked).collect::<Vec<_>>());
+            let waits = status.states.iter().map(|state| state.blocked()?.describe());
+            let report = deadlock::report(&Vec::from_iter(waits));
             self.record(&mut status, Error::new(ErrorKind::Deadlock, report));
         }
         while matches!(status.states[pe], State::Asleep(_)) {

@@ -77,6 +77,22 @@ fn groups_go_at_their_own_pace() {
 }
 
 #[test]
+fn groups_divide_into_groups() {
+    run(|pe| {
+        let (mut group, mut members) = (pe.split(usize::MAX), Vec::from_iter(0..pe.count()));
+        for bit in [1, 2, 4] {
+            // A sibling's extra groups must not put this one out of step.
+            (0..members[0]).for_each(|_| group.split(0).barrier());
+            group = group.split(pe.id() & bit);
+            members.retain(|other| other & bit == pe.id() & bit);
+            assert_eq!((group.members(), members[group.rank()]), (&*members, pe.id()));
+            assert_eq!(group.all_gather(pe.id()), members);
+        }
+        assert_eq!(pe.split(0).all_reduce_in_tree(1, |a, b| a + b), pe.count());
+    });
+}
+
+#[test]
 fn chunks_cover_a_range_once() {
     run(|pe| {
         for chunks in [pe.chunks(5..200, 7), pe.guided_chunks(5..200, 2)] {

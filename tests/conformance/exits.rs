@@ -45,6 +45,15 @@ fn a_clean_exit_before_a_run() {
 
 #[test]
 #[ignore = "it needs an MPI job of its own"]
+fn a_clean_exit_before_a_run_without_messages() {
+    let machine = machine();
+    if rank(&machine) < pes() - 1 {
+        rank(&machine);
+    }
+}
+
+#[test]
+#[ignore = "it needs an MPI job of its own"]
 fn an_exit_inside_a_run() {
     machine().run(|pe| if pe.id() == 1 { std::process::exit(7) } else { pe.barrier() }).unwrap();
 }

@@ -52,13 +52,12 @@ fn a_destructor_that_waits_in_vain_does_not_hide_a_panic() {
         }
     }
 
-    // Between ranks this takes a time-out, so only one size of machine has a PE to wait for.
     let text = failure(ErrorKind::Panic, |pe| match pe.id() {
         0 => {
             let _waits = Waits(pe);
             panic!("first");
         }
-        1 if pe.count() == 2 => pe.recv(0, &mut [0]),
+        1 => pe.recv(0, &mut [0]),
         _ => {}
     });
     assert_eq!(text, "PE 0 panicked: first");

@@ -79,3 +79,19 @@ fn machines_run_at_once_on_other_threads() {
         }
     });
 }
+
+#[test]
+fn nothing_of_one_run_reaches_the_next() {
+    let machine = machine();
+    for round in 0..20 {
+        let outcome = machine.run(|pe| {
+            let signal = pe.signal();
+            assert_eq!(signal.count(), 0);
+            pe.barrier();
+            if pe.id() == round % pe.count() {
+                (0..200).for_each(|index| signal.add(index % pe.count(), 1));
+            }
+        });
+        outcome.unwrap();
+    }
+}

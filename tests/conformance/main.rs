@@ -9,6 +9,9 @@
 
 mod arena;
 mod collectives;
+#[cfg(feature = "mpi")]
+mod communicators;
+mod deadlocks;
 #[cfg(feature = "macros")]
 mod distributed;
 #[cfg(feature = "mpi")]
@@ -16,12 +19,15 @@ mod exits;
 mod failures;
 #[cfg(all(feature = "macros", feature = "mpi"))]
 mod farms;
+mod grids;
 #[cfg(all(feature = "macros", feature = "mpi"))]
 mod hosts;
 mod launches;
 mod machines;
 mod messages;
+mod reductions;
 mod rpc;
+mod tags;
 
 use cenju::{Error, ErrorKind, Machine, Pe};
 

@@ -35,6 +35,35 @@ fn a_sender_that_waits_for_room() {
 }
 
 #[test]
+fn a_message_that_is_passed_over_frees_its_room_later() {
+    model(pes(2).buffer_limit(1), 2, |machine| {
+        let job = |pe: &Pe| {
+            for tag in [1, 2] {
+                if pe.id() == 0 {
+                    pe.tagged(tag).send_async(1, &[tag]);
+                } else {
+                    assert_eq!(pe.probe(0).tag, tag);
+                    assert_eq!(pe.tagged(tag).recv_vec::<u32>(0), [tag]);
+                }
+            }
+        };
+        machine.run(job).unwrap();
+    });
+}
+
+#[test]
+fn a_reduction_advances_in_a_barrier() {
+    model(pes(2), 2, |machine| {
+        let job = |pe: &Pe| {
+            let digits = pe.all_reduce_async(pe.id() + 1, |a, b| 10 * a + b);
+            pe.barrier();
+            digits.wait()
+        };
+        assert_eq!(machine.run(job).unwrap(), [12, 12]);
+    });
+}
+
+#[test]
 fn a_blocking_send_follows_the_start_of_its_receive() {
     model(pes(2), 2, |machine| {
         let cells = Plain::several(2);

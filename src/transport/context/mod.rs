@@ -6,13 +6,15 @@ mod registry;
 mod requests;
 
 use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
 use std::fmt;
 
 pub(crate) use objects::{ObjectId, ObjectNumber, ProcedureBody};
 pub(crate) use registry::Registry;
-pub(crate) use requests::PostResult;
-pub(super) use requests::{Promise, Request};
+pub(super) use requests::Request;
+pub(crate) use requests::{PostResult, Promise};
 
+use super::reduction::Reduction;
 use crate::call::Call;
 use crate::error::{Error, ErrorKind, Payload, Result, Stopped};
 use crate::strided::{Layout, Source, Target};
@@ -34,6 +36,10 @@ pub(crate) struct Context {
     pub(crate) has_background_work: Cell<bool>,
     pub(crate) service: requests::Service,
     pub(crate) objects: RefCell<Vec<Option<objects::Object>>>,
+    /// The non-blocking reductions that await a message.
+    pub(crate) reductions: RefCell<VecDeque<Reduction>>,
+    /// The highest label of any team that the PE has been in.
+    pub(crate) last_label: Cell<usize>,
 }
 
 impl Context {
@@ -45,6 +51,8 @@ impl Context {
             has_background_work: Cell::new(false),
             service: requests::Service::new(id, &registry),
             objects: RefCell::default(),
+            reductions: RefCell::default(),
+            last_label: Cell::new(0),
             registry,
         }
     }

@@ -81,12 +81,13 @@ impl Service {
     }
 }
 
-/// The result of a post, as a future.
+/// The result of a post or of a non-blocking reduction, as a future.
 pub(crate) struct PostResult<R> {
     promise: Arc<Promise<R>>,
     run: RunId,
     poster: usize,
-    pub(crate) target: usize,
+    /// `None` for a reduction.
+    pub(crate) target: Option<usize>,
 }
 
 /// The writing end of a [`PostResult`].
@@ -130,7 +131,7 @@ impl Context {
 
     /// The two ends through which the result of a post to `target` comes back.
     #[inline]
-    pub(crate) fn promise<R>(&self, target: usize) -> (PostResult<R>, Arc<Promise<R>>) {
+    pub(crate) fn promise<R>(&self, target: Option<usize>) -> (PostResult<R>, Arc<Promise<R>>) {
         let promise =
             Arc::new(Promise { is_ready: AtomicBool::new(false), value: Mutex::default() });
         let run = self.registry.run_id();
@@ -152,14 +153,14 @@ impl Context {
 
     #[inline]
     pub(crate) fn has_requests(&self) -> bool {
-        self.service.port.ready_sources(0).next().is_some()
+        self.service.port.ready_sources().next().is_some()
     }
 
     /// Runs every request that has arrived. It ends even if they keep coming.
     #[inline]
     pub(crate) fn serve(&self) -> Result {
         let port = &self.service.port;
-        for from in port.ready_sources(0) {
+        for from in port.ready_sources() {
             for _ in 0..port.backlog(from) {
                 self.monitor().check()?;
                 let Some(mut request) = port.pop(from, self.monitor()) else { break };

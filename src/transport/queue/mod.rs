@@ -81,11 +81,20 @@ impl<T: QueueItem> Port<T> {
 
     #[inline]
     pub(crate) fn pop(&self, from: usize, monitor: &Monitor) -> Option<T> {
-        let (item, is_awaited) = self.consumer(from, Consumer::pop)??;
-        if is_awaited {
+        self.take(from).inspect(|item| self.release(from, item, monitor))
+    }
+
+    /// As `pop`, but the item takes up room until it is released.
+    #[inline]
+    pub(crate) fn take(&self, from: usize) -> Option<T> {
+        self.consumer(from, Consumer::take)?
+    }
+
+    #[inline]
+    pub(crate) fn release(&self, from: usize, item: &T, monitor: &Monitor) {
+        if self.consumer(from, |consumer| consumer.release(item)) == Some(true) {
             monitor.wake([from]);
         }
-        Some(item)
     }
 
     /// At least as many items as `from` has pushed so far and this PE has not taken.
@@ -94,14 +103,19 @@ impl<T: QueueItem> Port<T> {
         self.consumer(from, |consumer| consumer.backlog()).unwrap_or(0)
     }
 
-    /// The PEs that have an item ready, each looked at once, starting with the `first`th to have sent.
+    /// The PEs that have ever sent an item, starting with the `first`th to have done so.
     #[inline]
-    pub(crate) fn ready_sources(&self, first: usize) -> impl Iterator<Item = usize> {
+    pub(crate) fn sources(&self, first: usize) -> impl Iterator<Item = usize> {
         self.accept();
         let count = self.ends.borrow().sources.len();
         let first = if first < count { first } else { first.checked_rem(count).unwrap_or(0) };
-        let sources = (first..count).chain(0..first).map(|index| self.ends.borrow().sources[index]);
-        sources.filter(|&from| self.is_ready(from))
+        (first..count).chain(0..first).map(|index| self.ends.borrow().sources[index])
+    }
+
+    /// Those that have an item ready, each looked at once.
+    #[inline]
+    pub(crate) fn ready_sources(&self) -> impl Iterator<Item = usize> {
+        self.sources(0).filter(|&from| self.is_ready(from))
     }
 
     /// Lets go of every queue, and of all that is in them. No PE may be sending.

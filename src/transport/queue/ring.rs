@@ -64,7 +64,7 @@ struct Slot<T> {
 #[derive(Default)]
 struct Progress {
     taken: AtomicU64,
-    /// The weight of the items taken.
+    /// The weight of the items released.
     freed: AtomicU64,
     /// Set by the producer while it waits for `freed` to grow.
     is_awaited: AtomicBool,
@@ -107,7 +107,7 @@ impl<T: QueueItem> Producer<T> {
         fits(self)
     }
 
-    /// While this is set, [`Consumer::pop`] asks for the producer to be woken.
+    /// While this is set, [`Consumer::release`] asks for the producer to be woken.
     pub(super) fn await_room(&self, is_awaited: bool) {
         self.ring.progress.is_awaited.store(is_awaited, Relaxed);
     }
@@ -156,9 +156,9 @@ impl<T: QueueItem> Consumer<T> {
         SLOTS + self.overflow.len() as u64 + self.ring.overflowed.load(Relaxed)
     }
 
-    /// The next item, and whether the producer must be woken.
+    /// The next item. It counts against the limit until it is released.
     #[inline]
-    pub(super) fn pop(&mut self) -> Option<(T, bool)> {
+    pub(super) fn take(&mut self) -> Option<T> {
         let item = if self.is_in_slot() {
             // SAFETY: rules 1 and 3. `taken` grows below, so the item is read only once.
             self.ring.slot(self.taken).item.with(|place| unsafe { place.read().assume_init() })
@@ -168,13 +168,19 @@ impl<T: QueueItem> Consumer<T> {
             return None;
         };
         self.taken += 1;
-        self.freed += weight(&item);
+        self.ring.progress.taken.store(self.taken, Release);
+        Some(item)
+    }
+
+    /// Frees the room of an item that has been taken, and says whether the producer must be woken.
+    #[inline]
+    pub(super) fn release(&mut self, item: &T) -> bool {
+        self.freed += weight(item);
         let progress = &self.ring.progress;
-        progress.taken.store(self.taken, Release);
         progress.freed.store(self.freed, Relaxed);
         // Pairs with the fence in `Monitor::sleep`: we see `is_awaited`, or the producer sees `freed`.
         fence(SeqCst);
-        Some((item, progress.is_awaited.load(Relaxed)))
+        progress.is_awaited.load(Relaxed)
     }
 
     #[inline]

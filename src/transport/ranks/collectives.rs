@@ -132,10 +132,14 @@ impl Collectives for Ranks {
         session.finish().map(|()| received)
     }
 
-    /// Every PE splits at once, so the number of splits so far identifies the team.
-    fn split(&self, _: Collective<'_>, members: Arc<[usize]>, _: usize) -> Result<Arc<Team>> {
-        self.state().groups += 1;
-        Ok(Arc::new(Team::of_ranks(members, self.state().groups)))
+    fn split(
+        &self,
+        _: Collective<'_>,
+        members: Arc<[usize]>,
+        _: usize,
+        label: usize,
+    ) -> Result<Arc<Team>> {
+        Ok(Arc::new(Team::of_ranks(members).with_label(label)))
     }
 }
 

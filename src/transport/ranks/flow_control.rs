@@ -42,9 +42,7 @@ impl Ranks {
         let account = || self.peer(to).accounts[queue as usize];
         let has_room = |limit: usize| {
             let Account { spent, credited, .. } = account();
-            // A PE that has ended gives no credit, and keeps no additions to its signals.
-            let is_sink = matches!(queue, Queue::Requests) && self.has_ended(to);
-            spent.saturating_sub(credited) < limit.max(1) as u64 || is_sink
+            spent.saturating_sub(credited) < limit.max(1) as u64
         };
         if !has_room(limit) {
             self.drain();
@@ -55,7 +53,7 @@ impl Ranks {
             }
             let awaited = match queue {
                 Queue::Messages => Awaited::Room { pe: to, limit },
-                Queue::Requests => Awaited::Reply(to),
+                Queue::Requests => Awaited::Pe(to),
             };
             let before = account().credited;
             self.send_frame(to, FrameBuilder::new(Kind::Full).number(queue as usize));

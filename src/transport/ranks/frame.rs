@@ -1,4 +1,4 @@
-//! The format of a frame: a kind, perhaps the name of a body, and then fields in an order
+//! The format of a frame: a kind, an epoch, perhaps the name of a body, and then fields in an order
 //! that the kind fixes. Every read is checked, so a malformed frame ends the job and no worse.
 
 use std::fmt;
@@ -45,17 +45,19 @@ kinds! {
     Credit,
     /// Asks for a `Credit`, however small.
     Full,
-    /// The sender's job is over, but it still serves requests.
-    Returned,
     Failed,
-    /// The sender's last frame of the run.
+    /// One step of the agreement on how the run has ended.
     End,
+    /// Starts a wave of the search for a deadlock.
+    Probe,
+    /// A subtree's answer to that.
+    Tally,
 }
 
 /// Enough for the fields of a usual frame, and for what the wire adds.
 const FIELD_BYTES: usize = 256;
-/// The kind, and a body's tag and length.
-const HEADER_BYTES: usize = 1 + 2 * size_of::<u64>();
+/// The kind, the epoch, and a body's tag and length.
+const HEADER_BYTES: usize = 1 + 3 * size_of::<u64>();
 /// Stands for what it takes to keep a frame, beside its bytes.
 const OVERHEAD_BYTES: usize = FIELD_BYTES;
 
@@ -90,6 +92,11 @@ impl FrameBuilder {
         Self::start(kind, Body { tag: 0, length: 0 }, data_bytes)
     }
 
+    /// A frame that holds only the words of a packed value.
+    pub(super) fn packed(kind: Kind, words: &[u64]) -> Self {
+        Self::with_room(kind, size_of_val(words)).data(bytemuck::cast_slice(words))
+    }
+
     /// For a frame whose data is `body`, which is not empty.
     pub(super) fn with_body(kind: Kind, body: Body) -> Self {
         Self::start(kind, body, 0)
@@ -98,7 +105,7 @@ impl FrameBuilder {
     fn start(kind: Kind, body: Body, data_bytes: usize) -> Self {
         let mut bytes = Buffer::with_capacity(FIELD_BYTES + data_bytes);
         bytes.push(kind as u8);
-        Self { bytes, body_length: body.length }.word(body.tag.into()).number(body.length)
+        Self { bytes, body_length: body.length }.word(0).word(body.tag.into()).number(body.length)
     }
 
     pub(super) fn word(mut self, word: u64) -> Self {
@@ -150,9 +157,16 @@ impl FrameBuilder {
         self.bytes.len() + self.body_length + OVERHEAD_BYTES
     }
 
-    pub(super) fn finish(self) -> Buffer {
+    pub(super) fn finish(mut self, epoch: u64) -> Buffer {
+        self.bytes[1..][..size_of::<u64>()].copy_from_slice(&epoch.to_le_bytes());
         self.bytes
     }
+}
+
+pub(super) fn epoch_of(frame: &[u8]) -> u64 {
+    let mut header = Fields(frame);
+    header.take(1);
+    header.word()
 }
 
 /// Appends the elements side by side.
@@ -164,7 +178,7 @@ pub(super) fn append(buffer: &mut Buffer, source: Source<'_>) {
 }
 
 /// A frame that has arrived.
-pub(super) struct Frame {
+pub(crate) struct Frame {
     pub(super) from: usize,
     pub(super) kind: Kind,
     /// `None` if the data is in the frame.
@@ -176,6 +190,7 @@ impl Frame {
     pub(super) fn new(from: usize, bytes: Buffer) -> Self {
         let mut header = Fields(&bytes);
         let kind = *KINDS.get(usize::from(header.take(1)[0])).unwrap_or_else(|| malformed());
+        let _epoch = header.word();
         let body = Body { tag: header.word() as u16, length: header.number() };
         Self { from, kind, body: (body.length > 0).then_some(body), bytes }
     }

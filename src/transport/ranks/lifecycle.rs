@@ -1,91 +1,60 @@
-//! The start and the end of a run: who has returned, and the one outcome that every rank reports.
+//! The start and the end of a run, and the one outcome that every rank reports.
 
 use super::frame::{Frame, FrameBuilder, Kind};
-use super::{Peer, Ranks, RunState};
-use crate::call::{Call, Operation};
+use super::{Ranks, RunState};
 use crate::error::{Error, ErrorKind, Result};
-use crate::sync::panicking;
-use crate::transport::backend::{Backend, Outcome, Progress};
-use crate::transport::wire::{Backoff, Unsent};
-use crate::wait::Awaited;
-
-#[derive(Default)]
-pub(super) enum PeerStatus {
-    #[default]
-    Working,
-    /// It only serves requests.
-    Returned,
-    /// With its `End`.
-    Ended(Frame),
-}
-
-/// What the `End`s of all PEs add up to.
-#[derive(Default)]
-struct Totals {
-    /// The lowest PE's panic, or else the lowest PE's failure.
-    failure: Option<Error>,
-    unreceived: u64,
-}
+use crate::transport::backend::{Backend, Outcome};
+use crate::transport::doubling::{self, Step};
+use crate::transport::wire::{self, Backoff, Unsent};
+use crate::wait::BackgroundWork;
 
 impl Backend for Ranks {
     fn begin_run(&self) {
-        let peers = (0..self.context.count()).map(|_| Peer::default()).collect();
-        *self.state() = RunState { peers, began_in_panic: panicking(), ..RunState::default() };
+        self.state().peers.resize_with(self.context.count(), || None);
         self.context.has_background_work.set(true);
     }
 
     fn finish_job(&self, settle: impl FnOnce() -> Result) -> Result {
-        let will_settle = self.context.service.is_open.get();
-        let hosts_loops = self.state().symmetric.loops.made > 0;
-        if will_settle || hosts_loops {
-            self.others().for_each(|to| _ = self.send_frame(to, FrameBuilder::new(Kind::Returned)));
-        }
-        if hosts_loops && !will_settle {
-            // Any PE that is working may yet ask for a chunk.
-            let have_returned = || self.others().all(|pe| !self.is_working(pe));
-            self.wait(Call::here(&Operation::RETURN), Awaited::Progress, have_returned)?;
-        }
         settle()
     }
 
     fn end_run(&self) -> Outcome {
-        let Totals { failure, unreceived } = self.exchange_ends();
-        if failure.is_none() && unreceived != 0 {
+        self.broadcast_failure();
+        self.state().has_ended = true;
+        let mut unsent = Vec::new();
+        let is_clean = self.agree_on_success(&mut unsent);
+        let failure = if is_clean { None } else { self.exchange_failures(&mut unsent) };
+        let mut backoff = Backoff::default();
+        while !unsent.iter().all(|&frame| self.wire.has_sent(frame)) || self.wire.has_bodies_out() {
+            if !self.poll_wire() {
+                backoff.pause(|| true);
+            }
+        }
+
+        self.epoch.set(self.epoch.get() + 1);
+        let RunState { peers, early, .. } = self.state.take();
+        self.arrivals.borrow_mut().extend(early);
+        if !is_clean && failure.is_none() {
+            // The report needs the messages that are left.
+            self.state().peers = peers;
             return Outcome::Unreceived;
         }
-        *self.state() = RunState::default();
         failure.map_or(Outcome::Success, |agreed| Outcome::Failed(Some(agreed)))
     }
 
-    fn report_unreceived(&self) {
-        self.report_first_message();
+    fn clear(&self) {
+        self.mailbox.clear();
     }
 }
 
 impl Ranks {
-    /// If the wait can never end, the PEs whose return has made it so. All that has arrived has been
-    /// dealt with.
-    pub(super) fn returned_peers(&self, awaited: &Awaited) -> Option<Vec<usize>> {
-        match *awaited {
-            Awaited::Pe(pe) | Awaited::Room { pe, .. } if pe == self.context.id() => {
-                Some(Vec::new())
-            }
-            Awaited::Pe(pe) | Awaited::Room { pe, .. } => (!self.is_working(pe)).then(|| vec![pe]),
-            Awaited::Reply(pe) => self.has_ended(pe).then(|| vec![pe]),
-            Awaited::AnyPe => {
-                self.others().all(|pe| !self.is_working(pe)).then(|| self.others().collect())
-            }
-            Awaited::Progress | Awaited::Team(_) => (self.context.count() == 1).then(Vec::new),
-        }
-    }
-
     /// Tells the others of a failure at once, since this PE may need them to discard a body before
     /// it can leave its job.
     pub(super) fn broadcast_failure(&self) {
         let monitor = self.context.monitor();
         if monitor.check().is_err() && !std::mem::replace(&mut self.state().is_failure_known, true)
         {
-            for to in self.others() {
+            for to in (0..self.context.count()).filter(|&pe| pe != self.context.id()) {
                 self.send_frame(
                     to,
                     monitor.with_failure(|own| FrameBuilder::new(Kind::Failed).failure(own)),
@@ -101,60 +70,70 @@ impl Ranks {
         }
     }
 
-    pub(super) fn accept_end(&self, frame: Frame) {
-        self.accept_failure(&frame);
-        let from = frame.from;
-        self.peer(from).status = PeerStatus::Ended(frame);
+    /// A rank that exits may have finished this run, but only if this PE has ended too.
+    pub(super) fn accept_exit(&self, from: usize, status: i32) {
+        if !self.state().has_ended {
+            self.abort_without(from, status);
+        }
+        self.peer(from).exit_status = Some(status);
     }
 
-    /// Returns with nothing of this PE's in transit, in either direction.
-    fn exchange_ends(&self) -> Totals {
-        let (wire, pes, balance) =
-            (&self.wire, self.context.count(), self.state().messages.balance);
-        let end = |own: Option<&Error>| FrameBuilder::new(Kind::End).failure(own).word(balance);
-        let send = |to| self.send_frame(to, self.context.monitor().with_failure(end));
-        let mut unsent: Vec<Unsent> = (0..pes).filter_map(send).collect();
-        self.state().has_ended = true;
-
-        let (mut backoff, mut awaited) = (Backoff::default(), 0..pes);
-        while !awaited.is_empty() || !unsent.is_empty() || wire.has_bodies_out() {
-            if !self.poll_wire() {
-                backoff.pause(|| wire.is_busy());
-            }
-            awaited.start = awaited.clone().find(|&pe| !self.has_ended(pe)).unwrap_or(pes);
-            unsent.retain(|&frame| !wire.has_sent(frame));
-        }
-
-        let (mut run, mut totals) = (self.state(), Totals::default());
-        for peer in &mut run.peers {
-            if let PeerStatus::Ended(end) = std::mem::take(&mut peer.status) {
-                totals.add(&end);
+    /// An all-reduce: whether no PE has failed, and every message has been received.
+    fn agree_on_success(&self, unsent: &mut Vec<Unsent>) -> bool {
+        let failures = u64::from(self.context.monitor().check().is_err());
+        let mut sums = [failures, self.mailbox.close()];
+        for step in doubling::steps(self.context.registry.world.members(), self.context.id()) {
+            match step {
+                Step::Send(to) => {
+                    let end = FrameBuilder::new(Kind::End).word(sums[0]).word(sums[1]);
+                    unsent.extend(self.send_frame(to, end));
+                }
+                Step::Receive(from, operand) => {
+                    let end = self.await_end(from);
+                    let mut fields = end.fields();
+                    sums = sums.map(|own| operand.apply(own, fields.word(), u64::wrapping_add));
+                }
             }
         }
-        run.has_ended = false;
-        self.arrivals.borrow_mut().extend(run.early.drain(..));
-        totals
+        sums == [0, 0]
     }
 
-    fn others(&self) -> impl Iterator<Item = usize> {
+    /// Gives the lowest PE's panic, or else the lowest PE's failure. Afterwards all that any job
+    /// sent to this PE has arrived.
+    fn exchange_failures(&self, unsent: &mut Vec<Unsent>) -> Option<Error> {
+        let (pes, monitor) = (0..self.context.count(), self.context.monitor());
+        let end = |own: Option<&Error>| FrameBuilder::new(Kind::End).failure(own);
+        unsent.extend(pes.clone().filter_map(|to| self.send_frame(to, monitor.with_failure(end))));
+        let failures = pes.filter_map(|from| self.await_end(from).fields().failure());
+        failures.min_by_key(|failure| failure.kind() != ErrorKind::Panic)
+    }
+
+    /// A failure does not end this wait. A PE that is still working may ask for a chunk meanwhile.
+    fn await_end(&self, from: usize) -> Frame {
+        let mut backoff = Backoff::default();
+        loop {
+            if let Some(end) = self.peer(from).ends.pop_front() {
+                return end;
+            }
+            if let Some(status) = self.peer(from).exit_status {
+                self.abort_without(from, status);
+            }
+            if self.context.monitor().check().is_ok() && self.is_pending() {
+                // If this fails, the failure is on record.
+                let _ = self.run();
+            } else if self.poll_wire() {
+                backoff = Backoff::default();
+            } else {
+                self.idle(&mut backoff, None);
+            }
+        }
+    }
+
+    fn abort_without(&self, pe: usize, status: i32) -> ! {
         let own = self.context.id();
-        (0..self.context.count()).filter(move |&pe| pe != own)
-    }
-
-    fn is_working(&self, pe: usize) -> bool {
-        matches!(self.peer(pe).status, PeerStatus::Working)
-    }
-
-    pub(super) fn has_ended(&self, pe: usize) -> bool {
-        matches!(self.peer(pe).status, PeerStatus::Ended(_))
-    }
-}
-
-impl Totals {
-    fn add(&mut self, end: &Frame) {
-        let mut fields = end.fields();
-        let failures = self.failure.take().into_iter().chain(fields.failure());
-        self.failure = failures.min_by_key(|failure| failure.kind() != ErrorKind::Panic);
-        self.unreceived = self.unreceived.wrapping_add(fields.word());
+        let cause = format_args!(
+            "PE {pe} exited with status {status}, but PE {own} is in a run that needs it"
+        );
+        wire::abort(cause, status)
     }
 }

@@ -1,16 +1,19 @@
 //! Send and receive.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
+use std::fmt::Display;
 use std::time::{Duration, Instant};
 
 use super::Ranks;
 use super::flow_control::Queue;
-use super::frame::{Frame, FrameBuilder, Kind};
+use super::frame::{Frame, FrameBuilder, Kind, RemoteCall, malformed};
 use super::session::Unconfirmed;
 use crate::call::Call;
 use crate::error::Result;
 use crate::strided::{Source, Target};
-use crate::transport::backend::{PointToPoint, Progress, Ticket};
+use crate::transport::backend::{PointToPoint, Progress};
+use crate::transport::header::{Filter, Header, Tag};
+use crate::transport::matching::{Mailbox, Matching};
 use crate::transport::wire::SendScope;
 use crate::wait::Awaited;
 
@@ -19,140 +22,134 @@ const LEAST_ZERO_COPY: usize = 256 << 10;
 /// A sender waits to learn that for a nanosecond for each so many bytes: a small part of a copy.
 const BYTES_PER_NANOSECOND: usize = 128;
 
+/// The messages between this PE and one peer.
 #[derive(Default)]
-pub(super) struct Messages {
-    /// Messages sent less messages received. It wraps.
-    pub(super) balance: u64,
-    /// Whether the receiver has the data of this PE's blocking send.
-    is_taken: bool,
-    /// Where `recv_any` looks first, so that no sender starves.
-    first_source: usize,
-    issued_tickets: u64,
-    filled_tickets: BTreeMap<u64, Frame>,
-}
-
-/// Until the run is over, at most one of the two lists has anything in it.
-#[derive(Default)]
-pub(super) struct Mailbox {
-    messages: VecDeque<Frame>,
-    tickets: VecDeque<u64>,
-    /// How many messages have come from the peer, and gone to it.
+pub(super) struct Stream {
+    queue: VecDeque<Frame>,
+    /// How many have come from the peer, and gone to it.
     arrived: u64,
     sent: u64,
-    /// The value of `sent` at which the peer has said that it is waiting in `recv`.
-    awaited: Option<u64>,
+    /// The value of `sent` at which the peer has said that it is waiting in `recv`, with the tag.
+    awaited: Option<(u64, Tag)>,
+    /// Whether the peer has the data of this PE's blocking send.
+    is_taken: bool,
 }
 
 impl PointToPoint for Ranks {
-    fn send(&self, to: usize, source: Source<'_>, call: Call) -> Result {
-        self.state().messages.is_taken = false;
-        self.scope(|scope| {
-            self.send_message(to, Kind::Send, source, Some(scope), call);
-            self.wait(call, Awaited::Pe(to), || self.state().messages.is_taken)
-        })?;
-        self.serve_pending()
+    type Message = Frame;
+
+    fn mailbox(&self) -> &Mailbox<Frame> {
+        &self.mailbox
     }
 
-    fn send_async(&self, to: usize, source: Source<'_>, call: Call) -> Result {
-        self.make_room(to, Queue::Messages, call)?;
-        if source.shape.bytes() >= LEAST_ZERO_COPY && self.is_awaited(to, source) {
-            self.scope(|scope| self.send_message(to, Kind::SendAsync, source, Some(scope), call));
+    fn send(&self, to: usize, tag: Tag, source: Source<'_>, call: Call) -> Result {
+        self.peer(to).messages.is_taken = false;
+        self.scope(|scope| {
+            self.send_message(to, Kind::Send, tag, source, Some(scope), call);
+            self.wait(call, Awaited::Pe(to), || self.peer(to).messages.is_taken)
+        })
+    }
+
+    fn make_room_for_message(&self, to: usize, call: Call) -> Result {
+        self.make_room(to, Queue::Messages, call)
+    }
+
+    fn send_async(&self, to: usize, tag: Tag, source: Source<'_>, call: Call) -> Result {
+        let kind = Kind::SendAsync;
+        if source.shape.bytes() >= LEAST_ZERO_COPY && self.is_awaited(to, tag, source) {
+            self.scope(|scope| self.send_message(to, kind, tag, source, Some(scope), call));
         } else {
-            self.send_message(to, Kind::SendAsync, source, None, call);
+            self.send_message(to, kind, tag, source, None, call);
         }
         Ok(())
     }
 
-    fn recv(&self, from: usize, target: Target<'_>, call: Call) -> Result {
-        if target.shape.bytes() >= LEAST_ZERO_COPY {
-            self.clear_to_send(from);
+    fn begin_receive(&self, filter: Filter, bytes: usize) {
+        match (filter.from, filter.tag) {
+            // A sender whose frames have not been taken in would starve.
+            (None, _) => self.poll_if_due(),
+            (Some(from), Some(tag)) if bytes >= LEAST_ZERO_COPY => self.clear_to_send(from, tag),
+            _ => {}
         }
-        self.wait(call, Awaited::Pe(from), || self.has_message(from))?;
-        self.try_recv(from, target, call).map(drop)
     }
 
-    fn try_recv(&self, from: usize, target: Target<'_>, call: Call) -> Result<bool> {
-        let Some(mut message) = self.peer(from).mailbox.messages.pop_front() else {
-            self.context.waiter.yield_if_oversubscribed();
-            return Ok(false);
-        };
-        self.deliver(&mut message, target, call)?;
-        self.acknowledge(&message);
-        self.serve_pending().map(|()| true)
+    fn senders(&self, first: usize) -> impl Iterator<Item = usize> {
+        let count = self.context.count();
+        (first % count..count).chain(0..first % count)
     }
 
-    fn recv_any(&self, target: Target<'_>, call: Call) -> Result<usize> {
-        self.poll_if_due();
-        let (first_source, count) = (self.state().messages.first_source, self.context.count());
-        let sender =
-            || (first_source..count).chain(0..first_source).find(|&from| self.has_message(from));
-        self.wait(call, Awaited::AnyPe, || sender().is_some())?;
-        let from = sender().expect("the wait ended with a message");
-        self.state().messages.first_source = from + 1;
-        self.try_recv(from, target, call).map(|_| from)
+    fn has_arrival(&self, from: usize) -> bool {
+        self.known_peer(from).is_some_and(|peer| !peer.messages.queue.is_empty())
     }
 
-    fn issue_ticket(&self, from: usize) -> Ticket {
-        self.state().messages.issued_tickets += 1;
-        let number = self.state().messages.issued_tickets;
-        self.peer(from).mailbox.tickets.push_back(number);
-        self.fill_ticket(from);
-        number
+    fn next_arrival(&self, from: usize) -> Option<(Header, Frame)> {
+        let message = self.known_peer(from)?.messages.queue.pop_front()?;
+        let mut fields = message.fields();
+        Some((Header { from, tag: Tag(fields.word()), count: fields.number() }, message))
     }
 
-    fn is_filled(&self, ticket: Ticket) -> bool {
-        self.state().messages.filled_tickets.contains_key(&ticket)
+    fn sent_by(message: &Frame) -> impl Display {
+        size_and_call(message).1
     }
 
-    fn recv_ticket(&self, ticket: Ticket, target: Target<'_>, call: Call) -> Result {
-        let message = self.state().messages.filled_tickets.remove(&ticket);
-        self.deliver(&mut message.expect("the ticket is filled"), target, call)?;
-        self.serve_pending()
+    fn suits(message: &Frame, call: Call, is_collective: bool) -> bool {
+        let (_, sent_by) = size_and_call(message);
+        if is_collective { sent_by.matches(call) } else { sent_by.carries_the_same_as(call) }
+    }
+
+    fn read(&self, _: usize, message: &mut Frame, target: &mut Target<'_>) -> Result {
+        // Types of one name can differ in size, but only between different programs.
+        if size_and_call(message).0 != target.shape.size {
+            malformed();
+        }
+        self.decode(message, target)
+    }
+
+    fn acknowledge(&self, from: usize, message: &Frame) {
+        self.release(Queue::Messages, message);
+        if message.kind == Kind::Send {
+            self.send_frame(from, FrameBuilder::new(Kind::Ack));
+        }
+    }
+
+    fn claim(&self, from: usize, message: &mut Frame) -> Result {
+        // After a failure the body may have been discarded.
+        self.context.monitor().check()?;
+        if message.kind == Kind::Send {
+            self.absorb(message);
+        }
+        self.acknowledge(from, message);
+        Ok(())
     }
 }
 
 impl Ranks {
     pub(super) fn accept_message(&self, message: Frame) {
-        let from = message.from;
-        self.peer(from).mailbox.arrived += 1;
-        self.peer(from).mailbox.messages.push_back(message);
-        self.fill_ticket(from);
+        let stream = &mut self.peer(message.from).messages;
+        stream.arrived += 1;
+        stream.queue.push_back(message);
     }
 
-    pub(super) fn accept_ack(&self) {
-        self.state().messages.is_taken = true;
+    pub(super) fn accept_ack(&self, frame: &Frame) {
+        self.peer(frame.from).messages.is_taken = true;
     }
 
     pub(super) fn accept_clear_to_send(&self, frame: &Frame) {
-        self.peer(frame.from).mailbox.awaited = Some(frame.fields().word());
+        let mut fields = frame.fields();
+        self.peer(frame.from).messages.awaited = Some((fields.word(), Tag(fields.word())));
     }
 
-    /// Fails if a message for this PE is left, now that every PE has ended.
-    pub(super) fn report_first_message(&self) {
-        let run = self.state();
-        let queued = run.peers.iter().flat_map(|peer| &peer.mailbox.messages);
-        if let Some(message) = run.messages.filled_tickets.values().chain(queued).next() {
-            self.context.left_unreceived(message.from, message.fields().call());
-        }
-    }
-
-    fn has_message(&self, from: usize) -> bool {
-        !self.peer(from).mailbox.messages.is_empty()
-    }
-
-    /// Tells `from` if its next message will be taken as soon as it comes.
-    fn clear_to_send(&self, from: usize) {
-        let peer = self.peer(from);
-        let Mailbox { messages, tickets, arrived, .. } = &peer.mailbox;
-        if messages.is_empty() && tickets.is_empty() {
-            let ready = FrameBuilder::new(Kind::ClearToSend).word(*arrived);
-            drop(peer);
-            self.send_frame(from, ready);
+    /// Tells `from` if its next message, given that tag, will be taken as soon as it comes.
+    fn clear_to_send(&self, from: usize, tag: Tag) {
+        let is_reserved = self.mailbox.find_posted(from, tag).is_some();
+        if !is_reserved && !self.may_match(Filter::exactly(from, tag)) {
+            let arrived = self.peer(from).messages.arrived;
+            self.send_frame(from, FrameBuilder::new(Kind::ClearToSend).word(arrived).word(tag.0));
         }
     }
 
     /// Whether it is quicker to let `to` take `source` than to copy it.
-    fn is_awaited(&self, to: usize, source: Source<'_>) -> bool {
+    fn is_awaited(&self, to: usize, tag: Tag, source: Source<'_>) -> bool {
         let timeout = Duration::from_nanos((source.shape.bytes() / BYTES_PER_NANOSECOND) as u64);
         let start = Instant::now();
         loop {
@@ -161,8 +158,8 @@ impl Ranks {
             if self.has_pending_bodies() {
                 return false;
             }
-            let mailbox = &self.peer(to).mailbox;
-            let is_awaited = mailbox.awaited == Some(mailbox.sent);
+            let stream = &self.peer(to).messages;
+            let is_awaited = stream.awaited == Some((stream.sent, tag));
             if is_awaited || start.elapsed() > timeout {
                 return is_awaited;
             }
@@ -173,57 +170,26 @@ impl Ranks {
         &self,
         to: usize,
         kind: Kind,
+        tag: Tag,
         source: Source<'a>,
         scope: Option<&SendScope<'_, 'a>>,
         call: Call,
     ) {
-        let effect = if kind == Kind::Send { Unconfirmed::Nothing } else { Unconfirmed::ForTarget };
-        self.peer(to).mailbox.sent += 1;
+        // No program can tell whether a collective's message has arrived by the next barrier.
+        let is_visible = kind == Kind::SendAsync && tag.to_user().is_some();
+        let effect = if is_visible { Unconfirmed::ForTarget } else { Unconfirmed::Nothing };
+        self.peer(to).messages.sent += 1;
         let fields = |builder: FrameBuilder| {
-            builder.call(call).number(source.shape.count).number(source.shape.size)
+            builder.word(tag.0).number(source.shape.count).number(source.shape.size).call(call)
         };
         self.enqueue(to, Queue::Messages, self.encode(to, kind, fields, source, scope), effect);
-        let messages = &mut self.state().messages;
-        messages.balance = messages.balance.wrapping_add(1);
+        self.mailbox.count_sent();
     }
+}
 
-    fn fill_ticket(&self, from: usize) {
-        if self.peer(from).mailbox.tickets.is_empty() || self.is_over() {
-            return;
-        }
-        let Some(mut message) = self.peer(from).mailbox.messages.pop_front() else { return };
-        // A ticket must release a blocking sender even while its holder waits for something else.
-        if message.kind == Kind::Send {
-            self.absorb(&mut message);
-        }
-        self.acknowledge(&message);
-        let ticket = self.peer(from).mailbox.tickets.pop_front();
-        self.state().messages.filled_tickets.extend(ticket.map(|ticket| (ticket, message)));
-    }
-
-    fn acknowledge(&self, message: &Frame) {
-        self.release(Queue::Messages, message);
-        if message.kind == Kind::Send {
-            self.send_frame(message.from, FrameBuilder::new(Kind::Ack));
-        }
-    }
-
-    fn deliver(&self, message: &mut Frame, mut target: Target<'_>, call: Call) -> Result {
-        let mut fields = message.fields();
-        let (sent_by, count, size) = (fields.call(), fields.number(), fields.number());
-        let wanted = target.shape;
-        if (count, size) != (wanted.count, wanted.size) || !sent_by.carries_the_same_as(call) {
-            return Err(self.context.message_mismatch(
-                message.from,
-                sent_by,
-                count,
-                wanted.count,
-                call,
-            ));
-        }
-        self.decode(message, &mut target)?;
-        let messages = &mut self.state().messages;
-        messages.balance = messages.balance.wrapping_sub(1);
-        Ok(())
-    }
+/// The size of the message's elements, and the call that sent it.
+fn size_and_call(message: &Frame) -> (usize, RemoteCall<'_>) {
+    let mut fields = message.fields();
+    let (_tag, _count) = (fields.word(), fields.number());
+    (fields.number(), fields.call())
 }

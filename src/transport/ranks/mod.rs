@@ -1,6 +1,7 @@
 //! The transport between MPI ranks. `README.md` in this folder has the protocol.
 
 mod collectives;
+mod detection;
 mod flow_control;
 mod frame;
 mod lifecycle;
@@ -17,21 +18,19 @@ use std::time::{Duration, Instant};
 use super::backend::Progress;
 use super::context::{Context, Registry};
 use super::kind::Transport;
-use super::wire::{self, Arrival, Backoff, Unsent, Wire};
+use super::matching::{Mailbox, Matching};
+use super::reduction;
+use super::wire::{Arrival, Backoff, Unsent, Wire};
 use crate::barrier::{BarrierKind, Team};
 use crate::call::Call;
-use crate::error::{Error, ErrorKind, Result, Stopped};
-use crate::sync::panicking;
-use crate::wait::{self, Awaited, BackgroundWork, Blocked};
+use crate::error::Result;
+use crate::wait::{Awaited, BackgroundWork, Blocked};
 use frame::{Frame, FrameBuilder, Kind};
-use lifecycle::PeerStatus;
 
 /// A PE that only sends polls this often, to learn of a failure.
 const POLL_EVERY: Duration = Duration::from_micros(50);
 /// A poll ends even if frames keep coming.
 const MOST_POLLS: usize = 1024;
-/// A panic is not known until it has unwound the job, so no destructor may hold it up for ever.
-const TIMEOUT_IN_PANIC: Duration = Duration::from_secs(2);
 
 /// The one PE that this process has, of a machine whose PEs are the ranks of an MPI job.
 #[repr(C)]
@@ -40,24 +39,26 @@ pub(crate) struct Ranks {
     wire: Wire,
     arrivals: RefCell<VecDeque<Arrival>>,
     last_poll: Cell<Instant>,
+    /// How many times the ranks have agreed on the end of a run. Every frame carries its sender's.
+    epoch: Cell<u64>,
+    mailbox: Mailbox<Frame>,
     /// It is never borrowed across the user's code, nor across a send.
-    state: RefCell<RunState>,
+    state: Box<RefCell<RunState>>,
 }
 
 /// All that is forgotten when a run ends.
 #[derive(Default)]
 struct RunState {
-    peers: Vec<Peer>,
-    /// What came after its sender's `End`.
+    /// Each is made on first use.
+    peers: Vec<Option<Box<Peer>>>,
+    /// What has come for the next epoch.
     early: Vec<Arrival>,
-    began_in_panic: bool,
     /// Whether the others know that the run has failed.
     is_failure_known: bool,
-    /// Whether this PE has sent its own `End`.
+    /// Whether this PE has left its job for good.
     has_ended: bool,
-    groups: usize,
+    detector: detection::Detector,
     pending_bodies: payload::PendingBodies,
-    messages: messages::Messages,
     service: requests::Service,
     symmetric: one_sided::Tables,
 }
@@ -65,11 +66,12 @@ struct RunState {
 /// What is under way between this PE and one other, or itself.
 #[derive(Default)]
 struct Peer {
-    status: PeerStatus,
+    ends: VecDeque<Frame>,
+    exit_status: Option<i32>,
     unconfirmed: session::Unconfirmed,
     rounds: session::Rounds,
     accounts: flow_control::Accounts,
-    mailbox: messages::Mailbox,
+    messages: messages::Stream,
     replies: requests::Replies,
 }
 
@@ -80,23 +82,8 @@ impl Progress for Ranks {
     }
 
     fn wait(&self, call: Call, awaited: Awaited, ready: impl Fn() -> bool) -> Result {
-        let mut backoff = Backoff::default();
-        while !ready() {
-            self.context.monitor().check()?;
-            if self.is_pending() {
-                self.run()?;
-            } else if self.poll_wire() {
-                backoff = Backoff::default();
-            } else if let Some(returned) = self.returned_peers(&awaited).filter(|_| !ready()) {
-                return Err(self.give_up(Blocked { call, awaited }, &returned));
-            } else if self.is_holding_up_a_panic(&backoff) {
-                return Err(self.give_up(Blocked { call, awaited }, &[]));
-            } else {
-                backoff.pause(|| self.wire.is_busy());
-            }
-        }
-        // A failure may have come with what was awaited, and a body that was due has then gone.
-        self.context.monitor().check()
+        let blocked = Blocked { call, awaited };
+        self.poll_until(ready, |backoff| self.idle(backoff, Some(&blocked)))
     }
 
     fn poll_failure(&self) -> Result {
@@ -108,10 +95,15 @@ impl Progress for Ranks {
 
 impl BackgroundWork for Ranks {
     fn is_pending(&self) -> bool {
-        self.context.has_requests() || self.has_requests()
+        self.context.has_requests()
+            || self.has_requests()
+            || self.may_fill_a_ticket()
+            || reduction::may_advance(self)
     }
 
     fn run(&self) -> Result {
+        self.fill_tickets()?;
+        reduction::advance_all(self)?;
         self.context.serve()?;
         self.serve()
     }
@@ -119,12 +111,18 @@ impl BackgroundWork for Ranks {
 
 impl Ranks {
     pub(crate) fn connect(wire: Wire, buffer_limit: usize) -> Self {
-        let everyone = || Team::of_ranks((0..wire.ranks()).collect(), 0);
+        let everyone = || Team::of_ranks((0..wire.ranks()).collect());
         // Nothing tells how many ranks share a core, so they are taken to be oversubscribed.
         let registry =
             Registry::new(Transport::Mpi, 1, everyone, BarrierKind::Auto, true, buffer_limit);
         let (context, last_poll) = (Context::new(wire.rank(), 0, registry), Instant::now().into());
-        Self { context, wire, arrivals: RefCell::default(), last_poll, state: RefCell::default() }
+        let (arrivals, epoch, state) = Default::default();
+        Self { context, wire, arrivals, last_poll, epoch, mailbox: Mailbox::new(), state }
+    }
+
+    #[cfg(all(feature = "mpi", not(loom)))]
+    pub(crate) fn wire(&self) -> &Wire {
+        &self.wire
     }
 
     fn state(&self) -> RefMut<'_, RunState> {
@@ -142,31 +140,46 @@ impl Ranks {
         }
     }
 
-    fn is_holding_up_a_panic(&self, backoff: &Backoff) -> bool {
-        panicking() && !self.state().began_in_panic && backoff.waited() > TIMEOUT_IN_PANIC
-    }
-
-    #[cold]
-    fn give_up(&self, blocked: Blocked, returned: &[usize]) -> Stopped {
-        let report = wait::report_local(self.context.id(), &blocked, returned);
-        self.context.waiter.fail(Error::new(ErrorKind::Deadlock, report))
+    /// Serves other PEs until `ready`, or until the run fails. `pause` follows each empty poll.
+    fn poll_until(&self, ready: impl Fn() -> bool, pause: impl Fn(&mut Backoff)) -> Result {
+        let mut backoff = Backoff::default();
+        while !ready() {
+            self.context.monitor().check()?;
+            if self.is_pending() {
+                self.run()?;
+            } else if self.poll_wire() {
+                backoff = Backoff::default();
+            } else {
+                pause(&mut backoff);
+            }
+        }
+        // A failure may have come with what was awaited, and a body that was due has then gone.
+        self.context.monitor().check()
     }
 
     fn peer(&self, pe: usize) -> RefMut<'_, Peer> {
-        RefMut::map(self.state(), |run| &mut run.peers[pe])
+        RefMut::map(self.state(), |run| &mut **run.peers[pe].get_or_insert_default())
     }
 
-    /// Never waits. After this PE's `End` it does nothing.
+    /// `None` if this PE has had nothing to do with `pe` in this run.
+    fn known_peer(&self, pe: usize) -> Option<RefMut<'_, Peer>> {
+        RefMut::filter_map(self.state(), |run| run.peers[pe].as_deref_mut()).ok()
+    }
+
+    /// Never waits.
     fn send_frame(&self, to: usize, builder: FrameBuilder) -> Option<Unsent> {
-        if self.state().has_ended {
-            return None;
-        }
+        self.state().detector.sent += 1;
+        self.transmit(to, builder)
+    }
+
+    /// As `send_frame`, unseen by the search for a deadlock.
+    fn transmit(&self, to: usize, builder: FrameBuilder) -> Option<Unsent> {
+        let frame = builder.finish(self.epoch.get());
         if to == self.context.id() {
-            let arrival = Arrival { from: to, frame: Ok(builder.finish()) };
-            self.arrivals.borrow_mut().push_back(arrival);
+            self.arrivals.borrow_mut().push_back(Arrival { from: to, frame: Ok(frame) });
             return None;
         }
-        self.wire.send(to, builder.finish()).map(|serial| Unsent { to, serial })
+        self.wire.send(to, frame).map(|serial| Unsent { to, serial })
     }
 
     fn poll_if_due(&self) {
@@ -195,22 +208,22 @@ impl Ranks {
     }
 
     fn accept(&self, arrival: Arrival) {
-        let from = arrival.from;
-        if self.has_ended(from) {
-            return self.state().early.push(arrival);
-        }
-        let bytes = arrival.frame.unwrap_or_else(|status| {
-            let own = self.context.id();
-            let cause = format_args!(
-                "PE {from} exited with status {status}, but PE {own} is in a run that needs it"
-            );
-            wire::abort(cause, status)
-        });
-        let frame = Frame::new(from, bytes);
+        let (from, epoch) = (arrival.from, self.epoch.get());
+        let frame = match arrival.frame {
+            Ok(bytes) if frame::epoch_of(&bytes) == epoch => Frame::new(from, bytes),
+            Ok(bytes) if frame::epoch_of(&bytes) < epoch => return,
+            Ok(_) => return self.state().early.push(arrival),
+            Err(status) => {
+                self.accept_exit(from, status);
+                return self.state().early.push(arrival);
+            }
+        };
+        self.state().detector.received +=
+            u64::from(!matches!(frame.kind, Kind::Probe | Kind::Tally));
         self.expect_body(&frame);
         match frame.kind {
             Kind::Send | Kind::SendAsync => self.accept_message(frame),
-            Kind::Ack => self.accept_ack(),
+            Kind::Ack => self.accept_ack(&frame),
             Kind::ClearToSend => self.accept_clear_to_send(&frame),
             Kind::Round | Kind::ExitRound => self.accept_round(frame),
             Kind::Put => self.accept_put(&frame),
@@ -219,9 +232,10 @@ impl Ranks {
             Kind::Reply => self.accept_reply(frame),
             Kind::Credit => self.accept_credit(&frame),
             Kind::Full => self.accept_full(&frame),
-            Kind::Returned => self.peer(from).status = PeerStatus::Returned,
             Kind::Failed => self.accept_failure(&frame),
-            Kind::End => self.accept_end(frame),
+            Kind::End => self.peer(from).ends.push_back(frame),
+            Kind::Probe => self.accept_probe(&frame),
+            Kind::Tally => self.accept_tally(&frame),
         }
     }
 }

@@ -20,13 +20,13 @@ use crate::transport::chunk_counter::ChunkCounter;
 pub(super) struct Tables {
     arenas: Table<Arena>,
     signals: Table<Counters>,
-    pub(super) loops: Table<ChunkCounter>,
+    loops: Table<ChunkCounter>,
 }
 
 /// The objects that frames may name, by number. One is entered before the collective that makes it,
 /// since a PE that has left that collective may use it while this one is still inside.
-pub(super) struct Table<T> {
-    pub(super) made: usize,
+struct Table<T> {
+    made: usize,
     objects: BTreeMap<usize, Arc<T>>,
 }
 

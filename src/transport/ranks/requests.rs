@@ -85,7 +85,7 @@ impl Rpc for Ranks {
         if to == self.context.id() {
             return self.post(to, call, move |own| own.run_procedure(procedure, argument));
         }
-        let (result, promise) = self.context.promise::<R>(to);
+        let (result, promise) = self.context.promise::<R>(Some(to));
         self.invoke(to, procedure, &Packer::to_words(&argument), Some(promise), call)?;
         Ok(result)
     }
@@ -163,7 +163,7 @@ impl Ranks {
     }
 
     fn await_reply(&self, from: usize, call: Call) -> Result<Frame> {
-        self.wait(call, Awaited::Reply(from), || self.peer(from).replies.awaited.is_some())?;
+        self.wait(call, Awaited::Pe(from), || self.peer(from).replies.awaited.is_some())?;
         Ok(self.peer(from).replies.awaited.take().expect("the wait ended with the reply"))
     }
 
@@ -183,7 +183,6 @@ impl Ranks {
         let entry = self.state().service.procedures.get(&fields.word()).copied();
         let (number, entry) = entry.unwrap_or_else(|| malformed());
         let result = entry(&self.context, number, &fields.words());
-        FrameBuilder::with_room(Kind::Reply, size_of_val(&*result))
-            .data(bytemuck::cast_slice(&result))
+        FrameBuilder::packed(Kind::Reply, &result)
     }
 }

@@ -63,7 +63,9 @@ impl Ranks {
         let mut unflushed = Vec::new();
         for ahead in 1..size {
             let pe = members[(member.rank + ahead) % size];
-            match std::mem::take(&mut self.peer(pe).unconfirmed) {
+            let unconfirmed =
+                self.known_peer(pe).map(|mut peer| std::mem::take(&mut peer.unconfirmed));
+            match unconfirmed.unwrap_or_default() {
                 Unconfirmed::Nothing => {}
                 Unconfirmed::ForTarget if will_send(ahead) => {}
                 _ => unflushed.push(pe),
@@ -123,7 +125,8 @@ impl Session<'_> {
     pub(super) fn finish(self) -> Result {
         let (wire, unsent) = (&self.backend.wire, self.unsent.into_inner());
         let have_left = || unsent.iter().all(|&frame| wire.has_sent(frame));
-        self.backend.wait(self.op.call, Awaited::Progress, have_left)
+        // This wait can end with no frame arriving, so the PE does not count as idle.
+        self.backend.poll_until(have_left, |backoff| backoff.pause(|| true))
     }
 
     fn pe(&self, rank: usize) -> usize {
@@ -150,7 +153,7 @@ impl Session<'_> {
     fn next_frame(&self, rank: usize) -> Result<(Frame, usize)> {
         let (&Self { backend, kind, op: Collective { call, .. }, .. }, from) =
             (self, self.pe(rank));
-        let awaited = if kind == Kind::Round { Awaited::Pe(from) } else { Awaited::Reply(from) };
+        let awaited = Awaited::Team(self.op.member.team.shared_members().clone());
         backend.wait(call, awaited, || !backend.peer(from).rounds.of(kind).is_empty())?;
         let frame =
             backend.peer(from).rounds.of(kind).pop_front().expect("the wait ended with one");

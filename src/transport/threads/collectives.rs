@@ -71,10 +71,17 @@ impl Collectives for Threads {
         })
     }
 
-    fn split(&self, op: Collective<'_>, members: Arc<[usize]>, master: usize) -> Result<Arc<Team>> {
-        let (root, size) = (members[master], members.len());
-        let team = (self.context.id() == root).then(|| self.context.registry.team(members, master));
-        op.member.share(root, team, size, op.call, op.arguments)
+    fn split(
+        &self,
+        op: Collective<'_>,
+        members: Arc<[usize]>,
+        master: usize,
+        label: usize,
+    ) -> Result<Arc<Team>> {
+        let root = op.member.team.members().partition_point(|&pe| pe < members[master]);
+        let size = members.len();
+        let make = || self.context.registry.team(members, master).with_label(label);
+        op.member.share(root, (op.member.rank == root).then(make), size, op.call, op.arguments)
     }
 }
 

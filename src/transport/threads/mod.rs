@@ -8,20 +8,23 @@ mod rendezvous;
 use super::backend::{Backend, Outcome, Progress, Rpc};
 use super::context::{Context, Registry};
 use super::kind::Transport;
+use super::matching::{Mailbox, Matching};
 use super::queue::{Listeners, Port};
+use super::reduction;
 use crate::barrier::{BarrierKind, Team};
 use crate::call::Call;
 use crate::error::Result;
 use crate::sync::{Arc, AtomicU64, CachePadded, Relaxed};
 use crate::wait::{Awaited, BackgroundWork, Blocked};
-use messages::Mailbox;
+use messages::Message;
 use rendezvous::Rendezvous;
 
 /// One PE of a machine whose PEs are the threads of a process.
 #[repr(C)]
 pub(crate) struct Threads {
     context: Context,
-    mailbox: Mailbox,
+    port: Port<Message>,
+    mailbox: Mailbox<Message>,
     /// For each PE's blocking send.
     rendezvous: Arc<[CachePadded<Rendezvous>]>,
     /// Messages sent less messages received, summed over the PEs that have returned. It wraps.
@@ -43,7 +46,8 @@ impl Threads {
         let (listeners, unreceived) = (Listeners::new(pes), Arc::default());
         (0..pes).map(move |id| Self {
             context: Context::new(id, id, registry.clone()),
-            mailbox: Mailbox::new(Port::new(id, listeners.clone())),
+            port: Port::new(id, listeners.clone()),
+            mailbox: Mailbox::new(),
             rendezvous: rendezvous.clone(),
             unreceived: Arc::clone(&unreceived),
         })
@@ -53,7 +57,12 @@ impl Threads {
 impl Backend for Threads {
     #[inline]
     fn finish_job(&self, settle: impl FnOnce() -> Result) -> Result {
-        settle().map(|()| self.close_mailbox())
+        settle()?;
+        let balance = self.mailbox.close();
+        if balance != 0 {
+            self.unreceived.fetch_add(balance, Relaxed);
+        }
+        Ok(())
     }
 
     #[inline]
@@ -66,12 +75,9 @@ impl Backend for Threads {
         if has_failed { Outcome::Failed(None) } else { Outcome::Unreceived }
     }
 
-    fn report_unreceived(&self) {
-        self.report_first_message();
-    }
-
     fn clear(&self) {
         self.mailbox.clear();
+        self.port.clear();
     }
 }
 
@@ -96,13 +102,12 @@ impl Progress for Threads {
 
 impl BackgroundWork for Threads {
     fn is_pending(&self) -> bool {
-        self.context.has_requests() || self.can_fill_a_ticket()
+        self.context.has_requests() || self.may_fill_a_ticket() || reduction::may_advance(self)
     }
 
     fn run(&self) -> Result {
-        if self.mailbox.has_open_tickets() {
-            self.fill_tickets()?;
-        }
+        self.fill_tickets()?;
+        reduction::advance_all(self)?;
         self.context.serve()
     }
 }

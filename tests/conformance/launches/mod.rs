@@ -8,6 +8,14 @@ use std::sync::{Mutex, PoisonError};
 
 const SUITE: [&str; 2] = ["--skip", "launches::"];
 
+/// The cases that depend on how the number of PEs factorises, or on the depth of a tree.
+const SHAPES: [&str; 3] = ["deadlocks::", "grids::", "reductions::"];
+
+#[test]
+fn on_many_threads() {
+    assert_passed(&launch(alone(&[]), 12, &SHAPES[1..]), 1);
+}
+
 #[test]
 fn on_threads() {
     for pes in [1, 2, 4] {

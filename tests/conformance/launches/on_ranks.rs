@@ -3,7 +3,7 @@
 
 use std::process::{Command, Output};
 
-use super::{SUITE, alone, assert_passed, launch, text};
+use super::{SHAPES, SUITE, alone, assert_passed, launch, text};
 use crate::ON_RANKS;
 
 /// What Open MPI puts around each of its warnings.
@@ -93,6 +93,20 @@ fn through_shared_memory() {
 #[test]
 fn as_between_nodes() {
     suite_passes(Network::Remote);
+}
+
+#[test]
+fn on_a_number_of_ranks_that_is_no_power_of_two() {
+    let command = expecting_ranks(mpiexec(6, Network::SharedMemory, &[]));
+    assert_passed(&launch(command, 6, &SHAPES), 6);
+}
+
+#[test]
+fn a_rank_that_exits_is_missed_at_the_end_of_a_run() {
+    let command = expecting_ranks(mpiexec(4, Network::SharedMemory, &[]));
+    let output = one_case(command, 4, "exits::a_clean_exit_before_a_run_without_messages");
+    assert_eq!(output.status.code(), Some(1), "{}", text(&output));
+    assert!(text(&output).contains("cenju: PE 3 exited with status 0"), "{}", text(&output));
 }
 
 #[test]

@@ -1,11 +1,11 @@
 //! MPI's point-to-point calls, on bytes. Only the multiplexer holds these types, which keeps rule 1.
 
 use std::ffi::c_int;
-use std::mem::{MaybeUninit, forget};
+use std::mem::{ManuallyDrop, MaybeUninit, forget};
 
 use mpi::ffi;
 use mpi::topology::SimpleCommunicator;
-use mpi::traits::{AsRaw, Communicator};
+use mpi::traits::{AsRaw, Communicator, FromRaw, Group};
 
 use crate::transport::wire::Buffer;
 
@@ -39,6 +39,14 @@ impl Channel {
         // SAFETY: rule 1, and both handles are valid. From here on a call that returns has worked.
         unsafe { ffi::MPI_Comm_set_errhandler(handle, ffi::RSMPI_ERRORS_ARE_FATAL) };
         Self(handle)
+    }
+
+    /// A new communicator of `ranks`, which all make this call.
+    pub(super) fn subset(&self, ranks: &[usize]) -> SimpleCommunicator {
+        // SAFETY: the handle is a live duplicate of the world, and the wrapper never frees it.
+        let all = ManuallyDrop::new(unsafe { SimpleCommunicator::from_raw(self.0) });
+        let ranks = Vec::from_iter(ranks.iter().map(|&rank| rank as c_int));
+        all.split_by_subgroup(&all.group().include(&ranks)).expect("the caller is one of the ranks")
     }
 
     /// # Safety

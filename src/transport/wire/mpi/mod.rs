@@ -57,6 +57,11 @@ impl Wire {
         self.multiplexer.lock().ranks
     }
 
+    /// A new communicator of `ranks`. It waits for them all, and polls for no machine meanwhile.
+    pub(crate) fn communicator(&self, ranks: &[usize]) -> mpi::topology::SimpleCommunicator {
+        self.multiplexer.lock().parent.subset(ranks)
+    }
+
     /// Never waits. Gives the serial number for an [`Unsent`], unless the frame has left already.
     pub(crate) fn send(&self, to: usize, frame: Buffer) -> Option<u64> {
         self.multiplexer.lock().send(self.machine, to, frame)

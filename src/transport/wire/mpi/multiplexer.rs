@@ -24,12 +24,14 @@ pub(super) struct Multiplexer {
     pub(super) ranks: usize,
     pub(super) frames: Frames,
     pub(super) bodies: Bodies,
-    machines: MachineNumber,
+    /// Carries only what MPI sends to make the program's communicators.
+    pub(super) parent: Channel,
     router: Router,
 }
 
 #[derive(Default)]
 struct Router {
+    machines: MachineNumber,
     /// A faster rank may fill one before this process has made the machine.
     inboxes: BTreeMap<MachineNumber, VecDeque<Arrival>>,
     /// Ranks, with their statuses.
@@ -42,12 +44,13 @@ impl Multiplexer {
         let (rank, ranks) = (world.rank() as usize, world.size() as usize);
         let frames = Frames::new(Channel::new(world), ranks);
         let bodies = Bodies::new(Channel::new(world));
-        Self { rank, ranks, frames, bodies, machines: 0, router: Router::default() }
+        Self { rank, ranks, frames, bodies, parent: Channel::new(world), router: Router::default() }
     }
 
     pub(super) fn add_machine(&mut self) -> MachineNumber {
-        self.machines += 1;
-        self.machines
+        self.router.machines += 1;
+        self.router.inbox(self.router.machines);
+        self.router.machines
     }
 
     pub(super) fn remove_machine(&mut self, machine: MachineNumber) {
@@ -97,6 +100,8 @@ impl Router {
                     inbox.push_back(Arrival { from, frame: Err(status) });
                 }
             }
+            // A frame can outlive its run, and so its machine.
+            machine if machine <= self.machines && !self.inboxes.contains_key(&machine) => {}
             machine => {
                 let length = contents.len();
                 frame.truncate(length);
