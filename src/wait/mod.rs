@@ -14,7 +14,8 @@ use crate::error::{Error, Result, Stopped};
 use crate::sync::fork::Process;
 use crate::sync::{Arc, thread};
 
-/// What a PE does for the others while it waits: it runs their RPCs, and fills its posted receives.
+/// What a PE does for the others while it waits: it runs their RPCs, fills its posted receives and
+/// advances its reductions.
 pub(crate) trait BackgroundWork {
     /// Whoever makes this true must then call [`Monitor::wake`].
     fn is_pending(&self) -> bool;
