@@ -220,7 +220,7 @@ fn complete<const D: usize>(mut shape: [usize; D], pes: usize) -> Option<[usize;
     Some(shape)
 }
 
-/// `count` falling factors of `product`, from at `most`. Each is as small as those after it allow.
+/// `count` factors of `product` in falling order, none above `most`, and as even as they can be.
 fn factors(product: usize, count: usize, most: usize) -> Option<Vec<usize>> {
     if count == 0 {
         return (product == 1).then(Vec::new);

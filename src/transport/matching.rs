@@ -127,13 +127,16 @@ impl<M> Mailbox<M> {
 }
 
 /// Every kind of receive. None of these serves requests once it has found its message.
-pub(crate) trait Matching: PointToPoint {
+pub(crate) trait Matching: PointToPoint + Sized {
     /// Whether [`take`](Self::take) has anything to look at.
     #[inline]
     fn may_match(&self, filter: Filter) -> bool {
-        let has_any =
-            |from| self.has_arrival(from) || self.mailbox().find_unexpected(from, filter).is_some();
-        filter.from.map_or_else(|| self.senders(0).any(has_any), has_any)
+        match filter.from {
+            Some(from) => {
+                self.has_arrival(from) || self.mailbox().find_unexpected(from, filter).is_some()
+            }
+            None => may_match_any(self, filter),
+        }
     }
 
     /// The oldest message that the filter accepts and no ticket has a right to, if it is here.
@@ -219,7 +222,13 @@ pub(crate) trait Matching: PointToPoint {
         self.mailbox().awaited_senders(0).any(|from| self.has_arrival(from))
     }
 
+    /// Whether a ticket or a reduction awaits a message.
     #[inline]
+    fn has_posted_receives(&self) -> bool {
+        !self.mailbox().tables.borrow().posted.is_empty()
+            || !self.context().reductions.borrow().is_empty()
+    }
+
     fn fill_tickets(&self) -> Result {
         let mailbox = self.mailbox();
         for from in mailbox.awaited_senders(0) {
@@ -249,14 +258,19 @@ pub(crate) trait Matching: PointToPoint {
 
 impl<B: PointToPoint> Matching for B {}
 
+/// Kept apart so that `may_match` is small enough to be inlined.
+fn may_match_any<B: PointToPoint>(backend: &B, filter: Filter) -> bool {
+    backend.senders(0).any(|from| backend.may_match(Filter { from: Some(from), ..filter }))
+}
+
 #[inline]
-fn next_arrival<B: PointToPoint + ?Sized>(backend: &B, from: usize) -> Option<Arrived<B::Message>> {
+fn next_arrival<B: PointToPoint>(backend: &B, from: usize) -> Option<Arrived<B::Message>> {
     let (header, message) = backend.next_arrival(from)?;
     Some(Arrived { header, serial: backend.mailbox().next_serial(), message })
 }
 
 #[inline]
-fn take_from<B: PointToPoint + ?Sized>(
+fn take_from<B: PointToPoint>(
     backend: &B,
     from: usize,
     filter: Filter,
@@ -275,11 +289,7 @@ fn take_from<B: PointToPoint + ?Sized>(
     Ok(None)
 }
 
-fn fill<B: PointToPoint + ?Sized>(
-    backend: &B,
-    ticket: Ticket,
-    mut arrived: Arrived<B::Message>,
-) -> Result {
+fn fill<B: PointToPoint>(backend: &B, ticket: Ticket, mut arrived: Arrived<B::Message>) -> Result {
     let Header { from, tag, .. } = arrived.header;
     backend.claim(from, &mut arrived.message)?;
     let mut tables = backend.mailbox().tables.borrow_mut();
@@ -289,7 +299,7 @@ fn fill<B: PointToPoint + ?Sized>(
 }
 
 #[inline]
-fn copy_out<B: PointToPoint + ?Sized>(
+fn copy_out<B: PointToPoint>(
     backend: &B,
     Arrived { header, message, .. }: &mut Arrived<B::Message>,
     mut target: Target<'_>,

@@ -60,8 +60,7 @@ impl Reduction {
 
     /// Takes every step that needs no waiting, and leaves the rest to [`advance_all`].
     pub(crate) fn advance(mut self, backend: &impl PointToPoint) -> Result {
-        let (context, Self { call, tag, .. }) = (backend.context(), &self);
-        let (call, tag) = (*call, *tag);
+        let (context, call, tag) = (backend.context(), self.call, self.tag);
         while let Some(&step) = self.steps.front() {
             match step {
                 Step::Send(to) => {
@@ -84,14 +83,12 @@ impl Reduction {
     }
 }
 
-#[inline]
 pub(super) fn may_advance(backend: &impl PointToPoint) -> bool {
     backend.context().reductions.borrow().iter().any(|Reduction { steps, tag, .. }| {
         matches!(steps[0], Step::Receive(from, _) if backend.may_match(Filter::exactly(from, *tag)))
     })
 }
 
-#[inline]
 pub(super) fn advance_all(backend: &impl PointToPoint) -> Result {
     let reductions = &backend.context().reductions;
     let count = reductions.borrow().len();

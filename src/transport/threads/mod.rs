@@ -102,12 +102,16 @@ impl Progress for Threads {
 
 impl BackgroundWork for Threads {
     fn is_pending(&self) -> bool {
-        self.context.has_requests() || self.may_fill_a_ticket() || reduction::may_advance(self)
+        self.context.has_requests()
+            || self.has_posted_receives()
+                && (self.may_fill_a_ticket() || reduction::may_advance(self))
     }
 
     fn run(&self) -> Result {
-        self.fill_tickets()?;
-        reduction::advance_all(self)?;
+        if self.has_posted_receives() {
+            self.fill_tickets()?;
+            reduction::advance_all(self)?;
+        }
         self.context.serve()
     }
 }
