@@ -50,7 +50,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     let (mut old, start) = match DistArray::load(&checkpoint) {
         Ok(saved) if saved.shape() == [SIDE; 2] => (saved, "the checkpoint"),
         Ok(other) => {
-            return Err(format!("{} has the shape {:?}", checkpoint.display(), other.shape()).into());
+            return Err(
+                format!("{} has the shape {:?}", checkpoint.display(), other.shape()).into()
+            );
         }
         Err(error) if error.kind() == ErrorKind::NotFound => {
             (DistArray::from_fn([SIDE; 2], noise), "noise")

@@ -9,6 +9,9 @@
 
 mod arena;
 mod collectives;
+#[cfg(feature = "mpi")]
+mod communicators;
+mod deadlocks;
 #[cfg(feature = "macros")]
 mod dist_arrays;
 #[cfg(feature = "macros")]
@@ -19,12 +22,15 @@ mod failures;
 #[cfg(all(feature = "macros", feature = "mpi"))]
 mod farms;
 mod files;
+mod grids;
 #[cfg(all(feature = "macros", feature = "mpi"))]
 mod hosts;
 mod launches;
 mod machines;
 mod messages;
+mod reductions;
 mod rpc;
+mod tags;
 
 use cenju::{Error, ErrorKind, Machine, Pe};
 
