@@ -4,7 +4,7 @@ use proc_macro2::Span;
 
 use super::with_schedule;
 use crate::report::{self, describe};
-use crate::schedule::{Placement, Trees};
+use crate::schedule::Trees;
 
 const PARAMETERS: &str = "n: N, m: N, steps: N, a: &mut A, b: &mut A, c: &mut A, u: &A, forcing: &A, \
     rhs: &mut A, rho_i: &mut A, us: &mut A, vs: &mut A, ws: &mut A, square: &mut A, qs: &mut A";
@@ -69,7 +69,7 @@ fn compute_rhs() -> String {
 }
 
 struct Outcome {
-    /// For each phase, whether each PE runs only its own part of it.
+    /// For each phase, whether each rank runs only its own part of it.
     partitioned: Vec<bool>,
     report: report::Region,
     printed: String,
@@ -77,12 +77,7 @@ struct Outcome {
 
 fn outcome(options: &str, body: &str) -> Outcome {
     let outcome = with_schedule(options, PARAMETERS, body, |schedule| Outcome {
-        partitioned: schedule
-            .trees
-            .phases()
-            .iter()
-            .map(|own| own.placement != Placement::Everywhere)
-            .collect(),
+        partitioned: schedule.trees.phases().iter().map(|own| !own.partitions.is_empty()).collect(),
         report: describe(&schedule, Span::call_site()).1,
         printed: schedule.print(false).replace(", window", ""),
     });
@@ -205,11 +200,12 @@ fn a_cheap_vector_that_all_need_is_repeated_and_a_dear_one_is_sent() {
     };
     let product = "for i j: at i of space 0";
     let schedule = |value| outcome("distributed", &body(value)).printed;
-    assert!(schedule("1.0").starts_with(&format!("for j: everywhere\n{product}")));
-    assert!(
-        schedule("a[j].sin().exp()")
-            .starts_with(&format!("for j: at j of space 0\nfetch b\n{product}"))
-    );
+    let starts = |value, expected: &str| {
+        let printed = schedule(value);
+        assert!(printed.starts_with(&format!("{expected}\n{product}")), "{printed}");
+    };
+    starts("1.0", "for j: in blocks\nbarrier");
+    starts("a[j].sin().exp()", "for j: at j of space 0\nbarrier\nfetch b");
 }
 
 #[test]
@@ -223,8 +219,10 @@ fn sweeps_along_both_axes_redistribute() {
         "for t
         redistribute a
         for i j: at i of space 0
+        barrier
         redistribute a
-        for j i: at j of space 0",
+        for j i: at j of space 0
+        barrier",
     );
 }
 
@@ -238,7 +236,8 @@ fn a_wavefront_is_a_relay_whose_old_values_come_first() {
         "for t
         fetch a
         for k
-        for j i: relayed at j of space 0",
+        for j i: relayed at j of space 0
+        barrier",
     );
 }
 
