@@ -340,6 +340,10 @@ pub(crate) struct MachineGuard<'a> {
 }
 
 impl MachineGuard<'_> {
+    pub(crate) fn pes(&self) -> usize {
+        self.machine.pes()
+    }
+
     /// As [`Machine::run`], from outside any job.
     pub(crate) fn run(self, job: impl Fn(&Pe) + Sync) -> Result<(), Error> {
         self.machine.run_locked(self.state, None, job).map(drop)

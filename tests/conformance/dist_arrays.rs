@@ -22,7 +22,19 @@ macro_rules! twins {
     };
 }
 
+fn minmod(a: f64, b: f64) -> f64 {
+    if a.abs() < b.abs() { a } else { b }
+}
+
 twins! {
+    pub fn limited(n: usize, a: &DistArray<f64, 1>, b: &mut DistArray<f64, 1>) {
+        for i in 1..n - 1 { b[i] = super::minmod(a[i] - a[i - 1], a[i + 1] - a[i]); }
+    }
+
+    pub fn strided(n: usize, step: usize, a: &DistArray<f64, 1>, b: &mut DistArray<f64, 1>) {
+        for i in 0..n { b[i] = a[i * step]; }
+    }
+
     pub fn torus(n: usize, old: &DistArray<f64, 2>, new: &mut DistArray<f64, 2>) {
         for i in 0..n {
             let (up, down) = ((i + n - 1) % n, (i + 1) % n);
@@ -298,7 +310,7 @@ fn a_loop_that_cannot_be_distributed_gives_its_reason() {
     #[cenju::parallel(distributed, quiet)]
     fn running_sum<A: std::ops::IndexMut<usize, Output = f64>>(n: usize, a: &mut A) {
         for i in 1..n {
-            a[i] = a[i] + a[i - 1];
+            a[i] += a[i - 1];
         }
     }
     let mut a = DistArray::from_fn([40], |_| 1.0);
@@ -330,4 +342,83 @@ fn arrays_outlast_a_panic_on_one_rank() {
     plain::sparse(n, &start.0, &good.0, &value, &x.0, &mut y.0);
     distributed::sparse(n, &start.1, &good.1, &value, &x.1, &mut y.1);
     assert_same(&y);
+}
+
+#[test]
+fn elements_may_be_the_operands_of_any_helper() {
+    let (mut a, mut b) = (twins([40], noise(1)), twins([40], noise(2)));
+    for (at, value) in [(0, 0.5), (19, -1.0), (20, 2.0), (39, 0.0)] {
+        a.0[at] = value;
+        a.1.set([at], value);
+        plain::limited(40, &a.0, &mut b.0);
+        distributed::limited(40, &a.1, &mut b.1);
+        assert_same(&b);
+    }
+}
+
+#[test]
+fn a_stride_of_zero_moves_nothing() {
+    let (a, mut b) = (twins([120], noise(1)), twins([40], noise(2)));
+    for step in [0, 3, 0] {
+        plain::strided(40, step, &a.0, &mut b.0);
+        distributed::strided(40, step, &a.1, &mut b.1);
+        assert_same(&a);
+        assert_same(&b);
+    }
+}
+
+#[test]
+fn a_sum_over_a_part_leaves_the_blocks_balanced() {
+    #[cenju::parallel(distributed, reassociate, require)]
+    fn head(n: usize, a: &DistArray<f64, 1>) -> f64 {
+        let mut sum = 0.0;
+        for i in 0..n {
+            sum += a[i];
+        }
+        sum
+    }
+    let a = DistArray::from_fn([100_000], |_| 1.0);
+    let before = a.local_ranges();
+    assert_eq!(head(1000, &a), 1000.0);
+    assert_eq!(a.local_ranges(), before);
+}
+
+#[test]
+fn an_array_that_has_moved_outlasts_a_panic_in_its_loop() {
+    #[cenju::parallel(distributed, require)]
+    fn down_the_columns(n: usize, a: &DistArray<f64, 2>, b: &mut DistArray<f64, 1>) {
+        for j in 0..n {
+            assert!(j > 0, "at once, in column {j}");
+            for i in 0..n {
+                b[j] += a[[i, j]];
+            }
+        }
+    }
+    let (a, mut b) = (twins([300, 300], noise(1)), twins([300], noise(2)));
+    assert_eq!(message(|| down_the_columns(300, &a.1, &mut b.1)).unwrap(), "at once, in column 0");
+    assert_same(&a);
+}
+
+#[test]
+fn the_earliest_panic_of_a_rank_wins_though_its_halo_is_late() {
+    #[cenju::parallel(distributed, require)]
+    fn difference(n: usize, first: usize, a: &DistArray<f64, 1>, b: &mut DistArray<f64, 1>) {
+        for i in 1..n {
+            assert!(i < first, "bad {i}");
+            b[i] = a[i] - a[i - 1];
+        }
+    }
+    let (n, first) = (10 * pes(), 10 * pes() - 10);
+    let [a, mut b] = [1, 2].map(|seed| twins([n], noise(seed)).1);
+    assert_eq!(
+        message(|| difference(n, first, &a, &mut b)).unwrap(),
+        format!("bad {}", first.max(1))
+    );
+}
+
+#[test]
+fn ranks_that_pass_different_arrays_are_told() {
+    let arrays = [0, 1].map(|value| DistArray::from_fn([40], |_| value));
+    let is_first = arrays[0].local_ranges()[0].start == 0;
+    assert_eq!(message(|| _ = arrays[usize::from(is_first)].gather()).is_some(), is_divided());
 }

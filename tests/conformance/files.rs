@@ -126,8 +126,28 @@ fn every_rank_is_told_what_is_wrong_with_a_file() {
 fn a_save_that_fails_leaves_nothing_behind() {
     let (folder, a) = (Folder::new("failure"), DistArray::from_fn([9], |[i]| i));
     assert_eq!(a.save(folder.0.join("none/a.npy")).unwrap_err().kind(), ErrorKind::NotFound);
-    // Only the last step fails here, once all has been written.
+
     once(|| std::fs::create_dir_all(folder.0.join("taken/inner")).unwrap());
-    assert!(a.save(folder.0.join("taken")).unwrap_err().to_string().starts_with("cannot save "));
+    assert_eq!(a.save(folder.0.join("taken")).unwrap_err().kind(), ErrorKind::IsADirectory);
     assert_eq!(std::fs::read_dir(&folder.0).unwrap().count(), 1);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_save_follows_links_and_replaces_only_files_that_may_be_written() {
+    let (folder, a) = (Folder::new("links"), DistArray::from_fn([9], |[i]| i));
+    let [link, file, socket] = ["link", "file", "socket"].map(|name| folder.0.join(name));
+    once(|| {
+        std::os::unix::fs::symlink("file", &link).unwrap();
+        std::os::unix::net::UnixListener::bind(&socket).unwrap();
+    });
+    a.save(&link).unwrap();
+    assert!(link.is_symlink());
+    assert_eq!(DistArray::<usize, 1>::load(&file).unwrap().gather(), a.gather());
+    assert_eq!(a.save(&socket).unwrap_err().kind(), ErrorKind::InvalidInput);
+    once(|| {
+        std::fs::set_permissions(&file, std::os::unix::fs::PermissionsExt::from_mode(0o444))
+            .unwrap()
+    });
+    assert_eq!(a.save(&link).unwrap_err().kind(), ErrorKind::PermissionDenied);
 }

@@ -8,6 +8,8 @@
 #![cfg(not(loom))]
 
 mod arena;
+#[cfg(all(feature = "macros", feature = "mpi"))]
+mod choices;
 mod collectives;
 #[cfg(feature = "mpi")]
 mod communicators;

@@ -54,7 +54,7 @@ impl<T: NpyElement, const D: usize> DistArray<T, D> {
 
     fn replace(&self, path: &Path, pe: Option<&Pe>) -> io::Result<()> {
         // A link goes on pointing to the file.
-        let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+        let path = destination(path);
         let tag = std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), ()) as u32;
         let mut partial = path.clone().into_os_string();
         partial.push(format!(".{:08x}.partial", pe.map_or(tag, |pe| pe.broadcast(0, tag))));
@@ -63,17 +63,9 @@ impl<T: NpyElement, const D: usize> DistArray<T, D> {
             |step: &dyn Fn() -> io::Result<()>| agreed(pe, if is_first { step() } else { Ok(()) });
         let header = npy::header::<T>(&self.shape);
 
-        on_first(&|| File::create_new(&partial).map(drop))?;
-        let outcome = agreed(pe, self.write_block(&partial, &header, is_first)).and_then(|()| {
-            on_first(&|| {
-                if let Ok(old) = fs::metadata(&path)
-                    && old.is_file()
-                {
-                    fs::set_permissions(&partial, old.permissions())?;
-                }
-                fs::rename(&partial, &path)
-            })
-        });
+        on_first(&|| create_beside(&path, &partial))?;
+        let outcome = agreed(pe, self.write_block(&partial, &header, is_first))
+            .and_then(|()| on_first(&|| rename_durably(&partial, &path)));
         if outcome.is_err() {
             _ = on_first(&|| fs::remove_file(&partial));
         }
@@ -116,7 +108,7 @@ impl<T: NpyElement, const D: usize> DistArray<T, D> {
     pub fn load(path: impl AsRef<Path>) -> io::Result<Self> {
         let path = path.as_ref();
         // An array of no elements is divided just if the real one will be.
-        let none = Self::zeroed([0; D]);
+        let none = Self::zeroed("DistArray::load", [0; D]);
         let together = |header: Option<&Header<D>>, outcome: io::Result<()>| {
             let outcome = match none.share.is_divided() {
                 true => {
@@ -140,7 +132,7 @@ impl<T: NpyElement, const D: usize> DistArray<T, D> {
         };
         together(None, outcome)?;
         let (file, header) = opened.expect("no rank has failed");
-        let mut array = Self::zeroed(header.shape);
+        let mut array = Self::zeroed("DistArray::load", header.shape);
         together(Some(&header), array.read_block(file, &header))?;
         array.share.reclaim(false);
         Ok(array)
@@ -193,6 +185,42 @@ impl<T: NpyElement, const D: usize> DistArray<T, D> {
         }
         Ok(())
     }
+}
+
+/// Follows links, also to a file that does not exist yet.
+fn destination(path: &Path) -> PathBuf {
+    /// More are taken for a cycle.
+    const MOST_LINKS: usize = 40;
+    let next = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
+    std::iter::successors(Some(path.to_owned()), next)
+        .take(MOST_LINKS)
+        .last()
+        .expect("it begins with one")
+}
+
+/// Makes an empty `partial` with the permissions of `path`, which must be a file that may be written, or new.
+fn create_beside(path: &Path, partial: &Path) -> io::Result<()> {
+    let old = match fs::metadata(path) {
+        Ok(old) if old.is_dir() => return Err(ErrorKind::IsADirectory.into()),
+        Ok(old) if !old.is_file() => {
+            return Err(io::Error::new(ErrorKind::InvalidInput, "it is not a regular file"));
+        }
+        Ok(old) if old.permissions().readonly() => {
+            return Err(io::Error::new(ErrorKind::PermissionDenied, "it is read-only"));
+        }
+        Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
+        old => old.ok(),
+    };
+    let file = File::create_new(partial)?;
+    old.map_or(Ok(()), |old| file.set_permissions(old.permissions()))
+        .inspect_err(|_| _ = fs::remove_file(partial))
+}
+
+fn rename_durably(from: &Path, to: &Path) -> io::Result<()> {
+    fs::rename(from, to)?;
+    // Not every system can open or flush a folder, and the file is whole either way.
+    _ = File::open(to.with_file_name(".")).and_then(|folder| folder.sync_all());
+    Ok(())
 }
 
 /// The error of the lowest rank that has one.

@@ -14,7 +14,8 @@ use bytemuck::Pod;
 
 pub use npy::NpyElement;
 
-use super::distributed::{Share, ranks, refusal};
+use super::distributed::ranks::{self, Place};
+use super::distributed::{Share, refusal};
 use super::settings::SETTINGS;
 use super::site::rethrow;
 use crate::Pe;
@@ -43,7 +44,8 @@ unsafe impl<T: Send, const D: usize> Send for DistArray<T, D> {}
 unsafe impl<T: Sync, const D: usize> Sync for DistArray<T, D> {}
 
 impl<T: Pod, const D: usize> DistArray<T, D> {
-    /// Each rank calls `element` for the indices of its own block, in row-major order.
+    /// All ranks must call it together. Each calls `element` for the indices of its own block, in row-major
+    /// order.
     ///
     /// ```
     /// let a = cenju::DistArray::from_fn([2, 3], |[i, j]| (10 * i + j) as f64);
@@ -56,7 +58,7 @@ impl<T: Pod, const D: usize> DistArray<T, D> {
     /// If the array would have more than `isize::MAX` bytes.
     #[track_caller]
     pub fn from_fn(shape: [usize; D], mut element: impl FnMut([usize; D]) -> T) -> Self {
-        let mut array = Self::zeroed(shape);
+        let mut array = Self::zeroed("DistArray::from_fn", shape);
         for (mut index, row) in array.local_rows_mut() {
             for own in row {
                 *own = element(index);
@@ -68,16 +70,18 @@ impl<T: Pod, const D: usize> DistArray<T, D> {
     }
 
     #[track_caller]
-    fn zeroed(shape: [usize; D]) -> Self {
+    fn zeroed(name: &str, shape: [usize; D]) -> Self {
         const { assert!(D > 0, "a `DistArray` has at least one dimension") };
         assert!(
             size_of_shape::<T>(&shape).is_some(),
             "a `DistArray` of shape {shape:?} is too large"
         );
         // The original code, which is all that runs with no PEs, needs every element.
-        let [rank, ranks] =
-            (SETTINGS.pes != Some(0)).then(ranks::place).flatten().unwrap_or([0, 1]);
-        Self::around(shape, Share::new(&shape, Layout::new::<T>(), rank, ranks))
+        let place = match SETTINGS.pes {
+            Some(0) => Place::ALONE,
+            _ => Place::of_new_array(name, &shape).unwrap_or_else(|error| rethrow(name, error)),
+        };
+        Self::around(shape, Share::new(&shape, Layout::new::<T>(), place))
     }
 
     #[track_caller]
@@ -105,14 +109,33 @@ impl<T: Pod, const D: usize> DistArray<T, D> {
         let bytes = self.collectively("get", index, |pe| {
             let own = self.share.with_rows(|block, locate| {
                 let is_own = block.iter().zip(&index).all(|(own, at)| own.contains(at));
-                // SAFETY: the rank owns the element, whose bytes are all initialised.
                 is_own.then(|| {
+                    // SAFETY: the rank owns the element, whose bytes are all initialised.
                     unsafe { std::slice::from_raw_parts(locate(&index), size_of::<T>()) }.to_vec()
                 })
             });
             pe.all_reduce_in_tree(own, Option::or)
         });
         bytemuck::pod_read_unaligned(&bytes.expect("each element has an owner"))
+    }
+
+    /// Changes one element, on the rank that owns it. All ranks must call it together.
+    ///
+    /// ```
+    /// let mut a = cenju::DistArray::from_fn([4], |[i]| i as f64);
+    /// a.set([0], a.get([3]) + 0.5);
+    /// assert_eq!(a.gather(), [3.5, 1.0, 2.0, 3.0]);
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the index is out of bounds.
+    #[track_caller]
+    pub fn set(&mut self, index: [usize; D], value: T) {
+        self.check_bounds(index);
+        if self.local_ranges().iter().zip(&index).all(|(own, at)| own.contains(at)) {
+            self[index] = value;
+        }
     }
 
     /// Gives every rank all the elements, in row-major order. All ranks must call it together.
@@ -242,8 +265,7 @@ impl<T: Pod, const D: usize> DistArray<T, D> {
         if let Some(element) = self.share.lend(&index, 1) {
             return element.cast();
         }
-        let advice =
-            "Use it in a loop under `#[cenju::parallel(distributed)]`, or call `get` on every rank";
+        let advice = "Use it in a loop under `#[cenju::parallel(distributed)]`, or call `get` or `set` on every rank";
         panic!(
             "element {index:?} of the `DistArray` made at {} is on another rank: rank {} has {:?}. {}",
             self.origin,
@@ -300,7 +322,7 @@ impl<T: Pod> IndexMut<usize> for DistArray<T, 1> {
 impl<T: Pod, const D: usize> Clone for DistArray<T, D> {
     #[track_caller]
     fn clone(&self) -> Self {
-        Self::around(self.shape, Share::clone(&self.share))
+        Self::around(self.shape, self.share.copy(Location::caller()))
     }
 }
 

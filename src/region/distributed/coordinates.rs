@@ -66,6 +66,10 @@ impl Spans {
         (!self.0.iter().any(Vec::is_empty)).then_some(self)
     }
 
+    pub(super) fn count(&self) -> usize {
+        self.0.iter().map(|own| own.iter().map(Range::len).sum::<usize>()).product()
+    }
+
     /// `None` if it has gaps.
     pub(super) fn as_box(&self) -> Option<Vec<Range<usize>>> {
         self.0.iter().map(|own| own.first().filter(|_| own.len() == 1).cloned()).collect()

@@ -8,6 +8,7 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::Name;
 use super::coordinates::Spans;
@@ -34,6 +35,8 @@ pub(super) struct Traffic {
     on_entry: Account,
     between_loops: Account,
     on_exit: Account,
+    /// In transfers, with the waiting.
+    pub(super) time: Cell<Duration>,
 }
 
 #[derive(Default)]
@@ -106,9 +109,16 @@ impl Link<'_> {
         let is_away = |own: &mut Ownership| {
             !own.is_pinned && (own.axes != replica.axes || !own.layout.is_near(section))
         };
+        // A loop over a small part of the array would leave all the rest to one rank.
+        let is_balanced = || {
+            let own = replica.spans(&[(section, self.pe.id())]).map_or(0, |own| own.count());
+            let fair = replica.extents.iter().product::<usize>().div_ceil(self.pe.count());
+            self.pe.all_reduce_in_tree(own, usize::max) <= fair + fair / 2
+        };
         if replica.share().is_some()
             && makes_boxes(replica, section)
             && replica.with_ownership(is_away)
+            && is_balanced()
         {
             // SAFETY: the contract is the same.
             unsafe { self.move_share(home, &self.traffic.on_entry) };
@@ -250,19 +260,42 @@ impl Link<'_> {
         account: &Account,
     ) {
         let (name, share) = (replica.name, replica.share().expect("it is divided"));
+        // Such a layout gives no element an owner, and no loop that writes by it has an iteration.
+        if replica.axes.iter().any(|axis| axis.stride <= 0) {
+            return;
+        }
         assert!(
             makes_boxes(replica, layout),
             "cenju: a loop would divide the rows that flat subscripts make of {name}. Give the `DistArray` a dimension for each"
         );
-        // Once all ranks are here, no panic of the user's can leave the array half moved.
-        self.pe.all_reduce_in_tree((), |(), ()| ());
         let planned = [(part, Arc::new(replica.plan_for(self, layout)))];
+        let Plan { wanted, receives, .. } = &*planned[0].1;
+        // No rank runs the user's code between these two reductions, so no panic can leave the array half moved.
+        let owned = self
+            .pe
+            .all_reduce_in_tree(wanted.as_ref().map_or(0, Spans::count), |one, other| one + other);
+        assert_eq!(
+            owned,
+            replica.extents.iter().product(),
+            "cenju: each element of {name} needs one owner"
+        );
         // SAFETY: the caller's contract is the same.
-        unsafe {
-            self.send(&planned, account);
-            share.change_block(planned[0].1.wanted.as_ref(), || self.receive(&planned));
-        }
-        replica.with_ownership(|own| *own = Ownership::new(replica.axes.clone(), layout.clone()));
+        unsafe { self.send(&planned, account) };
+        share.change_block(
+            wanted.as_ref(),
+            Ownership::new(replica.axes.clone(), layout.clone()),
+            |store| {
+                for (from, spans) in receives {
+                    let mut message = Message::default();
+                    replica.add_from(store, spans, &mut message);
+                    if message.size() > 0 {
+                        // SAFETY: as above, and the rank does not own these elements yet.
+                        unsafe { message.fill(|buffer| self.pe.recv(*from, buffer)) };
+                    }
+                }
+            },
+        );
+        self.pe.all_reduce_in_tree((), |(), ()| ());
     }
 
     unsafe fn send(self, planned: &[Planned<'_>], account: &Account) {

@@ -1,12 +1,14 @@
 //! The elements that go from one PE to another at once, from any number of arrays.
 //!
-//! The `unsafe fn`s here share one contract. The runs lie in this PE's own copies, and no reference
-//! to their elements is in use. Those that are filled were borrowed for writing, or are not the user's.
+//! The `unsafe fn`s here share one contract. The runs lie in this PE's own copies, and nothing is writing
+//! to them. Nothing is reading those that are filled, which were borrowed for writing, or are not the
+//! user's, or are places of a share that the rank does not own.
 
 use std::borrow::Cow;
 use std::slice::{from_raw_parts, from_raw_parts_mut};
 
 use super::contents::Reader;
+use super::coordinates::Spans;
 use super::digest::Digest;
 use super::payload::Payload;
 use crate::region::probe::Bytes;
@@ -30,13 +32,23 @@ impl Run<'_> {
 #[derive(Default)]
 pub(super) struct Message<'a>(Vec<Run<'a>>);
 
-impl<'a> Extend<Run<'a>> for Message<'a> {
-    fn extend<I: IntoIterator<Item = Run<'a>>>(&mut self, runs: I) {
-        self.0.extend(runs);
+impl<'a> Message<'a> {
+    /// The elements of the `solid` last dimensions lie side by side, and those of a row `step` bytes apart.
+    pub(super) fn add(
+        &mut self,
+        spans: &Spans,
+        extents: &[usize],
+        locate: &dyn Fn(&[usize]) -> *mut u8,
+        [solid, step]: [usize; 2],
+        payload: &'a Payload,
+    ) {
+        if payload.stride > 0 {
+            spans.each_run(extents, solid, &mut |at, count| {
+                self.0.push(Run { first: locate(at), count, step, payload })
+            });
+        }
     }
-}
 
-impl Message<'_> {
     pub(super) fn runs(&self) -> &[Run<'_>] {
         &self.0
     }

@@ -9,9 +9,11 @@
 //! link        the transfers between ranks                       (plan, indices, message)
 //! replica     an array, for the length of a region              (section, coordinates, payload)
 //! share       a rank's part of a `DistArray`, between regions   (store, ownership)
+//! choice      whether the ranks share a region at all
 //! inputs      the check that all ranks make the same call       (contents, digest)
 //! ```
 
+mod choice;
 mod contents;
 mod coordinates;
 mod digest;
@@ -34,6 +36,7 @@ mod space;
 mod store;
 
 use std::sync::PoisonError;
+use std::time::{Duration, Instant};
 
 pub use contents::UnsizedReader;
 pub use inputs::Inputs;
@@ -47,7 +50,8 @@ pub(super) use share::Share;
 use super::Reason;
 use super::partition::Work;
 use super::settings::SETTINGS;
-use super::site::{Invocation, is_tiny, print, rethrow, state};
+use super::site::state::{Facts, Original};
+use super::site::{Invocation, is_tiny, print, rethrow};
 use super::team::{Panics, Worker, hook, threads};
 use crate::Pe;
 use crate::error::{Error, Stopped};
@@ -57,27 +61,43 @@ use link::{Link, Traffic};
 /// A function's name, and a hash that tells one of its regions from the others.
 pub type Name = (&'static str, u64);
 
-/// Under MPI even the least work is collective, or one rank could leave the others waiting.
+/// Refuses if the original code should run. The arrays have been borrowed.
 #[inline(always)]
 pub fn weigh_together(invocation: &mut Invocation, work: Work) -> Result<(), Reason> {
     invocation.measurement(&work);
     if SETTINGS.pes == Some(0) {
         return Err(Reason::Disabled);
     }
-    let is_refused = invocation.facts().original != state::Original::Never
-        && is_tiny(&work)
-        && !ranks::is_collective();
-    if is_refused { Err(Reason::TooLittleWork) } else { Ok(()) }
+    let facts = invocation.facts();
+    if refusal::has_share() || ranks::is_collective() && !choice::stays_local(facts, &work) {
+        return Ok(());
+    }
+    match facts.original {
+        Original::IfFaster | Original::IfTiny if is_tiny(&work) => Err(Reason::TooLittleWork),
+        Original::IfFaster if ranks::is_collective() && team(&work, 1).is_none() => {
+            Err(Reason::Slower)
+        }
+        _ => Ok(()),
+    }
 }
 
-/// Tells the other ranks, if there are any, that this one runs the original code. With a divided array
+/// The threads of one of `ranks` ranks, and how many of them are useful, if that is more than one.
+fn team(work: &Work, ranks: usize) -> Option<(&'static Machine, usize)> {
+    let wanted = choice::useful_pes(work) / ranks;
+    let all = (wanted > 1).then(|| threads::threads(Instant::now()))??;
+    (all.pes() > 1).then(|| (all, all.pes().min(wanted)))
+}
+
+/// Tells the other ranks, if they may be waiting, that this one runs the original code. With a divided array
 /// it cannot, and so panics.
 #[cold]
 #[track_caller]
 pub fn decline_together(name @ (function, _): Name, reason: Reason) {
     let has_share = refusal::take_has_share();
     let tell = |ranks: &Machine| ranks.run(|pe| Inputs::compare(pe, name, None, 1));
-    if let Some(Err(error)) = ranks::machine().map(tell) {
+    if !choice::take_is_local()
+        && let Some(Err(error)) = ranks::machine().map(tell)
+    {
         rethrow(function, error);
     }
     assert!(
@@ -121,14 +141,17 @@ pub fn distribute<R: Send>(
 
 impl Call<'_> {
     fn run(&self, invocation: &mut Invocation, body: Body<'_>) {
-        refusal::take_has_share();
-        let outcome = match ranks::machine() {
-            Some(ranks) => self.on_ranks(ranks, body),
-            None => match self.team(1) {
-                Some((turn, pes)) if self.has_dist_array => {
+        let (has_share, is_local) = (refusal::take_has_share(), choice::take_is_local());
+        let outcome = match (!is_local).then(ranks::machine).flatten() {
+            Some(ranks) => {
+                let timed = Some(invocation.facts()).filter(|_| !has_share && choice::is_timed());
+                self.on_ranks(ranks, timed, body)
+            }
+            None => match self.take_team(1) {
+                Some((turn, pes)) if is_local || self.has_dist_array => {
                     self.on_threads(turn, pes, &|threads| body(Peer::among(threads))).map(|()| pes)
                 }
-                Some((turn, pes)) => self.on_copies(turn, body).map(|()| pes),
+                Some((turn, _)) => self.on_copies(turn, body),
                 None => {
                     threads::alone(|| body(Peer::among(Worker::ALONE)));
                     Ok(1)
@@ -138,31 +161,24 @@ impl Call<'_> {
         invocation.note_pes(outcome.unwrap_or_else(|error| rethrow(self.name.0, error)));
     }
 
-    /// The threads of one of `ranks` ranks, unless the caller is better off alone.
-    fn team(&self, ranks: usize) -> Option<(MachineGuard<'static>, usize)> {
-        /// A round of messages costs about this many barriers.
-        const MESSAGES: f64 = 2.0;
-        let grain = SETTINGS.grain.unwrap_or(Work::COARSEST_GRAIN);
-        let wanted = if grain == 0.0 {
-            usize::MAX
-        } else {
-            self.work.best_team(usize::MAX / 2, MESSAGES * grain).0 / ranks
-        };
-        let all = (wanted > 1).then(|| threads::threads(std::time::Instant::now()))??;
-        let has_copies = ranks == 1 && !self.has_dist_array;
-        Some((
-            all.try_acquire(f64::INFINITY)?,
-            if has_copies { all.pes() } else { all.pes().min(wanted) },
-        ))
+    fn take_team(&self, ranks: usize) -> Option<(MachineGuard<'static>, usize)> {
+        let (machine, pes) = team(self.work, ranks)?;
+        Some((machine.try_acquire(f64::INFINITY)?, pes))
     }
 
-    /// Returns the number of PEs.
-    fn on_ranks(&self, machine: &Machine, body: Body<'_>) -> Result<usize, Error> {
+    /// Returns the number of PEs. A `timed` region learns whether it gains from the ranks.
+    fn on_ranks(
+        &self,
+        machine: &Machine,
+        timed: Option<&'static Facts>,
+        body: Body<'_>,
+    ) -> Result<usize, Error> {
         let outcome = machine.run(|pe| {
-            let (team, ranks) = (self.team(pe.count()), pe.count());
+            let (team, ranks) = (self.take_team(pe.count()), pe.count());
             let own = team.as_ref().map_or(1, |&(_, threads)| threads);
             let count = Inputs::compare(pe, self.name, Some(self.inputs), own);
-            self.with_link(pe, Some(&self.name), |link| {
+            let start = Instant::now();
+            let moving = self.with_link(pe, Some(&self.name), |link| {
                 let (link, rank) = (OnFirstThread(link), pe.id());
                 let part = |threads: Worker<'_>| {
                     let link = threads.is_first().then(|| link.get());
@@ -178,6 +194,14 @@ impl Call<'_> {
                     rethrow(self.name.0, error);
                 }
             });
+            if let Some(facts) = timed {
+                let time = start.elapsed();
+                let own = [time, time.saturating_sub(moving)].map(|own| own.as_nanos() as u64);
+                let [time, computing] = pe
+                    .all_reduce_in_tree(own, |one, other| [one[0].max(other[0]), one[1] + other[1]])
+                    .map(Duration::from_nanos);
+                choice::learn(facts, self.work, time, computing);
+            }
             ranks * count
         });
         // The ranks may have stopped at different transfers.
@@ -198,8 +222,10 @@ impl Call<'_> {
         })
     }
 
-    /// Each thread stands in for a rank.
-    fn on_copies(&self, turn: MachineGuard<'_>, body: Body<'_>) -> Result<(), Error> {
+    /// Each thread stands in for a rank. Returns their number.
+    fn on_copies(&self, turn: MachineGuard<'_>, body: Body<'_>) -> Result<usize, Error> {
+        let pes = turn.pes();
+
         let part = |pe: &Pe| {
             self.with_link(pe, None, |link| {
                 let (rank, ranks) = (pe.id(), pe.count());
@@ -214,6 +240,7 @@ impl Call<'_> {
             });
         };
         self.catching(|panics| turn.run(|pe| panics.catch(&pe.node.waiter, || part(pe))))
+            .map(|()| pes)
     }
 
     /// Goes on with the earliest panic of the threads that `run` starts.
@@ -227,12 +254,19 @@ impl Call<'_> {
         outcome
     }
 
-    fn with_link(&self, pe: &Pe, collective: Option<&Name>, body: impl FnOnce(Link<'_>)) {
+    /// Returns the time that the transfers took.
+    fn with_link(
+        &self,
+        pe: &Pe,
+        collective: Option<&Name>,
+        body: impl FnOnce(Link<'_>),
+    ) -> Duration {
         let traffic = Traffic::default();
         body(Link { pe, collective, traffic: &traffic });
         if SETTINGS.traces_messages {
             print(self.name.0, format_args!("PE {} sent {traffic}", pe.id()));
         }
+        traffic.time.get()
     }
 }
 

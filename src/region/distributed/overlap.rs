@@ -51,7 +51,7 @@ impl<'a, 'p> Transfer<'a, 'p> {
     ) -> Result<Pieces<'a, 'p>, Stopped> {
         let [start, end] = match self.peer.ranks {
             1 => [i64::MIN, i64::MAX],
-            _ if may_panic && self.peer.orders_panics => [i64::MIN; 2],
+            _ if may_panic => [i64::MIN; 2],
             _ => self.peer.threads.all_reduce(self.interior(space), |first, _| first)?,
         };
         let piece =

@@ -32,8 +32,32 @@ struct Entry {
 pub(super) struct Key {
     pub(super) axes: Vec<Axis>,
     pub(super) section: Section,
-    /// For elements that an index array names: the dimension, that array's version, and what is read of it.
-    pub(super) indices: Option<(Use, u64, Box<Key>)>,
+    /// For elements that an index array names.
+    pub(super) indices: Option<Box<Indices>>,
+}
+
+#[derive(PartialEq)]
+pub(super) struct Indices {
+    pub(super) usage: Use,
+    /// Its name, and its id if it is divided.
+    pub(super) array: (&'static str, Option<u64>),
+    pub(super) version: u64,
+    /// What is read of it.
+    pub(super) key: Key,
+}
+
+impl Key {
+    /// Whether they differ only in the versions of their index arrays.
+    fn is_like(&self, other: &Self) -> bool {
+        (&self.axes, &self.section) == (&other.axes, &other.section)
+            && match (&self.indices, &other.indices) {
+                (Some(own), Some(other)) => {
+                    (own.usage, own.array) == (other.usage, other.array)
+                        && own.key.is_like(&other.key)
+                }
+                (own, other) => own.is_none() && other.is_none(),
+            }
+    }
 }
 
 /// What the values of an index array are to a dimension of another.
@@ -83,6 +107,7 @@ impl Ownership {
     pub(super) fn remember(&mut self, key: Key, plan: Arc<Plan>) {
         /// A loop that wants another row each time would otherwise leave a plan for each.
         const MOST_PLANS: usize = 64;
+        self.plans.retain(|own| !own.key.is_like(&key));
         if self.plans.len() == MOST_PLANS {
             self.plans.remove(0);
         }

@@ -7,6 +7,8 @@
 //! to an element is in use on any of its threads. After a transfer, each thread must
 //! [relocate](View::relocated) its views before it uses them.
 
+use std::time::Instant;
+
 use super::link::Link;
 use super::memory::Memory;
 use super::payload::Payload;
@@ -140,7 +142,11 @@ impl<'a> Peer<'a> {
     pub(super) fn pause(self, transfer: impl FnOnce(Link<'a>)) -> Result<(), Stopped> {
         if self.ranks > 1 {
             self.threads.barrier()?;
-            self.link.map(transfer);
+            if let Some(link) = self.link {
+                let start = Instant::now();
+                transfer(link);
+                link.traffic.time.update(|time| time + start.elapsed());
+            }
             self.threads.barrier()?;
         }
         Ok(())

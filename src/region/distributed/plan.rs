@@ -6,7 +6,7 @@ use super::coordinates::Spans;
 use super::indices;
 use super::link::Link;
 use super::message::Message;
-use super::ownership::{Key, Ownership, Plan, Use};
+use super::ownership::{Indices, Key, Ownership, Plan, Use};
 use super::replica::{Part, Replica};
 use super::section::Section;
 
@@ -38,7 +38,9 @@ impl Part<'_> {
 
     fn key(&self) -> Key {
         let indices = self.indices.as_ref().map(|(usage, part)| {
-            (*usage, part.replica.with_ownership(|own| own.version), Box::new(part.key()))
+            let (array, version) = (part.replica, part.replica.with_ownership(|own| own.version));
+            let array = (array.name, array.share().map(|own| own.id));
+            Box::new(Indices { usage: *usage, array, version, key: part.key() })
         });
         Key { axes: self.replica.axes.clone(), section: self.section.clone(), indices }
     }

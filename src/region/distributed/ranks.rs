@@ -1,14 +1,15 @@
 //! The machine on which collective calls span the ranks of an MPI job.
 
-use crate::{Error, Pe};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use crate::machine::Machine;
 use crate::region::team::threads;
 use crate::sync::{Lazy, fork};
 use crate::transport::Transport;
 use crate::transport::wire;
+use crate::{Error, Pe};
 
 /// A failure to build it is not kept, since a call from another thread may succeed.
 static RANKS: OnceLock<Machine> = OnceLock::new();
@@ -39,12 +40,24 @@ pub(crate) fn machine() -> Option<&'static Machine> {
     is_collective().then(|| RANKS.get().unwrap_or_else(initialise))
 }
 
-/// This process's rank and the number of ranks, if a call from here is collective.
-pub(crate) fn place() -> Option<[usize; 2]> {
-    static RANK: OnceLock<usize> = OnceLock::new();
-    let machine = machine()?;
-    let ask = || machine.run(Pe::id).unwrap_or_else(|error| panic!("cenju: {error}"))[0];
-    Some([*RANK.get_or_init(ask), machine.pes()])
+/// Where a new share belongs.
+pub(crate) struct Place {
+    /// Of its array.
+    pub(super) id: u64,
+    pub(super) rank: usize,
+    pub(super) ranks: usize,
+}
+
+impl Place {
+    pub(crate) const ALONE: Self = Self { id: 0, rank: 0, ranks: 1 };
+
+    /// All ranks call it together, unless a call from here is not collective.
+    pub(crate) fn of_new_array(name: &str, shape: &[usize]) -> Result<Self, Error> {
+        static ARRAYS: AtomicU64 = AtomicU64::new(0);
+        let own =
+            |pe: &Pe| Self { id: ARRAYS.fetch_add(1, Relaxed), rank: pe.id(), ranks: pe.count() };
+        machine().map_or(Ok(Self::ALONE), |machine| run_together(machine, name, shape, own))
+    }
 }
 
 /// Runs `job` on every rank. It fails on all unless they give the same `name` and `arguments`.

@@ -34,7 +34,13 @@ impl<L, const DEPTH: usize, const WRITE: bool> Borrower<L, DEPTH, WRITE> {
     }
 }
 
-/// Whether the region that was being entered has a divided array. Each region asks once.
+/// Whether the region that is being entered has a divided array.
+#[inline]
+pub(super) fn has_share() -> bool {
+    HAS_SHARE.get()
+}
+
+/// The same, as it runs or declines.
 pub(super) fn take_has_share() -> bool {
     HAS_SHARE.take()
 }

@@ -6,12 +6,13 @@ use std::ops::Range;
 
 use super::coordinates::{Axis, Spans};
 use super::indices::{self, ReadIntegers};
-use super::message::{Message, Run};
+use super::message::Message;
 use super::ownership::{Ownership, Use};
 use super::payload::Payload;
 use super::section::{EVERYTHING, Section};
 use super::share::Share;
 use super::space::Space;
+use super::store::Store;
 use crate::region::Int;
 use crate::region::array::{Layout, View};
 use crate::region::probe::Type;
@@ -236,23 +237,27 @@ impl<'a> Replica<'a> {
 
     /// Adds some elements, for which this PE has room. Their addresses last until the next transfer.
     pub(super) fn add<'s>(&'s self, spans: &Spans, message: &mut Message<'s>) {
-        let mut add = |locate: &dyn Fn(&[usize]) -> *mut u8, solid, step, payload: &'s Payload| {
-            if payload.stride > 0 {
-                spans.each_run(&self.extents, solid, &mut |at, count| {
-                    message.extend([Run { first: locate(at), count, step, payload }]);
-                });
-            }
-        };
         match &self.elements {
             Elements::Whole { locate, solid, step, payload, .. } => {
-                add(locate, *solid, *step, payload)
+                message.add(spans, &self.extents, locate, [*solid, *step], payload);
             }
-            Elements::Divided(share, payload) => {
-                let store = &share.memory().store;
-                assert!(store.holds(spans), "the rank has no room for a transfer");
-                add(&|at| store.locate(at), store.solid(), payload.stride, payload);
-            }
+            Elements::Divided(share, _) => self.add_from(&share.memory().store, spans, message),
         }
+    }
+
+    /// The same for a divided array, in a store that may not be its own yet.
+    pub(super) fn add_from<'s>(&'s self, store: &Store, spans: &Spans, message: &mut Message<'s>) {
+        let Elements::Divided(_, payload) = &self.elements else {
+            unreachable!("only a share has a store")
+        };
+        assert!(store.holds(spans), "the rank has no room for a transfer");
+        message.add(
+            spans,
+            &self.extents,
+            &|at| store.locate(at),
+            [store.solid(), payload.stride],
+            payload,
+        );
     }
 }
 

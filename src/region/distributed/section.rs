@@ -90,16 +90,14 @@ impl Section {
     /// Whether two layouts differ by no more than a halo.
     pub(super) fn is_near(&self, other: &Self) -> bool {
         const WIDEST_HALO: i128 = 16;
-        let is_near = |pair: ((_, Option<(Blocks, i128)>), (_, Option<(Blocks, i128)>))| match pair
-        {
-            ((axis, Some((blocks, offset))), (other_axis, Some((others, other_offset)))) => {
-                (axis, blocks) == (other_axis, others)
-                    && (offset - other_offset).abs() <= WIDEST_HALO
-            }
-            _ => false,
-        };
         self.divisions().count() == other.divisions().count()
-            && self.divisions().zip(other.divisions()).all(is_near)
+            && self.divisions().zip(other.divisions()).all(|pair| match pair {
+                ((axis, Some((blocks, offset))), (other_axis, Some((others, other_offset)))) => {
+                    (axis, blocks) == (other_axis, others)
+                        && (offset - other_offset).abs() <= WIDEST_HALO
+                }
+                _ => false,
+            })
     }
 
     /// The positions of `space` that have any of some coordinates, which are asked for by axis. `None` if

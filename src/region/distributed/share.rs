@@ -6,7 +6,9 @@
 //!
 //! 1. Such a reference is only to an element that the rank owns, and sets `is_lent` under the lock.
 //! 2. While `is_lent` is set on any rank, the owners stay. So no message is received into such an element.
-//! 3. While it is set, a store that is replaced is kept. Only an exclusive borrow clears it.
+//! 3. A store that has lent an element is kept if it is replaced. Only an exclusive borrow ends the loans.
+//!
+//! The layout, the block and the store change together, under both locks. That of the layout comes first.
 
 use std::alloc::Layout;
 use std::hash::{Hash, Hasher};
@@ -16,6 +18,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError, RwLock, RwLockReadGuard, RwLockW
 
 use super::coordinates::{Axis, Spans};
 use super::ownership::Ownership;
+use super::ranks::{Place, hash};
 use super::section::Section;
 use super::space::Space;
 use super::store::Store;
@@ -23,6 +26,8 @@ use crate::region::Int;
 use crate::region::partition::GridAxis;
 
 pub struct Share {
+    /// The same on all ranks.
+    pub(super) id: u64,
     extents: Vec<usize>,
     rank: usize,
     ranks: usize,
@@ -37,12 +42,24 @@ pub(super) struct Memory {
     pub(super) store: Store,
     /// The elements that this rank owns.
     block: Vec<Range<usize>>,
+    has_lent: AtomicBool,
     retired: Vec<Store>,
+}
+
+impl Memory {
+    /// Rule 3.
+    fn retire(&mut self, old: Store) {
+        self.retired.extend(std::mem::take(self.has_lent.get_mut()).then_some(old));
+    }
 }
 
 impl Share {
     /// Zeroes, in equal blocks along the first dimension, or along two on a grid of ranks.
-    pub(crate) fn new(extents: &[usize], element: Layout, rank: usize, ranks: usize) -> Self {
+    pub(crate) fn new(
+        extents: &[usize],
+        element: Layout,
+        Place { id, rank, ranks }: Place,
+    ) -> Self {
         let lines: &[_] = match extents.len() {
             1 => &[GridAxis::All],
             _ => &[GridAxis::Rows, GridAxis::Columns],
@@ -54,19 +71,21 @@ impl Share {
         let axes = Axis::plain(extents.len());
         let block = block_in(Spans::of(&[(&layout, rank)], &axes, extents).as_ref(), extents);
         let store = Store::new(extents, &block, element);
-        Self::of(extents, [rank, ranks], store, block, Ownership::new(axes, layout))
+        Self::of(extents, Place { id, rank, ranks }, store, block, Ownership::new(axes, layout))
     }
 
     fn of(
         extents: &[usize],
-        [rank, ranks]: [usize; 2],
+        Place { id, rank, ranks }: Place,
         store: Store,
         block: Vec<Range<usize>>,
         ownership: Ownership,
     ) -> Self {
-        let memory = RwLock::new(Memory { store, block, retired: Vec::new() });
+        let memory =
+            RwLock::new(Memory { store, block, has_lent: false.into(), retired: Vec::new() });
         let (is_lent, is_changed) = Default::default();
         Self {
+            id,
             extents: extents.into(),
             rank,
             ranks,
@@ -96,6 +115,7 @@ impl Share {
         let is_own = memory.block.iter().zip(first).all(|(own, at)| own.contains(at));
         (is_own && first[last] + length <= memory.block[last].end).then_some(())?;
         self.is_lent.store(true, Relaxed);
+        memory.has_lent.store(true, Relaxed);
         Some(memory.store.locate(first))
     }
 
@@ -117,7 +137,9 @@ impl Share {
 
     /// Ends all loans. `is_by_hand` if what may now write to the block is not a region.
     pub(crate) fn reclaim(&mut self, is_by_hand: bool) {
-        self.memory.get_mut().unwrap_or_else(PoisonError::into_inner).retired.clear();
+        let memory = self.memory.get_mut().unwrap_or_else(PoisonError::into_inner);
+        memory.retired.clear();
+        *memory.has_lent.get_mut() = false;
         *self.is_lent.get_mut() = false;
         *self.is_changed.get_mut() |= is_by_hand;
     }
@@ -156,36 +178,45 @@ impl Share {
     /// Makes room for some elements of other ranks.
     pub(super) fn reserve(&self, spans: &Spans) {
         if !self.memory().store.holds(spans) {
-            let (mut memory, is_lent) = (self.memory_mut(), self.is_lent());
-            let old = memory.store.grow(spans, is_lent);
-            memory.retired.extend(old.filter(|_| is_lent));
+            let memory = &mut *self.memory_mut();
+            if let Some(old) = memory.store.grow(spans, *memory.has_lent.get_mut()) {
+                memory.retire(old);
+            }
         }
     }
 
-    /// Gives this rank another block. It keeps the values that it owned of that, and `fill` brings the rest.
-    pub(super) fn change_block(&self, new: Option<&Spans>, fill: impl FnOnce()) {
-        let (mut memory, block) = (self.memory_mut(), block_in(new, &self.extents));
+    /// Gives this rank the block `new`. `fill` brings the elements of it that the rank does not own yet,
+    /// into the store that it is given. Until that has returned, the old block is whole.
+    pub(super) fn change_block(
+        &self,
+        new: Option<&Spans>,
+        owners: Ownership,
+        fill: impl FnOnce(&Store),
+    ) {
+        let (memory, block) = (self.memory(), block_in(new, &self.extents));
         let kept = new.zip(spans_of(&memory.block)).and_then(|(new, old)| new.intersection(&old));
-        // Another thread may have borrowed an element since the ranks agreed that none had.
-        let is_lent = self.is_lent();
-        if is_lent || !new.is_some_and(|new| memory.store.holds(new)) {
-            let store = memory.store.copy_into(&block, kept.as_ref());
-            let old = std::mem::replace(&mut memory.store, store);
-            memory.retired.extend(is_lent.then_some(old));
-        }
-        memory.block = block_in(kept.as_ref(), &self.extents);
+        let has_room = new.is_some_and(|new| memory.store.holds(new));
+        let moved = (!has_room).then(|| memory.store.copy_into(&block, kept.as_ref()));
+        fill(moved.as_ref().unwrap_or(&memory.store));
         drop(memory);
-        fill();
-        self.memory_mut().block = block;
-    }
-}
 
-impl Clone for Share {
-    fn clone(&self) -> Self {
+        let (mut ownership, memory) = (self.ownership(), &mut *self.memory_mut());
+        // Another thread may have borrowed an element since the ranks agreed that none had.
+        let copy = || memory.has_lent.get_mut().then(|| memory.store.copy_into(&block, new));
+        if let Some(store) = moved.or_else(copy) {
+            let old = std::mem::replace(&mut memory.store, store);
+            memory.retire(old);
+        }
+        (memory.block, *ownership) = (block, owners);
+    }
+
+    /// `origin` tells it from other copies.
+    pub(crate) fn copy(&self, origin: impl Hash) -> Self {
         let (Ownership { axes, layout, .. }, memory) = (&*self.ownership(), self.memory());
         let store = memory.store.copy_into(&memory.block, spans_of(&memory.block).as_ref());
         let ownership = Ownership::new(axes.clone(), layout.clone());
-        Self::of(&self.extents, [self.rank, self.ranks], store, memory.block.clone(), ownership)
+        let place = Place { id: hash((self.id, origin)), rank: self.rank, ranks: self.ranks };
+        Self::of(&self.extents, place, store, memory.block.clone(), ownership)
     }
 }
 
@@ -193,7 +224,8 @@ impl Clone for Share {
 impl Hash for Share {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
         let ownership = self.ownership();
-        (&self.extents, &ownership.axes, &ownership.layout, ownership.freshness()).hash(hasher);
+        (self.id, &self.extents, &ownership.axes, &ownership.layout, ownership.freshness())
+            .hash(hasher);
     }
 }
 

@@ -6,6 +6,8 @@ use std::ptr::NonNull;
 
 use super::coordinates::Spans;
 
+const PAGE: usize = 4096;
+
 /// The `length` subscripts from `start` on. Past the end of a dimension they go on from 0, so that a
 /// periodic halo lies beside its block. Those of the last dimension do not, which keeps the
 /// addresses along a row linear, for the sake of vectors.
@@ -41,6 +43,8 @@ impl Stretch {
 pub(super) struct Store {
     extents: Vec<usize>,
     held: Vec<Stretch>,
+    /// What it held at first.
+    block: Vec<Stretch>,
     element: Layout,
     first: NonNull<u8>,
 }
@@ -65,7 +69,7 @@ impl Store {
             _ => unsafe { alloc::alloc_zeroed(layout) },
         };
         let first = NonNull::new(first).unwrap_or_else(|| alloc::handle_alloc_error(layout));
-        Self { extents: extents.into(), held, element, first }
+        Self { extents: extents.into(), block: held.clone(), held, element, first }
     }
 
     pub(super) fn held(&self) -> &[Stretch] {
@@ -100,43 +104,67 @@ impl Store {
         self.held.iter().enumerate().map(along).collect()
     }
 
+    /// A dimension that must grow gains as much again as it has gained so far, so that it does so seldom.
+    fn with_margins(&self, spans: &Spans) -> Spans {
+        let (mut wider, grown) = (spans.clone(), self.grown(spans));
+        for level in (0..grown.len()).filter(|&level| grown[level] != self.held[level]) {
+            let margin = self.held[level].length - self.block[level].length;
+            for own in &mut wider.0[level] {
+                *own =
+                    own.start.saturating_sub(margin)..(own.end + margin).min(self.extents[level]);
+            }
+        }
+        wider
+    }
+
     /// Makes room for `spans` too, and keeps all that it has. If the elements move to a new
     /// allocation, as they do if they `must_stay` where they are, it returns the old one.
     pub(super) fn grow(&mut self, spans: &Spans, must_stay: bool) -> Option<Self> {
-        let held = self.grown(spans);
-        let [old, new] = [&self.held, &held].map(|own| layout_of(own, self.element));
+        let held = self.grown(&self.with_margins(spans));
+        let [block, old, new] =
+            [&self.block, &self.held, &held].map(|own| layout_of(own, self.element));
         let keeps_order = |((old, new), &extent): ((&Stretch, &Stretch), &usize)| {
             new.place_of(old.start, extent) + old.length <= new.length
         };
         // Growing in place needs no second copy of the block, but writes every page.
         if must_stay
             || old.size() == 0
-            || new.size() / 2 > old.size()
+            || new.size() - block.size() > block.size() / 2
             || !self.held.iter().zip(&held).zip(&self.extents).all(keeps_order)
         {
-            let grown = Self::holding(&self.extents, held, self.element);
-            // SAFETY: the new box holds the old one, in an allocation of its own.
-            unsafe { self.move_rows(&grown.held, grown.first()) };
+            let mut grown = Self::holding(&self.extents, held, self.element);
+            grown.block.clone_from(&self.block);
+            self.each_row(&grown.held, |row, place, size| {
+                // SAFETY: the row is this store's own, and no region is writing to it.
+                let row = unsafe { std::slice::from_raw_parts(row, size) };
+                // Zeroes are there already, and writing them would make the gaps take memory.
+                for (number, page) in
+                    row.chunks(PAGE).enumerate().filter(|(_, own)| **own != [0; PAGE][..own.len()])
+                {
+                    // SAFETY: the new box holds the old one, in an allocation of its own.
+                    unsafe {
+                        grown
+                            .first()
+                            .add(place + number * PAGE)
+                            .copy_from_nonoverlapping(page.as_ptr(), page.len())
+                    };
+                }
+            });
             return Some(std::mem::replace(self, grown));
         }
         // SAFETY: the allocation has the layout `old`, and `new` is no smaller.
         let first = unsafe { alloc::realloc(self.first(), old, new.size()) };
         self.first = NonNull::new(first).unwrap_or_else(|| alloc::handle_alloc_error(new));
-        // SAFETY: the allocation now has room for the new box, in which the rows keep their order.
-        unsafe {
-            first.add(old.size()).write_bytes(0, new.size() - old.size());
-            self.move_rows(&held, first);
-        }
+        // SAFETY: the allocation now has room for the new box.
+        unsafe { first.add(old.size()).write_bytes(0, new.size() - old.size()) };
+        // SAFETY: as above. The rows keep their order, so each overwrites only rows that have moved.
+        self.each_row(&held, |row, place, size| unsafe { first.add(place).copy_from(row, size) });
         self.held = held;
         None
     }
 
-    /// Copies each row to its place in a larger box, the last first.
-    ///
-    /// # Safety
-    ///
-    /// `first` has room for that box. If it is this store's own memory, no row's place is before its present one.
-    unsafe fn move_rows(&self, held: &[Stretch], first: *mut u8) {
+    /// Visits the rows, the last first. Each has its address, its offset in the larger box `held`, and its size.
+    fn each_row(&self, held: &[Stretch], visit: impl Fn(*const u8, usize, usize)) {
         let (size, (row, outer)) =
             (self.element.size(), self.held.split_last().expect("an array has a dimension"));
         let rows = outer.iter().map(|own| own.length).product::<usize>();
@@ -147,9 +175,7 @@ impl Store {
                 at[level] = (own.start + rest % own.length) % self.extents[level];
                 rest /= own.length;
             }
-            let place = offset(held, &self.extents, &at) * size;
-            // SAFETY: the row is in both boxes, and by the contract it overwrites only rows that have moved.
-            unsafe { first.add(place).copy_from(self.locate(&at), row.length * size) };
+            visit(self.locate(&at), offset(held, &self.extents, &at) * size, row.length * size);
         }
     }
 
@@ -197,6 +223,15 @@ fn layout_of(held: &[Stretch], element: Layout) -> Layout {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_store_that_is_asked_for_row_after_row_moves_seldom() {
+        let mut store = Store::new(&[10_000, 2], &[9000..10_000, 0..2], Layout::new::<u8>());
+        let rows =
+            (5000..9000).rev().map(|row| Spans([row..row + 1, 0..2].map(|own| vec![own]).into()));
+        let moves = rows.filter(|row| !store.holds(row) && store.grow(row, true).is_some()).count();
+        assert!((1..=13).contains(&moves), "{moves}");
+    }
 
     #[test]
     fn growing_keeps_every_element() {

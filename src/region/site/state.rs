@@ -47,7 +47,7 @@ pub struct Site {
 }
 
 /// The size of some work, to half a power of two, and the types that it is done on.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Key(u32);
 
 /// The version for a caller that is alone.

@@ -155,6 +155,13 @@ fn the_program_may_use_mpi_beside_distributed_functions() {
     }
 }
 
+#[cfg(feature = "macros")]
+#[test]
+fn ranks_choose_together_by_the_clock() {
+    let command = expecting_ranks(mpiexec(3, Network::SharedMemory, &["env", "-u", "CENJU_GRAIN"]));
+    assert_passed(&launch(command, 3, &["--include-ignored", "choices::"]), 3);
+}
+
 #[test]
 fn one_task_uses_threads() {
     // A script may run any number of programs in its one task.

@@ -51,7 +51,9 @@ impl Emitter<'_> {
         };
         let [early, late] =
             [(true, any_number), (false, code!(__most_rows))].map(|(is_early, most_rows)| {
-                let arrays = self.region.array_ids().filter(|id| measured.contains(id) == is_early);
+                // The choice of a distributed region depends on whether any array is divided.
+                let comes_early = |id: &ArrayId| measured.contains(id) || self.is_distributed();
+                let arrays = self.region.array_ids().filter(|id| comes_early(id) == is_early);
                 arrays.map(|id| self.borrowed(id, &most_rows)).collect::<TokenStream>()
             });
         // An invariant reads only arrays that are not written, and so not swapped with a later one.

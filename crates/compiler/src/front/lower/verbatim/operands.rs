@@ -334,7 +334,11 @@ impl Walker<'_, '_> {
             .clone()
             .position(|own| is_range(own))
             .map_or(subscripts.count(), |place| place + 1);
-        if count == 0 || !is_changed && !self.lowerer.feedback.written.iter().any(is_inside) {
+        // No rank has all of a `DistArray`.
+        let is_divided = self.lowerer.approx(places[taken]).is_dist_array();
+        if count == 0
+            || !is_changed && !is_divided && !self.lowerer.feedback.written.iter().any(is_inside)
+        {
             let context = if taken + 1 == places.len() { context } else { &Context::Matched };
             return Ok((taken, self.whole(lvalue, &path, places[taken], context, is_changed)?));
         }
