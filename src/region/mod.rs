@@ -36,6 +36,7 @@ pub use array::shadow::{Effect, Verdicts, inspect};
 pub use batch::ahead::{Taker, ahead, put};
 pub use batch::elementwise::{Formula, evaluate, update};
 pub use batch::parts::{for_each_item, for_each_part};
+pub use dist_array::everywhere::Everywhere;
 pub use distributed::{
     Call, Inputs, Member, Peer, Replica, Section, decline_together, distribute, undistributed,
     weigh_together,

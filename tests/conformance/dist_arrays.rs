@@ -31,6 +31,25 @@ twins! {
         for i in 1..n - 1 { b[i] = super::minmod(a[i] - a[i - 1], a[i + 1] - a[i]); }
     }
 
+    pub fn put(a: &mut DistArray<f64, 1>, at: usize, value: f64) {
+        for i in 0..a.shape()[0] { a[i] *= 0.5; }
+        a[at] = value;
+    }
+
+    pub fn with_ends(n: usize, a: &mut DistArray<f64, 1>, b: &mut DistArray<f64, 1>) -> Vec<f64> {
+        let (first, mut trace) = (&a[0], Vec::new());
+        b[[n - 1]] = *first + a[n - 1];
+        for t in 0..4 {
+            for i in 1..n - 1 { b[i] = a[i - 1] - 0.5 * a[i + 1]; }
+            b[0] = b[n - 2];
+            b[n / 2] += f64::from(t);
+            trace.push(b[n / 2] + b[0]);
+            std::mem::swap(a, b);
+        }
+        for _ in 0..n { a[1] += a[n - 1]; trace.push(a[1]); }
+        trace
+    }
+
     pub fn strided(n: usize, step: usize, a: &DistArray<f64, 1>, b: &mut DistArray<f64, 1>) {
         for i in 0..n { b[i] = a[i * step]; }
     }
@@ -348,8 +367,8 @@ fn arrays_outlast_a_panic_on_one_rank() {
 fn elements_may_be_the_operands_of_any_helper() {
     let (mut a, mut b) = (twins([40], noise(1)), twins([40], noise(2)));
     for (at, value) in [(0, 0.5), (19, -1.0), (20, 2.0), (39, 0.0)] {
-        a.0[at] = value;
-        a.1.set([at], value);
+        plain::put(&mut a.0, at, value);
+        distributed::put(&mut a.1, at, value);
         plain::limited(40, &a.0, &mut b.0);
         distributed::limited(40, &a.1, &mut b.1);
         assert_same(&b);
@@ -421,4 +440,15 @@ fn ranks_that_pass_different_arrays_are_told() {
     let arrays = [0, 1].map(|value| DistArray::from_fn([40], |_| value));
     let is_first = arrays[0].local_ranges()[0].start == 0;
     assert_eq!(message(|| _ = arrays[usize::from(is_first)].gather()).is_some(), is_divided());
+}
+
+#[test]
+fn statements_outside_the_regions_reach_any_element() {
+    let (mut a, mut b) = (twins([20], noise(1)), twins([20], noise(2)));
+    assert_eq!(
+        distributed::with_ends(20, &mut a.1, &mut b.1),
+        plain::with_ends(20, &mut a.0, &mut b.0)
+    );
+    assert_same(&a);
+    assert_same(&b);
 }

@@ -134,7 +134,7 @@ impl<T: NpyElement, const D: usize> DistArray<T, D> {
         let (file, header) = opened.expect("no rank has failed");
         let mut array = Self::zeroed("DistArray::load", header.shape);
         together(Some(&header), array.read_block(file, &header))?;
-        array.share.reclaim(false);
+        array.reclaim(false);
         Ok(array)
     }
 

@@ -38,7 +38,7 @@ unsafe impl<T: Pod, const D: usize, const WRITE: bool> Array<WRITE> for DistArra
         // SAFETY: the caller's reference allows these borrows.
         unsafe {
             if WRITE {
-                (*array).share.reclaim(false);
+                (*array).reclaim(false);
             }
             (&(*array).shape, &(*array).share)
         }

@@ -1,14 +1,17 @@
 //! An array whose elements stay with their owners.
 
+pub(super) mod everywhere;
 mod file;
 pub(super) mod layout;
 mod npy;
 
 use std::alloc::Layout;
+use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::{Index, IndexMut, Range};
 use std::panic::Location;
 use std::ptr::NonNull;
+use std::sync::{Mutex, PoisonError};
 
 use bytemuck::Pod;
 
@@ -34,6 +37,8 @@ pub struct DistArray<T, const D: usize> {
     whole: Option<NonNull<T>>,
     /// In a box, so that the optimiser knows that the other fields cannot change behind a `&`.
     share: Box<Share>,
+    /// Of elements that statements outside the regions have used. Each `Vec` has one.
+    copies: Box<Mutex<BTreeMap<[usize; D], Vec<T>>>>,
     /// Where it was made, which is its name in messages.
     origin: &'static Location<'static>,
 }
@@ -65,7 +70,7 @@ impl<T: Pod, const D: usize> DistArray<T, D> {
                 index[D - 1] += 1;
             }
         }
-        array.share.reclaim(false);
+        array.reclaim(false);
         array
     }
 
@@ -87,7 +92,23 @@ impl<T: Pod, const D: usize> DistArray<T, D> {
     #[track_caller]
     fn around(shape: [usize; D], share: Share) -> Self {
         let whole = NonNull::new(share.held::<D>().0.cast()).filter(|_| !share.is_divided());
-        Self { shape, whole, share: Box::new(share), origin: Location::caller() }
+        Self {
+            shape,
+            whole,
+            share: Box::new(share),
+            copies: Box::default(),
+            origin: Location::caller(),
+        }
+    }
+
+    /// See [`Share::reclaim`].
+    fn reclaim(&mut self, is_by_hand: bool) {
+        self.copies.get_mut().unwrap_or_else(PoisonError::into_inner).clear();
+        self.share.reclaim(is_by_hand);
+    }
+
+    fn owns(&self, index: [usize; D]) -> bool {
+        self.local_ranges().iter().zip(&index).all(|(own, at)| own.contains(at))
     }
 
     /// The number of elements along each dimension, of the whole array.
@@ -117,25 +138,6 @@ impl<T: Pod, const D: usize> DistArray<T, D> {
             pe.all_reduce_in_tree(own, Option::or)
         });
         bytemuck::pod_read_unaligned(&bytes.expect("each element has an owner"))
-    }
-
-    /// Changes one element, on the rank that owns it. All ranks must call it together.
-    ///
-    /// ```
-    /// let mut a = cenju::DistArray::from_fn([4], |[i]| i as f64);
-    /// a.set([0], a.get([3]) + 0.5);
-    /// assert_eq!(a.gather(), [3.5, 1.0, 2.0, 3.0]);
-    /// ```
-    ///
-    /// # Panics
-    ///
-    /// If the index is out of bounds.
-    #[track_caller]
-    pub fn set(&mut self, index: [usize; D], value: T) {
-        self.check_bounds(index);
-        if self.local_ranges().iter().zip(&index).all(|(own, at)| own.contains(at)) {
-            self[index] = value;
-        }
     }
 
     /// Gives every rank all the elements, in row-major order. All ranks must call it together.
@@ -196,7 +198,7 @@ impl<T: Pod, const D: usize> DistArray<T, D> {
 
     /// The same, for writing. The next `distributed` function sends the halos anew.
     pub fn local_rows_mut(&mut self) -> impl Iterator<Item = ([usize; D], &mut [T])> {
-        self.share.reclaim(true);
+        self.reclaim(true);
         // SAFETY: `self` is borrowed exclusively, and each row is given once.
         self.lent_rows().map(|(index, row)| (index, unsafe { &mut *row }))
     }
@@ -265,7 +267,7 @@ impl<T: Pod, const D: usize> DistArray<T, D> {
         if let Some(element) = self.share.lend(&index, 1) {
             return element.cast();
         }
-        let advice = "Use it in a loop under `#[cenju::parallel(distributed)]`, or call `get` or `set` on every rank";
+        let advice = "Use it in a function under `#[cenju::parallel(distributed)]`, or call `get` on every rank";
         panic!(
             "element {index:?} of the `DistArray` made at {} is on another rank: rank {} has {:?}. {}",
             self.origin,
@@ -293,7 +295,7 @@ impl<T: Pod, const D: usize> IndexMut<[usize; D]> for DistArray<T, D> {
     #[track_caller]
     fn index_mut(&mut self, index: [usize; D]) -> &mut T {
         if self.whole.is_none() {
-            self.share.reclaim(true);
+            self.reclaim(true);
         }
         // SAFETY: the rank owns the element, and `self` is borrowed exclusively.
         unsafe { &mut *self.locate(index) }

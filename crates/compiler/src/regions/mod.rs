@@ -46,6 +46,7 @@ pub(crate) fn rewrite(
         compiler,
         report,
         refused_loops: 0,
+        is_replicated: options.distributed && !dist_arrays::uses_local_blocks(body),
         is_argument: false,
         is_in_batch: false,
         seeks_tasks: options.target().has(Feature::Signals),
@@ -61,6 +62,8 @@ struct RegionFinder<'a> {
     report: Function,
     /// How many loops that stay as written are around the current statement.
     refused_loops: usize,
+    /// Whether all ranks run the code at hand alike, as far as the source shows.
+    is_replicated: bool,
     /// Whether loops that only run side by side make a region.
     seeks_tasks: bool,
     /// Whether the expression at hand is a closure that a call is given, which tells it its types.
@@ -188,7 +191,8 @@ impl RegionFinder<'_> {
         }
         let (regions_before, summary) = (self.report.regions.len(), declined.summary.clone());
         let is_traced = self.refused_loops == 0 && !declined.is_tiny;
-        let original = self.compiler.options.distributed.then(|| stmt.clone());
+        let is_short = declined.is_tiny && self.is_replicated;
+        let original = (self.compiler.options.distributed && !is_short).then(|| stmt.clone());
         self.decline(span, *declined);
         self.refused_loops += 1;
         self.visit_stmt_mut(stmt);
@@ -358,7 +362,9 @@ impl RegionFinder<'_> {
                     let body = &closure.body;
                     *closure.body = syn::parse_quote_spanned!(Span::mixed_site()=> { #body });
                 }
+                let was_replicated = std::mem::take(&mut self.is_replicated);
                 self.visit_expr_mut(&mut closure.body);
+                self.is_replicated = was_replicated;
                 return self.scope().restore(outer);
             }
             Expr::Call(syn::ExprCall { func: first, args, .. })
@@ -395,6 +401,8 @@ impl RegionFinder<'_> {
             Expr::Unsafe(_) => self.scope().is_unsafe = true,
             _ => {}
         }
+        let is_element = self.is_replicated
+            && matches!(expr, Expr::Index(index) if self.compiler.scope.is_dist_array(&index.expr));
         visit_mut::visit_expr_mut(self, expr);
         match expr {
             // Its names last to the end of the enclosing `if`, `while` or `match`.
@@ -402,6 +410,7 @@ impl RegionFinder<'_> {
                 .scope()
                 .made_from(Some(&binding.expr), |scope| scope.declare_refutable(&binding.pat)),
             Expr::If(_) | Expr::While(_) => self.scope().restore(outer),
+            Expr::Index(index) if is_element => self.on_every_rank(index),
             _ => self.scope().is_unsafe = was_unsafe,
         }
     }
