@@ -96,11 +96,13 @@ fn blocks_and_chunks_cover_each_range() {
         |worker, (start, end)| worker.cyclic(start, end, false).collect(),
         assert_cover,
     );
-    on_teams(
-        cases(),
-        |worker, (start, end)| worker.self_scheduled(start, end, false).collect(),
-        assert_cover,
-    );
+    // A PE may go on to chunks that come before its own.
+    let taken = |worker: Worker<'_>, (start, end)| {
+        let mut chunks = Vec::from_iter(worker.self_scheduled(start, end, false));
+        chunks.sort();
+        chunks
+    };
+    on_teams(cases(), taken, assert_cover);
 }
 
 #[test]
