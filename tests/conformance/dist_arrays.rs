@@ -407,13 +407,13 @@ fn an_array_that_has_moved_outlasts_a_panic_in_its_loop() {
     #[cenju::parallel(distributed, require)]
     fn down_the_columns(n: usize, a: &DistArray<f64, 2>, b: &mut DistArray<f64, 1>) {
         for j in 0..n {
-            assert!(j > 0, "at once, in column {j}");
+            assert!(b[j] != 0.0, "at once, in column {j}");
             for i in 0..n {
                 b[j] += a[[i, j]];
             }
         }
     }
-    let (a, mut b) = (twins([300, 300], noise(1)), twins([300], noise(2)));
+    let (a, mut b) = (twins([300, 300], noise(1)), twins([300], |j| j as f64));
     assert_eq!(message(|| down_the_columns(300, &a.1, &mut b.1)).unwrap(), "at once, in column 0");
     assert_same(&a);
 }
@@ -421,16 +421,16 @@ fn an_array_that_has_moved_outlasts_a_panic_in_its_loop() {
 #[test]
 fn the_earliest_panic_of_a_rank_wins_though_its_halo_is_late() {
     #[cenju::parallel(distributed, require)]
-    fn difference(n: usize, first: usize, a: &DistArray<f64, 1>, b: &mut DistArray<f64, 1>) {
+    fn difference(n: usize, first: f64, a: &DistArray<f64, 1>, b: &mut DistArray<f64, 1>) {
         for i in 1..n {
-            assert!(i < first, "bad {i}");
+            assert!(a[i] < first, "bad {i}");
             b[i] = a[i] - a[i - 1];
         }
     }
     let (n, first) = (10 * pes(), 10 * pes() - 10);
-    let [a, mut b] = [1, 2].map(|seed| twins([n], noise(seed)).1);
+    let [a, mut b] = [(); 2].map(|()| DistArray::from_fn([n], |[i]| i as f64));
     assert_eq!(
-        message(|| difference(n, first, &a, &mut b)).unwrap(),
+        message(|| difference(n, first as f64, &a, &mut b)).unwrap(),
         format!("bad {}", first.max(1))
     );
 }
