@@ -15,6 +15,20 @@ pub fn share(world: &SimpleCommunicator, planes: Range<usize>) -> Range<usize> {
     boundary(world.rank())..boundary(world.rank() + 1)
 }
 
+/// On huge pages, as a `DistArray` is.
+pub fn array<T>(length: usize, element: impl FnMut(usize) -> T) -> Vec<T> {
+    let mut array = Vec::<T>::with_capacity(length);
+    #[cfg(target_os = "linux")]
+    {
+        let (first, advice) =
+            (array.as_mut_ptr().map_addr(|own| own & !4095), rustix::mm::Advice::LinuxHugepage);
+        // SAFETY: this advice changes no contents.
+        _ = unsafe { rustix::mm::madvise(first.cast(), length * size_of::<T>(), advice) };
+    }
+    array.extend((0..length).map(element));
+    array
+}
+
 /// Fills the plane at each end of `slab` from the neighbours, in place.
 pub fn exchange(world: &SimpleCommunicator, plane: usize, slab: &mut [f64]) {
     let (below, rest) = slab.split_at_mut(plane);
@@ -111,12 +125,15 @@ pub struct System {
 impl System {
     pub fn new(world: &SimpleCommunicator, side: usize) -> Self {
         let (plane, rows) = (side * side, share(world, 0..side.pow(3)));
-        let entries = (rows.start * ENTRIES..rows.end * ENTRIES).map(|k| laplacian(side, k));
-        let (column, value) =
-            entries.map(|(column, value)| ((column + plane - rows.start) as u32, value)).unzip();
-        let vectors = [0, 0, 2 * plane, 0].map(|halos| vec![0.0; rows.len() + halos]);
-        let start = (0..=rows.len()).map(|i| i * ENTRIES).collect();
-        Self { plane, start, column, value, b: rows.map(|i| noise([i])).collect(), vectors }
+        let entry = |k| laplacian(side, rows.start * ENTRIES + k);
+        Self {
+            plane,
+            start: array(rows.len() + 1, |i| i * ENTRIES),
+            column: array(rows.len() * ENTRIES, |k| (entry(k).0 + plane - rows.start) as u32),
+            value: array(rows.len() * ENTRIES, |k| entry(k).1),
+            b: array(rows.len(), |i| noise([rows.start + i])),
+            vectors: [0, 0, 2 * plane, 0].map(|halos| array(rows.len() + halos, |_| 0.0)),
+        }
     }
 
     pub fn conjugate_gradients(&mut self, world: &SimpleCommunicator, steps: usize) -> f64 {

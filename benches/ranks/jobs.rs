@@ -51,7 +51,10 @@ fn slabs<const D: usize>(world: &SimpleCommunicator, n: usize) -> ([Vec<f64>; 2]
         noise::<D>(std::array::from_fn(|level| place / n.pow((D - 1 - level) as u32) % n))
     };
     let places = (own.start - 1) * plane..(own.end + 1) * plane;
-    ([(); 2].map(|()| places.clone().map(element).collect()), places.start)
+    (
+        [(); 2].map(|()| by_hand::array(places.len(), |place| element(places.start + place))),
+        places.start,
+    )
 }
 
 fn contests(world: &SimpleCommunicator) -> Result<()> {

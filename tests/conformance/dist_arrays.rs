@@ -196,7 +196,7 @@ fn subscripts_may_wrap_or_stop_at_the_edge() {
 
 #[test]
 fn a_source_and_a_receiver_may_be_on_any_rank() {
-    for n in [3, 9] {
+    for n in [3, 9, 20] {
         let [speed, mut u, mut v] = [1, 2, 3].map(|seed| twins([n; 3], noise(seed)));
         let mut heard = [[0.0; 3]; 2];
         for _ in 0..2 {

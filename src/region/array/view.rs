@@ -169,6 +169,16 @@ impl<'a, L: Layout<DEPTH>, const DEPTH: usize, const WRITE: bool> View<'a, L, DE
         self.0.extents.into_iter().fold(size_of::<L::Element>(), usize::saturating_mul)
     }
 
+    /// Of so many of the parts that two subscripts name.
+    #[inline]
+    pub fn bytes_in_rows(self, rows: usize) -> usize {
+        self.0
+            .extents
+            .into_iter()
+            .skip(2)
+            .fold(rows * size_of::<L::Element>(), usize::saturating_mul)
+    }
+
     /// Establishes rule 3, and that the elements can be used from other threads.
     #[inline]
     pub fn shares<T: ?Sized>(
@@ -276,7 +286,9 @@ impl<'a, L: Layout<DEPTH>, const DEPTH: usize, const WRITE: bool> View<'a, L, DE
         dimension: usize,
         subscripts: [usize; N],
     ) -> ! {
-        L::out_of_bounds(brackets, &subscripts, &self.0.extents[dimension..])
+        // A reference into the view would make the loop keep all of it in memory.
+        let extents: [usize; DEPTH] = std::array::from_fn(|level| self.0.extents[level]);
+        L::out_of_bounds(brackets, &subscripts, &extents[dimension..])
     }
 
     /// Checks a subscript where it must not panic.

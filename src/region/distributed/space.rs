@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use crate::region::Int;
 use crate::region::partition::{Block, Blocks, GridAxis};
+use crate::region::settings::SETTINGS;
 
 #[derive(Clone, Copy)]
 pub struct Space {
@@ -28,6 +29,32 @@ impl Space {
     /// See [`Blocks::for_triangle`].
     pub fn for_triangle(self, is_rising: bool) -> Self {
         Self { blocks: self.blocks.for_triangle(is_rising), ..self }
+    }
+
+    /// Cuts a block into strips that fit in the cache, if each position uses these `bytes`. A loop that
+    /// `may_panic` keeps its order.
+    pub fn strips(
+        self,
+        block: Block,
+        bytes: &[usize],
+        may_panic: bool,
+    ) -> impl Iterator<Item = Block> + use<> {
+        /// A narrower strip would load its neighbours' rows too often.
+        const NARROWEST: usize = 8;
+        let Range { start, end } = self.range();
+        let start = start.max(block.start.into());
+        let length = (end.min(block.end.into()) - start).max(1) as u128;
+        // The other arrays stream through the rest of the cache.
+        let width = SETTINGS.cache.bytes()
+            / 2
+            / bytes.iter().fold(1, |all: usize, &own| all.saturating_add(own));
+        let count = if may_panic { 1 } else { length.div_ceil(width.max(NARROWEST) as u128) };
+        let boundary = move |strip: u128| match strip {
+            0 => block.start,
+            _ if strip == count => block.end,
+            _ => (start + (length * strip / count) as i128) as i64,
+        };
+        (0..count).map(move |strip| Block { start: boundary(strip), end: boundary(strip + 1) })
     }
 
     /// The positions for which the blocks are balanced.

@@ -69,6 +69,8 @@ impl Store {
             _ => unsafe { alloc::alloc_zeroed(layout) },
         };
         let first = NonNull::new(first).unwrap_or_else(|| alloc::handle_alloc_error(layout));
+        #[cfg(target_os = "linux")]
+        prefer_huge_pages(first.as_ptr(), layout.size());
         Self { extents: extents.into(), block: held.clone(), held, element, first }
     }
 
@@ -203,6 +205,21 @@ impl Drop for Store {
             // SAFETY: the memory was allocated with this layout.
             unsafe { alloc::dealloc(self.first(), layout) };
         }
+    }
+}
+
+/// A stencil streams through several planes at once, and on small pages spends much of its time on
+/// misses of the TLB.
+#[cfg(target_os = "linux")]
+fn prefer_huge_pages(first: *mut u8, size: usize) {
+    const HUGE_PAGE: usize = 2 << 20;
+    if size >= 2 * HUGE_PAGE {
+        // The allocator's own header shares the first page. Leaving that out would split the mapping, which then could not grow in place.
+        let before = first.addr() % PAGE;
+        // SAFETY: this advice changes no contents, of this allocation or of any that shares a page with it.
+        unsafe {
+            libc::madvise(first.wrapping_sub(before).cast(), size + before, libc::MADV_HUGEPAGE)
+        };
     }
 }
 

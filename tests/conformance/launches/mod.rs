@@ -62,7 +62,8 @@ fn launch(mut command: Command, pes: usize, selection: &[&str]) -> Output {
     static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
     let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
     command.args(selection).args(["--test-threads=1", "--nocapture"]);
-    command.env("CENJU_PES", pes.to_string()).envs([("CENJU_GRAIN", "0"), ("RUST_BACKTRACE", "0")]);
+    command.env("CENJU_PES", pes.to_string());
+    command.envs([("CENJU_GRAIN", "0"), ("CENJU_CACHE", "0"), ("RUST_BACKTRACE", "0")]);
     command.output().unwrap_or_else(|cause| panic!("cannot start {command:?}: {cause}"))
 }
 

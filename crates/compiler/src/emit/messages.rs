@@ -216,8 +216,19 @@ impl Emitter<'_> {
         if !phase.awaits_halos {
             return run;
         }
-        let [blocks, block] =
-            ["blocks", "block"].map(|stem| numbered(stem, phase.partitions[0].space));
+        let names = |place: usize| {
+            ["blocks", "block"].map(|stem| numbered(stem, phase.partitions[place].space))
+        };
+        let mut run = run;
+        if !phase.reused_planes.is_empty() {
+            let planes = phase.reused_planes.iter().map(|&(array, planes)| {
+                let (view, planes) = (self.view(array), Literal::i64_unsuffixed(planes));
+                code!(#view.bytes_in_rows(#planes))
+            });
+            let [blocks, block] = names(1);
+            run = code!(for #block in #blocks.strips(#block, &[#(#planes),*], __may_panic()) { #run });
+        }
+        let [blocks, block] = names(0);
         code! {
             let mut __pieces = __transfer.pieces(#blocks, #block, __may_panic())?;
             while let __Some(#block) = unsafe { __pieces.__cenju_next() }? { #run }

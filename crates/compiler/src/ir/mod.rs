@@ -177,7 +177,8 @@ pub(crate) struct Array {
     /// How many subscripts reach an element.
     pub(crate) depth: usize,
     pub(crate) is_written: bool,
-
+    /// The source shows that it is a `DistArray`, so no rank has room for all of it.
+    pub(crate) is_divided: bool,
     /// The least of the arrays that it trades places with, itself included.
     pub(crate) class: ArrayId,
     /// Set if it is the spare capacity of a `Vec`, and this counts what has been pushed.

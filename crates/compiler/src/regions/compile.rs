@@ -148,12 +148,11 @@ impl Compiler<'_> {
         is_last_resort: bool,
     ) -> Result<Compiled, Refusal> {
         let schedule = search.optimise()?;
-        for (array, reason) in &schedule.context.boundary.undivided {
-            let place =
-                syn::parse2(lowered.source[lowered.source.containers[array.0].path].clone());
-            if place.is_ok_and(|place| self.scope.is_dist_array(&place)) {
-                return Err(Refusal::new(reason.clone()));
-            }
+        let undivided = &schedule.context.boundary.undivided;
+        if let Some((_, reason)) =
+            undivided.iter().find(|(array, _)| lowered.region[**array].is_divided)
+        {
+            return Err(Refusal::new(reason.clone()));
         }
         let (span, original) = match code {
             Code::Stmts(stmts) | Code::Declaring(stmts, []) => {

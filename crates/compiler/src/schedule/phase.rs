@@ -23,6 +23,8 @@ pub(crate) struct Phase<'r> {
     pub(crate) relay: Vec<Message>,
     /// The transfer before it is still under way.
     pub(crate) awaits_halos: bool,
+    /// On a grid, the arrays of which one position reads several planes, each with their number.
+    pub(crate) reused_planes: Vec<(ArrayId, i64)>,
     /// What becomes of each variable that it changes, unless it runs everywhere.
     pub(crate) scalars: Roles,
     /// The PE with the last iteration uses these arrays, and each other PE one of its own.
@@ -78,6 +80,7 @@ impl<'r> Phase<'r> {
             load,
             relay,
             awaits_halos: false,
+            reused_planes: Vec::new(),
             scalars,
             scratch,
             inspector,

@@ -109,7 +109,7 @@ impl Chooser<'_> {
 
     fn options(&self, choice: usize, must_divide: bool) -> std::ops::Range<usize> {
         let Choice { mappings, phase, .. } = &self.choices[choice];
-        let may_be_unowned = !(must_divide
+        let may_be_unowned = !((must_divide || self.choices[choice].uses_divided_arrays())
             && self.choices[choice].needs_owners()
             && phase.divided().is_some()
             && mappings.len() > 1);
@@ -149,7 +149,7 @@ impl Chooser<'_> {
             let [one, other] = [one, other].map(|choice| &self.choices[choice].repeats);
             &one[..one.iter().zip(other).take_while(|(one, other)| one == other).count()]
         };
-        let mut total = 0.0;
+        let mut total = picks.first().map_or(0.0, |&first| self.cost_on_entry(class, first));
         for &user in &picks {
             let (earlier, later) = writers.split_at(writers.partition_point(|own| own.0 < user.0));
             let depth = earlier.last().map_or(0, |writer| shared(writer.0, user.0).len());
@@ -160,6 +160,15 @@ impl Chooser<'_> {
             }
         }
         total
+    }
+
+    /// A `DistArray` begins on a grid of ranks. With three dimensions, it has too few planes for many
+    /// ranks to divide just those.
+    fn cost_on_entry(&self, class: ArrayId, (choice, mapping): Pick) -> f64 {
+        let Choice { region, mappings, .. } = &self.choices[choice];
+        let is_on_a_grid = mappings[mapping].partitions.len() > 1;
+        let must_move = region[class].is_divided && region[class].depth > 2 && !is_on_a_grid;
+        if must_move { self.pricer.redistribution(class) } else { 0.0 }
     }
 
     /// Where a mapping leaves the elements of `class`, if it moves them. In place they may lie anywhere.

@@ -57,6 +57,11 @@ impl<'a, 'r> Choice<'a, 'r> {
         !self.region.target.has(Feature::RemoteWrites)
     }
 
+    /// Repeating it would give each rank all of a `DistArray`.
+    pub(super) fn uses_divided_arrays(&self) -> bool {
+        self.references.iter().any(|reference| self.region[reference.array].is_divided)
+    }
+
     pub(super) fn writes(&self) -> impl Iterator<Item = &'a ArrayRef> {
         self.references.iter().copied().filter(|reference| reference.is_write())
     }

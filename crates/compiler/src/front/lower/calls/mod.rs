@@ -99,7 +99,12 @@ impl Lowerer<'_> {
                 Ok(value)
             }
             ([.., "mem", "swap"], [left, right], _) => self.swap(call, [left, right]),
-            (["swap"], [left @ syn::Expr::Reference(_), right @ syn::Expr::Reference(_)], _) => {
+            (["swap"], [left, right], _)
+                if [left, right].iter().all(|own| {
+                    matches!(own, syn::Expr::Reference(_))
+                        || matches!(self.approx(own), ApproxTy::Reference { is_mutable: true, .. })
+                }) =>
+            {
                 self.swap(call, [left, right])
             }
             ([.., "cmp", name @ ("min" | "max")] | [name @ ("min" | "max")], [left, right], _)

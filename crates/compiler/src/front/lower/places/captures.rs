@@ -279,9 +279,18 @@ impl Lowerer<'_> {
         let index = known.unwrap_or(self.region.arrays.len());
         if known.is_none() {
             let class = ArrayId(index);
-            self.region.arrays.push(Array { name, depth: 1, is_written, class, pushes: None });
             self.outer.arrays.push(ArrayUse { path: path.clone(), ..ArrayUse::default() });
             let path = self.keep_path(path);
+            let is_divided = syn::parse2(self.source[path].clone())
+                .is_ok_and(|place| self.scope.is_dist_array(&place));
+            self.region.arrays.push(Array {
+                name,
+                depth: 1,
+                is_written,
+                is_divided,
+                class,
+                pushes: None,
+            });
             self.source.containers.push(Container {
                 path,
                 is_among_written: false,
