@@ -8,6 +8,7 @@
 //!   back as an [`Error`].
 //!
 //! [distributed]: macro@parallel#owners-and-messages
+//! [dist_array]: DistArray
 //!
 #![doc = include_str!("../docs/runtime.md")]
 #![doc = include_str!("../docs/clusters.md")]

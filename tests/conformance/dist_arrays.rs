@@ -452,3 +452,25 @@ fn statements_outside_the_regions_reach_any_element() {
     assert_same(&a);
     assert_same(&b);
 }
+
+#[test]
+fn a_job_on_ranks_shares_its_loops_among_the_ranks_threads() {
+    fn is_on(thread: std::thread::ThreadId) -> bool {
+        std::thread::current().id() == thread
+    }
+    #[cenju::parallel(require, pure(is_on))]
+    fn mark(caller: std::thread::ThreadId, marks: &mut [bool]) {
+        for i in 0..marks.len() {
+            marks[i] = is_on(caller);
+        }
+    }
+    crate::run(|_| {
+        // A thread that is late leaves its share to the caller.
+        let has_help = (0..if is_divided() { 10_000 } else { 10 }).any(|_| {
+            let mut marks = vec![true; 10_000];
+            mark(std::thread::current().id(), &mut marks);
+            marks.contains(&false)
+        });
+        assert_eq!(has_help, is_divided());
+    });
+}
