@@ -21,7 +21,7 @@ pub(crate) enum Feature {
     RemoteReads,
     /// The PEs signal to each other inside a phase, as in a wavefront or a graph of tasks.
     Signals,
-    /// The caller tests a guess about data before the region, which ranks could not agree on.
+    /// The region may rest on a guess that often fails, since the original code can then run in its place.
     Speculation,
 }
 

@@ -1,18 +1,18 @@
 //! A fast 64-bit hash of a stream of bytes, which does not depend on how the stream is cut up.
 //!
-//! Four lanes each take every fourth word, with the round of XXH64. A round is a bijection of the
+//! Each of many lanes takes its share of the words, with the round of XXH64. A round is a bijection of the
 //! lane and of the word. It guards against mistakes, and not against someone who seeks a collision.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 const PRIMES: [u64; 2] = [0x9E37_79B1_85EB_CA87, 0xC2B2_AE3D_27D4_EB4F];
-/// One word for each lane.
-const STRIPE: usize = 32;
+/// Four of the widest vectors, which hides the latency of a round.
+const LANES: usize = 32;
 /// Short writes, such as those of single fields, are collected up to this many bytes.
-const BLOCK: usize = 8 * STRIPE;
+const BLOCK: usize = 8 * LANES;
 
 pub(super) struct Digest {
-    lanes: [u64; 4],
+    lanes: [u64; LANES],
     blocks: u64,
     pending: [u8; BLOCK],
     /// Less than a block.
@@ -21,7 +21,12 @@ pub(super) struct Digest {
 
 impl Digest {
     pub(super) fn of(write: impl FnOnce(&mut Self)) -> u64 {
-        let mut digest = Self { lanes: [1, 2, 3, 4], blocks: 0, pending: [0; BLOCK], filled: 0 };
+        let mut digest = Self {
+            lanes: std::array::from_fn(|lane| lane as u64),
+            blocks: 0,
+            pending: [0; BLOCK],
+            filled: 0,
+        };
         write(&mut digest);
         let mut hasher = DefaultHasher::new();
         (digest.lanes, digest.blocks, &digest.pending[..digest.filled]).hash(&mut hasher);
@@ -42,19 +47,28 @@ impl Digest {
         let (head, rest) = bytes.split_at(BLOCK - self.filled);
         self.pending[self.filled..].copy_from_slice(head);
         let (blocks, tail) = rest.as_chunks::<BLOCK>();
-        self.lanes = absorb(absorb(self.lanes, &self.pending), blocks.as_flattened());
+        let (lanes, pending) = (self.lanes, &self.pending);
+        self.lanes = crate::simd::kernel::<true, _>(
+            #[inline(always)]
+            move || {
+                let mut lanes = absorb(lanes, pending);
+                for block in blocks {
+                    lanes = absorb(lanes, block);
+                }
+                lanes
+            },
+        );
         self.blocks += 1 + blocks.len() as u64;
         self.pending[..tail.len()].copy_from_slice(tail);
         self.filled = tail.len();
     }
 }
 
-fn absorb(mut lanes: [u64; 4], bytes: &[u8]) -> [u64; 4] {
-    for stripe in bytes.as_chunks::<STRIPE>().0 {
-        for (lane, word) in lanes.iter_mut().zip(stripe.as_chunks().0) {
-            let sum = lane.wrapping_add(u64::from_le_bytes(*word).wrapping_mul(PRIMES[1]));
-            *lane = sum.rotate_left(31).wrapping_mul(PRIMES[0]);
-        }
+#[inline(always)]
+fn absorb(mut lanes: [u64; LANES], block: &[u8; BLOCK]) -> [u64; LANES] {
+    for (lane, word) in lanes.iter_mut().zip(block.as_chunks().0) {
+        let sum = lane.wrapping_add(u64::from_le_bytes(*word).wrapping_mul(PRIMES[1]));
+        *lane = sum.rotate_left(31).wrapping_mul(PRIMES[0]);
     }
     lanes
 }

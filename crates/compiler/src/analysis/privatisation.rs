@@ -3,7 +3,6 @@
 use super::{ArrayRef, Inspector, Model};
 use crate::ir::{ArrayId, Loop, Node, Region, Store, Usage, VariableId};
 use crate::math::{Poly, Symbol, may_hold};
-use crate::target::Feature;
 
 /// How many questions the solver is asked about one array.
 const BUDGET: usize = 2000;
@@ -77,7 +76,7 @@ impl Private {
 fn is_likely(store: Store, inner: &Loop, region: &Region, model: &Model) -> bool {
     let elements = inner.nodes().flat_map(Node::elements);
     let first = elements.into_iter().find(|access| Store::Array(access.array) == store);
-    region.target.has(Feature::Speculation)
+    region.may_read_ahead()
         && first.is_none_or(|access| access.usage != Usage::Read)
         && Inspector::is_promising(store, inner, region, model)
 }

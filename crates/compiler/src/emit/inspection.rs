@@ -36,6 +36,10 @@ impl Emitter<'_> {
             let steps = self.inspector_steps(&inspector.steps, inspector, &mut peels);
             let (copies, peels) = (self.copies(inspector.nodes()), peels.values());
             let hazard = inspector.hazard(self.region);
+            // A rank is not sent the old values of a work array.
+            let is_fresh = self.is_distributed().then(
+                || code!(__cenju::guard(!#name, "a work array is read before it is written")?;),
+            );
             Some(code! {
                 let #name = {
                     static __VERDICTS: __cenju::Verdicts = __cenju::Verdicts::new();
@@ -44,6 +48,7 @@ impl Emitter<'_> {
                         __Some(())
                     })?
                 };
+                #is_fresh
             })
         };
         self.trees.phases().iter().filter_map(inspect).collect()

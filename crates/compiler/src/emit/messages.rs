@@ -20,6 +20,15 @@ impl Emitter<'_> {
         self.beside_array("copy", array)
     }
 
+    /// Comes before anything reads an element.
+    pub(super) fn whole_arrays(&self) -> TokenStream {
+        let guards = self.context.boundary.undivided.iter().map(|(&array, reason)| {
+            let view = self.view(array);
+            code!(__cenju::guard(!#view.is_divided(), #reason)?;)
+        });
+        guards.collect()
+    }
+
     /// In the prologue: finds the bytes of each array's elements that can travel, and checks that
     /// ranks can compare all that the region reads.
     pub(super) fn payloads(&self) -> TokenStream {
@@ -69,10 +78,7 @@ impl Emitter<'_> {
                 _ => admit,
             }
         });
-        let undivided = self.context.boundary.undivided.iter().map(|(&array, reason)| {
-            let view = self.view(array);
-            code!(__cenju::guard(!#view.is_divided(), #reason)?;)
-        });
+
         // PEs that only take turns gain nothing, but a divided array leaves no other way.
         let phases = self.trees.phases();
         let is_serial = phases
@@ -80,7 +86,7 @@ impl Emitter<'_> {
             .all(|own| own.takes_turns() || own.partitions.is_empty() || !own.is_shared());
         let views = self.region.array_ids().map(|id| self.view(id));
         let serial = is_serial.then(|| code!(if !(false #(|| #views.is_divided())*) { return __Err(__cenju::Reason::Slower); }));
-        code!(#serial #(#undivided)* #(#payloads)* #(#scalars)* let __has_rows = #has_rows;)
+        code!(#serial #(#payloads)* #(#scalars)* let __has_rows = #has_rows;)
     }
 
     /// The variables whose values may differ from rank to rank, each with a reference to its value.

@@ -74,13 +74,14 @@ impl Emitter<'_> {
             (tests(self.source.subscript_probes.iter()), self.inspections());
         let (guards, lists) = (self.guards(&self.context.guards), self.list_guards());
         let (row_starts, doacross_plans) = (self.row_starts(), self.doacross_plans());
+        let whole_arrays = self.whole_arrays();
         let payloads = self.is_distributed().then(|| self.payloads());
         code! {
             #probes
             #proofs
             #(#scalars)*
 
-            #early #early_elements
+            #early #whole_arrays #early_elements
             #integers #derived
             let __work = #work;
             #choose

@@ -542,6 +542,11 @@ impl Expr {
 }
 
 impl Region {
+    /// Whether the caller can read elements before the region, for an invariant or an inspector.
+    pub(crate) fn may_read_ahead(&self) -> bool {
+        !self.arrays.iter().any(|array| array.is_divided)
+    }
+
     pub(crate) fn nodes(&self) -> impl Iterator<Item = Node<'_>> {
         self.body.iter().map(Node::Stmt)
     }

@@ -197,7 +197,7 @@ impl Compiler<'_> {
             writes: true,
             untaken_arms: matches!(code, Code::Stmts([_]))
                 && self.options.target().has(Feature::Speculation),
-            work_arrays: self.options.target().has(Feature::Speculation),
+            work_arrays: true,
             verbatim: true,
             in_place: self.in_place,
         };
@@ -221,7 +221,9 @@ impl Compiler<'_> {
                 guess.is_speculative = true;
                 (model, search) = (in_parts, guess);
             }
-            if lowered.has_described_calls && !search.shares_outermost_loops() {
+            if lowered.has_described_calls
+                && !(search.shares_outermost_loops() && region.may_read_ahead())
+            {
                 guesses.work_arrays = false;
                 continue;
             }

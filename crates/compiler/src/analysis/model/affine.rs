@@ -12,7 +12,6 @@ use crate::ir::{
     VariableKind,
 };
 use crate::math::{Poly, Symbol};
-use crate::target::Feature;
 
 /// An expression's value, provided that no step on the way to it overflows.
 #[derive(Clone)]
@@ -252,8 +251,7 @@ impl<'a> Reader<'a> {
 
     /// A symbol for an invariant. It must have the same type wherever it is evaluated.
     pub(super) fn name(&mut self, expr: &Expr, sort: Sort) -> Option<Poly> {
-        (self.region.target.has(Feature::Speculation) && self.invariants.contains(expr))
-            .then_some(())?;
+        (self.region.may_read_ahead() && self.invariants.contains(expr)).then_some(())?;
         let is_it = |(known, own): &(Expr, Sort)| *own == sort && known.is_same_value(expr);
         let index = self.named.iter().position(is_it).unwrap_or_else(|| {
             self.named.push((expr.clone(), sort));

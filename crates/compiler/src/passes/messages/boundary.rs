@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::analysis::{ArrayRef, Interval, Model};
-use crate::ir::{ArrayId, Loop, Node, Region};
+use crate::ir::{Access, ArrayId, Invariant, Loop, Node, Region};
 use crate::schedule::{
     Alignment, Context, Hull, Message, Partition, Phase, Section, Tree, Trees, likely_ranges,
 };
@@ -117,10 +117,22 @@ fn layout_near(section: &Section, partitions: &[Partition<'_>]) -> Option<Sectio
     (!partitions.is_empty()).then_some(layout)
 }
 
-/// The arrays that every PE would need whole, because a loop cannot be divided.
+/// The arrays that every PE would need whole, because a loop cannot be divided or the caller reads them.
 pub(super) fn undivided(steps: &[Tree<'_>], context: &Context<'_>) -> BTreeMap<ArrayId, String> {
     let (Context { region, model, decomposition, .. }, mut found) = (context, BTreeMap::new());
-    for phase in steps.phases() {
+    let phases = steps.phases();
+    let inspectors = phases.iter().filter_map(|phase| phase.inspector.as_ref());
+    let inspected =
+        inspectors.flat_map(|own| own.nodes().chain(own.inputs.iter().flat_map(Invariant::nodes)));
+    let ahead =
+        model.invariants.values().flat_map(|(invariant, _)| invariant.nodes()).chain(inspected);
+    for &Access { array, .. } in ahead.flat_map(Node::elements) {
+        found.insert(
+            array,
+            format!("an element of `{}` is needed before the loop", region[array].name),
+        );
+    }
+    for phase in phases {
         for &array in &phase.scratch {
             found.insert(
                 array,
