@@ -36,7 +36,8 @@ impl<T: NpyElement, const D: usize> DistArray<T, D> {
     /// let a = DistArray::from_fn([4, 3], |[i, j]| (i * j) as f32);
     /// a.save(&path)?;
     /// assert_eq!(DistArray::<f32, 2>::load(&path)?.gather(), a.gather());
-    /// # std::fs::remove_file(path)
+    /// # std::fs::remove_file(path)?;
+    /// # Ok::<(), std::io::Error>(())
     /// ```
     ///
     /// # Errors

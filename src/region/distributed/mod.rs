@@ -145,20 +145,25 @@ impl Call<'_> {
         let outcome = match (!is_local).then(ranks::machine).flatten() {
             Some(ranks) => {
                 let timed = Some(invocation.facts()).filter(|_| !has_share && choice::is_timed());
-                self.on_ranks(ranks, timed, body)
+                self.on_ranks(ranks, timed, body).map(|pes| invocation.note_pes(pes))
             }
             None => match self.take_team(1) {
                 Some((turn, pes)) if is_local || self.has_dist_array => {
-                    self.on_threads(turn, pes, &|threads| body(Peer::among(threads))).map(|()| pes)
+                    invocation.note_pes(pes);
+                    self.on_threads(turn, pes, &|threads| body(Peer::among(threads)))
                 }
-                Some((turn, _)) => self.on_copies(turn, body),
+                Some((turn, _)) => {
+                    invocation.note_pes(turn.pes());
+                    self.on_copies(turn, body)
+                }
                 None => {
+                    invocation.note_pes(1);
                     threads::alone(|| body(Peer::among(Worker::ALONE)));
-                    Ok(1)
+                    Ok(())
                 }
             },
         };
-        invocation.note_pes(outcome.unwrap_or_else(|error| rethrow(self.name.0, error)));
+        outcome.unwrap_or_else(|error| rethrow(self.name.0, error));
     }
 
     fn take_team(&self, ranks: usize) -> Option<(MachineGuard<'static>, usize)> {
@@ -222,10 +227,8 @@ impl Call<'_> {
         })
     }
 
-    /// Each thread stands in for a rank. Returns their number.
-    fn on_copies(&self, turn: MachineGuard<'_>, body: Body<'_>) -> Result<usize, Error> {
-        let pes = turn.pes();
-
+    /// Each thread stands in for a rank.
+    fn on_copies(&self, turn: MachineGuard<'_>, body: Body<'_>) -> Result<(), Error> {
         let part = |pe: &Pe| {
             self.with_link(pe, None, |link| {
                 let (rank, ranks) = (pe.id(), pe.count());
@@ -240,7 +243,6 @@ impl Call<'_> {
             });
         };
         self.catching(|panics| turn.run(|pe| panics.catch(&pe.node.waiter, || part(pe))))
-            .map(|()| pes)
     }
 
     /// Goes on with the earliest panic of the threads that `run` starts.
