@@ -7,6 +7,7 @@ use super::{Checked, Checker, Stop};
 use crate::analysis::inspector::{Step, Use};
 use crate::ir::Usage;
 use crate::schedule::Trees;
+use crate::target::Target;
 
 #[derive(Default)]
 struct Shadow<'a> {
@@ -22,7 +23,11 @@ impl<'a> Checker<'a> {
             let has_ended = self.inspect(&inspector.steps, &mut shadow).is_ok();
             self.values = values;
             let Shadow { filled, exposed, changed } = shadow;
-            has_ended && changed.is_subset(&filled) && changed.is_disjoint(&exposed)
+            let has_old_values = exposed.is_empty() || self.region.target == Target::SharedMemory;
+            has_ended
+                && has_old_values
+                && changed.is_subset(&filled)
+                && changed.is_disjoint(&exposed)
         })
     }
 

@@ -67,7 +67,7 @@ fn check_on(
         any_pes: 0,
         unassigned: BTreeSet::new(),
         memory: Memory::default(),
-        has_copies,
+        has_copies: false,
         copies: Copies::default(),
         active: 0,
         phase: None,
@@ -81,6 +81,8 @@ fn check_on(
     if !run.guards_pass() || !run.inspectors_pass() {
         return Ok(false);
     }
+    // Until now the caller has been reading its arguments.
+    run.has_copies = has_copies;
     if has_copies {
         run.scatter();
     }
