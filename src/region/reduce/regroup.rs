@@ -11,7 +11,11 @@ use crate::region::probe::Bits;
 use crate::region::team::Collective;
 use crate::value::{Packer, Unpacker, Value};
 
-const MOST_LEVELS: usize = 8;
+/// Enough for the threads of one machine.
+const USUAL_LEVELS: u32 = 8;
+/// A loop has more, for the ranks of a cluster, if its chunks are then still this long.
+const LONG_CHUNK: u64 = 1 << 16;
+const MOST_LEVELS: usize = 12;
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct Chunks {
@@ -25,11 +29,8 @@ impl Chunks {
     #[inline]
     pub fn of(start: Int, end: Int, least: u64) -> Self {
         let trips = end.0.saturating_sub(start.0).max(0) as u64;
-        Self {
-            start,
-            trips,
-            levels: (trips / least).next_power_of_two().ilog2().min(MOST_LEVELS as u32),
-        }
+        let most = (trips / LONG_CHUNK).max(1).ilog2().clamp(USUAL_LEVELS, MOST_LEVELS as u32);
+        Self { start, trips, levels: (trips / least).next_power_of_two().ilog2().min(most) }
     }
 
     #[inline]
@@ -115,5 +116,19 @@ impl Value for Subtrees {
         let mut subtrees = Self { count, ..Self::from_chunk(end) };
         subtrees.trees[..count].fill_with(|| Value::unpack(unpacker));
         subtrees
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_very_long_loop_has_chunks_for_a_cluster() {
+        let count = |trips| Chunks::of(Int(0), Int(trips), 16).first_of(1, 1);
+        assert_eq!(
+            [100, 1 << 20, (1 << 25) - 1, 1 << 25, 1 << 40].map(count),
+            [8, 256, 256, 512, 4096]
+        );
     }
 }
