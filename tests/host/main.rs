@@ -13,6 +13,7 @@ mod linux {
     mod float;
     mod forks;
     mod harness;
+    mod saves;
     mod signals;
     mod stacks;
 
@@ -23,6 +24,7 @@ mod linux {
             #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
             float::CASES,
             forks::CASES,
+            saves::CASES,
             signals::CASES,
             stacks::CASES,
         ]);

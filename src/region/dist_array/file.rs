@@ -9,13 +9,15 @@ use super::{DistArray, offset, row_starts, size_of_shape};
 use crate::Pe;
 
 /// The kinds of error that keep their kind on the other ranks.
-const KINDS: [ErrorKind; 9] = [
+const KINDS: [ErrorKind; 11] = [
     ErrorKind::NotFound,
     ErrorKind::PermissionDenied,
     ErrorKind::InvalidData,
     ErrorKind::InvalidInput,
     ErrorKind::UnexpectedEof,
     ErrorKind::StorageFull,
+    ErrorKind::QuotaExceeded,
+    ErrorKind::FileTooLarge,
     ErrorKind::ReadOnlyFilesystem,
     ErrorKind::IsADirectory,
     ErrorKind::NotADirectory,
