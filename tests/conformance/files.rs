@@ -128,7 +128,9 @@ fn a_save_that_fails_leaves_nothing_behind() {
     assert_eq!(a.save(folder.0.join("none/a.npy")).unwrap_err().kind(), ErrorKind::NotFound);
 
     once(|| std::fs::create_dir_all(folder.0.join("taken/inner")).unwrap());
-    assert_eq!(a.save(folder.0.join("taken")).unwrap_err().kind(), ErrorKind::IsADirectory);
+    let error = a.save(folder.0.join("taken")).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::IsADirectory);
+    assert!(error.to_string().starts_with("cannot save "));
     assert_eq!(std::fs::read_dir(&folder.0).unwrap().count(), 1);
 }
 
