@@ -42,6 +42,7 @@ pub(super) struct Memory {
     pub(super) store: Store,
     /// The elements that this rank owns.
     block: Vec<Range<usize>>,
+    /// A reference may point into this store. `is_lent` also covers retired stores, and a block that was only asked for.
     has_lent: AtomicBool,
     retired: Vec<Store>,
 }
@@ -55,11 +56,8 @@ impl Memory {
 
 impl Share {
     /// Zeroes, in equal blocks along the first dimension, or along two on a grid of ranks.
-    pub(crate) fn new(
-        extents: &[usize],
-        element: Layout,
-        Place { id, rank, ranks }: Place,
-    ) -> Self {
+    pub(crate) fn new(extents: &[usize], element: Layout, place: Place) -> Self {
+        let Place { rank, ranks, .. } = place;
         let lines: &[_] = match extents.len() {
             1 => &[GridAxis::All],
             _ => &[GridAxis::Rows, GridAxis::Columns],
@@ -71,7 +69,7 @@ impl Share {
         let axes = Axis::plain(extents.len());
         let block = block_in(Spans::of(&[(&layout, rank)], &axes, extents).as_ref(), extents);
         let store = Store::new(extents, &block, element);
-        Self::of(extents, Place { id, rank, ranks }, store, block, Ownership::new(axes, layout))
+        Self::of(extents, place, store, block, Ownership::new(axes, layout))
     }
 
     fn of(

@@ -218,14 +218,13 @@ impl Emitter<'_> {
     }
 
     /// `run` is a phase, which may have to complete the transfer before it.
-    pub(super) fn overlapped(&self, phase: &Phase<'_>, run: TokenStream) -> TokenStream {
+    pub(super) fn overlapped(&self, phase: &Phase<'_>, mut run: TokenStream) -> TokenStream {
         if !phase.awaits_halos {
             return run;
         }
         let names = |place: usize| {
             ["blocks", "block"].map(|stem| numbered(stem, phase.partitions[place].space))
         };
-        let mut run = run;
         if !phase.reused_planes.is_empty() {
             let planes = phase.reused_planes.iter().map(|&(array, planes)| {
                 let (view, planes) = (self.view(array), Literal::i64_unsuffixed(planes));

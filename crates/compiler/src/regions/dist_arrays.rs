@@ -16,8 +16,7 @@ use crate::refusal::Refusal;
 /// Such a function may take another path on each rank.
 pub(super) fn uses_local_blocks(body: &Block) -> bool {
     let methods = ["local_ranges", "local_rows", "local_rows_mut"];
-    let text = body.to_token_stream().to_string();
-    text.split(|own: char| !own.is_alphanumeric() && own != '_').any(|word| methods.contains(&word))
+    names_in(body.to_token_stream()).iter().any(|name| methods.iter().any(|own| name == own))
 }
 
 impl RegionFinder<'_> {
