@@ -37,6 +37,76 @@ pub(crate) fn widest_on<const WIDE: bool, D, A, R>(
     portable(data, argument, body)
 }
 
+/// The vector registers of an instruction set.
+#[derive(Clone, Copy)]
+pub(crate) struct Registers {
+    pub(crate) bytes: usize,
+    pub(crate) count: usize,
+}
+
+/// NEON has 32 registers, and SSE2 has 16.
+const BASELINE_COUNT: usize = if cfg!(target_arch = "aarch64") { 32 } else { 16 };
+
+impl Registers {
+    pub(crate) const fn of<const BYTES: usize, const COUNT: usize>() -> Self {
+        Self { bytes: BYTES, count: COUNT }
+    }
+
+    /// Those that [`on_registers`] uses.
+    pub(crate) fn widest() -> Self {
+        struct Ask;
+        impl OnRegisters<&mut Registers> for Ask {
+            fn run<const BYTES: usize, const COUNT: usize>(&self, answer: &mut Registers) {
+                *answer = Registers::of::<BYTES, COUNT>();
+            }
+        }
+        let mut answer = Self::of::<0, 0>();
+        on_registers(&Ask, &mut answer);
+        answer
+    }
+}
+
+/// Code whose shape depends on the registers. `run` must be `#[inline(always)]`.
+pub(crate) trait OnRegisters<A> {
+    fn run<const BYTES: usize, const COUNT: usize>(&self, argument: A);
+}
+
+#[inline(always)]
+pub(crate) fn on_registers<A, T: OnRegisters<A>>(task: &T, argument: A) {
+    #[cfg(target_arch = "x86_64")]
+    match x86::widest() {
+        // SAFETY: the CPU has these features.
+        x86::Set::Avx512 => {
+            return unsafe {
+                x86::avx512(
+                    task,
+                    argument,
+                    #[inline(always)]
+                    |task, argument| task.run::<64, 32>(argument),
+                )
+            };
+        }
+        // SAFETY: likewise.
+        x86::Set::Avx2 => {
+            return unsafe {
+                x86::avx2(
+                    task,
+                    argument,
+                    #[inline(always)]
+                    |task, argument| task.run::<32, 16>(argument),
+                )
+            };
+        }
+        x86::Set::Baseline => {}
+    }
+    portable(
+        task,
+        argument,
+        #[inline(always)]
+        |task, argument| task.run::<16, BASELINE_COUNT>(argument),
+    )
+}
+
 #[inline(never)]
 pub(crate) fn portable<D, A, R>(data: &D, argument: A, body: impl Fn(&D, A) -> R) -> R {
     body(data, argument)
@@ -80,11 +150,13 @@ mod x86 {
         set
     }
 
+    #[inline(never)]
     #[target_feature(enable = "avx2,fma,avx512f,avx512vl,avx512dq,avx512bw")]
     pub(super) fn avx512<D, A, R>(data: &D, argument: A, body: impl Fn(&D, A) -> R) -> R {
         body(data, argument)
     }
 
+    #[inline(never)]
     #[target_feature(enable = "avx2,fma")]
     pub(super) fn avx2<D, A, R>(data: &D, argument: A, body: impl Fn(&D, A) -> R) -> R {
         body(data, argument)

@@ -13,6 +13,7 @@
 mod array;
 mod batch;
 mod cache;
+
 pub(crate) mod dist_array;
 mod distributed;
 mod int;
@@ -27,6 +28,7 @@ mod site;
 mod team;
 #[cfg(test)]
 mod tests;
+mod vector;
 
 /// The user's crate may be `no_std`.
 pub use std;
@@ -36,6 +38,7 @@ pub use array::shadow::{Effect, Verdicts, inspect};
 pub use batch::ahead::{Taker, ahead, put};
 pub use batch::elementwise::{Formula, evaluate, update};
 pub use batch::parts::{for_each_item, for_each_part};
+
 pub use dist_array::everywhere::Everywhere;
 pub use distributed::{
     Call, Inputs, Member, Peer, Replica, Section, decline_together, distribute, undistributed,
@@ -69,10 +72,14 @@ pub use site::loop_site::LoopSite;
 pub use site::profile::{Undivided, inspecting};
 pub use site::state::{Original, Site};
 pub use team::worker::Worker;
+pub use vector::contraction::{Axis, Operands, contract};
+pub use vector::held::{Held, Source};
+pub use vector::lanes::{Loops, in_lanes};
+pub use vector::sums::PartialSums;
 
 pub use crate::simd::kernel;
 pub use array::view::Brackets;
-pub use array::window::exclusive;
+pub use array::window::{exclusive, scalar_iteration, window_at};
 pub use array::wrapped::with_rows;
 pub use partition::task_schedule::Task;
 pub use partition::work::Work;
@@ -108,6 +115,7 @@ pub mod probes {
         KnownLength as _, KnownSource as _, KnownVec as _,
     };
     pub use super::probe::storage::Whole as _;
+    pub use super::vector::held::UnsizedSource as _;
     pub use super::{
         Int as __Int, array::borrow::array as __array, array::window::NO_WINDOW as __NO_WINDOW,
         probe::witness::unknown as __unknown,

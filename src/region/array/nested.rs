@@ -16,6 +16,11 @@ where
     type Element = C::Element;
     const IS_INLINE: bool = <C as Grid<DEPTH, WRITE>>::ARE_ALL_INLINE;
 
+    #[inline(always)]
+    fn distance(steps: [Int; DEPTH]) -> Option<usize> {
+        C::DENSE.then(|| C::dense_offset(&steps))
+    }
+
     #[inline]
     unsafe fn locate(
         map: &Map<'_, C::Element, DEPTH>,

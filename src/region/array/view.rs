@@ -70,7 +70,7 @@ pub enum Brackets {
 /// # Safety
 ///
 /// The elements of an innermost row lie side by side if it is dense. In an array that may be written, different
-/// subscripts locate different elements.
+/// subscripts locate different elements. If there is a `distance`, all elements are in one allocation, in row-major order.
 pub unsafe trait Layout<const DEPTH: usize> {
     type Element;
     /// Whether the elements lie inside the container itself.
@@ -80,6 +80,12 @@ pub unsafe trait Layout<const DEPTH: usize> {
     #[inline(always)]
     fn is_dense(_: &Map<'_, Self::Element, DEPTH>) -> bool {
         true
+    }
+
+    /// The bytes from an element to the one whose subscripts are greater by so much, if that is the same everywhere.
+    #[inline(always)]
+    fn distance(_: [Int; DEPTH]) -> Option<usize> {
+        None
     }
 
     /// Panics as the container's own indexing does. `subscripts` are those in one pair of brackets,
@@ -369,7 +375,7 @@ impl<'a, L: Layout<DEPTH>, const DEPTH: usize> View<'a, L, DEPTH, true> {
 ///
 /// `T` is sized.
 #[inline(always)]
-pub(super) unsafe fn retype<E, T: ?Sized>(from: *mut E) -> *mut T {
+pub(crate) unsafe fn retype<E, T: ?Sized>(from: *mut E) -> *mut T {
     union Pointer<E, T: ?Sized> {
         from: *mut E,
         to: *mut T,

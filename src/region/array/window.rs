@@ -59,11 +59,67 @@ impl<'a, L: Layout<DEPTH>, const DEPTH: usize> View<'a, L, DEPTH, true> {
         }
     }
 
+    /// How many elements a box of this shape has, if nothing lies between them, and otherwise 0.
+    #[inline(always)]
+    pub fn contiguous(self, shape: [i64; DEPTH]) -> usize {
+        let (mut steps, mut count, mut level) = ([Int(0); DEPTH], 1, 0);
+        while level < DEPTH {
+            (steps[level], count, level) =
+                (Int(shape[level] - 1), count * shape[level] as usize, level + 1);
+        }
+        if L::distance(steps) == Some((count - 1) * size_of::<L::Element>()) { count } else { 0 }
+    }
+
+    /// Does [`scalar_iteration`] if an element has more words than the optimiser can load for several iterations at once.
+    #[inline(always)]
+    pub fn scalar_if_large(self) {
+        if size_of::<L::Element>() > 8 * align_of::<L::Element>() {
+            scalar_iteration();
+        }
+    }
+
     /// For an access whose element is in the cursor's window, if there is one.
     #[inline(always)]
     pub fn through(self, cursor: Cursor) -> Through<'a, L, DEPTH> {
         Through(self, cursor)
     }
+}
+
+/// A window for one iteration, of `count` values from `first` on.
+///
+/// # Safety
+///
+/// The rules of a [`View`] hold for writing all of them, until the window has been used. `T` is sized.
+#[inline(always)]
+pub unsafe fn window_at<'a, T: ?Sized>(first: *const T, count: usize) -> Window<'a> {
+    // SAFETY: the first value is there, and no other PE uses it.
+    let size = count * size_of_val(unsafe { &*first });
+    let bytes = std::ptr::slice_from_raw_parts_mut(first.cast_mut().cast(), size);
+    Window { bytes, first: Int(0), borrow: PhantomData }
+}
+
+impl Cursor {
+    /// The way to `place` through a window that [`window_at`] has made of `first` and `count`.
+    ///
+    /// # Safety
+    ///
+    /// Unless `count` is 0, the place is in that window.
+    #[inline(always)]
+    pub unsafe fn reach<T: ?Sized>(self, first: *const T, count: usize, place: *const T) -> *mut T {
+        match self.0 {
+            // SAFETY: so both are in one allocation, and `T` is sized.
+            Some((start, _)) if count > 0 => unsafe {
+                retype(start.byte_offset(place.byte_offset_from(first)))
+            },
+            _ => place.cast_mut(),
+        }
+    }
+}
+
+/// Keeps the optimiser from giving each lane an iteration of the loop around this, so that it looks for vectors within one.
+#[inline(always)]
+pub fn scalar_iteration() {
+    std::hint::black_box(());
 }
 
 pub struct Through<'a, L: Layout<DEPTH>, const DEPTH: usize>(View<'a, L, DEPTH, true>, Cursor);

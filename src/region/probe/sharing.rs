@@ -3,6 +3,7 @@
 //! A bound would be a compile error for a type that is not `Sync`, and so would a probe by autoref
 //! for one that inference has yet to settle. These tests are made on the final type.
 
+use std::any::type_name;
 use std::iter::{self, FusedIterator};
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
@@ -57,6 +58,28 @@ impl<T: ?Sized> Type<T> {
 }
 
 impl<T> Type<T> {
+    /// Whether it is `Copy` and borrows nothing, so that a value can outlive the iteration that made it.
+    ///
+    /// No bound can ask that of a type that may not meet it, and no `TypeId` has lifetimes.
+    #[inline]
+    pub(crate) fn is_self_contained(self) -> bool {
+        let has_any = |name: &str, marks: &[u8]| {
+            name.bytes().fold(false, |has, own| has | marks.contains(&own))
+        };
+        // Rust 1.90 leaves a struct's lifetimes out of its name.
+        let shows_lifetimes = has_any(type_name::<Shared<'_, ()>>(), b"'");
+        let is_known = |word: &str| {
+            !word.contains("::")
+                || ["cenju::", "core::result::", "num_complex::"]
+                    .iter()
+                    .any(|own| word.starts_with(own))
+        };
+        let name = type_name::<T>();
+        self.copyable("").is_ok()
+            && !has_any(name, b"&'{*")
+            && (shows_lifetimes || name.split([' ', '<', '(', '[']).all(is_known))
+    }
+
     #[inline]
     pub(crate) fn duplicable(self) -> Result<Duplicable<T>, Reason> {
         guard(

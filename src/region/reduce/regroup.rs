@@ -16,6 +16,8 @@ const USUAL_LEVELS: u32 = 8;
 /// A loop has more, for the ranks of a cluster, if its chunks are then still this long.
 const LONG_CHUNK: u64 = 1 << 16;
 const MOST_LEVELS: usize = 12;
+/// The most partial sums that a loop keeps in lanes.
+const STRIP: u64 = 32;
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct Chunks {
@@ -46,8 +48,12 @@ impl Chunks {
 
     #[inline]
     pub fn iterations(self, chunk: usize) -> (Int, Int) {
-        let at =
-            |chunk| self.start + ((u128::from(self.trips) * chunk as u128) >> self.levels) as i64;
+        // Long chunks are made of whole strips of lanes.
+        let unit = if self.trips >> self.levels >= 4 * STRIP { STRIP } else { 1 };
+        let at = |chunk: usize| {
+            let offset = ((u128::from(self.trips) * chunk as u128) >> self.levels) as u64;
+            self.start + if offset == self.trips { offset } else { offset & !(unit - 1) } as i64
+        };
         (at(chunk), at(chunk + 1))
     }
 }

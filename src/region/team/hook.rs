@@ -78,6 +78,12 @@ fn look() {
     SEEMS_WRAPPED.store(true, Relaxed);
 }
 
+/// Whether [`quietly`] would keep a panic to itself.
+#[inline]
+pub(crate) fn can_be_quiet() -> bool {
+    cfg!(panic = "unwind") && SEEMS_WRAPPED.load(Relaxed)
+}
+
 /// Keeps from the hook the panics that `catch` catches. One that aborts is still reported.
 pub(crate) fn quietly<R>(catch: impl FnOnce() -> R) -> R {
     let outer = IS_QUIET.replace(cfg!(panic = "unwind"));

@@ -67,6 +67,9 @@ impl Scheduler {
             self.note(piece, counter, Change::Splitting);
             return self.arrange(parts);
         }
+        if is_free && let Some(trees) = self.contraction(&group, main) {
+            return Ok(trees);
+        }
         let microkernels = microkernel::microkernels(&group, main, is_free);
         if is_free
             && let Some((counter, Found { row, is_skewed })) =
@@ -106,7 +109,7 @@ impl Scheduler {
         self.next_loop(group, &row, is_free)
     }
 
-    fn next_loop(&mut self, mut group: Group<'_>, row: &Row, is_free: bool) -> Built {
+    pub(super) fn next_loop(&mut self, mut group: Group<'_>, row: &Row, is_free: bool) -> Built {
         for (index, (piece, value)) in group.pieces.iter().zip(row).enumerate() {
             let Some(&counter) = piece.open.iter().find(|&&id| value.has_counter(id)) else {
                 continue;

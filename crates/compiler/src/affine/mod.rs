@@ -3,7 +3,7 @@
 //! ```text
 //! scop, edges   what can move, and what must keep its order          (runs, values)
 //! team          who runs what: division, pipelines and periods        (recurrence, split)
-//! arrange       one PE's order: distribution, tiles, interchange      (rows, microkernel, jam, pack, split)
+//! arrange       one PE's order: distribution, tiles, interchange      (rows, contraction, microkernel, jam, pack, split)
 //! scheduler     the trees, with their ranges                          (bounds)
 //! ```
 //!
@@ -13,6 +13,7 @@
 
 mod arrange;
 mod bounds;
+mod contraction;
 mod edges;
 mod group;
 mod jam;
@@ -35,6 +36,7 @@ use scop::Scop;
 
 pub(crate) use group::Group;
 pub(crate) use scheduler::Scheduler;
+pub(crate) use values::may_lend_state;
 
 /// The error says why the nest keeps its order, in a clause for the user.
 pub(crate) type Reasoned<T> = Result<T, &'static str>;

@@ -13,7 +13,7 @@ use crate::target::Target;
 /// The new trees borrow nothing, since they name their leaves by number.
 pub(super) type Built = Reasoned<Vec<Tree<'static>>>;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Scheduler {
     pub(super) indices: Indices,
     /// Of all the trees so far, on one PE.

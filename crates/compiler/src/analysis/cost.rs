@@ -63,9 +63,14 @@ pub(crate) fn has_calls(node: Node<'_>) -> bool {
 /// Whether the optimiser is likely to use vectors for a loop as it is written.
 pub(crate) fn suits_vectors(inner: &Loop, model: &Model) -> bool {
     let Some(bounds) = model.bounds.get(&inner.counter) else { return false };
+    inner.assigned().iter().all(|id| bounds.inductions.contains_key(id)) && streams(inner, model)
+}
+
+/// The same, if it were not for the variables that the loop assigns.
+pub(crate) fn streams(inner: &Loop, model: &Model) -> bool {
     let accesses = inner.accesses();
     let step = |access| model.accesses[access].step_along_row(inner.counter);
-    inner.assigned().iter().all(|id| bounds.inductions.contains_key(id))
+    model.bounds.contains_key(&inner.counter)
         && !inner.nodes().any(has_calls)
         && accesses.iter().all(|access| matches!(step(access), Some(-1..=1)))
         && !is_carried(model, inner.counter, &accesses)

@@ -21,7 +21,7 @@ pub(crate) use guards::Guard;
 pub(crate) use inspector::Inspector;
 pub(crate) use model::{
     ArrayRef, Axis, Bounds, Congruence, Derived, Function, Hazard, Induction, Interval, List,
-    Model, Obligation, Panics, Selection, Sort, follows, step_along_row,
+    Model, Obligation, Panics, Selection, Sort, Unrolling, follows, step_along_row,
 };
 pub(crate) use ordered::Ordered;
 pub(crate) use privatisation::Private;

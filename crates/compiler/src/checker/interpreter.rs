@@ -194,6 +194,8 @@ impl<'a> Checker<'a> {
             );
         }
         self.check_bounds(&element)?;
+        self.check_lanes(access, &element)?;
+        self.check_blocks(access, &element)?;
         if let Some(trace) = &mut self.trace {
             trace.access(
                 access,

@@ -15,6 +15,7 @@ mod replay;
 mod tasks;
 mod trace;
 mod trees;
+mod vectors;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -26,6 +27,7 @@ use crate::target::Target;
 use copies::{Copies, PeSet};
 use memory::Memory;
 use trace::Trace;
+use vectors::InLanes;
 
 /// The values of one call.
 pub(crate) struct Inputs<'a> {
@@ -64,6 +66,7 @@ fn check_on(
         counters: BTreeMap::new(),
         indices: BTreeMap::new(),
         trace: None,
+        in_lanes: None,
         any_pes: 0,
         unassigned: BTreeSet::new(),
         memory: Memory::default(),
@@ -131,6 +134,7 @@ struct Checker<'a> {
     /// Those of the trees that are being replayed, and the values of the invariants.
     indices: BTreeMap<Symbol, i128>,
     trace: Option<Trace<'a>>,
+    in_lanes: Option<InLanes<'a>>,
     /// How many runners have been made up.
     any_pes: i128,
     /// The variables of which this iteration's PE may have a stale copy.

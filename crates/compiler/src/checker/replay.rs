@@ -9,7 +9,7 @@ use super::trace::{Instance, OUTSIDE, Trace};
 use super::{Checked, Checker};
 use crate::ir::{AccessId, Node, Stmt, Store, Usage, VariableId};
 use crate::math::{Poly, Symbol};
-use crate::schedule::{Distribution, Leaf, Run, Sharing, Tile, Tiling, Tree, Window};
+use crate::schedule::{Contraction, Distribution, Leaf, Run, Sharing, Tile, Tiling, Tree, Window};
 
 /// When and where an instance runs.
 #[derive(Clone, Copy, Debug, Default)]
@@ -244,6 +244,7 @@ impl<'a> Replay<'_, 'a> {
                 Tree::Barrier(_) => self.now.barriers += 1,
                 Tree::Run(run) => self.instance(run, open.as_deref_mut())?,
                 Tree::Kernel { body, .. } => self.trees(body, None)?,
+                Tree::Contraction(own) => self.contraction(own)?,
                 _ => return Err("a nest has a node of the source".to_owned().into()),
             }
         }
@@ -310,6 +311,38 @@ impl<'a> Replay<'_, 'a> {
         }
         self.now.step.take_if(|_| matches!(tiling, Tiling::Stages { .. }));
         Ok(())
+    }
+
+    /// The rows and the columns run backwards, since any order must do.
+    fn contraction(&mut self, Contraction { axes, span, run, .. }: &Contraction) -> Checked {
+        let [rows, columns, depth] = axes.each_ref().map(|axis| {
+            axis.iter().fold(vec![Vec::new()], |points, (index, range)| {
+                let [start, end] = self.run.range(range);
+                let longer = |point: Vec<_>| {
+                    (start..end).map(move |own| [&point[..], &[(*index, own)]].concat())
+                };
+                points.into_iter().flat_map(longer).collect()
+            })
+        });
+        let mut used = [BTreeSet::new(), BTreeSet::new()];
+        for (row, column) in
+            rows.iter().rev().flat_map(|row| columns.iter().rev().map(move |column| (row, column)))
+        {
+            self.run.indices.extend(row.iter().copied());
+            let [start, end] = self.run.range(span);
+            for step in depth.iter().filter(|_| (start..end).contains(&column[column.len() - 1].1))
+            {
+                self.run.indices.extend(column.iter().chain(step).copied());
+                self.instance(run, None)?;
+                used[0].insert(row);
+                used[1].insert(column);
+            }
+        }
+        let is_empty = [&rows, &columns, &depth].iter().any(|axis| axis.is_empty());
+        match is_empty || used.map(|own| own.len()) == [rows.len(), columns.len()] {
+            true => Ok(()),
+            false => Err("an operand is packed, but not read".to_owned().into()),
+        }
     }
 
     fn element(&self, window: &Window) -> Option<Element> {

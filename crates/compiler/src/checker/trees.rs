@@ -79,6 +79,7 @@ impl<'a> Checker<'a> {
             }
             Tree::Nest(nest) => self.nest(nest)?,
             Tree::Kernel { body, .. } => self.steps(body)?,
+            Tree::Lanes { lanes, body } => self.lanes(lanes, body)?,
             _ => return Err("a node of a nest is outside it".to_owned().into()),
         }
         Ok(())
@@ -173,7 +174,7 @@ impl<'a> Checker<'a> {
         (pes, position)
     }
 
-    fn divided(&mut self, inner: &'a Loop, body: &'a [Tree<'a>]) -> Checked {
+    pub(super) fn divided(&mut self, inner: &'a Loop, body: &'a [Tree<'a>]) -> Checked {
         let (phase, bounds) =
             (self.phase.expect("only a phase divides"), &self.model.bounds[&inner.counter]);
         let (tiles, counters, active) =

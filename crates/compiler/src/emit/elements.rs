@@ -30,6 +30,13 @@ impl Scope<'_> {
         }
     }
 
+    /// A `*const` pointer to an element, or to the field that an access uses. It needs an `unsafe` block.
+    pub(super) fn address(&self, access: &Access, subscripts: TokenStream) -> TokenStream {
+        let (view, ty) = (self.emitter.view(access.array), witness(access.element));
+        let member = access.field.iter().map(|&(_, member)| &self.emitter.source[member]);
+        code!(&raw const (*#view.pointer(#ty, #subscripts)) #(.#member)*)
+    }
+
     /// A place, or for a run a reference.
     pub(super) fn element(&self, access: &Access) -> TokenStream {
         let emitter = self.emitter;
@@ -61,21 +68,26 @@ impl Scope<'_> {
         let (mut before, mut subscripts) = self.subscripts(access);
         before.extend(self.awaited(access, &mut subscripts[0]));
         let panel = self.run.and_then(|run| run.panels.iter().find(|(read, _)| *read == access.id));
+        let moved = self.held(access).or_else(|| self.in_block(access, &subscripts));
         let reference = match (panel, member) {
+            _ if moved.is_some() => {
+                if is_write {
+                    code!(&mut *#moved)
+                } else {
+                    code!(&*#moved)
+                }
+            }
             (Some((_, slot)), _) => {
                 let (panel, slot) = (emitter.used(Name::Panel(access.id)), emitter.ints(slot));
                 code!(#panel.at(#ty, #slot))
             }
             _ if access.is_lazy => {
-                let (view, member) = (emitter.view(access.array), member.into_iter());
-                let place =
-                    code!(&raw const (*#view.pointer(#ty, [#(#subscripts),*])) #(.#member)*);
+                let place = self.address(access, code!([#(#subscripts),*]));
                 return code!(at site => __cenju::places()[{ #before unsafe { __cenju::Changeable::new((#place).cast_mut()) } }]);
             }
             // Other PEs may be using the element's other fields.
-            (_, Some(member)) => {
-                let view = emitter.view(access.array);
-                let field = code!(&raw const (*#view.pointer(#ty, [#(#subscripts),*])).#member);
+            (_, Some(_)) => {
+                let field = self.address(access, code!([#(#subscripts),*]));
                 if is_write { code!(&mut *(#field).cast_mut()) } else { code!(&*#field) }
             }
             _ => {

@@ -1,5 +1,7 @@
 //! A kernel: a closure that the runtime compiles for each instruction set.
 
+use std::collections::BTreeSet;
+
 use proc_macro2::{Ident, TokenStream};
 
 use quote::ToTokens;
@@ -37,19 +39,36 @@ impl<'a> Scope<'a> {
         }
     }
 
-    /// A closure borrows what it uses, and would load that again after each store. So it first copies
-    /// all that it can into locals of its own.
     pub(super) fn kernel(
         &self,
         vectors: Vectors,
         passed: &[VariableId],
         body: &[Tree<'a>],
     ) -> TokenStream {
+        let (body, used) = self
+            .emitter
+            .uses_of(|| Scope { is_in_kernel: true, ..*self }.with_leaf_functions(body));
+        let (captures, moved) = self.captures(&used, passed);
+        let (is_wide, may_stop) = (vectors == Vectors::Avx512, used.contains(&Name::Stop));
+        let (result, assignment) =
+            (!moved.is_empty()).then(|| (code!((#(#moved,)*)), code!((#(#moved,)*) =))).unzip();
+        let (result, question) = match may_stop {
+            true => (Some(code!(__cenju::completed({ #result }))), Some(code!(?))),
+            false => (result, None),
+        };
+        code!(#assignment __cenju::kernel::<#is_wide, _>(#[inline(always)] || { #captures #body #result }) #question;)
+    }
+
+    /// A closure borrows what it uses, and would load that again after each store. So it first copies
+    /// all that it can into locals of its own. Also gives the variables that it must give back.
+    pub(super) fn captures(
+        &self,
+        used: &BTreeSet<Name>,
+        passed: &[VariableId],
+    ) -> (TokenStream, Vec<Ident>) {
         let emitter = self.emitter;
-        let (body, used) =
-            emitter.uses_of(|| Scope { is_in_kernel: true, ..*self }.with_leaf_functions(body));
         let (mut inputs, mut copied, mut moved) = (Vec::new(), Vec::new(), Vec::new());
-        for &name in &used {
+        for &name in used {
             match name {
                 Name::Stop => emitter.note(name),
                 Name::Cursor => {
@@ -79,19 +98,7 @@ impl<'a> Scope<'a> {
                 },
             }
         }
-        let (is_wide, may_stop) = (vectors == Vectors::Avx512, used.contains(&Name::Stop));
-        let (result, assignment) =
-            (!moved.is_empty()).then(|| (code!((#(#moved,)*)), code!((#(#moved,)*) =))).unzip();
-        let moved = result.as_ref().map(|all| code!(let (#(mut #moved,)*) = #all;));
-        let (result, question) = match may_stop {
-            true => (Some(code!(__cenju::completed({ #result }))), Some(code!(?))),
-            false => (result, None),
-        };
-        code! {
-            #assignment __cenju::kernel::<#is_wide, _>(#[inline(always)] || {
-                let (#(#copied,)*) = (#(#copied,)*);
-                #moved #(#inputs)* #body #result
-            }) #question;
-        }
+        let moves = (!moved.is_empty()).then(|| code!(let (#(mut #moved,)*) = (#(#moved,)*);));
+        (code!(let (#(#copied,)*) = (#(#copied,)*); #moves #(#inputs)*), moved)
     }
 }

@@ -52,7 +52,7 @@ impl<'a> Scope<'a> {
             return code!(#header #run);
         }
         scope.any_loop(inner, within, &|scope| {
-            let body = scope.trees(body);
+            let body = scope.with_blocks(inner, &|scope| scope.trees(body));
             code!(#go_on #body)
         })
     }
@@ -124,7 +124,10 @@ impl<'a> Scope<'a> {
                 }
                 _ => None,
             };
-            let run = self.counted_loop(counter.into(), &range, adaptor, label, &body);
+            let sums =
+                self.phase.map_or(Vec::new(), |phase| phase.sums_in_lanes(inner, emitter.model));
+            let scope = Scope { sums: if adaptor.is_none() { &sums } else { &[] }, ..*self };
+            let run = scope.counted_loop(counter.into(), &range, adaptor, label, &body);
             return code!(#header #run);
         }
         let (body, _) = emitter.declaring(&[Name::Value(counter)], || body(self));
@@ -207,11 +210,15 @@ impl<'a> Scope<'a> {
         );
         let scope =
             if windows.is_empty() { *self } else { Scope { windows, routes: &routes, ..*self } };
-        let (body, _) = emitter.declaring(&[Name::Symbol(index)], || body(&scope));
+        let (body, _) =
+            emitter.declaring(&[Name::Symbol(index)], || body(&Scope { sums: &[], ..scope }));
         let ([start, end], name) = (emitter.ends(range), emitter.symbol(index));
-
+        let run = |span: TokenStream| match self.sums {
+            [] => code!(#label for #name in #span #adaptor { #body }),
+            _ => self.with_partial_sums(&name, span, &body),
+        };
         if windows.is_empty() {
-            return code!(#label for #name in #start.to(#end) #adaptor { #body });
+            return run(code!(#start.to(#end)));
         }
         let opened = windows.iter().map(|Window { store, subscripts, step }| {
             let at_zero =
@@ -223,10 +230,11 @@ impl<'a> Scope<'a> {
             );
             code!(#view.window(__span, #at_zero, #step))
         });
-        let cursors = (0..windows.len()).map(|number| numbered("window", number));
+        let (cursors, run) =
+            ((0..windows.len()).map(|number| numbered("window", number)), run(code!(__span)));
         code!(if let __Some(__span) = #start.to(#end).if_any() {
             __cenju::exclusive(unsafe { [#(#opened),*] }, #[inline(always)] |[#(#cursors),*]| {
-                #label for #name in __span #adaptor { #body }
+                #run
             })
         })
     }

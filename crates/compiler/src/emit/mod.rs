@@ -20,11 +20,14 @@
 
 mod arrays;
 mod batches;
+mod blocks;
 mod checked;
+mod contractions;
 mod doacross;
 mod elements;
 mod inspection;
 mod kernels;
+mod lanes;
 mod lints;
 mod lists;
 mod loops;
@@ -42,6 +45,7 @@ mod scalars;
 mod scratch;
 mod site;
 mod statements;
+mod sums;
 mod tasks;
 mod throttle;
 mod trees;

@@ -75,7 +75,12 @@ impl<'a> Scope<'a> {
             .into_iter()
             .map(|read| (numbered("buffer", read.0), nest.access(read).element));
         let buffers = Vec::from_iter(locals.chain(panels));
-        let types = BTreeSet::from_iter(buffers.iter().map(|&(_, ty)| ty));
+        let mut types = BTreeSet::from_iter(buffers.iter().map(|&(_, ty)| ty));
+        for tree in nest.body.all() {
+            if let Tree::Contraction(own) = tree {
+                types.extend(self.contracted_types(nest, own));
+            }
+        }
         let (witnesses, proofs) = (
             Vec::from_iter(types.iter().map(|&ty| witness(ty))),
             types.iter().map(|&ty| known(ty)),
@@ -110,7 +115,7 @@ impl<'a> Scope<'a> {
         })
     }
 
-    fn this_nest(&self) -> &'a Nest<'a> {
+    pub(super) fn this_nest(&self) -> &'a Nest<'a> {
         self.nest.expect("this node is found only in a nest")
     }
 
@@ -177,7 +182,11 @@ impl<'a> Scope<'a> {
     }
 
     /// A block in which some counters of the source have these values.
-    fn at(&self, values: &[(VariableId, Poly)], body: impl FnOnce() -> TokenStream) -> TokenStream {
+    pub(super) fn at(
+        &self,
+        values: &[(VariableId, Poly)],
+        body: impl FnOnce() -> TokenStream,
+    ) -> TokenStream {
         let (emitter, name) = (self.emitter, |id: VariableId| Name::Symbol(id.into()));
         let (body, used) =
             emitter.declaring(&Vec::from_iter(values.iter().map(|own| name(own.0))), body);

@@ -18,6 +18,9 @@ impl Scope<'_> {
         if let Some(logged) = self.logged(stmt) {
             return logged;
         }
+        if self.rewrites.is_some_and(|rewrites| rewrites.omits(stmt)) {
+            return TokenStream::new();
+        }
         match stmt {
             Stmt::Loop(_) | Stmt::If { .. } => self.tree(&Tree::of(stmt)),
             // The witness gives a local the type that it has in the original, which has more uses.
@@ -30,7 +33,7 @@ impl Scope<'_> {
                         || self.slot(*variable, true).is_some())
                     .then(|| code!(#known.zeroed()))
                 };
-                let tie = (!emitter.source.untied.contains(variable))
+                let tie = (!emitter.region.untied.contains(variable))
                     .then(|| code!(#witness.is(&#name);));
                 match value.as_ref().map(|value| self.value(value)).or_else(zeroed) {
                     Some(value) => {
@@ -206,7 +209,8 @@ impl Scope<'_> {
     /// It needs no brackets around it, wherever it stands.
     pub(super) fn expr(&self, expr: &Expr) -> TokenStream {
         let source = self.emitter.source;
-        if let Some(operand) = self.replay.and_then(|replay| replay.value(expr)) {
+        let logged = self.replay.and_then(|replay| replay.value(expr));
+        if let Some(operand) = logged.or_else(|| self.rewrites?.of(expr)) {
             return operand;
         }
         match expr {

@@ -1,8 +1,10 @@
 //! The code for each node of a schedule tree.
 
 use proc_macro2::TokenStream;
+use quote::ToTokens;
 
 use super::Emitter;
+use super::contractions::Rewrites;
 use super::kernels::Route;
 use super::names::Name;
 use super::nests::LeafFunction;
@@ -10,8 +12,11 @@ use super::predication::Predicated;
 use super::updates::{Log, Replay};
 use crate::analysis::Roles;
 use crate::ir::{AccessId, VariableId};
+use crate::math::Poly;
 use crate::names::{code, numbered};
-use crate::schedule::{Distribution, LoopRange, Nest, Phase, Run, Tile, Tiling, Tree, Window};
+use crate::schedule::{
+    Block, Distribution, Lanes, LoopRange, Nest, Phase, Run, Tile, Tiling, Tree, Window,
+};
 
 /// What the nodes around some code mean for it.
 #[derive(Clone, Copy)]
@@ -42,13 +47,22 @@ pub(super) struct Scope<'a> {
     pub(super) log: Option<&'a Log<'a>>,
     /// It is an update, whose operands come from the log.
     pub(super) replay: Option<&'a Replay>,
+    /// It is a part of a contraction's leaf.
+    pub(super) rewrites: Option<&'a Rewrites<'a>>,
+    /// Copies stand for some of its elements.
+    pub(super) lanes: Option<&'a Lanes<'a>>,
+    /// The regrouped sums of the loop at hand that have a part in each lane, and whether each is a product.
+    pub(super) sums: &'a [(VariableId, bool)],
+    /// Those of the iteration.
+    pub(super) blocks: &'a [Block<'a>],
 }
 
 impl<'a> Scope<'a> {
     pub(super) fn new(emitter: &'a Emitter<'a>) -> Self {
         let (phase, roles, is_fused, nest, functions, run) = Default::default();
         let (is_cold, windows, routes, saved, predicated) = Default::default();
-        let (is_in_kernel, old_value, log, replay) = Default::default();
+        let (is_in_kernel, old_value, log, replay, rewrites, lanes, sums, blocks) =
+            Default::default();
         Self {
             emitter,
             phase,
@@ -66,6 +80,10 @@ impl<'a> Scope<'a> {
             old_value,
             log,
             replay,
+            rewrites,
+            lanes,
+            sums,
+            blocks,
         }
     }
 
@@ -111,24 +129,34 @@ impl<'a> Scope<'a> {
             Tree::OnFirst(body) => self.branch(code!(__pe.is_first()), body, &[]),
             Tree::Saving { saved, tile, body } => self.saving(saved, *tile, body),
             Tree::Nest(nest) => self.nest(nest),
+            Tree::Lanes { lanes, body } => self.in_lanes(lanes, body),
             Tree::Loop { index, range, is_short, body } => {
                 let adaptor = is_short.then(|| code!(.one_by_one()));
                 self.counted_loop(*index, range, adaptor, None, &|scope| scope.trees(body))
             }
             Tree::When { cases, then, otherwise } => {
-                let cases = cases.iter().map(|naturals| {
-                    let naturals = naturals.iter().map(|natural| emitter.operand(natural));
-                    code!(#(#naturals.0 >= 0)&&*)
-                });
-                self.branch(code!(#(#cases)||*), then, otherwise)
+                self.branch(self.holds(cases), then, otherwise)
             }
             Tree::Expand { local, tiles, body } => self.expand(*local, tiles, body),
             Tree::Pack { read, tiles, fill, body } => self.pack(*read, tiles, fill, body),
             Tree::Copy { read, counters, slot } => self.copy(*read, counters, slot),
             Tree::Swapped { count, body } => self.swapped(count, body),
             Tree::Run(run) => self.instance(run),
+            Tree::Contraction(own) => self.contraction(own),
             Tree::Kernel { vectors, passed, body } => self.kernel(*vectors, passed, body),
         }
+    }
+
+    /// Whether in one of the cases nothing is negative.
+    pub(super) fn holds(&self, cases: &[Vec<Poly>]) -> TokenStream {
+        if cases.is_empty() || cases.iter().any(Vec::is_empty) {
+            return (!cases.is_empty()).into_token_stream();
+        }
+        let cases = cases.iter().map(|naturals| {
+            let naturals = naturals.iter().map(|natural| self.emitter.operand(natural));
+            code!(#(#naturals.0 >= 0)&&*)
+        });
+        code!(#(#cases)||*)
     }
 
     fn is_above_phases(&self) -> bool {

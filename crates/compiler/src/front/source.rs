@@ -24,8 +24,6 @@ pub(crate) struct Source {
     pub(crate) outer_typing: TokenStream,
     /// The same for code that needs all the other witnesses. It comes last, where no name is shadowed.
     pub(crate) late_typing: TokenStream,
-    /// The variables that may have another type on the fast path than their witnesses.
-    pub(crate) untied: BTreeSet<VariableId>,
     /// The types of the values that are dropped, and may have destructors.
     pub(crate) dropped: BTreeSet<TypeId>,
     /// What the probes call.

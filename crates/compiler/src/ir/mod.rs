@@ -72,6 +72,10 @@ pub(crate) struct Region {
     pub(crate) may_reassociate: bool,
     /// Whether an operator may be the user's own, on a type that is declared pure.
     pub(crate) has_pure_operators: bool,
+    /// Whether the user has declared anything pure.
+    pub(crate) has_pure_declarations: bool,
+    /// The variables that may have another type on the fast path than their witnesses.
+    pub(crate) untied: BTreeSet<VariableId>,
     /// The templates around a callee's body that never runs, and only shows the analysis what the call does.
     pub(crate) descriptions: BTreeSet<Token>,
     /// Those of calls to the user's functions in which nothing else could panic.

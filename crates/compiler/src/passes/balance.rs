@@ -1,6 +1,6 @@
 //! Finds the loops whose iterations take unequal times, and deals them out in small chunks.
 
-use super::Outcome;
+use super::{Outcome, lanes};
 use crate::analysis::{Role, cost};
 use crate::ir::{Form, Loop, Node, Stmt};
 use crate::schedule::{Context, Distribution, Load, Placement, Tree, Trees};
@@ -40,7 +40,8 @@ pub(super) fn run<'r>(trees: &mut Vec<Tree<'r>>, context: &mut Context<'r>) -> O
             |inner: &&Loop| inner.exits().iter().any(|exit| matches!(exit, Stmt::Break(_)));
         // A call may take any time. Loops that follow one another gain more by keeping to their rows.
         let is_lone_caller = matches!(outermost[..], [own] if own.counter == divided.counter)
-            && divided.nodes().any(|node| node.has_form(|form| *form == Form::Opaque));
+            && divided.nodes().any(|node| node.has_form(|form| *form == Form::Opaque))
+            && lanes::find(divided, None, &mut context.indices.clone(), context).is_none();
         if is_lone_caller || cost::is_irregular(divided, model) || inner.iter().any(ends_early) {
             phase.placement = Placement::Divided(Distribution::Dynamic);
         } else if !loads.is_empty() {

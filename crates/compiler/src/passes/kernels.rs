@@ -9,7 +9,17 @@ use crate::ir::{Loop, Node, VariableId};
 use crate::schedule::{Context, Sharing, Tiling, Tree, Trees, Vectors};
 
 pub(super) fn run<'r>(trees: &mut Vec<Tree<'r>>, context: &mut Context<'r>) -> Outcome {
-    let outliner = Outliner { context, capture: Capture::of(context.region, &context.numbers) };
+    let summed = trees.phases().into_iter().flat_map(|phase| {
+        let loops = Node::Stmt(phase.stmt).loops().into_iter();
+        loops
+            .filter(|inner| !phase.sums_in_lanes(inner, context.model).is_empty())
+            .map(|inner| inner.counter)
+    });
+    let outliner = Outliner {
+        context,
+        summed: summed.collect(),
+        capture: Capture::of(context.region, &context.numbers),
+    };
     outliner.search(trees, None);
     Ok(())
 }
@@ -17,6 +27,8 @@ pub(super) fn run<'r>(trees: &mut Vec<Tree<'r>>, context: &mut Context<'r>) -> O
 struct Outliner<'a, 'r> {
     context: &'a Context<'r>,
     capture: Capture<'a>,
+    /// The loops whose sums are in lanes.
+    summed: Vec<VariableId>,
 }
 
 /// What the kernels of one version of a nest have in common.
@@ -61,6 +73,8 @@ impl<'r> Outliner<'_, 'r> {
             | Tree::Fused { .. }
             | Tree::OnFirst(_)
             | Tree::Saving { .. }
+            | Tree::Contraction(_)
+            | Tree::Lanes { .. }
             | Tree::Nest(_) => true,
             Tree::For { .. }
             | Tree::If { .. }
@@ -97,6 +111,7 @@ impl<'r> Outliner<'_, 'r> {
             is_rolled(&&inner.counter)
                 && inner.nodes().flat_map(Node::loops).all(|own| model.is_unrolled(own.counter))
                 && !cost::suits_vectors(inner, model)
+                && !self.summed.contains(&inner.counter)
         };
         match loops.iter().filter(is_scalar).filter_map(depth).max()
             < loops.iter().filter_map(depth).max()

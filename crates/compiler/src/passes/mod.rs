@@ -5,11 +5,13 @@
 
 mod agreement;
 mod balance;
+mod blocks;
 mod decompose;
 mod doacross;
 mod fuse;
 mod guards;
 mod kernels;
+mod lanes;
 mod messages;
 mod neighbours;
 mod ordered;
@@ -56,6 +58,7 @@ pub(crate) const OPTIMISE: &[(&str, Pass)] = passes! {
     partition   // gives each iteration to a PE
     synchronise // puts a barrier between conflicts
     neighbours  // narrows barriers to flags
+    lanes       // gives each lane of a vector an outer iteration
     tile        // reorders what one PE runs, for caches and registers
     time_tile   // takes parts of the arrays through many time steps
     fuse        // runs neighbouring loops a strip at a time
@@ -63,6 +66,7 @@ pub(crate) const OPTIMISE: &[(&str, Pass)] = passes! {
     overlap     // computes the interior while the halos travel
     kernels     // outlines the loops that use vectors
     windows     // finds what an innermost loop has to itself
+    blocks      // the same for one iteration around short loops
     guards      // tests before the region all that was assumed
 };
 

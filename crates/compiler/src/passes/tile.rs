@@ -28,7 +28,7 @@ fn search<'r>(
     for tree in trees {
         match tree {
             // Saved values are used in the source's order.
-            Tree::Nest(_) | Tree::Saving { .. } => continue,
+            Tree::Nest(_) | Tree::Lanes { .. } | Tree::Saving { .. } => continue,
             Tree::Phase(phase) => {
                 let loops = Node::Stmt(phase.stmt).loops().into_iter();
                 let pinned = loops

@@ -26,6 +26,15 @@ impl Describer<'_> {
                 nest.changes.iter().map(|(counter, change)| self.change(*counter, change, nest)),
             );
         }
+        for tree in self.trees.all() {
+            if let Tree::Lanes { lanes, .. } = tree {
+                let inner = &self.region[lanes.inner.counter].name;
+                let effect = format!(
+                    "has an iteration in each lane of a vector, through the loop over `{inner}`"
+                );
+                found.push((lanes.outer.counter, "outer-loop vectorisation", effect));
+            }
+        }
         let loops = self.region.nodes().flat_map(Node::loops);
         let mut ordered = Vec::new();
         for inner in loops {
@@ -224,6 +233,14 @@ impl Describer<'_> {
             Change::Packing(read) => (
                 "packing",
                 format!("reads `{}` from a transposed copy of a tile", self.region.sites[read.0].1),
+            ),
+            Change::Contraction([columns, depth]) => (
+                "register tiling",
+                format!(
+                    "keeps a tile of itself and the loop over `{}` in registers for the loop over `{}`, with both operands packed",
+                    name(columns),
+                    name(depth)
+                ),
             ),
             Change::Skewing => ("skewing", "is slanted against the loops around it".to_owned()),
             Change::Tiling(size) => ("tiling", format!("runs in tiles of up to {size}")),

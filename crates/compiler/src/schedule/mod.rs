@@ -3,8 +3,10 @@
 //! It is a [`Tree`], which begins as the source's own loops and which each pass rewrites, and a
 //! [`Context`] with what the passes have found out on the way.
 
+mod contraction;
 pub(crate) mod footprint;
 mod graph;
+mod lanes;
 mod leaf;
 mod nest;
 mod partition;
@@ -23,14 +25,16 @@ use crate::ir::{Loop, Node, Region, Stmt, VariableId};
 use crate::math::Symbol;
 use crate::refusal::Refusal;
 
+pub(crate) use contraction::{Contraction, Counters, Side, Split};
 pub(crate) use graph::{Graph, Task};
+pub(crate) use lanes::{HeldElement, HeldLocal, HeldUse, Keeping, LaneTiles, Lanes};
 pub(crate) use leaf::{Leaf, MemoryUse};
 pub(crate) use nest::{Change, MinimumTrips, Nest, Run, Sharing};
 pub(crate) use partition::{Decomposition, GridAxis, Load, Part, Partition, Space, SpaceId};
 pub(crate) use phase::{Phase, Placement};
 pub(crate) use sections::{Alignment, Owner, Section, likely_ranges, merged, missing};
 pub(crate) use transfer::{BoundaryTransfers, Hull, Indirection, Message, Transfer};
-pub(crate) use tree::{Distribution, LoopRange, Tile, Tiling, Tree, Vectors, Window};
+pub(crate) use tree::{Block, Distribution, LoopRange, Tile, Tiling, Tree, Vectors, Window};
 pub(crate) use walk::Trees;
 
 pub(crate) struct Schedule<'r> {
@@ -54,6 +58,8 @@ pub(crate) struct Context<'r> {
     pub(crate) boundary: BoundaryTransfers,
     /// By the counter or the index of an innermost loop.
     pub(crate) windows: BTreeMap<Symbol, Vec<Window>>,
+    /// By the counter of a loop whose iterations each work on small matrices.
+    pub(crate) blocks: BTreeMap<VariableId, Vec<Block<'r>>>,
     /// Why each loop that was tried is not divided. Inner loops come first.
     pub(crate) obstacles: Vec<(VariableId, Refusal)>,
     /// Why the other passes have left loops as they were.
@@ -97,7 +103,7 @@ impl<'r> Schedule<'r> {
     /// In the order of the source.
     pub(crate) fn new(region: &'r Region, model: &'r Model, goal: Goal) -> Self {
         let (guards, list_guards, numbers, decomposition, boundary) = Default::default();
-        let (windows, obstacles, remarks, indices) = Default::default();
+        let (windows, blocks, obstacles, remarks, indices) = Default::default();
         let context = Context {
             region,
             model,
@@ -108,6 +114,7 @@ impl<'r> Schedule<'r> {
             decomposition,
             boundary,
             windows,
+            blocks,
             obstacles,
             remarks,
             indices,

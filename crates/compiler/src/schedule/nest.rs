@@ -27,7 +27,7 @@ pub(crate) struct Nest<'r> {
 }
 
 /// Unless these loops around a leaf typically have so many iterations, the source's order is faster.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct MinimumTrips {
     pub(crate) leaf: usize,
     pub(crate) trips: Vec<(VariableId, i64)>,
@@ -54,6 +54,8 @@ pub(crate) enum Change {
     Expansion(VariableId),
     Packing(AccessId),
     Skewing,
+    /// With the loops of those columns and that depth.
+    Contraction([VariableId; 2]),
     Tiling(i64),
     Jamming {
         copies: i64,

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use super::{Distribution, Load, Message, Nest, Partition, Section, SpaceId, Tree};
 use crate::analysis::{
-    ArrayRef, Doacross, Inspector, Model, Ordered, Private, Role, Roles, RowStarts, Saved, scalars,
+    ArrayRef, Doacross, Inspector, Model, Ordered, Private, Role, Roles, RowStarts, Saved, cost,
+    scalars,
 };
-use crate::ir::{ArrayId, Loop, Node, Region, Stmt};
+use crate::ir::{ArrayId, Loop, Node, Region, Stmt, VariableId};
 use crate::math::Poly;
 
 pub(crate) struct Phase<'r> {
@@ -180,9 +181,33 @@ impl<'r> Phase<'r> {
                 .is_some_and(|own| node.accesses().iter().any(|id| own.reads.contains(id)))
     }
 
-    /// The fewest iterations in a chunk of a regrouped sum.
-    pub(crate) fn least_chunk(inner: &Loop) -> u64 {
-        if inner.is_innermost() { 128 } else { 16 }
+    /// The regrouped sums that one of its loops can keep in lanes, and whether each is a product.
+    pub(crate) fn sums_in_lanes(&self, inner: &Loop, model: &Model) -> Vec<(VariableId, bool)> {
+        if !self.regroups()
+            || !inner.is_innermost()
+            || model.is_unrolled(inner.counter)
+            || !inner.exits().is_empty()
+        {
+            return Vec::new();
+        }
+        let sum = |id: VariableId| match self.scalars.get(&id)? {
+            Role::Regrouped { is_product } => Some((id, *is_product)),
+            _ => None,
+        };
+        let sums = inner.assigned().into_iter().filter_map(sum);
+        sums.filter(|_| cost::streams(inner, model)).collect()
+    }
+
+    /// The fewest iterations in a chunk of its regrouped sums, which hides the cost of joining them.
+    pub(crate) fn least_chunk(&self, model: &Model) -> Option<u64> {
+        const CYCLES_IN_LANES: f64 = 4096.0;
+        let inner = self.divided().filter(|_| self.regroups())?;
+        Some(match self.sums_in_lanes(inner, model)[..] {
+            [] if inner.is_innermost() => 128,
+            [] => 16,
+            _ => ((CYCLES_IN_LANES / cost::weighted(&inner.body, model, &cost::cycles)) as u64)
+                .clamp(128, 2048),
+        })
     }
 
     /// Those of the arrays that are not its scratch.

@@ -73,9 +73,10 @@ impl Printer<'_> {
                 let within = within
                     .map_or(String::new(), |tile| format!(" in {}", self.range(&tile.range())));
                 format!(
-                    "for {}{within}{}",
+                    "for {}{within}{}{}",
                     name(source.counter),
-                    self.windows(source.counter.into())
+                    self.windows(source.counter.into()),
+                    ", block".repeat(self.context.blocks.get(&source.counter).map_or(0, Vec::len))
                 )
             }
             Tree::If { is_broadcast, .. } => {
@@ -106,6 +107,13 @@ impl Printer<'_> {
                 format!("on the owner of {} in {}", self.poly(position), self.space(*space))
             }
             Tree::OnFirst(_) => "on the first PE".to_owned(),
+            Tree::Lanes { lanes, .. } => {
+                let within = lanes
+                    .within
+                    .map_or(String::new(), |tile| format!(" in {}", self.range(&tile.range())));
+                let [outer, inner] = [lanes.outer, lanes.inner].map(|own| name(own.counter));
+                format!("lanes for {outer}{within} through {inner}, and then")
+            }
             Tree::Saving { saved, .. } => format!("saving for the last {}", saved.reach),
             Tree::Nest(nest) if matches!(nest.sharing, Sharing::TeamIfLarge(_)) => {
                 "if the arrays are small".to_owned()
@@ -126,6 +134,17 @@ impl Printer<'_> {
             }
             Tree::Pack { read, .. } => format!("pack {}", region.sites[read.0].1),
             Tree::Copy { .. } => "copy".to_owned(),
+            Tree::Contraction(own) => {
+                let [rows, columns, depth] =
+                    std::array::from_fn(|axis| {
+                        let loops = own.counters[axis].iter().zip(&own.axes[axis]);
+                        Vec::from_iter(loops.map(|(id, (_, range))| {
+                            format!("{} in {}", name(*id), self.range(range))
+                        }))
+                        .join(", ")
+                    });
+                format!("contract leaf {} for {rows} by {columns} over {depth}", own.run.leaf)
+            }
             Tree::Swapped { count, .. } => format!("after {} swaps", self.poly(count)),
             Tree::Run(run) => {
                 let values = run

@@ -1,8 +1,8 @@
 //! The nodes of a schedule tree.
 
-use super::{Graph, Nest, Owner, Phase, Run, SpaceId, Transfer};
+use super::{Contraction, Graph, Lanes, Nest, Owner, Phase, Run, SpaceId, Transfer};
 use crate::analysis::{Bounds, Saved};
-use crate::ir::{AccessId, Expr, Loop, Stmt, Store, VariableId};
+use crate::ir::{Access, AccessId, Expr, Loop, Stmt, Store, VariableId};
 use crate::math::{Poly, Symbol};
 
 /// Each polynomial is in the counters and indices of the trees around it, and in invariants.
@@ -60,6 +60,12 @@ pub(crate) enum Tree<'r> {
         body: Vec<Tree<'r>>,
     },
 
+    /// A loop on vectors. `body` is the same loop in the source's order, for the iterations that are left.
+    Lanes {
+        lanes: Box<Lanes<'r>>,
+        body: Vec<Tree<'r>>,
+    },
+
     // A nest in a new order, and what is found only inside one.
     Nest(Box<Nest<'r>>),
     /// `index` rises through the range. It `is_short` if it seldom has enough iterations for vectors.
@@ -99,6 +105,7 @@ pub(crate) enum Tree<'r> {
         body: Vec<Tree<'r>>,
     },
     Run(Run),
+    Contraction(Box<Contraction>),
 
     /// Loops that one PE runs with no word to another, compiled as a function of their own.
     Kernel {
@@ -168,6 +175,14 @@ pub(crate) struct Window {
     pub(crate) subscripts: Vec<Poly>,
     /// How far the last subscript moves in each iteration: -1, 0 or 1.
     pub(crate) step: i64,
+}
+
+/// A box of elements, or one element's field, that an iteration writes and has to itself.
+pub(crate) struct Block<'r> {
+    /// All the accesses that reach it.
+    pub(crate) accesses: Vec<&'r Access>,
+    pub(crate) first: Vec<Poly>,
+    pub(crate) shape: Vec<i64>,
 }
 
 impl<'r> Tree<'r> {

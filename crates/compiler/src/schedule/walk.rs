@@ -13,7 +13,7 @@ macro_rules! children {
             | Tree::Tiles { body, .. }
             | Tree::OnOwner(_, body)
             | Tree::OnFirst(body)
-            | Tree::Saving { body, .. }
+            | Tree::Saving { body, .. } | Tree::Lanes { body, .. }
             | Tree::Loop { body, .. }
             | Tree::Expand { body, .. }
             | Tree::Swapped { body, .. }
@@ -24,7 +24,7 @@ macro_rules! children {
             Tree::Phase(phase) => [Some($($borrow)+ phase.body), None],
             Tree::Nest(nest) => [Some($($borrow)+ nest.fallback), Some($($borrow)+ nest.body)],
             Tree::Stmt(_) | Tree::Barrier(_) | Tree::Neighbours { .. } | Tree::Transfer(_)
-            | Tree::Copy { .. } | Tree::Run(_) => [None, None],
+            | Tree::Copy { .. } | Tree::Run(_) | Tree::Contraction(_) => [None, None],
         }
         .into_iter()
         .flatten()

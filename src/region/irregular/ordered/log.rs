@@ -3,7 +3,6 @@
 //! The memory has no type. Generated code names the type of the entries at each use, by a witness, so
 //! that the log does not seem to borrow what they might.
 
-use std::any::type_name;
 use std::cell::Cell;
 use std::mem::MaybeUninit;
 use std::ops::Range;
@@ -166,18 +165,7 @@ pub unsafe fn duplicate<T>(value: &T) -> T {
 /// Whether values of a type can wait in a log, while the iterations that made them end.
 #[inline]
 pub(super) fn can_hold<E>(entry: Type<E>) -> bool {
-    entry.copyable("").is_ok()
-        && align_of::<E>() <= align_of::<Line>()
-        && !may_borrow(type_name::<E>())
-}
-
-/// No bound can ask this of a type that may not meet it, and no `TypeId` has lifetimes.
-fn may_borrow(name: &str) -> bool {
-    // Rust 1.90 leaves a struct's lifetimes out of its name. Entries are nested in `Result`s.
-    let shows_lifetimes = type_name::<Writer<'_>>().contains('\'');
-    let has_structs =
-        || name.matches("::").count() > 2 * name.matches("core::result::Result<").count();
-    name.contains(['&', '\'', '{', '*']) || !shows_lifetimes && has_structs()
+    entry.is_self_contained() && align_of::<E>() <= align_of::<Line>()
 }
 
 #[cfg(test)]

@@ -14,6 +14,7 @@ mod panics;
 mod parts;
 mod remainders;
 mod termination;
+mod unrolling;
 mod wraps;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -27,6 +28,7 @@ pub(crate) use interval::Interval;
 pub(crate) use lists::List;
 pub(crate) use panics::Panics;
 pub(crate) use termination::follows;
+pub(crate) use unrolling::Unrolling;
 
 #[derive(Default)]
 pub(crate) struct Model {
@@ -229,6 +231,12 @@ impl ArrayRef {
 
     pub(crate) fn is_read(&self) -> bool {
         self.usage != Usage::Write
+    }
+
+    /// Whether the two may have bytes in common, if their subscripts meet.
+    pub(crate) fn shares_fields_with(&self, other: &Self) -> bool {
+        self.class == other.class
+            && (self.field == other.field || self.field.is_none() || other.field.is_none())
     }
 
     pub(crate) fn moves_with(&self, counter: VariableId) -> bool {

@@ -312,6 +312,8 @@ impl<'a> Lowerer<'a> {
                 target: options.target(),
                 strategy: options.strategy,
                 has_pure_operators: !options.pure_types.is_empty() || feedback.has_operators,
+                has_pure_declarations: !options.pure_types.is_empty()
+                    || !options.pure_functions.is_empty(),
                 ..Region::default()
             },
             source: Source::new(scope.is_unsafe),

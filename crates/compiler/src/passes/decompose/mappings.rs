@@ -237,7 +237,7 @@ impl<'a, 'r> Choice<'a, 'r> {
     fn space(&self, parts: &[Part<'_>], line: GridAxis) -> Option<Space> {
         let ranges = parts.iter().filter_map(|part| part.range(self.model));
         let range = ranges.reduce(|all, own| all.join(&own).unwrap_or(all))?;
-        let chunk = self.phase.divided().filter(|_| self.phase.regroups()).map(Phase::least_chunk);
+        let chunk = self.phase.least_chunk(self.model);
         let is_fixed = |root: &Loop| self.model.has_fixed_range(root.counter);
         (chunk.is_none() || self.phase.divided().is_some_and(is_fixed)).then_some(Space {
             range,

@@ -107,6 +107,6 @@ impl Lowerer<'_> {
                 risky.insert(*variable);
             }
         }
-        self.source.untied = &risky & &self.hinted_variables;
+        self.region.untied = &risky & &self.hinted_variables;
     }
 }

@@ -1,0 +1,123 @@
+//! Updates a tile of accumulators that stay in vector registers.
+
+use std::marker::PhantomData;
+
+use crate::region::vector::rows::{Byte, Values};
+use crate::simd::{OnRegisters, Registers};
+
+/// The accumulators that fit the registers.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Shape {
+    pub(super) rows: usize,
+    /// In each row.
+    vectors: usize,
+    lanes: usize,
+}
+
+impl Shape {
+    const MOST_ROWS: usize = 8;
+
+    /// A step loads `rows + vectors` operands for `rows * vectors` updates, so the tile is as large as it can be.
+    pub(super) const fn of<A: Values, L: Values, R: Values>(registers: Registers) -> Self {
+        let vectors = if registers.count >= 32 && A::WORDS == 1 { 3 } else { 2 };
+        // Each left operand needs a register for itself, and one for what is made of it.
+        let free = registers.count.saturating_sub(vectors * R::WORDS + 2 * L::WORDS);
+        let rows = match free / (vectors * A::WORDS) {
+            0 => 1,
+            Self::MOST_ROWS.. => Self::MOST_ROWS,
+            rows => rows,
+        };
+        Self { rows, vectors, lanes: registers.bytes.div_ceil(A::WIDEST) }
+    }
+
+    pub(super) const fn columns(self) -> usize {
+        self.vectors * self.lanes
+    }
+}
+
+/// `depth` steps of `update`, each with one row of both strips.
+pub(super) struct Microkernel<'a, A, L, R, F> {
+    update: &'a F,
+    strips: [&'a [Byte]; 2],
+    depth: usize,
+    types: PhantomData<fn(A, L, R)>,
+}
+
+impl<'a, A, L, R, F> Microkernel<'a, A, L, R, F> {
+    /// # Safety
+    ///
+    /// All the types are numbers, and `depth` is not 0. For the [`Shape`] that it will run with, the strips have `depth`
+    /// full rows, of `L`s for the shape's rows and of `R`s for its columns. The tile that it is given
+    /// has the shape's rows, full of `A`s.
+    #[inline(always)]
+    pub(super) unsafe fn new(update: &'a F, strips: [&'a [Byte]; 2], depth: usize) -> Self {
+        Self { update, strips, depth, types: PhantomData }
+    }
+}
+
+/// A loop that is unrolled before the optimiser sees it.
+macro_rules! unrolled {
+    (for $index:ident in [$($value:literal)*] < ($end:expr) $body:block) => {$(
+        if const { $value < $end } {
+            let $index: usize = $value;
+            $body
+        }
+    )*};
+}
+
+impl<A: Values, L: Values, R: Values, F: Fn(A, L, R) -> A> OnRegisters<&mut [Byte]>
+    for Microkernel<'_, A, L, R, F>
+{
+    /// The loop over the lanes is too large to unroll, so the optimiser makes it one iteration on vectors.
+    /// Since nothing else reaches `tile`, that then stays in registers.
+    #[inline(always)]
+    fn run<const BYTES: usize, const COUNT: usize>(&self, tile: &mut [Byte]) {
+        let shape = const { Shape::of::<A, L, R>(Registers::of::<BYTES, COUNT>()) };
+        let (tile, width) = (tile.as_mut_ptr(), shape.columns());
+        let ([mut left, mut right], mut steps) = (self.strips.map(<[_]>::as_ptr), self.depth);
+        loop {
+            let mut lane = 0;
+            while lane < shape.lanes {
+                unrolled!(for row in [0 1 2 3 4 5 6 7] < (Shape::of::<A, L, R>(Registers::of::<BYTES, COUNT>()).rows) {
+                    unrolled!(for vector in [0 1 2] < (Shape::of::<A, L, R>(Registers::of::<BYTES, COUNT>()).vectors) {
+                        let column = vector * shape.lanes + lane;
+                        // SAFETY: the maker of `self` has promised full rows of these widths.
+                        unsafe {
+                            let sums = tile.add(row * width * A::BYTES);
+                            let operands = (L::read(left, shape.rows, row), R::read(right, width, column));
+                            (self.update)(A::read(sums, width, column), operands.0, operands.1)
+                                .write(sums, width, column);
+                        }
+                    });
+                });
+                lane += 1;
+            }
+            steps -= 1;
+            if steps == 0 {
+                return;
+            }
+            // SAFETY: each strip has another row.
+            (left, right) =
+                unsafe { (left.add(shape.rows * L::BYTES), right.add(width * R::BYTES)) };
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_tile_fills_the_registers() {
+        fn tile<A: Values, L: Values>(bytes: usize, count: usize) -> [usize; 2] {
+            let shape = Shape::of::<A, L, L>(Registers { bytes, count });
+            [shape.rows, shape.columns()]
+        }
+        type Double = (f64, ());
+        assert_eq!(tile::<Double, Double>(64, 32), [8, 24]);
+        assert_eq!(tile::<Double, Double>(32, 16), [6, 8]);
+        assert_eq!(tile::<Double, Double>(16, 32), [8, 6]);
+        assert_eq!(tile::<(f32, ()), (u8, ())>(32, 16), [6, 16]);
+        assert_eq!(tile::<(f64, Double), (f64, Double)>(64, 32), [6, 16]);
+    }
+}
