@@ -26,6 +26,7 @@ mod schedule;
 mod simd;
 mod strided;
 mod sync;
+mod topology;
 mod transport;
 mod value;
 mod wait;

@@ -15,4 +15,5 @@ pub(crate) use progress::{Doacross, Frontier, OrderedSection, SignalCounter};
 pub(crate) use team::Team;
 pub(crate) use tickets::Tickets;
 pub(crate) use turns::Turns;
+pub(crate) use wiring::Barriers;
 pub use wiring::{BARRIER_KINDS, BarrierCost, BarrierKind, usual_barrier};

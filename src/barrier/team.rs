@@ -3,7 +3,7 @@
 use std::any::Any;
 
 use super::flag::{Episode, Flag};
-use super::wiring::{BarrierKind, Stage};
+use super::wiring::{Barriers, Stage};
 use crate::sync::{Arc, AtomicU32, AtomicU64, CachePadded, Mutex, Relaxed};
 
 /// Each count starts just below its maximum, so that every test and every program sees it wrap.
@@ -61,14 +61,9 @@ pub(super) struct Attachment {
 
 impl Team {
     /// `members` are PE numbers in rising order, and `members[master]` is the master.
-    pub(crate) fn new(
-        members: Arc<[usize]>,
-        master: usize,
-        kind: BarrierKind,
-        oversubscribed: bool,
-    ) -> Self {
+    pub(crate) fn new(members: Arc<[usize]>, master: usize, barriers: &Barriers) -> Self {
         let size = members.len();
-        let mut wiring = kind.wiring(size, oversubscribed);
+        let mut wiring = barriers.wiring(&[&members[master..], &members[..master]].concat());
         wiring.stages.rotate_right(master);
         let state = |mut stages: Vec<Stage>| {
             for stage in &mut stages {

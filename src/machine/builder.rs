@@ -5,7 +5,7 @@ use super::os::pin;
 use super::os::pin::Placement;
 use super::pool::ThreadPool;
 use super::pool::stack_policy::{StackPolicy, StackSize};
-use crate::barrier::BarrierKind;
+use crate::barrier::{BarrierKind, Barriers};
 use crate::environment::number;
 use crate::error::{Error, ErrorKind};
 use crate::node::Node;
@@ -136,20 +136,23 @@ impl Builder {
     ///
     /// If a setting is out of range, the system refuses a thread, or MPI cannot be used as asked.
     pub fn build(self) -> Result<Machine, Error> {
-        let cores = self.pin.then(pin::Cores::allowed).transpose()?;
-        let pool = if self.transport.spans_ranks() {
-            self.join_ranks(Wire::open()?)?
-        } else {
-            self.start_threads(cores.as_ref())?
+        let wire = self.transport.spans_ranks().then(Wire::open).transpose()?;
+        let pes = wire.as_ref().map(Wire::ranks).or(self.pes).unwrap_or_else(available_cores);
+        let cores = self.pin.then(|| pin::Cores::for_pes(pes.max(1))).transpose()?;
+        let pool = match wire {
+            Some(wire) => self.join_ranks(wire)?,
+            None => self.start_threads(pes, cores.as_ref())?,
         };
         Machine::start(pool, StackPolicy::new(self.stack_size), cores)
     }
 
-    fn start_threads(&self, cores: Option<&pin::Cores>) -> Result<ThreadPool, Error> {
-        let available = available_cores();
-        let pes = in_range(self.pes.unwrap_or(available))?;
-        let barrier = self.barrier.or_from_environment();
-        let nodes = Threads::connect(pes, barrier, pes > available, self.buffer_limit);
+    fn start_threads(&self, pes: usize, cores: Option<&pin::Cores>) -> Result<ThreadPool, Error> {
+        let barriers = Barriers {
+            kind: self.barrier.or_from_environment(),
+            is_oversubscribed: in_range(pes)? > available_cores(),
+            locations: cores.and_then(|cores| cores.locations(pes)),
+        };
+        let nodes = Threads::connect(pes, barriers, self.buffer_limit);
         let placement = cores.cloned().map_or_else(Placement::like_caller, Placement::Pinned);
         Ok(ThreadPool::new(nodes.map(Node::Threads), placement))
     }

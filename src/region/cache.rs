@@ -7,6 +7,33 @@ const USUAL_CACHE: usize = 1 << 20;
 /// Room for four unrolled iterations and a remainder.
 const LEAST_SIZE: u64 = 5;
 
+/// Apple's cores have the longer lines.
+pub(super) const LINE: usize =
+    if cfg!(all(target_arch = "aarch64", target_vendor = "apple")) { 128 } else { 64 };
+
+/// For an element that is about to be read or, if `WRITE`, changed.
+#[inline(always)]
+pub fn prefetch<const WRITE: bool, T: ?Sized>(element: *mut T) {
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+    macro_rules! either {
+        ($write:literal, $read:literal) => {{
+            let address = element.cast::<u8>().addr();
+            // SAFETY: a prefetch is no access, and cannot fault.
+            unsafe {
+                match WRITE {
+                    true => std::arch::asm!($write, in(reg) address, options(nomem, nostack, preserves_flags)),
+                    false => std::arch::asm!($read, in(reg) address, options(nomem, nostack, preserves_flags)),
+                }
+            }
+        }};
+    }
+    #[cfg(target_arch = "x86_64")]
+    either!("prefetchw [{}]", "prefetcht0 [{}]");
+    #[cfg(target_arch = "aarch64")]
+    either!("prfm pstl1keep, [{}]", "prfm pldl1keep, [{}]");
+    _ = element;
+}
+
 pub(super) struct Cache {
     bytes: usize,
     /// Of a tile's side.

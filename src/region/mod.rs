@@ -39,6 +39,7 @@ pub use batch::ahead::{Taker, ahead, put};
 pub use batch::elementwise::{Formula, evaluate, update};
 pub use batch::parts::{for_each_item, for_each_part};
 
+pub use cache::prefetch;
 pub use dist_array::everywhere::Everywhere;
 pub use distributed::{
     Call, Inputs, Member, Peer, Replica, Section, decline_together, distribute, undistributed,
@@ -51,7 +52,7 @@ pub use irregular::ordered::log::duplicate;
 pub use irregular::ordered::method::Methods;
 pub use irregular::ordered::partial::{Fold, Reducible};
 pub use irregular::ordered::steps::Step;
-pub use irregular::prefetch::prefetch;
+
 pub use iterations::Iterations;
 pub use partition::blocks::{Blocks, GridAxis};
 pub use probe::effects::{Admitted, Changeable, Unchanged, places};

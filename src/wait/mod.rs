@@ -63,6 +63,10 @@ impl Waiter {
         ready: impl Fn() -> bool,
         blocked: impl Fn() -> Blocked,
     ) -> Result {
+        #[cfg(not(loom))]
+        if self.policy.poll(&ready) {
+            return Ok(());
+        }
         while !ready() {
             self.monitor.check()?;
             let is_over = || ready() || self.monitor.check().is_err();
@@ -105,7 +109,7 @@ impl Waiter {
         #[cfg(not(loom))]
         if !self.policy.spin(&ready) {
             self.policy.poll_for_job(|limit| {
-                if !self.policy.yield_until(&ready, limit) {
+                if !self.policy.yield_until(&ready, &|| self.monitor.is_waking(), limit) {
                     sleep();
                 }
             });
@@ -155,7 +159,7 @@ impl Waiter {
     fn block_for_long(&self, ready: &dyn Fn() -> bool, blocked: &dyn Fn() -> Option<Blocked>) {
         self.abort_if_forked();
         let start = std::time::Instant::now();
-        if !self.policy.yield_until(ready, policy::YIELD_FOR) {
+        if !self.policy.yield_until(ready, &|| self.monitor.is_waking(), policy::YIELD_FOR) {
             self.monitor.sleep(self.pe, ready, blocked);
         }
         self.monitor.count_wait(self.pe, start.elapsed());

@@ -3,6 +3,7 @@
 
 use super::caller_task::CallerTask;
 use super::deadlock::{self, Blocked};
+use crate::environment::PROFILES;
 use crate::error::{Error, ErrorKind, Result, Stopped};
 use crate::sync::{
     AtomicBool, CachePadded, Condvar, Mutex, Relaxed, SeqCst, advisory, fence, sleep_on,
@@ -13,6 +14,8 @@ pub(crate) struct Monitor {
     flags: CachePadded<StopFlags>,
     pub(super) caller_task: CachePadded<CallerTask>,
     status: CachePadded<Mutex<Status>>,
+    /// How many PEs have been woken, but do not run yet.
+    waking: CachePadded<advisory::AtomicU32>,
     /// The nanoseconds that each PE has spent in long waits. Only that PE writes them.
     waits: Box<[CachePadded<advisory::AtomicU64>]>,
     oversubscribed: bool,
@@ -73,6 +76,7 @@ impl Monitor {
                 failures: Vec::new(),
             })
             .into(),
+            waking: CachePadded::default(),
             waits: (0..pes).map(|_| CachePadded::default()).collect(),
             oversubscribed,
         }
@@ -94,8 +98,18 @@ impl Monitor {
     }
 
     /// The nanoseconds that the first `pes` PEs have ever waited for each other, short waits aside.
+    /// Each call of a region asks, so unless a profile needs the sum, it is scaled up from a few of them.
     pub(crate) fn waited(&self, pes: usize) -> u64 {
-        self.waits[..pes].iter().map(|wait| wait.load(Relaxed)).sum()
+        const SAMPLES: usize = 8;
+        let stride = if *PROFILES { 1 } else { pes.div_ceil(SAMPLES).max(1) };
+        self.waits[..pes].iter().step_by(stride).map(|wait| wait.load(Relaxed)).sum::<u64>()
+            * stride as u64
+    }
+
+    /// Whether a PE is on its way out of sleep.
+    #[cfg(not(loom))]
+    pub(super) fn is_waking(&self) -> bool {
+        self.waking.load(Relaxed) > 0
     }
 
     /// Fails if the run has.
@@ -158,6 +172,7 @@ impl Monitor {
         let state = std::mem::replace(&mut status.states[pe], State::Awake);
         let was_asleep = matches!(state, State::Asleep(_));
         status.awake += usize::from(was_asleep);
+        self.waking.fetch_add(was_asleep.into(), Relaxed);
         was_asleep
     }
 
@@ -194,6 +209,7 @@ impl Monitor {
         while matches!(status.states[pe], State::Asleep(_)) {
             status = sleep_on(&sleeper.condvar, status);
         }
+        self.waking.fetch_sub(1, Relaxed);
     }
 
     pub(crate) fn fail(&self, error: Error, precedence: Precedence) -> Stopped {

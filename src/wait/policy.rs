@@ -13,6 +13,7 @@ const SPINS: u32 = 128;
 pub(super) const YIELD_FOR: Duration = Duration::from_micros(400);
 /// The shortest, between two jobs. A sleep and a wake-up would cost about as much.
 const LEAST_JOB_POLLING: Duration = Duration::from_micros(10);
+const LONGEST_WAKING: Duration = Duration::from_millis(2);
 /// A yield this slow gave a whole time slice to a thread that does not yield back.
 const TIME_SLICE: Duration = Duration::from_micros(700);
 /// After losing a slice, a PE does without yields for this many times as long as it lost.
@@ -43,6 +44,12 @@ impl WaitPolicy {
         spin(self.spins[0], ready)
     }
 
+    /// For about as long as a cache line takes to move. A pause between the loads would add a third to that.
+    #[inline(always)]
+    pub(super) fn poll(&self, ready: impl Fn() -> bool) -> bool {
+        (0..self.spins[0]).any(|_| ready())
+    }
+
     /// Waits for a job with `wait`, which is told how long it may yield. Yielding bridges the
     /// serial code between short runs. The limit grows with recent work, so a PE with few jobs
     /// sleeps.
@@ -54,7 +61,14 @@ impl WaitPolicy {
         self.polling_credit.set((credit.saturating_sub(end - start), end));
     }
 
-    pub(super) fn yield_until(&self, ready: &dyn Fn() -> bool, limit: Duration) -> bool {
+    /// The time counts from when no PE `is_waking`. On a virtual machine, waking can take longer than the limit. Two
+    /// PEs would then each fall asleep while they wait for the other to wake, and never get out of that.
+    pub(super) fn yield_until(
+        &self,
+        ready: &dyn Fn() -> bool,
+        is_waking: &dyn Fn() -> bool,
+        limit: Duration,
+    ) -> bool {
         if spin(self.spins[1], ready) || ready() {
             return true;
         }
@@ -62,8 +76,8 @@ impl WaitPolicy {
         if start < self.no_yields_until.get() {
             return false;
         }
-        let mut before = start;
-        while before - start < limit {
+        let (mut before, mut counted_from) = (start, start);
+        while before - counted_from < limit {
             thread::yield_now();
             let after = Instant::now();
             let lost = after - before;
@@ -75,6 +89,9 @@ impl WaitPolicy {
                 return true;
             }
             before = after;
+            if self.spins != [0; 2] && after - start < LONGEST_WAKING && is_waking() {
+                counted_from = after;
+            }
         }
         false
     }

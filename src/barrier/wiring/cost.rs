@@ -1,6 +1,6 @@
 //! What one episode of a barrier costs at any size, counted from its wiring.
 
-use super::{BarrierKind, Stage, Wiring};
+use super::{BarrierKind, Barriers, Stage, Wiring};
 
 /// The traffic of one episode.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,7 +16,8 @@ pub struct BarrierCost {
 impl BarrierCost {
     /// Of a team of `size`, which is at least 1, with a core for each member.
     pub fn of(kind: BarrierKind, size: usize) -> Self {
-        let wiring = kind.wiring(size, false);
+        let wiring = Barriers { kind, is_oversubscribed: false, locations: None }
+            .wiring(&Vec::from_iter(0..size));
         let links = |stage: &Stage| stage.raises.len() + stage.awaits.len();
         Self {
             stores: wiring.stages.iter().flatten().map(|stage| stage.raises.len()).sum(),

@@ -6,6 +6,7 @@ mod kind;
 mod tree;
 
 pub use cost::BarrierCost;
+pub(crate) use kind::Barriers;
 pub use kind::{BARRIER_KINDS, BarrierKind, usual_barrier};
 
 /// One episode of a barrier. Members are named by position, with the master at 0.

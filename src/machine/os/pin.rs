@@ -3,22 +3,30 @@
 use core_affinity::CoreId;
 
 use crate::error::{Error, ErrorKind};
+use crate::sync::Arc;
 use crate::sync::thread::JoinHandle;
+use crate::topology::{self, Location};
 
-/// The cores that the thread which built the machine was allowed to use.
+/// Where each PE is pinned, among the cores that the thread which built the machine was allowed to use.
 #[derive(Clone)]
-pub(crate) struct Cores(Vec<CoreId>);
+pub(crate) struct Cores(Arc<[Location]>);
 
 impl Cores {
-    pub(crate) fn allowed() -> Result<Self, Error> {
+    pub(crate) fn for_pes(pes: usize) -> Result<Self, Error> {
         let cores = core_affinity::get_core_ids().filter(|cores| !cores.is_empty());
         let unknown =
             || Error::new(ErrorKind::Setting, "cannot pin PEs: the system lists no cores");
-        cores.map(Self).ok_or_else(unknown)
+        let allowed = cores.ok_or_else(unknown)?.into_iter().map(|core| Location::of(core.id));
+        Ok(Self(topology::place(allowed.collect(), pes).into()))
     }
 
     pub(crate) fn of(&self, pe: usize) -> CoreId {
-        self.0[pe % self.0.len()]
+        CoreId { id: self.0[pe % self.0.len()].processor }
+    }
+
+    /// By PE, unless some must share a processor.
+    pub(crate) fn locations(&self, pes: usize) -> Option<Arc<[Location]>> {
+        (pes == self.0.len()).then(|| self.0.clone())
     }
 }
 
@@ -53,6 +61,27 @@ impl Placement {
     }
 }
 
+/// The processor that the calling thread is on, if the system says.
+#[inline]
+pub(crate) fn current_processor() -> Option<u32> {
+    // SAFETY: the call has no precondition.
+    #[cfg(all(target_os = "linux", not(loom)))]
+    return u32::try_from(unsafe { libc::sched_getcpu() }).ok();
+    #[cfg(not(all(target_os = "linux", not(loom))))]
+    None
+}
+
+/// Moves the calling thread to the `nth` core after its own, and leaves it free within its mask.
+#[cold]
+pub(crate) fn step_aside(nth: usize) {
+    #[cfg(all(target_os = "linux", not(loom)))]
+    if let Some(mask) = Mask::of_caller() {
+        // SAFETY: the thread is running.
+        unsafe { mask.move_away(libc::pthread_self(), nth) }
+    }
+    _ = nth;
+}
+
 /// The cores that a thread may use.
 #[cfg(all(target_os = "linux", not(loom)))]
 pub(crate) struct Mask(Box<libc::cpu_set_t>);
@@ -67,8 +96,15 @@ impl Mask {
     /// often queues it behind its busy parent, where it stays until the next tick of the scheduler.
     fn start_elsewhere(&self, thread: &JoinHandle<()>, nth: usize) {
         let thread = std::os::unix::thread::JoinHandleExt::as_pthread_t(thread);
-        // SAFETY: a `cpu_set_t` is an array of integers, and no call goes past its size. The handle keeps
-        // the thread's identity valid.
+        // SAFETY: the handle keeps the thread's identity valid.
+        unsafe { self.move_away(thread, nth) }
+    }
+
+    /// # Safety
+    ///
+    /// `thread` has not been joined or detached.
+    unsafe fn move_away(&self, thread: libc::pthread_t, nth: usize) {
+        // SAFETY: a `cpu_set_t` is an array of integers, and no call goes past its size.
         unsafe {
             let (own, all) = (libc::sched_getcpu().max(0) as usize, libc::CPU_SETSIZE as usize);
             let after = (1..all).map(|distance| (own + distance) % all);

@@ -13,6 +13,7 @@ mod spawn;
 pub(super) mod stack_policy;
 
 use std::ops::Range;
+use std::time::{Duration, Instant};
 
 use super::os::float::{self, Environment};
 use super::os::pin::{self, Placement};
@@ -27,6 +28,9 @@ use spawn::Batch;
 /// Wide enough that 64 PEs are two levels deep, narrow enough that they wake in parallel.
 /// One under loom, so that a model of three PEs has a parent in the middle.
 const CHILDREN: usize = if cfg!(loom) { 1 } else { 8 };
+
+/// A PE that the scheduler keeps putting back beside the caller probably has no core to go to.
+const BETWEEN_MOVES: Duration = Duration::from_millis(1);
 
 pub(crate) struct ThreadPool {
     /// PE 0, or the one PE of a rank. It is lent to whichever thread calls `run`.
@@ -81,6 +85,7 @@ struct Job {
     pes: usize,
     /// The caller's.
     environment: Environment,
+    processor: Option<u32>,
 }
 
 impl ThreadPool {
@@ -178,7 +183,13 @@ impl ThreadPool {
         let body = unsafe {
             std::mem::transmute::<&(dyn Fn(&Pe) + Sync), *const (dyn Fn(&Pe) + Sync)>(body)
         };
-        execute(&self.first, &self.workers, Job { body, pes, environment: Environment::current() });
+        let job = Job {
+            body,
+            pes,
+            environment: Environment::current(),
+            processor: pin::current_processor(),
+        };
+        execute(&self.first, &self.workers, job);
     }
 }
 
@@ -190,11 +201,20 @@ impl Drop for ThreadPool {
 
 /// `finished` is the number of jobs that the PE's earlier threads have had.
 fn main_loop(pe: &Pe, workers: &[Worker], mut finished: u32) {
-    let Worker { slot, latch, .. } = &workers[pe.id()];
+    let (Worker { slot, latch, .. }, mut last_move) = (&workers[pe.id()], None::<Instant>);
     loop {
         pe.node.waiter.await_job(|| slot.issued.load(Acquire) != finished);
         // SAFETY: rule 1. The load above acquired the parent's write.
         let Some(job) = slot.job.with(|job| unsafe { *job }) else { return };
+        // Linux may wake a thread on its waker's core though others are idle, and leave the two there to take turns.
+        if job.processor.is_some()
+            && job.processor == pin::current_processor()
+            && !pe.node.waiter.monitor().is_oversubscribed()
+            && last_move.is_none_or(|last| last.elapsed() > BETWEEN_MOVES)
+        {
+            pin::step_aside(pe.id() - 1);
+            last_move = Some(Instant::now());
+        }
         let raised = job.environment.apply(|| execute(pe, workers, job));
         finished = finished.wrapping_add(1);
         latch.raised.store(raised, Relaxed);

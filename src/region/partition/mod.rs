@@ -1,6 +1,7 @@
 //! Divides iterations and tasks among the PEs, and estimates how many PEs they are worth.
 
 pub(super) mod blocks;
+mod collapse;
 pub(super) mod periods;
 mod pipeline;
 mod split;

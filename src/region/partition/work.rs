@@ -86,6 +86,12 @@ impl Work {
         Self { divided, serial: total - divided, barriers: 0.0, width }
     }
 
+    /// The PEs can also share a second loop.
+    #[inline]
+    pub fn widened(self, inner: Iterations) -> Self {
+        Self { width: self.width * inner.trips().max(1.0), ..self }
+    }
+
     /// Gives each PE at least `least` of `columns`.
     #[inline]
     pub fn narrowed(self, columns: Iterations, least: i64) -> Self {

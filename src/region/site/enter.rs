@@ -7,6 +7,7 @@ use super::invocation::Invocation;
 use crate::environment::PROFILES;
 use crate::error::Stopped;
 use crate::machine::MachineGuard;
+use crate::region::cache::{LINE, prefetch};
 use crate::region::settings::SETTINGS;
 use crate::region::team::{Panics, Worker, hook, threads};
 
@@ -33,13 +34,14 @@ pub fn enter<R: Send>(
     body: &(dyn Fn(Worker<'_>) -> Result<R, Stopped> + Sync),
 ) -> Option<R> {
     let result = std::sync::Mutex::new(None);
-    run(invocation.facts().function, invocation.take_team(), may_panic, &|worker| {
+    let (place, captures) = (&result, Captures::of(body));
+    run(invocation.facts().function, invocation.take_team(), may_panic, captures, &move |worker| {
         // `Stopped` needs no handling: the failure that caused it comes back from the machine.
         if let Ok(own) = body(worker)
             && size_of::<R>() > 0
             && worker.is_first()
         {
-            *result.lock().unwrap_or_else(PoisonError::into_inner) = Some(own);
+            *place.lock().unwrap_or_else(PoisonError::into_inner) = Some(own);
         }
     });
     result.into_inner().unwrap_or_else(PoisonError::into_inner)
@@ -51,10 +53,32 @@ pub fn completed<R>(value: R) -> Result<R, Stopped> {
     Ok(value)
 }
 
+/// Where a region's closure keeps its inputs. The caller has just written them, so each line is a miss for the other PEs.
+#[derive(Clone, Copy, Default)]
+struct Captures {
+    address: usize,
+    bytes: usize,
+}
+
+impl Captures {
+    #[inline]
+    fn of<F: ?Sized>(closure: &F) -> Self {
+        Self { address: (&raw const *closure).addr(), bytes: size_of_val(closure) }
+    }
+
+    /// So that the misses overlap.
+    #[inline]
+    fn prefetch(self) {
+        let lines = (self.address / LINE..(self.address + self.bytes).div_ceil(LINE)).take(16);
+        lines.for_each(|line| prefetch::<false, u8>(std::ptr::without_provenance_mut(line * LINE)));
+    }
+}
+
 fn run(
     function: &str,
     team: Option<(MachineGuard<'_>, usize)>,
     may_panic: bool,
+    captures: Captures,
     body: &(dyn Fn(Worker<'_>) + Sync),
 ) {
     let Some((turn, pes)) = team else { return threads::alone(|| body(Worker::ALONE)) };
@@ -62,8 +86,10 @@ fn run(
         hook::wrap();
     }
     let panics = Panics::default();
-    let outcome = turn.run_on(pes, |member| {
-        panics.catch(member.waiter, || body(Worker(Some(&member))));
+    let record = &panics;
+    let outcome = turn.run_on(pes, move |member| {
+        captures.prefetch();
+        record.catch(member.waiter, || body(Worker(Some(&member))));
         // A PE that has finished early is otherwise not counted as waiting.
         if *PROFILES {
             _ = Worker(Some(&member)).barrier();
@@ -79,7 +105,7 @@ fn run(
 #[cfg(loom)]
 pub fn run_catching(machine: &crate::Machine, body: impl Fn(Worker<'_>) + Sync) {
     let turn = machine.try_acquire(f64::INFINITY).expect("the machine is idle");
-    run("model", Some((turn, machine.pes())), false, &body);
+    run("model", Some((turn, machine.pes())), false, Captures::default(), &body);
 }
 
 #[inline]

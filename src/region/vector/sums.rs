@@ -2,24 +2,26 @@
 //!
 //! The number of lanes does not depend on the host, and so neither do the bits.
 
-use super::rows::Row;
 use crate::region::probe::Known;
 use crate::region::{Int, Iterations};
 
+/// What goes through all the lanes is not inlined. With that many uses, the optimiser would no longer see that
+/// nothing else reaches them, and would keep them in memory.
+#[repr(align(64))]
 pub struct PartialSums<T, const LANES: usize> {
-    lanes: Row<(T, ()), LANES>,
+    lanes: [T; LANES],
     known: Known<T>,
     is_product: bool,
 }
 
 impl<T> Known<T> {
     /// `LANES` is a power of two.
-    #[inline(always)]
+    #[inline(never)]
     pub fn partial_sums<const LANES: usize>(self, is_product: bool) -> PartialSums<T, LANES> {
-        let mut lanes = Row::EMPTY;
-        for lane in 0..LANES {
-            lanes.set(lane, (if is_product { self.empty_product() } else { self.empty_sum() }, ()));
-        }
+        let lanes =
+            std::array::from_fn(
+                |_| if is_product { self.empty_product() } else { self.empty_sum() },
+            );
         PartialSums { lanes, known: self, is_product }
     }
 }
@@ -27,18 +29,17 @@ impl<T> Known<T> {
 impl<T, const LANES: usize> PartialSums<T, LANES> {
     #[inline(always)]
     pub fn get(this: &Self, lane: usize) -> T {
-        assert!(lane < LANES);
-        // SAFETY: a number is `Copy`, and every lane was set at the start.
-        unsafe { this.lanes.get(lane).0 }
+        // SAFETY: the type is the same.
+        unsafe { this.known.copy_of(&this.lanes[lane]) }
     }
 
     #[inline(always)]
     pub fn set(this: &mut Self, lane: usize, value: T) {
-        this.lanes.set(lane, (value, ()));
+        this.lanes[lane] = value;
     }
 
     /// Joins the lanes by halves, and then `start` with their result.
-    #[inline(always)]
+    #[inline(never)]
     pub fn total(mut this: Self, start: T) -> T {
         let Self { known, is_product, .. } = this;
         let join = |left, right| {

@@ -1,7 +1,7 @@
 //! The state that the PEs of one machine share, within one process.
 
 use super::requests::Request;
-use crate::barrier::{BarrierKind, Team};
+use crate::barrier::{Barriers, Team};
 use crate::sync::{Arc, AtomicU64, CachePadded, Mutex, Relaxed, unique_number};
 use crate::transport::kind::Transport;
 use crate::transport::queue::Listeners;
@@ -20,7 +20,7 @@ pub(crate) struct Registry {
     pub(crate) callers: Mutex<Vec<Arc<Registry>>>,
     pub(crate) buffer_limit: usize,
     pub(super) requests: Arc<Listeners<Request>>,
-    barrier: BarrierKind,
+    barriers: Barriers,
     machine: u64,
     runs: CachePadded<AtomicU64>,
 }
@@ -38,8 +38,7 @@ impl Registry {
         transport: Transport,
         local_pes: usize,
         everyone: impl Fn() -> Team,
-        barrier: BarrierKind,
-        oversubscribed: bool,
+        barriers: Barriers,
         buffer_limit: usize,
     ) -> Arc<Self> {
         let (world, exit) = (everyone(), everyone());
@@ -47,20 +46,20 @@ impl Registry {
         Arc::new(Self {
             transport,
             local_pes,
-            monitor: Arc::new(Monitor::new(pes, oversubscribed)),
+            monitor: Arc::new(Monitor::new(pes, barriers.is_oversubscribed)),
             world,
             exit,
             callers: Mutex::default(),
             buffer_limit,
             requests: Listeners::new(pes),
-            barrier,
+            barriers,
             machine: unique_number(),
             runs: CachePadded::default(),
         })
     }
 
     pub(crate) fn team(&self, members: Arc<[usize]>, master: usize) -> Team {
-        Team::new(members, master, self.barrier, self.monitor.is_oversubscribed())
+        Team::new(members, master, &self.barriers)
     }
 
     /// For the caller of a run, before any PE has started.

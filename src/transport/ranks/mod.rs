@@ -21,7 +21,7 @@ use super::kind::Transport;
 use super::matching::{Mailbox, Matching};
 use super::reduction;
 use super::wire::{Arrival, Backoff, Unsent, Wire};
-use crate::barrier::{BarrierKind, Team};
+use crate::barrier::{Barriers, Team};
 use crate::call::Call;
 use crate::error::Result;
 use crate::wait::{Awaited, BackgroundWork, Blocked};
@@ -113,8 +113,7 @@ impl Ranks {
     pub(crate) fn connect(wire: Wire, buffer_limit: usize) -> Self {
         let everyone = || Team::of_ranks((0..wire.ranks()).collect());
         // Nothing tells how many ranks share a core, so they are taken to be oversubscribed.
-        let registry =
-            Registry::new(Transport::Mpi, 1, everyone, BarrierKind::Auto, true, buffer_limit);
+        let registry = Registry::new(Transport::Mpi, 1, everyone, Barriers::OF_RANKS, buffer_limit);
         let (context, last_poll) = (Context::new(wire.rank(), 0, registry), Instant::now().into());
         let (arrivals, epoch, state) = Default::default();
         Self { context, wire, arrivals, last_poll, epoch, mailbox: Mailbox::new(), state }

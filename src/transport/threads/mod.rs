@@ -11,7 +11,7 @@ use super::kind::Transport;
 use super::matching::{Mailbox, Matching};
 use super::queue::{Listeners, Port};
 use super::reduction;
-use crate::barrier::{BarrierKind, Team};
+use crate::barrier::{Barriers, Team};
 use crate::call::Call;
 use crate::error::Result;
 use crate::sync::{Arc, AtomicU64, CachePadded, Relaxed};
@@ -35,13 +35,12 @@ impl Threads {
     /// Makes all the PEs of a machine, in order.
     pub(crate) fn connect(
         pes: usize,
-        barrier: BarrierKind,
-        oversubscribed: bool,
+        barriers: Barriers,
         buffer_limit: usize,
     ) -> impl Iterator<Item = Self> {
-        let everyone = || Team::new((0..pes).collect(), 0, barrier, oversubscribed);
+        let everyone = || Team::new((0..pes).collect(), 0, &barriers);
         let registry =
-            Registry::new(Transport::Threads, pes, everyone, barrier, oversubscribed, buffer_limit);
+            Registry::new(Transport::Threads, pes, everyone, barriers.clone(), buffer_limit);
         let rendezvous: Arc<[_]> = (0..pes).map(|_| CachePadded::default()).collect();
         let (listeners, unreceived) = (Listeners::new(pes), Arc::default());
         (0..pes).map(move |id| Self {

@@ -43,6 +43,23 @@ impl Scheduler {
         main: usize,
         microkernel: &Microkernel,
     ) -> Built {
+        // The first iteration that all the copies have may still feed one of them, as at a pivot.
+        self.jam_with(group, main, microkernel, 0)
+            .or_else(|_| self.jam_with(group, main, microkernel, 1))
+    }
+
+    /// The core keeps `margin` iterations away from each bound that differs among the copies.
+    fn jam_with(
+        &mut self,
+        group: &Group<'_>,
+        main: usize,
+        microkernel: &Microkernel,
+        margin: i64,
+    ) -> Built {
+        require(
+            margin == 0 || group.pieces[main].leaf.is_triangular && group.pieces.len() > 1,
+            CANNOT_JAM,
+        )?;
         require(group.unbuffered().is_empty() && group.pieces.len() <= MOST_PIECES, CANNOT_JAM)?;
         let (mut group, mut openings, mut levels) = (group.clone(), Vec::new(), Vec::new());
         for &(counter, copies) in &microkernel.jams {
@@ -51,9 +68,9 @@ impl Scheduler {
             openings.push(self.open_tiles(&mut group, &row, Tiling::Exactly(copies), false)?);
         }
         group.tiny = levels.len();
-        let mut cores = vec![cut_core(&mut group, main, &levels).ok_or(CANNOT_JAM)?];
+        let mut cores = vec![cut_core(&mut group, main, &levels, margin).ok_or(CANNOT_JAM)?];
         for other in (0..group.pieces.len()).filter(|&other| other != main) {
-            cores.extend(cut_core(&mut group, other, &levels));
+            cores.extend(cut_core(&mut group, other, &levels, 0));
         }
         let components = group.components();
         require(components.contains(&vec![main]), CANNOT_JAM)?;
@@ -139,7 +156,12 @@ impl Scheduler {
 }
 
 /// Splits the fringes off a piece, whose number then stands for its core.
-fn cut_core(group: &mut Group<'_>, index: usize, levels: &[(usize, i64)]) -> Option<Core> {
+fn cut_core(
+    group: &mut Group<'_>,
+    index: usize,
+    levels: &[(usize, i64)],
+    margin: i64,
+) -> Option<Core> {
     let piece = group.pieces[index].clone();
     let (mut left, mut unrolled) = (piece.open.clone(), Vec::new());
     for &(level, copies) in levels {
@@ -178,7 +200,7 @@ fn cut_core(group: &mut Group<'_>, index: usize, levels: &[(usize, i64)]) -> Opt
             let worst = if rises { tile.start.into() } else { &Poly::from(tile.end) + -1 };
             rest = rest.substitute(counter, &(&own - &worst).solve(counter)?);
         }
-        tighten(&mut bounds, &moving + &rest);
+        tighten(&mut bounds, &(&moving + &rest) + -margin * slope.abs());
     }
     (bounds.len() <= MOST_FRINGES).then_some(())?;
     if !bounds.is_empty() {

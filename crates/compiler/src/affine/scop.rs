@@ -57,7 +57,7 @@ impl<'r, 'm> Scop<'r, 'm> {
             "it takes a reference into an array that is written",
         )?;
         let (stmts, swaps) =
-            without_swaps(&root.body, region).ok_or("it swaps arrays before its body ends")?;
+            without_swaps(&root.body).ok_or("it swaps arrays before its body ends")?;
         let (leaves, locals, limits) = Default::default();
         let assigned = root.assigned();
         let mut scop =
@@ -284,16 +284,11 @@ fn limits_of(bounds: &Bounds) -> Option<Vec<Poly>> {
     [&bounds.start, &bounds.end].into_iter().chain(&bounds.caps).map(limit).collect()
 }
 
-/// Swaps are taken only in pairs at the end, since the parity of the iteration then says it all.
-fn without_swaps<'r>(
-    mut stmts: &'r [Stmt],
-    region: &Region,
-) -> Option<(&'r [Stmt], Vec<[ArrayId; 2]>)> {
-    let mut swaps: Vec<[ArrayId; 2]> = Vec::new();
+/// Swaps are taken only at the end, since the number of the iteration then says it all. They are in the source's order.
+fn without_swaps(mut stmts: &[Stmt]) -> Option<(&[Stmt], Vec<[ArrayId; 2]>)> {
+    let mut swaps = Vec::new();
     while let [rest @ .., Stmt::Swap(pair)] = stmts {
-        let class = region[pair[0]].class;
-        (!swaps.iter().any(|other| region[other[0]].class == class)).then_some(())?;
-        swaps.push(*pair);
+        swaps.insert(0, *pair);
         stmts = rest;
     }
     (!stmts.iter().any(|stmt| Node::Stmt(stmt).swaps())).then_some((stmts, swaps))

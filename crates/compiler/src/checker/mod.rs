@@ -66,6 +66,7 @@ fn check_on(
         counters: BTreeMap::new(),
         indices: BTreeMap::new(),
         trace: None,
+        is_collapsed: false,
         in_lanes: None,
         any_pes: 0,
         unassigned: BTreeSet::new(),
@@ -134,6 +135,7 @@ struct Checker<'a> {
     /// Those of the trees that are being replayed, and the values of the invariants.
     indices: BTreeMap<Symbol, i128>,
     trace: Option<Trace<'a>>,
+    is_collapsed: bool,
     in_lanes: Option<InLanes<'a>>,
     /// How many runners have been made up.
     any_pes: i128,

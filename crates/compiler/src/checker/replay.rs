@@ -396,8 +396,7 @@ impl<'a> Replay<'_, 'a> {
             return Err(format!("leaf {} runs twice at {counters:?}", run.leaf).into());
         }
         let instance = &trace.instances[number];
-        if (instance.swaps / trace.nest.swaps.len().max(1)) as i128 % 2 != self.swaps.rem_euclid(2)
-        {
+        if (instance.swaps / trace.nest.swaps.len().max(1)) as i128 != self.swaps {
             return Err(format!("leaf {} has the wrong arrays at {counters:?}", run.leaf).into());
         }
         self.check_locals(run, instance, number)?;

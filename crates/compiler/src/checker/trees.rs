@@ -60,6 +60,16 @@ impl<'a> Checker<'a> {
             }
             Tree::Transfer(_) if !self.has_copies => {}
             Tree::Transfer(transfer) => self.transfer(transfer)?,
+            Tree::Tiles { tiling: Tiling::Collapsed, body, .. } => {
+                let outer = self.phase.and_then(Phase::divided).expect("it is in a divided loop");
+                self.is_collapsed = (self.counter_values(outer).len() as i128) < self.inputs.pes;
+                let fence = |this: &mut Self| this.is_collapsed.then(|| this.memory.barrier());
+                fence(self);
+                let outcome = self.steps(body);
+                fence(self);
+                self.is_collapsed = false;
+                outcome?;
+            }
             Tree::Tiles { body, .. } => {
                 self.tiles.push(tree);
                 let outcome = self.steps(body);
@@ -201,11 +211,14 @@ impl<'a> Checker<'a> {
         let iteration = &mut |this: &mut Self| {
             let counter = this.counters[&inner.counter];
             let (pes, position) = runners[&counter];
-            match pes {
+            match pes.filter(|_| !this.is_collapsed) {
                 Some(pes) => this.run_on(pes),
                 None => this.memory.runner = Some(this.any_pe()),
             }
-            this.strips.iter_mut().for_each(|strips| strips.runner = Some(position));
+            this.strips
+                .iter_mut()
+                .filter(|_| phase.collapsed.is_none() || is_top)
+                .for_each(|strips| strips.runner = Some(position));
             if uses_scratch {
                 this.memory.forget_scratch();
             }

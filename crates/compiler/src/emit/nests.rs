@@ -105,10 +105,8 @@ impl<'a> Scope<'a> {
             (roles.map(|roles| emitter.before(roles, None)), scope.trees(&nest.body));
         let after = roles.map(|roles| emitter.after(roles, None));
         // This leaves the arrays as the whole loop would.
-        let swaps = (!nest.swaps.is_empty()).then(|| {
-            let swaps = scope.swaps();
-            code!(if (#end - #start).max(__Int(0)).0 & 1 == 1 { #swaps })
-        });
+        let swaps =
+            (!nest.swaps.is_empty()).then(|| scope.swaps(code!((#end - #start).max(__Int(0)))));
         // The source's order comes first, since inference learns some types from nothing else.
         code!(if #is_unfit #fits #(|| !#witnesses.is_number())* { #fallback } else {
             #(let #proofs = #witnesses.number();)* #(#buffers)* #before #body #after #swaps
@@ -119,16 +117,20 @@ impl<'a> Scope<'a> {
         self.nest.expect("this node is found only in a nest")
     }
 
-    fn swaps(&self) -> TokenStream {
-        self.this_nest().swaps.iter().map(|&pair| self.swap(pair)).collect()
+    /// Those of `count` iterations.
+    fn swaps(&self, count: TokenStream) -> TokenStream {
+        let nest = self.this_nest();
+        let (swaps, period) = (nest.swaps.iter().map(|&pair| self.swap(pair)), nest.period());
+        code!(for _ in 0..#count.0 % #period { #(#swaps)* })
     }
 
     pub(super) fn swapped(&self, count: &Poly, body: &[Tree<'a>]) -> TokenStream {
-        let (emitter, arrays) = (self.emitter, self.this_nest().swaps.iter().flatten());
-        let names = arrays.flat_map(|&id| [emitter.view(id), emitter.beside_array("tag", id)]);
-        let (count, swaps, body) =
-            (emitter.operand(count), self.swaps(), self.with_leaf_functions(body));
-        code!({ #(let mut #names = #names;)* if #count.0 & 1 == 1 { #swaps } #body })
+        let (emitter, arrays) =
+            (self.emitter, BTreeSet::from_iter(self.this_nest().swaps.iter().flatten()));
+        let names =
+            arrays.into_iter().flat_map(|&id| [emitter.view(id), emitter.beside_array("tag", id)]);
+        let (swaps, body) = (self.swaps(emitter.operand(count)), self.with_leaf_functions(body));
+        code!({ #(let mut #names = #names;)* #swaps #body })
     }
 
     pub(super) fn expand(

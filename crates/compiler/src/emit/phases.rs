@@ -105,6 +105,14 @@ impl Emitter<'_> {
         code!(let #blocks = __cenju::Blocks::new(__pe, #line, #ends) #shape; let #block = #blocks.own();)
     }
 
+    /// A `Collapse`, if the phase may share a second loop.
+    pub(super) fn collapse(&self, phase: &Phase<'_>) -> Option<TokenStream> {
+        let [[start, end], [first, limit]] =
+            [phase.collapsed.and(phase.divided())?, phase.collapsed?]
+                .map(|own| self.range(own.counter));
+        Some(code!(__pe.collapse(#start.to(#end), #first.to(#limit), __may_panic())))
+    }
+
     /// A `Worker`, for the PEs that share this one's memory.
     pub(super) fn threads(&self) -> TokenStream {
         if self.is_distributed() { code!(__pe.threads()) } else { code!(__pe) }
@@ -156,7 +164,9 @@ impl<'a> Scope<'a> {
         let is_whole = emitter.may_panic(reordered.iter().map(|phase| Node::Stmt(phase.stmt)));
         let (first, later) =
             (self.tree(&body[0]), Scope { is_fused: true, ..*self }.trees(&body[1..]));
-        code!(for #block in #block.strips(#ends, #size, #is_whole) { #first #later })
+        // A phase that collapses has barriers, so each PE must come to it once.
+        let collapses = phases.iter().filter_map(|phase| emitter.collapse(phase));
+        code!(for #block in #block.strips(#ends, #size, #is_whole #(|| #collapses.is_in_force())*) { #first #later })
     }
 
     pub(super) fn phase(&self, phase: &Phase<'a>) -> TokenStream {

@@ -186,7 +186,8 @@ impl<'a> Scope<'a> {
             (emitter.ends(range), names.map(|own| emitter.identifier(own)));
         let (pattern, some) = (code!((#first, #limit)), code!(__Some));
         // Outside a nest, a tile is a PE's share of its phase.
-        let phase = self.phase.filter(|_| self.nest.is_none());
+        let phase =
+            self.phase.filter(|_| self.nest.is_none() && !matches!(tiling, Tiling::Collapsed));
         if let Some(phase) = phase.filter(|phase| phase.is_dependent()) {
             let is_reversed = matches!(tiling, Tiling::Divided { is_reversed: true, .. });
             let (whole, run) = (code!((#start, #end, #is_reversed)), |scope: &Scope<'_>| {
@@ -203,7 +204,14 @@ impl<'a> Scope<'a> {
             Some(phase) => self.share(phase, tile, tiling, body),
             None => (None, self.trees(body), None),
         });
-        let once = |tile: TokenStream| code!({ let #pattern = #tile; #before #body #after });
+        let once = |tile: TokenStream| match phase.and_then(|phase| emitter.collapse(phase)) {
+            None => code!({ let #pattern = #tile; #before #body #after }),
+            Some(collapse) => code!({
+                let __collapse = #collapse;
+                let #pattern = __collapse.part(0, #start.to(#end), #tile);
+                __collapse.fence(__pe)?; #before #body #after __collapse.fence(__pe)?;
+            }),
+        };
         let each = |tiles: TokenStream| code!(for #pattern in #tiles { #before #body });
         let threads = emitter.threads();
         match tiling {
@@ -211,6 +219,7 @@ impl<'a> Scope<'a> {
                 // The blocks of such a loop's space are made of the same chunks.
                 code!(for __chunk in __owned { let #pattern = __chunks.iterations(__chunk); #before #body })
             }
+            Tiling::Collapsed => once(code!(__collapse.part(1, #start.to(#end), (#start, #end)))),
             Tiling::Exactly(size) => each(code!(#start.to(#end).tiles(#size))),
             Tiling::AtMost(size) => each(code!(#start.to(#end).cache_tiles(#size))),
 

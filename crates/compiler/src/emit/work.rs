@@ -53,7 +53,10 @@ impl Emitter<'_> {
         let is_serial =
             phase.ordered.as_ref().is_some_and(Ordered::is_serial) || phase.takes_turns();
         if let Some(inner) = phase.divided().filter(|_| !is_serial) {
-            return self.each(inner, code!(divides), || self.time(&inner.body, Some(inner)));
+            let work = self.each(inner, code!(divides), || self.time(&inner.body, Some(inner)));
+            let (starts, ends): (Vec<_>, Vec<_>) =
+                phase.collapsed.iter().map(|own| <(_, _)>::from(self.range(own.counter))).unzip();
+            return code!(#work #(.widened(#starts.to(#ends)))*);
         }
         let time = self.time(std::slice::from_ref(phase.stmt), None);
         let work = code!(__cenju::Work::serial(#time));

@@ -6,6 +6,7 @@
 mod agreement;
 mod balance;
 mod blocks;
+mod collapse;
 mod decompose;
 mod doacross;
 mod fuse;
@@ -62,6 +63,7 @@ pub(crate) const OPTIMISE: &[(&str, Pass)] = passes! {
     tile        // reorders what one PE runs, for caches and registers
     time_tile   // takes parts of the arrays through many time steps
     fuse        // runs neighbouring loops a strip at a time
+    collapse    // shares a second loop where the first is short
     messages    // adds the transfers between ranks
     overlap     // computes the interior while the halos travel
     kernels     // outlines the loops that use vectors

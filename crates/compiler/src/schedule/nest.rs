@@ -125,6 +125,25 @@ impl<'r> Nest<'r> {
     /// It keeps the arithmetic of tiles far from overflow.
     pub(crate) const LIMIT: i64 = 1 << 36;
 
+    /// After so many iterations, the swaps have given each array its name back.
+    pub(crate) fn period(&self) -> i64 {
+        let swapped = |id: ArrayId, &[one, other]: &[ArrayId; 2]| {
+            if id == one {
+                other
+            } else if id == other {
+                one
+            } else {
+                id
+            }
+        };
+        let start = Vec::from_iter(self.swaps.iter().flatten().copied());
+        let next = |names: &Vec<ArrayId>| {
+            Some(names.iter().map(|&id| self.swaps.iter().fold(id, swapped)).collect())
+        };
+        std::iter::successors(next(&start), next).take_while(|names| *names != start).count() as i64
+            + 1
+    }
+
     pub(crate) fn packed(&self) -> BTreeSet<AccessId> {
         let all = self.body.all().into_iter();
         all.filter_map(|tree| if let Tree::Pack { read, .. } = tree { Some(*read) } else { None })

@@ -39,6 +39,8 @@ pub(crate) struct Phase<'r> {
     /// For a loop whose distribution is `Ordered`, and for one whose is `Doacross`.
     pub(crate) ordered: Option<Ordered<'r>>,
     pub(crate) doacross: Option<Doacross>,
+    /// A loop inside the divided one, which is divided too if that has fewer iterations than there are PEs.
+    pub(crate) collapsed: Option<&'r Loop>,
 }
 
 /// Which PEs run a phase.
@@ -70,7 +72,7 @@ impl<'r> From<Phase<'r>> for Tree<'r> {
 impl<'r> Phase<'r> {
     pub(crate) fn new(stmt: &'r Stmt, placement: Placement, scalars: Roles) -> Self {
         let (partitions, layouts, load, relay, scratch, inspector, saved) = Default::default();
-        let (row_starts, ordered, doacross) = Default::default();
+        let (row_starts, ordered, doacross, collapsed) = Default::default();
         let body = vec![Tree::of(stmt)];
         Self {
             stmt,
@@ -89,6 +91,7 @@ impl<'r> Phase<'r> {
             row_starts,
             ordered,
             doacross,
+            collapsed,
         }
     }
 
@@ -200,13 +203,13 @@ impl<'r> Phase<'r> {
 
     /// The fewest iterations in a chunk of its regrouped sums, which hides the cost of joining them.
     pub(crate) fn least_chunk(&self, model: &Model) -> Option<u64> {
-        const CYCLES_IN_LANES: f64 = 4096.0;
+        const CYCLES_IN_LANES: f64 = 8192.0;
         let inner = self.divided().filter(|_| self.regroups())?;
         Some(match self.sums_in_lanes(inner, model)[..] {
             [] if inner.is_innermost() => 128,
             [] => 16,
             _ => ((CYCLES_IN_LANES / cost::weighted(&inner.body, model, &cost::cycles)) as u64)
-                .clamp(128, 2048),
+                .clamp(128, 4096),
         })
     }
 

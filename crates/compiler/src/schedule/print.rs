@@ -254,6 +254,7 @@ impl Printer<'_> {
             Tiling::Owned { space, .. } => format!("as owned in {}", self.space(*space)),
 
             Tiling::Stages { size, width, .. } => format!("in stages of {size} by {width}"),
+            Tiling::Collapsed => "if collapsed".to_owned(),
             Tiling::Steps => "in steps".to_owned(),
             Tiling::Periods { distance, has_barriers } => {
                 format!(

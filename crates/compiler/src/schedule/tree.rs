@@ -140,6 +140,8 @@ pub(crate) enum Tiling {
     /// The one tile that is in this PE's block of a space, once `offset` is added to it.
     Owned { space: SpaceId, offset: Poly },
 
+    /// All of the range, unless the phase's own loop is so short that the PEs share this one too.
+    Collapsed,
     /// The stages of a pipeline, dealt in turn. Inside is a `Steps` over a part of `columns`,
     /// of which each PE needs `least` to be of use.
     Stages { size: i64, columns: LoopRange, width: i64, least: i64 },
