@@ -76,35 +76,19 @@ pub(crate) fn on_registers<A, T: OnRegisters<A>>(task: &T, argument: A) {
     #[cfg(target_arch = "x86_64")]
     match x86::widest() {
         // SAFETY: the CPU has these features.
-        x86::Set::Avx512 => {
-            return unsafe {
-                x86::avx512(
-                    task,
-                    argument,
-                    #[inline(always)]
-                    |task, argument| task.run::<64, 32>(argument),
-                )
-            };
-        }
+        x86::Set::Avx512 => return unsafe { x86::avx512(task, argument, run::<64, 32, _, _>()) },
         // SAFETY: likewise.
-        x86::Set::Avx2 => {
-            return unsafe {
-                x86::avx2(
-                    task,
-                    argument,
-                    #[inline(always)]
-                    |task, argument| task.run::<32, 16>(argument),
-                )
-            };
-        }
+        x86::Set::Avx2 => return unsafe { x86::avx2(task, argument, run::<32, 16, _, _>()) },
         x86::Set::Baseline => {}
     }
-    portable(
-        task,
-        argument,
-        #[inline(always)]
-        |task, argument| task.run::<16, BASELINE_COUNT>(argument),
-    )
+    portable(task, argument, run::<16, BASELINE_COUNT, _, _>())
+}
+
+/// Unlike a function's name, a closure can be marked for inlining all the way.
+#[inline(always)]
+fn run<const BYTES: usize, const COUNT: usize, A, T: OnRegisters<A>>() -> impl Fn(&T, A) {
+    #[inline(always)]
+    |task, argument| task.run::<BYTES, COUNT>(argument)
 }
 
 #[inline(never)]

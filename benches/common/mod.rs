@@ -1,5 +1,7 @@
 //! Times contenders in turn, so that a host whose speed drifts treats them all alike.
 
+mod ledger;
+
 use std::time::{Duration, Instant};
 
 /// Long enough to hide the clock and the start of a sample, short enough to interleave finely.
@@ -69,6 +71,8 @@ pub fn contest_of<const N: usize>(rounds: usize, title: &str, mut contenders: [C
         times.sort_by(f64::total_cmp);
         [1, 2, 3].map(|quarter| times[rounds * quarter / 4])
     });
+    let medians = contenders.iter().zip(quartiles).map(|(own, [_, median, _])| (own.name, median));
+    ledger::record(title, medians).expect("the ledger can be written");
     for (contender, [low, median, high]) in contenders.iter().zip(quartiles) {
         let ratio = median / quartiles[0][1];
         let spread = format!("({low:.0} to {high:.0})");

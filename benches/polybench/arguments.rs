@@ -48,13 +48,17 @@ impl Array {
         Self { elements: Box::new(elements), is_written }
     }
 
+    pub fn address(&mut self) -> *mut u8 {
+        self.elements.bytes_mut().as_mut_ptr()
+    }
+
     pub fn slice<T: Element>(&mut self) -> &mut [T] {
         let elements: &mut dyn Any = &mut *self.elements;
         elements.downcast_mut::<Vec<T>>().expect("the catalogue has the kernel's element type")
     }
 }
 
-pub trait Element: bytemuck::Pod {
+pub trait Element: bytemuck::Pod + Send {
     fn is_ordinary(self) -> bool;
 }
 
@@ -76,7 +80,7 @@ impl Element for i32 {
     }
 }
 
-trait Elements: Any {
+trait Elements: Any + Send {
     fn bytes(&self) -> &[u8];
     fn bytes_mut(&mut self) -> &mut [u8];
     fn are_ordinary(&self) -> bool;

@@ -12,6 +12,9 @@ pub struct Kernel {
     pub arguments: fn(&[usize]) -> Arguments,
     pub plain: fn(&mut Arguments),
     pub cenju: fn(&mut Arguments),
+    /// The name of its C functions, and how to call one at an address.
+    #[allow(dead_code, reason = "the tests have no peers")]
+    pub in_c: (&'static str, unsafe fn(*const (), &mut Arguments)),
 }
 
 /// An entry is `"name" MINI MEDIUM LARGE function(sizes; scalars; arrays)`.
@@ -23,6 +26,7 @@ macro_rules! catalogue {
             arguments: arguments! $parameters,
             plain: call!(plain::$function, $parameters),
             cenju: call!(parallel::$function, $parameters),
+            in_c: (stringify!($function), call_c! $parameters),
         }),*]
     };
 }
@@ -63,6 +67,28 @@ macro_rules! call {
                 panic!("the arguments are another kernel's")
             };
             $function($($size,)* $($scalar as _,)* $($array.slice()),*)
+        }
+    };
+}
+
+/// The function must take the same parameters, as `int`s, `double`s and pointers.
+macro_rules! call_c {
+    (
+        $($size:ident),*; $($scalar:ident = $value:expr),*;
+        $($array:ident: $access:ident $contents:expr),*
+    ) => {
+        |function, Arguments { sizes, scalars, arrays }| {
+            let (&[$($size),*], &[$($scalar),*], [$($array),*]) =
+                (&sizes[..], &scalars[..], &mut arrays[..])
+            else {
+                panic!("the arguments are another kernel's")
+            };
+            type InC = unsafe extern "C" fn($($size: i32,)* $($scalar: f64,)* $($array: *mut u8),*);
+            // SAFETY: the caller has promised that signature. The arrays are distinct, and as long as the sizes require.
+            unsafe {
+                let function = std::mem::transmute::<*const (), InC>(function);
+                function($($size as i32,)* $($scalar,)* $($array.address()),*)
+            }
         }
     };
 }

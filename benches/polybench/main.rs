@@ -1,9 +1,11 @@
-//! PolyBench with and without `#[cenju::parallel]`, and against rayon, OpenMP, Polly and GCC.
+//! PolyBench with and without `#[cenju::parallel]`, and against OpenMP, Polly and rayon.
 
 mod arguments;
 mod catalogue;
-mod chart;
+
 mod inputs;
+#[path = "../common/ledger.rs"]
+mod ledger;
 mod measure;
 mod options;
 mod parallel;
@@ -28,8 +30,7 @@ fn main() -> Result<()> {
         return Ok(());
     }
     let options = Options::parse();
-    // Cargo starts a benchmark in its own package, and paths are meant from the root.
-    std::env::set_current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))?;
+
     let (kernels, sizes) = (options.kernels()?, options.sizes());
     // SAFETY: No other thread has been started.
     let peers = (!options.no_peers).then(|| unsafe { Peers::build() }).transpose()?;
@@ -52,8 +53,7 @@ fn main() -> Result<()> {
     }
     progress.finish_and_clear();
     table::print_summary(&rows, peer_names);
-    chart::draw(&rows, &options.chart)
-        .with_context(|| format!("cannot write {}", options.chart.display()))
+    Ok(())
 }
 
 /// The machine is made once for a process, so its memory is no kernel's.
@@ -64,12 +64,17 @@ fn start_global_machine() {
 
 fn contest(kernel: &Kernel, size: Size, peers: Option<&Peers>, rounds: Option<u32>) -> Result<Row> {
     let mut contenders =
-        vec![Contender::new("plain Rust", kernel.plain), Contender::new("cenju", kernel.cenju)];
+        vec![Contender::new("plain", kernel.plain), Contender::new("cenju", kernel.cenju)];
     if let Some(peers) = peers {
-        contenders.extend(peers.contenders(kernel.name)?);
+        contenders.extend(peers.contenders(kernel)?);
     }
     let arguments = (kernel.arguments)(kernel.sizes[size as usize]);
     let results = measure(&contenders, arguments, rounds)?;
+    let times = contenders
+        .iter()
+        .zip(&results)
+        .map(|(own, result)| (own.name, result.time.as_secs_f64() * 1e9));
+    ledger::record(&format!("{} at {size}", kernel.name), times)?;
     let [plain, cenju, peers @ ..] = &results[..] else { unreachable!("both always contend") };
     Ok(Row {
         kernel: kernel.name,

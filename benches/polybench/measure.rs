@@ -21,7 +21,7 @@ const BUDGET: Duration = Duration::from_secs(20);
 const SLOW_ROUND: Duration = Duration::from_secs(1);
 
 pub struct Contender<'a> {
-    name: &'static str,
+    pub name: &'static str,
     call: Box<dyn Fn(&mut Arguments) + 'a>,
 }
 

@@ -1,14 +1,13 @@
 //! The command line.
 
 use std::fmt::{self, Display, Formatter};
-use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use clap::{Parser, ValueEnum, value_parser};
 
 use crate::catalogue::{KERNELS, Kernel};
 
-/// Times PolyBench with and without #[cenju::parallel], and against rayon, OpenMP, Polly and GCC.
+/// Times PolyBench with and without #[cenju::parallel], and against OpenMP, Polly and rayon.
 ///
 /// CENJU_PES sets the number of threads for all of them.
 #[derive(Parser)]
@@ -25,9 +24,7 @@ pub struct Options {
     /// Samples of each contender [default: 15, or fewer for a slow kernel]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     pub rounds: Option<u32>,
-    /// Where to write the SVG chart of MEDIUM and LARGE
-    #[arg(long, value_name = "PATH", default_value = "target/polybench.svg")]
-    pub chart: PathBuf,
+
     /// Cargo passes this.
     #[arg(long = "bench", hide = true)]
     _bench: bool,

@@ -9,7 +9,7 @@ pub struct Row {
     pub size: Size,
     pub plain: Duration,
     pub cenju: Duration,
-    /// In the order of `peers::NAMES`, or empty.
+    /// In the order of `peers::NAMES`, as far as it has them.
     pub peers: Vec<Duration>,
     /// cenju's peak of extra heap, as a fraction of the `&mut` arrays.
     pub extra_memory: f64,
@@ -18,6 +18,10 @@ pub struct Row {
 impl Row {
     pub fn speed_up(&self) -> f64 {
         self.plain.div_duration_f64(self.cenju)
+    }
+
+    pub fn speed_up_over_c(&self) -> Option<f64> {
+        Some(self.speed_up_over(0)?.min(self.speed_up_over(1)?))
     }
 
     pub fn speed_up_over(&self, peer: usize) -> Option<f64> {

@@ -26,17 +26,20 @@ pub fn print_row(row: &Row, peers: &[&str]) {
 /// Rows of one size must be neighbours.
 pub fn print_summary(rows: &[Row], peers: &[&str]) {
     println!("\nGeometric means, each over the kernels that have that contender:\n");
-    print_titles("Size", &[&["Plain"], peers, &["Worst kernel against plain"]].concat());
+    print_titles(
+        "Size",
+        &[&["Plain"], peers, &["Better C", "Worst kernel against that, or plain"]].concat(),
+    );
     for rows in rows.chunk_by(|a, b| a.size == b.size) {
         let mut cells = vec![ratio(geometric_mean(rows.iter().map(Row::speed_up)))];
         for peer in 0..peers.len() {
             let speed_ups = rows.iter().filter_map(|row| row.speed_up_over(peer));
             cells.push(ratio(geometric_mean(speed_ups)));
         }
-        let worst = rows.iter().min_by(|a, b| a.speed_up().total_cmp(&b.speed_up()));
-        cells.extend(
-            worst.map(|row| format!("{:>19} {:>6}", row.kernel, ratio(Some(row.speed_up())))),
-        );
+        cells.push(ratio(geometric_mean(rows.iter().filter_map(Row::speed_up_over_c))));
+        let gain = |row: &Row| row.speed_up_over_c().unwrap_or(row.speed_up());
+        let worst = rows.iter().min_by(|a, b| gain(a).total_cmp(&gain(b)));
+        cells.extend(worst.map(|row| format!("{:>28} {:>6}", row.kernel, ratio(Some(gain(row))))));
         print_line(&rows[0].size.to_string(), &cells);
     }
 }

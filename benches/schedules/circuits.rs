@@ -19,8 +19,8 @@ pub fn compare(title: &str, netlist: Netlist, machine: &Machine) -> Result<()> {
     let ours = graph.schedule(machine)?;
     let overlapped = Scheduler::new().runs(100).schedule(&graph, machine)?;
     let paper = Scheduler::new().method(Method::PairBarriers).schedule(&graph, machine)?;
-    let order: Vec<_> =
-        Scheduler::new().pes(1).schedule::<Signal>(&graph, machine)?.tasks(0).collect();
+    let alone = Scheduler::new().pes(1).schedule::<Signal>(&graph, machine)?;
+    let order: Vec<_> = alone.tasks(0).collect();
     let in_order = Flat::new(&netlist, order.clone());
     let (by_level, level_ends) = Flat::by_level(&netlist, order);
 
@@ -44,7 +44,7 @@ pub fn compare(title: &str, netlist: Netlist, machine: &Machine) -> Result<()> {
     };
     let each = |passes: usize| stimuli.iter().cycle().take(passes);
     type Passes<'a> = &'a dyn Fn(usize, &mut [Signal]);
-    let ways: [(&str, Option<&Flat>, Passes<'_>); 6] = [
+    let ways: [(&str, Option<&Flat>, Passes<'_>); 7] = [
         ("cenju", None, &|passes, signals| scheduled(&ours, passes, signals)),
         ("cenju, `repeat`", None, &|passes, signals| {
             let outcome = overlapped.repeat(
@@ -59,6 +59,7 @@ pub fn compare(title: &str, netlist: Netlist, machine: &Machine) -> Result<()> {
             outcome.unwrap();
         }),
         ("cenju, the paper's method", None, &|passes, signals| scheduled(&paper, passes, signals)),
+        ("cenju, one PE", None, &|passes, signals| scheduled(&alone, passes, signals)),
         ("plain", Some(&in_order), &|passes, signals| {
             each(passes).for_each(|stimulus| in_order.pass(stimulus, signals));
         }),

@@ -1,8 +1,7 @@
 //! Scatters, sums and uneven work: the default build, the plain one, `reassociate`, and rayon.
 //! A ratio is a time over that of the first contender, so above 1 means that the default is faster.
 //!
-//! `SCALE=10` makes the inputs ten times as large. Each contest ends with the most heap memory that a
-//! run took, beyond that of the plain program.
+//! `SCALE=10` makes the inputs ten times as large.
 
 #[path = "../common/mod.rs"]
 #[expect(dead_code, reason = "these contests have fewer rounds than usual")]
@@ -31,12 +30,8 @@ use std::hint::black_box;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use peak_alloc::PeakAlloc;
 
 use common::{Contender, contest_of, is_chosen, timed};
-
-#[global_allocator]
-static HEAP: PeakAlloc = PeakAlloc;
 
 const ROUNDS: usize = 15;
 /// A round has the median of the runs that begin within this time.
@@ -55,16 +50,13 @@ fn race<const N: usize>(
     }
     let mut runs = runs();
     let ends = runs.each_mut().map(|(name, run)| {
-        HEAP.reset_peak_usage();
-        let before = HEAP.current_usage();
         // A loop may be inspected in one of its first runs.
-        let end = (0..4).fold(Vec::new(), |_, _| run().1);
-        (*name, end, HEAP.peak_usage() - before)
+        (*name, (0..4).fold(Vec::new(), |_, _| run().1))
     });
     let bits = |place: usize| bytemuck::cast_slice::<f64, u64>(&ends[place].1);
     ensure!(bits(0) == bits(1), "{title}: the default build differs from the plain one");
     let scale = ends[0].1.iter().fold(0.0, |most: f64, own| most.max(own.abs()));
-    for (name, end, _) in &ends {
+    for (name, end) in &ends {
         let is_close =
             end.iter().zip(&ends[0].1).all(|(own, first)| (own - first).abs() <= 1e-7 * scale);
         ensure!(is_close, "{title}: {name} is wrong");
@@ -81,10 +73,7 @@ fn race<const N: usize>(
         })
     });
     contest_of(ROUNDS, title, contenders);
-    let extra = ends
-        .each_ref()
-        .map(|(name, _, peak)| format!("{name} {} KiB", peak.saturating_sub(ends[1].2) >> 10));
-    println!("  extra memory: {}", extra.join(", "));
+
     Ok(())
 }
 

@@ -1,6 +1,7 @@
-//! Other ways to run ten of the kernels in parallel.
+//! Other ways to run the kernels in parallel: all of them in C, and ten with rayon.
 
 mod compilers;
+mod products;
 mod with_rayon;
 
 use anyhow::Result;
@@ -8,53 +9,30 @@ use libloading::Library;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::arguments::Arguments;
+use crate::catalogue::Kernel;
 use crate::measure::Contender;
 
-/// After rayon, in the order of `compilers::build_all`.
-pub const NAMES: [&str; 4] = ["rayon", "OpenMP", "Polly", "GCC"];
+/// Those in C come first, in the order of `compilers::build_all`.
+pub const NAMES: [&str; 3] = ["OpenMP", "Polly", "rayon"];
 
 pub struct Peers {
     pool: ThreadPool,
-    libraries: [&'static Library; 3],
+    libraries: [&'static Library; 2],
 }
 
-/// Each entry gives the parameters of the functions in `with_rayon.rs` and `kernels.c`.
-macro_rules! contenders {
-    ($peers:ident, $kernel:ident; $(
-        $name:literal => $function:ident($($size:ident),*; $($scalar:ident),*; $($array:ident),*),
-    )*) => {
-        match $kernel {
-            $($name => {
-                type InC =
-                    unsafe extern "C" fn($($size: i32,)* $($scalar: f64,)* $($array: *mut f64),*);
-                let call = |in_c: Option<InC>| move |arguments: &mut Arguments| {
-                    let Arguments { sizes, scalars, arrays } = arguments;
-                    let (&[$($size),*], &[$($scalar),*], [$($array),*]) =
-                        (&sizes[..], &scalars[..], &mut arrays[..])
-                    else {
-                        panic!("the arguments are another kernel's")
-                    };
-                    $(let $array = $array.slice::<f64>();)*
-                    match in_c {
-                        None => $peers.pool.install(|| {
-                            with_rayon::$function($($size,)* $($scalar,)* $($array),*)
-                        }),
-                        // SAFETY: The arrays are distinct, and the catalogue made them as long as
-                        // these sizes require, all of which fit an `int`.
-                        Some(in_c) => unsafe {
-                            in_c($($size as i32,)* $($scalar,)* $($array.as_mut_ptr()),*)
-                        },
-                    }
+/// Each entry gives the parameters of a function in `with_rayon.rs`.
+macro_rules! with_rayon {
+    ($name:expr; $($function:ident($($size:ident),*; $($scalar:ident),*; $($array:ident),*),)*) => {
+        match $name {
+            $(stringify!($function) => Some(|Arguments { sizes, scalars, arrays }| {
+                let (&[$($size),*], &[$($scalar),*], [$($array),*]) =
+                    (&sizes[..], &scalars[..], &mut arrays[..])
+                else {
+                    panic!("the arguments are another kernel's")
                 };
-                let mut contenders = vec![Contender::new(NAMES[0], call(None))];
-                for (name, library) in NAMES[1..].iter().zip($peers.libraries) {
-                    // SAFETY: `kernels.c` has this signature, and the library is never unloaded.
-                    let in_c = unsafe { *library.get::<InC>(stringify!($function))? };
-                    contenders.push(Contender::new(name, call(Some(in_c))));
-                }
-                contenders
-            })*
-            _ => Vec::new(),
+                with_rayon::$function($($size,)* $($scalar,)* $($array.slice()),*)
+            }),)*
+            _ => None,
         }
     };
 }
@@ -67,36 +45,45 @@ impl Peers {
         let threads = threads_of_cenju()?;
         // Idle threads spin for a few milliseconds: through any wait within a call, but not through
         // the pause before the next contender.
-        let settings = [
-            ("OMP_NUM_THREADS", &*threads.to_string()),
-            ("KMP_BLOCKTIME", "3"),
-            ("GOMP_SPINCOUNT", "100000"),
-        ];
-        for (variable, value) in settings {
+        for (variable, value) in
+            [("OMP_NUM_THREADS", &*threads.to_string()), ("KMP_BLOCKTIME", "3")]
+        {
             // SAFETY: The caller promises that this is the only thread.
             unsafe { std::env::set_var(variable, value) };
         }
-        let libraries = compilers::build_all(threads)?;
+        let libraries = compilers::build_all()?;
         let pool = ThreadPoolBuilder::new().num_threads(threads).build()?;
         // Threads that were still starting would allocate on cenju's account.
         pool.broadcast(|_| ());
         Ok(Self { pool, libraries })
     }
 
-    /// One for each of `NAMES`, or none. They must be given the catalogue's arguments for `kernel`.
-    pub fn contenders(&self, kernel: &str) -> Result<Vec<Contender<'_>>> {
-        Ok(contenders! { self, kernel;
-            "covariance" => covariance(m, n; float_n; data, cov, mean),
-            "gemm" => gemm(ni, nj, nk; alpha, beta; c, a, b),
-            "syrk" => syrk(m, n; alpha, beta; c, a),
-            "2mm" => two_mm(ni, nj, nk, nl; alpha, beta; tmp, a, b, c, d),
-            "atax" => atax(m, n; ; a, x, y, tmp),
-            "mvt" => mvt(n; ; x1, x2, y1, y2, a),
-            "lu" => lu(n; ; a),
-            "fdtd-2d" => fdtd_2d(tmax, nx, ny; ; ex, ey, hz, fict),
-            "heat-3d" => heat_3d(tsteps, n; ; a, b),
-            "jacobi-2d" => jacobi_2d(tsteps, n; ; a, b),
-        })
+    /// In the order of `NAMES`. They must be given the catalogue's arguments for `kernel`.
+    pub fn contenders(&self, kernel: &Kernel) -> Result<Vec<Contender<'_>>> {
+        let ((symbol, call), mut contenders) = (kernel.in_c, Vec::new());
+        for (name, library) in NAMES.into_iter().zip(self.libraries) {
+            // SAFETY: it is only taken as an address.
+            let function = unsafe { *library.get::<*const ()>(symbol)? };
+            // SAFETY: the C function has the kernel's parameters, and its library is never unloaded.
+            contenders
+                .push(Contender::new(name, move |arguments| unsafe { call(function, arguments) }));
+        }
+        let by_hand: Option<fn(&mut Arguments)> = with_rayon! { symbol;
+            covariance(m, n; float_n; data, cov, mean),
+            gemm(ni, nj, nk; alpha, beta; c, a, b),
+            syrk(m, n; alpha, beta; c, a),
+            two_mm(ni, nj, nk, nl; alpha, beta; tmp, a, b, c, d),
+            atax(m, n; ; a, x, y, tmp),
+            mvt(n; ; x1, x2, y1, y2, a),
+            lu(n; ; a),
+            fdtd_2d(tmax, nx, ny; ; ex, ey, hz, fict),
+            heat_3d(tsteps, n; ; a, b),
+            jacobi_2d(tsteps, n; ; a, b),
+        };
+        contenders.extend(by_hand.map(|call| {
+            Contender::new(NAMES[2], move |arguments| self.pool.install(|| call(arguments)))
+        }));
+        Ok(contenders)
     }
 }
 

@@ -1,9 +1,11 @@
-//! Kernels rewritten by hand for rayon. Loops are reordered to run along rows, but each element
+//! Kernels rewritten by hand for rayon. Products are tiled and other loops run along rows, but each element
 //! takes its terms in the original order, so the results are the same bit for bit.
 
 #![expect(clippy::too_many_arguments, reason = "the parameters are those of the plain kernels")]
 
 use rayon::prelude::*;
+
+use super::products::{Rows, add_product};
 
 /// A task of fewer updates than this costs more to hand over than to do.
 const UPDATES_PER_TASK: usize = 8192;
@@ -18,10 +20,15 @@ pub fn gemm(
     a: &[f64],
     b: &[f64],
 ) {
-    rows(c, nj, nj * nk).for_each(|(i, c)| {
-        scale(c, beta);
-        add_product(c, alpha, &a[i * nk..][..nk], b, nj);
-    });
+    rows(c, nj, nj).for_each(|(_, c)| scale(c, beta));
+    add_product(
+        c,
+        nj,
+        nk,
+        |i, k| alpha * a[i * nk + k],
+        Rows { elements: b, stride: nj },
+        |_| 0..nj,
+    );
 }
 
 pub fn two_mm(
@@ -37,12 +44,19 @@ pub fn two_mm(
     c: &[f64],
     d: &mut [f64],
 ) {
-    rows(tmp, nj, nj * (nk + nl)).zip(d.par_chunks_mut(nl)).for_each(|((i, tmp), d)| {
+    rows(tmp, nj, nj + nl).zip(d.par_chunks_mut(nl)).for_each(|((_, tmp), d)| {
         tmp.fill(0.0);
-        add_product(tmp, alpha, &a[i * nk..][..nk], b, nj);
         scale(d, beta);
-        add_product(d, 1.0, tmp, c, nl);
     });
+    add_product(
+        tmp,
+        nj,
+        nk,
+        |i, k| alpha * a[i * nk + k],
+        Rows { elements: b, stride: nj },
+        |_| 0..nj,
+    );
+    add_product(d, nl, nj, |i, k| tmp[i * nj + k], Rows { elements: c, stride: nl }, |_| 0..nl);
 }
 
 pub fn syrk(m: usize, n: usize, alpha: f64, beta: f64, c: &mut [f64], a: &[f64]) {
@@ -51,10 +65,15 @@ pub fn syrk(m: usize, n: usize, alpha: f64, beta: f64, c: &mut [f64], a: &[f64])
     rows(&mut transposed, n, n).for_each(|(k, column)| {
         column.iter_mut().zip(a.chunks_exact(m)).for_each(|(element, row)| *element = row[k]);
     });
-    rows(c, n, m * n / 2).for_each(|(i, c)| {
-        scale(&mut c[..=i], beta);
-        add_product(&mut c[..=i], alpha, &a[i * m..][..m], &transposed, n);
-    });
+    rows(c, n, n / 2).for_each(|(i, c)| scale(&mut c[..=i], beta));
+    add_product(
+        c,
+        n,
+        m,
+        |i, k| alpha * a[i * m + k],
+        Rows { elements: &transposed, stride: n },
+        |i| 0..i + 1,
+    );
 }
 
 pub fn covariance(
@@ -71,12 +90,9 @@ pub fn covariance(
         mean.iter_mut().for_each(|mean| *mean /= float_n);
     });
     rows(data, m, m).for_each(|(_, row)| add_multiple(row, -1.0, mean));
-    rows(cov, m, m * n / 2).for_each(|(i, cov)| {
-        let cov = &mut cov[i..];
-        cov.fill(0.0);
-        data.chunks_exact(m).for_each(|row| add_multiple(cov, row[i], &row[i..]));
-        cov.iter_mut().for_each(|cov| *cov /= float_n - 1.0);
-    });
+    rows(cov, m, m / 2).for_each(|(i, cov)| cov[i..].fill(0.0));
+    add_product(cov, m, n, |i, k| data[k * m + i], Rows { elements: data, stride: m }, |i| i..m);
+    rows(cov, m, m).for_each(|(i, cov)| cov[i..].iter_mut().for_each(|cov| *cov /= float_n - 1.0));
     for i in 0..m {
         for j in 0..i {
             cov[i * m + j] = cov[j * m + i];
@@ -85,27 +101,49 @@ pub fn covariance(
 }
 
 pub fn atax(m: usize, n: usize, a: &[f64], x: &[f64], y: &mut [f64], tmp: &mut [f64]) {
-    rows(tmp, 1, n).for_each(|(i, tmp)| tmp[0] = add_dot(0.0, &a[i * n..][..n], x));
+    tmp.fill(0.0);
+    add_dots(tmp, a, x);
     strips(y, m).for_each(|(first, y)| {
         y.fill(0.0);
-        add_product(y, 1.0, tmp, &a[first..], n);
+        add_rows(y, tmp, &a[first..], n);
     });
 }
 
 pub fn mvt(n: usize, x1: &mut [f64], x2: &mut [f64], y1: &[f64], y2: &[f64], a: &[f64]) {
-    rows(x1, 1, n).for_each(|(i, x1)| x1[0] = add_dot(x1[0], &a[i * n..][..n], y1));
-    strips(x2, n).for_each(|(first, x2)| add_product(x2, 1.0, y2, &a[first..], n));
+    add_dots(x1, a, y1);
+    strips(x2, n).for_each(|(first, x2)| add_rows(x2, y2, &a[first..], n));
 }
 
-/// Right-looking, since the rows below a pivot are independent.
+/// Right-looking, by panels of pivots.
 pub fn lu(n: usize, a: &mut [f64]) {
-    for k in 0..n {
-        let (pivot, below) = a[k * n..].split_at_mut(n);
-        rows(below, n, n - k).for_each(|(_, row)| {
-            let factor = row[k] / pivot[k];
-            row[k] = factor;
-            add_multiple(&mut row[k + 1..], -factor, &pivot[k + 1..]);
+    const PANEL: usize = 32;
+    for start in (0..n).step_by(PANEL) {
+        let end = n.min(start + PANEL);
+        let (panel, below) = a[start * n..].split_at_mut((end - start) * n);
+        let eliminate = |row: &mut [f64], pivots: &[f64], limit: usize| {
+            for (k, pivot) in (start..).zip(pivots.chunks(n)) {
+                row[k] /= pivot[k];
+                let factor = row[k];
+                add_multiple(&mut row[k + 1..limit], -factor, &pivot[k + 1..]);
+            }
+        };
+        for row in 1..end - start {
+            let (pivots, rest) = panel.split_at_mut(row * n);
+            eliminate(rest, pivots, n);
+        }
+        let mut factors = vec![[0.0; PANEL]; n - end];
+        rows(below, n, PANEL * PANEL).zip(&mut factors).for_each(|((_, row), factors)| {
+            eliminate(row, panel, end);
+            factors.copy_from_slice(&row[start..end]);
         });
+        add_product(
+            below,
+            n,
+            PANEL,
+            |i, k| -factors[i][k],
+            Rows { elements: panel, stride: n },
+            |_| end..n,
+        );
     }
 }
 
@@ -204,17 +242,29 @@ fn windows<const N: usize>(grid: &[f64], starts: [usize; N], length: usize) -> [
     std::array::from_fn(|index| &grid[starts[index]..][..length])
 }
 
-/// y ← y + αxM, where the rows of M start `stride` apart.
-fn add_product(y: &mut [f64], alpha: f64, x: &[f64], matrix: &[f64], stride: usize) {
-    x.iter().zip(matrix.chunks(stride)).for_each(|(x, row)| add_multiple(y, alpha * x, row));
+/// y ← y + xM, where the rows of M start `stride` apart.
+fn add_rows(y: &mut [f64], x: &[f64], matrix: &[f64], stride: usize) {
+    x.iter().zip(matrix.chunks(stride)).for_each(|(&x, row)| add_multiple(y, x, row));
 }
 
 fn add_multiple(y: &mut [f64], factor: f64, x: &[f64]) {
     y.iter_mut().zip(x).for_each(|(y, x)| *y += factor * x);
 }
 
-fn add_dot(start: f64, x: &[f64], y: &[f64]) -> f64 {
-    x.iter().zip(y).fold(start, |sum, (x, y)| sum + x * y)
+/// y ← y + Mx, for four rows at a time so that their sums overlap.
+fn add_dots(y: &mut [f64], matrix: &[f64], x: &[f64]) {
+    let n = x.len();
+    y.par_chunks_mut(4).zip(matrix.par_chunks(4 * n)).with_min_len(UPDATES_PER_TASK / n).for_each(
+        |(y, matrix)| {
+            let places = [0, 1, 2, 3].map(|row| row.min(y.len() - 1));
+            let (rows, mut sums) =
+                (windows(matrix, places.map(|row| row * n), n), places.map(|row| y[row]));
+            for (j, x) in x.iter().enumerate() {
+                sums = std::array::from_fn(|row| sums[row] + rows[row][j] * x);
+            }
+            y.copy_from_slice(&sums[..y.len()]);
+        },
+    );
 }
 
 fn scale(y: &mut [f64], factor: f64) {

@@ -1,0 +1,7 @@
+//! The kernels as rustc alone compiles them.
+
+#[path = "kernels.rs"]
+mod kernels;
+
+use cenju::sequential as kernel;
+pub use kernels::*;
