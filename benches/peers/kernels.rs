@@ -33,7 +33,7 @@ pub fn product(n: usize, a: &[f64], b: &[f64], c: &mut [f64]) {
 
 #[kernel]
 #[inline(never)]
-pub fn accelerations(bodies: &[Body], out: &mut [[f64; 3]]) {
+pub(crate) fn accelerations(bodies: &[Body], out: &mut [[f64; 3]]) {
     for i in 0..bodies.len() {
         let mut sum = [0.0; 3];
         for j in 0..bodies.len() {

@@ -18,7 +18,7 @@ use bytemuck::Pod;
 use common::{Contender, contest, contest_of, is_chosen, timed};
 use openblas::OpenBlas;
 
-pub struct Body {
+struct Body {
     position: [f64; 3],
     mass: f64,
 }

@@ -39,11 +39,9 @@ impl OpenBlas {
         // SAFETY: the caller promises that this is the only thread. The signatures are those of `cblas.h`,
         // and the library is never unloaded.
         unsafe {
-            // It falls back on old kernels for a processor that it does not know.
+            // It falls back on old kernels for a processor that it does not know, and images often ask for those.
             #[cfg(target_arch = "x86_64")]
-            if is_x86_feature_detected!("avx512vl")
-                && std::env::var_os("OPENBLAS_CORETYPE").is_none()
-            {
+            if is_x86_feature_detected!("avx512vl") {
                 std::env::set_var("OPENBLAS_CORETYPE", "SkylakeX");
             }
             // Idle threads spin for 2²² cycles: between two calls, but not into the next contender's turn.

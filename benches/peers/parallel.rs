@@ -5,7 +5,7 @@
 mod kernels;
 
 use cenju::parallel as kernel;
-pub use kernels::*;
+pub(crate) use kernels::*;
 
 #[cenju::parallel(reassociate)]
 #[inline(never)]

@@ -4,4 +4,4 @@
 mod kernels;
 
 use cenju::sequential as kernel;
-pub use kernels::*;
+pub(crate) use kernels::*;

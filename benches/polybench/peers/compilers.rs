@@ -25,15 +25,22 @@ pub fn build_all() -> Result<[&'static Library; 2]> {
 
 fn build(name: &str, flags: &str) -> Result<&'static Library> {
     let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("polybench-{name}{DLL_SUFFIX}"));
-    let mut command = Command::new(COMPILER);
-    command
-        .arg(format!("{SOURCES}/{name}.c"))
-        .args(COMMON.split(' '))
-        .args(flags.split_whitespace())
-        .arg("-o")
-        .arg(&path);
-    let status = command.status().with_context(|| format!("cannot run {COMPILER}: {ADVICE}"))?;
-    ensure!(status.success(), "`{COMPILER} {flags}` failed: {ADVICE}");
+    let [source, header] =
+        [&format!("{name}.c"), "common.h"].map(|file| Path::new(SOURCES).join(file));
+    // Polly takes minutes.
+    let changed = |file: &Path| file.metadata().and_then(|own| own.modified()).ok();
+    if changed(&path) <= changed(&source).max(changed(&header)) {
+        let mut command = Command::new(COMPILER);
+        command
+            .arg(source)
+            .args(COMMON.split(' '))
+            .args(flags.split_whitespace())
+            .arg("-o")
+            .arg(&path);
+        let status =
+            command.status().with_context(|| format!("cannot run {COMPILER}: {ADVICE}"))?;
+        ensure!(status.success(), "`{COMPILER} {flags}` failed: {ADVICE}");
+    }
     // SAFETY: The only initialisers are the OpenMP runtime's, which is made to be loaded so.
     let library = unsafe { Library::new(&path) }.context(ADVICE)?;
     // OpenMP's threads live until the process ends, so their code must too.

@@ -107,8 +107,11 @@ void symm(int m, int n, double alpha, double beta, M(c, n), M(a, m), M(b, n)) {
         double sum[n];
         FOR(i, 0, m) {
             FOR(j, first, limit) sum[j] = 0.0;
-            FOR(k, 0, i) SIMD(j, first, limit)
-                c[k][j] += alpha * b[i][j] * a[i][k], sum[j] += b[k][j] * a[i][k];
+            FOR(k, 0, i) {
+                const double factor = a[i][k];
+                SIMD(j, first, limit) c[k][j] += alpha * b[i][j] * factor;
+                SIMD(j, first, limit) sum[j] += b[k][j] * factor;
+            }
             FOR(j, first, limit) c[i][j] = beta * c[i][j] + alpha * b[i][j] * a[i][i] + alpha * sum[j];
         }
     }

@@ -3,10 +3,11 @@
 use std::ops::Range;
 
 use rayon::prelude::*;
+use wide::f64x8;
 
 /// A tile of sums that fits the registers.
 const ROWS: usize = 4;
-const COLUMNS: usize = if cfg!(target_feature = "avx512f") { 32 } else { 12 };
+const COLUMNS: usize = if cfg!(target_feature = "avx512f") { 32 } else { 8 };
 /// The rows of the right operand that stay in the cache together.
 const DEPTH: usize = 128;
 
@@ -80,15 +81,12 @@ fn padded(row: &[f64]) -> [f64; COLUMNS] {
 
 #[inline(never)]
 fn update(tile: &mut [[f64; COLUMNS]; ROWS], lefts: &[[f64; ROWS]], rights: &[[f64; COLUMNS]]) {
-    let [mut first, mut second, mut third, mut fourth] = *tile;
-    let add = |sums: &mut [f64; COLUMNS], left: f64, right: &[f64; COLUMNS]| {
-        (0..COLUMNS).for_each(|column| sums[column] += left * right[column]);
-    };
+    let mut sums: [[f64x8; COLUMNS / 8]; ROWS] = bytemuck::cast(*tile);
     for (left, right) in lefts.iter().zip(rights) {
-        add(&mut first, left[0], right);
-        add(&mut second, left[1], right);
-        add(&mut third, left[2], right);
-        add(&mut fourth, left[3], right);
+        let right: [f64x8; COLUMNS / 8] = bytemuck::cast(*right);
+        for (sums, &left) in sums.iter_mut().zip(left) {
+            sums.iter_mut().zip(right).for_each(|(sum, right)| *sum += f64x8::splat(left) * right);
+        }
     }
-    *tile = [first, second, third, fourth];
+    *tile = bytemuck::cast(sums);
 }

@@ -80,28 +80,20 @@ impl<'a> Scope<'a> {
         let elements = (0..accesses.len()).map(|place| numbered("sum", place));
         let locals = leaf.locals.iter().map(|&(id, _)| emitter.identifier(Name::Value(id)));
         let sums = Vec::from_iter(elements.chain(locals));
-        let places = |is_write: bool| {
-            let elements =
-                accesses.iter().map(|access| (self.modelled(access, is_write), access.element));
-            let slot = |id: VariableId| {
-                Scope { run: Some(&own.run), ..*self }.slot(id, is_write).expect("it has a buffer")
+        let places = self.closure(own, &[0, 1], None, || {
+            let slot = |&(id, _): &(VariableId, _)| {
+                Scope { run: Some(&own.run), ..*self }.slot(id, true).expect("it has a buffer")
             };
-            Vec::from_iter(
-                elements
-                    .chain(leaf.locals.iter().map(|&(id, _)| (slot(id), emitter.region[id].ty))),
-            )
-        };
-        let load = self.closure(own, &[0, 1], None, || {
-            list(places(false).into_iter().map(|(place, ty)| copy(ty, place)))
-        });
-        let store = self.closure(own, &[0, 1], Some(list(&sums)), || {
-            let places = places(true).into_iter().map(|(place, _)| place);
-            code!(#(#places = #sums;)*)
+            let places = accesses
+                .iter()
+                .map(|access| self.modelled(access, true))
+                .chain(leaf.locals.iter().map(slot));
+            list(Vec::from_iter(places.map(|place| code!(&raw mut #place))))
         });
         let update = self.closure(own, &[], Some(self.parameters(&split, &sums)), || {
             self.update(leaf, &split, &sums)
         });
-        code!(__cenju::contract(#(#operands,)* #depth, #span, #load, #store, #update);)
+        code!(unsafe { __cenju::contract(#(#operands,)* #depth, #span, #places, #update) };)
     }
 
     fn iterations(&self, range: &LoopRange) -> TokenStream {

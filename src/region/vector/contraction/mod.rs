@@ -4,15 +4,18 @@
 //! The operands are packed into strips, a block of the right ones stays in the cache, and a tile of `c`
 //! stays in registers. Each element still sees its `k`s in order, so the bits are those of the plain loops.
 
+mod accumulators;
 mod axis;
 mod microkernel;
 
 use std::ops::Range;
 
+use accumulators::{Accumulators, Places, Tile};
 pub use axis::Axis;
 use microkernel::{Microkernel, Shape};
 
 use super::rows::{Byte, Values};
+use crate::region::cache::LINE;
 use crate::region::settings::SETTINGS;
 use crate::region::{Int, Iterations, never};
 use crate::simd::{Registers, on_registers};
@@ -25,56 +28,45 @@ pub struct Operands<const N: usize, F> {
     pub at: F,
 }
 
-/// `span` gives the values that the last counter of the columns has in a row. Only those accumulators
-/// are loaded and stored, but `update` is also given other pairs of operands, with zeroes.
+/// `places` points to the accumulators of a row and a column. `span` gives the values that the last counter of the
+/// columns has in a row. Only those accumulators are used, but `update` is also given other operands and sums.
+///
+/// # Safety
+///
+/// Those places may be read and written, do not overlap, and are used by nothing else meanwhile.
 #[inline(never)]
-pub fn contract<A, L, R, const I: usize, const J: usize, const K: usize>(
+pub unsafe fn contract<
+    P: Places,
+    L: Values,
+    R: Values,
+    const I: usize,
+    const J: usize,
+    const K: usize,
+>(
     left: Operands<I, impl Fn([Int; I], [Int; K]) -> L>,
     right: Operands<J, impl Fn([Int; J], [Int; K]) -> R>,
     depth: Axis<K>,
     span: impl Fn([Int; I]) -> Iterations,
-    load: impl Fn([Int; I], [Int; J]) -> A,
-    store: impl Fn([Int; I], [Int; J], A),
-    update: impl Fn(A, L, R) -> A,
-) where
-    A: Values,
-    L: Values,
-    R: Values,
-{
-    if !(A::are_numbers() && L::are_numbers() && R::are_numbers()) {
+    places: impl Fn([Int; I], [Int; J]) -> P,
+    update: impl Fn(P::Values, L, R) -> P::Values,
+) {
+    if !(P::Values::are_numbers() && L::are_numbers() && R::are_numbers()) {
         never()
     }
-    let shape = Shape::of::<A, L, R>(Registers::widest());
+    let shape = Shape::of::<P::Values, L, R>(Registers::widest());
     let (height, width) = (shape.rows, shape.columns());
-    let accumulators = Accumulators { rows: left.axis, columns: right.axis, width, span };
+    let accumulators = Accumulators { rows: left.axis, columns: right.axis, width, span, places };
     let counts = [left.axis.count(), right.axis.count(), depth.count()];
-    in_blocks(counts, shape, [A::BYTES, L::BYTES, R::BYTES], &mut |step| match step {
+    in_blocks(counts, shape, [P::Values::BYTES, L::BYTES, R::BYTES], &mut |step| match step {
         Step::PackLeft(block, panel) => pack(&left, depth, block, height, panel),
         Step::PackRight(block, panel) => pack(&right, depth, block, width, panel),
-        Step::Update { points, strips, depth, tile } => {
-            let is_used = accumulators.each(
-                &points,
-                tile,
-                |row, column, sums: *mut Byte, lane| {
-                    // SAFETY: the items are numbers, and `each` gives a lane of a row of that width.
-                    unsafe { load(row, column).write(sums, width, lane) }
-                },
-                A::BYTES,
-            );
-            if is_used {
-                // SAFETY: `in_blocks` has had the strips packed for this shape, and has zeroed the tile.
-                on_registers(&unsafe { Microkernel::new(&update, strips, depth) }, &mut *tile);
-                accumulators.each(
-                    &points,
-                    tile,
-                    |row, column, sums: *mut Byte, lane| {
-                        // SAFETY: as above, and that lane has been written.
-                        store(row, column, unsafe { A::read(sums, width, lane) })
-                    },
-                    A::BYTES,
-                );
+        // SAFETY: all the values are numbers. `in_blocks` has had the strips packed for this shape, and has zeroed the sums.
+        Step::Update { tile, strips, depth, sums } => unsafe {
+            if accumulators.transfer::<false>(tile, sums) {
+                on_registers(&Microkernel::new(&update, strips, depth), &mut *sums);
+                accumulators.transfer::<true>(tile, sums);
             }
-        }
+        },
     });
 }
 
@@ -84,12 +76,7 @@ type Block = [Range<usize>; 2];
 enum Step<'a> {
     PackLeft(Block, &'a mut [Byte]),
     PackRight(Block, &'a mut [Byte]),
-    Update {
-        points: [Range<usize>; 2],
-        strips: [&'a [Byte]; 2],
-        depth: usize,
-        tile: &'a mut [Byte],
-    },
+    Update { tile: &'a Tile, strips: [&'a [Byte]; 2], depth: usize, sums: &'a mut [Byte] },
 }
 
 /// The loops over blocks and tiles, which need not be compiled for each contraction.
@@ -104,11 +91,12 @@ fn in_blocks(
     }
     let (height, width, cache) = (shape.rows, shape.columns(), SETTINGS.cache.bytes());
     // The deeper a block, the fewer times each accumulator is loaded and stored.
-    let tune = |n: &str, d: usize| std::env::var(n).map_or(d, |v| v.parse().unwrap());
-    let steps = even(depth, cache / tune("KC", 8) / (width * right_bytes), 1);
-    let block_columns = even(columns, cache * tune("NC", 4) / 8 / (steps * right_bytes), width);
+
+    let steps = even(depth, cache / 8 / (width * right_bytes), 1);
+    let block_columns = even(columns, cache / 2 / (steps * right_bytes), width);
     let block_rows = even(rows, cache.saturating_mul(4) / (steps * left_bytes), height);
 
+    // No vector lies across two cache lines.
     let sizes = [
         height * width * sum_bytes,
         block_rows * steps * left_bytes,
@@ -117,9 +105,9 @@ fn in_blocks(
     .map(|bytes| bytes.next_multiple_of(LINE));
     let mut memory = Box::new_uninit_slice(LINE + sizes.iter().sum::<usize>());
     let padding = memory.as_ptr().addr().wrapping_neg() % LINE;
-    let (tile, panels) = memory[padding..].split_at_mut(sizes[0]);
+    let (sums, panels) = memory[padding..].split_at_mut(sizes[0]);
     let (left, right) = panels.split_at_mut(sizes[1]);
-    tile.fill(Byte::new(0));
+    sums.fill(Byte::new(0));
 
     for rows in parts(0..rows, block_rows) {
         for steps in parts(0..depth, steps) {
@@ -127,27 +115,20 @@ fn in_blocks(
             run(Step::PackLeft([rows.clone(), steps.clone()], left));
             for columns in parts(0..columns, block_columns) {
                 run(Step::PackRight([columns.clone(), steps.clone()], right));
-                for (rows, left) in
-                    parts(rows.clone(), height).zip(left.chunks(depth * height * left_bytes))
-                {
-                    for (columns, right) in
-                        parts(columns.clone(), width).zip(right.chunks(depth * width * right_bytes))
-                    {
-                        run(Step::Update {
-                            points: [rows.clone(), columns],
-                            strips: [left, right],
-                            depth,
-                            tile,
-                        });
-                    }
+                let lefts =
+                    parts(rows.clone(), height).zip(left.chunks(depth * height * left_bytes));
+                let rights =
+                    || parts(columns.clone(), width).zip(right.chunks(depth * width * right_bytes));
+                let with_rights = |(rows, left): (Range<usize>, _)| {
+                    rights().map(move |(columns, right)| ([rows.clone(), columns], [left, right]))
+                };
+                for (ref tile, strips) in lefts.flat_map(with_rights) {
+                    run(Step::Update { tile, strips, depth, sums });
                 }
             }
         }
     }
 }
-
-/// No vector then lies across two cache lines.
-const LINE: usize = 64;
 
 /// The size of equal parts of `count`, in whole units and no larger than need be.
 fn even(count: usize, most: usize, unit: usize) -> usize {
@@ -196,36 +177,5 @@ fn pack<T: Values, const N: usize, const K: usize>(
                 };
             }
         }
-    }
-}
-
-struct Accumulators<const I: usize, const J: usize, S> {
-    rows: Axis<I>,
-    columns: Axis<J>,
-    width: usize,
-    span: S,
-}
-
-impl<const I: usize, const J: usize, S: Fn([Int; I]) -> Iterations> Accumulators<I, J, S> {
-    /// Visits those of a tile, each with its row in the tile and its lane. Says whether there are any.
-    #[inline(never)]
-    fn each(
-        &self,
-        [rows, columns]: &[Range<usize>; 2],
-        tile: &mut [Byte],
-        visit: impl Fn([Int; I], [Int; J], *mut Byte, usize),
-        bytes: usize,
-    ) -> bool {
-        let mut is_used = false;
-        for run in self.columns.runs(columns.clone()) {
-            for (row, sums) in rows.clone().zip(tile.chunks_exact_mut(self.width * bytes)) {
-                let row = self.rows.point(row);
-                for step in run.within((self.span)(row)) {
-                    visit(row, run.point(step), sums.as_mut_ptr(), run.offset + step);
-                    is_used = true;
-                }
-            }
-        }
-        is_used
     }
 }
