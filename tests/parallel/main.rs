@@ -62,5 +62,6 @@ mod surroundings;
 mod tasks;
 mod updates;
 mod user_code;
+mod vectors;
 mod verbatim;
 mod work_arrays;

@@ -19,6 +19,16 @@ mod sums {
         [sum, falling, product]
     }
 
+    pub fn relax(x: &mut [f32], y: &[f32]) -> [f32; 2] {
+        let (mut squares, mut product) = (0.0, 1.0);
+        for i in 0..x.len() {
+            x[i] -= y[i];
+            squares += x[i] * x[i];
+            product *= y[i];
+        }
+        [squares, product]
+    }
+
     pub fn norm(rows: &[Vec<f64>]) -> f64 {
         rows.iter().map(|row| row.iter().map(|x| x * x).sum::<f64>()).sum::<f64>().sqrt()
     }
@@ -54,4 +64,18 @@ fn the_bits_do_not_depend_on_the_pes() {
     for pes in ["2", "3", "7"] {
         assert_eq!(results(&[("CENJU_PES", pes), ("CENJU_GRAIN", "0")]).unwrap(), expected);
     }
+}
+
+#[test]
+fn each_term_is_in_just_one_lane() {
+    in_parallel(|| {
+        for n in [1, 15, 16, 17, 100, 4097, 20_001] {
+            // Every order of these gives the exact result.
+            let y = Vec::from_iter((0..n).map(|i| if i % 3 == 0 { -1.0 } else { 1.0 }));
+            let mut x = Vec::from_iter((0..n).map(|i| (i % 7) as f32));
+            let [squares, product] = sums::relax(&mut x, &y);
+            assert_eq!([squares, product], [x.iter().map(|x| x * x).sum(), y.iter().product()]);
+            assert!((0..n).all(|i| x[i] == (i % 7) as f32 - y[i]));
+        }
+    });
 }

@@ -14,7 +14,7 @@ use crate::simd::widest_on;
 /// Too many for the optimiser to unroll before it looks for vectors.
 const LANES: usize = 32;
 /// With fewer iterations of either loop, the source's order is faster.
-const FEWEST: u64 = 8;
+const FEWEST: i64 = 8;
 /// For all that an iteration holds. The rows are on the stack, and should stay in the nearest cache.
 const MOST_BYTES: usize = 512;
 
@@ -41,7 +41,8 @@ pub fn in_lanes<S: Values, O: Values, C>(
     end: impl FnMut(Int, S, O),
 ) -> Int {
     let is_fit = size_of::<(S, O, C)>() <= MOST_BYTES
-        && loops.outer.count().min(loops.inner.count()) >= FEWEST
+        && is_long(loops.outer)
+        && is_long(loops.inner)
         && (!loops.may_panic || hook::can_be_quiet())
         && Type::<(S, O, C)>::UNKNOWN.is_self_contained();
     // SAFETY: the values are `Copy`.
@@ -60,7 +61,7 @@ unsafe fn run<S: Values, O: Values, C>(
 ) -> Int {
     let mut rows = (Row::<S, LANES>::EMPTY, Row::<O, LANES>::EMPTY);
     let Iterations { start: mut first, end: limit } = loops.outer;
-    while first.to(limit).count() >= FEWEST {
+    while is_long(first.to(limit)) {
         let count = first.to(limit).count().min(LANES as u64) as usize;
         let mut compute = || {
             for lane in 0..LANES {
@@ -89,6 +90,10 @@ unsafe fn run<S: Values, O: Values, C>(
         first = first + count as i64;
     }
     first
+}
+
+fn is_long(iterations: Iterations) -> bool {
+    iterations.count() > 0 && !iterations.falls_short(FEWEST)
 }
 
 /// Says whether it has returned.

@@ -261,7 +261,7 @@ impl<'a> Replay<'_, 'a> {
         let parts: Vec<_> = match tiling {
             Tiling::Exactly(size) => tiles(range, (*size).into()).collect(),
             Tiling::AtMost(_) => tiles(range, size).collect(),
-            Tiling::Owned { .. } => {
+            Tiling::Owned { .. } | Tiling::Collapsed => {
                 return Err("a nest has owners".to_owned().into());
             }
             Tiling::Divided { distribution: Distribution::Block, .. } => {

@@ -44,7 +44,7 @@ impl<'a> Scope<'a> {
         ) = (bounds, self.emitter.model.selections.get(&inner.counter), body)
         {
             let (header, range) = (
-                within.is_none().then(|| self.header(inner)),
+                self.own_header(inner, within),
                 within.map_or_else(|| LoopRange::of(bounds), Tile::range),
             );
             let run =
@@ -100,6 +100,13 @@ impl<'a> Scope<'a> {
         inner.header().map(|bound| self.dropped(bound)).collect()
     }
 
+    /// The code that cuts a loop into tiles has its header, unless that code is outside the loop around it.
+    fn own_header(&self, inner: &Loop, within: Option<Tile>) -> Option<TokenStream> {
+        let collapsed = self.phase.and_then(|phase| phase.collapsed);
+        (within.is_none() || collapsed.is_some_and(|own| own.counter == inner.counter))
+            .then(|| self.header(inner))
+    }
+
     pub(super) fn any_loop(
         &self,
         inner: &Loop,
@@ -113,7 +120,7 @@ impl<'a> Scope<'a> {
             .any(|exit| matches!(exit, Stmt::Break(own) | Stmt::Continue(own) if *own == counter));
         let label = is_target.then(|| emitter.label(counter)).map(|label| code!(#label:));
         if let Some(bounds) = emitter.model.bounds.get(&counter) {
-            let header = within.is_none().then(|| self.header(inner));
+            let header = self.own_header(inner, within);
             let range = within.map_or_else(|| LoopRange::of(bounds), Tile::range);
             let body = |scope: &Scope<'_>| scope.with_values(&[counter], || body(scope));
             let adaptor = match emitter.model.selections.get(&counter) {

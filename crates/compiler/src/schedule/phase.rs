@@ -203,13 +203,17 @@ impl<'r> Phase<'r> {
 
     /// The fewest iterations in a chunk of its regrouped sums, which hides the cost of joining them.
     pub(crate) fn least_chunk(&self, model: &Model) -> Option<u64> {
-        const CYCLES_IN_LANES: f64 = 8192.0;
+        /// The most cycles in an iteration that is cheap. Loops share owners only if their chunks agree, so there are few sizes.
+        const CHEAP: f64 = 16.0;
         let inner = self.divided().filter(|_| self.regroups())?;
-        Some(match self.sums_in_lanes(inner, model)[..] {
-            [] if inner.is_innermost() => 128,
-            [] => 16,
-            _ => ((CYCLES_IN_LANES / cost::weighted(&inner.body, model, &cost::cycles)) as u64)
-                .clamp(128, 4096),
+        let is_cheap = !self.sums_in_lanes(inner, model).is_empty()
+            && cost::weighted(&inner.body, model, &cost::cycles) <= CHEAP;
+        Some(if is_cheap {
+            2048
+        } else if inner.is_innermost() {
+            128
+        } else {
+            16
         })
     }
 

@@ -27,16 +27,35 @@ fn check(body: &str, expected: &str) {
 }
 
 #[test]
-fn a_product_is_tiled_and_jammed_however_its_sum_is_kept() {
+fn a_product_is_a_contraction_however_its_sum_is_kept() {
     check(
         "for i in 0..n { for j in 0..n { for k in 0..m { c[i][j] += a[i][k] * b[k][j]; } } }",
-        "block division i, tiling i, unroll-and-jam i, tiling j, interchange k, tiling k, unroll-and-jam k",
+        "block division i, register tiling i",
     );
     check(
         "for i in 0..n { for j in 0..n { c[i][j] = (0..m).map(|k| a[i][k] * b[j][k]).sum::<f64>(); } }",
-        "block division i, distribution i, tiling i, unroll-and-jam i, scalar expansion j, packing j,
-        tiling j, interchange 0..m, tiling 0..m, unroll-and-jam 0..m",
+        "block division i, distribution i, register tiling i, tiling i, scalar expansion j, tiling j",
     );
+}
+
+#[test]
+fn a_product_with_a_third_operand_is_tiled_and_jammed() {
+    check(
+        "for i in 0..n { for j in 0..n { for k in 0..m { c[i][j] += a[i][k] * b[j][k] * a[i][j]; } } }",
+        "block division i, tiling i, unroll-and-jam i, packing j, tiling j, interchange k, tiling k, unroll-and-jam k",
+    );
+}
+
+#[test]
+fn a_pair_sum_has_an_outer_iteration_in_each_lane() {
+    let pairs = |term: &str| {
+        format!(
+            "for i in 0..n {{ let mut sum = [0.0; 2]; for j in 0..n {{ if i != j {{ sum[0] += {term}; }} }} c[i][0] = sum[0]; }}"
+        )
+    };
+    check(&pairs("a[i][0] - a[j][0]"), "block division i, outer-loop vectorisation i");
+    check(&pairs("(a[i][0] - a[j][0]).exp()"), "block division i");
+    check(&pairs("a[i][j]"), "block division i");
 }
 
 #[test]
@@ -139,9 +158,11 @@ fn a_literal_trip_count_is_scheduled_like_a_variable() {
         "for i in 0..n { for k in 0..N { for j in 0..n { c[i][j] += a[i][k] * b[k][j]; } } }";
     let innermost =
         "for i in 0..n { for j in 0..n { for k in 0..N { c[i][j] += a[i][k] * b[k][j]; } } }";
-    for (body, wanted) in
-        [(sweeps, "time tiling t"), (product, "unroll-and-jam k"), (innermost, "interchange k")]
-    {
+    for (body, wanted) in [
+        (sweeps, "time tiling t"),
+        (product, "register tiling i"),
+        (innermost, "register tiling i"),
+    ] {
         let [literal, variable] =
             ["12", "steps"].map(|count| outcome("", &body.replace('N', count)).unwrap());
         assert!(literal[0].contains(wanted), "{literal:?}");
@@ -160,10 +181,7 @@ fn a_counter_a_sum_or_a_break_does_not_cost_its_neighbours_their_tiling() {
             "for i in 0..n {{ {neighbour} for j in 0..n {{ for k in 0..m {{ c[i][j] += a[i][k] * b[k][j]; }} }} }}"
         );
         let [done, _] = outcome("", &body).unwrap();
-        assert!(
-            done.contains("tiling j") && done.contains("unroll-and-jam k"),
-            "{neighbour} {done}"
-        );
+        assert!(done.contains("register tiling i"), "{neighbour} {done}");
     }
 }
 
@@ -172,7 +190,7 @@ fn distributed_regions_keep_tiling_fusion_and_balance() {
     let done = |body| outcome("distributed", body).unwrap()[0].clone();
     assert!(
         done("for i in 0..n { for j in 0..n { for k in 0..m { c[i][j] += a[i][k] * b[k][j]; } } }")
-            .contains("tiling k")
+            .contains("register tiling i")
     );
     assert!(
         done("for i in 0..n { b[i] = 2.0 * a[i]; } for i in 0..n { c[i] = b[i] + a[i]; }")

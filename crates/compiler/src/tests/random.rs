@@ -13,7 +13,7 @@ use crate::target::Target;
 const TRANSFORMATIONS: &str = "DOPIPE, array expansion, array renaming, barrier removal, \
     block division, cycle shrinking, cyclic division, distribution, fusion, grid division, \
     index splitting, interchange, minimum-distance partitioning, neighbour flags, normalisation,\
-    ordered updates, owner computes, packing, private copies, ragged rows, run-time doacross, running sum, scalar expansion, \
+    ordered updates, outer-loop vectorisation, register tiling, owner computes, packing, private copies, ragged rows, run-time doacross, running sum, scalar expansion, \
     scalar renaming, self-scheduling, skewing, task graph, tiling, time tiling, unroll-and-jam, wavefront";
 
 /// And under `distributed`, each of these.
@@ -194,7 +194,7 @@ fn the_checker_finds_damage_in_nests() {
         let faults: String = damaged.into_iter().filter_map(Result::err).collect();
         assert!(faults.contains(fault), "{fault:?} is not among {faults:?}");
     };
-    let product = "for i in 0..n { for j in 0..n.min(m) { let mut s = 0.0; for l in 0..m { s += p[i][l] * q[j][l]; } a[i * m + j] = s; } }";
+    let product = "for i in 0..n { for j in 0..n.min(m) { let mut s = 0.0; for l in 0..m { s += p[i][l] * q[j][l] * b[i * m + j]; } a[i * m + j] = s; } }";
     let wavefront = "for i in 1..n { for j in 1..m { p[i][j] = p[i - 1][j] + p[i][j - 1]; } }";
     let swapping = "for t in 0..steps { for c in 1..n * m { b[c] = state.c[c - 1]; } std::mem::swap(b, &mut state.c); }";
     finds("out of order", product, |tree| {
@@ -283,6 +283,27 @@ fn the_checker_finds_damage() {
         faults("for i in 0..n { state.row[0] = a[i]; a[i] = state.row[0]; }", forget)
             .contains("race")
     );
+}
+
+#[test]
+fn the_checker_finds_damage_in_lanes() {
+    let finds = |fault: &str, damage: fn(&mut Tree<'_>)| {
+        let body = "for i in 0..n { for j in 0..m { if j < i { b[i] += a[i] * a[j]; } } }";
+        assert!(verdicts(body, |_| ()).iter().all(Result::is_ok));
+        let damaged = verdicts(body, |schedule| each(&mut schedule.trees, damage));
+        let faults: String = damaged.into_iter().filter_map(Result::err).collect();
+        assert!(faults.contains(fault), "{fault:?} is not among {faults:?}");
+    };
+    finds("not stored", |tree| {
+        if let Tree::Lanes { lanes, .. } = tree {
+            lanes.elements.iter_mut().for_each(|own| own.written.clear())
+        }
+    });
+    finds("two values", |tree| {
+        if let Tree::Lanes { lanes, .. } = tree {
+            lanes.uses.clear()
+        }
+    });
 }
 
 #[test]

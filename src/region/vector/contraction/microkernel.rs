@@ -108,6 +108,42 @@ mod tests {
     use super::*;
 
     #[test]
+    fn every_shape_updates_each_sum_in_order() {
+        fn check<const BYTES: usize, const COUNT: usize>() {
+            type One = (i64, ());
+            let shape = Shape::of::<One, One, One>(Registers::of::<BYTES, COUNT>());
+            let (height, width, depth) = (shape.rows, shape.columns(), 3);
+            let numbers =
+                |count: usize| Vec::from_iter((0..count as i64).map(|own| own * own % 23));
+            let bytes = |numbers: &[i64]| {
+                Vec::from_iter(numbers.iter().flat_map(|own| own.to_ne_bytes()).map(Byte::new))
+            };
+            let [lefts, rights, sums] =
+                [depth * height, depth * width, height * width].map(numbers);
+            let update =
+                |(sum, ()): One, (left, ()): One, (right, ()): One| (3 * sum + left * right, ());
+            let (strips, mut tile) = ([&lefts, &rights].map(|own| bytes(own)), bytes(&sums));
+            // SAFETY: the strips and the tile are full, and have that shape.
+            unsafe { Microkernel::new(&update, [&strips[0], &strips[1]], depth) }
+                .run::<BYTES, COUNT>(&mut tile);
+            for (place, &start) in sums.iter().enumerate() {
+                let (row, column) = (place / width, place % width);
+                let step =
+                    |sum, k: usize| 3 * sum + lefts[k * height + row] * rights[k * width + column];
+                // SAFETY: the tile is one row of that many numbers.
+                assert_eq!(
+                    unsafe { One::read(tile.as_ptr(), sums.len(), place) }.0,
+                    (0..depth).fold(start, step)
+                );
+            }
+        }
+        check::<64, 32>();
+        check::<32, 16>();
+        check::<16, 32>();
+        check::<16, 16>();
+    }
+
+    #[test]
     fn a_tile_fills_the_registers() {
         fn tile<A: Values, L: Values>(bytes: usize, count: usize) -> [usize; 2] {
             let shape = Shape::of::<A, L, L>(Registers { bytes, count });

@@ -5,6 +5,7 @@ mod cube;
 mod dense;
 mod irregular;
 pub mod panics;
+mod vectors;
 
 use std::ops::Range;
 
@@ -49,6 +50,9 @@ fn loops(seed: u64) -> String {
     }
     if seed % 10 == 4 {
         return irregular::program(Rng::with_seed(seed));
+    }
+    if seed % 10 == 1 {
+        return vectors::program(Rng::with_seed(seed));
     }
     if seed % 10 == 9 {
         return chains::program(Rng::with_seed(seed));
