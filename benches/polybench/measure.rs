@@ -16,7 +16,7 @@ const SAMPLE: Duration = Duration::from_millis(4);
 const PAUSE: Duration = Duration::from_millis(10);
 const MOST_ROUNDS: u32 = 15;
 /// By default a contest has as many rounds as fit in this time.
-const BUDGET: Duration = Duration::from_secs(20);
+const BUDGET: Duration = Duration::from_secs(10);
 /// A first round that is shorter than this is only a warm-up.
 const SLOW_ROUND: Duration = Duration::from_secs(1);
 

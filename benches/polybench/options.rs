@@ -16,7 +16,7 @@ pub struct Options {
     /// Run only the kernels whose names contain one of these
     words: Vec<String>,
     /// The sizes to run
-    #[arg(long, value_delimiter = ',', ignore_case = true, default_value = "mini,medium,large")]
+    #[arg(long, value_delimiter = ',', ignore_case = true, default_value = "medium,large")]
     sizes: Vec<Size>,
     /// Leave out rayon and C, so that no C compiler is needed
     #[arg(long)]

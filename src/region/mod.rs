@@ -78,6 +78,7 @@ pub use vector::held::{Held, Source};
 pub use vector::lanes::{Loops, in_lanes};
 pub use vector::sums::PartialSums;
 
+pub use crate::machine::float::may_trap;
 pub use crate::simd::kernel;
 pub use array::view::Brackets;
 pub use array::window::{exclusive, scalar_iteration, window_at};

@@ -136,6 +136,25 @@ fn the_runtime_sets_off_no_trap() {
         }
     }
 
+    /// Vectors would also compute the diagonal.
+    #[cenju::parallel(require)]
+    fn repel(n: usize, x: &[f64], pairs: &mut [f64], sums: &mut [f64]) {
+        for i in 0..n {
+            for j in 0..i {
+                for k in 0..n {
+                    pairs[i * n + j] += 1.0 / (x[i * n + k] - x[j * n + k]);
+                }
+            }
+        }
+        for i in 0..n {
+            for j in 0..n {
+                if i != j {
+                    sums[i] += 1.0 / (x[i] - x[j]);
+                }
+            }
+        }
+    }
+
     // Few AArch64 cores can trap, so there the flags tell.
     change_control(0, if IS_X86 { 0xd << 7 } else { 0 });
     for length in [2, 3, 10, 100, 1000, 10_000, 100_000] {
@@ -147,6 +166,10 @@ fn the_runtime_sets_off_no_trap() {
     }
     for _ in 0..300 {
         on_pes(|| 0);
+    }
+    if IS_X86 {
+        let x = Vec::from_iter((0..100 * 100).map(f64::from));
+        (0..20).for_each(|_| repel(100, &x, &mut vec![0.0; 100 * 100], &mut [0.0; 100]));
     }
     assert_eq!(fetestexcept(if IS_X86 { 0xd } else { 0x7 }), 0);
 }

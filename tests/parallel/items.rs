@@ -72,6 +72,31 @@ macro_rules! two_names_alike {
 
 two_names_alike!(i);
 
+/// The same, where the one that is used is declared in the loop.
+macro_rules! two_locals_alike {
+    ($sum:ident) => {
+        #[cenju::parallel(quiet)]
+        fn inner_hygiene(a: &mut [f64]) {
+            for i in 0..a.len() {
+                let mut $sum = 0.0;
+                for k in 0..i {
+                    $sum += k as f64;
+                }
+                a[i] = $sum;
+            }
+        }
+    };
+}
+
+two_locals_alike!(k);
+
+#[test]
+fn macro_hygiene_of_locals() {
+    let mut a = [0.0; 4];
+    inner_hygiene(&mut a);
+    assert_eq!(a, [0.0, 0.0, 1.0, 3.0]);
+}
+
 #[test]
 fn impls_and_modules() {
     let expected = [

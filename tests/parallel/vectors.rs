@@ -75,7 +75,28 @@ pub struct Frame {
     scale: f64,
 }
 
+/// It does not end for 0.
+fn collatz_steps(mut number: u64) -> f64 {
+    let mut steps = 0.0;
+    while number != 1 {
+        (number, steps) =
+            (if number.is_multiple_of(2) { number / 2 } else { 3 * number + 1 }, steps + 1.0);
+    }
+    steps
+}
+
 twins! {
+    pub fn after_a_long_call(seeds: &[u64], x: &[f64], out: &mut [f64]) {
+        for i in 0..x.len() {
+            let mut sum = collatz_steps(seeds[i]);
+            for j in 0..x.len() {
+                sum += x[j] * x[i];
+            }
+            assert!(i != 2, "a sum of {sum}");
+            out[i] = sum;
+        }
+    }
+
     pub fn kick(bodies: &mut [Body]) {
         for i in 0..bodies.len() {
             bodies[i].speed = Vector::default();
@@ -86,6 +107,14 @@ twins! {
                 let gap = bodies[j].place - bodies[i].place;
                 let pull = gap * (bodies[j].mass as f32 / gap.square());
                 bodies[i].speed += pull;
+            }
+        }
+    }
+
+    pub fn spread(bodies: &[Body], out: &mut [f32]) {
+        for i in 0..bodies.len() {
+            for j in 0..bodies.len() {
+                out[i] += (bodies[i].place - bodies[j].place).square().sqrt();
             }
         }
     }
@@ -236,6 +265,7 @@ fn pair_sums() {
     in_parallel(|| {
         for n in [1, 2, 31, 33, 100] {
             same!(bodies(n), |bodies| kick(bodies));
+            same!(vec![0.5; n], |out| spread(&bodies(n), out));
             let (x, centres) =
                 (noise(n, 2), Vec::from_iter(noise(18, 3).chunks(2).map(|own| [own[0], own[1]])));
             same!((vec![0.0; 9], vec![0; n]), |(sums, labels)| nearest(
@@ -269,6 +299,14 @@ fn the_earliest_iteration_panics_though_a_later_lane_would_first() {
             bodies[other].mass = 1.0;
         }
         same_panic!(bodies.clone(), |bodies| kick(bodies));
+    });
+}
+
+#[test]
+fn no_lane_begins_a_call_that_may_not_end() {
+    in_parallel(|| {
+        let seeds = Vec::from_iter((0..700).map(|i| if i == 3 { 0 } else { 5 }));
+        same_panic!(noise(700, 1), |out| after_a_long_call(&seeds, &noise(700, 2), out));
     });
 }
 

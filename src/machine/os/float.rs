@@ -4,7 +4,7 @@
 //! and libraries built with `-ffast-math` leave it all the same, and the original loop then runs in
 //! their mode. This module makes up no mode of its own: it only copies one from thread to thread.
 
-use registers::{Control, read, write};
+use registers::{Control, read, traps, write};
 
 /// The exceptions that have been raised.
 pub(crate) type Flags = u32;
@@ -23,6 +23,12 @@ pub(crate) struct Environment {
 #[inline]
 pub(crate) fn mode() -> Mode {
     Mode(read().0)
+}
+
+/// Whether an exception would trap. Vectors compute lanes that nothing uses, which might then end the program.
+#[inline]
+pub fn may_trap() -> bool {
+    traps(read().0)
 }
 
 impl Environment {
@@ -80,6 +86,11 @@ mod registers {
     const FLAGS: u32 = 0x3f;
 
     #[inline]
+    pub(super) fn traps((mxcsr, _): Control) -> bool {
+        mxcsr >> 7 & FLAGS != FLAGS
+    }
+
+    #[inline]
     pub(super) fn read() -> (Control, Flags) {
         let (mut mxcsr, mut control, mut status) = (0_u32, 0_u16, 0_u16);
         // SAFETY: each instruction stores one register in a variable of that size.
@@ -122,6 +133,11 @@ mod registers {
     pub(super) type Control = u64;
 
     #[inline]
+    pub(super) fn traps(control: Control) -> bool {
+        control & 0x9f00 != 0
+    }
+
+    #[inline]
     pub(super) fn read() -> (Control, Flags) {
         let (control, status): (u64, u64);
         // SAFETY: it only reads two registers that user code may read.
@@ -161,6 +177,11 @@ use portable as registers;
 #[cfg(all(unix, not(miri)))]
 #[allow(dead_code, reason = "it is compiled even where it is not used, so that it is checked")]
 mod portable {
+    /// C has no portable way to ask.
+    pub(super) fn traps(_: Control) -> bool {
+        false
+    }
+
     use std::ffi::c_int;
 
     use super::Flags;
@@ -200,6 +221,11 @@ mod portable {
 #[cfg(not(all(unix, not(miri))))]
 #[allow(dead_code, reason = "it is not used where the registers are known")]
 mod portable {
+    /// C has no portable way to ask.
+    pub(super) fn traps(_: Control) -> bool {
+        false
+    }
+
     use super::Flags;
 
     pub(super) type Control = [u64; 0];

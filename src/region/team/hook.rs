@@ -6,7 +6,7 @@
 use std::cell::Cell;
 use std::panic::{PanicHookInfo, set_hook, take_hook};
 
-use super::panics::report_if_earliest;
+use super::panics::{is_in_team, report_if_earliest};
 use crate::sync::advisory::{AtomicBool, AtomicU64};
 use crate::sync::{ProcessMutex, Relaxed, fork, panicking};
 
@@ -78,10 +78,10 @@ fn look() {
     SEEMS_WRAPPED.store(true, Relaxed);
 }
 
-/// Whether [`quietly`] would keep a panic to itself.
+/// Whether [`quietly`] would keep a panic to itself, in a region that may panic. Only a team has wrapped the hook.
 #[inline]
 pub(crate) fn can_be_quiet() -> bool {
-    cfg!(panic = "unwind") && SEEMS_WRAPPED.load(Relaxed)
+    cfg!(panic = "unwind") && is_in_team() && SEEMS_WRAPPED.load(Relaxed)
 }
 
 /// Keeps from the hook the panics that `catch` catches. One that aborts is still reported.

@@ -66,6 +66,10 @@ fn with_runner<R>(body: impl FnOnce(&Runner<'_>) -> R) -> Option<R> {
     unsafe { RUNNER.with(Cell::get).as_ref() }.map(body)
 }
 
+pub(super) fn is_in_team() -> bool {
+    with_runner(|_| ()).is_some()
+}
+
 impl Panics {
     /// Runs one PE's part of the region.
     #[inline]

@@ -2,6 +2,7 @@
 
 use std::mem::MaybeUninit;
 
+use super::rows::copy_words;
 use crate::region::array::view::retype;
 use crate::region::{Type, never};
 
@@ -27,10 +28,12 @@ impl<T> Source<T> {
     /// The place may be read.
     #[inline(always)]
     pub unsafe fn __cenju_hold(self) -> Held<T, T> {
-        // SAFETY: a `MaybeUninit` takes any bytes, and does not own them.
-        let copy = self.0.map_or(MaybeUninit::uninit(), |place| unsafe {
-            place.cast::<MaybeUninit<T>>().read()
-        });
+        let mut copy = MaybeUninit::<T>::uninit();
+        if let Some(place) = self.0 {
+            // The optimiser might skip a copy of the whole, and read the place again in each lane.
+            // SAFETY: both sides are as large as a `T`, and a `MaybeUninit` does not own its bytes.
+            unsafe { copy_words::<T>((place.cast(), 1), (copy.as_mut_ptr().cast(), 1)) };
+        }
         Held(copy, Type::UNKNOWN)
     }
 }

@@ -7,6 +7,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use super::rows::{Row, Values};
+use crate::machine::float::may_trap;
 use crate::region::team::hook;
 use crate::region::{Int, Iterations, Type};
 use crate::simd::widest_on;
@@ -43,6 +44,7 @@ pub fn in_lanes<S: Values, O: Values, C>(
     let is_fit = size_of::<(S, O, C)>() <= MOST_BYTES
         && is_long(loops.outer)
         && is_long(loops.inner)
+        && !may_trap()
         && (!loops.may_panic || hook::can_be_quiet())
         && Type::<(S, O, C)>::UNKNOWN.is_self_contained();
     // SAFETY: the values are `Copy`.

@@ -89,7 +89,10 @@ const fn word<T>() -> usize {
 ///
 /// Both sides have all the words of a `T`.
 #[inline(always)]
-unsafe fn copy_words<T>((from, step): (*const Byte, usize), (to, stride): (*mut Byte, usize)) {
+pub(super) unsafe fn copy_words<T>(
+    (from, step): (*const Byte, usize),
+    (to, stride): (*mut Byte, usize),
+) {
     /// Unlike with `read_unaligned`, the optimiser sees a load of a number, and not a copy of bytes.
     #[repr(C, packed)]
     struct Word<W>(MaybeUninit<W>);

@@ -29,7 +29,7 @@ impl<T> Known<T> {
 impl<T, const LANES: usize> PartialSums<T, LANES> {
     #[inline(always)]
     pub fn get(this: &Self, lane: usize) -> T {
-        // SAFETY: the type is the same.
+        // SAFETY: `known` shows that it is a number, which can be copied.
         unsafe { this.known.copy_of(&this.lanes[lane]) }
     }
 

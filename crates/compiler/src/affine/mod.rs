@@ -36,7 +36,6 @@ use scop::Scop;
 
 pub(crate) use group::Group;
 pub(crate) use scheduler::Scheduler;
-pub(crate) use values::may_lend_state;
 
 /// The error says why the nest keeps its order, in a clause for the user.
 pub(crate) type Reasoned<T> = Result<T, &'static str>;

@@ -143,7 +143,7 @@ pub(super) fn seems_a_number(id: VariableId, root: &Loop, region: &Region) -> bo
 
 /// Whether the user's code in a nest may change something through a local from outside it, by an
 /// implicit reborrow or a `Cell`.
-pub(crate) fn may_lend_state(root: &Loop, region: &Region) -> bool {
+pub(super) fn may_lend_state(root: &Loop, region: &Region) -> bool {
     let calls = region.has_pure_operators
         || root.nodes().any(|node| node.has_form(|form| *form == Form::Opaque));
     let may_hold_state = |id: VariableId| {

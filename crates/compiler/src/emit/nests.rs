@@ -76,8 +76,10 @@ impl<'a> Scope<'a> {
             .map(|read| (numbered("buffer", read.0), nest.access(read).element));
         let buffers = Vec::from_iter(locals.chain(panels));
         let mut types = BTreeSet::from_iter(buffers.iter().map(|&(_, ty)| ty));
+        let mut may_trap = None;
         for tree in nest.body.all() {
             if let Tree::Contraction(own) = tree {
+                may_trap = Some(code!(|| __cenju::may_trap()));
                 types.extend(self.contracted_types(nest, own));
             }
         }
@@ -108,7 +110,7 @@ impl<'a> Scope<'a> {
         let swaps =
             (!nest.swaps.is_empty()).then(|| scope.swaps(code!((#end - #start).max(__Int(0)))));
         // The source's order comes first, since inference learns some types from nothing else.
-        code!(if #is_unfit #fits #(|| !#witnesses.is_number())* { #fallback } else {
+        code!(if #is_unfit #may_trap #fits #(|| !#witnesses.is_number())* { #fallback } else {
             #(let #proofs = #witnesses.number();)* #(#buffers)* #before #body #after #swaps
         })
     }

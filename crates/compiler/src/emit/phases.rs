@@ -216,7 +216,8 @@ impl<'a> Scope<'a> {
             }
             _ => run,
         };
-        let chunks = phase.least_chunk(emitter.model).map(|least| { let [start, end] = emitter.range(inner.counter);
+        let chunks = phase.least_chunk(emitter.model).map(|least| {
+            let [start, end] = emitter.range(inner.counter);
             code!(let __chunks = __cenju::Chunks::of(#start, #end, #least); let __owned = __chunks.owned_by(__pe);)
         });
         // Each tile says where it is itself, so only code before the tiles needs the step's start.

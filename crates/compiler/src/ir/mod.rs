@@ -72,8 +72,8 @@ pub(crate) struct Region {
     pub(crate) may_reassociate: bool,
     /// Whether an operator may be the user's own, on a type that is declared pure.
     pub(crate) has_pure_operators: bool,
-    /// Whether the user has declared anything pure.
-    pub(crate) has_pure_declarations: bool,
+    /// Whether all the code that it calls has been read, and soon returns or panics, whatever it is given.
+    pub(crate) has_finite_calls: bool,
     /// The variables that may have another type on the fast path than their witnesses.
     pub(crate) untied: BTreeSet<VariableId>,
     /// The templates around a callee's body that never runs, and only shows the analysis what the call does.

@@ -312,8 +312,7 @@ impl<'a> Lowerer<'a> {
                 target: options.target(),
                 strategy: options.strategy,
                 has_pure_operators: !options.pure_types.is_empty() || feedback.has_operators,
-                has_pure_declarations: !options.pure_types.is_empty()
-                    || !options.pure_functions.is_empty(),
+
                 ..Region::default()
             },
             source: Source::new(scope.is_unsafe),
@@ -392,7 +391,10 @@ impl<'a> Lowerer<'a> {
         if self.guesses.in_place {
             self.keep_in_place();
         }
-        self.guard_effects()?;
+        let do_calls_end = self.guard_effects()?.is_some_and(|summary| summary.ends);
+        self.region.has_finite_calls = do_calls_end
+            && self.options.pure_types.is_empty()
+            && self.options.pure_functions.is_empty();
         self.check_swapped()?;
         self.check_captures()?;
         self.check_borrows()?;

@@ -14,9 +14,6 @@ pub(super) fn hold<'r>(lanes: &mut Lanes<'r>, region: &Region, model: &Model) ->
     let accesses = Vec::from_iter(nodes.iter().flat_map(|node| node.elements()));
     let references = || accesses.iter().map(|access| &model.accesses[&access.id]);
     let writes = Vec::from_iter(references().filter(|own| own.is_write()));
-    // A function that is declared pure may compare addresses.
-    (!region.has_pure_declarations || nodes.iter().all(|node| node.borrowed_arrays().is_empty()))
-        .then_some(())?;
 
     let within = Pairing::within(&model.bounds[&outer.counter].domain.counters);
     for (&access, reference) in accesses.iter().zip(references()) {

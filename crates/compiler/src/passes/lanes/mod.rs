@@ -9,7 +9,7 @@ mod locals;
 use std::collections::BTreeSet;
 
 use super::Outcome;
-use crate::affine::may_lend_state;
+
 use crate::analysis::{Capture, Pairing, Panics, cost, independence, references};
 use crate::ir::{Form, Loop, Node, Speed, Stmt};
 use crate::schedule::{Context, Indices, Keeping, LaneTiles, Lanes, Placement, Tile, Tree, Trees};
@@ -66,6 +66,9 @@ pub(super) fn find<'r>(
         && !model.is_always_short(inner.counter)
         && cost::weighted(after, model, &cost::cycles)
             < cost::weighted(ahead, model, &cost::cycles);
+    // A lane runs ahead of the panics of earlier iterations, and some lanes run twice.
+    let has_calls = region.has_pure_operators
+        || nodes().any(|node| node.has_form(|form| *form == Form::Opaque));
     let is_regular = suits_vectors
         && !own_bounds.is_reversed
         && independence::may_be_divided(outer, region, model)
@@ -73,8 +76,8 @@ pub(super) fn find<'r>(
         && inner.exits().is_empty()
         && !inner.header().any(|bound| Node::Expr(bound).any(|node| matches!(node, Node::Stmt(_))))
         && !Panics::of(outer.nodes(), region, model).may_not_end
-        && Capture::of(region, &context.numbers).may_borrow(outer)
-        && !may_lend_state(outer, region);
+        && (region.has_finite_calls || !has_calls)
+        && Capture::of(region, &context.numbers).may_borrow(outer);
     is_regular.then_some(())?;
 
     // What follows the inner loop keeps its order, so only that may depend on other iterations.

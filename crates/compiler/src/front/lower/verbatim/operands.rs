@@ -1,6 +1,7 @@
 //! Decides how much of a place becomes an operand, and whether the code changes it.
 
 use quote::ToTokens;
+use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::visit_mut::VisitMut;
 use syn::{Expr, Ident};
@@ -9,7 +10,7 @@ use super::walk::{Context, Walker, steps};
 use super::{Check, Operand, unchanged};
 use crate::front::lower::names::{Declaration, Definition, Resolved, stable_name};
 use crate::front::lower::places::{AccessPath, LValue};
-use crate::front::resolve::{ApproxTy, numeric_method};
+use crate::front::resolve::{ApproxTy, is_same_hygiene, numeric_method};
 use crate::front::syntax::{as_name, is_place, names_in, quoted, unbracketed};
 use crate::ir::{self, Node, Stmt, Usage, VariableId};
 use crate::names::{OPERAND, code};
@@ -63,7 +64,10 @@ impl Walker<'_, '_> {
         else {
             return Ok(false);
         };
-        if self.is_bound(name) {
+        if let Some(binder) = self.bound.iter().rfind(|own| own.unraw() == name.unraw()) {
+            if !is_same_hygiene(binder, name) {
+                refuse!("a macro may have made two variables named `{name}`");
+            }
             return Ok(false);
         }
         let (taken, operand) = match self.lowerer.resolve(root)? {
@@ -188,6 +192,30 @@ impl Walker<'_, '_> {
             return Ok(None);
         }
         self.value(expr).map(Some)
+    }
+
+    /// Lowers the receiver of `(a[i] - a[j]).norm()`, so that the model knows its elements. Nothing is evaluated before it.
+    pub(super) fn first_receiver(&mut self, code: &mut Expr) -> Result<()> {
+        let Expr::MethodCall(call) = code else { return Ok(()) };
+        let is_element = |side: &Expr| {
+            is_place(side) && steps(side).iter().any(|own| matches!(own, Expr::Index(_)))
+        };
+        match unbracketed(&call.receiver) {
+            Expr::Binary(sum)
+                if self.lowerer.may_keep_code()
+                    && is_element(&sum.left)
+                    && is_element(&sum.right) =>
+            {
+                let (ty, approx) =
+                    (self.lowerer.hinted(&call.receiver), self.lowerer.approx(&call.receiver));
+                let value = self.lowerer.expr(&call.receiver)?;
+                let operand =
+                    Operand { value, ty: Some((ty, Check::None)), approx, is_changed: false };
+                *call.receiver = self.placeholder(operand, &call.receiver, true);
+                Ok(())
+            }
+            _ => self.first_receiver(&mut call.receiver),
+        }
     }
 
     /// An expression that is lowered as a whole.

@@ -56,6 +56,7 @@ impl<'l, 'a> Walker<'l, 'a> {
             open,
             refusal,
         };
+        walker.first_receiver(code)?;
         walker.visit_expr_mut(code);
         walker.refusal.take().map_or(Ok(()), Err)?;
         walker.check_subscripts()?;
