@@ -13,7 +13,7 @@ def accelerations(count: int) -> Callable[[], object]:
     import numba
 
     def kernel(x: Any, y: Any, z: Any, mass: Any, out: Any) -> None:
-        for i in numba.prange(len(x)):  # type: ignore[no-untyped-call, attr-defined, unused-ignore]
+        for i in numba.prange(len(x)):
             ax = ay = az = 0.0
             for j in range(len(x)):
                 dx, dy, dz = x[j] - x[i], y[j] - y[i], z[j] - z[i]

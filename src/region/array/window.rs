@@ -89,7 +89,8 @@ impl<'a, L: Layout<DEPTH>, const DEPTH: usize> View<'a, L, DEPTH, true> {
 ///
 /// # Safety
 ///
-/// The rules of a [`View`] hold for writing all of them, until the window has been used, and for the first even if `count` is 0. `T` is sized.
+/// The rules of a view hold for writing all of them until the window has been used, and for the first
+/// even if `count` is 0. `T` is sized.
 #[inline(always)]
 pub unsafe fn window_at<'a, T: ?Sized>(first: *const T, count: usize) -> Window<'a> {
     // SAFETY: the first value is there, and no other PE uses it.

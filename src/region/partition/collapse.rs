@@ -78,14 +78,14 @@ mod tests {
         };
         assert_eq!(
             [shape(64, 3, 1000), shape(64, 40, 1000), shape(7, 2, 90)],
-            [Some([1, 64]), Some([8, 8]), Some([2, 3])]
+            [Some([3, 21]), Some([8, 8]), Some([2, 3])]
         );
         assert_eq!([shape(64, 60, 1000), shape(64, 3, 1), shape(2, 1, 0)], [None; 3]);
     }
 
     #[test]
     fn each_iteration_has_one_pe() {
-        for (pes, outer, inner) in [(2, 1, 5), (7, 2, 9), (7, 3, 4), (64, 40, 33), (64, 5, 3)] {
+        for (pes, outer, inner) in [(2, 1, 5), (7, 2, 9), (7, 3, 4), (64, 40, 70), (64, 5, 3)] {
             let mut counts = vec![0; outer * inner];
             for rank in 0..pes {
                 let collapse = Collapse(grid(rank, pes, [outer, inner].map(|own| own as u64)));

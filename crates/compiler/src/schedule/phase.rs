@@ -203,7 +203,7 @@ impl<'r> Phase<'r> {
 
     /// The fewest iterations in a chunk of its regrouped sums, which hides the cost of joining them.
     pub(crate) fn least_chunk(&self, model: &Model) -> Option<u64> {
-        /// The most cycles in an iteration that is cheap. Loops share owners only if their chunks agree, so there are few sizes.
+        /// In cycles. Loops share owners only if their chunks agree, so there are few sizes.
         const CHEAP: f64 = 16.0;
         let inner = self.divided().filter(|_| self.regroups())?;
         let is_cheap = !self.sums_in_lanes(inner, model).is_empty()

@@ -131,10 +131,8 @@ mod tests {
                 let step =
                     |sum, k: usize| 3 * sum + lefts[k * height + row] * rights[k * width + column];
                 // SAFETY: the tile is one row of that many numbers.
-                assert_eq!(
-                    unsafe { One::read(tile.as_ptr(), sums.len(), place) }.0,
-                    (0..depth).fold(start, step)
-                );
+                let (sum, ()) = unsafe { One::read(tile.as_ptr(), sums.len(), place) };
+                assert_eq!(sum, (0..depth).fold(start, step));
             }
         }
         check::<64, 32>();

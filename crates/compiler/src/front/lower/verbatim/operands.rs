@@ -194,28 +194,26 @@ impl Walker<'_, '_> {
         self.value(expr).map(Some)
     }
 
-    /// Lowers the receiver of `(a[i] - a[j]).norm()`, so that the model knows its elements. Nothing is evaluated before it.
-    pub(super) fn first_receiver(&mut self, code: &mut Expr) -> Result<()> {
-        let Expr::MethodCall(call) = code else { return Ok(()) };
+    /// Lowers a receiver like that of `(a[i] - a[j]).norm()`, so that the model knows its elements. Says whether it has.
+    pub(super) fn lower_receiver(&mut self, receiver: &mut Expr) -> Result<bool> {
         let is_element = |side: &Expr| {
             is_place(side) && steps(side).iter().any(|own| matches!(own, Expr::Index(_)))
         };
-        match unbracketed(&call.receiver) {
-            Expr::Binary(sum)
-                if self.lowerer.may_keep_code()
-                    && is_element(&sum.left)
-                    && is_element(&sum.right) =>
-            {
-                let (ty, approx) =
-                    (self.lowerer.hinted(&call.receiver), self.lowerer.approx(&call.receiver));
-                let value = self.lowerer.expr(&call.receiver)?;
-                let operand =
-                    Operand { value, ty: Some((ty, Check::None)), approx, is_changed: false };
-                *call.receiver = self.placeholder(operand, &call.receiver, true);
-                Ok(())
-            }
-            _ => self.first_receiver(&mut call.receiver),
+        let is_fit = matches!(unbracketed(receiver), Expr::Binary(own) if is_element(&own.left) && is_element(&own.right))
+            && self.lowerer.may_keep_code()
+            && !self.is_in_closure
+            && self.bound.is_empty();
+        if is_fit {
+            let (ty, approx) = (self.lowerer.hinted(receiver), self.lowerer.approx(receiver));
+            let operand = Operand {
+                value: self.lowerer.expr(receiver)?,
+                ty: Some((ty, Check::None)),
+                approx,
+                is_changed: false,
+            };
+            *receiver = self.placeholder(operand, receiver, true);
         }
+        Ok(is_fit)
     }
 
     /// An expression that is lowered as a whole.

@@ -31,7 +31,7 @@ pub(super) struct Walker<'l, 'a> {
     pub(super) bound: Vec<Ident>,
     /// Its own loops and labelled blocks that are open, each with whether it is a loop.
     targets: Vec<(Option<Lifetime>, bool)>,
-    is_in_closure: bool,
+    pub(super) is_in_closure: bool,
     pub(super) is_in_move: bool,
     /// Whether what follows here never reaches the next iteration, so that it may move what all share.
     pub(super) is_leaving: bool,
@@ -56,7 +56,7 @@ impl<'l, 'a> Walker<'l, 'a> {
             open,
             refusal,
         };
-        walker.first_receiver(code)?;
+
         walker.visit_expr_mut(code);
         walker.refusal.take().map_or(Ok(()), Err)?;
         walker.check_subscripts()?;
@@ -120,7 +120,13 @@ impl<'l, 'a> Walker<'l, 'a> {
                 return Ok(());
             }
             Expr::MethodCall(call) => {
-                self.borrowing(&mut call.receiver, Context::Receiver(call.method.clone()), true);
+                if !self.lower_receiver(&mut call.receiver)? {
+                    self.borrowing(
+                        &mut call.receiver,
+                        Context::Receiver(call.method.clone()),
+                        true,
+                    );
+                }
                 call.args.iter_mut().for_each(|argument| self.visit_expr_mut(argument));
             }
             Expr::Call(call) => {
