@@ -60,7 +60,9 @@ fn main() -> Result<()> {
     let at = |title: String| {
         of(&["polybench"]).find(|own| own.title == title)?.over(&["OpenMP", "Polly"])
     };
-    let names = of(&["polybench"]).filter_map(|own| own.title.strip_suffix(" at MEDIUM"));
+    let names = of(&["polybench"])
+        .filter(|own| own.times.contains_key("Polly"))
+        .filter_map(|own| own.title.strip_suffix(" at MEDIUM"));
     let polybench = names.map(|name| {
         (name.to_owned(), ["MEDIUM", "LARGE"].map(|size| at(format!("{name} at {size}"))))
     });

@@ -31,10 +31,11 @@ fn main() -> Result<()> {
     }
     let options = Options::parse();
 
-    let (kernels, sizes) = (options.kernels()?, options.sizes());
+    let (mut kernels, sizes) = (options.kernels()?, options.sizes());
     // SAFETY: No other thread has been started.
-    let peers = (!options.no_peers).then(|| unsafe { Peers::build() }).transpose()?;
-    let peer_names = if peers.is_some() { &peers::NAMES[..] } else { &[] };
+    let peers = (!options.no_peers).then(|| unsafe { Peers::build(options.rayon) }).transpose()?;
+    let peer_names = peers.as_ref().map_or(&[][..], Peers::names);
+    kernels.retain(|kernel| peers.as_ref().is_none_or(|peers| peers.have(kernel)));
     start_global_machine();
 
     let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed} {msg}")?;

@@ -7,7 +7,7 @@ use clap::{Parser, ValueEnum, value_parser};
 
 use crate::catalogue::{KERNELS, Kernel};
 
-/// Times PolyBench with and without #[cenju::parallel], and against OpenMP, Polly and rayon.
+/// Times PolyBench with and without #[cenju::parallel], and against OpenMP and Polly, or rayon.
 ///
 /// CENJU_PES sets the number of threads for all of them.
 #[derive(Parser)]
@@ -18,9 +18,12 @@ pub struct Options {
     /// The sizes to run
     #[arg(long, value_delimiter = ',', ignore_case = true, default_value = "medium,large")]
     sizes: Vec<Size>,
-    /// Leave out rayon and C, so that no C compiler is needed
+    /// Leave out the peers, so that no C compiler is needed
     #[arg(long)]
     pub no_peers: bool,
+    /// Run only the ten kernels that have rayon versions, against those. Build it with `-Ctarget-cpu=native`
+    #[arg(long, conflicts_with = "no_peers")]
+    pub rayon: bool,
     /// Samples of each contender [default: 15, or fewer for a slow kernel]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     pub rounds: Option<u32>,

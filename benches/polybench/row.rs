@@ -9,7 +9,7 @@ pub struct Row {
     pub size: Size,
     pub plain: Duration,
     pub cenju: Duration,
-    /// In the order of `peers::NAMES`, as far as it has them.
+    /// In the order of `Peers::names`.
     pub peers: Vec<Duration>,
     /// cenju's peak of extra heap, as a fraction of the `&mut` arrays.
     pub extra_memory: f64,
@@ -20,8 +20,9 @@ impl Row {
         self.plain.div_duration_f64(self.cenju)
     }
 
-    pub fn speed_up_over_c(&self) -> Option<f64> {
-        Some(self.speed_up_over(0)?.min(self.speed_up_over(1)?))
+    /// Over the fastest peer, or over plain Rust if there is none.
+    pub fn lead(&self) -> f64 {
+        self.peers.iter().min().unwrap_or(&self.plain).div_duration_f64(self.cenju)
     }
 
     pub fn speed_up_over(&self, peer: usize) -> Option<f64> {

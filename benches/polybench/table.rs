@@ -25,10 +25,10 @@ pub fn print_row(row: &Row, peers: &[&str]) {
 
 /// Rows of one size must be neighbours.
 pub fn print_summary(rows: &[Row], peers: &[&str]) {
-    println!("\nGeometric means, each over the kernels that have that contender:\n");
+    println!("\nGeometric means:\n");
     print_titles(
         "Size",
-        &[&["Plain"], peers, &["Better C", "Worst kernel against that, or plain"]].concat(),
+        &[&["Plain"], peers, &["Best peer", "Worst kernel against the best peer"]].concat(),
     );
     for rows in rows.chunk_by(|a, b| a.size == b.size) {
         let mut cells = vec![ratio(geometric_mean(rows.iter().map(Row::speed_up)))];
@@ -36,10 +36,10 @@ pub fn print_summary(rows: &[Row], peers: &[&str]) {
             let speed_ups = rows.iter().filter_map(|row| row.speed_up_over(peer));
             cells.push(ratio(geometric_mean(speed_ups)));
         }
-        cells.push(ratio(geometric_mean(rows.iter().filter_map(Row::speed_up_over_c))));
-        let gain = |row: &Row| row.speed_up_over_c().unwrap_or(row.speed_up());
-        let worst = rows.iter().min_by(|a, b| gain(a).total_cmp(&gain(b)));
-        cells.extend(worst.map(|row| format!("{:>28} {:>6}", row.kernel, ratio(Some(gain(row))))));
+        cells.push(ratio(geometric_mean(rows.iter().map(Row::lead))));
+
+        let worst = rows.iter().min_by(|a, b| a.lead().total_cmp(&b.lead()));
+        cells.extend(worst.map(|row| format!("{:>27} {:>6}", row.kernel, ratio(Some(row.lead())))));
         print_line(&rows[0].size.to_string(), &cells);
     }
 }

@@ -12,12 +12,10 @@ use crate::arguments::Arguments;
 use crate::catalogue::Kernel;
 use crate::measure::Contender;
 
-/// Those in C come first, in the order of `compilers::build_all`.
-pub const NAMES: [&str; 3] = ["OpenMP", "Polly", "rayon"];
-
-pub struct Peers {
-    pool: ThreadPool,
-    libraries: [&'static Library; 2],
+pub enum Peers {
+    /// OpenMP and Polly.
+    InC([&'static Library; 2]),
+    Rayon(ThreadPool),
 }
 
 /// Each entry gives the parameters of a function in `with_rayon.rs`.
@@ -41,8 +39,14 @@ impl Peers {
     /// # Safety
     ///
     /// It sets environment variables, so no other thread may be running.
-    pub unsafe fn build() -> Result<Self> {
+    pub unsafe fn build(is_rayon: bool) -> Result<Self> {
         let threads = threads_of_cenju()?;
+        if is_rayon {
+            let pool = ThreadPoolBuilder::new().num_threads(threads).build()?;
+            // Threads that were still starting would allocate on cenju's account.
+            pool.broadcast(|_| ());
+            return Ok(Self::Rayon(pool));
+        }
         // Idle threads spin for a few milliseconds: through any wait within a call, but not through
         // the pause before the next contender.
         for (variable, value) in
@@ -51,39 +55,53 @@ impl Peers {
             // SAFETY: The caller promises that this is the only thread.
             unsafe { std::env::set_var(variable, value) };
         }
-        let libraries = compilers::build_all()?;
-        let pool = ThreadPoolBuilder::new().num_threads(threads).build()?;
-        // Threads that were still starting would allocate on cenju's account.
-        pool.broadcast(|_| ());
-        Ok(Self { pool, libraries })
+        compilers::build_all().map(Self::InC)
     }
 
-    /// In the order of `NAMES`. They must be given the catalogue's arguments for `kernel`.
+    pub fn names(&self) -> &'static [&'static str] {
+        match self {
+            Self::InC(_) => &["OpenMP", "Polly"],
+            Self::Rayon(_) => &["rayon"],
+        }
+    }
+
+    pub fn have(&self, kernel: &Kernel) -> bool {
+        matches!(self, Self::InC(_)) || by_hand(kernel).is_some()
+    }
+
+    /// In the order of their names. They must be given the catalogue's arguments for `kernel`.
     pub fn contenders(&self, kernel: &Kernel) -> Result<Vec<Contender<'_>>> {
-        let ((symbol, call), mut contenders) = (kernel.in_c, Vec::new());
-        for (name, library) in NAMES.into_iter().zip(self.libraries) {
+        let (symbol, call) = kernel.in_c;
+        let in_c = |(&name, library): (&&'static str, &&Library)| {
             // SAFETY: it is only taken as an address.
             let function = unsafe { *library.get::<*const ()>(symbol)? };
             // SAFETY: the C function has the kernel's parameters, and its library is never unloaded.
-            contenders
-                .push(Contender::new(name, move |arguments| unsafe { call(function, arguments) }));
-        }
-        let by_hand: Option<fn(&mut Arguments)> = with_rayon! { symbol;
-            covariance(m, n; float_n; data, cov, mean),
-            gemm(ni, nj, nk; alpha, beta; c, a, b),
-            syrk(m, n; alpha, beta; c, a),
-            two_mm(ni, nj, nk, nl; alpha, beta; tmp, a, b, c, d),
-            atax(m, n; ; a, x, y, tmp),
-            mvt(n; ; x1, x2, y1, y2, a),
-            lu(n; ; a),
-            fdtd_2d(tmax, nx, ny; ; ex, ey, hz, fict),
-            heat_3d(tsteps, n; ; a, b),
-            jacobi_2d(tsteps, n; ; a, b),
+            Ok(Contender::new(name, move |arguments| unsafe { call(function, arguments) }))
         };
-        contenders.extend(by_hand.map(|call| {
-            Contender::new(NAMES[2], move |arguments| self.pool.install(|| call(arguments)))
-        }));
-        Ok(contenders)
+        match self {
+            Self::InC(libraries) => self.names().iter().zip(libraries).map(in_c).collect(),
+            Self::Rayon(pool) => {
+                let in_pool = |call: fn(&mut Arguments)| {
+                    Contender::new("rayon", move |arguments| pool.install(|| call(arguments)))
+                };
+                Ok(Vec::from_iter(by_hand(kernel).map(in_pool)))
+            }
+        }
+    }
+}
+
+fn by_hand(kernel: &Kernel) -> Option<fn(&mut Arguments)> {
+    with_rayon! { kernel.in_c.0;
+        covariance(m, n; float_n; data, cov, mean),
+        gemm(ni, nj, nk; alpha, beta; c, a, b),
+        syrk(m, n; alpha, beta; c, a),
+        two_mm(ni, nj, nk, nl; alpha, beta; tmp, a, b, c, d),
+        atax(m, n; ; a, x, y, tmp),
+        mvt(n; ; x1, x2, y1, y2, a),
+        lu(n; ; a),
+        fdtd_2d(tmax, nx, ny; ; ex, ey, hz, fict),
+        heat_3d(tsteps, n; ; a, b),
+        jacobi_2d(tsteps, n; ; a, b),
     }
 }
 

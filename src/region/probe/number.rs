@@ -111,6 +111,21 @@ impl<T> Known<T> {
         unsafe { (&raw const *value).cast::<T>().read() }
     }
 
+    /// A copy that the optimiser will not load with one gather for several rows, which is far slower than the loads.
+    /// Only a build for AVX-512 needs that, since no kernel can then do without those instructions.
+    ///
+    /// # Safety
+    ///
+    /// `U` is `T`.
+    #[inline(always)]
+    pub unsafe fn ungathered<U>(self, value: &U) -> T {
+        let place = (&raw const *value).cast::<T>();
+        // SAFETY: a number is `Copy`.
+        unsafe {
+            if cfg!(target_feature = "avx512f") { place.read_volatile() } else { place.read() }
+        }
+    }
+
     /// Checks that a constant which the compiler has spelt again really is the variable's value.
     #[inline]
     pub fn is_same(self, value: &T, spelt: T) -> Result<(), Reason> {

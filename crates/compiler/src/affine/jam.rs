@@ -10,9 +10,10 @@ use super::microkernel::Microkernel;
 use super::require;
 use super::rows::{self, Purpose};
 use super::scheduler::{Built, Scheduler};
+use super::values::operands;
 use crate::ir::VariableId;
 use crate::math::{Poly, tighten};
-use crate::schedule::{Change, Tiling, Tree};
+use crate::schedule::{Change, MemoryUse, Tiling, Tree};
 
 const MOST_PIECES: usize = 8;
 const MOST_FRINGES: usize = 4;
@@ -130,6 +131,19 @@ impl Scheduler {
         let then = vec![Tree::Loop { index, range: extent.range, is_short: false, body }];
 
         self.charge(piece, microkernel.cycles, microkernel.is_vector);
+        let has_sums =
+            piece.leaf.uses.iter().any(|used| used.is_write && used.is_invariant_in(core.inner));
+        let operands = operands(piece.leaf.stmts);
+        let is_row = |used: &&MemoryUse| {
+            used.access.is_some_and(|id| operands.contains(&id))
+                && !used.is_write
+                && !used.is_invariant_in(core.inner)
+                && core.unrolled.iter().any(|own| used.is_strided(own.counter))
+        };
+        let rows = piece.leaf.uses.iter().filter(is_row).filter_map(|used| used.access);
+        self.ungathered.extend(rows.filter(|_| {
+            has_sums && !microkernel.is_vector && !group.scop.region.has_pure_operators
+        }));
         // Vectors gain even in a partial tile.
         let jams = core
             .unrolled

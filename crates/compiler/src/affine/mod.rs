@@ -56,8 +56,14 @@ pub(crate) fn restructure<'r>(
     let scop = Scop::of(root, roles, region, model)?;
     let (edges, mut scheduler) = (edges::of(&scop)?, Scheduler::new(context.indices.clone()));
     let (body, sharing) = order(&mut scheduler, Group::whole(&scop, &edges))?;
-    let Scheduler { indices, scalar_depth, minimum_trips: (minimum_trips, _), changes, .. } =
-        scheduler;
+    let Scheduler {
+        indices,
+        scalar_depth,
+        minimum_trips: (minimum_trips, _),
+        changes,
+        ungathered,
+        ..
+    } = scheduler;
     let is_short =
         |&(id, least): &(VariableId, i64)| model.trips(id).is_some_and(|own| own < least);
     require(!minimum_trips.trips.iter().any(is_short), "its loops are too short")?;
@@ -76,6 +82,7 @@ pub(crate) fn restructure<'r>(
         is_vectorised,
         minimum_trips,
         changes,
+        ungathered,
     })
 }
 

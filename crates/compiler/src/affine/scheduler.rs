@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::Reasoned;
 use super::bounds::{Extent, extent};
 use super::group::{Group, Piece, Row};
-use crate::ir::VariableId;
+use crate::ir::{AccessId, VariableId};
 use crate::math::{Poly, implies, tighten};
 use crate::schedule::{Change, Distribution, Indices, MinimumTrips, Run, Tile, Tiling, Tree};
 use crate::target::Target;
@@ -23,6 +23,7 @@ pub(crate) struct Scheduler {
     /// Those of the heaviest innermost loop so far, with its weight.
     pub(super) minimum_trips: (MinimumTrips, f64),
     pub(crate) changes: BTreeSet<(VariableId, Change)>,
+    pub(super) ungathered: BTreeSet<AccessId>,
 }
 
 impl Scheduler {

@@ -9,7 +9,7 @@ use super::saved::queue;
 use super::trees::Scope;
 use crate::ir::{Access, Brackets, Loop, Store, TypeId, Usage};
 use crate::math::Poly;
-use crate::names::{brackets, code, numbered, witness};
+use crate::names::{brackets, code, known, numbered, witness};
 
 impl Scope<'_> {
     /// A reference to an element, through a window if its subscripts are those of one.
@@ -102,6 +102,11 @@ impl Scope<'_> {
                 )
             }
         };
+        let is_ungathered = self.nest.is_some_and(|nest| nest.ungathered.contains(&access.id));
+        if is_ungathered {
+            let known = known(access.element);
+            return code!(at site => (*&{ #before unsafe { #known.ungathered(#reference) } }));
+        }
         if before.is_empty() {
             code!(at site => (*unsafe { #reference }))
         } else {

@@ -76,6 +76,7 @@ impl<'a> Scope<'a> {
             .map(|read| (numbered("buffer", read.0), nest.access(read).element));
         let buffers = Vec::from_iter(locals.chain(panels));
         let mut types = BTreeSet::from_iter(buffers.iter().map(|&(_, ty)| ty));
+        types.extend(nest.ungathered.iter().map(|&read| nest.access(read).element));
         let mut may_trap = None;
         for tree in nest.body.all() {
             if let Tree::Contraction(own) = tree {

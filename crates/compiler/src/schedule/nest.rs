@@ -24,6 +24,8 @@ pub(crate) struct Nest<'r> {
     pub(crate) minimum_trips: MinimumTrips,
     /// What was done to each loop.
     pub(crate) changes: BTreeSet<(VariableId, Change)>,
+    /// The reads that jammed sums make along their own rows.
+    pub(crate) ungathered: BTreeSet<AccessId>,
 }
 
 /// Unless these loops around a leaf typically have so many iterations, the source's order is faster.
