@@ -254,7 +254,7 @@ fn bench_reports_every_figure() {
 fn bench_counts_the_wiring_that_the_manual_gives() {
     let (code, table, _) = run(&[], &["bench", "--seconds=1"]);
     let wiring = table.split("\n\n").find(|part| part.starts_with("Counted")).unwrap();
-    assert!(code == 0 && include_str!("../../../docs/performance.md").contains(wiring), "{table}");
+    assert!(code == 0 && include_str!("../../../docs/command.md").contains(wiring), "{table}");
 }
 
 #[test]
