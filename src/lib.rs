@@ -108,8 +108,7 @@ pub use cenju_macros::sequential;
 pub use cenju_macros::Array;
 
 #[cfg(all(doctest, feature = "macros"))]
-#[doc = include_str!("../README.md")]
-struct Manual;
+mod manual;
 
 /// For generated code, and for cenju's other packages. It may change in any release.
 #[doc(hidden)]
