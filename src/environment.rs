@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::ops::RangeInclusive;
+use std::path::PathBuf;
 
 use crate::sync::Lazy;
 
@@ -25,5 +26,13 @@ pub(crate) fn number(name: &str, range: RangeInclusive<usize>) -> Option<usize> 
     variable(name, expected, |text| text.parse().ok().filter(|value| range.contains(value)))
 }
 
-/// Whether regions are timed, for a table at exit.
-pub(crate) static PROFILES: Lazy<bool> = Lazy::new(|| number("CENJU_PROFILE", 0..=1) == Some(1));
+/// Whether the profile is printed at exit.
+pub(crate) static PRINTS_PROFILE: Lazy<bool> =
+    Lazy::new(|| number("CENJU_PROFILE", 0..=1) == Some(1));
+
+/// Where the profile is saved at exit. It is absolute, since the program may change its folder.
+pub(crate) static PROFILE_FILE: Lazy<Option<PathBuf>> =
+    Lazy::new(|| std::path::absolute(std::env::var_os("CENJU_PROFILE_FILE")?).ok());
+
+/// Whether every call of a region is timed.
+pub(crate) static PROFILES: Lazy<bool> = Lazy::new(|| *PRINTS_PROFILE || PROFILE_FILE.is_some());

@@ -26,6 +26,7 @@ mod schedule;
 mod simd;
 mod strided;
 mod sync;
+mod timeline;
 mod topology;
 mod transport;
 mod value;
@@ -114,6 +115,8 @@ mod manual;
 #[doc(hidden)]
 pub mod __private {
     pub use crate::region::*;
+
+    pub use crate::timeline::Activity;
 
     pub mod barriers {
         pub use crate::barrier::{BARRIER_KINDS, BarrierCost, usual_barrier};

@@ -70,7 +70,7 @@ pub use reduce::integer_sums::IntegerSums;
 pub use reduce::regroup::{Chunks, Subtrees};
 pub use site::enter::{apart, completed, declined, enter};
 pub use site::loop_site::LoopSite;
-pub use site::profile::{Undivided, inspecting};
+pub use site::profile::{Profile, ProfiledRegion, Undivided, inspecting};
 pub use site::state::{Original, Site};
 pub use team::worker::Worker;
 pub use vector::contraction::{Axis, Operands, contract};

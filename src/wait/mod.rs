@@ -163,5 +163,6 @@ impl Waiter {
             self.monitor.sleep(self.pe, ready, blocked);
         }
         self.monitor.count_wait(self.pe, start.elapsed());
+        crate::timeline::note_wait(start);
     }
 }

@@ -119,7 +119,7 @@ fn the_updates_before_a_panic_are_applied() {
 /// Row `i` becomes 10 more than row `sources[i]`. The chunks begin at 0, 3, 5 and 8.
 fn sweep(count: usize, preemptions: usize, sources: &'static [usize]) {
     static SITES: (Site, DoacrossSite) =
-        (Site::new("model", 0, false, Original::Never, false), DoacrossSite::new());
+        (Site::new("model", "", 0, false, Original::Never, false), DoacrossSite::new());
     model(pes(count), preemptions, move |machine| {
         let (mut rows, mirror) = (Vec::from_iter(0..sources.len()), Plain::several(sources.len()));
         let mut expected = rows.clone();

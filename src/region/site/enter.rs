@@ -10,6 +10,7 @@ use crate::machine::MachineGuard;
 use crate::region::cache::{LINE, prefetch};
 use crate::region::settings::SETTINGS;
 use crate::region::team::{Panics, Worker, hook, threads};
+use crate::timeline::Part;
 
 /// Gives the original code a stack frame of its own.
 #[inline(never)]
@@ -75,7 +76,7 @@ impl Captures {
 }
 
 fn run(
-    function: &str,
+    function: &'static str,
     team: Option<(MachineGuard<'_>, usize)>,
     may_panic: bool,
     captures: Captures,
@@ -89,6 +90,7 @@ fn run(
     let record = &panics;
     let outcome = turn.run_on(pes, move |member| {
         captures.prefetch();
+        let _part = PROFILES.then(|| Part::begin(member.rank, function));
         record.catch(member.waiter, || body(Worker(Some(&member))));
         // A PE that has finished early is otherwise not counted as waiting.
         if *PROFILES {

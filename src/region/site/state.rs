@@ -14,6 +14,7 @@ const HINTS: usize = 32;
 /// What the compiler knows of a region.
 pub struct Facts {
     pub function: &'static str,
+    pub file: &'static str,
     pub line: u32,
     /// Whether a guard that fails must say so.
     pub is_required: bool,
@@ -62,13 +63,14 @@ impl Site {
     /// The parameters are the fields of [`Facts`].
     pub const fn new(
         function: &'static str,
+        file: &'static str,
         line: u32,
         is_required: bool,
         original: Original,
         has_unknown_cost: bool,
     ) -> Self {
         Self {
-            facts: Facts { function, line, is_required, original, has_unknown_cost },
+            facts: Facts { function, file, line, is_required, original, has_unknown_cost },
             floor: AtomicU64::new(0),
             hints: [const { AtomicU64::new(0) }; HINTS],
             has_failed: AtomicBool::new(false),

@@ -25,9 +25,9 @@ pub(super) fn invocation(
     has_unknown_cost: bool,
 ) -> TokenStream {
     // With the user's own hygiene, this is the line of their code and not of the attribute.
-    let line = code!(as span => __cenju::std::line!());
+    let place = code!(as span => __cenju::std::file!(), __cenju::std::line!());
     code! {
-        static __SITE: __cenju::Site = __cenju::Site::new(#function, #line, #is_required, __cenju::Original::#original, #has_unknown_cost);
+        static __SITE: __cenju::Site = __cenju::Site::new(#function, #place, #is_required, __cenju::Original::#original, #has_unknown_cost);
         let mut __invocation = __cenju::Invocation::new(&__SITE);
     }
 }

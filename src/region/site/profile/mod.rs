@@ -1,36 +1,47 @@
-//! The table that `CENJU_PROFILE=1` prints at exit.
+//! Times every call of every region, for the [`Profile`] that is printed or saved at exit.
+
+mod report;
 
 use std::cell::Cell;
 use std::ffi::c_int;
-use std::fmt::Write;
+
 use std::time::{Duration, Instant};
 
 use super::state::Site;
-use crate::environment::PROFILES;
+use crate::environment::{PRINTS_PROFILE, PROFILE_FILE, PROFILES};
 use crate::pe::current;
 use crate::region::Reason;
 use crate::region::partition::Work;
 use crate::sync::{Lazy, PerProcess, ProcessMutex};
+use crate::timeline;
 
-/// The numbers of cores for which a speed-up is forecast.
-const FORECASTS: [usize; 2] = [16, 64];
+pub use report::{Profile, ProfiledRegion};
 
 /// The sites that have been entered.
 static SITES: ProcessMutex<Vec<&'static Site>> = ProcessMutex::new();
 
 static START: PerProcess<Start> = PerProcess::new();
 
-/// A child of `fork` inherits the handler, and prints a table of its own calls if it has made any.
-static PRINTS_AT_EXIT: Lazy<()> = Lazy::new(|| {
+/// A child of `fork` inherits the handler, and reports its own calls if it has made any.
+static REPORTS_AT_EXIT: Lazy<()> = Lazy::new(|| {
     unsafe extern "C" {
         safe fn atexit(function: extern "C" fn()) -> c_int;
     }
-    extern "C" fn print() {
-        if !SITES.lock().is_empty() {
-            _ = std::io::Write::write_all(&mut std::io::stderr(), table().as_bytes());
+    extern "C" fn report() {
+        if SITES.lock().is_empty() {
+            return;
         }
+        let profile = profile();
+        let mut text =
+            if *PRINTS_PROFILE { format!("cenju: profile\n{profile}") } else { String::new() };
+        if let Some(path) = &*PROFILE_FILE
+            && let Err(error) = std::fs::write(path, profile.saved())
+        {
+            text += &format!("cenju: cannot save the profile in `{}`: {error}\n", path.display());
+        }
+        _ = std::io::Write::write_all(&mut std::io::stderr(), text.as_bytes());
     }
-    atexit(print);
+    atexit(report);
 });
 
 /// When the first region was entered, and for how long the process had run by then.
@@ -78,7 +89,7 @@ impl Call {
     /// `None` if there is to be no profile.
     pub(crate) fn begin(site: &'static Site, work: Option<&Work>) -> Option<Self> {
         PROFILES.then(|| {
-            let ((), _) = (*PRINTS_AT_EXIT, START.get());
+            let ((), _, _) = (*REPORTS_AT_EXIT, START.get(), *timeline::ORIGIN);
             let mut row = site.row.lock();
             row.calls += 1;
             let is_first = row.calls == 1;
@@ -158,59 +169,33 @@ impl Drop for Undivided {
     }
 }
 
-fn table() -> String {
-    let total = (START.get().0.elapsed() + START.get().1).as_nanos() as f64;
-    let mut sites = SITES.lock().clone();
-    sites.sort_by_cached_key(|site| std::cmp::Reverse(site.row.lock().time as u64));
-    let name = |site: &Site| format!("{}:{}", site.facts.function, site.facts.line);
-    let width =
-        sites.iter().map(|site| name(site).chars().count()).fold("  inspection".len(), usize::max);
-
-    let mut text = format!(
-        "cenju: profile\n{:width$} {:>10} {:>10} {:>4} {:>8}  original code\n",
-        "region", "calls", "time", "PEs", "waiting"
-    );
-    let (mut divided, mut divided_alone) = (0.0, 0.0);
-    for site in sites {
+fn profile() -> Profile {
+    let mut profile = Profile {
+        total: (START.get().0.elapsed() + START.get().1).as_nanos() as u64,
+        timeline: timeline::activities(),
+        ..Profile::default()
+    };
+    for site in SITES.lock().clone() {
         let row = site.row.lock();
-        let reasons =
-            Vec::from_iter(row.original.iter().map(|(reason, count)| format!("{count}: {reason}")));
-        let reasons = if reasons.is_empty() { "never".to_owned() } else { reasons.join("; ") };
-        let (time, waiting) = (duration(row.time), 100.0 * row.waited / row.pe_time.max(1.0));
-        _ = writeln!(
-            text,
-            "{:width$} {:>10} {time:>10} {:>4} {waiting:>7.1}%  {reasons}",
-            name(site),
-            row.calls,
-            row.most_pes.max(1)
-        );
-        if let (count @ 1.., time) = row.inspections {
-            _ = writeln!(text, "{:width$} {count:>10} {:>10}", "  inspection", duration(time));
-        }
-        (divided, divided_alone) = (divided + row.divided, divided_alone + row.divided_alone);
+        profile.divided += row.divided as u64;
+        profile.divided_alone += row.divided_alone as u64;
+        let region = ProfiledRegion {
+            function: site.facts.function.to_owned(),
+            file: site.facts.file.to_owned(),
+            line: site.facts.line,
+            calls: row.calls,
+            time: row.time as u64,
+            most_pes: row.most_pes.max(1),
+            waiting: row.waited / row.pe_time.max(1.0),
+            inspections: (row.inspections.0, row.inspections.1 as u64),
+            original: Vec::from_iter(
+                row.original.iter().map(|(reason, count)| (*count, reason.to_string())),
+            ),
+        };
+        let place = profile.regions.partition_point(|own| own.time >= region.time);
+        profile.regions.insert(place, region);
     }
-
-    let outside = (total - divided).max(0.0);
-    let alone = (outside + divided_alone).max(1.0);
-    _ = writeln!(
-        text,
-        "outside divided loops: {} of {}, or {:.1}% of the time on one PE",
-        duration(outside),
-        duration(total),
-        100.0 * outside / alone
-    );
-    let forecasts = FORECASTS.map(|cores| {
-        format!(
-            "{:.1}x on {cores} cores",
-            alone / (outside + divided_alone / cores as f64).max(1.0)
-        )
-    });
-    _ = writeln!(text, "speed-up that this allows: {}", forecasts.join(", "));
-    text
-}
-
-fn duration(nanoseconds: f64) -> String {
-    format!("{:.2?}", Duration::from_nanos(nanoseconds as u64))
+    profile
 }
 
 /// No hook runs when a process starts. Until the first region it has usually had one busy thread.
