@@ -140,6 +140,7 @@ impl Error {
 
     /// Another process's error. A panic's payload cannot travel, so its text stands in for it.
     #[cold]
+    #[cfg(all(feature = "mpi", not(loom)))]
     pub(crate) fn relayed(kind: ErrorKind, message: &str) -> Self {
         let mut error = Self::new(kind, message);
         if kind == ErrorKind::Panic {

@@ -10,7 +10,9 @@ mod turns;
 mod wiring;
 
 pub(crate) use flag::Arguments;
-pub(crate) use member::{Member, Offer, mismatch};
+#[cfg(all(feature = "mpi", not(loom)))]
+pub(crate) use member::mismatch;
+pub(crate) use member::{Member, Offer};
 pub(crate) use progress::{Doacross, Frontier, OrderedSection, SignalCounter};
 pub(crate) use team::Team;
 pub(crate) use tickets::Tickets;

@@ -120,6 +120,7 @@ impl Team {
     }
 
     /// The allocation identifies the team.
+    #[cfg(all(feature = "mpi", not(loom)))]
     pub(crate) fn shared_members(&self) -> &Arc<[usize]> {
         &self.members
     }

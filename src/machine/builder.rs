@@ -11,7 +11,7 @@ use crate::error::{Error, ErrorKind};
 use crate::node::Node;
 use crate::sync::Lazy;
 use crate::transport::wire::Wire;
-use crate::transport::{Ranks, Threads, Transport};
+use crate::transport::{Threads, Transport};
 
 /// Settings for a [`Machine`].
 ///
@@ -157,6 +157,12 @@ impl Builder {
         Ok(ThreadPool::new(nodes.map(Node::Threads), placement))
     }
 
+    #[cfg(not(all(feature = "mpi", not(loom))))]
+    fn join_ranks(&self, wire: Wire) -> Result<ThreadPool, Error> {
+        match wire {}
+    }
+
+    #[cfg(all(feature = "mpi", not(loom)))]
     fn join_ranks(&self, wire: Wire) -> Result<ThreadPool, Error> {
         let ranks = in_range(wire.ranks())?;
         if let Some(pes) = self.pes.filter(|&pes| pes != ranks) {
@@ -165,7 +171,7 @@ impl Builder {
             );
             return Err(Error::new(ErrorKind::Setting, message));
         }
-        let node = Node::Ranks(Ranks::connect(wire, self.buffer_limit));
+        let node = Node::Ranks(crate::transport::Ranks::connect(wire, self.buffer_limit));
         Ok(ThreadPool::new([node], Placement::like_caller()))
     }
 }

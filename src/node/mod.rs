@@ -6,6 +6,7 @@ macro_rules! dispatch {
     ($node:expr, |$backend:ident| $body:expr) => {
         match $node {
             Node::Threads($backend) => $body,
+            #[cfg(all(feature = "mpi", not(loom)))]
             Node::Ranks($backend) => $body,
         }
     };
@@ -27,16 +28,19 @@ pub(crate) use one_sided::{Blocks, Span};
 use crate::barrier::{Member, Team};
 use crate::call::Call;
 use crate::error::Result;
+#[cfg(all(feature = "mpi", not(loom)))]
+use crate::transport::Ranks;
+use crate::transport::Threads;
 use crate::transport::backend::Progress;
 use crate::transport::context::Context;
-use crate::transport::{Ranks, Threads};
 use crate::wait::BackgroundWork;
 
-/// One PE, on either transport. Without the feature `mpi`, `Ranks` has no values and dispatch costs
-/// nothing. Each backend begins with its `Context`, so reaching that never takes a branch.
+/// One PE, on either transport. Each backend begins with its `Context`, so reaching that never takes
+/// a branch.
 #[repr(C)]
 pub(crate) enum Node {
     Threads(Threads),
+    #[cfg(all(feature = "mpi", not(loom)))]
     Ranks(Ranks),
 }
 

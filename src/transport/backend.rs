@@ -174,6 +174,7 @@ pub(crate) struct Symmetric<T> {
     /// The parts of this process's PEs.
     pub(crate) local: Arc<T>,
     /// What other processes know it by.
+    #[cfg_attr(not(all(feature = "mpi", not(loom))), expect(dead_code, reason = "for ranks"))]
     pub(super) number: usize,
 }
 

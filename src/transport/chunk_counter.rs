@@ -15,6 +15,7 @@ pub(crate) enum ChunkSize {
 }
 
 /// A range, and how much of it has been handed out.
+#[cfg_attr(not(all(feature = "mpi", not(loom))), expect(dead_code, reason = "for ranks"))]
 pub(crate) struct ChunkCounter {
     range: Range<usize>,
     size: ChunkSize,

@@ -7,7 +7,9 @@ mod monitor;
 #[cfg(not(loom))]
 mod policy;
 
-pub(crate) use deadlock::{Awaited, Blocked, Wait, report};
+pub(crate) use deadlock::{Awaited, Blocked};
+#[cfg(all(feature = "mpi", not(loom)))]
+pub(crate) use deadlock::{Wait, report};
 pub(crate) use monitor::{Monitor, Precedence};
 
 use crate::error::{Error, Result, Stopped};

@@ -79,6 +79,7 @@ pub(crate) struct Barriers {
 
 impl Barriers {
     /// Ranks have no flags, and never spin.
+    #[cfg(all(feature = "mpi", not(loom)))]
     pub(crate) const OF_RANKS: Self =
         Self { kind: BarrierKind::Auto, is_oversubscribed: true, locations: None };
 

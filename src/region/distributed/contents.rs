@@ -82,7 +82,7 @@ macro_rules! first_of {
 
 fn standard(ty: TypeId) -> Option<Reader> {
     // No other build has a use for several hundred instances.
-    if !crate::transport::wire::IS_BUILT_IN {
+    if !cfg!(feature = "mpi") {
         return None;
     }
     let found = first_of!(made_of(ty): f64, f32, bool, char, usize, u8, u16, u32, u64, u128)

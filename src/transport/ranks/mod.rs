@@ -119,7 +119,6 @@ impl Ranks {
         Self { context, wire, arrivals, last_poll, epoch, mailbox: Mailbox::new(), state }
     }
 
-    #[cfg(all(feature = "mpi", not(loom)))]
     pub(crate) fn wire(&self) -> &Wire {
         &self.wire
     }

@@ -1,4 +1,4 @@
-//! Carries bytes between processes. No other module knows whether MPI was built in.
+//! Carries bytes between processes.
 //!
 //! A *frame* is taken in whenever its receiver polls, and those from one rank to another keep their
 //! order. A *body* is sent by rendezvous: it stays with its sender until the receiver asks for it,
@@ -6,13 +6,11 @@
 
 mod backoff;
 mod buffer;
-#[cfg_attr(all(feature = "mpi", not(loom)), path = "mpi/mod.rs")]
-#[cfg_attr(not(all(feature = "mpi", not(loom))), path = "absent.rs")]
-mod chosen;
+mod mpi;
 
 pub(crate) use backoff::Backoff;
 pub(crate) use buffer::Buffer;
-pub(crate) use chosen::{IS_BUILT_IN, SendScope, Wire, abort, has_ended, is_launched};
+pub(crate) use mpi::{SendScope, Wire, abort, has_ended, is_launched};
 
 pub(crate) struct Arrival {
     pub(crate) from: usize,

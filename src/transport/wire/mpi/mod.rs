@@ -28,8 +28,6 @@ use crate::error::Error;
 use crate::sync::Mutex;
 use multiplexer::{MachineNumber, Multiplexer};
 
-pub(crate) const IS_BUILT_IN: bool = true;
-
 /// One machine's connection to the other ranks. The `n`th wire that each process opens is joined
 /// to the `n`th of every other.
 pub(crate) struct Wire {
