@@ -1,7 +1,5 @@
 //! Binds PEs to cores.
 
-use core_affinity::CoreId;
-
 use crate::error::{Error, ErrorKind};
 use crate::sync::Arc;
 use crate::sync::thread::JoinHandle;
@@ -13,15 +11,15 @@ pub(crate) struct Cores(Arc<[Location]>);
 
 impl Cores {
     pub(crate) fn for_pes(pes: usize) -> Result<Self, Error> {
-        let cores = core_affinity::get_core_ids().filter(|cores| !cores.is_empty());
+        let cores = allowed_processors().filter(|cores| !cores.is_empty());
         let unknown =
             || Error::new(ErrorKind::Setting, "cannot pin PEs: the system lists no cores");
-        let allowed = cores.ok_or_else(unknown)?.into_iter().map(|core| Location::of(core.id));
+        let allowed = cores.ok_or_else(unknown)?.into_iter().map(Location::of);
         Ok(Self(topology::place(allowed.collect(), pes).into()))
     }
 
-    pub(crate) fn of(&self, pe: usize) -> CoreId {
-        CoreId { id: self.0[pe % self.0.len()].processor }
+    pub(crate) fn of(&self, pe: usize) -> usize {
+        self.0[pe % self.0.len()].processor
     }
 
     /// By PE, unless some must share a processor.
@@ -31,8 +29,8 @@ impl Cores {
 }
 
 /// Pinning is a hint: a thread that the system refuses to pin still runs correctly.
-pub(crate) fn permanently(core: CoreId) {
-    core_affinity::set_for_current(core);
+pub(crate) fn permanently(core: usize) {
+    bind(core);
 }
 
 /// Where a machine's threads run. It is the builder's choice, whichever thread starts them.
@@ -46,7 +44,7 @@ impl Placement {
         Self::Within(Mask::of_caller())
     }
 
-    pub(crate) fn core_of(&self, pe: usize) -> Option<CoreId> {
+    pub(crate) fn core_of(&self, pe: usize) -> Option<usize> {
         match self {
             Self::Pinned(cores) => Some(cores.of(pe)),
             Self::Within(_) => None,
@@ -139,15 +137,44 @@ fn affinity() -> Option<libc::cpu_set_t> {
     }
 }
 
+#[cfg(target_os = "linux")]
+fn allowed_processors() -> Option<Vec<usize>> {
+    let mask = affinity()?;
+    // SAFETY: each number is within the set's size.
+    let is_allowed = |&core: &usize| unsafe { libc::CPU_ISSET(core, &mask) };
+    Some((0..libc::CPU_SETSIZE as usize).filter(is_allowed).collect())
+}
+
+#[cfg(not(target_os = "linux"))]
+fn allowed_processors() -> Option<Vec<usize>> {
+    Some(core_affinity::get_core_ids()?.into_iter().map(|core| core.id).collect())
+}
+
+/// Whether the calling thread is now bound to `core`, which is one of the [`allowed_processors`].
+#[cfg(target_os = "linux")]
+fn bind(core: usize) -> bool {
+    // SAFETY: a `cpu_set_t` is an array of integers, and no call goes past its size.
+    unsafe {
+        let mut one: libc::cpu_set_t = std::mem::zeroed();
+        libc::CPU_SET(core, &mut one);
+        libc::sched_setaffinity(0, size_of_val(&one), &one) == 0
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn bind(core: usize) -> bool {
+    core_affinity::set_for_current(core_affinity::CoreId { id: core })
+}
+
 /// Pins the calling thread until it is dropped.
 #[cfg(target_os = "linux")]
 pub(crate) struct Pinned(libc::cpu_set_t);
 
 #[cfg(target_os = "linux")]
 impl Pinned {
-    pub(crate) fn to(core: CoreId) -> Option<Self> {
+    pub(crate) fn to(core: usize) -> Option<Self> {
         let mask = affinity()?;
-        core_affinity::set_for_current(core).then(|| Self(mask))
+        bind(core).then(|| Self(mask))
     }
 }
 
@@ -165,7 +192,7 @@ pub(crate) enum Pinned {}
 
 #[cfg(not(target_os = "linux"))]
 impl Pinned {
-    pub(crate) fn to(_: CoreId) -> Option<Self> {
+    pub(crate) fn to(_: usize) -> Option<Self> {
         None
     }
 }
