@@ -24,6 +24,7 @@ mod pe;
 mod region;
 mod schedule;
 mod simd;
+mod sort;
 mod strided;
 mod sync;
 mod timeline;

@@ -1,5 +1,7 @@
 //! Which of the host's processors share a core, a cache or a socket.
 
+use crate::sort::insertion_sort;
+
 /// Each field is the least number of a processor in that part, so the order keeps parts together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Location {
@@ -34,12 +36,12 @@ impl Location {
 /// A processor for each of the first `pes` PEs, or all of them if there are fewer. No core gets a second
 /// PE before all have one, and PEs whose numbers are near each other share as much as they can.
 pub(crate) fn place(mut allowed: Vec<Location>, pes: usize) -> Vec<Location> {
-    allowed.sort();
+    insertion_sort(&mut allowed, |&own| own);
     let cores = allowed.chunk_by(|one, other| one.core == other.core);
     let mut by_thread = Vec::from_iter(cores.flat_map(|core| core.iter().copied().enumerate()));
-    by_thread.sort();
+    insertion_sort(&mut by_thread, |&(thread, _)| thread);
     let mut chosen = Vec::from_iter(by_thread.into_iter().take(pes).map(|(_, location)| location));
-    chosen.sort();
+    insertion_sort(&mut chosen, |&own| own);
     chosen
 }
 

@@ -212,12 +212,14 @@ pub(crate) fn mismatch(
         let arguments: Vec<_> =
             differing.iter().map(|(name, values)| format!("{name} {}", values[side])).collect();
         let with = if arguments.is_empty() { "" } else { " with " };
-        (pe, format!("PE {pe} called {call}{with}{}", arguments.join(" and ")))
+        format!("PE {pe} called {call}{with}{}", arguments.join(" and "))
     });
-    sides.sort();
+    if calls[1].0 < calls[0].0 {
+        sides.reverse();
+    }
     Error::new(
         ErrorKind::Mismatch,
-        format_args!("mismatched collectives: {}, but {}", sides[0].1, sides[1].1),
+        format_args!("mismatched collectives: {}, but {}", sides[0], sides[1]),
     )
 }
 

@@ -2,6 +2,7 @@
 //! Koike, "Implementation of Parallel Primitives on Cenju".
 
 use super::{Link, Stage, Wiring};
+use crate::sort::insertion_sort;
 
 /// `parts` has each member's socket and cache.
 pub(super) fn wiring(parts: &[[usize; 2]], fan_in: usize) -> Wiring {
@@ -10,7 +11,7 @@ pub(super) fn wiring(parts: &[[usize; 2]], fan_in: usize) -> Wiring {
     // The members of a cache form a tree. Its root goes on to the tree of its socket, and that one's to the machine's.
     let mut roots = Vec::from_iter(0..size);
     for depth in [2, 1, 0] {
-        roots.sort_by_key(|&member| (&parts[member][..depth], member));
+        insertion_sort(&mut roots, |&member| (&parts[member][..depth], member));
         for group in roots.chunk_by(|&one, &other| parts[one][..depth] == parts[other][..depth]) {
             for (place, &slave) in group[1..].iter().enumerate() {
                 masters[slave] = Some(group[place / fan_in]);
