@@ -191,6 +191,7 @@ impl<T: NpyElement, const D: usize> DistArray<T, D> {
 }
 
 /// Follows links, also to a file that does not exist yet.
+#[inline]
 fn destination(path: &Path) -> PathBuf {
     /// More are taken for a cycle.
     const MOST_LINKS: usize = 40;
@@ -202,6 +203,7 @@ fn destination(path: &Path) -> PathBuf {
 }
 
 /// Makes an empty `partial` with the permissions of `path`, which must be a file that may be written, or new.
+#[inline]
 fn create_beside(path: &Path, partial: &Path) -> io::Result<()> {
     let old = match fs::metadata(path) {
         Ok(old) if old.is_dir() => return Err(ErrorKind::IsADirectory.into()),
@@ -219,6 +221,7 @@ fn create_beside(path: &Path, partial: &Path) -> io::Result<()> {
         .inspect_err(|_| _ = fs::remove_file(partial))
 }
 
+#[inline]
 fn rename_durably(from: &Path, to: &Path) -> io::Result<()> {
     fs::rename(from, to)?;
     // Not every system can open or flush a folder, and the file is whole either way.
@@ -227,6 +230,7 @@ fn rename_durably(from: &Path, to: &Path) -> io::Result<()> {
 }
 
 /// The error of the lowest rank that has one.
+#[inline]
 fn agreed(pe: Option<&Pe>, own: io::Result<()>) -> io::Result<()> {
     let Some(pe) = pe else { return own };
     let own = own
@@ -240,6 +244,7 @@ fn agreed(pe: Option<&Pe>, own: io::Result<()>) -> io::Result<()> {
     }
 }
 
+#[inline]
 fn failed(verb: &str, path: &Path, error: &io::Error) -> io::Error {
     io::Error::new(error.kind(), format!("cannot {verb} {}: {error}", path.display()))
 }

@@ -127,6 +127,7 @@ impl<const D: usize> Header<D> {
 }
 
 /// The type, the order and the shape in a Python dictionary that has only single quotes.
+#[inline]
 fn fields(text: &str) -> Option<(&str, bool, Vec<usize>)> {
     let value =
         |key: &str| Some(text.split_once(key)?.1.trim_start().strip_prefix(':')?.trim_start());

@@ -60,6 +60,7 @@ pub(super) fn useful_pes(work: &Work) -> usize {
 }
 
 /// Decides for one call, and keeps the answer for [`take_is_local`].
+#[inline]
 pub(super) fn stays_local(facts: &'static Facts, work: &Work) -> bool {
     let is_small = !facts.has_unknown_cost && useful_pes(work) == 1;
     IS_LOCAL.set(is_small || is_timed() && with_record(facts, work, Record::stays_local));
@@ -75,6 +76,7 @@ pub(super) fn is_timed() -> bool {
 }
 
 /// A shared call has taken `time`, and its ranks have computed for `computing` in all.
+#[inline]
 pub(super) fn learn(facts: &'static Facts, work: &Work, time: Duration, computing: Duration) {
     with_record(facts, work, |record| record.learn(time > computing));
 }

@@ -15,6 +15,7 @@ pub(super) struct Axis {
 
 impl Axis {
     /// Those whose coordinates are the subscripts themselves.
+    #[inline]
     pub(super) fn plain(depth: usize) -> Vec<Self> {
         (0..depth).map(|dimension| Self { dimension, stride: 1, base: 0 }).collect()
     }
@@ -26,6 +27,7 @@ pub(super) struct Spans(pub(super) Vec<Vec<Range<usize>>>);
 
 impl Spans {
     /// The elements that are in each of some PEs' sections. `None` if there are none.
+    #[inline]
     pub(super) fn of(
         sections: &[(&Section, usize)],
         axes: &[Axis],
@@ -36,6 +38,7 @@ impl Spans {
         Self::within(&bounds, axes, extents)
     }
 
+    #[inline]
     pub(super) fn within(mut bounds: &Bounds, axes: &[Axis], extents: &[usize]) -> Option<Self> {
         let mut spans = Vec::new();
         for (axes, &extent) in
@@ -49,6 +52,7 @@ impl Spans {
         Self(spans).unless_empty()
     }
 
+    #[inline]
     pub(super) fn intersection(&self, other: &Self) -> Option<Self> {
         let along = |(ours, theirs): (&Vec<Range<usize>>, &Vec<Range<usize>>)| {
             let common = |own: &Range<usize>| {
@@ -62,21 +66,25 @@ impl Spans {
         Self(self.0.iter().zip(&other.0).map(along).collect()).unless_empty()
     }
 
+    #[inline]
     fn unless_empty(self) -> Option<Self> {
         (!self.0.iter().any(Vec::is_empty)).then_some(self)
     }
 
+    #[inline]
     pub(super) fn count(&self) -> usize {
         self.0.iter().map(|own| own.iter().map(Range::len).sum::<usize>()).product()
     }
 
     /// `None` if it has gaps.
+    #[inline]
     pub(super) fn as_box(&self) -> Option<Vec<Range<usize>>> {
         self.0.iter().map(|own| own.first().filter(|_| own.len() == 1).cloned()).collect()
     }
 
     /// Visits its elements in row-major order. Each run is given by its first subscripts and its
     /// length. It may take in the `solid` last dimensions, where it has whole rows of them.
+    #[inline]
     pub(super) fn each_run(
         &self,
         extents: &[usize],
@@ -113,6 +121,7 @@ fn runs(
 }
 
 /// Lists the subscripts in `window` whose coordinates, counted from `origin`, are in `bounds`.
+#[inline]
 fn subscripts(
     axes: &[Axis],
     bounds: &Bounds,

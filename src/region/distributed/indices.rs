@@ -32,6 +32,7 @@ pub(super) fn reader<T>() -> Option<ReadIntegers> {
 /// # Safety
 ///
 /// As for `read`.
+#[inline]
 pub(super) unsafe fn subscripts(
     usage: Use,
     runs: &[Run<'_>],

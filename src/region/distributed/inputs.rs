@@ -65,6 +65,7 @@ impl<'a> Inputs<'a> {
     /// runs the original code has none. Returns the fewest `threads` that any rank has.
     ///
     /// The ranks also learn which divided arrays any of them has changed, or has references into.
+    #[inline]
     pub(super) fn compare(
         pe: &Pe,
         name @ (function, _): Name,

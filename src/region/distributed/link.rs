@@ -49,6 +49,7 @@ impl Account {
 }
 
 impl fmt::Display for Traffic {
+    #[inline]
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let [[_, entry], [messages, between], [_, exit]] =
             [&self.on_entry, &self.between_loops, &self.on_exit].map(|account| account.0.get());
@@ -74,6 +75,7 @@ impl Link<'_> {
     /// # Safety
     ///
     /// See the module.
+    #[inline]
     pub(super) unsafe fn scatter(self, parts: &[Part<'_>]) {
         let (pe, whole) =
             (self.pe, Vec::from_iter(parts.iter().filter(|own| own.replica.share().is_none())));
@@ -105,6 +107,7 @@ impl Link<'_> {
     /// # Safety
     ///
     /// See the module.
+    #[inline]
     pub(super) unsafe fn settle(self, home @ Part { replica, section, .. }: &Part<'_>) {
         let is_away = |own: &mut Ownership| {
             !own.is_pinned && (own.axes != replica.axes || !own.layout.is_near(section))
@@ -130,6 +133,7 @@ impl Link<'_> {
     /// # Safety
     ///
     /// See the module.
+    #[inline]
     pub(super) unsafe fn gather(self, replica: &Replica<'_>) {
         // This also makes the halos of a divided array stale, if the region has written it.
         if replica.with_ownership(|own| own.layout.is_all()) || replica.share().is_some() {
@@ -154,6 +158,7 @@ impl Link<'_> {
     }
 
     /// Where data flows one way, the sender can wait, which saves a copy.
+    #[inline]
     unsafe fn hand_over(self, [from, to]: [usize; 2], message: Message<'_>, account: &Account) {
         if message.size() == 0 {
             return;
@@ -176,6 +181,7 @@ impl Link<'_> {
     /// # Safety
     ///
     /// See the module.
+    #[inline]
     pub(super) unsafe fn fetch(self, parts: &[Part<'_>]) {
         // SAFETY: the contract is the same.
         unsafe { self.receive(&self.begin_fetch(parts)) }
@@ -186,6 +192,7 @@ impl Link<'_> {
     /// # Safety
     ///
     /// See the module.
+    #[inline]
     pub(super) unsafe fn begin_fetch<'p>(self, parts: &'p [Part<'p>]) -> Vec<Planned<'p>> {
         // SAFETY: the contract is the same.
         unsafe {
@@ -200,6 +207,7 @@ impl Link<'_> {
     /// # Safety
     ///
     /// See the module.
+    #[inline]
     pub(super) unsafe fn relay(self, parts: &[Part<'_>], is_sending: bool) {
         // SAFETY: the contract is the same.
         unsafe {
@@ -213,6 +221,7 @@ impl Link<'_> {
     }
 
     /// Also makes room for what they will bring.
+    #[inline]
     unsafe fn plans<'p>(self, parts: &'p [Part<'p>], even_if_fresh: bool) -> Vec<Planned<'p>> {
         let plan = |part: &'p Part<'p>| {
             // SAFETY: the caller's contract is the same.
@@ -232,6 +241,7 @@ impl Link<'_> {
     /// # Safety
     ///
     /// See the module.
+    #[inline]
     pub(super) unsafe fn redistribute(self, parts: &[Part<'_>]) {
         let (mut moving, account) = (Vec::new(), &self.traffic.between_loops);
         for part @ Part { replica, section, .. } in parts {
@@ -254,6 +264,7 @@ impl Link<'_> {
         }
     }
 
+    #[inline]
     unsafe fn move_share(
         self,
         part @ Part { replica, section: layout, .. }: &Part<'_>,
@@ -298,6 +309,7 @@ impl Link<'_> {
         self.pe.all_reduce_in_tree((), |(), ()| ());
     }
 
+    #[inline]
     unsafe fn send(self, planned: &[Planned<'_>], account: &Account) {
         for (to, message) in by_pe(planned, |plan| &plan.sends) {
             // SAFETY: by the caller's contract, and `send_async` takes a copy.
@@ -310,6 +322,7 @@ impl Link<'_> {
     /// # Safety
     ///
     /// See the module.
+    #[inline]
     pub(super) unsafe fn receive(self, planned: &[Planned<'_>]) {
         for (from, message) in by_pe(planned, |plan| &plan.receives) {
             // SAFETY: by the caller's contract.
@@ -319,6 +332,7 @@ impl Link<'_> {
 }
 
 /// Whether each PE's elements have no gaps, as they would if a flat subscript's rows were divided.
+#[inline]
 fn makes_boxes(replica: &Replica<'_>, layout: &Section) -> bool {
     let axes = &replica.axes;
     layout
@@ -326,6 +340,7 @@ fn makes_boxes(replica: &Replica<'_>, layout: &Section) -> bool {
         .all(|(axis, _)| axis == 0 || axes[axis - 1].dimension != axes[axis].dimension)
 }
 
+#[inline]
 fn message<'a>(replica: &'a Replica<'_>, spans: Option<&Spans>) -> Message<'a> {
     let mut message = Message::default();
     spans.inspect(|spans| replica.add(spans, &mut message));
@@ -333,6 +348,7 @@ fn message<'a>(replica: &'a Replica<'_>, spans: Option<&Spans>) -> Message<'a> {
 }
 
 /// One message for each other PE that has any bytes in `half` of some plan.
+#[inline]
 fn by_pe<'a>(
     planned: &[Planned<'a>],
     half: fn(&Plan) -> &[(usize, Spans)],

@@ -18,6 +18,7 @@ pub struct Memory(Vec<u8>);
 
 impl Memory {
     /// Zeroes, or else whatever an earlier region left.
+    #[inline]
     pub(super) fn new(size: usize, must_be_zeroed: bool) -> Self {
         let spare = with_spare(|spare| {
             let place = spare.iter().position(|own| own.len() == size && !must_be_zeroed)?;
@@ -27,6 +28,7 @@ impl Memory {
     }
 
     /// Frees what the current region has no use for.
+    #[inline]
     pub(super) fn release_the_rest() {
         with_spare(Vec::clear);
     }
@@ -37,6 +39,7 @@ impl Memory {
 }
 
 impl Drop for Memory {
+    #[inline]
     fn drop(&mut self) {
         // In the order in which they were made, so that each array finds its own pages again.
         with_spare(|spare| spare.insert(0, std::mem::take(&mut self.0)));

@@ -23,6 +23,7 @@ pub(super) struct Run<'a> {
 }
 
 impl Run<'_> {
+    #[inline]
     fn is_one_stretch(&self) -> bool {
         self.step == self.payload.stride && self.payload.is_solid()
     }
@@ -34,6 +35,7 @@ pub(super) struct Message<'a>(Vec<Run<'a>>);
 
 impl<'a> Message<'a> {
     /// The elements of the `solid` last dimensions lie side by side, and those of a row `step` bytes apart.
+    #[inline]
     pub(super) fn add(
         &mut self,
         spans: &Spans,
@@ -53,6 +55,7 @@ impl<'a> Message<'a> {
         &self.0
     }
 
+    #[inline]
     pub(super) fn size(&self) -> usize {
         self.0.iter().map(|run| run.count * run.payload.size()).sum()
     }
@@ -77,6 +80,7 @@ impl<'a> Message<'a> {
     /// # Safety
     ///
     /// See the module. Nothing is writing the elements.
+    #[inline]
     pub(super) unsafe fn read(&self, digest: &mut Digest) {
         for &Run { first, count, step, payload } in &self.0 {
             let readers = payload.readers();
@@ -98,6 +102,7 @@ impl<'a> Message<'a> {
 
     /// Splits a message of one array after every mebibyte or so, wherever its runs end: the two PEs
     /// may have different strides. A piece that lies in one run then needs no packing.
+    #[inline]
     pub(super) fn in_pieces(self) -> Vec<Self> {
         const PIECE: usize = 1 << 20;
         let (mut pieces, mut room) = (Vec::<Self>::new(), 0);
@@ -117,6 +122,7 @@ impl<'a> Message<'a> {
     }
 
     /// One stretch needs no packing.
+    #[inline]
     fn only_stretch(&self) -> Option<*mut u8> {
         let [run] = &self.0[..] else { return None };
         run.is_one_stretch().then_some(run.first)
@@ -125,6 +131,7 @@ impl<'a> Message<'a> {
     /// # Safety
     ///
     /// See the module. The elements are not written while the result is in use.
+    #[inline]
     pub(super) unsafe fn pack(&self) -> Cow<'_, [u8]> {
         // SAFETY: a payload's bytes are initialised, and by the contract nothing is writing them.
         let bytes = |first: *mut u8, length| unsafe { from_raw_parts(first, length) };
@@ -139,6 +146,7 @@ impl<'a> Message<'a> {
     /// # Safety
     ///
     /// See the module.
+    #[inline]
     pub(super) unsafe fn unpack(&self, mut packed: &[u8]) {
         assert_eq!(packed.len(), self.size(), "the PEs disagree on the size of a transfer");
         self.each(|first, length, kind| {

@@ -12,6 +12,9 @@
 //! choice      whether the ranks share a region at all
 //! inputs      the check that all ranks make the same call       (contents, digest)
 //! ```
+//!
+//! Large functions here and in `dist_array` are `#[inline]` so that only programs which call them
+//! compile them.
 
 mod choice;
 mod contents;
@@ -92,6 +95,7 @@ fn team(work: &Work, ranks: usize) -> Option<(&'static Machine, usize)> {
 /// it cannot, and so panics.
 #[cold]
 #[track_caller]
+#[inline]
 pub fn decline_together(name @ (function, _): Name, reason: Reason) {
     let has_share = refusal::take_has_share();
     let tell = |ranks: &Machine| ranks.run(|pe| Inputs::compare(pe, name, None, 1));
@@ -140,6 +144,7 @@ pub fn distribute<R: Send>(
 }
 
 impl Call<'_> {
+    #[inline]
     fn run(&self, invocation: &mut Invocation, body: Body<'_>) {
         let (has_share, is_local) = (refusal::take_has_share(), choice::take_is_local());
         let outcome = match (!is_local).then(ranks::machine).flatten() {
@@ -166,12 +171,14 @@ impl Call<'_> {
         outcome.unwrap_or_else(|error| rethrow(self.name.0, error));
     }
 
+    #[inline]
     fn take_team(&self, ranks: usize) -> Option<(MachineGuard<'static>, usize)> {
         let (machine, pes) = team(self.work, ranks)?;
         Some((machine.try_acquire(f64::INFINITY)?, pes))
     }
 
     /// Returns the number of PEs. A `timed` region learns whether it gains from the ranks.
+    #[inline]
     fn on_ranks(
         &self,
         machine: &Machine,
@@ -216,6 +223,7 @@ impl Call<'_> {
         Ok(outcome?[0])
     }
 
+    #[inline]
     fn on_threads(
         &self,
         turn: MachineGuard<'_>,
@@ -228,6 +236,7 @@ impl Call<'_> {
     }
 
     /// Each thread stands in for a rank.
+    #[inline]
     fn on_copies(&self, turn: MachineGuard<'_>, body: Body<'_>) -> Result<(), Error> {
         let part = |pe: &Pe| {
             self.with_link(pe, None, |link| {

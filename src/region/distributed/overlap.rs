@@ -29,6 +29,7 @@ impl<'a> Peer<'a> {
     ///
     /// As for [`Self::fetch`]. Until it has had all its pieces, each thread uses only those elements of
     /// the parts that the positions of its present piece want.
+    #[inline]
     pub unsafe fn begin_fetch<'p>(
         self,
         parts: &'p [Part<'p>],
@@ -43,6 +44,7 @@ impl<'a> Peer<'a> {
 impl<'a, 'p> Transfer<'a, 'p> {
     /// `block` is this thread's, of `space`. A loop that `may_panic` keeps its order where that decides
     /// which panic is the earliest.
+    #[inline]
     pub fn pieces(
         self,
         space: Space,
@@ -61,6 +63,7 @@ impl<'a, 'p> Transfer<'a, 'p> {
     }
 
     /// The longest run of the rank's positions that want nothing that is on its way.
+    #[inline]
     fn interior(&self, space: Space) -> [i64; 2] {
         let mut waiting = Vec::<Range<i128>>::new();
         for (part, plan) in &self.stale {
@@ -94,6 +97,7 @@ impl Pieces<'_, '_> {
     /// # Safety
     ///
     /// As for [`Peer::begin_fetch`]. Every thread calls it until it gives `None`.
+    #[inline]
     pub unsafe fn __cenju_next(&mut self) -> Result<Option<Block>, Stopped> {
         while let Some(&block) = self.blocks.get(self.next) {
             if self.next == 1 {

@@ -48,6 +48,7 @@ pub(super) struct Indices {
 
 impl Key {
     /// Whether they differ only in the versions of their index arrays.
+    #[inline]
     fn is_like(&self, other: &Self) -> bool {
         (&self.axes, &self.section) == (&other.axes, &other.section)
             && match (&self.indices, &other.indices) {
@@ -88,22 +89,26 @@ impl Ownership {
         self.plans.iter_mut().for_each(|own| own.is_fresh = false);
     }
 
+    #[inline]
     pub(super) fn forget_plans(&mut self) {
         self.plans.clear();
         self.note_change();
     }
 
+    #[inline]
     pub(super) fn freshness(&self) -> Vec<bool> {
         self.plans.iter().map(|own| own.is_fresh).collect()
     }
 
     /// The plan for `key`, and whether its elements are fresh. From now on they count as fresh.
+    #[inline]
     pub(super) fn refresh(&mut self, key: &Key) -> Option<(Arc<Plan>, bool)> {
         let entry = self.plans.iter_mut().find(|own| own.key == *key)?;
         Some((entry.plan.clone(), std::mem::replace(&mut entry.is_fresh, true)))
     }
 
     /// For a plan that is about to be carried out.
+    #[inline]
     pub(super) fn remember(&mut self, key: Key, plan: Arc<Plan>) {
         /// A loop that wants another row each time would otherwise leave a plan for each.
         const MOST_PLANS: usize = 64;

@@ -49,6 +49,7 @@ impl<L: Layout<DEPTH>, const DEPTH: usize, const WRITE: bool> View<'_, L, DEPTH,
 
 impl Payload {
     /// The members lie in an element at the address `origin`.
+    #[inline]
     fn new(stride: usize, origin: usize, members: &[Member]) -> Self {
         let bytes = |field: &Field| field.bytes.start - origin..field.bytes.end - origin;
         let parts = members.iter().map(|Member(field, _)| Some((bytes(field), field.kind?)));
@@ -80,11 +81,13 @@ impl Payload {
         self.parts.as_deref().unwrap_or_default()
     }
 
+    #[inline]
     pub(super) fn size(&self) -> usize {
         self.parts().iter().map(|(bytes, _)| bytes.len()).sum()
     }
 
     /// Whether elements that lie side by side are one slice of bytes, in which any values will do.
+    #[inline]
     pub(super) fn is_solid(&self) -> bool {
         self.size() == self.stride && !self.has_bools()
     }

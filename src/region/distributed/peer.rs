@@ -85,6 +85,7 @@ impl<'a> Peer<'a> {
         Space::new([self.rank, self.ranks], line, start, end)
     }
 
+    #[inline]
     pub fn block_of(self, space: Space) -> Block {
         let (thread, threads) = self.threads.rank_and_size();
         space.block(thread, threads)
@@ -157,6 +158,7 @@ impl<'a> Peer<'a> {
     /// # Safety
     ///
     /// See the module.
+    #[inline]
     pub unsafe fn arrive(self, needs: &[Part<'_>], homes: &[Part<'_>]) -> Result<(), Stopped> {
         // SAFETY: by the contract, and the other threads wait.
         self.pause(|link| unsafe {
@@ -170,6 +172,7 @@ impl<'a> Peer<'a> {
     /// # Safety
     ///
     /// See the module.
+    #[inline]
     pub unsafe fn depart(self, replicas: &[&Replica<'_>]) -> Result<(), Stopped> {
         // SAFETY: by the contract, and the other threads wait.
         self.pause(|link| replicas.iter().for_each(|replica| unsafe { link.gather(replica) }))
@@ -180,6 +183,7 @@ impl<'a> Peer<'a> {
     /// # Safety
     ///
     /// See the module.
+    #[inline]
     pub unsafe fn fetch(self, parts: &[Part<'_>]) -> Result<(), Stopped> {
         // SAFETY: by the contract, and the other threads wait.
         self.pause(|link| unsafe { link.fetch(parts) })
@@ -190,6 +194,7 @@ impl<'a> Peer<'a> {
     /// # Safety
     ///
     /// See the module.
+    #[inline]
     pub unsafe fn relay(self, parts: &[Part<'_>], is_sending: bool) -> Result<(), Stopped> {
         // SAFETY: by the contract, and the other threads wait.
         self.pause(|link| unsafe { link.relay(parts, is_sending) })
@@ -200,6 +205,7 @@ impl<'a> Peer<'a> {
     /// # Safety
     ///
     /// See the module.
+    #[inline]
     pub unsafe fn redistribute(self, layouts: &[Part<'_>]) -> Result<(), Stopped> {
         // SAFETY: by the contract, and the other threads wait.
         self.pause(|link| unsafe { link.redistribute(layouts) })

@@ -16,6 +16,7 @@ impl Part<'_> {
     /// # Safety
     ///
     /// As for [`Link::fetch`]. All PEs call it together.
+    #[inline]
     pub(super) unsafe fn plan(&self, link: Link<'_>) -> Option<(Arc<Plan>, bool)> {
         let replica = self.replica;
         if self.is_for_shares && replica.share().is_none()
@@ -36,6 +37,7 @@ impl Part<'_> {
         Some((plan, false))
     }
 
+    #[inline]
     fn key(&self) -> Key {
         let indices = self.indices.as_ref().map(|(usage, part)| {
             let (array, version) = (part.replica, part.replica.with_ownership(|own| own.version));
@@ -46,6 +48,7 @@ impl Part<'_> {
     }
 
     /// By this PE. It fetches the indices that it needs in order to tell.
+    #[inline]
     unsafe fn wanted(&self, link: Link<'_>) -> Option<Spans> {
         let all = self.replica.spans(&[(&self.section, link.pe.id())]);
         let Some((usage, part)) = &self.indices else { return all };
@@ -68,6 +71,7 @@ impl Part<'_> {
 
 impl Replica<'_> {
     /// Each PE can tell what every other wants.
+    #[inline]
     pub(super) fn plan_for(&self, link: Link<'_>, section: &Section) -> Plan {
         let own = link.pe.id();
         self.with_ownership(|Ownership { axes, layout, .. }| {
@@ -91,6 +95,7 @@ impl Replica<'_> {
     }
 
     /// Only this PE knows what it wants, so it tells the owners.
+    #[inline]
     fn plan_by_request(&self, link: Link<'_>, wanted: Option<Spans>) -> Plan {
         let receives = self.with_ownership(|Ownership { axes, layout, .. }| {
             let request = |from| {

@@ -52,6 +52,7 @@ impl Place {
     pub(crate) const ALONE: Self = Self { id: 0, rank: 0, ranks: 1 };
 
     /// All ranks call it together, unless a call from here is not collective.
+    #[inline]
     pub(crate) fn of_new_array(name: &str, shape: &[usize]) -> Result<Self, Error> {
         static ARRAYS: AtomicU64 = AtomicU64::new(0);
         let own =
@@ -96,6 +97,7 @@ impl Agreement {
         Self { digest: Some(digest), threads: 1, changed: 0, lent: 0 }
     }
 
+    #[inline]
     pub(super) fn among(self, pe: &Pe) -> Self {
         let own = (self.digest, self.threads, self.changed, self.lent);
         let (digest, threads, changed, lent) = pe.all_reduce_in_tree(own, |one, other| {

@@ -53,6 +53,7 @@ pub fn undistributed(function: &'static str, reason: Reason) {
 }
 
 /// A sentence on why the code at `place` may be running on each rank alone.
+#[inline]
 pub(crate) fn explanation(place: &Location<'_>) -> Option<String> {
     let Refusal { function, reason, location } = LAST.get()?;
     (location.file() == place.file() && location.line() <= place.line())

@@ -168,6 +168,7 @@ impl<'a> Replica<'a> {
     }
 
     /// Whether a region may put the ranks on a grid, and leave this array's elements where they are.
+    #[inline]
     pub fn suits_a_grid(&self) -> bool {
         let is_on_a_grid = |share: &Share| share.ownership().layout.divisions().count() > 1;
         self.share()
@@ -176,6 +177,7 @@ impl<'a> Replica<'a> {
 
     /// `space`, with the boundaries that this array already has along `axis`, if it has any that fit.
     /// Position `p` stands for the coordinate `p + offset`.
+    #[inline]
     pub fn guide(&self, mut space: Space, axis: usize, offset: Int) -> Space {
         let Some(ownership) = self.share().map(Share::ownership) else { return space };
         let fits =
@@ -207,6 +209,7 @@ impl<'a> Replica<'a> {
     }
 
     /// The elements that are in each of some PEs' sections.
+    #[inline]
     pub(super) fn spans(&self, sections: &[(&Section, usize)]) -> Option<Spans> {
         Spans::of(sections, &self.axes, &self.extents)
     }
@@ -221,6 +224,7 @@ impl<'a> Replica<'a> {
     }
 
     /// The least box that holds the `section` of each of `pes` PEs.
+    #[inline]
     pub(super) fn used_by_any(&self, section: &Section, pes: usize) -> Option<Spans> {
         let boxes = (0..pes).filter_map(|pe| {
             let mut bounds = vec![EVERYTHING; self.axes.len()];
@@ -236,6 +240,7 @@ impl<'a> Replica<'a> {
     }
 
     /// Adds some elements, for which this PE has room. Their addresses last until the next transfer.
+    #[inline]
     pub(super) fn add<'s>(&'s self, spans: &Spans, message: &mut Message<'s>) {
         match &self.elements {
             Elements::Whole { locate, solid, step, payload, .. } => {
@@ -246,6 +251,7 @@ impl<'a> Replica<'a> {
     }
 
     /// The same for a divided array, in a store that may not be its own yet.
+    #[inline]
     pub(super) fn add_from<'s>(&'s self, store: &Store, spans: &Spans, message: &mut Message<'s>) {
         let Elements::Divided(_, payload) = &self.elements else {
             unreachable!("only a share has a store")
@@ -263,11 +269,13 @@ impl<'a> Replica<'a> {
 
 impl<'a> Part<'a> {
     /// Only those elements whose subscripts in `dimension` are values in `indices`.
+    #[inline]
     pub fn at_values(self, dimension: usize, indices: Self) -> Self {
         Self { indices: Some((Use::Subscripts(dimension), Box::new(indices))), ..self }
     }
 
     /// Only those whose subscripts are between two such values.
+    #[inline]
     pub fn between_values(self, dimension: usize, bounds: Self) -> Self {
         Self { indices: Some((Use::Bounds(dimension), Box::new(bounds))), ..self }
     }

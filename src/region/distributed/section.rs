@@ -50,6 +50,7 @@ impl Section {
     }
 
     /// `scale * p + start..scale * p + end`, for each position `p` of the PE's block.
+    #[inline]
     pub fn around(
         mut self,
         axis: usize,
@@ -70,6 +71,7 @@ impl Section {
         self
     }
 
+    #[inline]
     pub fn for_the_owner_of(mut self, Space { blocks, shift, .. }: Space, position: Int) -> Self {
         let limit = Limit::OnOwner { blocks, position: position.0.saturating_sub(shift) };
         self.0.extend((blocks.arrangement()[0] > 1).then_some(limit));
@@ -88,6 +90,7 @@ impl Section {
     }
 
     /// Whether two layouts differ by no more than a halo.
+    #[inline]
     pub(super) fn is_near(&self, other: &Self) -> bool {
         const WIDEST_HALO: i128 = 16;
         self.divisions().count() == other.divisions().count()
@@ -123,6 +126,7 @@ impl Section {
     }
 
     /// Leaves in `bounds` only what `pe` has, and says whether that is anything.
+    #[inline]
     pub(super) fn narrow(&self, pe: usize, bounds: &mut Bounds) -> bool {
         self.0.iter().all(|limit| {
             let (axis, range) = match limit {

@@ -49,6 +49,7 @@ pub(super) struct Memory {
 
 impl Memory {
     /// Rule 3.
+    #[inline]
     fn retire(&mut self, old: Store) {
         self.retired.extend(std::mem::take(self.has_lent.get_mut()).then_some(old));
     }
@@ -56,6 +57,7 @@ impl Memory {
 
 impl Share {
     /// Zeroes, in equal blocks along the first dimension, or along two on a grid of ranks.
+    #[inline]
     pub(crate) fn new(extents: &[usize], element: Layout, place: Place) -> Self {
         let Place { rank, ranks, .. } = place;
         let lines: &[_] = match extents.len() {
@@ -72,6 +74,7 @@ impl Share {
         Self::of(extents, place, store, block, Ownership::new(axes, layout))
     }
 
+    #[inline]
     fn of(
         extents: &[usize],
         Place { id, rank, ranks }: Place,
@@ -102,12 +105,14 @@ impl Share {
         self.rank
     }
 
+    #[inline]
     pub(crate) fn block(&self) -> Vec<Range<usize>> {
         self.memory().block.clone()
     }
 
     /// The address of `length` elements of a row, if this rank owns them. It stays valid until the share
     /// is next borrowed exclusively.
+    #[inline]
     pub(crate) fn lend(&self, first: &[usize], length: usize) -> Option<*mut u8> {
         let (memory, last) = (self.memory(), first.len() - 1);
         let is_own = memory.block.iter().zip(first).all(|(own, at)| own.contains(at));
@@ -118,6 +123,7 @@ impl Share {
     }
 
     /// The block, which later regions leave as it is until the share is next borrowed exclusively.
+    #[inline]
     pub(crate) fn lend_block(&self) -> Vec<Range<usize>> {
         self.is_lent.store(true, Relaxed);
         self.block()
@@ -134,6 +140,7 @@ impl Share {
     }
 
     /// Ends all loans. `is_by_hand` if what may now write to the block is not a region.
+    #[inline]
     pub(crate) fn reclaim(&mut self, is_by_hand: bool) {
         let memory = self.memory.get_mut().unwrap_or_else(PoisonError::into_inner);
         memory.retired.clear();
@@ -174,6 +181,7 @@ impl Share {
     }
 
     /// Makes room for some elements of other ranks.
+    #[inline]
     pub(super) fn reserve(&self, spans: &Spans) {
         if !self.memory().store.holds(spans) {
             let memory = &mut *self.memory_mut();
@@ -227,11 +235,13 @@ impl Hash for Share {
     }
 }
 
+#[inline]
 fn block_in(owned: Option<&Spans>, extents: &[usize]) -> Vec<Range<usize>> {
     owned
         .map_or_else(|| vec![0..0; extents.len()], |own| own.as_box().expect("a block has no gaps"))
 }
 
+#[inline]
 fn spans_of(block: &[Range<usize>]) -> Option<Spans> {
     let spans = block.iter().map(|own| (!own.is_empty()).then(|| vec![own.clone()]));
     spans.collect::<Option<_>>().map(Spans)

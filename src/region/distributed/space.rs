@@ -22,6 +22,7 @@ impl Space {
     }
 
     /// See [`Blocks::in_chunks`].
+    #[inline]
     pub fn in_chunks(self, least: u64) -> Self {
         Self { blocks: self.blocks.in_chunks(least), ..self }
     }
@@ -33,6 +34,7 @@ impl Space {
 
     /// Cuts a block into strips that fit in the cache, if each position uses these `bytes`. A loop that
     /// `may_panic` keeps its order.
+    #[inline]
     pub fn strips(
         self,
         block: Block,
@@ -58,12 +60,14 @@ impl Space {
     }
 
     /// The positions for which the blocks are balanced.
+    #[inline]
     pub(super) fn range(self) -> Range<i128> {
         let [start, end] = self.blocks.ends().map(|own| i128::from(own.0) + i128::from(self.shift));
         start..end
     }
 
     /// The positions of one of the threads of this rank.
+    #[inline]
     pub(super) fn block(self, thread: usize, threads: usize) -> Block {
         let block = match self.is_for_threads {
             true => self.blocks.part_of_own(thread, threads),

@@ -23,6 +23,7 @@ impl Stretch {
     }
 
     /// The least one that has `span` too.
+    #[inline]
     fn around(self, span: &Range<usize>, extent: usize, may_wrap: bool) -> Self {
         let Self { start, length } = self;
         let place = self.place_of(span.start, extent);
@@ -56,11 +57,13 @@ unsafe impl Sync for Store {}
 
 impl Store {
     /// Zeroes, whose pages take no memory until they are written.
+    #[inline]
     pub(super) fn new(extents: &[usize], block: &[Range<usize>], element: Layout) -> Self {
         let held = block.iter().map(|own| Stretch { start: own.start, length: own.len() });
         Self::holding(extents, held.collect(), element)
     }
 
+    #[inline]
     fn holding(extents: &[usize], held: Vec<Stretch>, element: Layout) -> Self {
         let layout = layout_of(&held, element);
         let first = match layout.size() {
@@ -83,21 +86,25 @@ impl Store {
     }
 
     /// The elements of so many of the last dimensions lie side by side.
+    #[inline]
     pub(super) fn solid(&self) -> usize {
         let inner = self.held[1..].iter().zip(&self.extents[1..]).rev();
         1 + inner.take_while(|(held, extent)| held.length == **extent).count()
     }
 
     /// Panics unless the element is held.
+    #[inline]
     pub(super) fn locate(&self, subscripts: &[usize]) -> *mut u8 {
         self.first()
             .wrapping_add(offset(&self.held, &self.extents, subscripts) * self.element.size())
     }
 
+    #[inline]
     pub(super) fn holds(&self, spans: &Spans) -> bool {
         self.grown(spans) == self.held
     }
 
+    #[inline]
     fn grown(&self, spans: &Spans) -> Vec<Stretch> {
         let along = |(level, &held): (usize, &Stretch)| {
             let (extent, may_wrap) = (self.extents[level], level + 1 < self.extents.len());
@@ -107,6 +114,7 @@ impl Store {
     }
 
     /// A dimension that must grow gains as much again as it has gained so far, so that it does so seldom.
+    #[inline]
     fn with_margins(&self, spans: &Spans) -> Spans {
         let (mut wider, grown) = (spans.clone(), self.grown(spans));
         for level in (0..grown.len()).filter(|&level| grown[level] != self.held[level]) {
@@ -121,6 +129,7 @@ impl Store {
 
     /// Makes room for `spans` too, and keeps all that it has. If the elements move to a new
     /// allocation, as they do if they `must_stay` where they are, it returns the old one.
+    #[inline]
     pub(super) fn grow(&mut self, spans: &Spans, must_stay: bool) -> Option<Self> {
         let held = self.grown(&self.with_margins(spans));
         let [block, old, new] =
@@ -182,6 +191,7 @@ impl Store {
     }
 
     /// A store for just `block`, with the values of the elements in `kept`. Both must hold those.
+    #[inline]
     pub(super) fn copy_into(&self, block: &[Range<usize>], kept: Option<&Spans>) -> Self {
         let copy = Self::new(&self.extents, block, self.element);
         if let Some(kept) = kept {
@@ -199,6 +209,7 @@ impl Store {
 }
 
 impl Drop for Store {
+    #[inline]
     fn drop(&mut self) {
         let layout = layout_of(&self.held, self.element);
         if layout.size() > 0 {
@@ -223,6 +234,7 @@ fn prefer_huge_pages(first: *mut u8, size: usize) {
     }
 }
 
+#[inline]
 fn offset(held: &[Stretch], extents: &[usize], subscripts: &[usize]) -> usize {
     held.iter().zip(extents).zip(subscripts).fold(0, |outer, ((held, &extent), &subscript)| {
         let place = held.place_of(subscript, extent);
@@ -231,6 +243,7 @@ fn offset(held: &[Stretch], extents: &[usize], subscripts: &[usize]) -> usize {
     })
 }
 
+#[inline]
 fn layout_of(held: &[Stretch], element: Layout) -> Layout {
     let size = held.iter().map(|own| own.length).fold(element.size(), usize::saturating_mul);
     Layout::from_size_align(size, element.align())

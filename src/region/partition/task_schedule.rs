@@ -10,7 +10,7 @@ use super::work::Work;
 use crate::machine::float;
 use crate::region::settings::SETTINGS;
 use crate::region::team::Worker;
-use crate::schedule::{Dag, Latencies, Lists, Plan, Step, plan_coarse};
+use crate::schedule::{Dag, Latencies, Lists, earliest};
 
 /// Nanoseconds from a signal until another PE has the data, unless `CENJU_GRAIN` says otherwise.
 const HANDOVER: f64 = 600.0;
@@ -109,7 +109,7 @@ impl Table {
     }
 }
 
-/// By task. Only the scheduler's choice of PEs is kept, since a lane goes in the source's order.
+/// By task. Each PE runs its own in the source's order.
 fn ranks(tasks: &[Task], costs: &[f64], pes: usize, handover: f64) -> Vec<u32> {
     let strands = tasks.iter().map(|task| task.strand as usize + 1).max().unwrap_or(0);
     let (mut totals, mut ends) = (vec![0.0; strands], Vec::new());
@@ -129,15 +129,8 @@ fn ranks(tasks: &[Task], costs: &[f64], pes: usize, handover: f64) -> Vec<u32> {
     };
     let inputs = Lists::grouped(strands, edges);
     let dag = Dag::new(&totals, &inputs).expect("each edge comes from an earlier strand");
-    let Plan { lanes, .. } = plan_coarse(&dag, pes, Latencies { signal: handover, transfer: 0.0 });
-    let mut owners = vec![0; strands];
-    for (lane, rank) in lanes.iter().zip(0..) {
-        for step in lane {
-            if let Step::Run(strand) = *step {
-                owners[strand as usize] = rank;
-            }
-        }
-    }
+    let latencies = Latencies { signal: handover, transfer: 0.0 };
+    let owners = earliest::owners(&dag, pes.min(strands), latencies);
     tasks.iter().map(|task| owners[task.strand as usize]).collect()
 }
 

@@ -20,6 +20,7 @@ pub(super) struct Costs<'a> {
     pub(super) transfer: u32,
 }
 
+#[inline]
 pub(super) fn simulate(
     dag: &Dag<'_>,
     assignment: &Assignment,
@@ -69,6 +70,7 @@ struct Inserter {
 
 impl Inserter {
     /// Ensures that `sent` is passed before `reader` goes on from the end of its stream.
+    #[inline]
     fn settle(&mut self, sent: Point, reader: usize) {
         if self.knowledge.has_seen(reader, sent) {
             self.edges.by_earlier_barrier += 1;
@@ -83,6 +85,7 @@ impl Inserter {
 
     /// Compares the writer's greatest time with the reader's least, from the start and from a
     /// common barrier.
+    #[inline]
     fn is_in_time(&self, sent: Point, reader: usize) -> bool {
         let (from, to) = (&self.streams[sent.pe()], &self.streams[reader]);
         let last = from.barrier_before(sent.done());
@@ -95,6 +98,7 @@ impl Inserter {
             })
     }
 
+    #[inline]
     fn insert_barrier(&mut self, sent: Point, reader: usize) {
         let (writer, number) = (sent.pe(), self.edges.by_new_barrier);
         let [from, to] = self.streams.get_disjoint_mut([writer, reader]).expect("they are two PEs");
@@ -119,6 +123,7 @@ impl Inserter {
         self.knowledge.meet(Point::new(writer, position), Point::new(reader, to.len()));
     }
 
+    #[inline]
     fn finish(self, times: &[RangeInclusive<u32>]) -> Simulation {
         let ends = || self.streams.iter().map(|stream| stream.arrival(stream.len()));
         Simulation {

@@ -82,6 +82,7 @@ impl Simulator {
     /// let error = cenju::clocked::Simulator::new(2).simulate(&graph, &[]).unwrap_err();
     /// assert_eq!(error.to_string(), "there must be one time for each task: 1, not 0");
     /// ```
+    #[inline]
     pub fn simulate(
         &self,
         graph: &Graph,
@@ -98,6 +99,7 @@ impl Simulator {
         Ok(insertion::simulate(&dag, &assignment, &costs, self.pes))
     }
 
+    #[inline]
     fn check(&self, tasks: usize, times: &[RangeInclusive<u32>]) -> Result<(), Error> {
         if !(1..=Machine::MAX_PES).contains(&self.pes) {
             let message =

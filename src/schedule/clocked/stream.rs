@@ -58,6 +58,7 @@ impl Stream {
 
     /// Where a barrier that must follow `position` goes, if its partner arrives by `deadline`.
     /// Any sooner, this PE would only wait, and the barrier would serve fewer edges.
+    #[inline]
     pub(super) fn room(&self, position: usize, deadline: u64) -> usize {
         let first = position.max(self.fixed);
         let later =
@@ -96,6 +97,7 @@ impl Stream {
             + later_barriers * barrier_time
     }
 
+    #[inline]
     pub(super) fn into_timeline(self) -> Vec<Slot> {
         let mut slots = Vec::with_capacity(self.len() + self.barriers());
         let (mut barriers, mut last) = (self.barriers.iter().peekable(), None);

@@ -101,6 +101,7 @@ impl Graph {
         self.costs.is_empty()
     }
 
+    #[inline]
     pub(super) fn checked(&self) -> Result<Dag<'_>, Error> {
         if let Some((kind, cause)) = &self.fault {
             return Err(Error::new(*kind, cause));

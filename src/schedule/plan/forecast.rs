@@ -18,6 +18,7 @@ impl Forecast {
     }
 
     /// `jump` is the extra time of a task that does not follow the one before it in memory.
+    #[inline]
     pub(crate) fn of(
         plan: &Plan,
         reruns: &[Vec<Wait>],
@@ -80,6 +81,7 @@ enum Event {
     AwaitBehind(usize, usize),
 }
 
+#[inline]
 fn events(steps: &[Step], reruns: &[Wait], placement: &Placement<'_>, jump: f64) -> Vec<Event> {
     let (mut events, mut reruns, mut next) = (Vec::new(), reruns.iter().peekable(), 0);
     for (position, &step) in steps.iter().enumerate() {

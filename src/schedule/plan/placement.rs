@@ -13,6 +13,7 @@ pub(crate) struct Placement<'a> {
 }
 
 impl<'a> Placement<'a> {
+    #[inline]
     pub(crate) fn new(
         dag: &'a Dag<'a>,
         owners: Vec<u32>,
@@ -50,6 +51,7 @@ impl<'a> Placement<'a> {
     }
 
     /// Every task, in falling order of bottom level.
+    #[inline]
     pub(crate) fn most_urgent_first(&self) -> Vec<Task> {
         let delay = |task, reader| match self.owner(task) == self.owner(reader) {
             true => 0.0,

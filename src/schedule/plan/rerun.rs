@@ -14,6 +14,7 @@ pub(crate) struct Wait {
 }
 
 /// For each lane, in order.
+#[inline]
 pub(crate) fn waits(dag: &Dag<'_>, plan: &Plan) -> Vec<Vec<Wait>> {
     // Each task's PE, and the first signal after it.
     let mut announced = vec![(0, 0); dag.len()];

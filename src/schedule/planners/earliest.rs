@@ -1,19 +1,7 @@
 //! List scheduling, for tasks that are long beside a transfer.
 
-use super::{flags, grains};
 use crate::schedule::graph::dag::{Dag, Task};
-use crate::schedule::plan::placement::Placement;
-use crate::schedule::plan::{Latencies, Plan};
-
-/// A plan with just `pes` lanes. It takes microseconds for a few tasks.
-pub(crate) fn plan_coarse(dag: &Dag<'_>, pes: usize, latencies: Latencies) -> Plan {
-    let busy = pes.min(dag.len()).max(1);
-    let placement = Placement::new(dag, owners(dag, busy, latencies), busy, latencies);
-    let grains = grains::gather(&placement, &placement.most_urgent_first(), 0.0);
-    let mut plan = flags::connect(&placement, &grains);
-    plan.lanes.resize(pes, Vec::new());
-    plan
-}
+use crate::schedule::plan::Latencies;
 
 /// Gives each task, the most urgent first, to the PE on which it can start earliest.
 pub(crate) fn owners(dag: &Dag<'_>, pes: usize, latencies: Latencies) -> Vec<u32> {

@@ -6,6 +6,7 @@ use super::grains::Grains;
 use crate::schedule::plan::placement::Placement;
 use crate::schedule::plan::{Plan, Step};
 
+#[inline]
 pub(crate) fn connect(placement: &Placement<'_>, grains: &Grains) -> Plan {
     let (dag, pes) = (placement.dag, placement.pes);
     // Progress is a number of a lane's tasks. `done_at[task]` is the progress that includes it.
@@ -101,6 +102,7 @@ impl History {
         self.0.last().map_or(0, |seen| seen.known[peer])
     }
 
+    #[inline]
     fn learn(&mut self, start: u32, age: usize, pes: usize) -> &mut [u32] {
         let last = self.0.last();
         if last.is_none_or(|last| last.start != start) {

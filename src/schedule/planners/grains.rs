@@ -25,6 +25,7 @@ pub(crate) struct Start {
 }
 
 /// `preferred` lists every task. A PE looks no more often than once in `least_grain` nanoseconds.
+#[inline]
 pub(crate) fn gather(placement: &Placement<'_>, preferred: &[Task], least_grain: f64) -> Grains {
     let (dag, signal) = (placement.dag, placement.latencies.signal);
     let longest: f64 = preferred.iter().map(|&t| placement.time(t) + signal + least_grain).sum();
@@ -126,6 +127,7 @@ impl Default for Pe {
 }
 
 impl Pe {
+    #[inline]
     fn receive(&mut self, task: Pending) {
         match task.visible_at <= self.last_look {
             true => self.ready.push(Reverse(task.preference)),
@@ -134,6 +136,7 @@ impl Pe {
     }
 
     /// Whether it saw anything new.
+    #[inline]
     fn look(&mut self, now: Ticks) -> bool {
         let before = self.ready.len();
         while let Some(&Reverse((_, task))) = self.unseen.peek().filter(|next| next.0.0 <= now) {

@@ -29,6 +29,7 @@ const LARGE: usize = 1 << 17;
 const GRAINS: [f64; 4] = [6.0, 0.0, 2.0, 16.0];
 
 impl<'a> Search<'a> {
+    #[inline]
     pub(crate) fn new(dag: &'a Dag<'a>, latencies: Latencies, runs: usize) -> Self {
         let levels = dag.bottom_levels(|task| dag.cost(task), |_, _| 0.0);
         let critical_path = levels.into_iter().fold(0.0, f64::max);
@@ -36,12 +37,14 @@ impl<'a> Search<'a> {
     }
 
     /// The nanoseconds of a run on one PE.
+    #[inline]
     pub(crate) fn alone(&self) -> f64 {
         let jumps = self.dag.order().windows(2).filter(|pair| pair[0] + 1 != pair[1]).count();
         self.dag.total_cost() + jumps as f64 * self.jump()
     }
 
     /// The best plan for two to `pes` PEs, unless one PE is better still.
+    #[inline]
     pub(crate) fn on_at_most(&mut self, pes: usize) -> Option<Candidate> {
         let (mut best, mut least) = (None, self.alone() * self.runs as f64);
         // Runs that overlap can use more PEs than one run can.
@@ -63,6 +66,7 @@ impl<'a> Search<'a> {
     }
 
     /// The best plan with just `pes` lanes.
+    #[inline]
     pub(crate) fn on(&mut self, pes: usize) -> Candidate {
         let (dag, is_large) = (self.dag, self.is_large());
         // A fixed seed gives the same schedule every time.
@@ -110,6 +114,7 @@ impl<'a> Search<'a> {
         )
     }
 
+    #[inline]
     fn candidate(&self, placement: &Placement<'_>, preferred: &[Task], grain: f64) -> Candidate {
         let grains = grains::gather(placement, preferred, grain * self.latencies.signal);
         let plan = flags::connect(placement, &grains);

@@ -46,6 +46,7 @@ impl Autotuner {
     }
 
     /// Takes the time of a call that made so many `runs` in the way that it wanted.
+    #[inline]
     pub(crate) fn record(&mut self, nanoseconds: f64, runs: usize) {
         let each = nanoseconds / runs as f64;
         if self.is_in_trial() {

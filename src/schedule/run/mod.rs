@@ -218,6 +218,7 @@ impl<T> fmt::Debug for Schedule<T> {
     }
 }
 
+#[inline]
 fn dispatch(
     machine: &Machine,
     whole: &Lane,
@@ -273,6 +274,7 @@ fn alone(
     catch_unwind(all).map_err(|payload| Error::panic(0, None, payload))
 }
 
+#[inline]
 fn run_on_team(
     guard: MachineGuard<'_>,
     program: &Program,

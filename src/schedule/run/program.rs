@@ -41,6 +41,7 @@ pub(crate) enum Instruction {
 }
 
 impl Program {
+    #[inline]
     pub(crate) fn new(dag: &Dag<'_>, plan: &Plan) -> Self {
         let mut lanes = vec![Lane::default(); plan.lanes.len()];
         let (mut owners, mut marks) = (vec![0; dag.len()], 0);
@@ -86,6 +87,7 @@ impl Program {
 
 impl Lane {
     /// The whole graph.
+    #[inline]
     pub(crate) fn alone(dag: &Dag<'_>) -> Self {
         let mut lane = Self::default();
         lane.script.reserve_exact(2 * dag.len() + dag.edges());
@@ -93,6 +95,7 @@ impl Lane {
         lane
     }
 
+    #[inline]
     fn push(&mut self, dag: &Dag<'_>, task: Task) {
         let (start, inputs) = (self.script.len(), dag.inputs(task));
         self.script.extend([task, inputs.len() as u32]);

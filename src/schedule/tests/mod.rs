@@ -92,7 +92,10 @@ fn the_papers_barriers_order_every_edge() {
 #[test]
 fn coarse_plans_order_every_edge() {
     check_each(1000, 30, |case| {
-        earliest::plan_coarse(&case.graph.checked().unwrap(), case.pes, case.latencies)
+        let dag = case.graph.checked().unwrap();
+        let owners = earliest::owners(&dag, case.pes, case.latencies);
+        let placement = Placement::new(&dag, owners, case.pes, case.latencies);
+        flags::connect(&placement, &grains::gather(&placement, &placement.most_urgent_first(), 0.0))
     });
 }
 

@@ -25,6 +25,7 @@ impl Knowledge {
     }
 
     /// Records a barrier between two PEs. It must follow the earlier barriers of both.
+    #[inline]
     pub(crate) fn meet(&mut self, a: Point, b: Point) {
         let rows = [a, b].map(|point| point.pe() * self.pes..(point.pe() + 1) * self.pes);
         let [of_a, of_b] = self.seen.get_disjoint_mut(rows).expect("they are two PEs");

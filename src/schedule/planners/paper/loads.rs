@@ -12,6 +12,7 @@ pub(super) struct Loads {
 }
 
 impl Loads {
+    #[inline]
     pub(super) fn new(pes: usize) -> Self {
         Self { loads: vec![0.0; pes], heap: (0..pes).map(|pe| Reverse((0, pe))).collect() }
     }
@@ -24,6 +25,7 @@ impl Loads {
         pes.max_by_key(|&pe| (key(self.loads[pe]), Reverse(pe)))
     }
 
+    #[inline]
     pub(super) fn least(&mut self) -> usize {
         loop {
             let mut top = self.heap.peek_mut().expect("there is a PE");

@@ -22,6 +22,7 @@ use crate::schedule::graph::dag::{Dag, Task};
 use crate::schedule::plan::{Latencies, Plan, Step};
 
 /// A plan for at most `pes` PEs, of which there must be at least one.
+#[inline]
 pub(crate) fn plan(dag: &Dag<'_>, pes: usize, latencies: Latencies) -> Plan {
     let (_, scheduler) = Scheduler::run(dag, |task| dag.cost(task), pes, latencies);
     let mut lanes: Vec<_> = scheduler.lanes.into_iter().map(Lane::into_steps).collect();
@@ -96,6 +97,7 @@ impl Scheduler {
         (order, scheduler)
     }
 
+    #[inline]
     fn place(&mut self, task: Task, cost: f64, inputs: &[Home]) -> Point {
         let pe = self.choose_pe(inputs);
         let mut time = cost;
@@ -115,6 +117,7 @@ impl Scheduler {
     }
 
     /// The most loaded PE whose last task is an input, or else the least loaded of all.
+    #[inline]
     fn choose_pe(&mut self, inputs: &[Home]) -> usize {
         let ends = inputs.iter().map(|input| input.end);
         let last = ends.filter(|end| end.done() == self.lanes[end.pe()].tasks).map(Point::pe);
@@ -122,6 +125,7 @@ impl Scheduler {
     }
 
     /// Between some point after `input` and the end of the lane of `reader`.
+    #[inline]
     fn insert_barrier(&mut self, input: Point, reader: usize) {
         let writer = input.pe();
         let [from, to] = self.lanes.get_disjoint_mut([writer, reader]).expect("they are two PEs");
@@ -184,12 +188,14 @@ impl Lane {
         }
     }
 
+    #[inline]
     fn meet(&mut self, partner: usize, signals: u32, release: f64) {
         self.steps.extend([Step::Signal, Step::Await { pe: partner as u32, signals }]);
         self.signals += 1;
         self.clock = release;
     }
 
+    #[inline]
     fn into_steps(mut self) -> Vec<Step> {
         self.close(self.tasks, 0.0);
         self.steps

@@ -3,6 +3,7 @@
 use super::hypergraph::{Hypergraph, Load, plus};
 
 /// Whether each cluster is on the first side, which should get `share` of the work.
+#[inline]
 pub(super) fn bisect(graph: &Hypergraph, share: f32, random: &mut fastrand::Rng) -> Vec<bool> {
     cut(graph, share, Level { looseness: 1.0, spare: graph.size() }, random).sides
 }
@@ -17,6 +18,7 @@ struct Level {
     spare: usize,
 }
 
+#[inline]
 fn cut<'a>(graph: &'a Hypergraph, share: f32, level: Level, random: &mut fastrand::Rng) -> Cut<'a> {
     const COARSEST: usize = 48;
     const TRIES: usize = 6;
@@ -55,6 +57,7 @@ struct Cut<'a> {
 }
 
 impl<'a> Cut<'a> {
+    #[inline]
     fn new(graph: &'a Hypergraph, sides: Vec<bool>, share: f32, looseness: f32) -> Self {
         let count = |pins: &[u32]| {
             let first = pins.iter().filter(|&&pin| sides[pin as usize]).count() as u32;
@@ -72,6 +75,7 @@ impl<'a> Cut<'a> {
     }
 
     /// `heat` is the first temperature, in units of the cost of a typical net.
+    #[inline]
     fn anneal(&mut self, heat: f32, most_sweeps: usize, random: &mut fastrand::Rng) {
         /// About the most pins that are visited.
         const EFFORT: usize = 1 << 18;
@@ -91,6 +95,7 @@ impl<'a> Cut<'a> {
         }
     }
 
+    #[inline]
     fn cost(&self) -> f32 {
         let nets = self.counts.iter().zip(&self.graph.latencies);
         let crossing = nets.filter(|(counts, _)| !counts.contains(&0));
@@ -123,6 +128,7 @@ impl<'a> Cut<'a> {
         transfers + self.idleness_at(self.excess_after(cluster)) - self.idleness
     }
 
+    #[inline]
     fn flip(&mut self, cluster: usize) {
         self.excess = self.excess_after(cluster);
         self.idleness = self.idleness_at(self.excess);

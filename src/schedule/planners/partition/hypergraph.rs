@@ -61,11 +61,13 @@ impl Hypergraph {
         self.len() + self.pins.items().len()
     }
 
+    #[inline]
     pub(super) fn total(&self) -> Load {
         self.loads.iter().fold([0.0; PERIODS], |sum, load| plus(sum, 1.0, load))
     }
 
     /// Cluster `k` becomes part of cluster `map[k]`, of `count`.
+    #[inline]
     pub(super) fn mapped(&self, map: &[u32], count: usize) -> Self {
         let mut loads = vec![[0.0; PERIODS]; count];
         for (load, &to) in self.loads.iter().zip(map).filter(|&(_, &to)| to != ABSENT) {
@@ -76,6 +78,7 @@ impl Hypergraph {
     }
 
     /// A map that pairs each cluster with the one that it shares most with, and the number of pairs.
+    #[inline]
     pub(super) fn pairs(&self, heaviest: f32, random: &mut fastrand::Rng) -> (Vec<u32>, usize) {
         /// A wider net says little about any two of its pins, and would take long to ask.
         const WIDEST: usize = 32;

@@ -26,6 +26,7 @@ pub(crate) struct Clusters {
 }
 
 impl Clusters {
+    #[inline]
     pub(crate) fn new(dag: &Dag<'_>, axis: TimeAxis, latencies: Latencies) -> Self {
         let (of_task, count) = segments(dag);
         let mut loads = vec![[0.0; PERIODS]; count];
@@ -47,12 +48,14 @@ impl Clusters {
     }
 
     /// The owner of each task.
+    #[inline]
     pub(crate) fn partition(&self, pes: usize, random: &mut fastrand::Rng) -> Vec<u32> {
         let owners = partition(&self.graph, pes as u32, random);
         self.of_task.iter().map(|&cluster| owners[cluster as usize]).collect()
     }
 }
 
+#[inline]
 fn partition(graph: &Hypergraph, pes: u32, random: &mut fastrand::Rng) -> Vec<u32> {
     let mut owners = vec![0; graph.len()];
     if pes == 1 || graph.len() < 2 {
@@ -73,6 +76,7 @@ fn partition(graph: &Hypergraph, pes: u32, random: &mut fastrand::Rng) -> Vec<u3
 }
 
 /// The sets of segments that share a value or a cache line, and the cost of splitting each set.
+#[inline]
 fn nets(dag: &Dag<'_>, segments: &[u32], latencies: Latencies) -> (Lists<u32>, Vec<f32>) {
     let (mut nets, mut net_prices) = (Lists::default(), Vec::<f32>::new());
     let mut pins = Vec::new();
@@ -97,6 +101,7 @@ fn nets(dag: &Dag<'_>, segments: &[u32], latencies: Latencies) -> (Lists<u32>, V
 
 /// Joins runs of consecutive tasks of a large graph into segments, so that the search has a bounded
 /// size. Returns each task's segment, and the number of segments.
+#[inline]
 fn segments(dag: &Dag<'_>) -> (Vec<u32>, usize) {
     const MOST: usize = 1 << 14;
     let least = dag.len().div_ceil(MOST);
@@ -121,6 +126,7 @@ fn segments(dag: &Dag<'_>) -> (Vec<u32>, usize) {
 }
 
 /// The tasks by the middle of the time in which each could run, with PEs enough.
+#[inline]
 fn by_depth(dag: &Dag<'_>) -> Vec<Task> {
     let bottom_levels = dag.bottom_levels(|task| dag.cost(task), |_, _| 0.0);
     let mut top_levels = vec![0.0; dag.len()];
