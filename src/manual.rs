@@ -2,3 +2,9 @@
 
 #[doc = include_str!("../README.md")]
 struct Readme;
+
+#[doc = include_str!("../docs/recipes.md")]
+struct Recipes;
+
+#[doc = include_str!("../docs/coming-from.md")]
+struct ComingFrom;
