@@ -1,14 +1,14 @@
 //! The compiler's report, with places in the file for its spans. This is the shape of `--json`.
 
-use cenju_compiler::report::{self, Attribute, Refusal};
+use cenju_compiler::report::{self, Attribute, Location, Refusal};
 use proc_macro2::Span;
 use serde::Serialize;
 
 use crate::source::{Place, Problem, Source};
 
-#[derive(Default, Serialize)]
-pub struct Findings {
-    pub files: Vec<File>,
+#[derive(Serialize)]
+pub struct Findings<'a> {
+    pub files: Vec<&'a File>,
 }
 
 #[derive(Serialize)]
@@ -21,11 +21,35 @@ pub struct File {
 #[derive(Serialize)]
 pub struct Function {
     pub name: String,
+    /// The type or the trait whose method it is.
+    pub owner: Option<String>,
     pub span: Place,
     /// "present", or else where it would go: "fn", "impl" or "mod".
     pub attribute: &'static str,
     pub loops: Vec<Loop>,
     pub regions: Vec<Region>,
+    /// `None` without a profile, and for a function that has no region yet.
+    pub run: Option<Run>,
+    /// Where the attribute would go.
+    #[serde(skip)]
+    pub item: Place,
+    #[serde(skip)]
+    pub exporters: Vec<Location>,
+}
+
+/// What a profile has for all the regions of a function.
+#[derive(Default, Serialize)]
+pub struct Run {
+    pub calls: u64,
+    pub nanoseconds: u64,
+    pub most_pes: usize,
+    pub original: Vec<OriginalCalls>,
+}
+
+#[derive(Serialize)]
+pub struct OriginalCalls {
+    pub calls: u64,
+    pub reason: String,
 }
 
 #[derive(Serialize)]
@@ -34,6 +58,9 @@ pub struct Loop {
     pub verdict: Verdict,
     pub notes: Vec<String>,
     pub obstacle: Option<Obstacle>,
+    pub other_obstacles: Vec<Obstacle>,
+    /// It is over time, or around parallel loops.
+    pub expected: bool,
 }
 
 /// The best comes first.
@@ -53,9 +80,11 @@ pub struct Obstacle {
     pub labels: Vec<Label>,
     pub dependence: Option<Dependence>,
     pub advice: Option<String>,
+    #[serde(skip)]
+    pub needs_only_attribute: bool,
 }
 
-#[derive(Serialize)]
+#[derive(PartialEq, Serialize)]
 pub struct Label {
     pub span: Place,
     pub text: String,
@@ -76,6 +105,9 @@ pub struct Distance {
 #[derive(Serialize)]
 pub struct Region {
     pub span: Place,
+    pub small: bool,
+    pub needs_large_arrays: bool,
+    pub unseen_types: Vec<String>,
     pub dominant_values: Vec<DominantValue>,
     pub ownership: Vec<String>,
     pub transformations: Vec<Transformation>,
@@ -144,6 +176,36 @@ impl File {
     }
 }
 
+impl Function {
+    pub fn title(&self) -> String {
+        self.owner.as_ref().map_or(self.name.clone(), |owner| format!("{owner}::{}", self.name))
+    }
+
+    pub fn has_attribute(&self) -> bool {
+        self.attribute == "present"
+    }
+
+    pub fn parallel_loops(&self) -> usize {
+        self.loops.iter().filter(|inner| inner.verdict <= Verdict::Task).count()
+    }
+
+    /// Whether the attribute could make it faster.
+    pub fn gains(&self) -> bool {
+        self.parallel_loops() > 0 && self.regions.iter().any(|region| !region.small)
+    }
+
+    /// Whether `apply` would add one for its sake.
+    pub fn lacks_attribute(&self) -> bool {
+        if self.has_attribute() { !self.exporters.is_empty() } else { self.gains() }
+    }
+}
+
+impl Loop {
+    pub fn obstacles(&self) -> impl Iterator<Item = &Obstacle> {
+        self.obstacle.iter().chain(&self.other_obstacles)
+    }
+}
+
 /// Those that have loops, in the order of the source.
 pub fn of(functions: Vec<report::Function>, source: &Source) -> Vec<Function> {
     let functions = functions.into_iter().filter_map(|function| source.function(function));
@@ -168,11 +230,22 @@ impl Source {
         };
         let regions =
             function.regions.into_iter().map(|region| self.region(region, &span)).collect();
-        Some(Function { name: function.name, span, attribute, loops, regions })
+        let report::Function { name, owner, item, exporters, .. } = function;
+        Some(Function {
+            name,
+            owner,
+            span,
+            attribute,
+            loops,
+            regions,
+            run: None,
+            item: self.place(item)?,
+            exporters,
+        })
     }
 
-    fn any_loop(&self, report::Loop { span, verdict }: report::Loop) -> Option<Loop> {
-        let (verdict, notes, refusal) = match verdict {
+    fn any_loop(&self, report::Loop { span, verdict, is_expected }: report::Loop) -> Option<Loop> {
+        let (verdict, notes, mut refusal) = match verdict {
             report::Verdict::Parallel(notes) => (Verdict::Parallel, notes, None),
             report::Verdict::Task(refusal) => (Verdict::Task, Vec::new(), Some(refusal)),
             report::Verdict::Inside => (Verdict::Inside, Vec::new(), None),
@@ -181,10 +254,14 @@ impl Source {
                 (Verdict::Sequential, Vec::new(), Some(refusal))
             }
         };
+        let others = refusal.iter_mut().flat_map(|own| std::mem::take(&mut own.others));
+        let other_obstacles = others.map(|own| self.obstacle(own)).collect();
         Some(Loop {
             span: self.place(span)?,
             verdict,
             notes,
+            other_obstacles,
+            expected: is_expected,
             obstacle: refusal.map(|refusal| self.obstacle(refusal)),
         })
     }
@@ -198,13 +275,18 @@ impl Source {
                 .map(|(counter, distance)| Distance { counter, distance })
                 .collect(),
         });
-        Obstacle { reason, labels: self.labels(labels), dependence, advice }
+        let needs_only_attribute = advice.as_ref().is_some_and(|own| own.is_of_attribute());
+        let advice = advice.map(|own| own.to_string());
+        Obstacle { reason, labels: self.labels(labels), dependence, advice, needs_only_attribute }
     }
 
     fn region(
         &self,
         report::Region {
             span,
+            is_small,
+            needs_large_arrays,
+            unseen_types,
             dominant_values,
             ownership,
             transformations,
@@ -242,6 +324,9 @@ impl Source {
             |report::Graph { tasks }| Graph { tasks: tasks.into_iter().map(task).collect() };
         Region {
             span: place(span),
+            small: is_small,
+            needs_large_arrays,
+            unseen_types,
             dominant_values: dominant_values.into_iter().map(value).collect(),
             transfers: transfers.into_iter().map(transfer).collect(),
             ownership,

@@ -5,10 +5,11 @@ use std::io::Read;
 use std::ops::Range;
 use std::path::Path;
 
-use cenju_compiler::Host;
 use proc_macro2::{Delimiter, LineColumn, Span, TokenStream, TokenTree};
 use serde::Serialize;
 
+/// Parsing recurses, and [`Source`] admits no file that could use all of this.
+pub const STACK_SIZE: usize = 1 << 30;
 const LARGEST_FILE: u64 = 16 << 20;
 /// Brackets, and tokens that no `;` or `,` separates, may each be one more level of the tree.
 const DEEPEST_TREE: usize = 10_000;
@@ -81,12 +82,9 @@ impl Source {
     }
 
     /// Parses the file, and gives it to the compiler.
-    pub fn apply<T>(
-        &self,
-        pass: impl FnOnce(syn::File, Host) -> syn::Result<T>,
-    ) -> Result<T, Problem> {
+    pub fn apply<T>(&self, pass: impl FnOnce(syn::File) -> syn::Result<T>) -> Result<T, Problem> {
         let shallow = self.text.parse().map_or(Ok(()), |tokens| check_depth(tokens, 0));
-        let pass = |file| pass(file, Host::of_file(self.path.as_ref(), &self.text));
+
         shallow.and_then(|()| syn::parse_file(&self.text)).and_then(pass).map_err(|error| {
             let message = match error.to_string() {
                 lexing if lexing.starts_with("cannot parse string") => {

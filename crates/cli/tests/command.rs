@@ -40,7 +40,8 @@ fn error(source: &[u8]) -> String {
 
 #[test]
 fn explains() {
-    expect_file!["samples/solver.txt"].assert_eq(&output(SOLVER.as_bytes(), &["explain"]));
+    expect_file!["samples/solver.txt"]
+        .assert_eq(&output(SOLVER.as_bytes(), &["explain", "--verbose"]));
 }
 
 #[test]
@@ -79,7 +80,12 @@ fn a_folder_is_searched_past_a_broken_file() {
     let (code, stdout, stderr) = run(&files, &["explain", "."]);
     assert_eq!(
         (code, stdout.lines().last()),
-        (1, Some("1 loop in 1 file: 1 parallel, 0 inside those, 0 sequential"))
+        (
+            1,
+            Some(
+                "1 loop in 1 file: 1 parallel, 0 inside those, 0 over time or around those, 0 sequential"
+            )
+        )
     );
     assert!(stderr.contains("a.rs:1:3"), "{stderr}");
 }

@@ -1,11 +1,12 @@
 //! What the attribute knows of the build that it is part of.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use proc_macro2::Ident;
 
-use crate::program::{Dependencies, ItemId, Program};
+use crate::program::{Built, Dependencies, Dependency, ItemId, Location, Program};
 
 /// What the attribute knows of the build that it is part of. An editor may tell it nothing.
 ///
@@ -17,6 +18,25 @@ pub struct Host {
     program: Option<Arc<Mutex<Program>>>,
     /// The file of the tokens, for a tool whose spans name none.
     file: Option<PathBuf>,
+    /// Set if each `impl` that could lend a container's fields is taken to do so. It has those that
+    /// were needed, by their containers.
+    planned_exports: Option<Arc<Mutex<BTreeMap<ItemId, ItemId>>>>,
+}
+
+/// One crate of a cargo package, as a tool knows it without a build.
+pub struct Package<'a> {
+    /// Of the crate.
+    pub name: &'a str,
+    /// Its `lib.rs` or `main.rs`.
+    pub root: &'a Path,
+    /// Such as "2021".
+    pub edition: &'a str,
+    /// Whether other crates can depend on it.
+    pub is_library: bool,
+    /// Those that are on.
+    pub features: Vec<String>,
+    /// Direct or not.
+    pub dependencies: Vec<Dependency>,
 }
 
 impl Host {
@@ -42,9 +62,39 @@ impl Host {
             .filter_map(|own| own.strip_prefix("dependency="))
             .map(PathBuf::from)
             .collect();
-        let dependencies = Dependencies { direct, folders, is_in_workspace: root.is_relative() };
+        let dependencies =
+            Dependencies::Built(Built { direct, folders, is_in_workspace: root.is_relative() });
         let program = Program::of_build(name, root, is_program, settings, dependencies);
         Self { program: Some(Arc::new(Mutex::new(program))), ..host }
+    }
+
+    /// Reads the crate as the attribute would in a build. Also returns its files, some of which may be
+    /// missing. Each needs a host [of its own](Self::in_file).
+    pub fn of_package(package: Package<'_>) -> (Self, Vec<PathBuf>) {
+        let Package { name, root, edition, is_library, features, dependencies } = package;
+        let runtime = dependencies
+            .iter()
+            .filter(|own| own.name == "cenju")
+            .find_map(|own| own.alias.as_ref());
+        let arguments = ["rustc".to_owned(), format!("--edition={edition}")].into_iter();
+        let arguments = arguments
+            .chain(runtime.map(|alias| format!("--extern={alias}=libcenju.rlib")))
+            .collect();
+        let settings = features.iter().map(|feature| format!("feature={feature:?}")).collect();
+        let program = Program::of_build(
+            name,
+            root,
+            !is_library,
+            settings,
+            Dependencies::Listed(dependencies),
+        );
+        let files = program.files();
+        (Self { arguments, program: Some(Arc::new(Mutex::new(program))), ..Self::default() }, files)
+    }
+
+    /// For the tokens of one file of the same crate. `None` if the crate has no such file.
+    pub fn in_file(&self, path: &Path) -> Option<Self> {
+        self.program()?.has_read(path).then(|| Self { file: Some(path.to_owned()), ..self.clone() })
     }
 
     /// For a tool that has parsed `text` from the file `path`. It looks for the crate's root in the
@@ -89,7 +139,7 @@ impl Host {
     }
 
     /// The name by which the user's crate knows cenju.
-    pub(crate) fn runtime_name(&self) -> &str {
+    pub fn runtime_name(&self) -> &str {
         let library = |path: &str| {
             Some(path.rsplit(['/', '\\']).next()?.split(['-', '.']).next()? == "libcenju")
         };
@@ -132,6 +182,34 @@ impl Host {
         self.program.is_none()
             && !self.arguments.is_empty()
             && !self.arguments.iter().any(is_compiler)
+    }
+
+    /// Whether it knows which items the build leaves out.
+    pub(crate) fn knows_settings(&self) -> bool {
+        !self.arguments.is_empty()
+    }
+
+    pub(crate) fn planning_exports(&self) -> Self {
+        Self { planned_exports: Some(Arc::default()), ..self.clone() }
+    }
+
+    /// Whether `block` is taken to have the attribute, and so to lend the fields of `container`.
+    pub(crate) fn plans_export(&self, container: ItemId, block: ItemId) -> bool {
+        let planned = self.planned_exports.as_ref();
+        planned
+            .map(|own| own.lock().unwrap_or_else(PoisonError::into_inner).insert(container, block))
+            .is_some()
+    }
+
+    /// The name of each container whose fields were wanted, and where the attribute would go. `None`
+    /// if that is inside a macro.
+    pub(crate) fn planned_exports(&self) -> Option<Vec<(String, Location)>> {
+        let planned = self.planned_exports.as_ref()?.lock().unwrap_or_else(PoisonError::into_inner);
+        let describe = |(&container, &block): (&ItemId, &ItemId)| {
+            let program = self.program()?;
+            Some((program.name(container).to_owned(), program.location(block)?))
+        };
+        planned.iter().map(describe).collect()
     }
 
     pub(crate) fn program(&self) -> Option<MutexGuard<'_, Program>> {

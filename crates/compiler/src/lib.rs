@@ -6,12 +6,14 @@
 
 #![forbid(unsafe_code)]
 
+mod advice;
 mod affine;
 mod analysis;
 #[cfg(test)]
 mod checker;
 mod derive;
 mod emit;
+mod explain;
 mod exports;
 mod file;
 mod front;
@@ -36,10 +38,12 @@ mod tests;
 use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
 
-pub use file::{expand, explain};
-pub use host::Host;
+pub use explain::explain;
+pub use file::expand;
+pub use host::{Host, Package};
 use items::Driver;
 use options::Options;
+pub use program::Dependency;
 
 /// Expands `#[cenju::parallel(options)] item`. Also returns the warnings.
 pub fn parallel(

@@ -5,6 +5,7 @@ use syn::parse::{ParseStream, Parser};
 use syn::{Ident, LitStr, Token};
 
 use crate::Host;
+
 use crate::ir::Strategy;
 use crate::names::code;
 use crate::target::Target;
@@ -29,6 +30,25 @@ pub(crate) struct Options {
 }
 
 impl Options {
+    /// The place of `#[cenju::parallel]` among some attributes, and its options.
+    pub(crate) fn among(
+        attrs: &[syn::Attribute],
+        host: &Host,
+    ) -> Option<(usize, syn::Result<Self>)> {
+        // Other crates have an attribute of this name too.
+        let is_ours = |attr: &syn::Attribute| {
+            let path = &attr.path().segments;
+            path.last().is_some_and(|last| last.ident == "parallel")
+                && (path.len() == 1
+                    || path
+                        .iter()
+                        .any(|own| own.ident == "cenju" || own.ident == host.runtime_name()))
+        };
+        let place = attrs.iter().position(is_ours)?;
+        let tokens = attrs[place].meta.require_list().map(|list| list.tokens.clone());
+        Some((place, Self::parse(tokens.unwrap_or_default(), host.clone())))
+    }
+
     pub(crate) fn parse(tokens: TokenStream, host: Host) -> syn::Result<Self> {
         let (mut options, mut has_strategy) = (Self::within(host), false);
         let parser = syn::meta::parser(|meta| {

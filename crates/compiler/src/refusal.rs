@@ -2,6 +2,8 @@
 
 use proc_macro2::Span;
 
+use crate::advice::Advice;
+
 pub(crate) type Result<T, E = Refusal> = std::result::Result<T, E>;
 
 /// Why some code stays sequential.
@@ -11,8 +13,12 @@ pub struct Refusal {
     pub reason: String,
     /// The code that is to blame, and what to say of each piece.
     pub labels: Vec<(Span, String)>,
-    /// What the user could change.
-    pub advice: Option<String>,
+    /// What the user could change. It is boxed since each frame of the front end has room for refusals.
+    pub advice: Option<Box<Advice>>,
+    /// What would still keep the loop sequential without this.
+    pub others: Vec<Refusal>,
+    /// The innermost statement of the region that could not be lowered.
+    pub(crate) statement: Option<Span>,
     /// The code is too large or too deep, and might be parallel otherwise.
     pub(crate) is_limit: bool,
     /// It would vanish if the outermost bounds were evaluated first.
@@ -42,7 +48,7 @@ impl Refusal {
     }
 
     pub(crate) fn limit(reason: String) -> Self {
-        Self { is_limit: true, ..Self::new(reason) }.advise("split the function into smaller ones")
+        Self { is_limit: true, ..Self::new(reason) }
     }
 
     pub(crate) fn label(mut self, span: Span, label: impl Into<String>) -> Self {
@@ -59,19 +65,31 @@ impl Refusal {
         self.labels.first().map_or_else(Span::call_site, |&(span, _)| span)
     }
 
+    pub(crate) fn may_be_guarded(&self) -> bool {
+        self.may_be_guarded && self.others.iter().all(Self::may_be_guarded)
+    }
+
     pub(crate) fn finally(self) -> Self {
         Self { is_final: true, ..self }
     }
 
-    pub(crate) fn advise(self, advice: impl Into<String>) -> Self {
-        Self { advice: Some(advice.into()), ..self }
+    pub(crate) fn advise(self, advice: impl Into<Option<Advice>>) -> Self {
+        Self { advice: advice.into().map(Box::new), ..self }
+    }
+
+    /// The first of some obstacles, with the rest as its `others`.
+    pub(crate) fn all(mut obstacles: Vec<Self>) -> Result<()> {
+        match obstacles.is_empty() {
+            true => Ok(()),
+            false => Err(Self { others: obstacles.split_off(1), ..obstacles.remove(0) }),
+        }
     }
 }
 
-/// Returns a [`Refusal`] with a formatted reason, and with advice if that follows a `;`.
+/// Returns a [`Refusal`] with a formatted reason, and with a variant of [`Advice`] if that follows a `;`.
 macro_rules! refuse {
-    ($reason:literal $(, $argument:expr)* $(,)? $(; $advice:expr)?) => {
-        return Err($crate::refusal::Refusal::new(format!($reason $(, $argument)*))$(.advise($advice))?)
+    ($reason:literal $(, $argument:expr)* $(,)? $(; $($advice:tt)+)?) => {
+        return Err($crate::refusal::Refusal::new(format!($reason $(, $argument)*))$(.advise($crate::advice::Advice::$($advice)+))?)
     };
 }
 pub(crate) use refuse;

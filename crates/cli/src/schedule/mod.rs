@@ -72,7 +72,7 @@ pub fn run(options: &Options) -> io::Result<bool> {
 
 impl Options {
     fn schedule(&self, source: &Source) -> Result<Schedule, Problem> {
-        let found = source.apply(|file, _| {
+        let found = source.apply(|file| {
             let outline = Outline::of(&file);
             let function = match outline.choose(self.function.as_deref()) {
                 Ok(function) => function,

@@ -62,16 +62,34 @@ pub(crate) fn has_calls(node: Node<'_>) -> bool {
 
 /// Whether the optimiser is likely to use vectors for a loop as it is written.
 pub(crate) fn suits_vectors(inner: &Loop, model: &Model) -> bool {
-    let Some(bounds) = model.bounds.get(&inner.counter) else { return false };
-    inner.assigned().iter().all(|id| bounds.inductions.contains_key(id)) && streams(inner, model)
+    vector_obstacle(inner, model).is_none()
 }
 
-/// The same, if it were not for the variables that the loop assigns.
+/// Why it is not.
+pub(crate) fn vector_obstacle(inner: &Loop, model: &Model) -> Option<&'static str> {
+    stream_obstacle(inner, model).or_else(|| {
+        let inductions = &model.bounds[&inner.counter].inductions;
+        let carries = inner.assigned().iter().any(|id| !inductions.contains_key(id));
+        carries.then_some("a variable passes from one iteration to the next")
+    })
+}
+
+/// Whether it would suit them, if it were not for the variables that it assigns.
 pub(crate) fn streams(inner: &Loop, model: &Model) -> bool {
+    stream_obstacle(inner, model).is_none()
+}
+
+fn stream_obstacle(inner: &Loop, model: &Model) -> Option<&'static str> {
     let accesses = inner.accesses();
-    let step = |access| model.accesses[access].step_along_row(inner.counter);
-    model.bounds.contains_key(&inner.counter)
-        && !inner.nodes().any(has_calls)
-        && accesses.iter().all(|access| matches!(step(access), Some(-1..=1)))
-        && !is_carried(model, inner.counter, &accesses)
+    let is_dense =
+        |access| matches!(model.accesses[access].step_along_row(inner.counter), Some(-1..=1));
+    Some(match () {
+        _ if !model.bounds.contains_key(&inner.counter) => "its bounds come from data",
+        _ if inner.nodes().any(has_calls) => "it makes a call that no vector instruction replaces",
+        _ if !accesses.iter().all(is_dense) => "its iterations use elements that are not adjacent",
+        _ if is_carried(model, inner.counter, &accesses) => {
+            "an iteration uses an element that another writes"
+        }
+        _ => return None,
+    })
 }

@@ -1,11 +1,14 @@
 //! Decides whether the iterations of one loop can run at once, and says why not.
 
+use std::mem::take;
+
 use super::{
     ArrayRef, Guard, Hazard, Model, Pairing, Private, Role, Roles, RowStarts, Saved, references,
     renaming, scalars,
 };
+use crate::advice::Advice;
 use crate::analysis::dependence::{Conflict, Distance, kind};
-use crate::ir::{ArrayId, Loop, Node, Region, Stmt, Store, VariableId};
+use crate::ir::{ArrayId, Loop, Node, Region, Stmt, Store, Usage, VariableId};
 use crate::math::Poly;
 use crate::refusal::{Dependence, Refusal, refuse};
 use crate::target::Target;
@@ -28,7 +31,11 @@ pub(crate) fn check(
     model: &Model,
     is_speculative: bool,
 ) -> Result<Independent, Refusal> {
-    check_control(inner, region, model)?;
+    let mut obstacles = Vec::from_iter(check_control(inner, region, model).err());
+    if !model.bounds.contains_key(&inner.counter) {
+        Refusal::all(take(&mut obstacles))?;
+    }
+    let mut conflicting = Vec::new();
     let name = &region[inner.counter].name;
     let (mut private, mut guards, mut saved) =
         (Private::locals(inner, region, model), Vec::new(), None::<Saved>);
@@ -54,14 +61,14 @@ pub(crate) fn check(
         if conflicts.len() < MOST_CONFLICTS
             && let Some(Saved { reads, reach }) = renaming::saved(&conflicts, inner, model)
         {
-            first_saved.get_or_insert(telling);
+            first_saved.get_or_insert((telling, references));
             let saved = saved.get_or_insert_default();
             saved.reads.extend(reads);
             saved.reach = saved.reach.max(reach);
             continue;
         }
         if private.admit_likely(array, inner, region, model) {
-            first_guess.get_or_insert(telling);
+            first_guess.get_or_insert((telling, references));
             continue;
         }
         let apart: Option<Vec<_>> = conflicts
@@ -70,23 +77,31 @@ pub(crate) fn check(
             .collect();
         match apart.filter(|_| conflicts.len() < MOST_CONFLICTS) {
             Some(apart) if is_speculative => guards.extend(apart),
-            apart => {
-                return Err(Refusal {
+            apart => conflicting.push((
+                references,
+                Refusal {
                     may_be_guarded: apart.is_some(),
-                    ..carried(telling, inner.counter, region, model)
-                });
-            }
+                    ..carried(telling, references, inner.counter, region, model)
+                },
+            )),
         }
     }
     guards.sort_unstable();
     guards.dedup();
 
-    let scalars = scalars::beside_work_arrays(inner, region, model, is_speculative, &private)?;
+    let (mut scalars, mut carriers) = (Roles::new(), Vec::new());
+    for (id, role) in scalars::each_role(inner, region, model, is_speculative, &private) {
+        match role {
+            Ok(role) => _ = scalars.insert(id, role),
+            Err(refusal) => carriers.push((id, refusal)),
+        }
+    }
+    Refusal::all(ranked(obstacles, carriers, conflicting, inner))?;
     // The chunks of a regrouped sum have no end to save for, and PEs that take turns can have no barrier.
     let is_sum =
         |role: &Role| matches!(role, Role::Regrouped { .. } | Role::IntegerSum | Role::InTurn);
-    if let Some(conflict) = first_saved.filter(|_| scalars.values().any(is_sum)) {
-        return Err(carried(conflict, inner.counter, region, model));
+    if let Some((conflict, references)) = first_saved.filter(|_| scalars.values().any(is_sum)) {
+        return Err(carried(conflict, references, inner.counter, region, model));
     }
     let is_result = |reference: &&ArrayRef| {
         reference.is_write()
@@ -95,7 +110,9 @@ pub(crate) fn check(
     if !all.iter().any(is_result) && !scalars.values().any(|role| role.is_combined()) {
         // Arrays that are all that a loop leaves behind are likelier its state than its scratch.
         return Err(match first_guess {
-            Some(conflict) => carried(conflict, inner.counter, region, model),
+            Some((conflict, references)) => {
+                carried(conflict, references, inner.counter, region, model)
+            }
             None => Refusal::new(format!("the loop over `{name}` writes no array")),
         });
     }
@@ -103,6 +120,29 @@ pub(crate) fn check(
         refuse!("the loop over `{name}` has too few iterations");
     }
     Ok(Independent { scalars, private, saved, guards, row_starts })
+}
+
+/// Puts first what is most to blame. Sums and other updates come last, since they alone would not
+/// keep a costly loop sequential.
+fn ranked(
+    mut obstacles: Vec<Refusal>,
+    variables: Vec<(VariableId, Refusal)>,
+    mut arrays: Vec<(&[&ArrayRef], Refusal)>,
+    inner: &Loop,
+) -> Vec<Refusal> {
+    // If `k` passes between the iterations, then it is to blame for `out[k]`.
+    let follows_variable = |array: ArrayId| {
+        let accesses = inner.nodes().flat_map(Node::elements).filter(|own| own.array == array);
+        let mut subscripts = accesses.flat_map(|access| &access.subscripts);
+        subscripts.any(|own| variables.iter().any(|&(id, _)| Node::Expr(own).mentions(id) > 0))
+    };
+    arrays.retain(|(references, _)| !follows_variable(references[0].array));
+    let all = variables.into_iter().map(|own| own.1).chain(arrays.into_iter().map(|own| own.1));
+    let (updates, others): (Vec<_>, Vec<_>) =
+        all.partition(|own| own.advice.as_deref() == Some(&Advice::Reassociate));
+    obstacles.extend(others);
+    obstacles.extend(updates);
+    obstacles
 }
 
 /// The work arrays of a loop, and the other arrays through which its iterations may depend on each other.
@@ -151,11 +191,7 @@ fn check_control(inner: &Loop, region: &Region, model: &Model) -> Result<(), Ref
         }));
         let endings = region.endings.iter().filter(|(counter, _)| *counter == inner.counter);
         let labels = endings.map(|&(_, span)| (span, "this leaves the loop".to_owned())).collect();
-        return Err(Refusal {
-            dependence,
-            labels,
-            ..refusal.advise("set a flag, and test it after the loop")
-        });
+        return Err(Refusal { dependence, labels, ..refusal.advise(Advice::Flag) });
     }
     if inner.nodes().any(Node::swaps) {
         refuse!("each iteration of the loop over `{name}` swaps arrays for the next");
@@ -163,7 +199,7 @@ fn check_control(inner: &Loop, region: &Region, model: &Model) -> Result<(), Ref
     if !model.bounds.contains_key(&inner.counter)
         || !inner.header().all(|bound| Node::Expr(bound).is_inert(region))
     {
-        refuse!("the bounds of the loop over `{name}` are not affine"; "give each bound a name with `let`");
+        refuse!("the bounds of the loop over `{name}` are not affine");
     }
     Ok(())
 }
@@ -204,6 +240,7 @@ fn offset_guard(
 
 fn carried(
     conflict @ [first, second]: Conflict<'_>,
+    all: &[&ArrayRef],
     counter: VariableId,
     region: &Region,
     model: &Model,
@@ -226,33 +263,37 @@ fn carried(
     };
     let verb = |reference: &ArrayRef| if reference.is_write() { "written" } else { "read" };
     let site = |reference: &ArrayRef| &region.sites[reference.id.0];
-    let is_affine =
-        conflict.iter().flat_map(|reference| &reference.subscripts).all(Option::is_some);
+    let mut subscripts = conflict.iter().flat_map(|reference| &reference.subscripts);
+    let is_affine = subscripts.clone().all(Option::is_some);
+    let is_fixed = subscripts.all(|own| own.as_ref().is_some_and(|own| !own.has_counter(counter)));
+    let uses = |usage| all.iter().any(|own| own.usage == usage);
+    let is_only_updated = !uses(Usage::Read) && !uses(Usage::Write);
     let advice = match kind(conflict) {
-        _ if !is_affine => format!(
-            "use `{array}` only in updates such as `{array}[j] += x`, or write only the iteration's own element"
-        ),
-        _ if conflict
-            .iter()
-            .flat_map(|reference| &reference.subscripts)
-            .flatten()
-            .all(|subscript| !subscript.has_counter(counter)) =>
+        _ if is_only_updated => (!region.may_reassociate).then_some(Advice::Reassociate),
+        _ if is_fixed => Some(Advice::OwnPart(array.clone())),
+        _ if !is_affine && uses(Usage::Update) => Some(Advice::OnlyUpdate(array.clone())),
+        _ if !is_affine
+            && conflict.iter().any(|own| own.is_write() && own.subscripts.contains(&None)) =>
         {
-            format!(
-                "every iteration uses the same elements: if this loop is not over time, give each iteration its own part of `{array}`"
-            )
+            None
         }
-        "flow" => format!(
-            "if the old values would do, read them from a second array, and swap that with `{array}`"
+        "flow" => Some(Advice::OldValues(array.clone())),
+        "anti" => Some(Advice::SecondArray(array.clone())),
+        _ => None,
+    };
+    let reason = match is_only_updated {
+        true => format!(
+            "several iterations of the loop over `{name}` may update one element of `{array}`, and must keep their order"
         ),
-        "anti" => format!("write to a second array, and swap that with `{array}`"),
-        _ => "let only one iteration write each element".to_owned(),
+        false => format!(
+            "one iteration of the loop over `{name}` may write an element of `{array}` that another uses"
+        ),
     };
     let distances = distances
         .into_iter()
         .map(|(counter, distance)| (region[counter].name.clone(), distance.to_string()))
         .collect();
-    let refusal = Refusal::new(format!("one iteration of the loop over `{name}` may write an element of `{array}` that another uses"))
+    let refusal = Refusal::new(reason)
         .label(site(first).0, format!("`{}` is {}", site(first).1, verb(first)))
         .label(site(second).0, format!("and is {} as `{}` {when}", verb(second), site(second).1))
         .advise(advice);

@@ -4,6 +4,7 @@ use std::cmp::Ordering::{self, Equal, Greater, Less};
 use std::collections::BTreeMap;
 
 use super::{Model, Private};
+use crate::advice::Advice;
 use crate::ir::{Apply, Expr, Form, Loop, Node, Number, Operator, Region, Stmt, Store, VariableId};
 use crate::refusal::{Dependence, Refusal};
 use crate::target::Feature;
@@ -219,8 +220,7 @@ impl<'a> Updates<'a> {
                 let refusal = refusal(format!(
                     "`{name}` {verb} a floating-point {what}, whose bits depend on the order of the loop over `{counter}`"
                 ));
-                let refusal =
-                    refusal.advise("add the option `reassociate`, if a different rounding will do");
+                let refusal = refusal.advise(Advice::Reassociate);
                 return Err(Refusal {
                     may_be_guarded: number.is_none() && fold == Fold::Sum,
                     ..refusal
@@ -228,8 +228,8 @@ impl<'a> Updates<'a> {
             }
         };
         role.ok_or_else(|| {
-            refusal(format!("the iterations of the loop over `{counter}` all assign `{name}`"))
-                .advise(format!("assign `{name}` before it is read in each iteration, or use it only in a sum, a `min` or a `max`"))
+            refusal(format!("each iteration of the loop over `{counter}` may use the `{name}` that an earlier one has left"))
+                .advise(Advice::AssignFirst(name.clone()))
         })
     }
 

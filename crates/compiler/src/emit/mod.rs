@@ -96,6 +96,7 @@ struct Emitter<'a> {
 }
 
 /// A region's code, but for what runs in its place if it declines.
+#[derive(Default)]
 pub(crate) struct Expansion {
     /// Names for the bounds of its loop, and their values.
     pub(crate) bindings: Vec<(Ident, syn::Expr)>,

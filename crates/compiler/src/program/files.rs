@@ -19,15 +19,45 @@ struct File {
     lines: Vec<&'static str>,
 }
 
+/// The libraries that the user's crate can reach.
+pub(crate) enum Dependencies {
+    Built(Built),
+    /// A tool has asked cargo for them.
+    Listed(Vec<Dependency>),
+}
+
 /// The libraries that the build has made, as rustc's arguments show them.
-#[derive(Default)]
-pub(crate) struct Dependencies {
+pub(crate) struct Built {
     /// From `--extern`: the name in the user's code, and the library's file.
     pub(crate) direct: Vec<(String, PathBuf)>,
     /// From `-L`: where the dependencies of those are.
     pub(crate) folders: Vec<PathBuf>,
     /// Cargo runs rustc in the workspace's root for its members, and gives their files relative paths.
     pub(crate) is_in_workspace: bool,
+}
+
+/// A library that the user's crate depends on, directly or not.
+#[derive(Clone)]
+pub struct Dependency {
+    /// Its own.
+    pub name: String,
+    /// Its name in the user's code, if that can name it.
+    pub alias: Option<String>,
+    /// Its `lib.rs`.
+    pub root: PathBuf,
+    /// Whether it is a crate of procedural macros.
+    pub is_procedural: bool,
+}
+
+/// A place in a source file.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Location {
+    /// With links resolved.
+    pub file: PathBuf,
+    /// From 1.
+    pub line: usize,
+    /// In characters, from 0.
+    pub column: usize,
 }
 
 /// What the `.d` file beside a library says of it.
@@ -67,6 +97,25 @@ impl Files {
         Some(&line[line.char_indices().nth(column)?.0..])
     }
 
+    /// Each that a crate has named, even if it could not be read.
+    pub(super) fn paths(&self) -> Vec<PathBuf> {
+        self.0.keys().cloned().collect()
+    }
+
+    /// Where some tokens begin, unless a macro has put them together.
+    pub(super) fn location(&self, tokens: Tokens) -> Option<Location> {
+        let mut files = self.0.iter().filter_map(|(path, file)| Some((path, file.as_ref()?)));
+        let (path, file) =
+            files.find(|(_, file)| file.tokens.as_ptr_range().contains(&tokens.as_ptr()))?;
+        let before = &file.text[..tokens.first()?.text.as_ptr().addr() - file.text.as_ptr().addr()];
+        let line = before.rsplit('\n').next()?.trim_start_matches('\u{feff}');
+        Some(Location {
+            file: path.clone(),
+            line: 1 + before.matches('\n').count(),
+            column: line.chars().count(),
+        })
+    }
+
     pub(super) fn has_read(&self, path: &Path) -> bool {
         matches!(self.0.get(&key(path)), Some(Some(File { is_read: true, .. })))
     }
@@ -86,6 +135,28 @@ fn key(path: &Path) -> PathBuf {
 impl Dependencies {
     /// The libraries that `name` may mean, to the user's crate if `is_direct`, or else to some dependency.
     pub(super) fn find(&self, name: &str, is_direct: bool) -> Vec<Library> {
+        let mut libraries = match self {
+            Self::Built(built) => built.find(name, is_direct),
+            Self::Listed(all) => {
+                let is_meant = |own: &&Dependency| {
+                    if is_direct { own.alias.as_deref() == Some(name) } else { own.name == name }
+                };
+                let library = |Dependency { name, root, is_procedural, .. }: &Dependency| Library {
+                    name: name.clone(),
+                    root: Some(root.clone()),
+                    is_procedural: *is_procedural,
+                };
+                all.iter().filter(is_meant).map(library).collect()
+            }
+        };
+        libraries.sort();
+        libraries.dedup();
+        libraries
+    }
+}
+
+impl Built {
+    fn find(&self, name: &str, is_direct: bool) -> Vec<Library> {
         let mut libraries = Vec::new();
         if is_direct {
             for (_, file) in self.direct.iter().filter(|(own, _)| own == name) {
@@ -102,8 +173,6 @@ impl Dependencies {
                 files.filter(|file| library_name(file) == name).map(|file| self.library(&file)),
             );
         }
-        libraries.sort();
-        libraries.dedup();
         libraries
     }
 

@@ -40,6 +40,8 @@ pub(crate) enum FieldAccess {
     Direct,
     /// Through the methods that the attribute adds beside an `impl` of its struct.
     Exported,
+    /// So it could, if this `impl` had the attribute.
+    Exportable(ItemId),
     Private,
 }
 
@@ -231,10 +233,11 @@ impl Program {
                 .is_within(self[from].module, self.visibility(field.visibility, self[ty].module))
             {
                 true => FieldAccess::Direct,
-                false if self.exporter(ty).is_some() && !self.lends_inline_beside_others(ty) => {
-                    FieldAccess::Exported
+                false if self.lends_inline_beside_others(ty) => FieldAccess::Private,
+                false if self.exporter(ty).is_some() => FieldAccess::Exported,
+                false => {
+                    self.possible_exporter(ty).map_or(FieldAccess::Private, FieldAccess::Exportable)
                 }
-                false => FieldAccess::Private,
             },
         )
     }
@@ -250,8 +253,8 @@ impl Program {
                 .any(|head| !matches!(*head, "Vec" | "Box" | "&" | "String" | "PhantomData"))
     }
 
-    /// The first function of the first `impl` beside a struct that has the attribute. That `impl` exports its fields.
-    pub(crate) fn exporter(&mut self, ty: ItemId) -> Option<ItemId> {
+    /// The `impl`s that would export a struct's fields if they had the attribute.
+    fn exporting_impls(&mut self, ty: ItemId) -> Vec<ItemId> {
         let item = &self[ty];
         // A method could not return a reference to any of these.
         let is_unsized = |field: &Field| {
@@ -266,19 +269,30 @@ impl Program {
             item.fields().any(|own| !libraries::is_primitive(Cursor(own.ty).peek()))
                 && item.fields().any(|own| own.visibility.len() != 1)
                 && item.tokens[0].text == "struct";
-        (item.kind == ItemKind::Struct
+        let may_export = item.kind == ItemKind::Struct
             && self.is_own(item.module)
             && self.is_certain(ty)
             && !is_packed
-            && has_container)
-            .then_some(())?;
-        let mut all = self.impls_of(ty);
+            && has_container;
+        let mut all = if may_export { self.impls_of(ty) } else { Vec::new() };
         all.retain(|&id| {
-            self[id].attributes.is_parallel
-                && self.is_certain(id)
-                && self.share_a_module(id, ty)
-                && self.header(id).owner == Some(ty)
+            self.is_certain(id) && self.share_a_module(id, ty) && self.header(id).owner == Some(ty)
         });
+        all
+    }
+
+    /// The shortest of them, in which the attribute would have least else to do.
+    fn possible_exporter(&mut self, ty: ItemId) -> Option<ItemId> {
+        let all = self.exporting_impls(ty).into_iter();
+        let has_function =
+            |id: &ItemId| self[*id].members.iter().any(|&own| self[own].kind == ItemKind::Function);
+        all.filter(has_function).min_by_key(|&id| self[id].tokens.len())
+    }
+
+    /// The first function of the first `impl` beside a struct that has the attribute. That `impl` exports its fields.
+    pub(crate) fn exporter(&mut self, ty: ItemId) -> Option<ItemId> {
+        let mut all = self.exporting_impls(ty);
+        all.retain(|&id| self[id].attributes.is_parallel);
         let functions = all.into_iter().flat_map(|id| self[id].members.clone());
         let is_single = |id: ItemId| {
             self.functions[self[id].name]

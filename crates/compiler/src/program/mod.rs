@@ -25,7 +25,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub(crate) use effects::{Effect, Fragment, Summary};
-pub(crate) use files::Dependencies;
+pub(crate) use files::{Built, Dependencies};
+pub use files::{Dependency, Location};
 pub(crate) use items::{ItemId, ModuleId};
 pub(crate) use libraries::has_vectors;
 pub(crate) use lookup::{Definition, FieldAccess};
@@ -94,6 +95,23 @@ impl Program {
         program.files.supply(path, text.to_owned());
         program.read_crate("crate", root);
         (root == path || program.files.has_read(path)).then_some(program)
+    }
+
+    /// Those of the user's crate, and of the dependencies that have been read.
+    pub(crate) fn files(&self) -> Vec<PathBuf> {
+        self.files.paths()
+    }
+
+    pub(crate) fn has_read(&self, path: &Path) -> bool {
+        self.files.has_read(path)
+    }
+
+    pub(crate) fn name(&self, item: ItemId) -> &'static str {
+        self[item].name
+    }
+
+    pub(crate) fn location(&self, item: ItemId) -> Option<Location> {
+        self.files.location(self[item].tokens)
     }
 
     fn is_own(&self, module: ModuleId) -> bool {

@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use super::Program;
 use super::attributes::{Attributes, Settings, unquoted};
 use super::cursor::{Cursor, separated};
 use super::items::{
@@ -10,6 +9,7 @@ use super::items::{
     visibility,
 };
 use super::lexer::{Kind, Tokens};
+use super::{Dependencies, Program};
 
 /// A larger dependency is not read. The user's own crate has no such limit.
 const MOST_TOKENS: usize = 1_500_000;
@@ -408,7 +408,8 @@ impl Program {
             "include" => {
                 let Some(name) = self.string(Cursor(arguments), context.module) else {
                     // A tool is not told where a build script writes, and its verdicts run nothing.
-                    return self.dependencies.is_none().then_some(());
+                    return (!matches!(self.dependencies, Some(Dependencies::Built(_))))
+                        .then_some(());
                 };
                 let file = context.folders.of_file.join(name);
                 let folder = file.parent()?.to_owned();

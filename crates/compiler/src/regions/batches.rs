@@ -71,7 +71,7 @@ impl RegionFinder<'_> {
 
     fn note(&mut self, span: Span, kind: &'static str, effect: &str) {
         let transformations = vec![Transformation { span, kind, effect: effect.to_owned() }];
-        self.report.loops.push(Loop { span, verdict: Verdict::Parallel(Vec::new()) });
+        self.report.loops.push(Loop::new(span, Verdict::Parallel(Vec::new())));
         self.report.regions.push(Region { transformations, ..Region::at(span) });
     }
 }

@@ -7,6 +7,7 @@ use quote::ToTokens;
 use syn::spanned::Spanned;
 
 use super::Search;
+use crate::advice::Advice;
 use crate::analysis::{Model, Panics};
 use crate::front::{self, Code, Guesses, Lowered, Scope, Uses};
 use crate::ir::{Form, Node, Reread};
@@ -47,12 +48,20 @@ pub(super) struct Declined {
     pub(super) is_tiny: bool,
     /// It changes a variable that may be of the user's own type.
     pub(super) has_objects: bool,
+    /// Without the statements that could not be lowered, it would be divided. Only `explain` finds that out.
+    pub(super) has_other_work: bool,
 }
 
 impl Declined {
     /// Takes the reason why the loop cannot run in batches, if its own is only that its iterator is unknown.
-    pub(super) fn prefer(&mut self, refusal: Refusal) {
-        if self.summary.is_in_iterator {
+    pub(super) fn prefer(&mut self, refusal: Refusal, code: &syn::Expr) {
+        // Batches cannot share an array, but a loop over a range can.
+        let is_indexed = |name: &String| {
+            code.to_token_stream().to_string().replace(' ', "").contains(&format!("{name}["))
+        };
+        if self.summary.is_in_iterator
+            && !matches!(refusal.advice.as_deref(), Some(Advice::OwnPart(name)) if is_indexed(name))
+        {
             self.summary = refusal;
         }
     }
@@ -60,7 +69,13 @@ impl Declined {
 
 impl From<Refusal> for Box<Declined> {
     fn from(summary: Refusal) -> Self {
-        Box::new(Declined { summary, own: None, is_tiny: false, has_objects: false })
+        Box::new(Declined {
+            summary,
+            own: None,
+            is_tiny: false,
+            has_objects: false,
+            has_other_work: false,
+        })
     }
 }
 
@@ -172,10 +187,21 @@ impl Compiler<'_> {
             }
             Code::Value(value, _) => (value.span(), value.to_token_stream()),
         };
-        let (loops, region) = match self.explains {
-            true => report::describe(&schedule, span),
-            false => (Vec::new(), report::Region::at(Span::call_site())),
+        let has_untaken_arms = !lowered.region.untaken_arms.is_empty();
+        let compiled = |expansion, original, loops, region| Compiled {
+            expansion,
+            alternative: None,
+            original,
+            has_untaken_arms,
+            loops,
+            region,
         };
+        if self.explains {
+            let (loops, region) = report::describe(&schedule, span);
+            let region =
+                report::Region { unseen_types: lowered.unseen_types(&self.scope), ..region };
+            return Ok(compiled(emit::Expansion::default(), original, loops, region));
+        }
         let site = emit::Site {
             function: &self.function,
             options: self.options,
@@ -183,8 +209,7 @@ impl Compiler<'_> {
             tracks_caller: self.scope.tracks_caller,
         };
         let expansion = emit::region(site, lowered, &schedule, &original);
-        let has_untaken_arms = !lowered.region.untaken_arms.is_empty();
-        Ok(Compiled { expansion, alternative: None, original, has_untaken_arms, loops, region })
+        Ok(compiled(expansion, original, Vec::new(), report::Region::at(Span::call_site())))
     }
 
     fn divided<T>(
@@ -247,6 +272,7 @@ impl Compiler<'_> {
                     .nodes()
                     .flat_map(Node::outermost_loops)
                     .all(|inner| model.is_tiny(inner)),
+                has_other_work: false,
                 has_objects: region.has_pure_operators
                     && region
                         .nodes()
@@ -281,9 +307,7 @@ impl Compiler<'_> {
                         "`{name}` may panic in a way that no guard can foresee, and is not under the same attribute"
                     ));
                     return Err((
-                        refusal.or_at(*span).advise(
-                            "put the attribute on an `impl` or a `mod` that holds both functions",
-                        ),
+                        refusal.or_at(*span).advise(Advice::ShareAttribute),
                         has_untaken_arms,
                     ));
                 }

@@ -9,6 +9,7 @@ use syn::visit::{self, Visit};
 use syn::{Block, Expr, ExprIndex, Ident};
 
 use super::RegionFinder;
+use crate::advice::Advice;
 use crate::front::{Scope, assignment_symbol, is_attribute, names_in, quoted, unbracketed};
 use crate::names::code;
 use crate::refusal::Refusal;
@@ -41,8 +42,7 @@ impl RegionFinder<'_> {
             let reason = format!(
                 "`{array}` is a `DistArray`, but this loop over it cannot be distributed: {cause}"
             );
-            let advice =
-                "write each element at the loop's counter, or work on `local_rows_mut` by hand";
+            let advice = obstacle.advice.as_deref().cloned().unwrap_or(Advice::WriteAtCounter);
             self.report.error.get_or_insert(
                 Refusal { reason, ..obstacle.clone() }.advise(advice).or_at(element.span()),
             );

@@ -6,6 +6,7 @@
 mod batches;
 mod compile;
 mod dist_arrays;
+mod further_obstacles;
 mod search;
 mod statements;
 mod tasks;
@@ -15,6 +16,7 @@ use quote::ToTokens;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Block, Expr, Ident, ReturnType, Signature, Stmt, Type};
 
+use crate::advice::Advice;
 use crate::emit;
 use crate::front::{Code, Scope, is_attribute, is_consumer, is_mentioned, unbracketed};
 use crate::names::code;
@@ -181,13 +183,17 @@ impl RegionFinder<'_> {
                     *stmt = verbatim(code!(#tokens;));
                     return None;
                 }
-                Some(Err(refusal)) => declined.prefer(refusal),
+                Some(Err(refusal)) => declined.prefer(refusal, expr),
                 None => {}
             }
         }
         if let Some(compiled) = self.in_place(Code::Stmts(std::slice::from_ref(stmt)), &declined) {
             *stmt = verbatim(self.accept(compiled));
             return None;
+        }
+        if self.compiler.explains && declined.own.is_none() {
+            (declined.summary.others, declined.has_other_work) =
+                self.compiler.further_obstacles(stmt, &declined.summary);
         }
         let (regions_before, summary) = (self.report.regions.len(), declined.summary.clone());
         let is_traced = self.refused_loops == 0 && !declined.is_tiny;
@@ -310,7 +316,7 @@ impl RegionFinder<'_> {
                     Some(Ok(tokens)) => {
                         return *expr = Expr::Verbatim(code!(::core::convert::identity(#tokens)));
                     }
-                    Some(Err(refusal)) => declined.prefer(refusal),
+                    Some(Err(refusal)) => declined.prefer(refusal, expr),
                     None => {}
                 }
                 if let Some(compiled) = self.in_place(Code::Value(expr, expected), &declined) {
@@ -339,10 +345,15 @@ impl RegionFinder<'_> {
         alternative.into_iter().chain([expansion]).fold(original, |next, own| own.around(next))
     }
 
-    fn decline(&mut self, span: Span, Declined { summary, own, .. }: Declined) {
+    fn decline(&mut self, span: Span, Declined { mut summary, own, has_other_work, .. }: Declined) {
+        // A loop that does nothing but print is a loop of its own already.
+        let is_pointless =
+            |advice: &mut Box<Advice>| **advice == Advice::SeparateEffect && !has_other_work;
+        summary.advice.take_if(is_pointless);
+        summary.others.iter_mut().for_each(|own| _ = own.advice.take_if(is_pointless));
         let summary = summary.or_at(span);
         let own = self.with_hindrance(own.unwrap_or_else(|| summary.clone()));
-        self.report.loops.push(Loop { span, verdict: Verdict::Sequential(own) });
+        self.report.loops.push(Loop::new(span, Verdict::Sequential(own)));
         self.report.limits.extend(summary.is_limit.then(|| summary.clone()));
         self.report.obstacle.get_or_insert(summary);
     }
@@ -377,8 +388,13 @@ impl RegionFinder<'_> {
                 return;
             }
             Expr::Closure(_) | Expr::Async(_) | Expr::Const(_) => {
-                let summary =
-                    Refusal::new("the loop is inside a closure whose parameters have no types, or an `async` or `const` block").advise("give them types, or move it into a function of its own");
+                let summary = match expr {
+                    Expr::Closure(closure) if closure.asyncness.is_none() => {
+                        Refusal::new("the loop is inside a closure whose parameters have no types")
+                            .advise(Advice::ClosureTypes)
+                    }
+                    _ => Refusal::new("the loop is inside an `async` or `const` block"),
+                };
                 return loops_in(expr)
                     .into_iter()
                     .for_each(|span| self.decline(span, *Box::from(summary.clone())));

@@ -18,7 +18,7 @@ impl<'r> Search<'r> {
     pub(crate) fn for_loops(region: &'r Region, model: &'r Model) -> Self {
         let sure = Self::new(region, model, Goal::Loops);
         let Schedule { trees, context } = &sure.schedule;
-        if trees.is_parallel() || !context.obstacles.iter().any(|(_, own)| own.may_be_guarded) {
+        if trees.is_parallel() || !context.obstacles.iter().any(|(_, own)| own.may_be_guarded()) {
             return sure;
         }
         Some(Self::new(region, model, Goal::GuardedLoops))

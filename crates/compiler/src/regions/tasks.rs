@@ -58,9 +58,10 @@ impl RegionFinder<'_> {
     /// Adds to the current statement's `refusal` why it is no task either.
     pub(super) fn with_hindrance(&mut self, mut refusal: Refusal) -> Refusal {
         let Some(Refusal { reason, .. }) = self.obstacle.take() else { return refusal };
-        let advice = format!("it could run beside a later loop, but {reason}");
-        let both = Vec::from_iter(refusal.advice.take().into_iter().chain([advice]));
-        refusal.advise(both.join("; "))
+        refusal
+            .others
+            .push(Refusal::new(format!("it could run beside a later loop, but {reason}")));
+        refusal
     }
 
     /// The place after each statement that has a loop, for as far as one region could go.

@@ -6,13 +6,17 @@ use proc_macro2::Span;
 
 use super::volume::PES;
 use super::{Guard, Loop, Synchronisation, Verdict};
-use crate::analysis::{Derived, Function, Hazard, Model, Role, dependence};
+use crate::advice::Advice;
+use crate::analysis::{Derived, Function, Hazard, Model, Role, cost, dependence};
 use crate::ir::{AccessId, Apply, Expr, Form, Node, Region, VariableId};
 use crate::math::{Poly, Symbol};
 use crate::refusal::Refusal;
 use crate::schedule::{Context, Nest, Partition, Phase, Schedule, Tree, Trees};
 use crate::target::Target;
 use crate::{analysis, ir};
+
+/// A region that takes less is over before a second PE could have joined it.
+const FEWEST_CYCLES: f64 = 4000.0;
 
 pub(crate) fn describe(
     Schedule { trees, context }: &Schedule<'_>,
@@ -59,16 +63,26 @@ pub(crate) fn describe(
             _ if shared.iter().any(|phase| holds(phase, counter)) => Verdict::Inside,
             _ => Verdict::Sequential(whole(counter).unwrap_or_else(|| {
                 Refusal::new("it is in the midst of an expression")
-                    .advise("give its value a name with `let`")
+                    .advise(Advice::NameWithLet("its value"))
             })),
         }
     };
     let loops = region
         .nodes()
         .flat_map(Node::loops)
-        .map(|inner| Loop { span: region[inner.counter].span, verdict: verdict(inner.counter) });
+        .map(|inner| Loop::new(region[inner.counter].span, verdict(inner.counter)));
+    let is_constant = |inner: &ir::Loop| model.trips(inner.counter).is_some();
     let report = super::Region {
         span,
+        is_small: region.nodes().flat_map(Node::loops).all(is_constant)
+            && !region.nodes().any(|node| node.has_form(|form| *form == Form::Opaque))
+            && cost::weighted(&region.body, model, &cost::cycles) < FEWEST_CYCLES,
+        needs_large_arrays: trees
+            .phases()
+            .iter()
+            .flat_map(|phase| &phase.ordered)
+            .any(|own| !own.has_log && own.folds.is_empty() && own.owned.is_some()),
+        unseen_types: Vec::new(),
         dominant_values: describer.dominant_values(),
         transfers: describer.transfers(span),
         ownership: region.array_ids().map(|array| describer.ownership(array)).collect(),

@@ -1,6 +1,7 @@
 //! What the compiler did with a function, and why.
 
 mod describe;
+mod expected;
 mod graphs;
 mod ownership;
 mod transfers;
@@ -10,7 +11,10 @@ mod volume;
 use proc_macro2::Span;
 
 pub(crate) use describe::describe;
+pub(crate) use expected::mark_expected;
 
+pub use crate::advice::Advice;
+pub use crate::program::Location;
 pub use crate::refusal::{Dependence, Refusal};
 
 /// One function.
@@ -19,8 +23,14 @@ pub struct Function {
     pub name: String,
     /// Of its name.
     pub span: Span,
+    /// The type or the trait whose method it is.
+    pub owner: Option<String>,
     /// Where the attribute is, or would have to go.
     pub attribute: Attribute,
+    /// The first token after the attributes of the item that would have it.
+    pub item: Span,
+    /// The `impl`s that need the attribute as well, to lend their types' private fields.
+    pub exporters: Vec<Location>,
     /// Those of the functions that it inlines too.
     pub loops: Vec<Loop>,
     /// In the order of the source.
@@ -42,7 +52,7 @@ pub enum Attribute {
     OnFunction,
     /// Nowhere. The report is for one on the function's `impl`.
     OnImpl,
-    /// Nowhere. The report is for one on a `mod` that holds the function and its neighbours.
+    /// Nowhere. The report is for one on the inline `mod` that holds the function.
     OnModule,
 }
 
@@ -52,6 +62,14 @@ pub struct Loop {
     pub span: Span,
     /// What became of it.
     pub verdict: Verdict,
+    /// It is a loop over time, or holds parallel loops, so that it is no fault if it runs in order.
+    pub is_expected: bool,
+}
+
+impl Loop {
+    pub(crate) fn new(span: Span, verdict: Verdict) -> Self {
+        Self { span, verdict, is_expected: false }
+    }
 }
 
 /// What became of a loop.
@@ -72,6 +90,12 @@ pub enum Verdict {
 pub struct Region {
     /// From the first statement to the last.
     pub span: Span,
+    /// Its sizes are constants, and too small for threads or vectors to gain.
+    pub is_small: bool,
+    /// Some loop of it is divided only if its arrays outgrow the caches.
+    pub needs_large_arrays: bool,
+    /// The arrays and variables whose types the source does not show. A guard tests them at run time.
+    pub unseen_types: Vec<String>,
     /// The dominant array first.
     pub dominant_values: Vec<DominantValue>,
     /// A sentence for each array.
@@ -166,7 +190,10 @@ impl Function {
         Self {
             name,
             span,
+            owner: None,
             attribute: Attribute::Present,
+            item: span,
+            exporters: Vec::new(),
             loops: Vec::new(),
             regions: Vec::new(),
             obstacle: None,
@@ -190,6 +217,9 @@ impl Region {
         let (graphs, guards, synchronisations, transfers) = Default::default();
         Self {
             span,
+            is_small: false,
+            needs_large_arrays: false,
+            unseen_types: Vec::new(),
             dominant_values,
             ownership,
             transformations,

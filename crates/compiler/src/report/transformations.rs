@@ -2,7 +2,7 @@
 
 use super::Transformation;
 use super::describe::Describer;
-use crate::analysis::{Ordered, Role};
+use crate::analysis::{Ordered, Role, cost};
 use crate::ir;
 use crate::ir::{Node, VariableId};
 use crate::schedule::{
@@ -63,7 +63,56 @@ impl Describer<'_> {
                 effect: format!("the loop keeps its order: {reason}"),
             }
         };
-        self.context.remarks.iter().map(describe).collect()
+        let untiled = self.trees.phases().into_iter().filter_map(|phase| self.untiled(phase));
+        let remarks = self.context.remarks.iter().map(describe);
+        remarks.chain(untiled.map(|own| describe(&own))).chain(self.unvectorised()).collect()
+    }
+
+    /// For a nest that the tiling pass has not looked at.
+    fn untiled(&self, phase: &Phase<'_>) -> Option<Remark> {
+        let root = phase.divided().filter(|root| !root.is_innermost())?;
+        let is_reordered = |tree: &&Tree<'_>| matches!(tree, Tree::Nest(_) | Tree::Lanes { .. });
+        let is_remarked =
+            |own: &Remark| own.counter == root.counter && own.transformation == "tiling";
+        if phase.body.all().iter().any(is_reordered) || self.context.remarks.iter().any(is_remarked)
+        {
+            return None;
+        }
+        let reason = match self.trees.has_hidden_dependences(self.region) {
+            true => "its dependences are known only at run time",
+            false => "it has updates or saved values that must come in the source's order",
+        };
+        Some(Remark { counter: root.counter, transformation: "tiling", reason })
+    }
+
+    /// For the innermost loops of the shared phases. In the end LLVM decides, so this is a forecast.
+    fn unvectorised(&self) -> Vec<Transformation> {
+        let mut vectorised = Vec::new();
+        for tree in self.trees.all() {
+            match tree {
+                Tree::Lanes { lanes, .. } => vectorised.push(lanes.inner.counter),
+                Tree::Nest(nest) if nest.is_vectorised => vectorised
+                    .extend(nest.root.nodes().flat_map(Node::loops).map(|own| own.counter)),
+                _ => {}
+            }
+        }
+        let mut found = Vec::new();
+        for phase in self.trees.phases().into_iter().filter(|phase| phase.is_shared()) {
+            for inner in Node::Stmt(phase.stmt).loops() {
+                if inner.is_innermost()
+                    && !self.model.is_unrolled(inner.counter)
+                    && !vectorised.contains(&inner.counter)
+                    && phase.sums_in_lanes(inner, self.model).is_empty()
+                    && let Some(reason) = cost::vector_obstacle(inner, self.model)
+                {
+                    let ir::Variable { name, span, .. } = &self.region[inner.counter];
+                    let effect =
+                        format!("the loop over `{name}` takes one element at a time: {reason}");
+                    found.push(Transformation { span: *span, kind: "vectorisation", effect });
+                }
+            }
+        }
+        found
     }
 
     fn between_loops(&self, trees: &[Tree<'_>]) -> Vec<(VariableId, &'static str, String)> {

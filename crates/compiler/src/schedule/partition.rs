@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::advice::Advice;
 use crate::analysis::{Interval, Model};
 use crate::ir::{AccessId, ArrayId, Node, Region, Stmt, VariableId};
 use crate::math::Poly;
@@ -113,7 +114,7 @@ impl Decomposition {
             false => Refusal::new(format!(
                 "no distribution of the arrays lets each iteration of the loop over `{name}` own what it writes"
             ))
-            .advise(format!("write each array at `{name}` plus a constant along one dimension, in loops whose bounds are affine")),
+            .advise(Advice::WriteAtCounter),
         };
         Some(refusal.or_at(region[counter].span))
     }

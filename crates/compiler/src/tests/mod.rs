@@ -1,3 +1,4 @@
+mod advice;
 mod architecture;
 mod decomposition;
 mod editors;

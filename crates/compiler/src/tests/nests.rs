@@ -212,6 +212,7 @@ fn a_pass_that_declines_says_why() {
     );
     assert_eq!(
         declined("for j in 0..m { for i in 0..n { a[i][j] = b[c[i]][j]; } }"),
-        "tiling: the loop keeps its order: it may panic, so its order matters"
+        "tiling: the loop keeps its order: it may panic, so its order matters; \
+         vectorisation: the loop over `i` takes one element at a time: its iterations use elements that are not adjacent"
     );
 }

@@ -150,13 +150,13 @@ fn a_let_must_be_safe_to_declare_again_or_to_end_early() {
 
 #[test]
 fn a_let_that_parts_two_independent_loops_is_blamed() {
-    let advice = |second: &str| {
+    let others = |second: &str| {
         let report = report("", &format!("{A} let guard = m; {second}"));
         let Verdict::Sequential(refusal) = &report.loops[0].verdict else { panic!() };
-        refusal.advice.clone().unwrap_or_default()
+        refusal.others.iter().map(|own| &*own.reason).collect::<String>()
     };
-    assert!(advice(B).ends_with("but `guard` may have a destructor"));
-    assert!(!advice(A).contains("guard"));
+    assert!(others(B).ends_with("but `guard` may have a destructor"));
+    assert!(!others(A).contains("guard"));
 }
 
 #[test]

@@ -26,6 +26,8 @@ fn sources(folder: &str) -> impl Iterator<Item = (String, String)> {
 fn schedules(folder: &str) -> String {
     let mut lines = String::new();
     for (file, text) in sources(folder) {
+        // So that each function is tried with its neighbours in sight too.
+        let text = format!("mod kernels {{ {text} }}");
         let host = Host::of_file("kernels.rs".as_ref(), &text);
         for function in cenju_compiler::explain(syn::parse_file(&text).unwrap(), host).unwrap() {
             for region in &function.regions {

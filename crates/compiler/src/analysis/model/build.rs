@@ -27,16 +27,19 @@ pub(super) fn model(region: &Region) -> Result<Model, Refusal> {
     if loose.is_some_and(|id| region.untaken_arms.contains(&id)) {
         refuse!("a branch that is not understood may be taken");
     } else if loose.is_some_and(|id| region.open_ranges.contains(&id)) {
-        refuse!("a range without an end, on the left of a `zip`, may overflow"; "put it on the right, or use `enumerate`");
+        refuse!("a range without an end, on the left of a `zip`, may overflow");
     } else if loose.is_some_and(|id| region.stepped_ranges.contains(&id)) {
         refuse!("the start of a `step_by` has a remainder of something that is not affine");
     } else if loose.is_some() {
-        refuse!("an assertion in the loop has a message that is hard to make"; "use `assert!` with a plain message");
+        refuse!("an assertion in the loop has a message that is hard to make");
     }
     for (id, array) in region.array_ids().zip(&region.arrays) {
         if let Some(counter) = array.pushes {
             let Some(count) = reader.value_of(counter) else {
-                refuse!("the number of elements that `{}` gains is not known in advance", array.name; "push exactly once in each iteration");
+                refuse!(
+                    "the number of elements that `{}` gains is not known in advance",
+                    array.name
+                );
             };
             reader.rely_on(&count, &mut model);
             model.pushed.insert(id, count.value);

@@ -128,7 +128,7 @@ impl Reader<'_> {
         };
         match moved {
             Some(local) => {
-                refuse!("the loop takes `{}` by value", local.name; "remove `move`, or call it in a closure")
+                refuse!("the loop takes `{}` by value", local.name; RemoveMove)
             }
             None => Ok(()),
         }

@@ -141,7 +141,7 @@ impl Lowerer<'_> {
             && !self.region.has_pure_operators
             && !self.revision.has_operators
         {
-            refuse!("the loop uses an operator of `{name}`"; format!("if its operators touch nothing but their operands, add `pure(impl {name})`"));
+            refuse!("the loop uses an operator of `{name}`");
         }
         Ok(())
     }

@@ -28,9 +28,9 @@ use syn::visit::Visit;
 use syn::visit_mut::VisitMut;
 
 use crate::front::normalise::{hoist_blocks, sink_temporaries};
-use crate::front::resolve::{Scope, Uses};
+use crate::front::resolve::{ApproxTy, Scope, Uses};
 use crate::front::source::Source;
-use crate::ir::{Expr, Range, Region, RereadId, Stmt, Token, TypeId, VariableId};
+use crate::ir::{Expr, Range, Region, RereadId, Stmt, Token, TypeId, VariableId, VariableKind};
 use crate::options::Options;
 use crate::refusal::{Refusal, Result};
 use calls::{PureBodies, UserMacros};
@@ -64,6 +64,31 @@ pub(crate) struct Lowered {
     pub(crate) has_verbatim_code: bool,
     /// An array that a `pure` function changes was taken to be a work array.
     pub(crate) has_described_calls: bool,
+}
+
+impl Lowered {
+    /// The names of the arrays and variables whose types may turn out not to suit.
+    pub(crate) fn unseen_types(&self, scope: &Scope) -> Vec<String> {
+        let approx = |token: Token| {
+            syn::parse2(self.source[token].clone()).ok().map(|place| scope.approx(&place))
+        };
+        let arrays = self.region.arrays.iter().zip(&self.source.containers);
+        let arrays = arrays.filter(|(array, own)| {
+            array.pushes.is_none() && approx(own.path).is_some_and(|ty| !ty.is_seen())
+        });
+        // What the source shows nothing of is nearly always a number.
+        let variables = self.region.variables.iter().filter(|own| match own.kind {
+            VariableKind::Captured { name, .. } | VariableKind::Borrowed(name) => {
+                approx(name).is_some_and(|ty| ty != ApproxTy::Unknown && !ty.is_seen())
+            }
+            _ => false,
+        });
+        let mut names = Vec::new();
+        for name in arrays.map(|(array, _)| &array.name).chain(variables.map(|own| &own.name)) {
+            names.extend((!names.contains(name)).then(|| name.clone()));
+        }
+        names
+    }
 }
 
 /// What may become a region.

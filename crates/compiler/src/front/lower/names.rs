@@ -96,7 +96,7 @@ impl<'a> Lowerer<'a> {
             (None, None) => return Ok(Resolved::Item),
         };
         if is_hidden {
-            refuse!("`{name}` means one thing where it is used, and another in the caller"; "rename one of them");
+            refuse!("`{name}` means one thing where it is used, and another in the caller");
         }
         if !is_same_hygiene(known, name) {
             refuse!("a macro may have made two variables named `{name}`");

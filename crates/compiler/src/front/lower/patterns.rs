@@ -281,9 +281,7 @@ impl Lowerer<'_> {
         self.hint(whole, &if is_reference { code!(&#mutability #sample) } else { sample });
         let mut pattern = TokenStream::new();
         for (field, ty) in tuple.elems.iter().zip(types) {
-            let Pat::Ident(name) = field else {
-                refuse!("a `_` hides the type of a field"; "give it a name")
-            };
+            let Pat::Ident(name) = field else { refuse!("a `_` hides the type of a field") };
             let own = self.hinted(&name.ident);
             let own = if is_reference { self.target_type(own) } else { own };
             self.typing.extend(code!(#ty.equals(#own);));

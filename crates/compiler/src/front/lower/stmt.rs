@@ -31,7 +31,12 @@ impl Lowerer<'_> {
         let (mut out, was_leaving) = (Vec::new(), self.is_leaving);
         self.is_leaving |= self.may_keep_code() && self.ends_by_leaving(stmts);
         let lowered = stmts.iter().try_for_each(|stmt| {
-            self.stmt(stmt, &mut out).map_err(|refusal| refusal.or_at(stmt.span()))
+            self.stmt(stmt, &mut out).map_err(|mut refusal| {
+                let span = stmt.span();
+                refusal.statement =
+                    refusal.statement.or(self.frame.callers.is_empty().then_some(span));
+                refusal.or_at(span)
+            })
         });
         self.is_leaving = was_leaving;
         lowered.map(|()| out)
@@ -79,7 +84,7 @@ impl Lowerer<'_> {
                 }
             }
             syn::Stmt::Item(_) => {
-                refuse!("the loop declares an item"; "declare it before the loop")
+                refuse!("the loop declares an item"; HoistItem)
             }
         }
         Ok(())
@@ -109,7 +114,7 @@ impl Lowerer<'_> {
                     || self.may_keep_code() && !is_lowerable(pattern, &init.expr) =>
             {
                 let Some(plain) = with_plain_pattern(local) else {
-                    refuse!("a `let` with a pattern keeps a temporary alive"; "give the temporary a name with `let`")
+                    refuse!("a `let` with a pattern keeps a temporary alive"; NameWithLet("the temporary"))
                 };
                 self.local(&plain, out)?
             }
@@ -134,7 +139,7 @@ impl Lowerer<'_> {
                 let may_alias = !matches!(pattern, Pat::Ident(name) if name.mutability.is_some());
                 let lower = |this: &mut Self| match (ty, pattern) {
                     _ if !this.is_for_analysis() && extends_temporary(&init.expr, false) => {
-                        refuse!("a `let` keeps a temporary alive inside its value"; "give the temporary a name with `let`")
+                        refuse!("a `let` keeps a temporary alive inside its value"; NameWithLet("the temporary"))
                     }
                     (Some(_), Pat::Tuple(_)) => this.expr(&init.expr).map(RValue::Value),
                     _ => this.through_accessors(&init.expr, |this, value| {
@@ -286,7 +291,7 @@ impl Lowerer<'_> {
                 self.jump(skip.label.as_ref(), expr)?
             }
             syn::Expr::Return(_) | syn::Expr::Try(_) => {
-                refuse!("the loop may return from the function"; "leave the loop with `break`, and return after it")
+                refuse!("the loop may return from the function"; Flag)
             }
             other => refuse!("the loop contains `{}`", quoted(other)),
         };
@@ -501,7 +506,7 @@ fn check_order(place: &Expr, value: &Expr) -> Result<()> {
     let value = Node::Expr(value);
     let mut subscripts = subscripts.into_iter().map(Node::Expr);
     if subscripts.any(|own| disturbs(own, value) || disturbs(value, own)) {
-        refuse!("one side of a compound assignment changes what the other reads"; "give the value a name with `let`");
+        refuse!("one side of a compound assignment changes what the other reads");
     }
     Ok(())
 }

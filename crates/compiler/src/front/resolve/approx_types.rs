@@ -76,6 +76,22 @@ impl ApproxTy {
         }
     }
 
+    /// Whether all of it is known, with no generic parameter and no type that has not been read.
+    pub(crate) fn is_seen(&self) -> bool {
+        match self {
+            Self::Unknown | Self::Other => false,
+            Self::Number(_) => true,
+            Self::Reference { target: inner, .. }
+            | Self::Pointer(inner)
+            | Self::List(inner)
+            | Self::Ndarray(inner)
+            | Self::DistArray(inner)
+            | Self::Matrix(inner) => inner.is_seen(),
+            Self::Tuple(parts) => parts.iter().all(Self::is_seen),
+            Self::Named(named) => named.item.is_some() || matches!(&*named.name, "bool" | "char"),
+        }
+    }
+
     /// How many references and pointers lie on the way to the [pointee](Self::pointee).
     pub(crate) fn indirections(&self) -> usize {
         match self {

@@ -35,7 +35,7 @@ type Parsed = Option<Rc<Item>>;
 
 #[derive(Clone, Default)]
 pub(crate) struct Sight {
-    host: Host,
+    pub(crate) host: Host,
     /// `None` if it was not found in the crate, which leaves everything unknown.
     pub(crate) function: Option<ItemId>,
     /// By whether they have their bodies.

@@ -64,7 +64,6 @@ impl Uses {
         {
             if let Some(owner) = origins.intersection(&self.in_bodies).next() {
                 let refusal = Refusal::new(format!("`{borrower}` may borrow from `{owner}`"));
-                let refusal = refusal.advise(format!("declare `{borrower}` with its type"));
                 return Err(Refusal { is_in_bounds: true, ..refusal });
             }
         }

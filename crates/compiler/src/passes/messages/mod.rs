@@ -19,8 +19,7 @@ pub(super) fn run<'r>(trees: &mut Vec<Tree<'r>>, context: &mut Context<'r>) -> O
         return Ok(());
     }
     if let Some(array) = region.arrays.iter().find(|array| array.pushes.is_some()) {
-        refuse!("`{}` grows, and so cannot be distributed", array.name;
-            "make it at its full length, and assign its elements");
+        refuse!("`{}` grows, and so cannot be distributed", array.name; FullLength);
     }
     if !trees.phases().iter().any(|phase| !phase.partitions.is_empty() && phase.is_shared()) {
         let decomposition = &context.decomposition;

@@ -604,6 +604,13 @@ impl<'a> Analysis<'a> {
         let (cause, item) = (site.cause, &self.program[id]);
         let mut owners = vec![None];
         match item.kind {
+            // A foreign function, by its name, and not a static.
+            ItemKind::Effectful if item.name.starts_with(char::is_lowercase) => {
+                return Err(self.unread(
+                    cause,
+                    format!("calls `{}`, which is not written in Rust", item.name),
+                ));
+            }
             ItemKind::Effectful => return Err(self.effect(cause, format!("uses `{}`", item.name))),
             ItemKind::Struct | ItemKind::Enum => {
                 self.hold(id, if rest.is_empty() { hold } else { Hold::Shared }, cause)?;

@@ -705,6 +705,13 @@ impl<'l, 'a> Evaluator<'l, 'a> {
                 own.items(true).iter().all(|&(item, _)| program.is_visible(item, here));
             program.field_access(ty, &name, here).filter(|_| can_be_named)
         })??;
+        let access = match access {
+            FieldAccess::Exportable(block) if self.sight.host.plans_export(ty, block) => {
+                FieldAccess::Exported
+            }
+            FieldAccess::Exportable(_) => FieldAccess::Private,
+            other => other,
+        };
         let is_row = frame.is_of_row
             && matches!(own.pointee(), ApproxTy::List(_))
             && frame.values.get("self").is_some_and(|own| {

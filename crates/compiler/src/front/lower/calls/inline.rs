@@ -48,7 +48,7 @@ impl Lowerer<'_> {
             || names.iter().any(|name| name == "impl")
             || !is_same_impl && !owner.as_ref().is_none_or(is_nameable)
         {
-            refuse!("the loop calls `{name}`, which is generic"; "if it touches nothing but its arguments, name it in `pure(..)`");
+            refuse!("the loop calls `{name}`, which is generic"; Pure);
         }
         let receiver = signature.receiver().map(|receiver| &receiver.kind);
         if signature.asyncness.is_some() || matches!(receiver, Some(ReceiverKind::Typed(..))) {
@@ -67,7 +67,7 @@ impl Lowerer<'_> {
         if let Some(item) =
             self.scope.items[visible_items..].iter().find(|item| names.contains(item))
         {
-            refuse!("`{item}` means one thing in `{name}`, and another in its caller"; "rename one of them");
+            refuse!("`{item}` means one thing in `{name}`, and another in its caller");
         }
         Ok(())
     }
@@ -286,7 +286,7 @@ impl Lowerer<'_> {
 
     fn callers(&self, callee: &Ident) -> Result<Vec<Ident>> {
         if self.frame.callers.iter().filter(|caller| *caller == callee).count() > 1 {
-            refuse!("`{callee}` calls itself"; "if it touches nothing but its arguments, name it in `pure(..)`");
+            refuse!("`{callee}` calls itself"; Pure);
         }
         check_limit(self.frame.callers.len() + 1, DEEPEST_CALL, "the calls are nested", "deep")?;
         Ok([&self.frame.callers[..], std::slice::from_ref(callee)].concat())

@@ -4,6 +4,7 @@ use proc_macro2::TokenStream;
 use syn::Lit;
 use syn::spanned::Spanned;
 
+use crate::advice::Advice;
 use crate::front::lower::Lowerer;
 use crate::front::resolve::ApproxTy;
 use crate::front::syntax::{
@@ -86,9 +87,11 @@ impl Lowerer<'_> {
             }
             ("print" | "println" | "eprint" | "eprintln" | "write" | "writeln" | "dbg", ..) => {
                 let refusal = Refusal::new(format!("the loop calls `{name}!`"));
-                let advice =
-                    "printing has an order; the loops between two prints can still be parallel";
-                Err(Refusal { is_final: !name.starts_with("write"), ..refusal.advise(advice) })
+
+                Err(Refusal {
+                    is_final: !name.starts_with("write"),
+                    ..refusal.advise(Advice::SeparateEffect)
+                })
             }
             _ => refuse!("the loop calls `{}!`", quoted(path)),
         }

@@ -58,7 +58,7 @@ impl Lowerer<'_> {
             || sight.has_rival_method(&name, receiver)
             || self.scope.module.has_trait_method(owner, &name)
         {
-            refuse!("`{name}` may be a method of both `{owner}` and a trait"; "call it by its full path");
+            refuse!("`{name}` may be a method of both `{owner}` and a trait");
         }
         self.demand_no_prelude_method(call, owner);
         Ok(())

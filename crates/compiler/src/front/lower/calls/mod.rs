@@ -19,6 +19,7 @@ use super::Lowerer;
 use super::names::{Declaration, Definition, Resolved};
 use super::places::Root;
 use super::verbatim::unchanged;
+use crate::advice::Advice;
 use crate::front::resolve::{ApproxTy, Binding, Method, number_named, numeric_method};
 use crate::front::syntax::{
     called, check_attributes, is_consumer, is_place, names_in, quoted, quoted_whole, unbracketed,
@@ -304,7 +305,7 @@ impl Lowerer<'_> {
             // If it is a `&mut`, passing it would reborrow all that it points to.
             Some(lvalue) if lvalue.reference.is_none() && matches!(lvalue.root, Root::Outer(_)) => {
                 if matches!(self.approx(argument), ApproxTy::Reference { is_mutable: true, .. }) {
-                    refuse!("a `pure` call may change all of `{}`", quoted(argument); "pass `&*` of it to read it, or the iteration's own element or row");
+                    refuse!("a `pure` call may change all of `{}`", quoted(argument));
                 }
                 let (place, ty) = self.place(lvalue, Usage::Read, argument)?;
                 self.copied(place, ty)
@@ -322,7 +323,7 @@ impl Lowerer<'_> {
         let (receiver, ty) = if lvalue.reference.is_some() && lvalue.path().is_none() {
             self.read(lvalue, &call.receiver)?
         } else if lvalue.slice.is_some() {
-            refuse!("a method is called on the slice `{}`", quoted(&call.receiver); "give the slice a name with `let`");
+            refuse!("a method is called on the slice `{}`", quoted(&call.receiver));
         } else if matches!(lvalue.root, Root::Value(_))
             || is_element && is_mutable && self.guesses.writes
         {
@@ -346,6 +347,6 @@ impl Lowerer<'_> {
 }
 
 fn unknown_callee(callee: &str) -> Refusal {
-    let advice = "if it touches nothing but its arguments, name it in `pure(..)`";
-    Refusal::new(format!("the loop calls {callee}, whose code is not in sight")).advise(advice)
+    Refusal::new(format!("the loop calls {callee}, whose code is not in sight"))
+        .advise(Advice::Pure)
 }

@@ -148,7 +148,7 @@ impl Lowerer<'_> {
                 (place, "into_iter")
             }
             _ => {
-                refuse!("`{}` is not a range, or an iterator over a slice", quoted(whole); "if it is a `Vec` or a slice, call `.iter()` on it")
+                refuse!("`{}` is not a range, or an iterator over a slice", quoted(whole))
             }
         };
         self.demand_source(whole, method);
@@ -157,7 +157,7 @@ impl Lowerer<'_> {
             match row.array {
                 Some(array) => self.outer.arrays[array.0].is_consumed = true,
                 None if self.is_mutable(place)? => {
-                    refuse!("`{}` may change while a copy of it is iterated over", quoted(place); "call `.iter()` on it")
+                    refuse!("`{}` may change while a copy of it is iterated over", quoted(place))
                 }
                 None => {}
             }
@@ -259,7 +259,7 @@ impl Lowerer<'_> {
                 }
             }
             _ => {
-                refuse!("the iterator method `{name}` is not understood here"; "index the arrays in a loop over a range")
+                refuse!("the iterator method `{name}` is not understood here"; CountedLoop)
             }
         })
     }
@@ -324,7 +324,7 @@ impl Lowerer<'_> {
             return self.slice_view(&reference.expr, is_mutable, is_zipped, out);
         }
         if !is_place(place) {
-            refuse!("`{}` is neither a variable nor a part of one", quoted(place); "give it a name with `let`, before the loop");
+            refuse!("`{}` is neither a variable nor a part of one", quoted(place));
         }
         self.check_standard(place)?;
         if self.approx(place).is_ndarray() {

@@ -54,10 +54,10 @@ impl Lowerer<'_> {
             && lvalue.is_moved
             && !matches!(&lvalue.root, Root::Outer(path) if path.is_aliased)
         {
-            refuse!("a `move` closure changes its own copy of `{}`", quoted(site); "remove `move`");
+            refuse!("a `move` closure changes its own copy of `{}`", quoted(site); RemoveMove);
         }
         if lvalue.slice.is_some() || !lvalue.setup.is_empty() {
-            refuse!("the slice in `{}` is used in a way that is not understood", quoted(site); "give it a name with `let`");
+            refuse!("the slice in `{}` is used in a way that is not understood", quoted(site));
         }
         let mut parts = lvalue.parts.clone().into_iter().peekable();
         let mut place = match &lvalue.root {

@@ -3,6 +3,7 @@
 use syn::spanned::Spanned;
 
 use super::captures::{AccessPath, ArrayUse, Origin};
+use crate::advice::Advice;
 use crate::front::lower::Lowerer;
 use crate::front::lower::probes::Autoderef;
 use crate::front::resolve::ApproxTy;
@@ -98,7 +99,7 @@ impl Lowerer<'_> {
         };
         if !is_fine {
             let refusal = Refusal::new(format!("`{}` may get its first value here", path.name));
-            return Err(refusal.or_at(path.tokens.span()).advise("give it a value in its `let`"));
+            return Err(refusal.or_at(path.tokens.span()));
         }
         Ok(())
     }
@@ -124,7 +125,7 @@ impl Lowerer<'_> {
         if let Some(borrower) = self.scope.borrower_of_field(&usage.path.root, *is_written)
             && accesses().all(|access| access.field.is_some())
         {
-            refuse!("`{borrower}` may refer to a field of an element of `{name}`"; "copy the value, and write down its type");
+            refuse!("`{borrower}` may refer to a field of an element of `{name}`");
         }
         // An immutable `[&mut [T]; N]` lets its rows be written, but cannot be borrowed whole.
         if let Origin::Binding(position) = usage.path.origin
@@ -136,7 +137,7 @@ impl Lowerer<'_> {
                 || !usage.is_indexed_mutably
                 || matches!(self.scope.bindings[position].approx, ApproxTy::List(_)))
         {
-            refuse!("`{name}` may not be mutable as a whole"; "declare it `mut`, or with a `&mut` type");
+            refuse!("`{name}` may not be mutable as a whole");
         }
         Ok(())
     }
@@ -195,7 +196,7 @@ impl Lowerer<'_> {
         Err(Refusal::new(reason)
             .label(written.path.tokens.span(), "changed")
             .label(other.path.tokens.span(), "also used")
-            .advise("pass on only the parts that the loop does not change"))
+            .advise(Advice::PassParts))
     }
 
     /// rustc lets `a[i].f(a[i].x)` read an element that is about to be borrowed mutably. Through
@@ -214,7 +215,7 @@ impl Lowerer<'_> {
         let (span, name) = &self.region.sites[access.id.0];
         Err(Refusal::new(format!("`{name}` is used while an element is borrowed to be changed"))
             .or_at(*span)
-            .advise("give its value a name with `let`"))
+            .advise(Advice::NameWithLet("its value")))
     }
 }
 

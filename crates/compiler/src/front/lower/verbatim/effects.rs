@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use proc_macro2::TokenStream;
 use quote::ToTokens;
 
+use crate::advice::Advice;
 use crate::front::lower::Lowerer;
 use crate::front::resolve::ApproxTy;
 use crate::front::syntax::quoted_whole;
@@ -189,9 +190,6 @@ fn refusal(Effect { chain, deed, is_unread }: Effect) -> Refusal {
         [only] => format!("the loop uses `{only}`, which {deed}"),
         [first, .., last] => format!("the loop uses `{first}`, and so `{last}`, which {deed}"),
     };
-    let advice = match is_unread {
-        true => "if what the loop calls touches nothing but its arguments, name it in `pure(..)`",
-        false => "that has an order; the loops between two such calls can still be parallel",
-    };
+    let advice = if is_unread { Advice::Pure } else { Advice::SeparateEffect };
     Refusal::new(reason).advise(advice).finally()
 }

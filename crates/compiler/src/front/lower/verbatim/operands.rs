@@ -8,6 +8,7 @@ use syn::{Expr, Ident};
 
 use super::walk::{Context, Walker, steps};
 use super::{Check, Operand, unchanged};
+use crate::advice::Advice;
 use crate::front::lower::names::{Declaration, Definition, Resolved, stable_name};
 use crate::front::lower::places::{AccessPath, LValue};
 use crate::front::resolve::{ApproxTy, is_same_hygiene, numeric_method};
@@ -166,7 +167,10 @@ impl Walker<'_, '_> {
                 || closure.capture.is_some() && may_have_changed
                 || as_name(expr).is_none()
             {
-                refuse!("`{name}` means one thing in `{}`, and another where that is used", quoted(expr); "rename one of them");
+                refuse!(
+                    "`{name}` means one thing in `{}`, and another where that is used",
+                    quoted(expr)
+                );
             }
         }
         let mut closure = Expr::Closure(closure.clone());
@@ -396,9 +400,8 @@ impl Walker<'_, '_> {
         if is_changed && is_number {
             refuse!("`{name}` is assigned in the midst of code that is not understood");
         } else if is_changed {
-            let advice = "index it by the loop's counter, or declare it inside the loop";
             return Err(Refusal::new(format!("each iteration may change all of `{name}`"))
-                .advise(advice)
+                .advise(Advice::OwnPart(name.clone()))
                 .or_at(site.span())
                 .finally());
         } else if let Some(reference) = lvalue.reference {
@@ -433,7 +436,7 @@ impl Walker<'_, '_> {
             (false, _) => (code!(__operand), Check::None),
             // The closure would change its own copy, which no probe can see.
             (true, true) if !is_number && !is_shared => {
-                refuse!("a `move` closure has its own copy of `{name}`"; "remove `move`")
+                refuse!("a `move` closure has its own copy of `{name}`"; RemoveMove)
             }
             (true, true) => (code!(__operand), Check::Copied),
             (true, false) => (unchanged(), Check::Unchanged),
@@ -498,7 +501,7 @@ impl Walker<'_, '_> {
         if open.any(|one| {
             Node::Expr(&operand.value).elements().iter().any(|other| overlaps(one, other))
         }) {
-            refuse!("`{}` is used while an element is borrowed to be changed", quoted(site); "give its value a name with `let`");
+            refuse!("`{}` is used while an element is borrowed to be changed", quoted(site); NameWithLet("its value"));
         }
         Ok(())
     }

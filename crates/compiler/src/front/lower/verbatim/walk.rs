@@ -7,6 +7,7 @@ use syn::visit_mut::{self, VisitMut};
 use syn::{Block, Expr, Ident, Lifetime, Pat, Stmt, UnOp};
 
 use super::Operand;
+use crate::advice::Advice;
 use crate::front::lower::Lowerer;
 use crate::front::syntax::{assignment_symbol, check_attributes, names_in, quoted, unbracketed};
 use crate::refusal::{Refusal, Result, refuse};
@@ -194,9 +195,7 @@ impl<'l, 'a> Walker<'l, 'a> {
             }
             Expr::Return(_) | Expr::Try(_) if !self.is_in_closure => {
                 let refusal = Refusal::new("the loop may return from the function");
-                return Err(refusal
-                    .advise("leave the loop with `break`, and return after it")
-                    .finally());
+                return Err(refusal.advise(Advice::Flag).finally());
             }
             Expr::Macro(call) => {
                 if let Some(replacement) = self.macro_call(&mut call.mac)? {
@@ -311,8 +310,7 @@ impl VisitMut for Walker<'_, '_> {
                 Stmt::Item(syn::Item::Const(syn::ItemConst { ident, .. }))
                     if !self.lowerer.is_local(ident) => {}
                 Stmt::Item(_) => self
-                    .note(Err(Refusal::new("the loop declares an item")
-                        .advise("declare it before the loop"))),
+                    .note(Err(Refusal::new("the loop declares an item").advise(Advice::HoistItem))),
             }
             self.open.truncate(open);
         }

@@ -1,0 +1,120 @@
+//! Takes the files of some crates, or some files alone, through the compiler.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use cenju_compiler::Host;
+use rayon::prelude::*;
+use walkdir::WalkDir;
+
+use crate::findings::{self, File};
+use crate::source::{Problem, STACK_SIZE, Source};
+use crate::workspace::Crate;
+
+/// More would mostly wait for the crate's index, and each reserves a large stack.
+const MOST_THREADS: usize = 8;
+
+pub struct Surveyed {
+    /// With links resolved.
+    pub absolute: PathBuf,
+    /// `None` if it could not be read.
+    pub source: Option<Source>,
+    pub findings: File,
+    /// The index of the first crate that has it.
+    pub owner: usize,
+}
+
+/// A file to be read.
+struct Job {
+    absolute: PathBuf,
+    input: Result<(Source, Host), Problem>,
+    owner: usize,
+}
+
+/// Follows `mod` and `include!` from each root.
+pub fn of_crates(crates: &[Crate<'_>]) -> anyhow::Result<Vec<Surveyed>> {
+    let here = std::env::current_dir()?.canonicalize()?;
+    let (mut seen, mut jobs) = (BTreeSet::new(), Vec::new());
+    for (owner, own) in crates.iter().enumerate() {
+        let (host, mut paths) = own.read();
+        paths.sort();
+        for absolute in paths.into_iter().filter(|path| seen.insert(path.clone())) {
+            let source = Source::read(absolute.strip_prefix(&here).unwrap_or(&absolute));
+            // One that the index lacks will not parse either, which says why.
+            let input = source.map(|source| (source, host.in_file(&absolute).unwrap_or_default()));
+            jobs.push(Job { absolute, input, owner });
+        }
+    }
+    run(jobs)
+}
+
+/// Each file's crate is read for what it calls, but not that crate's dependencies.
+pub fn of_paths(paths: &[PathBuf]) -> anyhow::Result<Vec<Surveyed>> {
+    let mut latest = Host::default();
+    let mut job = |path: Result<PathBuf, Problem>| {
+        let absolute =
+            path.as_ref().ok().and_then(|path| path.canonicalize().ok()).unwrap_or_default();
+        let input = path.and_then(|path| {
+            let source = Source::read(&path)?;
+            latest = latest.in_file(&path).unwrap_or_else(|| Host::of_file(&path, &source.text));
+            Ok((source, latest.clone()))
+        });
+        Job { absolute, input, owner: 0 }
+    };
+    run(paths.iter().flat_map(|path| sources_in(path)).map(&mut job).collect())
+}
+
+fn run(jobs: Vec<Job>) -> anyhow::Result<Vec<Surveyed>> {
+    let survey = |Job { absolute, input, owner }| {
+        let (source, findings) = match input {
+            Ok((source, host)) => {
+                let functions = source.apply(|file| cenju_compiler::explain(file, host));
+                let findings =
+                    File::new(source.path.clone(), functions.map(|own| findings::of(own, &source)));
+                (Some(source), findings)
+            }
+            Err(problem) => (None, File::new(problem.path.clone(), Err(problem))),
+        };
+        proc_macro2::extra::invalidate_current_thread_spans();
+        Surveyed { absolute, source, findings, owner }
+    };
+    let threads =
+        std::thread::available_parallelism()?.get().min(MOST_THREADS).min(jobs.len().max(1));
+    let pool =
+        rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_SIZE).build()?;
+    Ok(pool.install(|| jobs.into_par_iter().with_max_len(1).map(survey).collect()))
+}
+
+/// A file itself, or the `.rs` files in a folder, less those that are hidden or are cargo's output.
+fn sources_in(path: &Path) -> Vec<Result<PathBuf, Problem>> {
+    let is_wanted = |entry: &walkdir::DirEntry| {
+        entry.depth() == 0
+            || !entry.file_name().as_encoded_bytes().starts_with(b".")
+                && !entry.path().join("CACHEDIR.TAG").exists()
+    };
+    let source = |entry: walkdir::Result<walkdir::DirEntry>| match entry {
+        Ok(entry)
+            if entry.path().is_dir()
+                || entry.depth() > 0
+                    && entry.path().extension().is_none_or(|extension| extension != "rs") =>
+        {
+            None
+        }
+        Ok(entry) => Some(Ok(entry.into_path())),
+        Err(error) => Some(Err(Problem::unreadable(
+            error.path().unwrap_or(path),
+            error.io_error().map_or(&error, |cause| cause),
+        ))),
+    };
+    let sources: Vec<_> = WalkDir::new(path)
+        .sort_by_file_name()
+        .into_iter()
+        .filter_entry(is_wanted)
+        .filter_map(source)
+        .collect();
+    if sources.is_empty() {
+        vec![Err(Problem::unreadable(path, &"there is no `.rs` file in this folder"))]
+    } else {
+        sources
+    }
+}

@@ -1,0 +1,121 @@
+//! Finds the sequential loops that are no fault: those over time, and those around parallel loops.
+//!
+//! It goes by the look of the source, and decides only which obstacles `explain` puts forward.
+
+use proc_macro2::{Ident, LineColumn, TokenStream};
+use quote::ToTokens;
+use syn::spanned::Spanned;
+use syn::visit::{self, Visit};
+use syn::{Block, Expr, Stmt};
+
+use super::{Loop, Verdict};
+use crate::front::{is_mentioned, names_in, unbracketed};
+
+pub(crate) fn mark_expected(loops: &mut [Loop], body: &Block) {
+    let parallel =
+        loops.iter().filter(|own| matches!(own.verdict, Verdict::Parallel(_) | Verdict::Task(_)));
+    let parallel = parallel.map(|own| own.span.start()).collect();
+    for inner in loops.iter_mut() {
+        inner.is_expected = matches!(inner.verdict, Verdict::Around(_));
+    }
+    Marker { loops, parallel }.visit_block(body);
+}
+
+struct Marker<'a> {
+    loops: &'a mut [Loop],
+    parallel: Vec<LineColumn>,
+}
+
+impl Visit<'_> for Marker<'_> {
+    fn visit_expr(&mut self, expr: &Expr) {
+        visit::visit_expr(self, expr);
+        let (keyword, body, counters) = match expr {
+            Expr::ForLoop(own) if is_range(&own.expr) => {
+                (own.for_token.span, &own.body, Some(names_in(own.pat.to_token_stream())))
+            }
+            Expr::ForLoop(own) => (own.for_token.span, &own.body, None),
+            Expr::While(own) => (own.while_token.span, &own.body, Some(Vec::new())),
+            Expr::Loop(own) => (own.loop_token.span, &own.body, Some(Vec::new())),
+            _ => return,
+        };
+        let extent = body.brace_token.span.span();
+        let is_expected =
+            self.parallel.iter().any(|start| (extent.start()..extent.end()).contains(start))
+                || counters.is_some_and(|counters| is_over_time(body, counters));
+        for inner in self.loops.iter_mut().filter(|own| own.span.start() == keyword.start()) {
+            inner.is_expected |= is_expected;
+        }
+    }
+}
+
+fn is_range(iterator: &Expr) -> bool {
+    match unbracketed(iterator) {
+        Expr::MethodCall(call) => is_range(&call.receiver),
+        other => matches!(other, Expr::Range(_)),
+    }
+}
+
+/// Each iteration does a whole step again: it lends something mutably to a call that is not told the
+/// counter, or it has loops and selects nothing by the counter.
+fn is_over_time(body: &Block, counters: Vec<Ident>) -> bool {
+    let mut uses = Uses { counters, selects: false, has_loop: false };
+    uses.visit_block(body);
+    let is_lent =
+        |argument: &Expr| matches!(argument, Expr::Reference(own) if own.mutability.is_some());
+    let repeats_call = |stmt: &Stmt| {
+        let Stmt::Expr(call, Some(_)) = stmt else { return false };
+        let (is_call, lends) = match call {
+            Expr::Call(call) => (true, call.args.iter().any(is_lent)),
+            Expr::MethodCall(call) => (
+                call.method != "push",
+                call.args.iter().any(is_lent) || call.method != "clear" && call.args.is_empty(),
+            ),
+            _ => (false, false),
+        };
+        is_call && (!uses.selects || lends && !uses.has_counter(call))
+    };
+    uses.has_loop && !uses.selects || body.stmts.iter().any(repeats_call)
+}
+
+/// What a loop's body does with its counter.
+struct Uses {
+    /// The counter, and the names that are made from it.
+    counters: Vec<Ident>,
+    /// Whether one of those is in a subscript or an argument.
+    selects: bool,
+    has_loop: bool,
+}
+
+impl Uses {
+    /// A float, such as `t as f64 * dt`, selects no element.
+    fn has_counter(&self, code: &impl ToTokens) -> bool {
+        let tokens: TokenStream = code.to_token_stream();
+        let text = tokens.to_string();
+        self.counters.iter().any(|name| {
+            is_mentioned(name, tokens.clone()) && !text.contains(&format!("{name} as f"))
+        })
+    }
+}
+
+impl Visit<'_> for Uses {
+    fn visit_local(&mut self, local: &syn::Local) {
+        visit::visit_local(self, local);
+        if local.init.as_ref().is_some_and(|init| self.has_counter(&init.expr)) {
+            self.counters.extend(names_in(local.pat.to_token_stream()));
+        }
+    }
+
+    fn visit_expr(&mut self, expr: &Expr) {
+        match expr {
+            Expr::Index(own) => self.selects |= self.has_counter(&own.index),
+            Expr::Call(own) => self.selects |= self.has_counter(&own.args),
+            Expr::MethodCall(own) => self.selects |= self.has_counter(&own.args),
+            Expr::ForLoop(own) => {
+                self.selects |= self.has_counter(&own.expr);
+                self.has_loop = true;
+            }
+            _ => {}
+        }
+        visit::visit_expr(self, expr);
+    }
+}
