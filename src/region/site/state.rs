@@ -98,8 +98,10 @@ impl Site {
     }
 
     pub(super) fn set_hint(&self, Key(key): Key, version: Version, cost: Option<f64>) {
-        let cost =
-            cost.filter(|&cost| cost < u16::MAX.into()).map_or(0, |cost| (cost as u64).max(1));
+        // On AArch64 the optimiser would convert the unset payload of a `None`, which may raise the
+        // invalid-operation exception in the user's thread.
+        let cost = std::hint::black_box(cost.unwrap_or(u16::MAX.into()));
+        let cost = if cost < u16::MAX.into() { (cost as u64).max(1) } else { 0 };
         let word = u64::from(key) << 32 | u64::from(version == Version::Original) << 16 | cost;
         let place = &self.hints[key as usize % HINTS];
         // Other threads may be reading the line.
