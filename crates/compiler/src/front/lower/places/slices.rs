@@ -41,7 +41,8 @@ impl Lowerer<'_> {
             Some(end) => self.spill_usize(end, &mut setup)?,
             None => whole.length.clone(),
         };
-        let written = [whole.length.clone(), start.clone(), end.clone()];
+        let mut written = vec![whole.length.clone(), start.clone()];
+        written.extend(range.end.is_some().then(|| end.clone()));
         if let syn::RangeLimits::Closed(_) = range.limits {
             let one = self.number(1);
             end = self.of_usizes("advance", "saturating_add", &end, &one);
@@ -52,7 +53,11 @@ impl Lowerer<'_> {
             condition = self.binary(&condition, "&&", &fits);
         }
         let (limits, blank) = (&range.limits, code!(__cenju::blank(__operand)));
-        let slice = code!(as site => (#blank)[__operand #limits __operand]);
+        // An open range stays open, since in Rust 1.90 it panics with a message of its own.
+        let slice = match range.end {
+            Some(_) => code!(as site => (#blank)[__operand #limits __operand]),
+            None => code!(as site => (#blank)[__operand #limits]),
+        };
         let array = self.array_of(&lvalue)?;
         setup.push(self.requirement(array, condition, code!(_ = &#slice), &written));
         let (start, length) = (self.sum(&whole.start, &start), self.binary(&end, "-", &start));
