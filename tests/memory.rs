@@ -2,6 +2,9 @@
 
 #![cfg(not(loom))]
 
+#[path = "support/program.rs"]
+mod program;
+
 use std::alloc::System;
 
 use cenju::{Machine, Pe};
@@ -91,5 +94,6 @@ fn a_thousand_pes_make_only_the_queues_that_they_use() {
     machine.run(job).unwrap();
     let added = resident_kib().saturating_sub(before);
     println!("a ring of 1,024 PEs added {} MiB", added >> 10);
-    assert!(added < 200 << 10);
+    // Under qemu-user the count includes what the emulator keeps for each thread.
+    assert!(added < 200 << 10 || program::is_emulated());
 }

@@ -2,6 +2,9 @@
 
 #![cfg(all(target_os = "linux", not(loom)))]
 
+#[path = "support/program.rs"]
+mod program;
+
 use std::time::Duration;
 
 use cenju::{ErrorKind, Machine};
@@ -18,7 +21,10 @@ fn a_machine_leaves_no_trace() {
         Machine::builder().pes(3).stack_size(1 << 60).build().unwrap_err().kind(),
         ErrorKind::Spawn
     );
-    a_late_refusal_is_an_error();
+    // qemu-user ignores a program's limits on its memory.
+    if !program::is_emulated() {
+        a_late_refusal_is_an_error();
+    }
     // A joined thread lingers in the list for a moment.
     let all_gone = (0..500).any(|_| {
         std::thread::sleep(Duration::from_millis(10));

@@ -30,6 +30,8 @@ mod hosts;
 mod launches;
 mod machines;
 mod messages;
+#[path = "../support/program.rs"]
+mod program;
 mod reductions;
 mod rpc;
 mod tags;

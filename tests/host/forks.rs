@@ -16,22 +16,23 @@ use super::harness::{
 };
 
 pub const CASES: &[Case] = &[
-    case!(children_and_grandchildren_get_pes),
-    case!(fork_while_another_thread_is_in_a_region),
-    case!(fork_among_busy_threads, set_up: |command| {
+    case!(children_and_grandchildren_get_pes, unless_emulated: NO_THREADS),
+    case!(fork_while_another_thread_is_in_a_region, unless_emulated: NO_THREADS),
+    case!(fork_among_busy_threads, unless_emulated: NO_THREADS, set_up: |command| {
         default_settings(command);
         command.env("CENJU_PROFILE", "1");
     }),
-    case!(fork_during_the_first_call),
-    case!(fork_while_pes_begin_and_end),
-    case!(a_child_whose_threads_cannot_begin_goes_on_alone),
-    case!(an_inherited_machine_refuses_and_can_be_dropped),
+    case!(fork_during_the_first_call, unless_emulated: NO_THREADS),
+    case!(fork_while_pes_begin_and_end, unless_emulated: NO_THREADS),
+    case!(a_child_whose_threads_cannot_begin_goes_on_alone, unless_emulated: NO_THREADS),
+    case!(an_inherited_machine_refuses_and_can_be_dropped, unless_emulated: NO_THREADS),
     case!(a_child_cannot_go_on_with_a_job, check: |output| {
         succeeds(output);
         assert_eq!(stderr(output).matches("a child of `fork` cannot go on as PE").count(), 4);
     }),
     case!(
         a_childs_profile_has_its_own_calls,
+        unless_emulated: NO_THREADS,
         set_up: |command| _ = command.env("CENJU_PROFILE", "1"),
         check: |output| {
             succeeds(output);
@@ -43,6 +44,9 @@ pub const CASES: &[Case] = &[
         }
     ),
 ];
+
+const NO_THREADS: Option<&str> =
+    Some("qemu-user 7.2 aborts when the child of a program with threads starts one");
 
 /// Returns `None` in the child, and in the parent how the child ended.
 fn fork() -> Option<ExitStatus> {

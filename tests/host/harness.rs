@@ -3,6 +3,8 @@
 use std::process::{Command, Output};
 use std::time::Duration;
 
+use super::program::{is_emulated, this_program};
+
 /// The PEs of each region, unless a case says otherwise.
 pub const PES: usize = 3;
 
@@ -16,6 +18,8 @@ pub struct Case {
     /// Changes how the process is started.
     pub set_up: fn(&mut Command),
     pub check: fn(&Output),
+    /// Why qemu-user cannot run it.
+    pub unless_emulated: Option<&'static str>,
 }
 
 macro_rules! case {
@@ -28,7 +32,7 @@ pub(super) use case;
 
 impl Case {
     pub const fn new(name: &'static str, body: fn()) -> Self {
-        Self { name, body, set_up: |_| (), check: succeeds }
+        Self { name, body, set_up: |_| (), check: succeeds, unless_emulated: None }
     }
 }
 
@@ -62,7 +66,11 @@ pub fn run(groups: &[&[Case]]) {
     let is_wanted = |name: &str| filters.is_empty() || filters.iter().any(|own| name.contains(own));
     let mut have_passed = true;
     for case in cases.filter(|case| is_wanted(case.name)) {
-        let mut command = Command::new(std::env::current_exe().unwrap());
+        if let Some(reason) = case.unless_emulated.filter(|_| is_emulated()) {
+            println!("test {} ... ignored, {reason}", case.name);
+            continue;
+        }
+        let mut command = this_program();
         command.env(CHOSEN, case.name).env("CENJU_PES", PES.to_string()).env("CENJU_GRAIN", "0");
         super::stacks::start_with_limit(&mut command, 8 << 20);
         (case.set_up)(&mut command);

@@ -13,6 +13,8 @@ mod linux {
     mod float;
     mod forks;
     mod harness;
+    #[path = "../support/program.rs"]
+    mod program;
     mod saves;
     mod signals;
     mod stacks;

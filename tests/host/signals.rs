@@ -10,7 +10,10 @@ use super::harness::{Case, PES, case, on_pes, own_status, pes_in_use, status_of_
 
 pub const CASES: &[Case] = &[
     case!(a_signal_that_is_blocked_later_stays_pending),
-    case!(only_synchronous_signals_are_open),
+    case!(
+        only_synchronous_signals_are_open,
+        unless_emulated: Some("qemu-user renumbers real-time signals, and `/proc` has the host's mask")
+    ),
     case!(a_profiler_can_sample_the_pes),
     case!(a_stack_overflow_is_reported, check: |output| {
         assert_eq!(output.status.signal(), Some(libc::SIGABRT));

@@ -18,13 +18,19 @@ pub const CASES: &[Case] = &[
     case!(the_variable_is_a_least_size, set_up: |command| {
         command.env("CENJU_STACK", (32 * MIB).to_string());
     }),
-    case!(a_large_limit, set_up: |command| start_with_limit(command, 64 << 20)),
-    case!(no_limit, set_up: |command| start_with_limit(command, libc::RLIM_INFINITY)),
-    case!(a_limit_that_the_program_raises),
-    case!(the_caller_is_alone_if_such_stacks_cannot_be_had),
+    case!(a_large_limit, unless_emulated: NO_LIMITS, set_up: |command| {
+        start_with_limit(command, 64 << 20);
+    }),
+    case!(no_limit, unless_emulated: NO_LIMITS, set_up: |command| {
+        start_with_limit(command, libc::RLIM_INFINITY);
+    }),
+    case!(a_limit_that_the_program_raises, unless_emulated: NO_LIMITS),
+    case!(the_caller_is_alone_if_such_stacks_cannot_be_had, unless_emulated: NO_LIMITS),
     #[cfg(target_env = "gnu")]
     case!(the_caller_is_alone_on_a_coroutines_stack),
 ];
+
+const NO_LIMITS: Option<&str> = Some("qemu-user ignores a program's limits on its memory");
 
 const MIB: usize = 1 << 20;
 

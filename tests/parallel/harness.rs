@@ -1,9 +1,13 @@
 //! The settings are read once for each process, so a test runs its body in child processes.
 
+#[path = "../support/program.rs"]
+mod program;
+
 use std::fmt::Debug;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::process::Command;
 use std::sync::Mutex;
+
+pub use program::this_program;
 
 /// Builds the same functions in a module `plain` and, with the attribute, in a module `parallel`.
 /// The attribute's options may come first, in square brackets.
@@ -142,7 +146,7 @@ pub fn stderr(variables: &[(&str, &str)], body: impl Fn()) -> Option<String> {
         body();
         return None;
     }
-    let output = Command::new(std::env::current_exe().unwrap())
+    let output = this_program()
         .args(["--exact", "--nocapture", std::thread::current().name().unwrap()])
         .env_remove("CENJU_PES")
         .env_remove("CENJU_GRAIN")

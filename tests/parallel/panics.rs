@@ -2,7 +2,6 @@
 
 use std::hint::black_box;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::process::Command;
 
 use crate::harness::{in_parallel, stderr, with_trace};
 
@@ -487,7 +486,7 @@ mod captured {
 
 #[test]
 fn shows_in_the_test_that_fails() {
-    let output = Command::new(std::env::current_exe().unwrap())
+    let output = crate::harness::this_program()
         .args(["--ignored", "--test-threads=1", "panics::captured::"])
         .envs([
             ("CENJU_PES", "3"),

@@ -51,7 +51,7 @@ fn the_variable_cannot_give_mpi_without_its_feature() {
 
 /// This program, with no launcher.
 fn alone(variables: &[(&str, &str)]) -> Command {
-    let mut command = Command::new(std::env::current_exe().unwrap());
+    let mut command = crate::program::this_program();
     command.envs(variables.iter().copied());
     command
 }
