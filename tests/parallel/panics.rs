@@ -279,7 +279,7 @@ fn each_kind_has_its_own_message_and_place() {
 }
 
 #[test]
-#[cfg(debug_assertions)]
+#[cfg_attr(not(debug_assertions), ignore = "this build has no overflow checks")]
 fn overflow() {
     in_parallel(|| {
         for way in 0..4 {
