@@ -28,6 +28,8 @@ pub struct Function {
     pub attribute: &'static str,
     pub loops: Vec<Loop>,
     pub regions: Vec<Region>,
+    /// Only parallel loops call it.
+    pub nested: bool,
     /// `None` without a profile, and for a function that has no region yet.
     pub run: Option<Run>,
     /// Where the attribute would go.
@@ -191,7 +193,7 @@ impl Function {
 
     /// Whether the attribute could make it faster.
     pub fn gains(&self) -> bool {
-        self.parallel_loops() > 0 && self.regions.iter().any(|region| !region.small)
+        !self.nested && self.parallel_loops() > 0 && self.regions.iter().any(|region| !region.small)
     }
 
     /// Whether `apply` would add one for its sake.
@@ -238,6 +240,7 @@ impl Source {
             attribute,
             loops,
             regions,
+            nested: false,
             run: None,
             item: self.place(item)?,
             exporters,

@@ -9,6 +9,7 @@ mod compare;
 mod emit;
 mod explain;
 mod findings;
+mod nesting;
 mod profile;
 mod render;
 mod schedule;

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use walkdir::WalkDir;
 
 use crate::findings::{self, File};
+use crate::nesting::Calls;
 use crate::source::{Problem, STACK_SIZE, Source};
 use crate::workspace::Crate;
 
@@ -66,9 +67,11 @@ pub fn of_paths(paths: &[PathBuf]) -> anyhow::Result<Vec<Surveyed>> {
 
 fn run(jobs: Vec<Job>) -> anyhow::Result<Vec<Surveyed>> {
     let survey = |Job { absolute, input, owner }| {
+        let mut calls = Calls::default();
         let (source, findings) = match input {
             Ok((source, host)) => {
                 let functions = source.apply(|file| cenju_compiler::explain(file, host));
+                calls = functions.as_deref().map(Calls::of).unwrap_or_default();
                 let findings =
                     File::new(source.path.clone(), functions.map(|own| findings::of(own, &source)));
                 (Some(source), findings)
@@ -76,13 +79,21 @@ fn run(jobs: Vec<Job>) -> anyhow::Result<Vec<Surveyed>> {
             Err(problem) => (None, File::new(problem.path.clone(), Err(problem))),
         };
         proc_macro2::extra::invalidate_current_thread_spans();
-        Surveyed { absolute, source, findings, owner }
+        (Surveyed { absolute, source, findings, owner }, calls)
     };
     let threads =
         std::thread::available_parallelism()?.get().min(MOST_THREADS).min(jobs.len().max(1));
     let pool =
         rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_SIZE).build()?;
-    Ok(pool.install(|| jobs.into_par_iter().with_max_len(1).map(survey).collect()))
+    let (mut files, each): (Vec<_>, Vec<_>) =
+        pool.install(|| jobs.into_par_iter().with_max_len(1).map(survey).unzip());
+    let mut calls = Calls::default();
+    each.into_iter().for_each(|own| calls.merge(own));
+    let inside = calls.only_inside();
+    for function in files.iter_mut().flat_map(|file| &mut file.findings.functions) {
+        function.nested = inside.contains(&*function.name);
+    }
+    Ok(files)
 }
 
 /// A file itself, or the `.rs` files in a folder, less those that are hidden or are cargo's output.

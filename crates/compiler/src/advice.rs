@@ -69,7 +69,7 @@ impl fmt::Display for Advice {
                 &**name,
             ),
             Self::AssignFirst(name) => (
-                "if `{}` can be computed from the counter, assign it before each iteration reads it",
+                "if a different rounding will do, compute `{}` from the counter in each iteration",
                 &**name,
             ),
             Self::Flag => {

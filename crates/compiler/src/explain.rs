@@ -13,7 +13,7 @@ use crate::advice::Advice;
 use crate::front::{ImplHeader, ModuleItems, quoted};
 use crate::items::{Driver, has};
 use crate::options::Options;
-use crate::report::{Attribute, Function, Verdict, mark_expected};
+use crate::report::{Attribute, Function, Verdict, callees, mark_expected};
 
 /// Reports on every function, whether or not it has the attribute yet.
 pub fn explain(file: syn::File, host: Host) -> syn::Result<Vec<Function>> {
@@ -155,7 +155,11 @@ impl Walker {
         };
         if let Some(mut report) = report {
             mark_expected(&mut report.loops, body);
-            self.functions.push(Function { owner: around.owner.map(str::to_owned), ..report });
+            self.functions.push(Function {
+                owner: around.owner.map(str::to_owned),
+                callees: callees(&report.loops, body),
+                ..report
+            });
         }
         let mut nested = Nested(Vec::new());
         nested.visit_block(body);

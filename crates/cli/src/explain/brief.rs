@@ -19,6 +19,9 @@ pub fn line(file: &File, function: &Function) -> String {
 }
 
 fn verdict(function: &Function) -> String {
+    if function.nested && !function.has_attribute() {
+        return "is called only by parallel loops, and needs nothing".to_owned();
+    }
     if function.parallel_loops() == 0 {
         let is_fault = |inner: &&Loop| !inner.expected;
         let Some(inner) = function.loops.iter().find(is_fault) else {
@@ -30,7 +33,9 @@ fn verdict(function: &Function) -> String {
     let verb = if function.has_attribute() { "has" } else { "would have" };
     let mut text = format!("{verb} {}", counted(function.parallel_loops(), "parallel loop"));
     let unseen = BTreeSet::from_iter(function.regions.iter().flat_map(|own| &own.unseen_types));
-    if !function.gains() {
+    if function.nested {
+        text += ", but is called only by other parallel loops";
+    } else if !function.gains() {
         text += ", with too little work to gain";
     } else if function.regions.iter().all(|own| own.needs_large_arrays) {
         text += ", if its arrays outgrow the caches";
@@ -58,17 +63,22 @@ fn run(Run { calls, nanoseconds, most_pes, original }: &Run) -> String {
 
 pub fn summary(files: &[&File]) -> String {
     // A loop is counted once, though each function that inlines it has a verdict on it.
-    let count = |test: fn(&Loop) -> bool| {
+    let count = |test: fn(&Loop) -> bool, counts_nested: bool| {
         let in_file = |file: &&File| {
-            let loops = file.functions.iter().flat_map(|function| &function.loops);
-            BTreeSet::from_iter(loops.filter(|inner| test(inner)).map(|inner| &inner.span)).len()
+            let loops = file.functions.iter().flat_map(|function| {
+                function
+                    .loops
+                    .iter()
+                    .filter(move |own| if function.nested { counts_nested } else { test(own) })
+            });
+            BTreeSet::from_iter(loops.map(|inner| &inner.span)).len()
         };
         files.iter().map(in_file).sum::<usize>()
     };
-    let parallel = count(|inner| inner.verdict <= Verdict::Task);
-    let covered = count(|inner| inner.verdict <= Verdict::Inside);
-    let faultless = count(|inner| inner.verdict <= Verdict::Inside || inner.expected);
-    let all = count(|_| true);
+    let parallel = count(|inner| inner.verdict <= Verdict::Task, false);
+    let covered = count(|inner| inner.verdict <= Verdict::Inside, true);
+    let faultless = count(|inner| inner.verdict <= Verdict::Inside || inner.expected, true);
+    let all = count(|_| true, true);
     format!(
         "{} in {}: {parallel} parallel, {} inside those, {} over time or around those, {} sequential",
         counted(all, "loop"),

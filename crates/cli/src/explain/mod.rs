@@ -50,7 +50,9 @@ pub fn run(options: &Options) -> anyhow::Result<bool> {
         writeln!(out, "{}", serde_json::to_string_pretty(&findings)?)?;
     } else {
         options.write(&mut out, &files)?;
-        writeln!(out, "{}", brief::summary(&findings.files))?;
+        if findings.files.iter().any(|file| file.error.is_none()) {
+            writeln!(out, "{}", brief::summary(&findings.files))?;
+        }
         let mut functions = findings.files.iter().flat_map(|file| &file.functions);
         if options.paths.is_empty() && functions.any(|function| function.lacks_attribute()) {
             writeln!(out, "`cenju apply` adds the attributes")?;

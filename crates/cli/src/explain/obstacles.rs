@@ -13,7 +13,7 @@ fn is_actionable(inner: &Loop) -> bool {
         Verdict::Sequential | Verdict::Around if inner.expected => {
             inner.obstacles().all(|own| own.needs_only_attribute)
         }
-        Verdict::Sequential => inner.obstacles().take(1).all(|own| own.advice.is_some()),
+        Verdict::Sequential => inner.obstacles().all(|own| own.advice.is_some()),
         _ => false,
     }
 }
@@ -21,7 +21,7 @@ fn is_actionable(inner: &Loop) -> bool {
 /// All the obstacles of those loops. One that stops a whole nest is given for its outermost loop.
 pub fn actionable(function: &Function) -> Vec<(&Loop, &Obstacle)> {
     let mut found: Vec<(&Loop, &Obstacle)> = Vec::new();
-    for inner in function.loops.iter().filter(|inner| is_actionable(inner)) {
+    for inner in function.loops.iter().filter(|inner| !function.nested && is_actionable(inner)) {
         for obstacle in inner.obstacles() {
             let is_same = |known: &Obstacle| match obstacle.labels.is_empty() {
                 true => known.reason == obstacle.reason,

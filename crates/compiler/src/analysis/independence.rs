@@ -191,7 +191,11 @@ fn check_control(inner: &Loop, region: &Region, model: &Model) -> Result<(), Ref
         }));
         let endings = region.endings.iter().filter(|(counter, _)| *counter == inner.counter);
         let labels = endings.map(|&(_, span)| (span, "this leaves the loop".to_owned())).collect();
-        return Err(Refusal { dependence, labels, ..refusal.advise(Advice::Flag) });
+        return Err(Refusal {
+            dependence,
+            labels,
+            ..refusal.advise(inner.nodes().any(Node::writes_array).then_some(Advice::Flag))
+        });
     }
     if inner.nodes().any(Node::swaps) {
         refuse!("each iteration of the loop over `{name}` swaps arrays for the next");

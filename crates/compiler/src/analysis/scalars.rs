@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 
 use super::{Model, Private};
 use crate::advice::Advice;
-use crate::ir::{Apply, Expr, Form, Loop, Node, Number, Operator, Region, Stmt, Store, VariableId};
+use crate::ir::{
+    Apply, Expr, Form, Loop, Node, Number, Operator, Region, Stmt, Store, VariableId, VariableKind,
+};
 use crate::refusal::{Dependence, Refusal};
 use crate::target::Feature;
 
@@ -220,7 +222,10 @@ impl<'a> Updates<'a> {
                 let refusal = refusal(format!(
                     "`{name}` {verb} a floating-point {what}, whose bits depend on the order of the loop over `{counter}`"
                 ));
-                let refusal = refusal.advise(Advice::Reassociate);
+                let refusal = refusal.advise(
+                    (number.is_some() || !self.region.has_pure_operators)
+                        .then_some(Advice::Reassociate),
+                );
                 return Err(Refusal {
                     may_be_guarded: number.is_none() && fold == Fold::Sum,
                     ..refusal
@@ -229,8 +234,27 @@ impl<'a> Updates<'a> {
         };
         role.ok_or_else(|| {
             refusal(format!("each iteration of the loop over `{counter}` may use the `{name}` that an earlier one has left"))
-                .advise(Advice::AssignFirst(name.clone()))
+                .advise(self.has_closed_form(id).then(|| Advice::AssignFirst(name.clone())))
         })
+    }
+
+    /// Whether each iteration adds the same to it, or multiplies it by the same.
+    fn has_closed_form(&self, id: VariableId) -> bool {
+        let assigned = self.inner.assigned();
+        let is_even = |stmt: &Stmt| {
+            let mut variables = Node::Stmt(stmt).variables().into_iter();
+            assigns(stmt, id)
+                && fold(stmt).is_some()
+                && Node::Stmt(stmt).accesses().is_empty()
+                && variables.all(|own| {
+                    own == id
+                        || matches!(
+                            self.region[own].kind,
+                            VariableKind::Captured { .. } | VariableKind::Item { .. }
+                        ) && !assigned.contains(&own)
+                })
+        };
+        self.inner.body.iter().filter(|stmt| Node::Stmt(stmt).assigned().contains(&id)).all(is_even)
     }
 
     /// An operator of the user's own may do anything with an integer, unless its term is a number too.

@@ -346,9 +346,10 @@ impl RegionFinder<'_> {
     }
 
     fn decline(&mut self, span: Span, Declined { mut summary, own, has_other_work, .. }: Declined) {
-        // A loop that does nothing but print is a loop of its own already.
-        let is_pointless =
-            |advice: &mut Box<Advice>| **advice == Advice::SeparateEffect && !has_other_work;
+        // Nothing would be left to divide in a loop that only prints, or only searches.
+        let is_pointless = |advice: &mut Box<Advice>| {
+            matches!(**advice, Advice::SeparateEffect | Advice::Flag) && !has_other_work
+        };
         summary.advice.take_if(is_pointless);
         summary.others.iter_mut().for_each(|own| _ = own.advice.take_if(is_pointless));
         let summary = summary.or_at(span);

@@ -58,9 +58,7 @@ impl RegionFinder<'_> {
     /// Adds to the current statement's `refusal` why it is no task either.
     pub(super) fn with_hindrance(&mut self, mut refusal: Refusal) -> Refusal {
         let Some(Refusal { reason, .. }) = self.obstacle.take() else { return refusal };
-        refusal
-            .others
-            .push(Refusal::new(format!("it could run beside a later loop, but {reason}")));
+        refusal.reason += &format!("; it could run beside a later loop, but {reason}");
         refusal
     }
 

@@ -4,6 +4,7 @@
 
 use proc_macro2::{Ident, LineColumn, TokenStream};
 use quote::ToTokens;
+use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
 use syn::visit::{self, Visit};
 use syn::{Block, Expr, Stmt};
@@ -46,6 +47,11 @@ impl Visit<'_> for Marker<'_> {
             inner.is_expected |= is_expected;
         }
     }
+}
+
+/// None, unless they are like those of a function.
+pub(super) fn arguments(call: &syn::Macro) -> Punctuated<Expr, syn::Token![,]> {
+    call.parse_body_with(Punctuated::parse_terminated).unwrap_or_default()
 }
 
 fn is_range(iterator: &Expr) -> bool {
@@ -98,6 +104,10 @@ impl Uses {
 }
 
 impl Visit<'_> for Uses {
+    fn visit_macro(&mut self, call: &syn::Macro) {
+        arguments(call).iter().for_each(|own| self.visit_expr(own));
+    }
+
     fn visit_local(&mut self, local: &syn::Local) {
         visit::visit_local(self, local);
         if local.init.as_ref().is_some_and(|init| self.has_counter(&init.expr)) {

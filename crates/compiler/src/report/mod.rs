@@ -1,5 +1,6 @@
 //! What the compiler did with a function, and why.
 
+mod callees;
 mod describe;
 mod expected;
 mod graphs;
@@ -8,8 +9,11 @@ mod transfers;
 mod transformations;
 mod volume;
 
+use std::collections::BTreeMap;
+
 use proc_macro2::Span;
 
+pub(crate) use callees::callees;
 pub(crate) use describe::describe;
 pub(crate) use expected::mark_expected;
 
@@ -31,6 +35,8 @@ pub struct Function {
     pub item: Span,
     /// The `impl`s that need the attribute as well, to lend their types' private fields.
     pub exporters: Vec<Location>,
+    /// Each name that it may call, with whether it does so only inside its parallel loops.
+    pub callees: BTreeMap<String, bool>,
     /// Those of the functions that it inlines too.
     pub loops: Vec<Loop>,
     /// In the order of the source.
@@ -194,6 +200,7 @@ impl Function {
             attribute: Attribute::Present,
             item: span,
             exporters: Vec::new(),
+            callees: BTreeMap::new(),
             loops: Vec::new(),
             regions: Vec::new(),
             obstacle: None,

@@ -150,13 +150,13 @@ fn a_let_must_be_safe_to_declare_again_or_to_end_early() {
 
 #[test]
 fn a_let_that_parts_two_independent_loops_is_blamed() {
-    let others = |second: &str| {
+    let reason = |second: &str| {
         let report = report("", &format!("{A} let guard = m; {second}"));
         let Verdict::Sequential(refusal) = &report.loops[0].verdict else { panic!() };
-        refusal.others.iter().map(|own| &*own.reason).collect::<String>()
+        refusal.reason.clone()
     };
-    assert!(others(B).ends_with("but `guard` may have a destructor"));
-    assert!(!others(A).contains("guard"));
+    assert!(reason(B).ends_with("but `guard` may have a destructor"));
+    assert!(!reason(A).contains("guard"));
 }
 
 #[test]

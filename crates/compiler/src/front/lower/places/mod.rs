@@ -330,7 +330,7 @@ impl Lowerer<'_> {
             }
         };
         if is_moved && self.frame.was_moved_earlier && !is_fixed_number {
-            refuse!("a `move` closure has its own copy of `{}`", quoted(name); RemoveMove);
+            refuse!("a `move` closure has its own copy of `{}`", quoted(name));
         }
         lvalue.is_moved = is_moved;
         Ok(lvalue)

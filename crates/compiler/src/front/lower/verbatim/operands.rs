@@ -400,8 +400,11 @@ impl Walker<'_, '_> {
         if is_changed && is_number {
             refuse!("`{name}` is assigned in the midst of code that is not understood");
         } else if is_changed {
+            // What is lent to a function may be scratch space. What has methods called on it is a result.
+            let advice =
+                (!matches!(context, Context::Receiver(_))).then(|| Advice::OwnPart(name.clone()));
             return Err(Refusal::new(format!("each iteration may change all of `{name}`"))
-                .advise(Advice::OwnPart(name.clone()))
+                .advise(advice)
                 .or_at(site.span())
                 .finally());
         } else if let Some(reference) = lvalue.reference {
@@ -436,7 +439,7 @@ impl Walker<'_, '_> {
             (false, _) => (code!(__operand), Check::None),
             // The closure would change its own copy, which no probe can see.
             (true, true) if !is_number && !is_shared => {
-                refuse!("a `move` closure has its own copy of `{name}`"; RemoveMove)
+                refuse!("a `move` closure has its own copy of `{name}`")
             }
             (true, true) => (code!(__operand), Check::Copied),
             (true, false) => (unchanged(), Check::Unchanged),

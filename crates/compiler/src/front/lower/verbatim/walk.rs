@@ -195,7 +195,9 @@ impl<'l, 'a> Walker<'l, 'a> {
             }
             Expr::Return(_) | Expr::Try(_) if !self.is_in_closure => {
                 let refusal = Refusal::new("the loop may return from the function");
-                return Err(refusal.advise(Advice::Flag).finally());
+                return Err(refusal
+                    .advise(matches!(expr, Expr::Return(_)).then_some(Advice::Flag))
+                    .finally());
             }
             Expr::Macro(call) => {
                 if let Some(replacement) = self.macro_call(&mut call.mac)? {
