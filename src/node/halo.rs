@@ -65,6 +65,7 @@ impl Node {
         Ok(())
     }
 
+    #[inline]
     fn check_axes(&self, cells: usize, axes: &[Axis], call: Call) -> Result {
         if axes.iter().try_fold(1_usize, |all, axis| all.checked_mul(axis.extent()?)) != Some(cells)
         {

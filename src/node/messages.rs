@@ -50,11 +50,13 @@ impl Node {
         })
     }
 
+    #[inline]
     pub(crate) fn probe(&self, filter: Filter, call: Call) -> Result<Header> {
         self.begin_receive(filter, 0, call)?;
         dispatch!(self, |backend| backend.probe(filter, call))
     }
 
+    #[inline]
     pub(crate) fn try_recv(
         &self,
         from: usize,
@@ -74,16 +76,19 @@ impl Node {
         })
     }
 
+    #[inline]
     pub(crate) fn issue_ticket(&self, from: usize, tag: Tag, call: Call) -> Result<Ticket> {
         self.begin(from, call)?;
         dispatch!(self, |backend| backend.issue_ticket(from, tag))
     }
 
+    #[inline]
     pub(crate) fn is_filled(&self, ticket: Ticket) -> bool {
         dispatch!(self, |backend| backend.mailbox().is_filled(ticket))
     }
 
     /// `filter` is what the ticket was issued for.
+    #[inline]
     pub(crate) fn wait_ticket(
         &self,
         filter: Filter,

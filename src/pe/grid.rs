@@ -221,6 +221,7 @@ fn complete<const D: usize>(mut shape: [usize; D], pes: usize) -> Option<[usize;
 }
 
 /// `count` factors of `product` in falling order, none above `most`, and as even as they can be.
+#[inline]
 fn factors(product: usize, count: usize, most: usize) -> Option<Vec<usize>> {
     if count == 0 {
         return (product == 1).then(Vec::new);

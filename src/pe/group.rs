@@ -46,6 +46,7 @@ impl Pe {
     /// # Ok::<(), cenju::Error>(())
     /// ```
     #[track_caller]
+    #[inline]
     pub fn group(&self, master: usize) -> Group<'_> {
         let call = call!("group");
         Group::formed_by(self, |node| node.group(master, call))

@@ -77,6 +77,7 @@ impl Pe {
     /// # Ok::<(), cenju::Error>(())
     /// ```
     #[track_caller]
+    #[inline]
     pub fn probe(&self, from: usize) -> Envelope {
         self.probe_as(Some(from), call!("probe"))
     }
@@ -92,10 +93,12 @@ impl Pe {
     /// # Ok::<(), cenju::Error>(())
     /// ```
     #[track_caller]
+    #[inline]
     pub fn probe_any(&self) -> Envelope {
         self.probe_as(None, call!("probe_any"))
     }
 
+    #[inline]
     fn probe_as(&self, from: Option<usize>, call: Call) -> Envelope {
         let Header { from, tag, count } =
             self.attempt(|node| node.probe(Filter { from, tag: None }, call));

@@ -87,6 +87,11 @@ pub(crate) trait PointToPoint: Progress {
 
     fn mailbox(&self) -> &Mailbox<Self::Message>;
 
+    /// A ticket or a reduction now awaits a message, which background work must look for.
+    fn note_posted_receive(&self) {
+        self.context().has_background_work.set(true);
+    }
+
     /// Returns once the receiver has the data.
     fn send(&self, to: usize, tag: Tag, data: Source<'_>, call: Call) -> Result;
     /// Waits until the messages to `to` that it has not received are under the buffer limit.

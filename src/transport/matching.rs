@@ -203,7 +203,7 @@ pub(crate) trait Matching: PointToPoint + Sized {
     /// Posts a receive, which reserves the next such message that no ticket has yet.
     fn issue_ticket(&self, from: usize, tag: Tag) -> Result<Ticket> {
         let (mailbox, ticket) = (self.mailbox(), self.mailbox().next_serial());
-        self.context().has_background_work.set(true);
+        self.note_posted_receive();
         mailbox.tables.borrow_mut().posted.insert((from, tag, ticket));
         if let Some(arrived) = mailbox.take_unexpected(from, Filter::exactly(from, tag)) {
             fill(self, ticket, arrived)?;

@@ -68,7 +68,7 @@ impl Reduction {
                 }
                 Step::Receive(from, operand) => {
                     let Some(arrived) = backend.take(Filter::exactly(from, tag))? else {
-                        context.has_background_work.set(true);
+                        backend.note_posted_receive();
                         context.reductions.borrow_mut().push_back(self);
                         return Ok(());
                     };

@@ -15,6 +15,7 @@ pub struct BarrierCost {
 
 impl BarrierCost {
     /// Of a team of `size`, which is at least 1, with a core for each member.
+    #[inline]
     pub fn of(kind: BarrierKind, size: usize) -> Self {
         let wiring = Barriers { kind, is_oversubscribed: false, locations: None }
             .wiring(&Vec::from_iter(0..size));
@@ -28,6 +29,7 @@ impl BarrierCost {
 }
 
 /// Plays the episode in steps, each of which delivers every flag that has been raised.
+#[inline]
 fn longest_chain(wiring: &Wiring) -> usize {
     let mut remaining: Vec<&[Stage]> = wiring.stages.iter().map(Vec::as_slice).collect();
     let mut delivered = vec![false; wiring.flags];

@@ -91,6 +91,7 @@ struct Knowledge {
 }
 
 impl History {
+    #[inline]
     fn at(&self, progress: u32) -> Option<&Knowledge> {
         match self.0.last()? {
             last if last.start < progress => Some(last),

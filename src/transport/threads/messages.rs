@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use super::Threads;
+use super::{PostedWork, Threads};
 use crate::call::Call;
 use crate::error::{Error, ErrorKind, Result, Stopped};
 use crate::strided::{Packed, Source, Target};
@@ -43,6 +43,12 @@ impl PointToPoint for Threads {
     #[inline]
     fn mailbox(&self) -> &Mailbox<Message> {
         &self.mailbox
+    }
+
+    #[inline]
+    fn note_posted_receive(&self) {
+        self.context.has_background_work.set(true);
+        self.posted_work.set(Some(PostedWork::get()));
     }
 
     fn send(&self, to: usize, tag: Tag, source: Source<'_>, call: Call) -> Result {

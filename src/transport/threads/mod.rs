@@ -5,6 +5,8 @@ mod messages;
 mod one_sided;
 mod rendezvous;
 
+use std::cell::Cell;
+
 use super::backend::{Backend, Outcome, Progress, Rpc};
 use super::context::{Context, Registry};
 use super::kind::Transport;
@@ -25,10 +27,18 @@ pub(crate) struct Threads {
     context: Context,
     port: Port<Message>,
     mailbox: Mailbox<Message>,
+    /// `None` until a receive is first posted, so that only programs which post one compile it.
+    posted_work: Cell<Option<&'static PostedWork>>,
     /// For each PE's blocking send.
     rendezvous: Arc<[CachePadded<Rendezvous>]>,
     /// Messages sent less messages received, summed over the PEs that have returned. It wraps.
     unreceived: Arc<CachePadded<AtomicU64>>,
+}
+
+/// The background work for tickets and reductions.
+struct PostedWork {
+    is_pending: fn(&Threads) -> bool,
+    run: fn(&Threads) -> Result,
 }
 
 impl Threads {
@@ -47,6 +57,7 @@ impl Threads {
             context: Context::new(id, id, registry.clone()),
             port: Port::new(id, listeners.clone()),
             mailbox: Mailbox::new(),
+            posted_work: Cell::new(None),
             rendezvous: rendezvous.clone(),
             unreceived: Arc::clone(&unreceived),
         })
@@ -102,16 +113,30 @@ impl Progress for Threads {
 impl BackgroundWork for Threads {
     fn is_pending(&self) -> bool {
         self.context.has_requests()
-            || self.has_posted_receives()
-                && (self.may_fill_a_ticket() || reduction::may_advance(self))
+            || self.posted_work.get().is_some_and(|work| (work.is_pending)(self))
     }
 
     fn run(&self) -> Result {
-        if self.has_posted_receives() {
-            self.fill_tickets()?;
-            reduction::advance_all(self)?;
-        }
+        self.posted_work.get().map_or(Ok(()), |work| (work.run)(self))?;
         self.context.serve()
+    }
+}
+
+impl PostedWork {
+    #[inline]
+    fn get() -> &'static Self {
+        &Self {
+            is_pending: |pe| {
+                pe.has_posted_receives() && (pe.may_fill_a_ticket() || reduction::may_advance(pe))
+            },
+            run: |pe| {
+                if !pe.has_posted_receives() {
+                    return Ok(());
+                }
+                pe.fill_tickets()?;
+                reduction::advance_all(pe)
+            },
+        }
     }
 }
 
