@@ -16,13 +16,7 @@ impl Calls {
     pub fn of(functions: &[Function]) -> Self {
         let mut calls = Self::default();
         for function in functions {
-            let is_shared =
-                function.regions.iter().any(|own| !own.is_small && !own.needs_large_arrays);
-            let callees = function
-                .callees
-                .iter()
-                .map(|(name, &is_inside)| (name.clone(), is_inside && is_shared));
-            calls.add(function.name.clone(), callees);
+            calls.add(function.name.clone(), function.callees.clone());
         }
         calls
     }

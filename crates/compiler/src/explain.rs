@@ -157,7 +157,7 @@ impl Walker {
             mark_expected(&mut report.loops, body);
             self.functions.push(Function {
                 owner: around.owner.map(str::to_owned),
-                callees: callees(&report.loops, body),
+                callees: callees(&report, body),
                 ..report
             });
         }

@@ -21,8 +21,12 @@ impl Change {
             let before = std::fs::read_to_string(path)?;
             let text = before.trim_start_matches('\u{feff}');
             let plain = text.replace("\r\n", "\n").replace('\r', "\n");
+            let mut edited = edit(&plain)?;
+            if !plain.ends_with('\n') {
+                edited.truncate(edited.trim_end_matches('\n').len());
+            }
             let after = before[..before.len() - text.len()].to_owned()
-                + &with_endings(text, &plain, &edit(&plain)?);
+                + &with_endings(text, &plain, &edited);
             anyhow::Ok(Self { path: path.to_owned(), before, after })
         };
         change().with_context(|| format!("cannot change `{}`", path.display()))

@@ -24,6 +24,7 @@ use run::{Runner, Version};
 /// Without `--runs`, there are as many rounds as fit in this time, within these limits.
 const BUDGET: Duration = Duration::from_secs(15);
 const ROUNDS: [u32; 2] = [3, 15];
+const SHORTEST_RUN: Duration = Duration::from_millis(20);
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -253,6 +254,12 @@ impl Rounds {
             "speed-up  {:.2}x (from {least:.2}x to {greatest:.2}x in {rounds} rounds)",
             original[1] / parallel[1]
         )?;
+        if original[1] < SHORTEST_RUN.as_secs_f64() {
+            writeln!(
+                out,
+                "  so short a run mostly times the start of a process: give it more work"
+            )?;
+        }
         Ok(())
     }
 }

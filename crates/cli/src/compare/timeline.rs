@@ -47,6 +47,7 @@ pub fn of(profile: &Profile, program: &str) -> anyhow::Result<String> {
         .configure_mesh()
         .disable_mesh()
         .x_desc("ms since the first function with the attribute began"))
+    .x_label_formatter(&|time| ((time * 1e6).round() / 1e6).to_string())
     .y_labels(pes.min(32) + 1)
     .y_label_formatter(&|place| {
         if is_row(place) { format!("PE {:.0}", place.abs()) } else { String::new() }

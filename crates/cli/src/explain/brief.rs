@@ -57,7 +57,7 @@ fn run(Run { calls, nanoseconds, most_pes, original }: &Run) -> String {
     let threads =
         if *most_pes == 1 { "1 thread".to_owned() } else { format!("up to {most_pes} threads") };
     let original =
-        original.iter().map(|own| format!("; {} ran as written, since {}", own.calls, own.reason));
+        original.iter().map(|own| format!("; {} ran as written ({})", own.calls, own.reason));
     format!("; {time:.2?} in {calls}, on {threads}{}", String::from_iter(original))
 }
 

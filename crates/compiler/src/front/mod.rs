@@ -16,6 +16,6 @@ pub(crate) use lower::{Code, Guesses, Lowered, lower, lower_function};
 pub(crate) use resolve::{ImplHeader, ModuleItems, Scope, Uses};
 pub(crate) use source::{Output, Source};
 pub(crate) use syntax::{
-    assignment_symbol, field_name, is_attribute, is_consumer, is_mentioned, names_in, parse_item,
-    quoted, unbracketed, ungrouped,
+    assignment_symbol, field_name, is_attribute, is_consumer, is_mentioned, is_of_rayon, names_in,
+    parse_item, quoted, unbracketed, ungrouped,
 };

@@ -7,11 +7,16 @@ use syn::visit::{self, Visit};
 use syn::{Block, Expr};
 
 use super::expected::arguments;
-use super::{Loop, Verdict};
+use super::{Function, Verdict};
+use crate::front::is_of_rayon;
 
-/// See [`Function::callees`](super::Function::callees).
-pub(crate) fn callees(loops: &[Loop], body: &Block) -> BTreeMap<String, bool> {
-    let parallel = loops.iter().filter(|own| matches!(own.verdict, Verdict::Parallel(_)));
+/// See [`Function::callees`].
+pub(crate) fn callees(function: &Function, body: &Block) -> BTreeMap<String, bool> {
+    let is_shared = function.regions.iter().any(|own| !own.is_small && !own.needs_large_arrays);
+    let parallel = function
+        .loops
+        .iter()
+        .filter(|own| is_shared && matches!(own.verdict, Verdict::Parallel(_)));
     let parallel = parallel.map(|own| own.span.start()).collect();
     let mut finder = Finder { parallel, is_inside: false, found: BTreeMap::new() };
     finder.visit_block(body);
@@ -46,6 +51,7 @@ impl Visit<'_> for Finder {
             Expr::MethodCall(own) => {
                 self.note(&own.method);
                 self.enter(own.method.span());
+                self.is_inside |= is_of_rayon(own);
                 visit::visit_expr(self, expr);
             }
             Expr::Path(own) => {

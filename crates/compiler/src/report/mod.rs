@@ -35,7 +35,7 @@ pub struct Function {
     pub item: Span,
     /// The `impl`s that need the attribute as well, to lend their types' private fields.
     pub exporters: Vec<Location>,
-    /// Each name that it may call, with whether it does so only inside its parallel loops.
+    /// Each name that it may call, with whether it does so only inside its parallel loops, or rayon's.
     pub callees: BTreeMap<String, bool>,
     /// Those of the functions that it inlines too.
     pub loops: Vec<Loop>,

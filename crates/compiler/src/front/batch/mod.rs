@@ -19,7 +19,7 @@ pub(crate) use formulas::{Formula, Target, formula};
 
 use super::lower::{Admission, admit};
 use super::resolve::{ApproxTy, Scope, numeric_method};
-use super::syntax::{names_in, unbracketed};
+use super::syntax::{is_of_rayon, names_in, unbracketed};
 use crate::ir::Speed;
 use crate::options::Options;
 use crate::refusal::{Result, refuse};
@@ -71,7 +71,9 @@ pub(crate) fn batched(
     let mut reader = Reader { scope, options, item: ApproxTy::Unknown };
     match unbracketed(code) {
         Expr::ForLoop(inner) => reader.for_loop(inner),
-        Expr::MethodCall(call) => reader.array_method(call).or_else(|| reader.chain(call)),
+        Expr::MethodCall(call) if !is_of_rayon(call) => {
+            reader.array_method(call).or_else(|| reader.chain(call))
+        }
         Expr::Call(call) => reader.shape_function(call),
         Expr::Macro(call) => reader.zip_macro(&call.mac),
         _ => None,

@@ -185,10 +185,18 @@ pub(crate) fn is_iterator(expr: &Expr) -> bool {
     matches!(unbracketed(expr), Expr::MethodCall(_) | Expr::Range(_))
 }
 
+/// Whether a chain of methods looks like one of rayon's, which is parallel already.
+pub(crate) fn is_of_rayon(call: &syn::ExprMethodCall) -> bool {
+    let name = call.method.to_string();
+    name.trim_start_matches("into_").starts_with("par_")
+        || matches!(unbracketed(&call.receiver), Expr::MethodCall(inner) if is_of_rayon(inner))
+}
+
 /// Whether a call runs an iterator to its end.
 pub(crate) fn is_consumer(call: &syn::ExprMethodCall) -> bool {
     let name = call.method.to_string();
     is_iterator(&call.receiver)
+        && !is_of_rayon(call)
         && matches!(
             (&*name, call.args.len()),
             ("sum" | "product" | "count" | "collect", 0) | ("for_each", 1) | ("fold", 2)

@@ -7,6 +7,7 @@ use syn::visit_mut::VisitMut;
 use syn::{Expr, Lit, LitStr, Stmt};
 
 use super::walk::{Context, Walker};
+use crate::advice::Advice;
 use crate::front::syntax::{
     as_name, assertion_text, check_attributes, is_standard_macro, matches_as_match, names_in,
     parse_expr, quoted, quoted_whole, vec_items,
@@ -85,7 +86,11 @@ impl Walker<'_, '_> {
                     self.in_context(&mut named.right, Context::Shared, false)
                 }
                 _ if place == 0 && name.starts_with("write") => {
-                    self.in_context(argument, Context::Exclusive, false)
+                    self.in_context(argument, Context::Exclusive, false);
+                    // A writer is no scratch space.
+                    self.refusal.iter_mut().for_each(|own| {
+                        _ = own.advice.take_if(|own| matches!(**own, Advice::OwnPart(_)))
+                    });
                 }
                 _ => self.in_context(argument, Context::Shared, false),
             }

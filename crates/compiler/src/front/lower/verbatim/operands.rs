@@ -400,9 +400,9 @@ impl Walker<'_, '_> {
         if is_changed && is_number {
             refuse!("`{name}` is assigned in the midst of code that is not understood");
         } else if is_changed {
-            // What is lent to a function may be scratch space. What has methods called on it is a result.
-            let advice =
-                (!matches!(context, Context::Receiver(_))).then(|| Advice::OwnPart(name.clone()));
+            // What is lent to a function may be scratch space. Anything else is likelier a result.
+            let is_lent = matches!(context, Context::Value | Context::Exclusive);
+            let advice = is_lent.then(|| Advice::OwnPart(name.clone()));
             return Err(Refusal::new(format!("each iteration may change all of `{name}`"))
                 .advise(advice)
                 .or_at(site.span())

@@ -38,7 +38,7 @@ pub(super) struct Walker<'l, 'a> {
     pub(super) is_leaving: bool,
     /// The operands that are borrowed mutably while what is being walked is evaluated.
     pub(super) open: Vec<usize>,
-    refusal: Option<Refusal>,
+    pub(super) refusal: Option<Refusal>,
 }
 
 impl<'l, 'a> Walker<'l, 'a> {
