@@ -8,3 +8,6 @@ struct Recipes;
 
 #[doc = include_str!("../docs/coming-from.md")]
 struct ComingFrom;
+
+#[doc = include_str!("../docs/tutorial.md")]
+struct Tutorial;
