@@ -4,10 +4,9 @@
 //! neighbours are merged in pairs, so a run of any length takes the same memory.
 
 use std::cell::Cell;
-use std::time::Instant;
 
 use crate::environment::PROFILE_FILE;
-use crate::sync::{CachePadded, Lazy, ProcessMutex};
+use crate::sync::{CachePadded, Instant, Lazy, ProcessMutex};
 
 const INTERVALS: usize = 512;
 /// No chart has room for more.

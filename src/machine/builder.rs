@@ -184,7 +184,11 @@ fn in_range(pes: usize) -> Result<usize, Error> {
     Err(Error::new(ErrorKind::Setting, message))
 }
 
-/// Follows the affinity mask and the CPU quota.
+/// Follows the affinity mask and the CPU quota. It is 1 on a platform that has no threads, or whose
+/// 64-bit atomics are locks.
 pub(crate) fn available_cores() -> usize {
+    if cfg!(not(target_has_atomic = "64")) {
+        return 1;
+    }
     std::thread::available_parallelism().map_or(1, usize::from).min(Machine::MAX_PES)
 }

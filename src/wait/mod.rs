@@ -160,7 +160,7 @@ impl Waiter {
     #[cold]
     fn block_for_long(&self, ready: &dyn Fn() -> bool, blocked: &dyn Fn() -> Option<Blocked>) {
         self.abort_if_forked();
-        let start = std::time::Instant::now();
+        let start = crate::sync::Instant::now();
         if !self.policy.yield_until(ready, &|| self.monitor.is_waking(), policy::YIELD_FOR) {
             self.monitor.sleep(self.pe, ready, blocked);
         }

@@ -2,10 +2,10 @@
 
 use std::cell::Cell;
 use std::hint::spin_loop;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crate::environment::PROFILES;
-use crate::sync::thread;
+use crate::sync::{Instant, thread};
 
 /// A few microseconds: many line transfers, yet less than a sleep and a wake-up would cost.
 const SPINS: u32 = 128;

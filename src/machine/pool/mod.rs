@@ -13,7 +13,7 @@ mod spawn;
 pub(super) mod stack_policy;
 
 use std::ops::Range;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::os::float::{self, Environment};
 use super::os::pin::{self, Placement};
@@ -21,7 +21,8 @@ use crate::error::{Error, ErrorKind};
 use crate::node::Node;
 use crate::pe::Pe;
 use crate::sync::{
-    Acquire, Arc, AtomicU32, CachePadded, Mutex, Relaxed, Release, UnsafeCell, advisory, thread,
+    Acquire, Arc, AtomicU32, CachePadded, Instant, Mutex, Relaxed, Release, UnsafeCell, advisory,
+    thread,
 };
 use spawn::Batch;
 

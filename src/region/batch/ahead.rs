@@ -8,7 +8,7 @@ use std::iter::Take;
 use std::marker::PhantomData;
 use std::mem::take;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use std::vec::IntoIter;
 
 use super::deal::{BATCHES_FOR_EACH_PE, deal_values, share};
@@ -16,6 +16,7 @@ use super::{Sent, choose};
 use crate::region::probe::{Copied, Duplicable, Type};
 use crate::region::team::hook;
 use crate::region::{Invocation, Reason, guard};
+use crate::sync::Instant;
 
 /// A round is long beside the time that the PEs take to meet, and its results still fit in a cache.
 const ROUND: Duration = Duration::from_micros(250);

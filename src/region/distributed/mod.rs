@@ -39,7 +39,7 @@ mod space;
 mod store;
 
 use std::sync::PoisonError;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 pub use contents::UnsizedReader;
 pub use inputs::Inputs;
@@ -59,6 +59,7 @@ use super::team::{Panics, Worker, hook, threads};
 use crate::Pe;
 use crate::error::{Error, Stopped};
 use crate::machine::{Machine, MachineGuard};
+use crate::sync::Instant;
 use link::{Link, Traffic};
 
 /// A function's name, and a hash that tells one of its regions from the others.

@@ -1,10 +1,10 @@
 //! Which PE owns which elements of an array, and the transfers that have been planned for that.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use super::coordinates::{Axis, Spans};
 use super::section::Section;
+use crate::sync::{Relaxed, advisory};
 
 /// Every PE has the same record, but for the contents of the plans.
 pub(super) struct Ownership {
@@ -121,6 +121,6 @@ impl Ownership {
 }
 
 fn new_version() -> u64 {
-    static VERSIONS: AtomicU64 = AtomicU64::new(0);
+    static VERSIONS: advisory::AtomicU64 = advisory::AtomicU64::new(0);
     VERSIONS.fetch_add(1, Relaxed)
 }

@@ -7,8 +7,6 @@
 //! to an element is in use on any of its threads. After a transfer, each thread must
 //! [relocate](View::relocated) its views before it uses them.
 
-use std::time::Instant;
-
 use super::link::Link;
 use super::memory::Memory;
 use super::payload::Payload;
@@ -19,6 +17,7 @@ use crate::region::Int;
 use crate::region::array::{Layout, Scratch, View};
 use crate::region::partition::{Block, GridAxis};
 use crate::region::team::{Collective, Worker, panics};
+use crate::sync::Instant;
 use crate::value::Value;
 
 #[derive(Clone, Copy)]

@@ -2,11 +2,10 @@
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use crate::machine::Machine;
 use crate::region::team::threads;
-use crate::sync::{Lazy, fork};
+use crate::sync::{Lazy, Relaxed, advisory, fork};
 use crate::transport::Transport;
 use crate::transport::wire;
 use crate::{Error, Pe};
@@ -54,7 +53,7 @@ impl Place {
     /// All ranks call it together, unless a call from here is not collective.
     #[inline]
     pub(crate) fn of_new_array(name: &str, shape: &[usize]) -> Result<Self, Error> {
-        static ARRAYS: AtomicU64 = AtomicU64::new(0);
+        static ARRAYS: advisory::AtomicU64 = advisory::AtomicU64::new(0);
         let own =
             |pe: &Pe| Self { id: ARRAYS.fetch_add(1, Relaxed), rank: pe.id(), ranks: pe.count() };
         machine().map_or(Ok(Self::ALONE), |machine| run_together(machine, name, shape, own))

@@ -3,9 +3,9 @@
 //! A PE that loses its core holds up the rest for a whole time slice. Most calls may be fast all the
 //! same, so only a running total of what teams gain and lose can show it.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use crate::sync::ProcessMutex;
+use crate::sync::{Instant, ProcessMutex};
 
 /// The most nanoseconds of past gains that may make up for a loss.
 const GREATEST_CREDIT: f64 = 5e6;

@@ -5,7 +5,6 @@
 
 use std::cell::Cell;
 use std::mem::ManuallyDrop;
-use std::time::Instant;
 
 use super::enter::{print, trace};
 use super::state::{Facts, Key, Original, Site};
@@ -17,7 +16,7 @@ use crate::region::Reason;
 use crate::region::partition::Work;
 use crate::region::settings::SETTINGS;
 use crate::region::team::threads;
-use crate::sync::{Lazy, Relaxed};
+use crate::sync::{Instant, Lazy, Relaxed};
 
 /// Below this many nanoseconds, vectors cannot win back the time that the guards take.
 const LEAST_WORK: f64 = 25.0;

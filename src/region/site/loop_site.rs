@@ -2,13 +2,11 @@
 //!
 //! The region's own choice is for all its loops at once, and comes too late for a long time loop.
 
-use std::time::Instant;
-
 use super::invocation::EPOCH;
 use super::tuner::{Call, Tuner, Version};
 use crate::region::settings::SETTINGS;
 use crate::sync::advisory::AtomicBool;
-use crate::sync::{ProcessMutex, Relaxed};
+use crate::sync::{Instant, ProcessMutex, Relaxed};
 
 /// So many first runs count this many times their length, so that the first trial comes early.
 const EARLY_RUNS: (u32, f64) = (3, 8.0);

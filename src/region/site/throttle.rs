@@ -4,13 +4,12 @@
 //! out. Those that sit out wait in the next review. It gives them the loop's variables and the number
 //! of steps that they have missed, and they skip those.
 
-use std::time::Instant;
-
 use super::contention;
 use crate::error::Stopped;
 use crate::region::probe::Bits;
 use crate::region::settings::SETTINGS;
 use crate::region::team::{Collective, Worker};
+use crate::sync::Instant;
 
 /// Before anything has been timed.
 const FIRST_REVIEW: u64 = 32;

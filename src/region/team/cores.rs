@@ -1,10 +1,10 @@
 //! How many cores the calling thread's regions may use.
 
 use std::cell::Cell;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crate::machine::available_cores;
-use crate::sync::fork;
+use crate::sync::{Instant, fork};
 
 /// Counting takes tens of microseconds, and a thread's affinity seldom changes.
 const COUNT_LASTS: Duration = Duration::from_secs(1);

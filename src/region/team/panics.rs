@@ -9,10 +9,10 @@ use std::any::Any;
 use std::cell::Cell;
 use std::hint::black_box;
 use std::panic::{AssertUnwindSafe, Location, catch_unwind, panic_any, resume_unwind};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crate::error::Stopped;
-use crate::sync::{Mutex, thread, thread_local};
+use crate::sync::{Instant, Mutex, thread, thread_local};
 use crate::wait::Waiter;
 
 /// How long a PE waits inside the hook. std holds a lock there, and with a `set_hook` queued behind

@@ -1,14 +1,14 @@
 //! The machines that regions run on.
 
 use std::cell::Cell;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::cores;
 use crate::Pe;
 use crate::machine::{Machine, refresh_stack_limit};
 use crate::pe::current;
 use crate::region::settings::SETTINGS;
-use crate::sync::ProcessMutex;
+use crate::sync::{Instant, ProcessMutex};
 use crate::transport::Transport;
 
 /// Asking for the limit on the stack takes a system call, so a stream of short regions seldom does.

@@ -8,7 +8,6 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::time::Instant;
 
 use super::graph::dag::Dag;
 use super::plan::Plan;
@@ -17,7 +16,7 @@ use crate::barrier::{Member, SignalCounter};
 use crate::error::{Error, ErrorKind, Stopped};
 use crate::machine::{Machine, MachineGuard};
 use crate::pe::current;
-use crate::sync::Mutex;
+use crate::sync::{Instant, Mutex};
 use autotuner::Autotuner;
 use program::{Instruction, Lane, Program};
 use values::{Inputs, Tasks};

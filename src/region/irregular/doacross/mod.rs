@@ -17,7 +17,6 @@ pub(in crate::region) mod site;
 
 use std::mem::MaybeUninit;
 use std::ops::Range;
-use std::time::Instant;
 
 use super::{Positions, is_fine_grained};
 use crate::barrier::Frontier;
@@ -29,7 +28,7 @@ use crate::region::site::loop_site::Timing;
 use crate::region::site::profile;
 use crate::region::site::state::Site;
 use crate::region::team::{Collective, Worker};
-use crate::sync::{Arc, Mutex};
+use crate::sync::{Arc, Instant, Mutex};
 use cuts::CutFinder;
 use site::{DoacrossSite, Order};
 

@@ -1,10 +1,11 @@
 //! Deals out the chunks of a loop with ordered updates.
 
 use std::ops::Range;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crate::barrier::Tickets;
 use crate::region::irregular::is_fine_grained;
+use crate::sync::Instant;
 
 /// Long beside the time that the turn takes to move, with the cache lines that it brings along.
 const CHUNK: Duration = Duration::from_micros(100);

@@ -18,7 +18,6 @@ mod start;
 pub(in crate::region) mod steps;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::time::Instant;
 
 use super::{Positions, is_fine_grained};
 use crate::barrier::Turns;
@@ -28,6 +27,7 @@ use crate::region::array::view::{Layout, View};
 use crate::region::probe::Bits;
 use crate::region::site::loop_site::{LoopSite, Timing};
 use crate::region::team::{Worker, panics};
+use crate::sync::Instant;
 use chunks::{Chunk, Chunks};
 use log::{Entries, Flush, Log};
 use method::{Method, Methods};

@@ -5,14 +5,14 @@ mod report;
 use std::cell::Cell;
 use std::ffi::c_int;
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::state::Site;
 use crate::environment::{PRINTS_PROFILE, PROFILE_FILE, PROFILES};
 use crate::pe::current;
 use crate::region::Reason;
 use crate::region::partition::Work;
-use crate::sync::{Lazy, PerProcess, ProcessMutex};
+use crate::sync::{HAS_CLOCK, Instant, Lazy, PerProcess, ProcessMutex};
 use crate::timeline;
 
 pub use report::{Profile, ProfiledRegion};
@@ -41,7 +41,10 @@ static REPORTS_AT_EXIT: Lazy<()> = Lazy::new(|| {
         }
         _ = std::io::Write::write_all(&mut std::io::stderr(), text.as_bytes());
     }
-    atexit(report);
+    // A platform with no clock has no C library either, and must not be asked to link it.
+    if HAS_CLOCK {
+        atexit(report);
+    }
 });
 
 /// When the first region was entered, and for how long the process had run by then.
