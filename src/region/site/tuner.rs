@@ -3,6 +3,8 @@
 //! The version that has been fastest *leads*. Each other gets a *trial* of a few calls now and then,
 //! seldom enough that trials cost a small part of the time. Nothing here bears on a result.
 
+use crate::sort::insertion_sort;
+
 /// The latest calls of a version by which it is judged.
 const SAMPLES: usize = 7;
 /// A trial ends after this many calls or this many nanoseconds.
@@ -221,7 +223,7 @@ impl Record {
         self.rates[self.calls % SAMPLES] = rate;
         self.calls += 1;
         let (mut rates, count) = (self.rates, self.calls.min(SAMPLES));
-        rates[..count].sort_unstable_by(f64::total_cmp);
+        insertion_sort(&mut rates[..count], |&rate| rate);
         self.median = Some(rates[(count - 1) / 2]);
     }
 }
