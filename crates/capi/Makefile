@@ -3,12 +3,14 @@
 PREFIX ?= /usr/local
 CARGO ?= cargo
 
+# Only a published package has this file, and it has no workspace around it.
+root := $(if $(wildcard Cargo.toml.orig),.,../..)
 prefix := $(abspath $(PREFIX))
-target := $(abspath $(or $(CARGO_TARGET_DIR),../../target))
+target := $(abspath $(or $(CARGO_TARGET_DIR),$(root)/target))
 built := $(target)/release/libcenju_capi
 # All that `install` takes from the build. Its place depends on no variable that sudo would drop.
-stage := ../../target/capi-stage
-sources := Makefile cenju.pc.in Cargo.toml $(wildcard ../../Cargo.*) $(shell find src ../../src -name '*.rs')
+stage := $(root)/target/capi-stage
+sources := Makefile cenju.pc.in Cargo.toml $(wildcard $(root)/Cargo.*) $(shell find src $(root)/src -name '*.rs')
 lib := $(DESTDIR)$(prefix)/lib
 
 # The 0 names the binary interface, which every later release keeps.
