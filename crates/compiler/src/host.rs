@@ -1,11 +1,11 @@
 //! What the attribute knows of the build that it is part of.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use proc_macro2::Ident;
 
+use crate::collections::Map;
 use crate::program::{Built, Dependencies, Dependency, ItemId, Location, Program};
 
 /// What the attribute knows of the build that it is part of. An editor may tell it nothing.
@@ -20,7 +20,7 @@ pub struct Host {
     file: Option<PathBuf>,
     /// Set if each `impl` that could lend a container's fields is taken to do so. It has those that
     /// were needed, by their containers.
-    planned_exports: Option<Arc<Mutex<BTreeMap<ItemId, ItemId>>>>,
+    planned_exports: Option<Arc<Mutex<Map<ItemId, ItemId>>>>,
 }
 
 /// One crate of a cargo package, as a tool knows it without a build.

@@ -3,11 +3,10 @@
 //! A region gives each function that it calls more callers, some in other units of code generation. The optimiser
 //! would then inline less than it did without the attribute, in the original code too.
 
-use std::collections::BTreeSet;
-
 use quote::ToTokens;
 use syn::{Attribute, Block, Ident, ImplItem, Item};
 
+use crate::collections::Set;
 use crate::front::names_in;
 use crate::names::code;
 
@@ -29,7 +28,7 @@ pub(crate) fn add(item: &mut Item, has_region: impl Fn(&Ident) -> bool) {
         own.attrs.iter().all(|attr| attr.path().is_ident("doc")) && names(own).len() <= LONGEST
     });
     while !helpers.is_empty() && !callers.is_empty() {
-        let called = BTreeSet::from_iter(callers.iter().flat_map(names).map(|own| own.to_string()));
+        let called = Set::from_iter(callers.iter().flat_map(names).map(|own| own.to_string()));
         callers = helpers.extract_if(.., |own| called.contains(&own.name.to_string())).collect();
         let hint = code!(#[inline]);
         callers.iter_mut().for_each(|own| own.attrs.push(syn::parse_quote!(#hint)));

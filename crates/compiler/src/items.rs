@@ -1,12 +1,12 @@
 //! Finds the functions under the attribute.
 
-use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use proc_macro2::Span;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Attribute, Block, Expr, ImplItem, Item, Signature};
 
+use crate::collections::Set;
 use crate::front::{ImplHeader, ModuleItems, Scope, is_attribute};
 use crate::options::Options;
 use crate::refusal::Refusal;
@@ -47,7 +47,7 @@ impl<'a> Driver<'a> {
                 let visible = ModuleItems::of([&*item]);
                 self.members(item, &visible);
                 let divided = self.functions.iter().filter(|own| !own.regions.is_empty());
-                let divided = BTreeSet::from_iter(divided.map(|own| &*own.name));
+                let divided = Set::from_iter(divided.map(|own| &*own.name));
                 inline_hints::add(item, |name| divided.contains(&*name.to_string()));
             }
             // A trait's method without a body.

@@ -11,6 +11,7 @@ mod affine;
 mod analysis;
 #[cfg(test)]
 mod checker;
+mod collections;
 mod derive;
 mod emit;
 mod explain;

@@ -1,12 +1,12 @@
 //! The dependences between the instances of a nest's leaves.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
 
 use super::scop::Scop;
 use super::{Reasoned, require};
 use crate::analysis::dependence::{System, as_other};
 use crate::analysis::{Pairing, references};
+use crate::collections::Map;
 use crate::ir::{AccessId, Node, Usage, VariableId};
 use crate::math::{Poly, Symbol, may_hold};
 use crate::schedule::Leaf;
@@ -30,7 +30,7 @@ pub(super) struct Edge {
     solved: Vec<(Symbol, Poly)>,
     /// How far the carrier has advanced, which is at least 1.
     advance: Option<Poly>,
-    leasts: RefCell<BTreeMap<[Poly; 2], Option<i64>>>,
+    leasts: RefCell<Map<[Poly; 2], Option<i64>>>,
 }
 
 pub(super) fn of(scop: &Scop<'_, '_>) -> Reasoned<Vec<Edge>> {

@@ -1,9 +1,8 @@
 //! The instances that are still to be ordered at some place in the tree.
 
-use std::collections::BTreeMap;
-
 use super::edges::Edge;
 use super::scop::Scop;
+use crate::collections::Map;
 use crate::ir::{AccessId, VariableId};
 use crate::math::{Poly, Symbol, implies, tighten};
 use crate::schedule::{Leaf, Tile};
@@ -27,7 +26,7 @@ pub(crate) struct Group<'a> {
     /// The loops of the source that have been made again.
     pub(super) remade: Vec<VariableId>,
     /// For each expanded local, the levels in `tiles` that its buffer spans.
-    pub(super) buffers: BTreeMap<VariableId, Vec<usize>>,
+    pub(super) buffers: Map<VariableId, Vec<usize>>,
     /// The same for the reads that have been packed.
     pub(super) panels: Vec<(AccessId, Vec<usize>)>,
 }
@@ -83,7 +82,7 @@ impl<'a> Group<'a> {
             tiles: Vec::new(),
             tiny: 0,
             remade: Vec::new(),
-            buffers: BTreeMap::new(),
+            buffers: Map::new(),
             panels: Vec::new(),
         }
     }
@@ -120,8 +119,8 @@ impl<'a> Group<'a> {
     }
 
     /// The locals that have not been expanded yet, each with the pieces that use it.
-    pub(super) fn unbuffered(&self) -> BTreeMap<VariableId, Vec<usize>> {
-        let mut users = BTreeMap::<_, Vec<_>>::new();
+    pub(super) fn unbuffered(&self) -> Map<VariableId, Vec<usize>> {
+        let mut users = Map::<_, Vec<_>>::new();
         for (index, piece) in self.pieces.iter().enumerate() {
             for (id, _) in piece.leaf.locals.iter().filter(|(id, _)| !self.buffers.contains_key(id))
             {

@@ -1,9 +1,8 @@
 //! Cuts the body of an innermost loop, but only where the parts may want different orders.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use super::values::declared;
 use crate::analysis::{Model, Pairing, references};
+use crate::collections::{Map, Set};
 use crate::ir::{Node, Stmt, VariableId};
 
 /// A longer body stays whole, since each cut is tested against all that is before it.
@@ -13,13 +12,13 @@ pub(super) fn separable<'r>(
     counter: VariableId,
     stmts: &'r [Stmt],
     model: &Model,
-    repeatable: &BTreeMap<VariableId, &Stmt>,
+    repeatable: &Map<VariableId, &Stmt>,
 ) -> Vec<&'r [Stmt]> {
     let nodes = |run: &'r [Stmt]| run.iter().map(Node::Stmt);
     let referenced = |run| references(model, &Vec::from_iter(nodes(run).flat_map(Node::accesses)));
     let across = Pairing::across(counter, model);
     let assigned = |run| {
-        let own: BTreeSet<_> = declared(run).collect();
+        let own: Set<_> = declared(run).collect();
         &nodes(run).flat_map(Node::assigned).collect() - &own
     };
     let carries = |from, to| {
@@ -37,7 +36,7 @@ pub(super) fn separable<'r>(
         matches!(stmt, Stmt::Let { .. }) && Node::Stmt(stmt).any(is_work)
     };
     // By variable: the last statement that mentions it.
-    let last_uses = BTreeMap::from_iter(
+    let last_uses = Map::from_iter(
         nodes(stmts)
             .enumerate()
             .flat_map(|(at, node)| node.variables().into_iter().map(move |id| (id, at))),

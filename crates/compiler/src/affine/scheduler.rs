@@ -1,10 +1,9 @@
 //! Makes trees of groups, once a row has been chosen. Nothing here decides what is legal.
 
-use std::collections::BTreeSet;
-
 use super::Reasoned;
 use super::bounds::{Extent, extent};
 use super::group::{Group, Piece, Row};
+use crate::collections::Set;
 use crate::ir::{AccessId, VariableId};
 use crate::math::{Poly, implies, tighten};
 use crate::schedule::{Change, Distribution, Indices, MinimumTrips, Run, Tile, Tiling, Tree};
@@ -22,8 +21,8 @@ pub(crate) struct Scheduler {
     pub(super) scalar_depth: Option<usize>,
     /// Those of the heaviest innermost loop so far, with its weight.
     pub(super) minimum_trips: (MinimumTrips, f64),
-    pub(crate) changes: BTreeSet<(VariableId, Change)>,
-    pub(super) ungathered: BTreeSet<AccessId>,
+    pub(crate) changes: Set<(VariableId, Change)>,
+    pub(super) ungathered: Set<AccessId>,
 }
 
 impl Scheduler {

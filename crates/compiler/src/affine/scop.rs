@@ -1,13 +1,12 @@
 //! Takes a loop apart into leaves, or says why its order cannot change.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use super::values::{
     declared, is_harmless, may_lend_state, operands, repeatable_lets, seems_a_number,
     written_classes,
 };
 use super::{Reasoned, require, runs};
 use crate::analysis::{ArrayRef, Bounds, Model, Roles};
+use crate::collections::{Map, Set};
 use crate::ir::{ArrayId, Loop, Node, Region, Stmt, Store, Usage, VariableId};
 use crate::math::Poly;
 use crate::schedule::{Leaf, MemoryUse};
@@ -26,13 +25,13 @@ pub(crate) struct Scop<'r, 'm> {
     pub(super) root: VariableId,
     pub(super) leaves: Vec<Leaf<'r>>,
     /// Each local that several leaves share, and the counters around its `let`.
-    pub(super) locals: BTreeMap<VariableId, Vec<VariableId>>,
+    pub(super) locals: Map<VariableId, Vec<VariableId>>,
     /// The variables from outside that it assigns.
-    pub(super) assigned: BTreeSet<VariableId>,
+    pub(super) assigned: Set<VariableId>,
     /// What trades places at the end of each iteration of the outermost loop.
     pub(crate) swaps: Vec<[ArrayId; 2]>,
     /// Invariants on whose magnitudes those of all the counters depend.
-    pub(super) limits: BTreeSet<Poly>,
+    pub(super) limits: Set<Poly>,
 }
 
 impl<'r, 'm> Scop<'r, 'm> {
@@ -121,7 +120,7 @@ impl<'r, 'm> Scop<'r, 'm> {
         inner: &Loop,
         stmts: &'r [Stmt],
         outer: &[VariableId],
-        repeatable: &BTreeMap<VariableId, &'r Stmt>,
+        repeatable: &Map<VariableId, &'r Stmt>,
     ) -> Reasoned<()> {
         let (region, model) = (self.region, self.model);
         self.limits.extend(limits_of(&model.bounds[&inner.counter]).ok_or(TOO_COMPLEX)?);
@@ -166,11 +165,7 @@ impl<'r, 'm> Scop<'r, 'm> {
     }
 
     /// Finds out how each leaf gets the locals of the others.
-    fn connect(
-        &mut self,
-        root: &Loop,
-        repeatable: &BTreeMap<VariableId, &'r Stmt>,
-    ) -> Reasoned<()> {
+    fn connect(&mut self, root: &Loop, repeatable: &Map<VariableId, &'r Stmt>) -> Reasoned<()> {
         let lets: Vec<_> = (self.leaves.iter().enumerate())
             .flat_map(|(home, leaf)| declared(leaf.stmts).map(move |id| (id, home)))
             .collect();

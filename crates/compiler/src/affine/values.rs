@@ -1,8 +1,7 @@
 //! What can be told of a nest's locals and operands without their types.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use crate::analysis::Model;
+use crate::collections::{Map, Set};
 use crate::ir::{
     Access, AccessId, Apply, ArrayId, Expr, Form, Loop, Node, Operator, Region, Speed, Stmt, Usage,
     VariableId, VariableKind,
@@ -15,8 +14,8 @@ pub(super) fn declared(stmts: &[Stmt]) -> impl Iterator<Item = VariableId> {
     })
 }
 
-pub(super) fn written_classes(root: &Loop, region: &Region) -> BTreeSet<ArrayId> {
-    let mut written = BTreeSet::new();
+pub(super) fn written_classes(root: &Loop, region: &Region) -> Set<ArrayId> {
+    let mut written = Set::new();
     for node in root.nodes() {
         node.walk(&mut |node| match node {
             Node::Stmt(Stmt::Swap([array, _])) => _ = written.insert(region[*array].class),
@@ -64,12 +63,8 @@ pub(super) fn operands(stmts: &[Stmt]) -> Vec<AccessId> {
 }
 
 /// Those that give the same value wherever they are evaluated, and cheaply.
-pub(super) fn repeatable_lets<'r>(
-    root: &'r Loop,
-    region: &Region,
-) -> BTreeMap<VariableId, &'r Stmt> {
-    let (mut lets, mut unsteady, written) =
-        (Vec::new(), BTreeSet::new(), written_classes(root, region));
+pub(super) fn repeatable_lets<'r>(root: &'r Loop, region: &Region) -> Map<VariableId, &'r Stmt> {
+    let (mut lets, mut unsteady, written) = (Vec::new(), Set::new(), written_classes(root, region));
     for node in root.nodes() {
         node.walk(&mut |node| {
             if let Node::Stmt(stmt @ Stmt::Let { variable, value, .. }) = node {
@@ -78,7 +73,7 @@ pub(super) fn repeatable_lets<'r>(
             unsteady.extend(node.target().and_then(Expr::root));
         });
     }
-    let mut repeatable = BTreeMap::new();
+    let mut repeatable = Map::new();
     for (id, stmt, value) in lets {
         let may_differ = |node| match node {
             Node::Stmt(_) => true,

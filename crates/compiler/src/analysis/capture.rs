@@ -1,21 +1,20 @@
 //! Which loops can be the body of a closure, whatever types their variables turn out to have.
 
-use std::collections::BTreeSet;
-
+use crate::collections::Set;
 use crate::ir::{Apply, Expr, Form, Loop, Node, Region, Stmt, VariableId, VariableKind};
 
 pub(crate) struct Capture<'a> {
     region: &'a Region,
     /// Those that a guard shows to be numbers. Each is given a value where it is declared.
-    numbers: &'a BTreeSet<VariableId>,
-    without_value: BTreeSet<VariableId>,
+    numbers: &'a Set<VariableId>,
+    without_value: Set<VariableId>,
     /// The variables that must stay where they are, since they are borrowed or taken apart.
-    pinned: BTreeSet<VariableId>,
+    pinned: Set<VariableId>,
 }
 
 impl<'a> Capture<'a> {
-    pub(crate) fn of(region: &'a Region, numbers: &'a BTreeSet<VariableId>) -> Self {
-        let mut pinned = BTreeSet::new();
+    pub(crate) fn of(region: &'a Region, numbers: &'a Set<VariableId>) -> Self {
+        let mut pinned = Set::new();
         for node in region.nodes() {
             node.walk(&mut |node| match node {
                 Node::Expr(Expr::Apply(Apply {
@@ -68,10 +67,9 @@ impl<'a> Capture<'a> {
     }
 }
 
-fn free_variables(inner: &Loop) -> BTreeSet<VariableId> {
+fn free_variables(inner: &Loop) -> Set<VariableId> {
     let nodes = || inner.header().map(Node::Expr).chain(inner.nodes());
-    &BTreeSet::from_iter(nodes().flat_map(Node::variables))
-        - &nodes().flat_map(Node::declared).collect()
+    &Set::from_iter(nodes().flat_map(Node::variables)) - &nodes().flat_map(Node::declared).collect()
 }
 
 /// Whether the loop assigns the variable or a part of it anew, and so may have moved the old value.

@@ -1,10 +1,10 @@
 //! Asks whether two accesses can touch the same element.
 
-use std::collections::BTreeSet;
 use std::fmt;
 use std::rc::Rc;
 
 use super::{ArrayRef, Model};
+use crate::collections::Set;
 use crate::ir::{AccessId, VariableId};
 use crate::math::{Poly, Symbol, may_hold};
 
@@ -121,7 +121,7 @@ impl<'a> Pairing<'a> {
             let factors =
                 nonlinear.map(|poly| poly.coefficient(counter)).filter(|own| own.degree() > 0);
             let factors = factors.map(|own| own.times(own.leading_coefficient().signum()));
-            for factor in BTreeSet::from_iter(factors) {
+            for factor in Set::from_iter(factors) {
                 let if_negative = [naturals, &[&-&factor + -1]].concat();
                 products.extend((!may_hold(zeros, &if_negative)).then(|| order * &factor));
             }

@@ -1,8 +1,7 @@
 //! Finds the loops that write one row of an array in each iteration, and read others through indices.
 
-use std::collections::BTreeSet;
-
 use super::{Model, Private, Role, Roles, independence, scalars};
+use crate::collections::Set;
 use crate::ir::{AccessId, ArrayId, Expr, Loop, Node, Region, Usage};
 use crate::math::Poly;
 
@@ -12,7 +11,7 @@ pub(crate) struct Doacross {
     /// The row that an iteration writes, less its counter.
     pub(crate) offset: Poly,
     /// Those that may be of other rows.
-    pub(crate) reads: BTreeSet<AccessId>,
+    pub(crate) reads: Set<AccessId>,
 }
 
 pub(crate) fn check(
@@ -28,7 +27,7 @@ pub(crate) fn check(
     })?;
     let (array, own_row) = (write.array, row(write.id)?);
     let offset = own_row - &Poly::counter(inner.counter);
-    let mut reads = BTreeSet::new();
+    let mut reads = Set::new();
     for access in accesses.iter().filter(|own| own.array == array) {
         (access.run.is_none()).then_some(())?;
         if row(access.id) != Some(own_row) {

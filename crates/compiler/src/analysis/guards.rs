@@ -3,9 +3,8 @@
 //! An affine value is least where each counter is at one of its bounds, so the bounds are
 //! substituted, innermost loop first. Whatever is dropped on the way makes a guard stricter.
 
-use std::collections::BTreeMap;
-
 use super::{Function, Hazard, Model, Obligation};
+use crate::collections::Map;
 use crate::ir::{TypeId, VariableId};
 use crate::math::{Poly, Symbol, implies, tighten};
 use crate::refusal::{Refusal, refuse};
@@ -24,7 +23,7 @@ const MOST_CONSTRAINTS: usize = 64;
 
 pub(crate) fn of(obligations: &[Obligation], model: &Model) -> Result<Vec<Guard>, Refusal> {
     // Stencils repeat one value with many constants, and only the tightest matters.
-    let mut wanted = BTreeMap::<_, Vec<Poly>>::new();
+    let mut wanted = Map::<_, Vec<Poly>>::new();
     for obligation in obligations {
         tighten(
             wanted.entry((&*obligation.domain, obligation.otherwise)).or_default(),
@@ -32,7 +31,7 @@ pub(crate) fn of(obligations: &[Obligation], model: &Model) -> Result<Vec<Guard>
         );
     }
 
-    let mut plain = BTreeMap::<(Hazard, Vec<Poly>), Vec<Poly>>::new();
+    let mut plain = Map::<(Hazard, Vec<Poly>), Vec<Poly>>::new();
     let mut guards = Vec::new();
     for ((domain, hazard), naturals) in wanted {
         for case in &domain.cases {
@@ -118,7 +117,7 @@ impl Guard {
 }
 
 /// The least values of those symbols that are known not to be negative.
-struct LowerBounds(BTreeMap<Symbol, i64>);
+struct LowerBounds(Map<Symbol, i64>);
 
 impl LowerBounds {
     fn of(naturals: &[Poly]) -> Self {

@@ -2,9 +2,8 @@
 //!
 //! Such rows do not overlap if `starts` never falls, which is tested before the region.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use super::Model;
+use crate::collections::{Map, Set};
 use crate::ir::{Apply, ArrayId, Expr, Form, Loop, Node, Region, Stmt, TypeId, VariableId};
 use crate::math::Poly;
 use crate::target::Feature;
@@ -16,7 +15,7 @@ pub(crate) struct RowStarts {
     /// The array whose rows they mark.
     pub(crate) values: ArrayId,
     /// The types that they are cast to on the way, each of which must hold them.
-    pub(crate) casts: BTreeSet<TypeId>,
+    pub(crate) casts: Set<TypeId>,
 }
 
 impl RowStarts {
@@ -58,17 +57,17 @@ struct Rows<'a> {
     region: &'a Region,
     model: &'a Model,
     /// The iteration's locals that keep their first values, and its loops.
-    lets: BTreeMap<VariableId, &'a Expr>,
-    loops: BTreeMap<VariableId, &'a Loop>,
-    changed: BTreeSet<VariableId>,
-    casts: BTreeSet<TypeId>,
+    lets: Map<VariableId, &'a Expr>,
+    loops: Map<VariableId, &'a Loop>,
+    changed: Set<VariableId>,
+    casts: Set<TypeId>,
 }
 
 impl<'a> Rows<'a> {
     fn new(inner: &'a Loop, region: &'a Region, model: &'a Model) -> Self {
         let nodes = Stmt::descendants(&inner.body);
-        let changed = BTreeSet::from_iter(nodes.iter().filter_map(|node| node.target()?.root()));
-        let (mut lets, mut loops) = (BTreeMap::new(), BTreeMap::new());
+        let changed = Set::from_iter(nodes.iter().filter_map(|node| node.target()?.root()));
+        let (mut lets, mut loops) = (Map::new(), Map::new());
         for node in nodes {
             match node {
                 Node::Stmt(Stmt::Let { variable, value: Some(value), .. }) => {
@@ -80,7 +79,7 @@ impl<'a> Rows<'a> {
         }
         lets.retain(|id, _| !changed.contains(id));
         loops.retain(|id, _| !changed.contains(id));
-        Self { region, model, lets, loops, changed, casts: BTreeSet::new() }
+        Self { region, model, lets, loops, changed, casts: Set::new() }
     }
 
     fn definition(&self, expr: &'a Expr) -> &'a Expr {

@@ -1,17 +1,17 @@
 //! Finds out how the variables that a phase changes get their sequential values back.
 
 use std::cmp::Ordering::{self, Equal, Greater, Less};
-use std::collections::BTreeMap;
 
 use super::{Model, Private};
 use crate::advice::Advice;
+use crate::collections::Map;
 use crate::ir::{
     Apply, Expr, Form, Loop, Node, Number, Operator, Region, Stmt, Store, VariableId, VariableKind,
 };
 use crate::refusal::{Dependence, Refusal};
 use crate::target::Feature;
 
-pub(crate) type Roles = BTreeMap<VariableId, Role>;
+pub(crate) type Roles = Map<VariableId, Role>;
 
 /// How a variable that a loop assigns gets its sequential value back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -112,9 +112,9 @@ pub(crate) fn each_role(
     model: &Model,
     is_speculative: bool,
     private: &Private,
-) -> BTreeMap<VariableId, Result<Role, Refusal>> {
+) -> Map<VariableId, Result<Role, Refusal>> {
     let updates = Updates::of(inner, region, model);
-    let mut roles = BTreeMap::new();
+    let mut roles = Map::new();
     let (exposed, fresh): (Vec<_>, Vec<_>) = inner
         .assigned()
         .into_iter()

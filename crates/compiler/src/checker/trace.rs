@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::memory::Element;
 use crate::analysis::Roles;
+use crate::collections::Set;
 use crate::ir::{Access, AccessId, Expr, Node, Stmt, Usage, VariableId};
 use crate::schedule::Nest;
 
@@ -12,7 +13,7 @@ pub(super) const OUTSIDE: usize = usize::MAX;
 
 pub(super) struct Trace<'a> {
     /// The variables from outside that it assigns, and that are no reductions.
-    assigned: BTreeSet<VariableId>,
+    assigned: Set<VariableId>,
     pub(super) nest: &'a Nest<'a>,
     pub(super) instances: Vec<Instance<'a>>,
     /// The instance that has last declared each variable.

@@ -1,11 +1,10 @@
 //! Borrows the arrays, and checks their elements' types.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use proc_macro2::{Literal, TokenStream};
 
 use super::Emitter;
 use crate::analysis::Sort;
+use crate::collections::{Map, Set};
 use crate::front::Output;
 use crate::ir::{Access, ArrayId, Expr, Node, Token};
 use crate::math::{Poly, Symbol};
@@ -13,7 +12,7 @@ use crate::names::{code, unmarked, witness};
 
 impl Emitter<'_> {
     /// Those whose lengths the amount of work may depend on.
-    pub(super) fn measured_arrays(&self) -> BTreeSet<ArrayId> {
+    pub(super) fn measured_arrays(&self) -> Set<ArrayId> {
         let bounds = self
             .model
             .bounds
@@ -22,7 +21,7 @@ impl Emitter<'_> {
         let derived = self.model.derived.values().flat_map(|derived| &derived.operands);
         let symbols =
             bounds.chain(derived).chain(self.model.pushed.values()).flat_map(Poly::symbols);
-        let mut arrays: BTreeSet<_> = symbols
+        let mut arrays: Set<_> = symbols
             .filter_map(
                 |symbol| if let Symbol::Extent(array, _) = symbol { Some(array) } else { None },
             )
@@ -124,7 +123,7 @@ impl Emitter<'_> {
         let (what, element) =
             (format!("`{}`", array.name), format!("an element of `{}`", array.name));
         let accesses: Vec<_> = self.region.nodes().flat_map(Node::elements).collect();
-        let types: BTreeSet<_> = accesses
+        let types: Set<_> = accesses
             .iter()
             .filter(|access| access.array == id)
             .map(|access| access.element)
@@ -135,7 +134,7 @@ impl Emitter<'_> {
 
         let of_class =
             accesses.iter().filter(|access| self.region[access.array].class == array.class);
-        let fields: BTreeMap<_, _> = of_class
+        let fields: Map<_, _> = of_class
             .filter_map(|access| {
                 Some((&access.field.as_ref()?.0, (access.element, access.field.as_ref()?.1)))
             })

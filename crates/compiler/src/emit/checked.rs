@@ -1,11 +1,10 @@
 //! Evaluates the user's arithmetic before a region, where it must not panic. Each operation is
 //! tested first, and `?` leaves the enclosing closure with `None` if it might.
 
-use std::collections::BTreeSet;
-
 use proc_macro2::{Literal, TokenStream};
 
 use super::Emitter;
+use crate::collections::Set;
 
 use super::trees::Scope;
 use crate::analysis::Sort;
@@ -43,7 +42,7 @@ impl Emitter<'_> {
 
     /// Gives the variables from outside that `nodes` mention their own types again.
     pub(super) fn copies<'n>(&self, nodes: impl Iterator<Item = Node<'n>>) -> TokenStream {
-        let ids = BTreeSet::from_iter(nodes.flat_map(Node::variables)).into_iter().filter(|id| {
+        let ids = Set::from_iter(nodes.flat_map(Node::variables)).into_iter().filter(|id| {
             matches!(
                 self.region[*id].kind,
                 VariableKind::Captured { .. } | VariableKind::Length { .. }

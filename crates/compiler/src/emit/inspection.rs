@@ -1,19 +1,18 @@
 //! Runs the inspectors, before the region.
 
-use std::collections::BTreeMap;
-
 use proc_macro2::{Ident, Literal, TokenStream};
 
 use super::Emitter;
 use super::trees::Scope;
 use crate::analysis::Inspector;
 use crate::analysis::inspector::{Step, Use};
+use crate::collections::Map;
 use crate::ir::{Adaptor, Loop, Store, Usage};
 use crate::names::{code, numbered, witness};
 use crate::schedule::{Phase, Trees};
 
 /// By the witness of an element and a level inside it: what finds the length of the arrays there.
-type Peels = BTreeMap<(String, usize), TokenStream>;
+type Peels = Map<(String, usize), TokenStream>;
 
 /// Says whether an iteration of the phase reads elements of its scratch that it does not write.
 pub(super) fn reads_old_values(phase: &Phase<'_>) -> Option<Ident> {

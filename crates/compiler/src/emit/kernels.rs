@@ -1,13 +1,12 @@
 //! A kernel: a closure that the runtime compiles for each instruction set.
 
-use std::collections::BTreeSet;
-
 use proc_macro2::{Ident, TokenStream};
 
 use quote::ToTokens;
 
 use super::names::Name;
 use super::trees::Scope;
+use crate::collections::Set;
 
 use crate::ir::{Store, VariableId, VariableKind};
 use crate::math::Poly;
@@ -63,7 +62,7 @@ impl<'a> Scope<'a> {
     /// all that it can into locals of its own. Also gives the variables that it must give back.
     pub(super) fn captures(
         &self,
-        used: &BTreeSet<Name>,
+        used: &Set<Name>,
         passed: &[VariableId],
     ) -> (TokenStream, Vec<Ident>) {
         let emitter = self.emitter;

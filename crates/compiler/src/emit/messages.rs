@@ -1,12 +1,11 @@
 //! The copies of the arrays that each PE has under `distributed`, and the messages between them.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use proc_macro2::{Ident, Literal, TokenStream};
 use quote::ToTokens;
 
 use super::Emitter;
 use crate::analysis::{Axis, Interval};
+use crate::collections::{Map, Set};
 use crate::ir::{ArrayId, Node, VariableId, VariableKind};
 
 use crate::names::{code, numbered, witness};
@@ -37,7 +36,7 @@ impl Emitter<'_> {
             let (name, view, array) =
                 (self.beside_array("payload", class), self.view(class), &self.region[class]);
             let uses = || accesses.iter().filter(|access| self.region[access.array].class == class);
-            let fields: Option<BTreeMap<_, _>> = uses()
+            let fields: Option<Map<_, _>> = uses()
                 .map(|access| {
                     access.field.as_ref().map(|(name, member)| (name, (access.element, *member)))
                 })
@@ -253,7 +252,7 @@ impl Emitter<'_> {
     pub(super) fn writes_of(&self, phase: &Phase<'_>) -> TokenStream {
         let writes = self.model.references(Node::Stmt(phase.stmt)).filter(|own| own.is_write());
         let replicas =
-            BTreeSet::from_iter(writes.map(|own| own.array)).into_iter().map(|id| self.replica(id));
+            Set::from_iter(writes.map(|own| own.array)).into_iter().map(|id| self.replica(id));
         code!(#(#replicas.note_write();)*)
     }
 
@@ -341,7 +340,7 @@ impl Emitter<'_> {
     }
 
     /// Those that some phase follows.
-    pub(super) fn used_spaces(&self) -> BTreeSet<usize> {
+    pub(super) fn used_spaces(&self) -> Set<usize> {
         self.trees
             .phases()
             .iter()

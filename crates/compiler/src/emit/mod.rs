@@ -53,13 +53,13 @@ mod updates;
 mod work;
 
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use proc_macro2::{Ident, TokenStream};
 use syn::spanned::Spanned;
 
 use crate::analysis::{Capture, Model};
+use crate::collections::Set;
 use crate::front::{Lowered, Output, Source};
 use crate::ir::{Form, Node, Region, Stmt, TypeId, VariableId};
 use crate::names::{code, unmarked, witness};
@@ -80,11 +80,11 @@ struct Emitter<'a> {
     context: &'a Context<'a>,
     capture: Capture<'a>,
     /// The variables from outside that the region assigns.
-    assigned: BTreeSet<VariableId>,
+    assigned: Set<VariableId>,
     /// Those of them whose old values it never reads, and which may have none.
-    unread: BTreeSet<VariableId>,
+    unread: Set<VariableId>,
     /// The variables beside which a flag says whether they have been assigned.
-    flagged: BTreeSet<VariableId>,
+    flagged: Set<VariableId>,
     /// Whether it has code that is not lowered, and so may have values of any type.
     has_calls: bool,
 
@@ -92,7 +92,7 @@ struct Emitter<'a> {
     checks_overflow: Option<bool>,
     steps_emitted: Cell<u32>,
     /// What the code so far uses, and has not declared.
-    free: RefCell<BTreeSet<names::Name>>,
+    free: RefCell<Set<names::Name>>,
 }
 
 /// A region's code, but for what runs in its place if it declines.
@@ -211,14 +211,14 @@ impl<'a> Emitter<'a> {
         options: &Options,
     ) -> Self {
         let model = context.model;
-        let assigned: BTreeSet<_> = region
+        let assigned: Set<_> = region
             .nodes()
             .flat_map(Node::assigned)
             .filter(|&id| region[id].is_outer() && !region[id].is_exclusive())
             .collect();
         let is_unread =
             |&id: &VariableId| !model.is_parameter(id) && !Stmt::expose(&region.body, id);
-        let unread: BTreeSet<_> = assigned.iter().copied().filter(is_unread).collect();
+        let unread: Set<_> = assigned.iter().copied().filter(is_unread).collect();
         let roles = trees.phases().into_iter().flat_map(|phase| &phase.scalars);
         let flagged = roles
             .filter(|(_, role)| role.needs_flag())

@@ -3,13 +3,12 @@
 //! Each use of a name is noted, so that only what is used is declared, and so that a kernel can copy
 //! what it uses into locals of its own.
 
-use std::collections::BTreeSet;
-
 use proc_macro2::{Ident, Literal, Span, TokenStream};
 use quote::ToTokens;
 use syn::Lifetime;
 
 use super::Emitter;
+use crate::collections::Set;
 use crate::ir::{AccessId, ArrayId, Store, VariableId};
 use crate::math::{Poly, Symbol};
 use crate::names::{code, numbered, witness};
@@ -37,7 +36,7 @@ impl Emitter<'_> {
     }
 
     /// Runs `emit`, and takes the names that its code uses. The caller declares them, or notes them again.
-    pub(super) fn uses_of<T>(&self, emit: impl FnOnce() -> T) -> (T, BTreeSet<Name>) {
+    pub(super) fn uses_of<T>(&self, emit: impl FnOnce() -> T) -> (T, Set<Name>) {
         let outer = self.free.take();
         (emit(), self.free.replace(outer))
     }
@@ -46,7 +45,7 @@ impl Emitter<'_> {
     pub(super) fn declaring<T>(&self, names: &[Name], emit: impl FnOnce() -> T) -> (T, Vec<Name>) {
         let (code, mut used) = self.uses_of(emit);
         let own = names.iter().copied().filter(|name| used.remove(name)).collect();
-        self.free.borrow_mut().append(&mut used);
+        self.free.borrow_mut().extend(used);
         (code, own)
     }
 

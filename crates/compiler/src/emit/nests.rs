@@ -1,7 +1,5 @@
 //! A restructured nest: the choice between its two orders, its buffers, and its instances.
 
-use std::collections::BTreeSet;
-
 use proc_macro2::{Ident, TokenStream};
 use quote::ToTokens;
 
@@ -10,6 +8,7 @@ use super::kernels::Route;
 use super::names::Name;
 use super::trees::Scope;
 use crate::analysis::Panics;
+use crate::collections::Set;
 use crate::ir::{AccessId, Node, Store, Usage, VariableId};
 use crate::math::Poly;
 use crate::names::{code, known, numbered, witness};
@@ -75,7 +74,7 @@ impl<'a> Scope<'a> {
             .into_iter()
             .map(|read| (numbered("buffer", read.0), nest.access(read).element));
         let buffers = Vec::from_iter(locals.chain(panels));
-        let mut types = BTreeSet::from_iter(buffers.iter().map(|&(_, ty)| ty));
+        let mut types = Set::from_iter(buffers.iter().map(|&(_, ty)| ty));
         types.extend(nest.ungathered.iter().map(|&read| nest.access(read).element));
         let mut may_trap = None;
         for tree in nest.body.all() {
@@ -97,9 +96,8 @@ impl<'a> Scope<'a> {
             if let Sharing::TeamIfLarge(roles) = &nest.sharing { Some(roles) } else { None };
         let fallback = Scope { is_cold: roles.is_none(), ..*self }.trees(&nest.fallback);
         let fits = roles.map(|_| {
-            let arrays = BTreeSet::from_iter(
-                nest.root.nodes().flat_map(Node::elements).map(|own| own.array),
-            );
+            let arrays =
+                Set::from_iter(nest.root.nodes().flat_map(Node::elements).map(|own| own.array));
             let views = arrays.into_iter().map(|id| emitter.view(id));
             code!(|| !__pe.outgrows_cache(&[#(#views.bytes()),*], #end - #start))
         });
@@ -129,7 +127,7 @@ impl<'a> Scope<'a> {
 
     pub(super) fn swapped(&self, count: &Poly, body: &[Tree<'a>]) -> TokenStream {
         let (emitter, arrays) =
-            (self.emitter, BTreeSet::from_iter(self.this_nest().swaps.iter().flatten()));
+            (self.emitter, Set::from_iter(self.this_nest().swaps.iter().flatten()));
         let names =
             arrays.into_iter().flat_map(|&id| [emitter.view(id), emitter.beside_array("tag", id)]);
         let (swaps, body) = (self.swaps(emitter.operand(count)), self.with_leaf_functions(body));

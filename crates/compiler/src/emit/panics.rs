@@ -3,12 +3,11 @@
 //! Each PE tells the runtime where it is in the sequential order. Where the types turn out to allow a
 //! panic, loops keep their order. All of this folds away where they do not.
 
-use std::collections::BTreeSet;
-
 use proc_macro2::TokenStream;
 
 use super::Emitter;
 use crate::analysis::Panics;
+use crate::collections::Set;
 use crate::ir::{Node, RereadId, TypeId};
 use crate::names::{code, witness};
 
@@ -21,7 +20,7 @@ impl Emitter<'_> {
     /// Tests that nothing can panic in the code that has been reread, and so has lost its lines.
     pub(super) fn reread_guards(&self) -> TokenStream {
         let guard = |(id, panics): (RereadId, Panics)| {
-            let may_panic = self.test_of(&panics, &BTreeSet::new());
+            let may_panic = self.test_of(&panics, &Set::new());
             let reason = format!(
                 "`{}` may panic in this build, and is not under the same attribute",
                 self.region.rereads[id.0].name
@@ -31,7 +30,7 @@ impl Emitter<'_> {
         Panics::of_rereads(self.region, self.model).into_iter().map(guard).collect()
     }
 
-    pub(super) fn test_of(&self, panics: &Panics, dropped: &BTreeSet<TypeId>) -> TokenStream {
+    pub(super) fn test_of(&self, panics: &Panics, dropped: &Set<TypeId>) -> TokenStream {
         if panics.is_possible {
             return code!(true);
         }

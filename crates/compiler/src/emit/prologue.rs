@@ -1,7 +1,5 @@
 //! Everything that is checked before a region runs. Any `?` here leaves the work to the original.
 
-use std::collections::BTreeSet;
-
 use proc_macro2::TokenStream;
 use quote::ToTokens;
 
@@ -9,6 +7,7 @@ use super::Emitter;
 use super::names::spell;
 use super::trees::Scope;
 use crate::analysis::{Derived, Function, Guard, Role, Sort};
+use crate::collections::Set;
 use crate::ir::{ArrayId, Node, TypeId, VariableId, VariableKind};
 use crate::math::{Poly, Symbol};
 use crate::names::{code, copyable, integer, known, witness};
@@ -95,9 +94,8 @@ impl Emitter<'_> {
     /// Tests that the rows of ragged arrays do not overlap.
     fn row_starts(&self) -> TokenStream {
         let phases = self.trees.phases().into_iter();
-        let tests = BTreeSet::from_iter(phases.flat_map(|phase| &phase.row_starts))
-            .into_iter()
-            .map(|own| {
+        let tests =
+            Set::from_iter(phases.flat_map(|phase| &phase.row_starts)).into_iter().map(|own| {
                 let (view, casts, hazard) = (
                     self.view(own.starts),
                     own.casts.iter().map(|&ty| witness(ty)),
@@ -111,9 +109,9 @@ impl Emitter<'_> {
     }
 
     /// Those that a proof about `numbers` would repeat are left out.
-    fn probes(&self, numbers: &BTreeSet<TypeId>) -> TokenStream {
+    fn probes(&self, numbers: &Set<TypeId>) -> TokenStream {
         let repeated =
-            BTreeSet::from_iter(numbers.iter().filter_map(|ty| self.source.arithmetic.get(ty)));
+            Set::from_iter(numbers.iter().filter_map(|ty| self.source.arithmetic.get(ty)));
         let probes = tests(
             self.source
                 .probes
@@ -131,11 +129,11 @@ impl Emitter<'_> {
 
     /// Shows that types are numbers, integers or copyable, wherever the code relies on that.
     /// Also returns the first two kinds.
-    fn proofs(&self) -> (TokenStream, BTreeSet<TypeId>) {
+    fn proofs(&self) -> (TokenStream, Set<TypeId>) {
         let Self { region, source, model, trees, context, .. } = self;
         let (mut numbers, mut integers, mut copyables) =
             (source.numbers.clone(), model.integers.clone(), source.copyables.clone());
-        let (mut checks, mut plain) = (TokenStream::new(), BTreeSet::new());
+        let (mut checks, mut plain) = (TokenStream::new(), Set::new());
         integers.extend(&source.integers);
         integers.extend(model.parameters.iter().map(|&id| region[id].ty));
         numbers.extend(context.numbers.iter().map(|&id| region[id].ty));
@@ -299,7 +297,7 @@ impl Emitter<'_> {
     pub(super) fn guards(&self, guards: &[Guard]) -> TokenStream {
         let polys =
             guards.iter().flat_map(|own| own.alternatives.iter().flatten().chain(&own.reached));
-        let symbols = BTreeSet::from_iter(polys.flat_map(Poly::symbols));
+        let symbols = Set::from_iter(polys.flat_map(Poly::symbols));
         // In this block each symbol is a `Checked`, for which no comparison holds after an overflow.
         let compare = |natural: &Poly, holds: bool| {
             let greater = natural.positive_terms();
@@ -331,7 +329,7 @@ impl Emitter<'_> {
 }
 
 fn tests<'a>(probes: impl Iterator<Item = &'a (TokenStream, String)>) -> Option<TokenStream> {
-    let mut seen = BTreeSet::new();
+    let mut seen = Set::new();
     let checks = checks(probes.filter(|(test, _)| seen.insert(test.to_string())).cloned());
     (!seen.is_empty()).then(|| code!(#checks?;))
 }

@@ -1,17 +1,16 @@
 //! Runs the PEs, and hands what they have made to the code after the region.
 
-use std::collections::BTreeSet;
-
 use proc_macro2::{Ident, Literal, TokenStream};
 
 use super::Emitter;
+use crate::collections::Set;
 use crate::front::Output;
 use crate::ir::{ArrayId, VariableId, VariableKind};
 use crate::names::{code, known, witness};
 
 impl Emitter<'_> {
     fn results(&self) -> impl Iterator<Item = VariableId> {
-        self.assigned.iter().chain(BTreeSet::from_iter(&self.region.outputs)).copied()
+        self.assigned.iter().chain(Set::from_iter(&self.region.outputs)).copied()
     }
 
     /// Each holds an `Option` of a variable's last value.

@@ -3,12 +3,11 @@
 //! The PE with a loop's last iteration uses the arrays themselves, and so leaves in them what the
 //! original would.
 
-use std::collections::BTreeSet;
-
 use proc_macro2::TokenStream;
 
 use super::Emitter;
 use super::inspection::reads_old_values;
+use crate::collections::Set;
 use crate::ir::{ArrayId, Node, Usage};
 use crate::names::code;
 use crate::schedule::{Phase, Trees};
@@ -17,7 +16,7 @@ impl Emitter<'_> {
     /// Makes the copies, before any PE writes.
     pub(super) fn scratch_copies(&self) -> Option<TokenStream> {
         let phases = self.trees.phases();
-        let arrays = BTreeSet::from_iter(phases.iter().flat_map(|phase| &phase.scratch));
+        let arrays = Set::from_iter(phases.iter().flat_map(|phase| &phase.scratch));
         let threads = self.threads();
         let copies = arrays.iter().map(|&&id| {
             let (view, scratch) = (self.view(id), self.beside_array("scratch", id));

@@ -4,7 +4,6 @@
 //! An entry is a tuple of *slots* for one group of updates. Nested `Result`s tell the groups apart.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet};
 use std::mem::take;
 
 use proc_macro2::{Ident, TokenStream};
@@ -14,6 +13,7 @@ use super::names::Name;
 use super::trees::Scope;
 use crate::analysis::ordered::{Group, Instance, Operand};
 use crate::analysis::{Ordered, Panics};
+use crate::collections::{Map, Set};
 use crate::ir::{Access, AccessId, Expr, Node, Stmt, VariableId};
 use crate::math::Poly;
 use crate::names::{code, integer, numbered, with_any_lifetimes, witness};
@@ -21,7 +21,7 @@ use crate::names::{code, integer, numbered, with_any_lifetimes, witness};
 pub(super) struct Log<'a> {
     pub(super) ordered: &'a Ordered<'a>,
     /// By group, once its code has been written: how many slots it has, and what each update makes of them.
-    entries: RefCell<BTreeMap<usize, (usize, Vec<Replay>)>>,
+    entries: RefCell<Map<usize, (usize, Vec<Replay>)>>,
 }
 
 /// What stands for the operands of one update when it is applied.
@@ -121,7 +121,7 @@ impl Scope<'_> {
             code!(#pattern => { #(#updates)* })
         });
         let prefetches = entries.iter().map(|(&number, (slots, replays))| {
-            let (pattern, mut seen) = (log.entry(number, *slots), BTreeSet::new());
+            let (pattern, mut seen) = (log.entry(number, *slots), Set::new());
             let operands = log.ordered.groups[number].instances.iter().zip(replays).flat_map(
                 |(own, replay)| own.operands.iter().map(move |operand| (operand, replay)),
             );
@@ -151,7 +151,7 @@ struct Slots<'s, 'a> {
     scope: &'s Scope<'s>,
     group: &'a Group<'a>,
     /// The variables that may differ from one unrolled iteration to the next.
-    varying: BTreeSet<VariableId>,
+    varying: Set<VariableId>,
     contents: Vec<Content<'a>>,
 }
 
@@ -338,7 +338,7 @@ impl Emitter<'_> {
 
     /// A `bool`: whether the language's own checks may fail for an update, out of the source's order.
     pub(super) fn may_fail_out_of_order(&self, ordered: &Ordered<'_>) -> TokenStream {
-        let (mut tests, is_checked) = (BTreeMap::new(), self.is_overflow_checked());
+        let (mut tests, is_checked) = (Map::new(), self.is_overflow_checked());
         for own in ordered.updates() {
             let is_operand = |node: Node<'_>| matches!(node, Node::Expr(expr) if matches!(expr, Expr::Element(_)) || !ordered.state.is_in(node));
             let mut panics = Panics::of_all_but(own.stmt, &is_operand, self.region, self.model);
@@ -352,7 +352,7 @@ impl Emitter<'_> {
                 .map(|ty| code!(#ty.may_overflow(true)));
             let all = overflows
                 .chain(divisions)
-                .chain([self.test_of(&panics, &BTreeSet::new())])
+                .chain([self.test_of(&panics, &Set::new())])
                 .chain(self.shorter_arrays(own));
             tests.extend(all.map(|test| (test.to_string(), test)));
         }

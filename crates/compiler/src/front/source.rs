@@ -1,12 +1,12 @@
 //! What code generation needs beside the IR: the user's tokens, and what must hold of their types.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Index;
 
 use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
 use syn::visit::Visit;
 
+use crate::collections::{Map, Set};
 use crate::ir::{Apply, ArrayId, Expr, Form, Token, TypeId, VariableId};
 use crate::names::{code, witness};
 
@@ -25,7 +25,7 @@ pub(crate) struct Source {
     /// The same for code that needs all the other witnesses. It comes last, where no name is shadowed.
     pub(crate) late_typing: TokenStream,
     /// The types of the values that are dropped, and may have destructors.
-    pub(crate) dropped: BTreeSet<TypeId>,
+    pub(crate) dropped: Set<TypeId>,
     /// What the probes call.
     pub(crate) definitions: TokenStream,
     /// Run-time tests of the witnesses, each with the reason to give if it fails.
@@ -34,18 +34,18 @@ pub(crate) struct Source {
     pub(crate) subscript_probes: Vec<(TokenStream, String)>,
     /// The paths that end in a field, which may be one of a packed struct. Each has its type, and
     /// whether its variable can be borrowed mutably.
-    pub(crate) fields: BTreeMap<Token, (TypeId, bool)>,
+    pub(crate) fields: Map<Token, (TypeId, bool)>,
     /// Templates use the proofs that these types are numbers, integers and copyable.
-    pub(crate) numbers: BTreeSet<TypeId>,
-    pub(crate) integers: BTreeSet<TypeId>,
-    pub(crate) copyables: BTreeSet<TypeId>,
+    pub(crate) numbers: Set<TypeId>,
+    pub(crate) integers: Set<TypeId>,
+    pub(crate) copyables: Set<TypeId>,
 
     /// The types of operands, each with the place of its probe.
-    pub(crate) arithmetic: BTreeMap<TypeId, usize>,
+    pub(crate) arithmetic: Map<TypeId, usize>,
     /// By array.
     pub(crate) containers: Vec<Container>,
     /// The outer variables that are parts of a variable of which the region writes a part.
-    pub(crate) among_written: BTreeSet<VariableId>,
+    pub(crate) among_written: Set<VariableId>,
     /// Each struct that is borrowed whole, with an array of its own whose elements must lie outside it.
     pub(crate) lent_beside: Vec<(VariableId, ArrayId)>,
     /// Pairs of fields that might be a union's.
@@ -67,9 +67,9 @@ pub(crate) struct Source {
 #[derive(Default)]
 pub(crate) struct DebugInfo {
     /// By an operation's operator or template: its whole expression.
-    pub(crate) spans: BTreeMap<Token, Span>,
+    pub(crate) spans: Map<Token, Span>,
     /// The locals that are declared `mut`.
-    pub(crate) mutable: BTreeSet<VariableId>,
+    pub(crate) mutable: Set<VariableId>,
 }
 
 /// How to borrow an array.

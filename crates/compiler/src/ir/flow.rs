@@ -1,8 +1,7 @@
 //! What happens on every path through some statements, as rustc would judge it.
 
-use std::collections::BTreeSet;
-
 use super::{Expr, Node, Region, Stmt, VariableId};
+use crate::collections::Set;
 
 impl Region {
     /// Whether no path reaches its end. The code after it then need not have the right type.
@@ -12,8 +11,7 @@ impl Region {
 
     /// The same for one expression, such as the body of an inlined function that ends in a panic.
     pub(crate) fn never_gives(&self, value: &Expr) -> bool {
-        !Search { region: self, is_event: &|_| false, left: BTreeSet::new() }
-            .passes(Node::Expr(value))
+        !Search { region: self, is_event: &|_| false, left: Set::new() }.passes(Node::Expr(value))
     }
 
     /// Whether every path to its end gives the variable a value.
@@ -24,8 +22,7 @@ impl Region {
     }
 
     fn always(&self, is_event: impl Fn(Node<'_>) -> bool) -> bool {
-        !Search { region: self, is_event: &is_event, left: BTreeSet::new() }
-            .passes_all(self.nodes())
+        !Search { region: self, is_event: &is_event, left: Set::new() }.passes_all(self.nodes())
     }
 }
 
@@ -34,7 +31,7 @@ struct Search<'a> {
     region: &'a Region,
     is_event: &'a dyn Fn(Node<'_>) -> bool,
     /// The loops that such a path breaks out of.
-    left: BTreeSet<VariableId>,
+    left: Set<VariableId>,
 }
 
 impl Search<'_> {

@@ -1,8 +1,7 @@
 //! Expressions that have one value throughout a region, and can be evaluated before it.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use super::{Apply, Expr, Form, Node, Region, Stmt, VariableId, VariableKind};
+use crate::collections::{Map, Set};
 
 /// The methods of numbers that never panic, and give the same bits wherever they are compiled.
 const TOTAL_METHODS: &str = "min max excess span span_inclusive advance abs_diff saturating_add saturating_sub saturating_mul \
@@ -25,18 +24,18 @@ impl Invariant {
 pub(crate) struct Invariants<'r> {
     region: &'r Region,
     /// The variables that the region changes.
-    pub(crate) changing: BTreeSet<VariableId>,
+    pub(crate) changing: Set<VariableId>,
     /// The locals whose values are invariant.
-    lets: BTreeMap<VariableId, &'r Stmt>,
+    lets: Map<VariableId, &'r Stmt>,
 }
 
 impl<'r> Invariants<'r> {
     pub(crate) fn of(region: &'r Region) -> Self {
-        let mut changing = BTreeSet::new();
+        let mut changing = Set::new();
         for node in region.nodes() {
             node.walk(&mut |node| changing.extend(node.target().and_then(Expr::root)));
         }
-        let mut found = Self { region, changing, lets: BTreeMap::new() };
+        let mut found = Self { region, changing, lets: Map::new() };
         region.nodes().for_each(|node| found.collect(node));
         found
     }

@@ -8,7 +8,6 @@ mod invariant;
 mod rename;
 mod walk;
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Index;
 
 use proc_macro2::Span;
@@ -16,6 +15,7 @@ use proc_macro2::Span;
 pub(crate) use invariant::{Invariant, Invariants};
 pub(crate) use walk::Node;
 
+use crate::collections::{Map, Set};
 use crate::target::Target;
 
 macro_rules! ids {
@@ -55,17 +55,17 @@ pub(crate) struct Region {
     /// The locals that make up its value.
     pub(crate) outputs: Vec<VariableId>,
     /// The requirements that stand for arms which were not understood, and so must not be taken.
-    pub(crate) untaken_arms: BTreeSet<Token>,
+    pub(crate) untaken_arms: Set<Token>,
     /// Those that keep a range without an end from overflowing.
-    pub(crate) open_ranges: BTreeSet<Token>,
+    pub(crate) open_ranges: Set<Token>,
     /// Those that keep the remainder in the start of a `step_by` from being negative.
-    pub(crate) stepped_ranges: BTreeSet<Token>,
+    pub(crate) stepped_ranges: Set<Token>,
     /// The locals that are declared as `[value; length]`.
-    pub(crate) local_arrays: BTreeSet<VariableId>,
+    pub(crate) local_arrays: Set<VariableId>,
     /// The templates of `panic!` and its kin.
-    pub(crate) panics: BTreeSet<Token>,
+    pub(crate) panics: Set<Token>,
     /// The user's operators, methods of numbers and subscripts inside values, by their tokens.
-    pub(crate) operations: BTreeMap<Token, Operation>,
+    pub(crate) operations: Map<Token, Operation>,
     /// Whether it has the user's `unsafe` code, which may rely on an earlier check not having panicked.
     pub(crate) is_unsafe: bool,
     /// Whether floating-point sums and products may be regrouped.
@@ -75,19 +75,19 @@ pub(crate) struct Region {
     /// Whether all the code that it calls has been read, and soon returns or panics, whatever it is given.
     pub(crate) has_finite_calls: bool,
     /// The variables that may have another type on the fast path than their witnesses.
-    pub(crate) untied: BTreeSet<VariableId>,
+    pub(crate) untied: Set<VariableId>,
     /// The templates around a callee's body that never runs, and only shows the analysis what the call does.
-    pub(crate) descriptions: BTreeSet<Token>,
+    pub(crate) descriptions: Set<Token>,
     /// Those of calls to the user's functions in which nothing else could panic.
-    pub(crate) plain_calls: BTreeSet<Token>,
+    pub(crate) plain_calls: Set<Token>,
     pub(crate) rereads: Vec<Reread>,
     /// The operations, requirements and accesses that are a part of each.
-    pub(crate) reread_tokens: BTreeMap<Token, RereadId>,
-    pub(crate) reread_accesses: BTreeMap<AccessId, RereadId>,
+    pub(crate) reread_tokens: Map<Token, RereadId>,
+    pub(crate) reread_accesses: Map<AccessId, RereadId>,
     /// The templates of verbatim code in which an operand may be inside a closure.
-    pub(crate) closures: BTreeSet<Token>,
+    pub(crate) closures: Set<Token>,
     /// The tests that choose a copy of a loop's body for the iterations that are far from its ends.
-    pub(crate) interiors: BTreeSet<Token>,
+    pub(crate) interiors: Set<Token>,
     pub(crate) target: Target,
     pub(crate) strategy: Strategy,
 }
@@ -569,7 +569,7 @@ impl Region {
     }
 
     /// Those whose `let` leaves them to be assigned later.
-    pub(crate) fn variables_without_value(&self) -> BTreeSet<VariableId> {
+    pub(crate) fn variables_without_value(&self) -> Set<VariableId> {
         let unset = |node| match node {
             Node::Stmt(&Stmt::Let { variable, value: None, .. }) => Some(variable),
             _ => None,

@@ -1,10 +1,9 @@
 //! Questions about a statement or an expression, and all that is below it.
 
-use std::collections::BTreeSet;
-
 use super::{
     Access, AccessId, Apply, ArrayId, Expr, Form, Loop, Region, Speed, Stmt, Usage, VariableId,
 };
+use crate::collections::Set;
 
 use crate::target::Feature;
 
@@ -118,14 +117,14 @@ impl<'a> Node<'a> {
     }
 
     /// The variables that are changed below this node, but declared outside it.
-    pub(crate) fn assigned(self) -> BTreeSet<VariableId> {
-        let assigned: BTreeSet<_> = self.gather(|node| node.target()?.root());
+    pub(crate) fn assigned(self) -> Set<VariableId> {
+        let assigned: Set<_> = self.gather(|node| node.target()?.root());
         if assigned.is_empty() { assigned } else { &assigned - &self.declared() }
     }
 
     /// The variables of the `let`s and the patterns at or below this node.
-    pub(crate) fn declared(self) -> BTreeSet<VariableId> {
-        let mut declared = BTreeSet::new();
+    pub(crate) fn declared(self) -> Set<VariableId> {
+        let mut declared = Set::new();
         self.walk(&mut |node| match node {
             Node::Stmt(Stmt::Let { variable, .. }) => _ = declared.insert(*variable),
             Node::Expr(Expr::Match(_, arms)) => {
@@ -206,8 +205,8 @@ impl<'a> Node<'a> {
     }
 
     /// The arrays of which a real reference to an element is taken.
-    pub(crate) fn borrowed_arrays(self) -> BTreeSet<ArrayId> {
-        let mut arrays = BTreeSet::new();
+    pub(crate) fn borrowed_arrays(self) -> Set<ArrayId> {
+        let mut arrays = Set::new();
         self.walk(&mut |node| {
             if let Node::Expr(Expr::Apply(Apply { form: Form::Borrow { .. }, operands, .. })) = node
             {
@@ -219,8 +218,8 @@ impl<'a> Node<'a> {
     }
 
     /// The arrays that may be given a reference to keep.
-    pub(crate) fn holders(self) -> BTreeSet<ArrayId> {
-        let mut arrays = BTreeSet::new();
+    pub(crate) fn holders(self) -> Set<ArrayId> {
+        let mut arrays = Set::new();
         self.walk(&mut |node| {
             let is_number = matches!(node, Node::Stmt(Stmt::Assign { operator, value, .. }) if operator.symbol != "=" || value.is_arithmetic());
             arrays.extend(node.target().filter(|_| !is_number).and_then(Expr::element).map(|access| access.array));
@@ -248,7 +247,7 @@ impl<'a> Node<'a> {
     }
 
     /// All that it mentions.
-    pub(crate) fn variables(self) -> BTreeSet<VariableId> {
+    pub(crate) fn variables(self) -> Set<VariableId> {
         self.gather(|node| if let Node::Expr(Expr::Variable(id)) = node { Some(*id) } else { None })
     }
 
@@ -350,8 +349,8 @@ impl Loop {
     }
 
     /// The variables from outside the loop that its body changes.
-    pub(crate) fn assigned(&self) -> BTreeSet<VariableId> {
-        let mut assigned: BTreeSet<_> = self.nodes().flat_map(Node::assigned).collect();
+    pub(crate) fn assigned(&self) -> Set<VariableId> {
+        let mut assigned: Set<_> = self.nodes().flat_map(Node::assigned).collect();
         for stmt in &self.body {
             if let Stmt::Let { variable, .. } = stmt {
                 assigned.remove(variable);

@@ -7,9 +7,8 @@
 //! Macros are compiled without optimisation, and this is where they spend their time. Hence the
 //! sparse rows, and the plain loops.
 
-use std::collections::BTreeMap;
-
 use super::{Monomial, Poly};
+use crate::collections::Map;
 
 const MOST_ROWS: usize = 400;
 /// How many systems one question may split into.
@@ -27,7 +26,7 @@ struct Row {
 ///
 /// A product of symbols counts as an unknown of its own, which can only add solutions.
 pub(crate) fn may_hold<'p>(zeros: &'p [Poly], naturals: &'p [Poly]) -> bool {
-    let mut columns = BTreeMap::<&Monomial, usize>::new();
+    let mut columns = Map::<&Monomial, usize>::new();
     let mut row = |poly: &'p Poly| {
         let mut row = Row::default();
         for (monomial, coefficient) in poly.terms() {

@@ -1,9 +1,8 @@
 //! Makes sure that all PEs take the same steps, and hold the same scalars between them.
 
-use std::collections::BTreeSet;
-
 use super::Outcome;
 use crate::analysis::Role;
+use crate::collections::Set;
 use crate::ir::{Expr, Form, Node, Region, Speed, Stmt, VariableId};
 use crate::refusal::{Refusal, refuse};
 use crate::schedule::{Context, Phase, Placement, Tree, Trees};
@@ -106,7 +105,7 @@ fn check_phase(phase: &Phase<'_>, region: &Region) -> Result<Vec<VariableId>, Re
     Ok(numbers)
 }
 
-fn changed_by(stmt: &Stmt) -> BTreeSet<VariableId> {
+fn changed_by(stmt: &Stmt) -> Set<VariableId> {
     let mut changed = Node::Stmt(stmt).assigned();
     if let Stmt::Let { variable, .. } = stmt {
         changed.insert(*variable);
@@ -118,12 +117,12 @@ fn changed_by(stmt: &Stmt) -> BTreeSet<VariableId> {
 /// the user's code, be it a `pure` that is a lie or a `Deref`.
 struct Divergence<'r> {
     region: &'r Region,
-    variables: BTreeSet<VariableId>,
+    variables: Set<VariableId>,
 }
 
 impl<'r> Divergence<'r> {
     fn of(steps: &[Tree<'_>], region: &'r Region) -> Self {
-        let mut divergence = Self { region, variables: BTreeSet::new() };
+        let mut divergence = Self { region, variables: Set::new() };
         let is_repeated = |phase: &&Phase<'_>| {
             phase.placement == Placement::Everywhere
                 || !region.target.has(Feature::RemoteWrites) && phase.partitions.is_empty()

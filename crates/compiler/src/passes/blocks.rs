@@ -3,10 +3,9 @@
 //! The optimiser would give each lane an iteration, and gather every operand. Vectors along the rows of
 //! one matrix are faster, but it finds those only if it knows that the result overlaps nothing.
 
-use std::collections::BTreeSet;
-
 use super::Outcome;
 use crate::analysis::{Capture, Model};
+use crate::collections::Set;
 use crate::ir::{Access, Loop, Node, Stmt, Usage};
 use crate::math::Poly;
 use crate::schedule::{Block, Context, Tree, Trees};
@@ -33,7 +32,7 @@ pub(super) fn run<'r>(trees: &mut Vec<Tree<'r>>, context: &mut Context<'r>) -> O
         }
         let (mut blocks, accesses) =
             (Vec::<Block<'_>>::new(), Vec::from_iter(source.nodes().flat_map(Node::elements)));
-        let borrowed = BTreeSet::from_iter(
+        let borrowed = Set::from_iter(
             source.nodes().flat_map(Node::borrowed_arrays).map(|id| region[id].class),
         );
         for write in matrix_writes(&source.body, [0, 1], model) {
@@ -89,7 +88,7 @@ fn block<'r>(
         let offset = |own: &Vec<Poly>| {
             own.iter().zip(&written[0]).map(|(own, first)| (own - first).as_constant()).collect()
         };
-        elements.iter().map(offset).collect::<Option<BTreeSet<Vec<i64>>>>()
+        elements.iter().map(offset).collect::<Option<Set<Vec<i64>>>>()
     };
     let points = offsets(&written)?;
     let (least, greatest) = (points.first()?, points.last()?);

@@ -1,10 +1,9 @@
 //! Lets neighbouring loops take turns on strips of their space, so that the later ones find their
 //! elements in the cache. With no barrier between them, they conflict only at equal positions.
 
-use std::collections::BTreeSet;
-
 use super::Outcome;
 use crate::analysis::{Panics, Role};
+use crate::collections::Set;
 use crate::ir::Node;
 use crate::schedule::{Context, Placement, SpaceId, Tree, Trees};
 
@@ -38,9 +37,8 @@ fn group(
     let (space, _) = fusible(&trees[0])?;
     let run = trees.iter().map_while(|tree| fusible(tree).filter(|own| own.0 == space));
     let nodes = Vec::from_iter(run.map(|(_, node)| node));
-    let arrays =
-        |node: &Node<'_>| BTreeSet::from_iter(model.references(*node).map(|own| own.class));
-    let (arrays, mut earlier) = (Vec::from_iter(nodes.iter().map(arrays)), BTreeSet::new());
+    let arrays = |node: &Node<'_>| Set::from_iter(model.references(*node).map(|own| own.class));
+    let (arrays, mut earlier) = (Vec::from_iter(nodes.iter().map(arrays)), Set::new());
     let joins = |&next: &usize| {
         earlier.extend(arrays[next - 1].iter().copied());
         let panics = Panics::of([nodes[next]], region, model);

@@ -2,9 +2,8 @@
 //!
 //! On a grid, it also goes through its block in strips, so that the planes of a stencil stay in the cache.
 
-use std::collections::BTreeMap;
-
 use super::Outcome;
+use crate::collections::Map;
 use crate::ir::ArrayId;
 use crate::schedule::{Alignment, Context, Message, Phase, Placement, Transfer, Tree};
 
@@ -28,7 +27,7 @@ fn search(trees: &mut [Tree<'_>]) {
 
 fn reused_planes(transfer: &Transfer, phase: &Phase<'_>) -> Vec<(ArrayId, i64)> {
     let [rows, _] = &phase.partitions[..] else { return Vec::new() };
-    let mut reaches = BTreeMap::<_, [i64; 2]>::new();
+    let mut reaches = Map::<_, [i64; 2]>::new();
     for Message { array, section, .. } in &transfer.messages {
         for Alignment { reach, .. } in
             section.alignments.iter().filter(|own| own.space == rows.space)

@@ -1,16 +1,15 @@
 //! Reorders each nest that one PE runs: tiling, interchange, unroll-and-jam and packing.
 
-use std::collections::BTreeSet;
-
 use super::Outcome;
 use crate::affine::reorder;
 use crate::analysis::Roles;
+use crate::collections::Set;
 use crate::ir::{Node, VariableId};
 use crate::schedule::{Context, Nest, Tree, Trees};
 
 pub(super) fn run<'r>(trees: &mut Vec<Tree<'r>>, context: &mut Context<'r>) -> Outcome {
     if !trees.has_hidden_dependences(context.region) {
-        search(trees, &Roles::new(), &BTreeSet::new(), context);
+        search(trees, &Roles::new(), &Set::new(), context);
     }
     Ok(())
 }
@@ -19,7 +18,7 @@ pub(super) fn run<'r>(trees: &mut Vec<Tree<'r>>, context: &mut Context<'r>) -> O
 fn search<'r>(
     trees: &mut [Tree<'r>],
     roles: &Roles,
-    pinned: &BTreeSet<VariableId>,
+    pinned: &Set<VariableId>,
     context: &mut Context<'r>,
 ) {
     // Other PEs take part in these.

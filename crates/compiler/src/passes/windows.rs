@@ -2,12 +2,10 @@
 //!
 //! As a `&mut [T]`, a run of them lets the optimiser use vectors, and a single one a register.
 
-use std::collections::BTreeMap;
-
-use std::collections::BTreeSet;
-
 use super::Outcome;
 use crate::analysis::{Capture, Model, dependence};
+use crate::collections::Map;
+use crate::collections::Set;
 use crate::ir::{Access, Loop, Node, Region, Stmt, Store, Usage, VariableId};
 use crate::math::{Poly, Symbol, may_hold, tighten};
 use crate::schedule::{Context, Leaf, Nest, Tree, Trees, Window};
@@ -23,7 +21,7 @@ pub(super) fn run<'r>(trees: &mut Vec<Tree<'r>>, context: &mut Context<'r>) -> O
         region,
         model,
         capture: Capture::of(region, &context.numbers),
-        windows: BTreeMap::new(),
+        windows: Map::new(),
     };
     finder.search(trees, None, &[]);
     context.windows = finder.windows;
@@ -34,7 +32,7 @@ struct WindowFinder<'a> {
     region: &'a Region,
     model: &'a Model,
     capture: Capture<'a>,
-    windows: BTreeMap<Symbol, Vec<Window>>,
+    windows: Map<Symbol, Vec<Window>>,
 }
 
 /// One access in a loop's body, in terms of the loop's index.
@@ -206,7 +204,7 @@ fn windows(accesses: &[LoopAccess], index: Symbol, known: &[Poly]) -> Vec<Window
             step,
         })
     };
-    let mut seen = BTreeSet::new();
+    let mut seen = Set::new();
     let is_new = |own: &&LoopAccess| seen.insert((own.store, own.subscripts.clone()));
     accesses
         .iter()

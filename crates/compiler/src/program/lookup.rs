@@ -1,12 +1,12 @@
 //! The questions that the front end asks of the program. An answer is given only if it is certain.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::Program;
 use super::cursor::{Cursor, printed, separated};
 use super::impls::Implemented;
 use super::items::{Field, ItemId, ItemKind, ModuleId};
+use crate::collections::Set;
 
 use super::lexer::{Kind, Token, is_keyword, lex};
 use super::resolve::{Meaning, Namespace};
@@ -406,7 +406,7 @@ impl Program {
             self[id].members.iter().any(|&own| self[own].name == name)
                 && (self.is_own(self[id].module) || self.may_be_implemented(id, ty, 0))
         };
-        BTreeSet::from_iter(traits).into_iter().filter(is_rival).count()
+        Set::from_iter(traits).into_iter().filter(is_rival).count()
     }
 
     /// For a type other than a slice, whose own methods come first.

@@ -1,12 +1,11 @@
 //! Spells a function so that it means the same inside a function of another module.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use super::effects::Mention;
 use super::items::{ItemId, ItemKind};
 use super::lexer::{Kind, Tokens, is_keyword};
 use super::resolve::{Meaning, Namespace};
 use super::{Program, libraries};
+use crate::collections::{Map, Set};
 
 impl Program {
     /// The text of `callee`, for use in `caller`. `None` if it names something that `caller` cannot.
@@ -15,7 +14,7 @@ impl Program {
             return Some(self.text(callee));
         }
         let (tokens, home) = (self[callee].tokens, self[callee].module);
-        let words = BTreeSet::from_iter(tokens.iter().map(|token| token.text));
+        let words = Set::from_iter(tokens.iter().map(|token| token.text));
         (self.is_own(home) && self[callee].block.is_none() && !words.contains("super"))
             .then_some(())?;
         self.has_same_members(&words, callee, caller).then_some(())?;
@@ -45,9 +44,8 @@ impl Program {
         tokens: Tokens,
         callee: ItemId,
         caller: ItemId,
-    ) -> Option<BTreeMap<&'static str, String>> {
-        let (home, there, mut paths) =
-            (self[callee].module, self.scope_of(caller), BTreeMap::new());
+    ) -> Option<Map<&'static str, String>> {
+        let (home, there, mut paths) = (self[callee].module, self.scope_of(caller), Map::new());
         let meanings = |this: &mut Self, module, path: &[&'static str]| {
             [Namespace::Type, Namespace::Value].map(|own| this.resolve(module, path, own)).concat()
         };
@@ -93,12 +91,12 @@ impl Program {
     }
 
     /// Whether `caller` can use each field, method and associated item with one of these names that `callee` can.
-    fn has_same_members(&mut self, words: &BTreeSet<&str>, callee: ItemId, caller: ItemId) -> bool {
+    fn has_same_members(&mut self, words: &Set<&str>, callee: ItemId, caller: ItemId) -> bool {
         let [home, there] = [callee, caller].map(|own| self.scope_of(own));
         let [ours, theirs] = [home, there].map(|module| {
             let mut traits = self.traits_in_scope(module).ok()?;
             traits.retain(|&id| self[id].members.iter().any(|&own| words.contains(self[own].name)));
-            Some(BTreeSet::from_iter(traits))
+            Some(Set::from_iter(traits))
         });
         let is_lost =
             |visibility| self.is_within(home, visibility) && !self.is_within(there, visibility);

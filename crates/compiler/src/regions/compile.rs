@@ -1,7 +1,5 @@
 //! Takes some code through the passes, in order.
 
-use std::collections::BTreeSet;
-
 use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
 use syn::spanned::Spanned;
@@ -9,6 +7,7 @@ use syn::spanned::Spanned;
 use super::Search;
 use crate::advice::Advice;
 use crate::analysis::{Model, Panics};
+use crate::collections::Set;
 use crate::front::{self, Code, Guesses, Lowered, Scope, Uses};
 use crate::ir::{Form, Node, Reread};
 use crate::names::code;
@@ -97,7 +96,7 @@ impl Compiler<'_> {
     /// A region for code in which no loop can be divided, if some can run side by side.
     pub(super) fn with_tasks(&self, code: Code<'_>) -> Option<Compiled> {
         let lowered =
-            front::lower(code, &self.scope, self.options, Guesses::USUAL, &BTreeSet::new()).ok()?;
+            front::lower(code, &self.scope, self.options, Guesses::USUAL, &Set::new()).ok()?;
         lowered.uses.check_ranges().ok()?;
         (lowered.region.nodes().flat_map(Node::loops).count() > 1).then_some(())?;
         let model = Model::of(&lowered.region).ok()?;
@@ -110,8 +109,7 @@ impl Compiler<'_> {
         self.explains.then_some(())?;
         let code = Code::Declaring(stmts, names);
         let refusal =
-            front::lower(code, &self.scope, self.options, Guesses::USUAL, &BTreeSet::new())
-                .err()?;
+            front::lower(code, &self.scope, self.options, Guesses::USUAL, &Set::new()).err()?;
         self.with_tasks(Code::Stmts(stmts)).map(|_| refusal)
     }
 
@@ -119,7 +117,7 @@ impl Compiler<'_> {
     pub(super) fn task_candidate(&self, stmt: &syn::Stmt) -> Option<(Uses, bool)> {
         let code = Code::Stmts(std::slice::from_ref(stmt));
         let Lowered { region, uses, .. } =
-            front::lower(code, &self.scope, self.options, Guesses::USUAL, &BTreeSet::new()).ok()?;
+            front::lower(code, &self.scope, self.options, Guesses::USUAL, &Set::new()).ok()?;
         (!region.diverges()).then_some(())?;
         let loops = Vec::from_iter(region.nodes().flat_map(Node::outermost_loops));
         if loops.is_empty() {
@@ -147,7 +145,7 @@ impl Compiler<'_> {
         }
         // A probe that fails here would take the loops with it.
         let Lowered { region, uses, .. } =
-            front::lower(code, &self.scope, self.options, Guesses::USUAL, &BTreeSet::new()).ok()?;
+            front::lower(code, &self.scope, self.options, Guesses::USUAL, &Set::new()).ok()?;
         let is_simple = |node: Node<'_>| {
             node.assigned().iter().all(|&id| region[id].number.is_some())
                 && !node.has_form(|form| *form == Form::Opaque)
@@ -292,7 +290,7 @@ impl Compiler<'_> {
         code: Code<'_>,
         guesses: Guesses,
     ) -> Result<(Lowered, Model), (Refusal, bool)> {
-        let mut called = BTreeSet::new();
+        let mut called = Set::new();
         loop {
             let lowered = front::lower(code, &self.scope, self.options, guesses, &called)
                 .map_err(|refusal| (refusal, true))?;

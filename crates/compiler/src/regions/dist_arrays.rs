@@ -1,8 +1,6 @@
 //! The uses of a `DistArray` that are in no region. A single element is sent to every rank. A loop over the
 //! elements is an error, since it would take a round of messages for each.
 
-use std::collections::BTreeSet;
-
 use quote::ToTokens;
 use syn::spanned::Spanned;
 use syn::visit::{self, Visit};
@@ -10,6 +8,7 @@ use syn::{Block, Expr, ExprIndex, Ident};
 
 use super::RegionFinder;
 use crate::advice::Advice;
+use crate::collections::Set;
 use crate::front::{Scope, assignment_symbol, is_attribute, names_in, quoted, unbracketed};
 use crate::names::code;
 use crate::refusal::Refusal;
@@ -29,7 +28,7 @@ impl RegionFinder<'_> {
     /// `code` is a loop with no region in it, because of `obstacle`.
     pub(super) fn reject_dist_arrays(&mut self, code: &Expr, obstacle: &Refusal) {
         let mut search =
-            Search { scope: &self.compiler.scope, uses: Vec::new(), varying: BTreeSet::new() };
+            Search { scope: &self.compiler.scope, uses: Vec::new(), varying: Set::new() };
         if self.compiler.options.distributed {
             search.visit_expr(code);
         }
@@ -54,7 +53,7 @@ struct Search<'a> {
     scope: &'a Scope,
     uses: Vec<&'a ExprIndex>,
     /// The variables that the loop declares or assigns.
-    varying: BTreeSet<Ident>,
+    varying: Set<Ident>,
 }
 
 impl<'a> Visit<'a> for Search<'a> {

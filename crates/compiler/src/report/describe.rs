@@ -1,13 +1,12 @@
 //! Puts a schedule into words.
 
-use std::collections::BTreeMap;
-
 use proc_macro2::Span;
 
 use super::volume::PES;
 use super::{Guard, Loop, Synchronisation, Verdict};
 use crate::advice::Advice;
 use crate::analysis::{Derived, Function, Hazard, Model, Role, cost, dependence};
+use crate::collections::Map;
 use crate::ir::{AccessId, Apply, Expr, Form, Node, Region, VariableId};
 use crate::math::{Poly, Symbol};
 use crate::refusal::Refusal;
@@ -24,7 +23,7 @@ pub(crate) fn describe(
 ) -> (Vec<Loop>, super::Region) {
     let Context { region, model, .. } = *context;
     let describer = Describer { region, model, trees, context };
-    let (steps, mut obstacles) = (trees.steps(), BTreeMap::from_iter(context.obstacles.clone()));
+    let (steps, mut obstacles) = (trees.steps(), Map::from_iter(context.obstacles.clone()));
     let teams = || trees.phases().into_iter().filter_map(Phase::team);
     let repeated = |counter| context.decomposition.obstacle(counter, region);
     let is_shared = |phase: &&Phase<'_>| {

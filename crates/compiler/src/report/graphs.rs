@@ -1,11 +1,10 @@
 //! Says which statements run side by side.
 
-use std::collections::BTreeSet;
-
 use proc_macro2::Span;
 
 use super::describe::Describer;
 use super::{Graph, Synchronisation, Task};
+use crate::collections::Set;
 use crate::ir::{Node, Stmt, Usage, VariableId};
 use crate::schedule;
 use crate::schedule::Trees;
@@ -57,7 +56,7 @@ impl Describer<'_> {
             .chain(variables.iter().map(|&id| region[id].name.clone()));
         Task {
             span: spans.next().unwrap_or(whole),
-            writes: BTreeSet::from_iter(writes).into_iter().collect(),
+            writes: Set::from_iter(writes).into_iter().collect(),
             after: task.inputs.clone(),
             beside: task.beside.clone(),
         }

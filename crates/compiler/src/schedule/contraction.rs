@@ -3,10 +3,9 @@
 //! Its loops are of three kinds. The accumulators depend on the *rows* and the *columns*, the left
 //! operands on the rows and the *depth*, and the right operands on the columns and the depth.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use super::{Leaf, LoopRange, Run};
 use crate::analysis::{ArrayRef, Model};
+use crate::collections::{Map, Set};
 use crate::ir::{Access, Apply, Expr, Form, Node, Number, Region, Speed, Stmt, Usage, VariableId};
 use crate::math::Symbol;
 
@@ -41,7 +40,7 @@ pub(crate) struct Side<'r> {
     /// Each with all the places that use it.
     pub(crate) operands: Vec<Vec<&'r Expr>>,
     /// The variables whose `let`s those need.
-    pub(crate) lets: BTreeSet<VariableId>,
+    pub(crate) lets: Set<VariableId>,
 }
 
 /// What a value depends on: a bit for each axis, and these.
@@ -88,7 +87,7 @@ impl<'r> Split<'r> {
             model,
             counters,
             inputs: leaf.locals.iter().map(|&(id, _)| (id, STATE)).collect(),
-            lets: BTreeMap::new(),
+            lets: Map::new(),
             split: Split { sides, elements, omitted, has_counters },
         };
         for (axis, counters) in counters.iter().enumerate() {
@@ -119,9 +118,9 @@ struct Splitter<'a, 'r> {
     region: &'a Region,
     model: &'a Model,
     counters: &'a Counters,
-    inputs: BTreeMap<VariableId, Inputs>,
+    inputs: Map<VariableId, Inputs>,
     /// Those that can be left out unless something needs them, and whether they always run.
-    lets: BTreeMap<VariableId, (&'r Stmt, &'r Expr, bool)>,
+    lets: Map<VariableId, (&'r Stmt, &'r Expr, bool)>,
     split: Split<'r>,
 }
 

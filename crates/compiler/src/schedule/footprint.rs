@@ -1,9 +1,8 @@
 //! Which elements each step uses, and from which PEs.
 
-use std::collections::BTreeMap;
-
 use super::{Partition, Placement, SpaceId, Tree, Trees};
 use crate::analysis::{ArrayRef, Model, Pairing, references};
+use crate::collections::Map;
 use crate::ir::{AccessId, Node};
 use crate::math::Poly;
 
@@ -57,7 +56,7 @@ impl<'m> Footprint<'m> {
             }
             _ => return Vec::new(),
         };
-        let mut accesses = BTreeMap::<_, Vec<_>>::new();
+        let mut accesses = Map::<_, Vec<_>>::new();
         for access in Node::Stmt(phase.stmt).accesses() {
             let position = |partition: &Partition<'_>| {
                 let part = partition.part_of(access)?;

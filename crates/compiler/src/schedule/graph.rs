@@ -1,8 +1,7 @@
 //! Sequential statements that run side by side.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use super::{Phase, Tree, Trees};
+use crate::collections::{Map, Set};
 use crate::ir::VariableId;
 
 /// Statements that the runtime deals to the PEs. It ends with a barrier.
@@ -11,11 +10,11 @@ pub(crate) struct Graph<'r> {
     pub(crate) body: Vec<Tree<'r>>,
     pub(crate) tasks: Vec<Task>,
     /// The variables that a task declares, and that are used outside it.
-    pub(crate) escaping: BTreeSet<VariableId>,
+    pub(crate) escaping: Set<VariableId>,
     /// The variables that all PEs need afterwards, each with the last task that may assign it.
-    pub(crate) results: BTreeMap<VariableId, usize>,
+    pub(crate) results: Map<VariableId, usize>,
     /// The variables that must turn out to be numbers.
-    pub(crate) numbers: BTreeSet<VariableId>,
+    pub(crate) numbers: Set<VariableId>,
 }
 
 pub(crate) struct Task {

@@ -18,9 +18,8 @@ mod transfer;
 mod tree;
 mod walk;
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use crate::analysis::{Guard, Model};
+use crate::collections::{Map, Set};
 use crate::ir::{Loop, Node, Region, Stmt, VariableId};
 use crate::math::Symbol;
 use crate::refusal::Refusal;
@@ -53,13 +52,13 @@ pub(crate) struct Context<'r> {
     /// For each of the model's lists: on their one length, and on each of them.
     pub(crate) list_guards: Vec<[Vec<Guard>; 2]>,
     /// The variables that must turn out to be numbers.
-    pub(crate) numbers: BTreeSet<VariableId>,
+    pub(crate) numbers: Set<VariableId>,
     pub(crate) decomposition: Decomposition,
     pub(crate) boundary: BoundaryTransfers,
     /// By the counter or the index of an innermost loop.
-    pub(crate) windows: BTreeMap<Symbol, Vec<Window>>,
+    pub(crate) windows: Map<Symbol, Vec<Window>>,
     /// By the counter of a loop whose iterations each work on small matrices.
-    pub(crate) blocks: BTreeMap<VariableId, Vec<Block<'r>>>,
+    pub(crate) blocks: Map<VariableId, Vec<Block<'r>>>,
     /// Why each loop that was tried is not divided. Inner loops come first.
     pub(crate) obstacles: Vec<(VariableId, Refusal)>,
     /// Why the other passes have left loops as they were.

@@ -1,9 +1,8 @@
 //! A nest of affine loops whose statement instances run in a new order.
 
-use std::collections::BTreeSet;
-
 use super::{Leaf, Tree, Trees, Window};
 use crate::analysis::Roles;
+use crate::collections::Set;
 use crate::ir::{Access, AccessId, ArrayId, Loop, Node, Store, VariableId};
 use crate::math::Poly;
 
@@ -18,14 +17,14 @@ pub(crate) struct Nest<'r> {
     /// What trades places after each iteration of the outermost loop.
     pub(crate) swaps: Vec<[ArrayId; 2]>,
     /// Invariants that must be no larger than [`Self::LIMIT`], either way.
-    pub(crate) limits: BTreeSet<Poly>,
+    pub(crate) limits: Set<Poly>,
     /// Whether the innermost loops of its deepest leaves all use vectors.
     pub(crate) is_vectorised: bool,
     pub(crate) minimum_trips: MinimumTrips,
     /// What was done to each loop.
-    pub(crate) changes: BTreeSet<(VariableId, Change)>,
+    pub(crate) changes: Set<(VariableId, Change)>,
     /// The reads that jammed sums make along their own rows.
-    pub(crate) ungathered: BTreeSet<AccessId>,
+    pub(crate) ungathered: Set<AccessId>,
 }
 
 /// Unless these loops around a leaf typically have so many iterations, the source's order is faster.
@@ -146,14 +145,14 @@ impl<'r> Nest<'r> {
             + 1
     }
 
-    pub(crate) fn packed(&self) -> BTreeSet<AccessId> {
+    pub(crate) fn packed(&self) -> Set<AccessId> {
         let all = self.body.all().into_iter();
         all.filter_map(|tree| if let Tree::Pack { read, .. } = tree { Some(*read) } else { None })
             .collect()
     }
 
     /// Those that pass from one leaf to another, and so must be numbers.
-    pub(crate) fn locals(&self) -> BTreeSet<VariableId> {
+    pub(crate) fn locals(&self) -> Set<VariableId> {
         self.leaves.iter().flat_map(|leaf| &leaf.locals).map(|&(id, _)| id).collect()
     }
 

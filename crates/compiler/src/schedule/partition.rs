@@ -1,9 +1,8 @@
 //! Which PE runs each statement of a phase.
 
-use std::collections::BTreeMap;
-
 use crate::advice::Advice;
 use crate::analysis::{Interval, Model};
+use crate::collections::Map;
 use crate::ir::{AccessId, ArrayId, Node, Region, Stmt, VariableId};
 use crate::math::Poly;
 use crate::refusal::Refusal;
@@ -40,7 +39,7 @@ pub(crate) struct Decomposition {
     /// By class, the dominant one first.
     pub(crate) dominant_values: Vec<(ArrayId, Poly)>,
     /// The loops that could be divided but have no owners, and whether there was a choice.
-    pub(crate) unowned: BTreeMap<VariableId, bool>,
+    pub(crate) unowned: Map<VariableId, bool>,
 }
 
 /// What the blocks of a space are dealt to.

@@ -1,12 +1,11 @@
 //! A phase is one statement with no synchronisation between its ends, as other phases see it.
 
-use std::collections::BTreeMap;
-
 use super::{Distribution, Load, Message, Nest, Partition, Section, SpaceId, Tree};
 use crate::analysis::{
     ArrayRef, Doacross, Inspector, Model, Ordered, Private, Role, Roles, RowStarts, Saved, cost,
     scalars,
 };
+use crate::collections::Map;
 use crate::ir::{ArrayId, Loop, Node, Region, Stmt, VariableId};
 use crate::math::Poly;
 
@@ -18,7 +17,7 @@ pub(crate) struct Phase<'r> {
     /// Empty unless it is `Aligned`, `Partitioned` or a `Relay`.
     pub(crate) partitions: Vec<Partition<'r>>,
     /// By class: the owners of what it writes, where the partitions agree with any.
-    pub(crate) layouts: BTreeMap<ArrayId, Section>,
+    pub(crate) layouts: Map<ArrayId, Section>,
     pub(crate) load: Load,
     /// What each PE of a `Relay` is sent by those before it.
     pub(crate) relay: Vec<Message>,

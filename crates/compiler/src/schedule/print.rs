@@ -1,12 +1,12 @@
 //! Prints a schedule, a line for each node.
 
-use std::collections::BTreeSet;
 use std::fmt::Write;
 
 use super::{
     Context, Distribution, Graph, LoopRange, Owner, Partition, Phase, Placement, Schedule, Sharing,
     SpaceId, Task, Tiling, Tree, Trees,
 };
+use crate::collections::Set;
 use crate::ir::{Expr, Node, Stmt, VariableId};
 use crate::math::{Poly, Symbol};
 
@@ -274,7 +274,7 @@ impl Printer<'_> {
     fn space(&self, id: SpaceId) -> String {
         let phases = self.schedule.trees.phases().into_iter();
         let used = phases.flat_map(|phase| &phase.partitions).map(|own| own.space);
-        format!("space {}", BTreeSet::from_iter(used.take_while(|&own| own != id)).len())
+        format!("space {}", Set::from_iter(used.take_while(|&own| own != id)).len())
     }
 
     fn range(&self, LoopRange { starts, ends }: &LoopRange) -> String {

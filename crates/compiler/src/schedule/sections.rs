@@ -1,9 +1,8 @@
 //! A box of an array's elements for each PE: those that it owns, or those that it reads.
 
-use std::collections::BTreeSet;
-
 use super::{Partition, SpaceId};
 use crate::analysis::{ArrayRef, Interval, Model};
+use crate::collections::Set;
 use crate::ir::VariableId;
 use crate::math::Poly;
 
@@ -69,7 +68,7 @@ impl Section {
             }
             section
         };
-        BTreeSet::from_iter(reference.cases(model).into_iter().map(section)).into_iter().collect()
+        Set::from_iter(reference.cases(model).into_iter().map(section)).into_iter().collect()
     }
 
     fn at(

@@ -1,9 +1,8 @@
 //! What PEs that have their own copies of the arrays send each other.
 
-use std::collections::BTreeMap;
-
 use super::Section;
 use crate::analysis::{Guard, Interval};
+use crate::collections::Map;
 use crate::ir::ArrayId;
 
 /// A round of messages, in which each PE sends at most one to each other.
@@ -55,9 +54,9 @@ pub(crate) struct BoundaryTransfers {
     /// By class, the dominant one first: the layout in which the region first uses a `DistArray`.
     pub(crate) homes: Vec<(ArrayId, Section)>,
     /// The arrays that must not be divided among ranks, each with the reason.
-    pub(crate) undivided: BTreeMap<ArrayId, String>,
+    pub(crate) undivided: Map<ArrayId, String>,
     /// By class: nothing outside the writes that have owners ever moves.
-    pub(crate) hulls: BTreeMap<ArrayId, Hull>,
+    pub(crate) hulls: Map<ArrayId, Hull>,
 }
 
 /// A box around all the elements of an array that have owners.

@@ -183,7 +183,7 @@ fn the_checker_finds_damage_in_graphs() {
     finds("race", |graph| _ = graph.tasks[2].inputs.remove(0));
     finds("race", |graph| _ = graph.tasks[2].inputs.remove(1));
     finds("stale copy", |graph| graph.tasks[3].strand = 1);
-    finds("left stale", |graph| graph.results.clear());
+    finds("left stale", |graph| graph.results = Default::default());
 }
 
 #[test]
@@ -321,7 +321,9 @@ fn the_checker_finds_damage_in_irregular_loops() {
         phase.ordered.as_mut().unwrap().groups[1].instances[0].operands.clear()
     });
     let sweep = "for c in 0..n * m { a[c] = a[state.index[c]].exp(); }";
-    finds("not awaited", sweep, |phase| phase.doacross.as_mut().unwrap().reads.clear());
+    finds("not awaited", sweep, |phase| {
+        phase.doacross.as_mut().unwrap().reads = Default::default()
+    });
     let rows = "for i in 0..n { for z in state.starts[i]..state.starts[i + 1] { a[z] += 1.0; } }";
     finds("race", rows, |phase| phase.row_starts.clear());
 }

@@ -3,9 +3,8 @@
 //! A variable is *known* if the inspector can follow all its values. That fails for one that is
 //! assigned in a *context* other than its `let`'s: a branch or a loop whose course is not known.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use super::{Step, Use};
+use crate::collections::{Map, Set};
 use crate::ir::{
     Access, Apply, Expr, Form, Invariants, Loop, Node, Region, Stmt, Store, Usage, VariableId,
 };
@@ -17,7 +16,7 @@ pub(super) fn steps<'r>(
     region: &'r Region,
     invariants: &Invariants<'r>,
 ) -> Vec<Step<'r>> {
-    let mut unknown = BTreeSet::new();
+    let mut unknown = Set::new();
     // Each round but the last finds more that is unknown.
     loop {
         let before = unknown.len();
@@ -28,7 +27,7 @@ pub(super) fn steps<'r>(
             target: target.counter,
             is_in_target: false,
             unknown,
-            homes: BTreeMap::new(),
+            homes: Map::new(),
             context: 0,
             contexts: 0,
         };
@@ -48,9 +47,9 @@ struct Slicer<'r, 'a> {
     target: VariableId,
     is_in_target: bool,
     /// Variables, and the counters of loops.
-    unknown: BTreeSet<VariableId>,
+    unknown: Set<VariableId>,
     /// The context in which each local or loop begins.
-    homes: BTreeMap<VariableId, usize>,
+    homes: Map<VariableId, usize>,
     context: usize,
     contexts: usize,
 }
@@ -326,8 +325,8 @@ fn pruned(mut steps: Vec<Step<'_>>) -> Vec<Step<'_>> {
 
 #[derive(Default)]
 struct Needs {
-    variables: BTreeSet<VariableId>,
-    loops: BTreeSet<VariableId>,
+    variables: Set<VariableId>,
+    loops: Set<VariableId>,
 }
 
 impl Needs {

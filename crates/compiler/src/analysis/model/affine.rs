@@ -1,12 +1,12 @@
 //! Reads integer expressions as polynomials that are affine in the loop counters.
 
 use std::cell::Cell;
-use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use super::remainders::{Bounded, always};
 use super::wraps::Alternatives;
 use super::{Derived, Domain, Function, Hazard, Model, Obligation, Sort};
+use crate::collections::{Map, Set};
 use crate::ir::{
     Apply, Expr, Form, Invariants, Node, Number, Region, Stmt, Token, TypeId, VariableId,
     VariableKind,
@@ -100,37 +100,37 @@ impl Affine {
 pub(super) struct Reader<'a> {
     pub(super) region: &'a Region,
     /// The variables that have an affine value at this point of the region.
-    known: BTreeMap<VariableId, Affine>,
+    known: Map<VariableId, Affine>,
     /// Those that may change in the midst of an expression, and so are never known.
-    restless: BTreeSet<VariableId>,
+    restless: Set<VariableId>,
     pub(super) invariants: Invariants<'a>,
     /// The invariants that have symbols. Like `derived`, they matter only once they are relied on.
     named: Vec<(Expr, Sort)>,
     /// Including those of floats, which nothing will rely on.
     derived: Vec<Derived>,
     /// For the variables that never change and are not affine.
-    pub(super) intervals: BTreeMap<VariableId, Bounded>,
+    pub(super) intervals: Map<VariableId, Bounded>,
     /// For the same: a value that each is congruent to, and the modulus.
-    pub(super) residues: BTreeMap<VariableId, (Affine, i64)>,
+    pub(super) residues: Map<VariableId, (Affine, i64)>,
     /// For the same, if they wrap around.
-    pub(super) wrapped: BTreeMap<VariableId, Alternatives>,
+    pub(super) wrapped: Map<VariableId, Alternatives>,
     /// By the address of an `if` that has been walked: where each arm runs.
-    pub(super) arms: BTreeMap<*const Expr, [Rc<Domain>; 2]>,
+    pub(super) arms: Map<*const Expr, [Rc<Domain>; 2]>,
 }
 
 impl<'a> Reader<'a> {
     pub(super) fn new(region: &'a Region) -> Self {
         let mut reader = Self {
             region,
-            known: BTreeMap::new(),
+            known: Map::new(),
             restless: restless(region),
             invariants: Invariants::of(region),
             named: Vec::new(),
             derived: Vec::new(),
-            intervals: BTreeMap::new(),
-            residues: BTreeMap::new(),
-            wrapped: BTreeMap::new(),
-            arms: BTreeMap::new(),
+            intervals: Map::new(),
+            residues: Map::new(),
+            wrapped: Map::new(),
+            arms: Map::new(),
         };
         for id in region.variable_ids() {
             if region[id].is_outer() && !matches!(region[id].kind, VariableKind::Borrowed(_)) {
@@ -488,8 +488,8 @@ impl<'a> Reader<'a> {
     }
 }
 
-fn restless(region: &Region) -> BTreeSet<VariableId> {
-    let mut restless = BTreeSet::new();
+fn restless(region: &Region) -> Set<VariableId> {
+    let mut restless = Set::new();
     for node in region.nodes() {
         node.walk(&mut |node| {
             restless.extend(node.changed_in_place());

@@ -1,10 +1,10 @@
 //! Walks a region, keeping track of the iterations in which each part of it runs.
 
-use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::affine::{Affine, Reader};
 use super::{ArrayRef, Domain, Hazard, Model, Obligation};
+use crate::collections::Map;
 use crate::ir::{Access, Expr, Node, Region, Stmt, Token, TypeId, VariableId};
 use crate::math::{Poly, Symbol};
 use crate::refusal::{Refusal, refuse};
@@ -15,7 +15,7 @@ pub(super) fn model(region: &Region) -> Result<Model, Refusal> {
         reader: Reader::new(region),
         model: Model::default(),
         conditions: 0,
-        truths: BTreeMap::new(),
+        truths: Map::new(),
         loose: None,
         alone_in: None,
     };
@@ -66,7 +66,7 @@ pub(super) struct Builder<'a> {
     /// As for [`ArrayRef::conditions`].
     pub(super) conditions: usize,
     /// The `bool`s that never change, with where each may be true and where false.
-    pub(super) truths: BTreeMap<VariableId, [Rc<Domain>; 2]>,
+    pub(super) truths: Map<VariableId, [Rc<Domain>; 2]>,
     /// A requirement that can neither be guarded nor be run.
     loose: Option<Token>,
     /// Set while the next statement is all the body of this affine loop.

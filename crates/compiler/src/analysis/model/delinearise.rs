@@ -5,11 +5,11 @@
 //! costs speed and nothing else.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use super::parts::{self, Bases};
 use super::{ArrayRef, Axis, Bounds, Domain, Hazard, Model, Obligation};
+use crate::collections::{Map, Set};
 use crate::ir::{ArrayId, Region, VariableId};
 use crate::math::{Poly, Symbol};
 use crate::target::Feature;
@@ -52,7 +52,7 @@ pub(super) fn arrays(region: &Region, model: &mut Model, bases: &Bases) {
 fn in_parts(
     mut references: Vec<&mut ArrayRef>,
     bases: &[Poly],
-    bounds: &BTreeMap<VariableId, Bounds>,
+    bounds: &Map<VariableId, Bounds>,
     obligations: &mut Vec<Obligation>,
 ) -> Vec<Axis> {
     let mut done = Vec::new();
@@ -87,7 +87,7 @@ impl Grid {
         references: &[&mut ArrayRef],
         dimension: usize,
         origin: &Poly,
-        bounds: &BTreeMap<VariableId, Bounds>,
+        bounds: &Map<VariableId, Bounds>,
     ) -> Self {
         Self::with(strides(references, dimension, bounds), references, dimension, origin, bounds)
     }
@@ -97,7 +97,7 @@ impl Grid {
         references: &[&mut ArrayRef],
         dimension: usize,
         origin: &Poly,
-        bounds: &BTreeMap<VariableId, Bounds>,
+        bounds: &Map<VariableId, Bounds>,
     ) -> Self {
         let from_origin =
             |reference: &&mut ArrayRef| Some(reference.subscripts[dimension].as_ref()? - origin);
@@ -113,8 +113,7 @@ impl Grid {
             drop_common_offset(&mut splits);
             shift_to_row_start(&mut splits);
             let rows = splits.iter().flatten().filter(|split| split.names_a_row());
-            let of_rows: BTreeSet<_> =
-                rows.flat_map(Split::symbols).chain(stride.symbols()).collect();
+            let of_rows: Set<_> = rows.flat_map(Split::symbols).chain(stride.symbols()).collect();
             let (mut base, mut own) = (Poly::default(), Vec::new());
             for ((reference, rest), split) in references.iter().zip(&mut rests).zip(splits) {
                 let split = split.filter(|split| {
@@ -147,11 +146,7 @@ impl Grid {
 
     /// In `a[i * across + j * along]` either stride may be the greater. If each order of the strides
     /// gives the same coordinates, only the obligations of the true order need hold.
-    fn in_any_order(
-        self,
-        references: &[&mut ArrayRef],
-        bounds: &BTreeMap<VariableId, Bounds>,
-    ) -> Self {
+    fn in_any_order(self, references: &[&mut ArrayRef], bounds: &Map<VariableId, Bounds>) -> Self {
         let strides = Vec::from_iter(self.axes.iter().map(|axis| &axis.stride));
         let may_lead = |stride: &Poly| {
             stride.as_constant().map_or(stride.degree() == 1, |literal| literal >= LEAST_ROW)
@@ -265,7 +260,7 @@ fn shift_to_row_start(splits: &mut [Option<Split>]) {
 fn strides(
     references: &[&mut ArrayRef],
     dimension: usize,
-    bounds: &BTreeMap<VariableId, Bounds>,
+    bounds: &Map<VariableId, Bounds>,
 ) -> Vec<Poly> {
     let (mut candidates, mut widths) = (Vec::new(), Vec::new());
     for reference in references {
@@ -328,7 +323,7 @@ impl Split {
         subscript: &Poly,
         stride: &Poly,
         counters: &[VariableId],
-        bounds: &BTreeMap<VariableId, Bounds>,
+        bounds: &Map<VariableId, Bounds>,
     ) -> Option<Self> {
         let (quotient, remainder) = subscript.divide(stride);
         let at = |end: fn(&Bounds) -> Poly| {
@@ -372,7 +367,7 @@ impl Split {
 
     /// `a[j]` may be the first row, but it may as well run through them all. It is taken for a
     /// row only if its range is spelt with the symbols that rows are.
-    fn stays_in_first_row(&self, stride: &Poly, of_rows: &BTreeSet<Symbol>) -> bool {
+    fn stays_in_first_row(&self, stride: &Poly, of_rows: &Set<Symbol>) -> bool {
         self.ends.iter().all(|end| end.degree() <= stride.degree().max(1))
             && self.symbols().all(|symbol| of_rows.contains(&symbol))
     }

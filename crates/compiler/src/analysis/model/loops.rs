@@ -1,12 +1,12 @@
 //! The bounds of loops, and the variables that advance with their counters.
 
-use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::affine::{Affine, increment};
 use super::build::Builder;
 use super::conditions::restrict;
 use super::{Bounds, Domain, Function, Induction};
+use crate::collections::Map;
 use crate::ir::{Adaptor, Loop, Node, Number, Stmt, TypeId, VariableId};
 use crate::math::Poly;
 
@@ -75,7 +75,7 @@ impl Builder<'_> {
                 congruences: outer.congruences.clone(),
             }),
             conditions: self.conditions,
-            inductions: BTreeMap::new(),
+            inductions: Map::new(),
         })
     }
 

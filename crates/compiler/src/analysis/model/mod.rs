@@ -17,9 +17,9 @@ mod termination;
 mod unrolling;
 mod wraps;
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
+use crate::collections::{Map, Set};
 use crate::ir::{AccessId, ArrayId, Invariant, Node, Region, Token, TypeId, Usage, VariableId};
 use crate::math::Poly;
 use crate::refusal::Refusal;
@@ -33,39 +33,39 @@ pub(crate) use unrolling::Unrolling;
 #[derive(Default)]
 pub(crate) struct Model {
     /// Of the loops whose bounds are affine. The counters of the others are unknown values.
-    pub(crate) bounds: BTreeMap<VariableId, Bounds>,
-    pub(crate) accesses: BTreeMap<AccessId, ArrayRef>,
+    pub(crate) bounds: Map<VariableId, Bounds>,
+    pub(crate) accesses: Map<AccessId, ArrayRef>,
     pub(crate) obligations: Vec<Obligation>,
     /// Where these hold, the coordinates of the arrays that are only read are exact too.
     pub(crate) optional_obligations: Vec<Obligation>,
     /// By class: one for each coordinate.
-    pub(crate) axes: BTreeMap<ArrayId, Vec<Axis>>,
+    pub(crate) axes: Map<ArrayId, Vec<Axis>>,
     /// The types that it takes to be integers.
-    pub(crate) integers: BTreeSet<TypeId>,
+    pub(crate) integers: Set<TypeId>,
     /// The meaning of each [`Symbol::Derived`](crate::math::Symbol::Derived).
-    pub(crate) derived: BTreeMap<usize, Derived>,
+    pub(crate) derived: Map<usize, Derived>,
     /// The meaning of each [`Symbol::Invariant`](crate::math::Symbol::Invariant).
-    pub(crate) invariants: BTreeMap<usize, (Invariant, Sort)>,
+    pub(crate) invariants: Map<usize, (Invariant, Sort)>,
     /// The variables from outside the region that subscripts, bounds and conditions depend on.
-    pub(crate) parameters: BTreeSet<VariableId>,
+    pub(crate) parameters: Set<VariableId>,
     /// The requirements that have become obligations, and the operations that obligations keep from panicking.
-    pub(crate) guarded: BTreeSet<Token>,
+    pub(crate) guarded: Set<Token>,
     /// The accesses whose subscripts are not all affine, but are all shown to be in bounds.
-    pub(crate) bounded: BTreeSet<AccessId>,
+    pub(crate) bounded: Set<AccessId>,
     /// For the loops whose bodies are one `if`.
-    pub(crate) selections: BTreeMap<VariableId, Selection>,
+    pub(crate) selections: Map<VariableId, Selection>,
     pub(crate) lists: Vec<List>,
     /// By template.
-    local_subscripts: BTreeMap<Token, lists::LocalSubscript>,
+    local_subscripts: Map<Token, lists::LocalSubscript>,
     /// How many elements the region pushes.
-    pub(crate) pushed: BTreeMap<ArrayId, Poly>,
+    pub(crate) pushed: Map<ArrayId, Poly>,
     has_parts: bool,
 }
 
 impl Model {
     pub(crate) fn of(region: &Region) -> Result<Self, Refusal> {
         let mut model = build::model(region)?;
-        delinearise::arrays(region, &mut model, &BTreeMap::new());
+        delinearise::arrays(region, &mut model, &Map::new());
         Ok(model)
     }
 
@@ -163,7 +163,7 @@ pub(crate) struct Bounds {
     pub(crate) domain: Rc<Domain>,
     /// As for [`ArrayRef::conditions`].
     pub(crate) conditions: usize,
-    pub(crate) inductions: BTreeMap<VariableId, Induction>,
+    pub(crate) inductions: Map<VariableId, Induction>,
 }
 
 /// A variable to which each iteration adds the same amount.

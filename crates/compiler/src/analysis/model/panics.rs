@@ -3,9 +3,8 @@
 //! Such code must keep its order, so that the earliest panic can be told, and so that all which
 //! comes before it has run.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use super::Model;
+use crate::collections::{Map, Set};
 use crate::ir::{Apply, Expr, Form, Node, Operator, Region, RereadId, Stmt, Token, TypeId};
 use crate::math::Poly;
 
@@ -17,11 +16,11 @@ pub(crate) struct Panics {
     pub(crate) may_not_end: bool,
     pub(crate) has_debug_assertions: bool,
     /// The types of operations that may panic on integers if overflow is checked.
-    pub(crate) overflows: BTreeSet<TypeId>,
+    pub(crate) overflows: Set<TypeId>,
     /// Those of operations that may panic on integers in any build.
-    pub(crate) divisions: BTreeSet<TypeId>,
+    pub(crate) divisions: Set<TypeId>,
     /// The types of lists whose subscripts may panic, unless they are arrays of at least some length.
-    pub(crate) lists: BTreeSet<(TypeId, Poly)>,
+    pub(crate) lists: Set<(TypeId, Poly)>,
 }
 
 impl Panics {
@@ -48,7 +47,7 @@ impl Panics {
     }
 
     /// For each piece of code that has been reread, and that may panic.
-    pub(crate) fn of_rereads(region: &Region, model: &Model) -> BTreeMap<RereadId, Self> {
+    pub(crate) fn of_rereads(region: &Region, model: &Model) -> Map<RereadId, Self> {
         let mut search = Search { is_by_reread: true, ..Search::new(region, model) };
         region.nodes().filter(|_| !region.rereads.is_empty()).for_each(|node| search.visit(node));
         let found = search
@@ -71,7 +70,7 @@ struct Search<'a> {
     is_by_reread: bool,
     /// What the node at hand is a part of, if `is_by_reread`.
     reread: Option<RereadId>,
-    found: BTreeMap<Option<RereadId>, Panics>,
+    found: Map<Option<RereadId>, Panics>,
 }
 
 impl<'a> Search<'a> {
@@ -82,7 +81,7 @@ impl<'a> Search<'a> {
             skipped: &|_| false,
             is_by_reread: false,
             reread: None,
-            found: BTreeMap::new(),
+            found: Map::new(),
         }
     }
 

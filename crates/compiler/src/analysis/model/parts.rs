@@ -4,9 +4,8 @@
 //! in different parts. That is a guess, which obligations check: each access lies at or above its
 //! own base, and below every other base that is no lower.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use super::{ArrayRef, Hazard, Model, Obligation};
+use crate::collections::{Map, Set};
 use crate::ir::{ArrayId, Region};
 use crate::math::Poly;
 use crate::target::Feature;
@@ -15,7 +14,7 @@ use crate::target::Feature;
 const MOST_PARTS: usize = 4;
 
 /// For each array that has several parts.
-pub(super) type Bases = BTreeMap<ArrayId, Vec<Poly>>;
+pub(super) type Bases = Map<ArrayId, Vec<Poly>>;
 
 pub(super) fn bases(region: &Region, model: &Model) -> Bases {
     let of_array = |id: ArrayId| {
@@ -23,7 +22,7 @@ pub(super) fn bases(region: &Region, model: &Model) -> Bases {
         let is_plain = array.depth == 1 && array.pushes.is_none() && region.class_of(id) == [id];
         (is_plain && array.is_written && region.target.has(Feature::Speculation)).then_some(())?;
         let references = || model.accesses.values().filter(|reference| reference.array == id);
-        let bases: BTreeSet<_> = references().map(base).collect::<Option<_>>()?;
+        let bases: Set<_> = references().map(base).collect::<Option<_>>()?;
         // Runs of single elements at an unknown distance are left to the tests of each loop.
         let is_grid = |own: &Poly| {
             references().any(|reference| {
@@ -39,7 +38,7 @@ pub(super) fn bases(region: &Region, model: &Model) -> Bases {
 /// The terms of a flat subscript that are added, and have to do with no counter and no stride.
 pub(super) fn base(reference: &ArrayRef) -> Option<Poly> {
     let strides = Vec::from_iter(steps(reference));
-    let strides: BTreeSet<_> = strides.iter().flat_map(Poly::symbols).collect();
+    let strides: Set<_> = strides.iter().flat_map(Poly::symbols).collect();
     let terms = reference.subscripts[0].as_ref()?.positive_terms();
     Some(terms.terms_with_only(|symbol| !symbol.is_counter() && !strides.contains(&symbol)))
 }

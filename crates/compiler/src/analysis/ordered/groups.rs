@@ -1,10 +1,9 @@
 //! Splits each update into what must wait for its turn, and the operands that can be computed at once.
 //! Neighbouring updates form a *group*, whose operands are logged as one entry.
 
-use std::collections::BTreeSet;
-
 use super::State;
 use crate::analysis::Model;
+use crate::collections::Set;
 use crate::ir::{
     Access, Apply, Expr, Form, Loop, Node, Region, Stmt, TypeId, VariableId, VariableKind,
 };
@@ -348,7 +347,7 @@ fn needs_no_context(value: &Expr) -> bool {
 
 impl Group<'_> {
     /// The variables that may differ from one of its updates to the next.
-    pub(crate) fn varying(&self) -> BTreeSet<VariableId> {
+    pub(crate) fn varying(&self) -> Set<VariableId> {
         let counters = self.instances.iter().flat_map(|own| &own.counters).map(|own| own.0);
         self.stmts.iter().flat_map(|own| Node::Stmt(own).declared()).chain(counters).collect()
     }

@@ -5,9 +5,8 @@
 
 mod groups;
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use super::{Fold, Model, Pairing, Private, Role, Roles, cost, independence, references, scalars};
+use crate::collections::{Map, Set};
 use crate::ir::{
     Access, AccessId, Apply, ArrayId, Expr, Form, Loop, Node, Number, Region, Stmt, Store, Usage,
     VariableId,
@@ -34,9 +33,9 @@ pub(crate) struct Ordered<'r> {
 /// What only the updates use.
 #[derive(Default)]
 pub(crate) struct State {
-    pub(crate) variables: BTreeSet<VariableId>,
-    pub(crate) accesses: BTreeSet<AccessId>,
-    pub(crate) arrays: BTreeSet<ArrayId>,
+    pub(crate) variables: Set<VariableId>,
+    pub(crate) accesses: Set<AccessId>,
+    pub(crate) arrays: Set<ArrayId>,
 }
 
 impl State {
@@ -122,7 +121,7 @@ pub(crate) fn check<'r>(
 
 fn state_of(
     inner: &Loop,
-    variables: BTreeSet<VariableId>,
+    variables: Set<VariableId>,
     carriers: &[ArrayId],
     model: &Model,
 ) -> State {
@@ -219,7 +218,7 @@ impl<'r> Ordered<'r> {
 
     fn find_folds(&self, region: &Region) -> Option<Vec<(Store, Fold)>> {
         (!self.state.arrays.is_empty()).then_some(())?;
-        let (mut folds, mut are_items) = (BTreeMap::new(), BTreeMap::new());
+        let (mut folds, mut are_items) = (Map::new(), Map::new());
         for &Instance { stmt, ref operands, .. } in self.updates() {
             let Stmt::Assign { place, value, .. } = stmt else { return None };
             let (store, number) = match place {

@@ -1,7 +1,5 @@
 //! Cuts a loop's body into a prefix that changes nothing outside it, and so can run ahead, and the rest.
 
-use std::collections::BTreeSet;
-
 use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::visit::{self, Visit};
@@ -9,6 +7,7 @@ use syn::visit_mut::VisitMut;
 use syn::{Expr, ExprForLoop, Lifetime, Pat, Stmt};
 
 use super::{Cost, Reader};
+use crate::collections::Set;
 use crate::front::resolve::{ApproxTy, Binding};
 use crate::front::syntax::{
     assignment_symbol, has_unknown_macro, is_mentioned, is_place, names_in, quoted_whole,
@@ -137,7 +136,7 @@ impl Reader<'_> {
             let is_own = |field: &Ident| {
                 self.scope.module.sight.field(&binding.approx, &field.clone().into()).is_some()
             };
-            let parts = |all: &BTreeSet<(String, Option<Ident>)>| {
+            let parts = |all: &Set<(String, Option<Ident>)>| {
                 Vec::from_iter(
                     all.iter()
                         .filter(|own| own.0 == binding.key)
@@ -254,13 +253,13 @@ fn is_owned(approx: &ApproxTy) -> bool {
 }
 
 /// Each name that is no field and no method, with the field that follows it.
-fn places(tokens: TokenStream) -> BTreeSet<(String, Option<Ident>)> {
+fn places(tokens: TokenStream) -> Set<(String, Option<Ident>)> {
     let trees = Vec::from_iter(tokens);
     let is = |place: Option<usize>, symbol| matches!(place.and_then(|own| trees.get(own)), Some(TokenTree::Punct(own)) if own.as_char() == symbol);
-    let mut found = BTreeSet::new();
+    let mut found = Set::new();
     for (place, tree) in trees.iter().enumerate() {
         match tree {
-            TokenTree::Group(group) => found.append(&mut places(group.stream())),
+            TokenTree::Group(group) => found.extend(places(group.stream())),
             TokenTree::Ident(name)
                 if !is(place.checked_sub(1), '.') || is(place.checked_sub(2), '.') =>
             {

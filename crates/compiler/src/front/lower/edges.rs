@@ -4,11 +4,10 @@
 //! from the edges to wrap. A loop that steps from a start such as `1 + (i + colour) % 2` becomes one over every
 //! value, around a test. Code generation then splits the first at its edges, and gives the second its step back.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use proc_macro2::{Literal, Span};
 
 use super::Lowerer;
+use crate::collections::{Map, Set};
 use crate::ir::{Adaptor, Apply, Expr, Form, Loop, Node, Range, Stmt, VariableId, VariableKind};
 use crate::names::code;
 use crate::refusal::Result;
@@ -49,7 +48,7 @@ impl Lowerer<'_> {
                 .contains(&body.iter().map(|stmt| Node::Stmt(stmt).accesses().len()).sum())
             && body.iter().all(|stmt| Node::Stmt(stmt).exits().is_empty());
         is_fit.then_some(())?;
-        let offsets = BTreeMap::from_iter(
+        let offsets = Map::from_iter(
             loops
                 .iter()
                 .filter_map(|inner| Some((inner.counter, magnitude(inner.range.as_ref()?)?))),
@@ -60,7 +59,7 @@ impl Lowerer<'_> {
                 .flat_map(|stmt| Node::Stmt(stmt).elements())
                 .flat_map(|access| &access.subscripts),
         );
-        let mut seen = BTreeSet::new();
+        let mut seen = Set::new();
         while let Some(subscript) = wanted.pop() {
             Node::Expr(subscript).walk(&mut |node| match node {
                 Node::Expr(Expr::Variable(id)) if seen.insert(*id) => wanted.extend(lets.get(id)),
@@ -90,7 +89,7 @@ impl Lowerer<'_> {
     }
 
     /// The values of the variables that never change, in `body` and in the loops around it.
-    fn lets_around<'b>(&'b self, body: &'b [Stmt]) -> BTreeMap<VariableId, &'b Expr> {
+    fn lets_around<'b>(&'b self, body: &'b [Stmt]) -> Map<VariableId, &'b Expr> {
         let own = Stmt::descendants(body).into_iter().filter_map(|node| match node {
             Node::Stmt(Stmt::Let { variable, value: Some(value), .. }) => Some((*variable, value)),
             _ => None,
@@ -101,8 +100,8 @@ impl Lowerer<'_> {
     fn note_edge(
         &self,
         expr: &Expr,
-        lets: &BTreeMap<VariableId, &Expr>,
-        offsets: &BTreeMap<VariableId, i64>,
+        lets: &Map<VariableId, &Expr>,
+        offsets: &Map<VariableId, i64>,
         edges: &mut Edges,
     ) {
         let (operand, size) = match expr {
@@ -122,7 +121,7 @@ impl Lowerer<'_> {
         };
         // The sum of the literals and the short counters, and the one long counter.
         let (mut reach, mut counters, mut left) =
-            (i64::from(size.is_none()), BTreeSet::new(), vec![operand]);
+            (i64::from(size.is_none()), Set::new(), vec![operand]);
         while let Some(part) = left.pop() {
             Node::Expr(part).walk(&mut |node| match node {
                 Node::Expr(Expr::Literal { integer, .. }) => {

@@ -19,14 +19,13 @@ mod stmt;
 mod untaken_arms;
 mod verbatim;
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use proc_macro2::TokenStream;
 use quote::ToTokens;
 use syn::ext::IdentExt;
 use syn::visit::Visit;
 use syn::visit_mut::VisitMut;
 
+use crate::collections::{Map, Set};
 use crate::front::normalise::{hoist_blocks, sink_temporaries};
 use crate::front::resolve::{ApproxTy, Scope, Uses};
 use crate::front::source::Source;
@@ -156,21 +155,21 @@ impl Guesses {
 #[derive(Default)]
 struct Feedback {
     /// By array: subscripts past this many index what is inside an element.
-    depths: BTreeMap<String, usize>,
+    depths: Map<String, usize>,
     /// The arms to leave out, numbered in the order in which they are met.
-    untaken_arms: BTreeSet<usize>,
+    untaken_arms: Set<usize>,
     pure_bodies: PureBodies,
     /// The expressions that stay as they are written, by their depth of inlining and their text.
-    verbatim: BTreeSet<(usize, String)>,
+    verbatim: Set<(usize, String)>,
     /// The names of the references that such code uses, and that must be real ones.
-    materialised: BTreeSet<String>,
+    materialised: Set<String>,
     /// The arrays that are written. Such code takes their elements one by one.
-    written: BTreeSet<String>,
-    called: BTreeSet<String>,
+    written: Set<String>,
+    called: Set<String>,
     /// The lists that are pushed to in place.
-    appended: BTreeSet<String>,
+    appended: Set<String>,
     /// The pairs of the user's containers that are swapped, by the name of the second.
-    swapped: BTreeMap<String, [AccessPath; 2]>,
+    swapped: Map<String, [AccessPath; 2]>,
     /// Whether an operand may be of a type with operators of its own.
     has_operators: bool,
     /// Whether a callee that reads all of a written array, as a dot product does, is inlined.
@@ -207,7 +206,7 @@ pub(crate) fn lower(
     scope: &Scope,
     options: &Options,
     guesses: Guesses,
-    called: &BTreeSet<String>,
+    called: &Set<String>,
 ) -> Result<Lowered> {
     let (mut stmts, mut value) = (Vec::new(), None);
     let code = code.with_macros_expanded(scope, &mut stmts, &mut value);
@@ -224,8 +223,7 @@ pub(crate) fn lower(
         let (found, has_lent_written) = (lowerer.findings(), lowerer.has_lent_written);
         if !found.is_within(&feedback) {
             // The arms are numbered anew.
-            feedback =
-                Feedback { untaken_arms: BTreeSet::new(), depths: BTreeMap::new(), ..feedback };
+            feedback = Feedback { untaken_arms: Set::new(), depths: Map::new(), ..feedback };
             feedback.learn(found);
             continue;
         }
@@ -292,11 +290,11 @@ struct Lowerer<'a> {
     revision: Feedback,
     inferred: Inferred,
     /// The templates that may make a closure.
-    closures: BTreeSet<Token>,
+    closures: Set<Token>,
     /// The variables whose witnesses the typing code gives a type.
-    hinted_variables: BTreeSet<VariableId>,
+    hinted_variables: Set<VariableId>,
     /// The values of the integers that never change, and that read no element.
-    fixed: BTreeMap<VariableId, Expr>,
+    fixed: Map<VariableId, Expr>,
     /// How many accesses were made by attempts that have failed.
     discarded: usize,
     /// Whether the statements at hand end in a `break` or a panic.
@@ -308,13 +306,13 @@ struct Lowerer<'a> {
     /// What is declared inside the region and is still in scope, oldest first.
     declared: Vec<Declaration>,
     /// By name: its positions in `declared`.
-    positions: BTreeMap<String, Vec<usize>>,
+    positions: Map<String, Vec<usize>>,
     frame: Frame,
     loops: Vec<OpenLoop>,
     /// The typing code of the innermost scope so far.
     typing: TokenStream,
     /// The types that are shared, by the spelling of a place without its subscripts.
-    place_types: BTreeMap<String, TypeId>,
+    place_types: Map<String, TypeId>,
     nesting: usize,
     open_operations: usize,
     expressions: usize,
@@ -350,19 +348,19 @@ impl<'a> Lowerer<'a> {
             arms: ArmState::default(),
             revision: Feedback::default(),
             inferred: Inferred::default(),
-            closures: BTreeSet::new(),
-            hinted_variables: BTreeSet::new(),
+            closures: Set::new(),
+            hinted_variables: Set::new(),
             discarded: 0,
-            fixed: BTreeMap::new(),
+            fixed: Map::new(),
             is_leaving: false,
             is_writing: false,
             reread: None,
             declared: Vec::new(),
-            positions: BTreeMap::new(),
+            positions: Map::new(),
             frame: Frame::of(scope),
             loops: Vec::new(),
             typing: TokenStream::new(),
-            place_types: BTreeMap::new(),
+            place_types: Map::new(),
             nesting: 0,
             open_operations: 0,
             expressions: 0,

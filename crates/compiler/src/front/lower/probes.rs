@@ -4,8 +4,6 @@
 //! [typing code](crate::front::Source::typing). A `hint` ties a witness to an expression. A `demand` adds
 //! a *probe*: a test of a witness, such as `is_arithmetic()`, that must pass before the region runs.
 
-use std::collections::btree_map::Entry;
-
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::ToTokens;
 use syn::ExprMethodCall;
@@ -74,8 +72,8 @@ impl Lowerer<'_> {
 
     /// With such operands, an operator is the standard one, or one that is declared pure.
     pub(super) fn demand_arithmetic(&mut self, ty: TypeId) {
-        if let Entry::Vacant(place) = self.source.arithmetic.entry(ty) {
-            place.insert(self.source.probes.len());
+        if !self.source.arithmetic.contains_key(&ty) {
+            self.source.arithmetic.insert(ty, self.source.probes.len());
             let mut test = self.or_of_pure_type(ty, code!(#ty.is_arithmetic()));
             if self.feedback.has_operators {
                 let is_plain = self.are_types_plain();

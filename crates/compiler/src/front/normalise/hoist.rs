@@ -2,12 +2,11 @@
 //!
 //! An inlined call and an iterator's `sum` are blocks. Only as statements can their loops be divided.
 
-use std::collections::BTreeSet;
-
+use crate::collections::Set;
 use crate::ir::{Apply, Expr, Form, Node, Region, Stmt, VariableId};
 
 pub(crate) fn hoist_blocks(stmts: Vec<Stmt>, region: &Region) -> Vec<Stmt> {
-    let mut needs_drop = BTreeSet::new();
+    let mut needs_drop = Set::new();
     for node in Stmt::descendants(&stmts) {
         if let Node::Stmt(
             Stmt::Let { variable, value: Some(value), .. }
@@ -23,7 +22,7 @@ pub(crate) fn hoist_blocks(stmts: Vec<Stmt>, region: &Region) -> Vec<Stmt> {
 }
 
 /// Only a `pure` call can give a value whose destructor is the user's.
-fn may_have_destructor(value: &Expr, needs_drop: &BTreeSet<VariableId>) -> bool {
+fn may_have_destructor(value: &Expr, needs_drop: &Set<VariableId>) -> bool {
     !value.is_arithmetic()
         && Node::Expr(value).any(|node| match node {
             Node::Expr(Expr::Variable(id)) => needs_drop.contains(id),
@@ -33,7 +32,7 @@ fn may_have_destructor(value: &Expr, needs_drop: &BTreeSet<VariableId>) -> bool 
 
 struct Hoister {
     /// The variables that must be dropped where their blocks end.
-    needs_drop: BTreeSet<VariableId>,
+    needs_drop: Set<VariableId>,
 }
 
 impl Hoister {

@@ -1,8 +1,7 @@
 //! Moves the declaration of each temporary into the loops that use it, so that no later pass sees
 //! a variable which the iterations seem to share.
 
-use std::collections::BTreeSet;
-
+use crate::collections::Set;
 use crate::front::source::Source;
 use crate::ir::{Apply, Expr, Form, Node, Region, Stmt, Variable, VariableId, VariableKind};
 
@@ -15,7 +14,7 @@ pub(crate) fn sink_temporaries(
     dead: &[VariableId],
 ) -> Vec<VariableId> {
     let (mut sinker, mut sunk) = (Sinker { region, source }, Vec::new());
-    let (mut assigned, mut borrowed) = (BTreeSet::new(), BTreeSet::new());
+    let (mut assigned, mut borrowed) = (Set::new(), Set::new());
     for node in Stmt::descendants(body) {
         match node {
             Node::Stmt(Stmt::Assign { place: Expr::Variable(id), .. }) => _ = assigned.insert(*id),

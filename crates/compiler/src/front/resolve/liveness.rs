@@ -3,20 +3,19 @@
 //! Code that descends from Fortran declares them at the top. The test goes by spelling, so a name
 //! that is declared twice is never taken.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use proc_macro2::{Ident, TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::ext::IdentExt;
 use syn::visit::{self, Visit};
 use syn::{BinOp, Block, Expr, Signature, Stmt};
 
+use crate::collections::{Map, Set};
 use crate::front::syntax::{
     as_name, assignment_symbol, base_of, has_unknown_macro, is_mentioned, names_in, unbracketed,
 };
 
 /// The names of which no read can see a value from an earlier iteration, or from a finished loop.
-pub(crate) fn temporaries(signature: &Signature, body: &Block) -> BTreeSet<Ident> {
+pub(crate) fn temporaries(signature: &Signature, body: &Block) -> Set<Ident> {
     let has_cfg =
         names_in(body.to_token_stream()).iter().any(|name| name == "cfg" || name == "cfg_attr");
     let mut flow = Liveness { has_cfg, ..Liveness::default() };
@@ -29,11 +28,11 @@ pub(crate) fn temporaries(signature: &Signature, body: &Block) -> BTreeSet<Ident
 
 #[derive(Default)]
 struct Liveness {
-    declarations: BTreeMap<Ident, usize>,
+    declarations: Map<Ident, usize>,
     /// The names that may hold a value from an earlier iteration or a finished loop, at this point.
-    carried: BTreeSet<Ident>,
+    carried: Set<Ident>,
     /// The names that have been read while they were carried.
-    live: BTreeSet<Ident>,
+    live: Set<Ident>,
     has_cfg: bool,
 }
 
@@ -47,7 +46,7 @@ impl Liveness {
 
     /// For code that may run again, or be left early.
     fn repeatedly(&mut self, code: &Expr) {
-        let mut assigned = Assigned(BTreeSet::new());
+        let mut assigned = Assigned(Set::new());
         assigned.visit_expr(code);
         self.carried.extend(assigned.0);
         self.perhaps(|flow| visit::visit_expr(flow, code));
@@ -135,7 +134,7 @@ impl Visit<'_> for Liveness {
 }
 
 /// The names that may be changed. A loop in which one is only read cannot carry it.
-struct Assigned(BTreeSet<Ident>);
+struct Assigned(Set<Ident>);
 
 impl Visit<'_> for Assigned {
     fn visit_expr(&mut self, expr: &Expr) {

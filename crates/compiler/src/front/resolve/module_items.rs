@@ -1,7 +1,6 @@
 //! The functions and types that the attribute can see: those of its `impl`, or of its `mod`.
 
 use std::cell::OnceCell;
-use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use proc_macro2::TokenStream;
@@ -12,6 +11,7 @@ use syn::{
 
 use super::approx_types::{ApproxTy, type_name};
 use super::sight::{Instance, Sight};
+use crate::collections::{Map, Set};
 use crate::front::syntax::{is_attribute, names_in, quoted_whole};
 
 /// The items of one module. They share its names and its privacy, so one can be inlined in another.
@@ -20,13 +20,13 @@ pub(crate) struct ModuleItems {
     /// Shared, since each block that declares an item copies the library.
     functions: Vec<Rc<Function>>,
     /// By struct and field.
-    fields: BTreeMap<(String, String), Type>,
+    fields: Map<(String, String), Type>,
     /// Tuple structs, and tuple variants with their enums' names.
-    constructors: BTreeSet<String>,
+    constructors: Set<String>,
     /// Structs and enums.
-    types: BTreeSet<String>,
+    types: Set<String>,
     /// By type: the methods that it has from traits.
-    trait_methods: BTreeSet<(String, String)>,
+    trait_methods: Set<(String, String)>,
     /// The rest of the crate.
     pub(crate) sight: Sight,
 }

@@ -3,7 +3,6 @@
 //! A name that is not really in scope may be declared all the same, so a `false` here means only
 //! that a thing is not known to be true.
 
-use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use proc_macro2::Span;
@@ -19,6 +18,7 @@ use super::module_items::{ImplHeader, ModuleItems, float_parameters};
 use super::sight::Sight;
 use super::type_env::TypeEnv;
 use crate::Host;
+use crate::collections::Set;
 use crate::front::syntax::{
     as_name, is_camel_case, is_standard_macro, names_in, quoted_whole, unbracketed, vec_items,
 };
@@ -34,7 +34,7 @@ pub(crate) struct Scope {
     /// See [`float_parameters`].
     pub(in crate::front) floats: Vec<Ident>,
     /// See [`temporaries`].
-    temporaries: BTreeSet<Ident>,
+    temporaries: Set<Ident>,
     /// See [`stored_loans`].
     stored_loans: Vec<StoredLoan>,
     /// Here a field might be a union's, and a pointer might be raw.
@@ -64,7 +64,7 @@ pub(in crate::front) struct Binding {
     /// Whether it might hold a borrow of another local.
     pub(in crate::front) may_borrow: bool,
     /// The locals that its value was made from, directly or through other locals.
-    pub(in crate::front) origins: BTreeSet<String>,
+    pub(in crate::front) origins: Set<String>,
     /// Whether all that it owns or points to is known to be mutable, if any part is.
     pub(in crate::front) is_mutable: bool,
     pub(in crate::front) can_be_assigned: bool,
@@ -257,7 +257,7 @@ impl Scope {
 
     /// Notes the origins of all that `declare` declares.
     pub(crate) fn made_from(&mut self, value: Option<&Expr>, declare: impl FnOnce(&mut Self)) {
-        let mut origins = BTreeSet::new();
+        let mut origins = Set::new();
         for binding in names_in(value.to_token_stream()).iter().filter_map(|name| self.find(name)) {
             origins.insert(binding.key.clone());
             origins.extend(binding.origins.iter().filter(|_| binding.may_borrow).cloned());
@@ -533,7 +533,7 @@ impl Binding {
             constant: None,
             closure: None,
             may_borrow: true,
-            origins: BTreeSet::new(),
+            origins: Set::new(),
             is_mutable: false,
             can_be_assigned: true,
             field_loans: FieldLoans::new(),

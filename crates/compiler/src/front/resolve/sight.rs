@@ -1,7 +1,6 @@
 //! The crate as one function sees it: the types, the signatures and the bodies of its items.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use syn::ext::IdentExt;
@@ -12,6 +11,7 @@ use syn::{
 
 use super::approx_types::{ApproxTy, Named, number_named, type_name};
 use crate::Host;
+use crate::collections::Map;
 use crate::front::syntax::{field_name, quoted_whole};
 use crate::program::{Definition, ItemId, Namespace, Program, has_vectors};
 
@@ -39,7 +39,7 @@ pub(crate) struct Sight {
     /// `None` if it was not found in the crate, which leaves everything unknown.
     pub(crate) function: Option<ItemId>,
     /// By whether they have their bodies.
-    parsed: Rc<RefCell<BTreeMap<(ItemId, bool), Parsed>>>,
+    parsed: Rc<RefCell<Map<(ItemId, bool), Parsed>>>,
 }
 
 /// The item that a type is written in, with what its parameters stand for.
@@ -48,7 +48,7 @@ pub(crate) struct Instance {
     /// `None` is the function with the region.
     pub(crate) item: Option<ItemId>,
     pub(crate) own_type: ApproxTy,
-    pub(crate) arguments: BTreeMap<String, ApproxTy>,
+    pub(crate) arguments: Map<String, ApproxTy>,
     depth: usize,
 }
 

@@ -4,22 +4,21 @@
 //! body that is no more than the original does. But a borrow may have ended by the time that the
 //! body starts, or the next loop does, and the borrowed variable may be in use again.
 
-use std::collections::BTreeSet;
-
 use syn::ext::IdentExt;
 
 use super::scope::Binding;
+use crate::collections::Set;
 use crate::refusal::{Refusal, Result};
 
 /// The locals of the function that some loops use.
 #[derive(Clone, Default)]
 pub(crate) struct Uses {
-    all: BTreeSet<String>,
-    written: BTreeSet<String>,
-    in_bodies: BTreeSet<String>,
-    borrowers: BTreeSet<String>,
+    all: Set<String>,
+    written: Set<String>,
+    in_bodies: Set<String>,
+    borrowers: Set<String>,
     /// Borrowers in the ranges of outermost loops, each with what it may have borrowed from.
-    in_ranges: Vec<(String, BTreeSet<String>)>,
+    in_ranges: Vec<(String, Set<String>)>,
 }
 
 impl Uses {

@@ -1,10 +1,10 @@
 //! Picks a mapping for each phase, an array at a time.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet};
 
 use super::mappings::{Choice, Mapping};
 use super::price::Pricer;
+use crate::collections::{Map, Set};
 use crate::ir::{ArrayId, Region, Strategy};
 use crate::schedule::Section;
 
@@ -18,7 +18,7 @@ pub(super) fn mappings(
     region: &Region,
     pricer: &Pricer<'_>,
 ) -> Vec<usize> {
-    let mut users = BTreeMap::<_, Vec<_>>::new();
+    let mut users = Map::<_, Vec<_>>::new();
     for (number, choice) in choices.iter().enumerate() {
         for class in classes(choice) {
             users.entry(class).or_default().push(number);
@@ -47,7 +47,7 @@ pub(super) fn mappings(
         .collect()
 }
 
-fn classes(choice: &Choice<'_, '_>) -> BTreeSet<ArrayId> {
+fn classes(choice: &Choice<'_, '_>) -> Set<ArrayId> {
     choice.references.iter().map(|reference| reference.class).collect()
 }
 
@@ -56,10 +56,10 @@ struct Chooser<'a> {
     pricer: &'a Pricer<'a>,
     /// By choice and mapping.
     times: Vec<Vec<f64>>,
-    users: BTreeMap<ArrayId, Vec<usize>>,
+    users: Map<ArrayId, Vec<usize>>,
     /// A choice that has no mapping yet constrains nothing, and neither does an array that only such choices write.
     chosen: Vec<Option<usize>>,
-    transfer_costs: RefCell<BTreeMap<(ArrayId, Pick, Pick), f64>>,
+    transfer_costs: RefCell<Map<(ArrayId, Pick, Pick), f64>>,
 }
 
 impl Chooser<'_> {
@@ -83,7 +83,7 @@ impl Chooser<'_> {
             }
         }
         let affected =
-            BTreeSet::from_iter(open.iter().flat_map(|&choice| classes(&self.choices[choice])));
+            Set::from_iter(open.iter().flat_map(|&choice| classes(&self.choices[choice])));
         let mut best = (f64::INFINITY, self.chosen.clone());
         for distribution in distributions {
             for &choice in &open {
@@ -131,7 +131,7 @@ impl Chooser<'_> {
         *self.chosen[choice].insert(best.1)
     }
 
-    fn price(&self, choices: &[usize], classes: &BTreeSet<ArrayId>) -> f64 {
+    fn price(&self, choices: &[usize], classes: &Set<ArrayId>) -> f64 {
         let times =
             choices.iter().filter_map(|&choice| Some(self.times[choice][self.chosen[choice]?]));
         times.chain(classes.iter().map(|&class| self.traffic(class))).sum()

@@ -1,8 +1,7 @@
 //! How much the distribution of each array matters.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use crate::analysis::{ArrayRef, Model};
+use crate::collections::{Map, Set};
 use crate::ir::{ArrayId, Node, Region, Strategy, Usage, VariableId};
 use crate::math::{Poly, Symbol};
 use crate::schedule::{Phase, Section, Tree, likely_ranges};
@@ -13,7 +12,7 @@ pub(super) fn dominant_values(
     steps: &[Tree<'_>],
     region: &Region,
     model: &Model,
-) -> BTreeMap<ArrayId, Poly> {
+) -> Map<ArrayId, Poly> {
     let classes = region.arrays.iter().map(|array| (array.class, Poly::default()));
     let mut scorer = Scorer { region, model, values: classes.collect() };
     scorer.steps(steps, 1);
@@ -23,7 +22,7 @@ pub(super) fn dominant_values(
 struct Scorer<'a> {
     region: &'a Region,
     model: &'a Model,
-    values: BTreeMap<ArrayId, Poly>,
+    values: Map<ArrayId, Poly>,
 }
 
 impl Scorer<'_> {
@@ -48,7 +47,7 @@ impl Scorer<'_> {
     }
 
     fn phase(&mut self, phase: &Phase<'_>, later: &[Tree<'_>], times: i64) {
-        let (model, mut seen) = (self.model, BTreeSet::new());
+        let (model, mut seen) = (self.model, Set::new());
         for reference in phase.references(model) {
             let loops = &reference.domain.counters;
             let is_definition = || reference.is_write() && !self.is_killed(reference, later);

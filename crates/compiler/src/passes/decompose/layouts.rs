@@ -1,10 +1,9 @@
 //! Derives from some partitions who must own what, and refuses partitions that would break the phase.
 
-use std::collections::BTreeMap;
-
 use super::mappings::{Choice, Mapping};
 use super::parts::is_small;
 use crate::analysis::{ArrayRef, Interval, Pairing, Role, privatisation};
+use crate::collections::Map;
 use crate::ir::{ArrayId, Node, Stmt};
 use crate::schedule::{Alignment, Owner, Partition, Placement, Section};
 
@@ -16,12 +15,12 @@ impl<'a, 'r> Choice<'a, 'r> {
         followed: Option<(ArrayId, &Section)>,
     ) -> Option<Mapping<'r>> {
         let is_plain = self.phase.is_divided_at_its_top_by(&partitions);
-        let mut writes = BTreeMap::<_, Vec<_>>::new();
+        let mut writes = Map::<_, Vec<_>>::new();
         for write in self.writes() {
             let section = Section::referenced(write, &partitions, self.outer, self.model);
             writes.entry(write.class).or_default().push(section);
         }
-        let mut layouts = BTreeMap::new();
+        let mut layouts = Map::new();
         for (class, writes) in writes {
             let layout = match followed {
                 Some((own, layout)) if own == class => Some(layout.clone()),
@@ -85,7 +84,7 @@ impl<'a, 'r> Choice<'a, 'r> {
     fn remote_reads<'w>(
         &'w self,
         partitions: &'w [Partition<'_>],
-        layouts: &'w BTreeMap<ArrayId, Section>,
+        layouts: &'w Map<ArrayId, Section>,
     ) -> impl Iterator<Item = (&'a ArrayRef, Section, &'w Section)> {
         self.references.iter().filter(|reference| !reference.is_write()).filter_map(move |&read| {
             let layout = layouts.get(&read.class)?;
@@ -97,7 +96,7 @@ impl<'a, 'r> Choice<'a, 'r> {
     fn has_only_halos(
         &self,
         partitions: &[Partition<'_>],
-        layouts: &BTreeMap<ArrayId, Section>,
+        layouts: &Map<ArrayId, Section>,
     ) -> bool {
         self.remote_reads(partitions, layouts).all(|(_, section, layout)| {
             let own = &layout.alignments[0];
@@ -110,7 +109,7 @@ impl<'a, 'r> Choice<'a, 'r> {
     fn needs_no_meeting(
         &self,
         partitions: &[Partition<'_>],
-        layouts: &BTreeMap<ArrayId, Section>,
+        layouts: &Map<ArrayId, Section>,
     ) -> bool {
         let is_kept = |role: &Role| *role == Role::Private || role.is_unordered();
         let is_pinned_whole = |partition: &Partition<'_>| {
@@ -125,8 +124,8 @@ impl<'a, 'r> Choice<'a, 'r> {
                 || !self.remote_reads(partitions, layouts).any(|(read, ..)| meets_a_write(read)))
     }
 
-    pub(super) fn reads(&self, partitions: &[Partition<'_>]) -> BTreeMap<ArrayId, Vec<Section>> {
-        let mut reads = BTreeMap::<_, Vec<_>>::new();
+    pub(super) fn reads(&self, partitions: &[Partition<'_>]) -> Map<ArrayId, Vec<Section>> {
+        let mut reads = Map::<_, Vec<_>>::new();
         for reference in self.references.iter().filter(|reference| reference.is_read()) {
             let sections = Section::in_cases(reference, partitions, self.outer, self.model);
             reads.entry(reference.class).or_default().extend(sections);

@@ -1,11 +1,10 @@
 //! The mappings in which the PEs could share one phase, and what each demands of the arrays.
 
-use std::collections::BTreeMap;
-
 use super::null_space::{self, Direction};
 use super::parts::is_small;
 use super::spaces::Spaces;
 use crate::analysis::{ArrayRef, Interval, Model, independence, is_carried};
+use crate::collections::Map;
 use crate::ir::{ArrayId, Loop, Node, Region, VariableId};
 use crate::math::Poly;
 use crate::schedule::{
@@ -21,8 +20,8 @@ pub(super) struct Mapping<'r> {
     /// One for all the PEs, or one for the rows of a grid of PEs and one for its columns.
     pub(super) partitions: Vec<Partition<'r>>,
     /// Who must own the elements of each class that it writes.
-    pub(super) layouts: BTreeMap<ArrayId, Section>,
-    pub(super) reads: BTreeMap<ArrayId, Vec<Section>>,
+    pub(super) layouts: Map<ArrayId, Section>,
+    pub(super) reads: Map<ArrayId, Vec<Section>>,
     /// Whether it shortens the runs of neighbouring elements.
     pub(super) shortens_rows: bool,
 }

@@ -21,9 +21,9 @@ mod price;
 mod spaces;
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 
 use super::Outcome;
+use crate::collections::Map;
 use crate::ir::{ArrayId, Region, VariableId};
 use crate::schedule::{Context, Decomposition, Phase, Placement, Section, Tree, Trees};
 use crate::target::Feature;
@@ -50,7 +50,7 @@ pub(super) fn run<'r>(steps: &mut Vec<Tree<'r>>, context: &mut Context<'r>) -> O
         (choice.mappings.len() > 1, choice.mappings.swap_remove(mapping))
     };
     let (mappings, mut unowned) =
-        (Vec::from_iter(choices.into_iter().zip(chosen).map(take)), BTreeMap::new());
+        (Vec::from_iter(choices.into_iter().zip(chosen).map(take)), Map::new());
     for (phase, (had_a_choice, Mapping { partitions, layouts, .. })) in
         steps.phases_mut().into_iter().zip(mappings)
     {
@@ -95,7 +95,7 @@ fn list_mappings(choices: &mut [Choice<'_, '_>], spaces: &mut Spaces, region: &R
     turns.sort_by_key(|choice| Reverse((choice.phase.regroups(), choice.phase.depth())));
     turns.iter_mut().for_each(|choice| choice.propose(spaces));
 
-    let mut proposed = BTreeMap::<ArrayId, Vec<Section>>::new();
+    let mut proposed = Map::<ArrayId, Vec<Section>>::new();
     for (&class, layout) in
         turns.iter().flat_map(|choice| &choice.mappings).flat_map(|mapping| &mapping.layouts)
     {

@@ -5,9 +5,8 @@
 //! must keep its order has the entry 0. Each vector of the null space is a mapping to divide the nest
 //! in which every PE writes only what it owns.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use crate::analysis::ArrayRef;
+use crate::collections::{Map, Set};
 use crate::ir::{ArrayId, VariableId};
 use crate::math::gcd;
 
@@ -18,7 +17,7 @@ enum Unknown {
 }
 
 /// No entry is 0.
-type Row<K> = BTreeMap<K, i128>;
+type Row<K> = Map<K, i128>;
 
 /// A solution in which each array has one axis.
 pub(super) struct Direction {
@@ -32,7 +31,7 @@ pub(super) fn directions(
     outer: usize,
     free: &[VariableId],
 ) -> Vec<Direction> {
-    let mut equations = BTreeSet::new();
+    let mut equations = Set::new();
     for write in writes {
         let axes = || (0..).map(|axis| Unknown::Axis(write.class, axis)).zip(&write.coordinates);
         for &counter in &write.domain.counters[outer..] {
@@ -82,7 +81,7 @@ pub(super) fn directions(
 /// A basis of the solutions, by Gauss-Jordan elimination without fractions. `None` on overflow.
 fn null_space<K: Copy + Ord>(equations: impl IntoIterator<Item = Row<K>>) -> Option<Vec<Row<K>>> {
     // By pivot, which no other row has.
-    let (mut rows, mut unknowns) = (BTreeMap::<K, Row<K>>::new(), BTreeSet::new());
+    let (mut rows, mut unknowns) = (Map::<K, Row<K>>::new(), Set::new());
     for mut equation in equations {
         unknowns.extend(equation.keys().copied());
         for (pivot, row) in &rows {

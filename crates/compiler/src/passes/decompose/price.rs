@@ -1,10 +1,9 @@
 //! What a mapping costs, in cycles on the target, with arrays of a typical size.
 
-use std::collections::BTreeMap;
-
 use super::mappings::{Choice, Mapping};
 use super::spaces::Spaces;
 use crate::analysis::{Derived, Function, Interval, Model, cost};
+use crate::collections::Map;
 use crate::ir::{ArrayId, Node, Region, Stmt, Strategy, VariableId};
 use crate::math::{Monomial, Poly, Symbol};
 use crate::schedule::{
@@ -23,12 +22,12 @@ pub(super) struct Pricer<'a> {
     /// The value of every parameter.
     side: f64,
     /// By class and axis.
-    lengths: BTreeMap<ArrayId, Vec<f64>>,
+    lengths: Map<ArrayId, Vec<f64>>,
 }
 
 impl<'a> Pricer<'a> {
     pub(super) fn new(region: &'a Region, model: &'a Model, spaces: &'a Spaces) -> Self {
-        let ranges = BTreeMap::from_iter(region.arrays.iter().map(|array| {
+        let ranges = Map::from_iter(region.arrays.iter().map(|array| {
             let references =
                 model.accesses.values().filter(|reference| reference.class == array.class);
             (array.class, likely_ranges(references, model))
@@ -39,7 +38,7 @@ impl<'a> Pricer<'a> {
             ranges.values().map(|ranges| ranges.iter().map(degree).sum()).fold(1, usize::max);
 
         let side = Target::TYPICAL_ELEMENTS.powf(1.0 / rank.min(3) as f64);
-        let mut pricer = Self { region, model, spaces, side, lengths: BTreeMap::new() };
+        let mut pricer = Self { region, model, spaces, side, lengths: Map::new() };
         for (class, ranges) in ranges {
             let lengths =
                 ranges.iter().map(|range| range.as_ref().map_or(side, |own| pricer.length(own)));

@@ -1,8 +1,7 @@
 //! Lets loops with about the same range share their blocks.
 
-use std::collections::BTreeMap;
-
 use crate::analysis::{Interval, Model};
+use crate::collections::Map;
 use crate::ir::ArrayId;
 use crate::math::{Poly, Symbol};
 use crate::schedule::{GridAxis, Load, Phase, Space, SpaceId};
@@ -51,7 +50,7 @@ impl Spaces {
     /// to the load of the deepest that do.
     pub(super) fn fit(mut self, phases: &[&Phase<'_>], model: &Model) -> Vec<Space> {
         let partitions = phases.iter().flat_map(|phase| &phase.partitions);
-        let mut fitted = BTreeMap::<SpaceId, Interval>::new();
+        let mut fitted = Map::<SpaceId, Interval>::new();
         for (id, part) in partitions
             .flat_map(|partition| partition.parts.iter().map(|part| (partition.space, part)))
         {

@@ -6,9 +6,8 @@
 mod elements;
 mod locals;
 
-use std::collections::BTreeSet;
-
 use super::Outcome;
+use crate::collections::Set;
 
 use crate::analysis::{Capture, Pairing, Panics, cost, independence, references};
 use crate::ir::{Form, Loop, Node, Speed, Stmt};
@@ -84,7 +83,7 @@ pub(super) fn find<'r>(
     let early = references(model, &Vec::from_iter(nodes().flat_map(Node::accesses)));
     let (all, across) =
         (references(model, &outer.accesses()), Pairing::across(outer.counter, model));
-    let mentioned = BTreeSet::from_iter(nodes().flat_map(Node::variables));
+    let mentioned = Set::from_iter(nodes().flat_map(Node::variables));
     let is_independent =
         across.conflicts(&early, &all).chain(across.conflicts(&all, &early)).next().is_none()
             && outer.assigned().is_disjoint(&mentioned);

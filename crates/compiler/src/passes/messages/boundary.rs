@@ -1,8 +1,7 @@
 //! What each PE needs of each array over a whole distributed region, and what can ever move.
 
-use std::collections::BTreeMap;
-
 use crate::analysis::{ArrayRef, Interval, Model};
+use crate::collections::Map;
 use crate::ir::{Access, ArrayId, Invariant, Loop, Node, Region};
 use crate::schedule::{
     Alignment, Context, Hull, Message, Partition, Phase, Section, Tree, Trees, likely_ranges,
@@ -38,7 +37,7 @@ pub(super) fn reads<'s, 'm>(
 }
 
 pub(super) fn entry(steps: &[Tree<'_>], region: &Region, model: &Model) -> Vec<Message> {
-    let mut needs = BTreeMap::<ArrayId, Section>::new();
+    let mut needs = Map::<ArrayId, Section>::new();
     let mut need = |class, section: Section| {
         needs.entry(class).and_modify(|all| *all = all.join(&section)).or_insert(section);
     };
@@ -58,8 +57,8 @@ pub(super) fn entry(steps: &[Tree<'_>], region: &Region, model: &Model) -> Vec<M
     region.array_ids().filter_map(message).collect()
 }
 
-pub(super) fn hulls(steps: &[Tree<'_>], model: &Model) -> BTreeMap<ArrayId, Hull> {
-    let mut writes = BTreeMap::<_, Vec<_>>::new();
+pub(super) fn hulls(steps: &[Tree<'_>], model: &Model) -> Map<ArrayId, Hull> {
+    let mut writes = Map::<_, Vec<_>>::new();
     owned_writes(steps, model)
         .for_each(|(_, write)| writes.entry(write.class).or_default().push(write));
     let hull = |writes: Vec<&ArrayRef>| {
@@ -84,8 +83,8 @@ pub(super) fn hulls(steps: &[Tree<'_>], model: &Model) -> BTreeMap<ArrayId, Hull
 }
 
 /// The layout of the first write to each class that has owners, or else one that suits its first read.
-pub(super) fn homes(steps: &[Tree<'_>], model: &Model) -> BTreeMap<ArrayId, Section> {
-    let mut homes = BTreeMap::new();
+pub(super) fn homes(steps: &[Tree<'_>], model: &Model) -> Map<ArrayId, Section> {
+    let mut homes = Map::new();
     for (phase, write) in owned_writes(steps, model) {
         homes.entry(write.class).or_insert_with(|| phase.layouts[&write.class].clone());
     }
@@ -118,8 +117,8 @@ fn layout_near(section: &Section, partitions: &[Partition<'_>]) -> Option<Sectio
 }
 
 /// The arrays that every PE would need whole, because a loop cannot be divided or the caller reads them.
-pub(super) fn undivided(steps: &[Tree<'_>], context: &Context<'_>) -> BTreeMap<ArrayId, String> {
-    let (Context { region, model, decomposition, .. }, mut found) = (context, BTreeMap::new());
+pub(super) fn undivided(steps: &[Tree<'_>], context: &Context<'_>) -> Map<ArrayId, String> {
+    let (Context { region, model, decomposition, .. }, mut found) = (context, Map::new());
     let phases = steps.phases();
     let inspectors = phases.iter().filter_map(|phase| phase.inspector.as_ref());
     let inspected =

@@ -1,19 +1,18 @@
 //! Follows a subscript that is not affine back to an index array, as in `x[column[k]]` with `k` in
 //! `start[i]..start[i + 1]`. A PE can then fetch just the elements that its own indices name.
 
-use std::collections::BTreeMap;
-
 use crate::analysis::{ArrayRef, Model};
+use crate::collections::Map;
 use crate::ir::{Access, AccessId, Apply, Expr, Form, Loop, Node, Region, Stmt, VariableId};
 use crate::schedule::{Indirection, Partition, Section};
 
 pub(super) struct Tracer<'r> {
     region: &'r Region,
     model: &'r Model,
-    accesses: BTreeMap<AccessId, &'r Access>,
+    accesses: Map<AccessId, &'r Access>,
     /// Of the variables that never change.
-    values: BTreeMap<VariableId, &'r Expr>,
-    loops: BTreeMap<VariableId, &'r Loop>,
+    values: Map<VariableId, &'r Expr>,
+    loops: Map<VariableId, &'r Loop>,
 }
 
 impl<'r> Tracer<'r> {

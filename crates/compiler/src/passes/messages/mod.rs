@@ -33,7 +33,7 @@ pub(super) fn run<'r>(trees: &mut Vec<Tree<'r>>, context: &mut Context<'r>) -> O
 
     let dominant =
         context.decomposition.dominant_values.iter().map(|own| own.0).chain(region.array_ids());
-    let homes = dominant.filter_map(|class| homes.remove_entry(&class)).collect();
+    let homes = dominant.filter_map(|class| Some((class, homes.remove(&class)?))).collect();
     context.boundary =
         BoundaryTransfers { undivided, ..placement::insert(trees, region, model, homes) };
     Ok(())

@@ -8,11 +8,10 @@
 //! Until it is first written, an array is as the region was given it. A plain one is then whole on
 //! every PE, and the runtime skips its transfers. A `DistArray` may be divided in any way.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use super::boundary::{entry, hulls, owned_writes, reads};
 use super::indices::Tracer;
 use crate::analysis::{ArrayRef, Interval, Model, Pairing, guards};
+use crate::collections::{Map, Set};
 use crate::ir::{AccessId, ArrayId, Loop, Node, Region, Stmt, VariableId};
 use crate::schedule::{
     Alignment, BoundaryTransfers, Hull, Indirection, Message, Phase, Placement, Section, SpaceId,
@@ -32,7 +31,7 @@ pub(super) fn insert(
         hulls: &hulls,
         homes: &homes,
         tracer: Tracer::new(region, model),
-        hoisted: BTreeSet::new(),
+        hoisted: Set::new(),
     };
     let as_given = Copies { layouts: vec![Section::default()], fresh: Vec::new() };
     let mut state = vec![as_given; region.arrays.len()];
@@ -47,7 +46,7 @@ pub(super) fn insert(
         exit: region.array_ids().filter_map(collect).collect(),
         guards,
         homes,
-        undivided: BTreeMap::new(),
+        undivided: Map::new(),
         hulls,
     }
 }
@@ -87,11 +86,11 @@ struct Want {
 struct Placer<'a> {
     region: &'a Region,
     model: &'a Model,
-    hulls: &'a BTreeMap<ArrayId, Hull>,
+    hulls: &'a Map<ArrayId, Hull>,
     homes: &'a [(ArrayId, Section)],
     tracer: Tracer<'a>,
     /// The reads that a transfer before some loop has provided for.
-    hoisted: BTreeSet<AccessId>,
+    hoisted: Set<AccessId>,
 }
 
 impl Placer<'_> {
@@ -145,7 +144,7 @@ impl Placer<'_> {
         let accesses = self.model.references(Node::Stmt(phase.stmt));
         let writes =
             accesses.filter(|reference| reference.is_write() && !phase.partitions.is_empty());
-        BTreeSet::from_iter(writes.map(|write| write.array)).into_iter()
+        Set::from_iter(writes.map(|write| write.array)).into_iter()
     }
 
     fn before(&self, step: &Tree<'_>, state: &mut State, outer: usize) -> [Transfer; 2] {
@@ -180,7 +179,7 @@ impl Placer<'_> {
 
     /// What can be done before the first of some fused phases, so that it does not come between them.
     fn before_fused(&self, body: &[Tree<'_>], state: &mut State, outer: usize) -> [Transfer; 2] {
-        let mut layouts = BTreeMap::new();
+        let mut layouts = Map::new();
         for phase in body.phases() {
             for array in self.written(phase) {
                 layouts.entry(array).or_insert(&phase.layouts[&self.region[array].class]);
@@ -209,9 +208,8 @@ impl Placer<'_> {
         outer: usize,
     ) -> [Transfer; 2] {
         let (region, phases) = (self.region, body.phases());
-        let (mut claims, mut swapped) =
-            (BTreeMap::<ArrayId, Vec<&Section>>::new(), BTreeSet::new());
-        let mut written = BTreeSet::new();
+        let (mut claims, mut swapped) = (Map::<ArrayId, Vec<&Section>>::new(), Set::new());
+        let mut written = Set::new();
         for phase in &phases {
             phase
                 .layouts
@@ -347,7 +345,7 @@ impl Placer<'_> {
     }
 
     fn relay(&self, phase: &Phase<'_>, outer: usize) -> Vec<Message> {
-        let mut wants = BTreeMap::<_, Vec<_>>::new();
+        let mut wants = Map::<_, Vec<_>>::new();
         for read in phase.references(self.model).into_iter().filter(|reference| reference.is_read())
         {
             if let Some([Some(behind), _]) = self.halves(phase, read, outer) {
@@ -363,7 +361,7 @@ impl Placer<'_> {
     }
 
     fn fetch(&self, wants: impl Iterator<Item = Want>, state: &mut State) -> Transfer {
-        let (mut by_array, mut messages) = (BTreeMap::<_, Vec<_>>::new(), Vec::<Message>::new());
+        let (mut by_array, mut messages) = (Map::<_, Vec<_>>::new(), Vec::<Message>::new());
         for Want { array, section, indices } in wants {
             let Copies { layouts, fresh } = &state[array.0];
             let is_alike = |own: &Message| {

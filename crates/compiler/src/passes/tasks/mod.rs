@@ -14,10 +14,9 @@
 mod strands;
 mod units;
 
-use std::collections::BTreeMap;
-
 use super::Outcome;
 use crate::analysis::Model;
+use crate::collections::Map;
 use crate::ir::{Node, Region, Stmt, VariableId};
 use crate::refusal::Refusal;
 use crate::schedule::{Context, Goal, Phase, Placement, Tree, Trees};
@@ -74,7 +73,7 @@ fn gather(steps: &mut Vec<Tree<'_>>, region: &Region, model: &Model, outer: &[Va
         graph.body = steps.drain(places.clone()).collect();
         for task in &graph.tasks {
             for phase in graph.body[task.steps.clone()].phases_mut() {
-                *phase = Phase::new(phase.stmt, Placement::Task, BTreeMap::new());
+                *phase = Phase::new(phase.stmt, Placement::Task, Map::new());
             }
         }
         steps.insert(places.start, Tree::Graph(graph));

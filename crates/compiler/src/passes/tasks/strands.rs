@@ -1,10 +1,10 @@
 //! Grows one graph from a given statement, for as long as its scalars allow.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use super::units::{Sequence, Unit};
 use crate::analysis::{Pairing, references};
+use crate::collections::{Map, Set};
 use crate::ir::{Node, VariableId};
 use crate::schedule::{Graph, Task};
 
@@ -21,7 +21,7 @@ struct Member {
     /// The first task of its strand.
     leader: usize,
     /// The tasks that end before it begins, at first or second hand.
-    ancestors: BTreeSet<usize>,
+    ancestors: Set<usize>,
 }
 
 impl Candidate {
@@ -41,7 +41,7 @@ impl Candidate {
                 .tasks
                 .iter()
                 .filter(|task| !task.unit.written.is_disjoint(&unit.mentioned));
-            let leaders = BTreeSet::from_iter(writers.map(|task| task.leader));
+            let leaders = Set::from_iter(writers.map(|task| task.leader));
             if leaders.is_empty() && unit.is_repeatable {
                 continue;
             }
@@ -51,7 +51,7 @@ impl Candidate {
                 break;
             }
             let own = candidate.tasks.len();
-            candidate.tasks.push(Member { unit, leader: own, ancestors: BTreeSet::new() });
+            candidate.tasks.push(Member { unit, leader: own, ancestors: Set::new() });
             leaders.into_iter().for_each(|leader| candidate.tie(leader, own));
         }
         candidate.tasks.truncate(candidate.tasks.iter().rposition(|task| task.unit.is_heavy)? + 1);
@@ -76,15 +76,15 @@ impl Candidate {
     /// The graph, still without its steps.
     pub(super) fn finish<'r>(self, sequence: &Sequence<'_>) -> Graph<'r> {
         let (places, leaders) =
-            (self.places(), BTreeSet::from_iter(self.tasks.iter().map(|task| task.leader)));
-        let (mut tasks, mut escaping, mut writers) = (Vec::new(), BTreeSet::new(), BTreeMap::new());
+            (self.places(), Set::from_iter(self.tasks.iter().map(|task| task.leader)));
+        let (mut tasks, mut escaping, mut writers) = (Vec::new(), Set::new(), Map::new());
         for (number, Member { unit, leader, ancestors }) in self.tasks.iter().enumerate() {
             let is_direct = |task: &usize| {
                 !ancestors.iter().any(|&other| self.tasks[other].ancestors.contains(task))
             };
             tasks.push(Task {
                 steps: unit.places.start - places.start..unit.places.end - places.start,
-                strand: leaders.range(..leader).count(),
+                strand: leaders.iter().take_while(|&own| own < leader).count(),
                 inputs: ancestors.iter().copied().filter(is_direct).collect(),
                 beside: self.beside(number),
             });
@@ -179,12 +179,12 @@ impl Candidate {
 pub(super) struct Conflicts<'a> {
     pairing: Pairing<'a>,
     /// By their first places, which settle their last.
-    known: BTreeMap<[usize; 2], bool>,
+    known: Map<[usize; 2], bool>,
 }
 
 impl<'a> Conflicts<'a> {
     pub(super) fn within(outer: &'a [VariableId]) -> Self {
-        Self { pairing: Pairing::within(outer), known: BTreeMap::new() }
+        Self { pairing: Pairing::within(outer), known: Map::new() }
     }
 
     fn between(&mut self, earlier: &Unit, later: &Unit, sequence: &Sequence<'_>) -> bool {

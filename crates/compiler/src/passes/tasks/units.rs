@@ -1,9 +1,9 @@
 //! Cuts a sequence of steps into the least runs of statements that one PE could take alone.
 
-use std::collections::BTreeSet;
 use std::ops::Range;
 
 use crate::analysis::Model;
+use crate::collections::Set;
 use crate::ir::{Expr, Form, Node, Region, Stmt, VariableId};
 use crate::schedule::{Placement, Tree};
 
@@ -17,8 +17,8 @@ pub(super) struct Sequence<'a> {
 struct Statement<'a> {
     node: Node<'a>,
     declared: Option<VariableId>,
-    assigned: BTreeSet<VariableId>,
-    mentioned: BTreeSet<VariableId>,
+    assigned: Set<VariableId>,
+    mentioned: Set<VariableId>,
     is_heavy: bool,
 }
 
@@ -26,8 +26,8 @@ struct Statement<'a> {
 pub(super) struct Unit {
     pub(super) places: Range<usize>,
     /// Those that it declares or assigns, and that are not its own affair.
-    pub(super) written: BTreeSet<VariableId>,
-    pub(super) mentioned: BTreeSet<VariableId>,
+    pub(super) written: Set<VariableId>,
+    pub(super) mentioned: Set<VariableId>,
     /// It has a loop that may be long.
     pub(super) is_heavy: bool,
     /// It is short and touches nothing that changes, so every PE can run it for itself.
@@ -83,8 +83,8 @@ impl<'a> Sequence<'a> {
             && !first.node.has_form(|form| *form == Form::Borrow { is_mutable: true })
             && first.node.elements().iter().all(|access| !self.region[access.array].is_written)
             && first.declared.is_none_or(|id| self.is_number(id) || !self.is_assigned(id));
-        let (mut places, mut own) = (start..start + 1, BTreeSet::new());
-        let (mut written, mut mentioned) = (BTreeSet::new(), BTreeSet::new());
+        let (mut places, mut own) = (start..start + 1, Set::new());
+        let (mut written, mut mentioned) = (Set::new(), Set::new());
         let mut place = start;
         while place < places.end {
             let statement = self.statements[place].as_ref()?;

@@ -12,20 +12,19 @@ mod mentions;
 mod reach;
 mod termination;
 
-use std::collections::BTreeSet;
-
 pub(super) use mentions::Mention;
 use reach::{Analysis, Hold};
 
 use super::items::ItemId;
 use super::{Program, libraries};
+use crate::collections::Set;
 
 /// Some code in a function, in which each operand has been replaced by a placeholder.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Fragment {
     pub(crate) code: String,
     /// The types that operands are known to have, each with whether it may be changed or dropped.
-    pub(crate) types: BTreeSet<(ItemId, bool)>,
+    pub(crate) types: Set<(ItemId, bool)>,
     /// The paths of the functions and methods, and the names of the types, that the user has declared pure.
     pub(crate) pure: Vec<String>,
 }
@@ -38,7 +37,7 @@ pub(crate) struct Summary {
     /// Those that it may only have behind a shared reference.
     pub(crate) shared_types: Vec<String>,
     /// The names of all the fields that it may use.
-    pub(crate) fields: BTreeSet<&'static str>,
+    pub(crate) fields: Set<&'static str>,
     pub(crate) is_unsafe: bool,
     /// Whether a macro that the fragment itself calls has a `return`, a `?` or the like.
     pub(crate) macros_may_jump: bool,

@@ -1,11 +1,10 @@
 //! The fixed point of the analysis: the types that may have values, and the items that may run.
 
-use std::collections::btree_map::Entry;
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::mentions::{Mention, mentions};
 use super::{Effect, Summary};
+use crate::collections::{Map, Set};
 use crate::program::impls::{Header, Implemented};
 use crate::program::items::{ItemId, ItemKind, ModuleId};
 use crate::program::lexer::{Kind, Tokens, lex};
@@ -62,22 +61,22 @@ pub(super) struct Analysis<'a> {
 #[derive(Clone, Default)]
 struct State {
     /// A trait stands for its `dyn` type.
-    types: BTreeMap<ItemId, Hold>,
+    types: Map<ItemId, Hold>,
     /// Every type and every item that has been reached.
-    causes: BTreeMap<ItemId, Cause>,
+    causes: Map<ItemId, Cause>,
     unscanned: Vec<ItemId>,
     /// By name and number of arguments.
-    methods: BTreeMap<(&'static str, Option<usize>), Cause>,
+    methods: Map<(&'static str, Option<usize>), Cause>,
     /// The names in paths that follow a type, or follow something unknown such as a parameter.
-    associated: BTreeMap<(Option<ItemId>, &'static str), Cause>,
-    fields: BTreeSet<&'static str>,
+    associated: Map<(Option<ItemId>, &'static str), Cause>,
+    fields: Set<&'static str>,
     /// The fields whose types have been followed, by their places in their structs.
-    followed: BTreeSet<(ItemId, usize, Hold)>,
+    followed: Set<(ItemId, usize, Hold)>,
     /// The modules in which a method is called.
-    callers: BTreeMap<ModuleId, Cause>,
+    callers: Map<ModuleId, Cause>,
     /// The traits with source whose `impl`s matter, and those of them that some type has.
-    traits: BTreeSet<ItemId>,
-    implemented: BTreeSet<ItemId>,
+    traits: Set<ItemId>,
+    implemented: Set<ItemId>,
     clones: bool,
     formats: bool,
     is_unsafe: bool,
@@ -195,7 +194,7 @@ impl<'a> Analysis<'a> {
                 self.follow_type(ty, hold)?;
             }
             let keys = Vec::from_iter(self.state.types.keys().chain(&self.state.traits).copied());
-            let crates = BTreeSet::from_iter(
+            let crates = Set::from_iter(
                 self.state
                     .causes
                     .keys()
@@ -391,7 +390,7 @@ impl<'a> Analysis<'a> {
                 )
             })?;
             let is_called = |name| {
-                self.state.methods.range((name, None)..=(name, Some(usize::MAX))).next().is_some()
+                self.state.methods.first_key_from(&(name, None)).is_some_and(|key| key.0 == name)
                     || self.state.associated.contains_key(&(None, name))
             };
             let is_used = |&id: &ItemId| {
@@ -419,8 +418,8 @@ impl<'a> Analysis<'a> {
     }
 
     fn reach(&mut self, id: ItemId, cause: Cause) -> Result<(), Effect> {
-        if let Entry::Vacant(entry) = self.state.causes.entry(id) {
-            entry.insert(cause);
+        if !self.state.causes.contains_key(&id) {
+            self.state.causes.insert(id, cause);
             self.state.unscanned.push(id);
         }
         match self.state.causes.len() > MOST_ITEMS {

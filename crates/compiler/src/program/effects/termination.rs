@@ -1,7 +1,6 @@
 //! Shows that some code ends: that it has no recursion, and no loop or allocation whose size could be bad input.
 
-use std::collections::BTreeSet;
-
+use crate::collections::Set;
 use crate::program::cursor::Cursor;
 use crate::program::items::ItemId;
 use crate::program::lexer::{Kind, Token, Tokens, is_keyword, lex};
@@ -19,7 +18,7 @@ pub(super) fn ends(program: &Program, code: &str, reached: &[ItemId]) -> bool {
     // A function is taken to call each one whose name it spells. Those that call none of the others are set aside.
     let mut left = reached.to_vec();
     loop {
-        let names = BTreeSet::from_iter(left.iter().map(|&id| program[id].name));
+        let names = Set::from_iter(left.iter().map(|&id| program[id].name));
         let count = left.len();
         left.retain(|&id| program[id].body.iter().any(|token| names.contains(token.text)));
         if left.len() == count {

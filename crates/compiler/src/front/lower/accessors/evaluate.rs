@@ -3,8 +3,6 @@
 //! The body may have `let`s, assertions, branches, arithmetic on numbers and calls of other accessors. It
 //! changes nothing before its last statement, so an argument without effects can be spelt wherever it is used.
 
-use std::collections::BTreeMap;
-
 use proc_macro2::Span;
 use quote::ToTokens;
 use syn::spanned::Spanned;
@@ -16,6 +14,7 @@ use super::terms::{
     always_evaluates, bracketed, is_element, may_panic, negated, part_type, primitive, simplified,
     size, tail, target, with_requirements, with_types, without_borrow,
 };
+use crate::collections::Map;
 use crate::front::lower::Lowerer;
 use crate::front::resolve::{ApproxTy, Instance, Sight, number_named, numeric_method};
 use crate::front::syntax::{
@@ -53,7 +52,7 @@ pub(super) struct Evaluator<'l, 'a> {
 #[derive(Clone)]
 struct Frame<'f> {
     instance: &'f Instance,
-    values: BTreeMap<String, Expr>,
+    values: Map<String, Expr>,
     /// It is the `Index` or the `Deref` of a type that an array's rows have.
     is_of_row: bool,
 }
@@ -255,10 +254,8 @@ impl<'l, 'a> Evaluator<'l, 'a> {
         (self.depth < DEEPEST && sig.inputs.len() == arguments.len() && sig.asyncness.is_none())
             .then_some(())?;
         self.is_mutable |= accessor.is_mutable();
-        let (mut frame, mut computed) = (
-            Frame { instance: &accessor.instance, values: BTreeMap::new(), is_of_row },
-            Vec::new(),
-        );
+        let (mut frame, mut computed) =
+            (Frame { instance: &accessor.instance, values: Map::new(), is_of_row }, Vec::new());
         for (place, (input, mut argument)) in sig.inputs.iter().zip(arguments.clone()).enumerate() {
             if !self.is_simple(&argument) {
                 // It is about to be moved before the earlier ones.
@@ -686,7 +683,7 @@ impl<'l, 'a> Evaluator<'l, 'a> {
         (number_named(&quoted_whole(ty)) == Some(Number::Integer)).then_some(())?;
         self.depth += 1;
         let value =
-            self.expr(expr, &Frame { instance, values: BTreeMap::new(), is_of_row: false }, false);
+            self.expr(expr, &Frame { instance, values: Map::new(), is_of_row: false }, false);
         self.depth -= 1;
         let ty = syn::parse2(respanned(ty.to_token_stream(), self.span)).ok()?;
         with_types(value?, Some(&ty)).map(bracketed)

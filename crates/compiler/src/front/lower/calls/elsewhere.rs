@@ -3,11 +3,10 @@
 //! Any other call can stay as it is written. For these, only the callee's body shows which elements it uses.
 //! That is read from the callee's file, if the caller can name all that it names.
 
-use std::collections::BTreeSet;
-
 use proc_macro2::TokenStream;
 use syn::{ExprCall, ExprMethodCall, Item, Path};
 
+use crate::collections::Set;
 use crate::front::lower::Lowerer;
 use crate::front::resolve::{Function, ImplHeader, Instance};
 use crate::front::syntax::{parse_item, quoted};
@@ -34,7 +33,7 @@ impl Lowerer<'_> {
         let takes_array = call.args.iter().any(|own| self.is_given_whole(own));
         (takes_array || self.reread.is_some()).then_some(())?;
         let function = self.reread_function(&instance);
-        let arguments: BTreeSet<_> =
+        let arguments: Set<_> =
             call.args.iter().flat_map(|own| self.approx(own).items(true)).collect();
         // Lowering its body may show that the effect is in an arm which is not taken.
         let effect = self.check_effects(&code!(#path()), arguments.clone()).err();

@@ -3,13 +3,12 @@
 //! A panic in a macro has the line of its call, so all the tokens can be given that place. A macro that
 //! declares a name is left alone, and so is any call in which hygiene could matter.
 
-use std::collections::BTreeSet;
-
 use quote::ToTokens;
 use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Expr, Ident, Stmt};
 
+use crate::collections::Set;
 use crate::front::resolve::{Scope, is_same_hygiene};
 use crate::front::syntax::{has_unknown_macro, is_standard_macro, names_in, parse_expr, respanned};
 
@@ -19,7 +18,7 @@ const DEEPEST: usize = 8;
 pub(in crate::front::lower) struct UserMacros<'a> {
     scope: &'a Scope,
     /// The variables that the code has declared so far.
-    declared: BTreeSet<Ident>,
+    declared: Set<Ident>,
     depth: usize,
 }
 
@@ -28,7 +27,7 @@ impl<'a> UserMacros<'a> {
     pub(in crate::front::lower) fn of(code: &impl ToTokens, scope: &'a Scope) -> Option<Self> {
         (scope.module.sight.function.is_some() && has_unknown_macro(code.to_token_stream()))
             .then_some(())?;
-        Some(Self { scope, declared: BTreeSet::new(), depth: 0 })
+        Some(Self { scope, declared: Set::new(), depth: 0 })
     }
 
     fn expansion(&self, call: &syn::Macro) -> Option<Expr> {

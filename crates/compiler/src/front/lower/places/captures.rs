@@ -1,11 +1,10 @@
 //! The variables and arrays that a region captures from the function around it.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use proc_macro2::{Span, TokenStream};
 use syn::spanned::Spanned;
 
 use super::LValue;
+use crate::collections::{Map, Set};
 use crate::front::lower::probes::Autoderef;
 use crate::front::lower::{Lowerer, MOST_SUBSCRIPTS};
 use crate::front::resolve::ApproxTy;
@@ -47,7 +46,7 @@ pub(crate) enum Origin {
 
 #[derive(Default)]
 pub(crate) struct Captures {
-    pub(crate) variables: BTreeMap<String, (VariableId, AccessPath)>,
+    pub(crate) variables: Map<String, (VariableId, AccessPath)>,
     pub(crate) arrays: Vec<ArrayUse>,
 }
 
@@ -398,7 +397,7 @@ impl Lowerer<'_> {
 
     /// Makes each variable that is changed, and is no number, one that the PEs take turns with.
     pub(crate) fn keep_in_place(&mut self) {
-        for id in BTreeSet::from_iter(self.region.nodes().flat_map(Node::assigned)) {
+        for id in Set::from_iter(self.region.nodes().flat_map(Node::assigned)) {
             let is_list = self
                 .outer
                 .path_of(id)

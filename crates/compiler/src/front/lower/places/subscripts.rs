@@ -3,10 +3,9 @@
 //! A container may take several kinds of key, each with its own kind of element. Keys that are made
 //! of the same parts are taken to be of one type, and so share a witness.
 
-use std::collections::BTreeSet;
-
 use quote::ToTokens;
 
+use crate::collections::Set;
 use crate::front::lower::Lowerer;
 use crate::front::lower::names::Resolved;
 use crate::front::resolve::ApproxTy;
@@ -64,7 +63,7 @@ impl Lowerer<'_> {
 
     /// The operands of a key, but for its integer literals, and whether it has an operator.
     fn signature(&self, key: &syn::Expr) -> String {
-        let (mut operands, mut left) = (BTreeSet::new(), vec![key]);
+        let (mut operands, mut left) = (Set::new(), vec![key]);
         while let Some(operand) = left.pop() {
             match unbracketed(operand) {
                 // Each operator of the user's own may give another type.

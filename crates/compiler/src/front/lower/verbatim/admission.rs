@@ -1,11 +1,10 @@
 //! Asks the effect analysis about a closure that the PEs will call, and writes the guard that its answer rests on.
 
-use std::collections::BTreeSet;
-
 use proc_macro2::{Group, TokenStream, TokenTree};
 use quote::ToTokens;
 
 use super::walk::Walker;
+use crate::collections::Set;
 use crate::front::lower::{Feedback, Guesses, Lowerer};
 use crate::front::resolve::{ApproxTy, Scope};
 use crate::front::syntax::quoted_whole;
@@ -54,7 +53,7 @@ pub(crate) fn admit(
         .chain(lowerer.outer.arrays.iter().map(|own| &own.path));
     let places =
         paths.flat_map(|path| path.bases.iter().map(|(base, _)| base).chain([&path.tokens]));
-    let (mut seen, places) = (BTreeSet::new(), Vec::from_iter(places.cloned()));
+    let (mut seen, places) = (Set::new(), Vec::from_iter(places.cloned()));
     let mut typing = TokenStream::new();
     lowerer.inferred = Default::default();
     let first = lowerer.source.types.len();

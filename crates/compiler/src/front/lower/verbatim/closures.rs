@@ -2,11 +2,10 @@
 //!
 //! A closure has another type in each copy of the code, so no witness can stand for such a value.
 
-use std::collections::BTreeSet;
-
 use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
 
+use crate::collections::Set;
 use crate::front::lower::Lowerer;
 use crate::front::resolve::ApproxTy;
 use crate::front::syntax::{assignment_symbol, names_in, unbracketed};
@@ -84,7 +83,7 @@ fn is_standard(name: &TokenTree) -> bool {
 impl Lowerer<'_> {
     /// Finds the variables that must not be tied to their witnesses.
     pub(in crate::front::lower) fn untie_closures(&mut self, body: &[Stmt]) {
-        let mut risky = BTreeSet::new();
+        let mut risky = Set::new();
         let mut nodes = Stmt::descendants(body);
         nodes.retain(|node| {
             matches!(node, Node::Stmt(Stmt::Let { .. } | Stmt::Assign { .. }))

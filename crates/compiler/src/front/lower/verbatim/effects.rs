@@ -1,12 +1,11 @@
 //! Asks the effect analysis about the code that a region runs without having lowered it, and writes the
 //! guard that its answer rests on.
 
-use std::collections::BTreeSet;
-
 use proc_macro2::TokenStream;
 use quote::ToTokens;
 
 use crate::advice::Advice;
+use crate::collections::Set;
 use crate::front::lower::Lowerer;
 use crate::front::resolve::ApproxTy;
 use crate::front::syntax::quoted_whole;
@@ -21,14 +20,14 @@ pub(in crate::front::lower) struct Inferred {
     code: Vec<String>,
     /// The types that lowered code spells, of which it may make values.
     named: Vec<TokenStream>,
-    known_types: BTreeSet<(ItemId, bool)>,
+    known_types: Set<(ItemId, bool)>,
     /// The types of what is taken from outside the region, each with whether it may be changed.
-    operands: BTreeSet<(TypeId, bool)>,
+    operands: Set<(TypeId, bool)>,
     /// Whether a probe lets an operator or a destructor be the user's.
     is_probed: bool,
     pub(super) is_unsafe: bool,
     /// All the fields that the code may use.
-    pub(in crate::front::lower) fields: Option<BTreeSet<&'static str>>,
+    pub(in crate::front::lower) fields: Option<Set<&'static str>>,
 }
 
 impl Inferred {
@@ -49,7 +48,7 @@ impl Lowerer<'_> {
     fn summarise(
         &self,
         code: &str,
-        types: BTreeSet<(ItemId, bool)>,
+        types: Set<(ItemId, bool)>,
         guesses: bool,
     ) -> Option<Result<Summary, Effect>> {
         let functions = self.options.pure_functions.iter().map(quoted_whole);
@@ -75,7 +74,7 @@ impl Lowerer<'_> {
     pub(in crate::front::lower) fn check_effects(
         &mut self,
         template: &TokenStream,
-        types: BTreeSet<(ItemId, bool)>,
+        types: Set<(ItemId, bool)>,
     ) -> Result<()> {
         let code = template.to_string();
         let Some(summary) = self.summarise(&code, types.clone(), false) else {
@@ -91,7 +90,7 @@ impl Lowerer<'_> {
     pub(super) fn is_self_contained(&self, call: &syn::Macro) -> bool {
         let code = call.to_token_stream().to_string();
         !matches!(
-            self.summarise(&code, BTreeSet::new(), false),
+            self.summarise(&code, Set::new(), false),
             Some(Ok(Summary { macros_may_jump: true, .. }))
         )
     }
@@ -111,7 +110,7 @@ impl Lowerer<'_> {
         if self.guesses.verbatim && !self.feedback.has_operators && self.sight().function.is_some()
         {
             let has_any = || {
-                self.summarise("", BTreeSet::new(), true)
+                self.summarise("", Set::new(), true)
                     .is_some_and(|summary| summary.is_ok_and(|own| own.has_operators))
             };
             self.revision.has_operators =
@@ -155,8 +154,7 @@ impl Lowerer<'_> {
         let [owned, shared] = [true, false].map(|wanted| {
             inferred.operands.iter().filter(move |own| own.1 == wanted).map(|own| own.0)
         });
-        let words =
-            BTreeSet::from_iter(code.split(|own: char| !own.is_alphanumeric() && own != '_'));
+        let words = Set::from_iter(code.split(|own: char| !own.is_alphanumeric() && own != '_'));
         let (parameters, module) = self
             .sight()
             .ask_here(|program, here| (program.type_parameters(here), program.module_path(here)))
