@@ -24,8 +24,11 @@ pub fn compare(strategy: &str, mut child: Command) -> Result<()> {
 
 fn predict(strategy: &str) -> Result<[u64; 3]> {
     let source = std::fs::read_to_string(format!("{}/{strategy}.rs", env!("OUT_DIR")))?;
-    let functions =
-        cenju_compiler::explain(syn::parse_file(&source)?, cenju_compiler::Host::default())?;
+    let functions = cenju_compiler::explain(
+        syn::parse_file(&source)?,
+        cenju_compiler::Host::default(),
+        cenju_compiler::Detail::Plans,
+    )?;
     let region = functions.first().and_then(|own| own.regions.first()).context("no region")?;
     let sizes = [("n", SIDE), ("PEs", PES), ("PE_rows", PES), ("PE_columns", 1)];
     let mut sizes = BTreeMap::from(sizes.map(|(name, size)| (name.to_owned(), size as f64)));

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use cenju_compiler::Host;
+use cenju_compiler::{Detail, Host};
 use rayon::prelude::*;
 use walkdir::WalkDir;
 
@@ -33,7 +33,7 @@ struct Job {
 }
 
 /// Follows `mod` and `include!` from each root.
-pub fn of_crates(crates: &[Crate<'_>]) -> anyhow::Result<Vec<Surveyed>> {
+pub fn of_crates(crates: &[Crate<'_>], detail: Detail) -> anyhow::Result<Vec<Surveyed>> {
     let here = std::env::current_dir()?.canonicalize()?;
     let (mut seen, mut jobs) = (BTreeSet::new(), Vec::new());
     for (owner, own) in crates.iter().enumerate() {
@@ -46,11 +46,11 @@ pub fn of_crates(crates: &[Crate<'_>]) -> anyhow::Result<Vec<Surveyed>> {
             jobs.push(Job { absolute, input, owner });
         }
     }
-    run(jobs)
+    run(jobs, detail)
 }
 
 /// Each file's crate is read for what it calls, but not that crate's dependencies.
-pub fn of_paths(paths: &[PathBuf]) -> anyhow::Result<Vec<Surveyed>> {
+pub fn of_paths(paths: &[PathBuf], detail: Detail) -> anyhow::Result<Vec<Surveyed>> {
     let mut latest = Host::default();
     let mut job = |path: Result<PathBuf, Problem>| {
         let absolute =
@@ -62,15 +62,15 @@ pub fn of_paths(paths: &[PathBuf]) -> anyhow::Result<Vec<Surveyed>> {
         });
         Job { absolute, input, owner: 0 }
     };
-    run(paths.iter().flat_map(|path| sources_in(path)).map(&mut job).collect())
+    run(paths.iter().flat_map(|path| sources_in(path)).map(&mut job).collect(), detail)
 }
 
-fn run(jobs: Vec<Job>) -> anyhow::Result<Vec<Surveyed>> {
+fn run(jobs: Vec<Job>, detail: Detail) -> anyhow::Result<Vec<Surveyed>> {
     let survey = |Job { absolute, input, owner }| {
         let mut calls = Calls::default();
         let (source, findings) = match input {
             Ok((source, host)) => {
-                let functions = source.apply(|file| cenju_compiler::explain(file, host));
+                let functions = source.apply(|file| cenju_compiler::explain(file, host, detail));
                 calls = functions.as_deref().map(Calls::of).unwrap_or_default();
                 let findings =
                     File::new(source.path.clone(), functions.map(|own| findings::of(own, &source)));

@@ -15,9 +15,18 @@ use crate::items::{Driver, has};
 use crate::options::Options;
 use crate::report::{Attribute, Function, Verdict, callees, mark_expected};
 
+/// How much of a report is wanted.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Detail {
+    /// Those of the loops. Tiles, vectors and guards are not worked out, which halves the time.
+    Verdicts,
+    /// The whole plan of each region too.
+    Plans,
+}
+
 /// Reports on every function, whether or not it has the attribute yet.
-pub fn explain(file: syn::File, host: Host) -> syn::Result<Vec<Function>> {
-    let mut walker = Walker { host, functions: Vec::new() };
+pub fn explain(file: syn::File, host: Host, detail: Detail) -> syn::Result<Vec<Function>> {
+    let mut walker = Walker { host, detail, functions: Vec::new() };
     walker.items(&file.items, &Surroundings::default())?;
     Ok(walker.functions)
 }
@@ -58,6 +67,7 @@ struct Code<'a> {
 
 struct Walker {
     host: Host,
+    detail: Detail,
     functions: Vec<Function>,
 }
 
@@ -138,7 +148,15 @@ impl Walker {
         };
         let conditional =
             attrs.iter().find(is_ours).map(|_| Ok(Options::within(self.host.clone())));
-        Options::among(attrs, &self.host).map(|(_, options)| options).or(conditional).transpose()
+        let options = Options::among(attrs, &self.host)
+            .map(|(_, options)| options)
+            .or(conditional)
+            .transpose()?;
+        Ok(options.map(|own| self.with_detail(own)))
+    }
+
+    fn with_detail(&self, options: Options) -> Options {
+        Options { is_brief: self.detail == Detail::Verdicts, ..options }
     }
 
     fn function(&mut self, code: Code<'_>, around: &Surroundings<'_>) -> syn::Result<()> {
@@ -173,7 +191,7 @@ impl Walker {
         alone: &Holder<'_>,
         around: &Surroundings<'_>,
     ) -> Option<Function> {
-        let options = Options::within(self.host.clone());
+        let options = self.with_detail(Options::within(self.host.clone()));
         let at = |holder: &Holder<'_>| {
             let (report, _) = with_exports(code, &options, holder, around)?;
             Some(Function { attribute: holder.kind, item: holder.start, ..report })

@@ -39,7 +39,7 @@ mod tests;
 use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
 
-pub use explain::explain;
+pub use explain::{Detail, explain};
 pub use file::expand;
 pub use host::{Host, Package};
 use items::Driver;

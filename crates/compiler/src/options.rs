@@ -26,6 +26,8 @@ pub(crate) struct Options {
     pub(crate) pure_types: Vec<syn::Type>,
     /// The path in `crate = ..`.
     pub(crate) runtime: Option<syn::Path>,
+    /// For `explain`: only the verdicts are wanted, and not the plan.
+    pub(crate) is_brief: bool,
     pub(crate) host: Host,
 }
 

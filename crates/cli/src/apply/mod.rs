@@ -35,7 +35,7 @@ pub fn run(options: &Options) -> anyhow::Result<bool> {
     let workspace = Workspace::here()?;
     let mut crates = workspace.crates();
     crates.retain(has_std);
-    let files = survey::of_crates(&crates)?;
+    let files = survey::of_crates(&crates, cenju_compiler::Detail::Verdicts)?;
     let problems = files.iter().filter_map(|file| {
         Some(render::problem(file.findings.error.as_ref()?, file.source.as_ref()))
     });

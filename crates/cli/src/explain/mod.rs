@@ -10,6 +10,7 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use annotate_snippets::Renderer;
+use cenju_compiler::Detail;
 
 use crate::findings::Findings;
 use crate::survey::{self, Surveyed};
@@ -34,9 +35,10 @@ pub struct Options {
 /// Says whether every file could be read.
 pub fn run(options: &Options) -> anyhow::Result<bool> {
     let profile = options.profile.as_deref().map(profile::read).transpose()?;
+    let detail = if options.verbose || options.json { Detail::Plans } else { Detail::Verdicts };
     let mut files = match options.paths.is_empty() {
-        true => survey::of_crates(&Workspace::here()?.crates())?,
-        false => survey::of_paths(&options.paths)?,
+        true => survey::of_crates(&Workspace::here()?.crates(), detail)?,
+        false => survey::of_paths(&options.paths, detail)?,
     };
     for Surveyed { findings, source, .. } in &files {
         let problem = findings.error.as_ref().map(|own| render::problem(own, source.as_ref()));

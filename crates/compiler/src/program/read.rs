@@ -101,6 +101,9 @@ impl Program {
     }
 
     fn note_gap(&mut self, module: ModuleId, reason: String) {
+        if self[module].gap.is_none() {
+            self.provisional.note_change(module, "*");
+        }
         let module = &mut self.modules[module.0];
         self.crates[module.krate.0].gap.get_or_insert_with(|| reason.clone());
         module.gap.get_or_insert(reason);
@@ -225,12 +228,14 @@ impl Program {
             (ItemKind::Impl, _) => krate.unfiled.push(id),
             (ItemKind::Macro, _) => {
                 krate.macros.entry(item.name).or_default().push(id);
+                self.provisional.forget();
                 home = item.attributes.has("macro_export").then_some(krate.root);
             }
             _ => {}
         }
         if let Some(home) = home.filter(|_| item.parent.is_none() && item.kind != ItemKind::Impl) {
             self.modules[home.0].items.entry(item.name).or_default().push(id);
+            self.provisional.note_change(home, item.name);
         }
         if item.kind == ItemKind::Function {
             self.functions.entry(item.name).or_default().push(id);
@@ -349,8 +354,13 @@ impl Program {
         }
         let renamed = if tree.eat("as") { tree.word() } else { tree.eat("*").then_some("*") };
         if let Some(name) = renamed.or(import.path.last().copied()) {
-            self.modules[module.0].imports.entry(name).or_default().push(import);
+            self.add_import(module, name, import);
         }
+    }
+
+    fn add_import(&mut self, module: ModuleId, name: &'static str, import: Import) {
+        self.modules[module.0].imports.entry(name).or_default().push(import);
+        self.provisional.note_change(module, name);
     }
 
     fn read_extern_crate(
@@ -363,7 +373,8 @@ impl Program {
         let name = rest.word().unwrap_or_default();
         let path = if name == "self" { vec!["crate"] } else { vec!["", name] };
         let alias = if rest.eat("as") { rest.peek() } else { name };
-        self.modules[module.0].imports.entry(alias).or_default().push(Import { path, ..import });
+        self.add_import(module, alias, Import { path, ..import });
+        self.provisional.forget();
         let krate = self[module].krate;
         self.crates[krate.0].macro_crates.extend(attributes.has("macro_use").then_some(name));
     }
@@ -441,11 +452,15 @@ impl Program {
     fn merge_block(&mut self, statements: Tokens, context: Context) {
         let outer = context.module;
         if let Some(inner) = self.read_block(statements, self[outer].name, context) {
-            self.modules[outer.0].imports.entry("*").or_default().push(Import {
-                path: vec![format!("$module{}", inner.0).leak()],
-                visibility: None,
-                is_conditional: false,
-            });
+            self.add_import(
+                outer,
+                "*",
+                Import {
+                    path: vec![format!("$module{}", inner.0).leak()],
+                    visibility: None,
+                    is_conditional: false,
+                },
+            );
         }
     }
 

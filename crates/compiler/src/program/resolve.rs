@@ -1,6 +1,6 @@
 //! Finds what a path may mean. Where `cfg` or a gap in the reading leaves a doubt, there are several answers.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::Program;
 use super::items::{CrateId, Import, ItemId, ItemKind, ModuleId, Visibility};
@@ -39,6 +39,8 @@ type Declarations = Vec<(Meaning, Visibility)>;
 pub(super) struct Pending {
     /// Each with the place here of the outermost one that it has had to do without.
     stack: Vec<(Key, usize)>,
+    /// For each of those, the partial answers that last as long as it does.
+    dependants: Vec<Vec<Key>>,
     /// Answers that are kept only until the lookup at some place ends. Without them, a module's glob
     /// imports would be tried in every order.
     partial: HashMap<Key, (Declarations, usize)>,
@@ -55,25 +57,48 @@ impl Pending {
 
     fn begin(&mut self, key: Key) {
         self.stack.push((key, self.stack.len()));
+        self.dependants.push(Vec::new());
     }
 
     /// Says whether `found` is complete.
     fn end(&mut self, found: &Declarations) -> bool {
         let (key, outermost) = self.stack.pop().expect("a lookup has begun");
-        let place = self.stack.len();
+        let (place, dependants) = (self.stack.len(), self.dependants.pop().unwrap_or_default());
         if outermost == place {
-            self.partial.retain(|_, own| own.1 < place);
+            dependants.iter().for_each(|own| _ = self.partial.remove(own));
         } else {
-            self.partial
-                .values_mut()
-                .filter(|own| own.1 == place)
-                .for_each(|own| own.1 = outermost);
+            for own in &dependants {
+                self.partial.entry(*own).and_modify(|(_, place)| *place = outermost);
+            }
+            self.dependants[outermost].extend(dependants);
             self.stack[place - 1].1 = self.stack[place - 1].1.min(outermost);
         }
         if place > 0 {
             self.partial.insert(key, (found.clone(), outermost.min(place - 1)));
+            self.dependants[outermost.min(place - 1)].push(key);
         }
         outermost == place
+    }
+}
+
+/// Answers that hold only until some module gains a name, as one does while macros are expanded.
+#[derive(Default)]
+pub(super) struct Provisional {
+    answers: HashMap<Key, Declarations>,
+    /// What any answer has ever rested on. `*` stands for a module's glob imports and its gap.
+    consulted: HashSet<(ModuleId, &'static str)>,
+}
+
+impl Provisional {
+    pub(super) fn note_change(&mut self, module: ModuleId, name: &'static str) {
+        if self.consulted.contains(&(module, name)) {
+            self.forget();
+        }
+    }
+
+    /// For a macro, which can be seen outside its module.
+    pub(super) fn forget(&mut self) {
+        self.answers.clear();
     }
 }
 
@@ -193,16 +218,17 @@ impl Program {
         viewer: ModuleId,
     ) -> Vec<Meaning> {
         let key = (module, name, namespace);
-        let known = self.members.get(&key).cloned().or_else(|| self.pending.answer(key));
-        let all = known.unwrap_or_else(|| {
+        let kept = self.members.get(&key).or_else(|| self.provisional.answers.get(&key));
+        let all = kept.cloned().or_else(|| self.pending.answer(key)).unwrap_or_else(|| {
+            let is_final =
+                self.calls.is_empty() && namespace != Namespace::Macro && self.expanding == 0;
+            self.provisional.consulted.extend([(module, name), (module, "*")]);
             self.pending.begin(key);
             let all = self.declarations(key);
-            if self.pending.end(&all)
-                && self.calls.is_empty()
-                && namespace != Namespace::Macro
-                && self.expanding == 0
-            {
-                self.members.insert(key, all.clone());
+            if self.pending.end(&all) {
+                let answers =
+                    if is_final { &mut self.members } else { &mut self.provisional.answers };
+                answers.insert(key, all.clone());
             }
             all
         });

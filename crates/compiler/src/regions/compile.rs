@@ -160,7 +160,8 @@ impl Compiler<'_> {
         search: Search<'_>,
         is_last_resort: bool,
     ) -> Result<Compiled, Refusal> {
-        let schedule = search.optimise()?;
+        let is_brief = self.options.is_brief && !self.options.distributed;
+        let schedule = if is_brief { search.place() } else { search.optimise() }?;
         let undivided = &schedule.context.boundary.undivided;
         if let Some((_, reason)) =
             undivided.iter().find(|(array, _)| lowered.region[**array].is_divided)

@@ -39,6 +39,15 @@ impl<'r> Search<'r> {
         Ok(schedule)
     }
 
+    /// Runs those of them that can change a loop's verdict in shared memory.
+    pub(crate) fn place(self) -> Result<Schedule<'r>, Refusal> {
+        let (mut schedule, passes) = (self.schedule, crate::passes::OPTIMISE);
+        let end =
+            passes.iter().position(|(name, _)| *name == "synchronise").unwrap_or(passes.len());
+        self.failure.map_or_else(|| schedule.run(&passes[..end]), Err)?;
+        Ok(schedule)
+    }
+
     /// Whether it rests on a guess that may well fail, and would take the rest of a region with it.
     pub(crate) fn is_risky(&self) -> bool {
         self.is_speculative

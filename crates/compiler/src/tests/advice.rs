@@ -59,7 +59,9 @@ fn marked(case: &str, is_edited: bool) -> Loop {
         if case.contains("cenju::parallel") { text } else { format!("#[cenju::parallel] {text}") };
     let (column, text) = (text.find('^').unwrap(), text.replace('^', ""));
     let host = Host::of_file("advice.rs".as_ref(), &text);
-    let functions = crate::explain(syn::parse_file(&text).expect(&text), host).unwrap();
+    let functions =
+        crate::explain(syn::parse_file(&text).expect(&text), host, crate::Detail::Verdicts)
+            .unwrap();
     let mut loops = functions.into_iter().flat_map(|function| function.loops);
     loops.find(|own| own.span.start().column == column).expect(&text)
 }

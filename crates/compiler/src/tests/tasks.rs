@@ -12,7 +12,9 @@ fn report(options: &str, body: &str) -> Function {
     let text = format!(
         "#[cenju::parallel({options})] fn f(n: usize, a: &mut [f64], b: &mut [f64], m: M) {{ {body} }}"
     );
-    crate::explain(syn::parse_str(&text).unwrap(), crate::Host::default()).unwrap().remove(0)
+    crate::explain(syn::parse_str(&text).unwrap(), crate::Host::default(), crate::Detail::Plans)
+        .unwrap()
+        .remove(0)
 }
 
 /// How many tasks each graph of each region has, as the whole compiler finds them.

@@ -1,10 +1,11 @@
 //! What the compiler makes of the kernels in this repository. `UPDATE_EXPECT=1` rewrites the snapshots.
 
 use std::fmt::Write;
+use std::mem::{Discriminant, discriminant};
 use std::path::{Path, PathBuf};
 
-use cenju_compiler::Host;
-use cenju_compiler::report::{Region, Transformation};
+use cenju_compiler::report::{Function, Region, Transformation, Verdict};
+use cenju_compiler::{Detail, Host};
 use expect_test::expect_file;
 use proc_macro2::{TokenStream, TokenTree};
 
@@ -29,13 +30,26 @@ fn schedules(folder: &str) -> String {
         // So that each function is tried with its neighbours in sight too.
         let text = format!("mod kernels {{ {text} }}");
         let host = Host::of_file("kernels.rs".as_ref(), &text);
-        for function in cenju_compiler::explain(syn::parse_file(&text).unwrap(), host).unwrap() {
+        let [brief, whole] = [Detail::Verdicts, Detail::Plans].map(|detail| {
+            cenju_compiler::explain(syn::parse_file(&text).unwrap(), host.clone(), detail).unwrap()
+        });
+        for (brief, function) in brief.iter().zip(&whole) {
+            assert_eq!(
+                verdicts(brief),
+                verdicts(function),
+                "a brief report on {file}::{} differs",
+                function.name
+            );
             for region in &function.regions {
                 writeln!(lines, "{file}::{}: {}", function.name, summary(region)).unwrap();
             }
         }
     }
     lines
+}
+
+fn verdicts(function: &Function) -> Vec<Discriminant<Verdict>> {
+    function.loops.iter().map(|own| discriminant(&own.verdict)).collect()
 }
 
 fn summary(Region { transformations, synchronisations, transfers, graphs, .. }: &Region) -> String {

@@ -13,6 +13,9 @@ const MOST_GUESSES: usize = 64;
 impl Program {
     /// The types that it names, those of their fields, those that its calls give, and those that meet its bounds.
     pub(in crate::program) fn likely_types(&mut self, function: ItemId) -> Vec<ItemId> {
+        if let Some(known) = self.likely_types.get(&function) {
+            return known.clone();
+        }
         let (mut found, mut methods) = (Vec::new(), Vec::new());
         let mut parts =
             Vec::from_iter(self[function].parent.map(|own| (self[own].module, self[own].generics)));
@@ -49,14 +52,14 @@ impl Program {
         // A parameter whose bounds are all a library's is most likely a type with operators.
         let is_generic = |id: ItemId| self[id].generic_names().next().is_some();
         if is_generic(function) || self[function].parent.is_some_and(is_generic) {
-            let all = self.own_impls(|name| matches!(name, "Add" | "Sub" | "Mul"));
-            let owners = Vec::from_iter(all.into_iter().filter_map(|own| self.header(own).owner));
             found.extend(
-                owners.into_iter().filter(|own| !seen.contains(own) && (true, seen.push(*own)).0),
+                self.operator_types()
+                    .into_iter()
+                    .filter(|own| !seen.contains(own) && (true, seen.push(*own)).0),
             );
         }
         found.truncate(MOST_GUESSES);
-        found
+        self.likely_types.entry(function).or_insert(found).clone()
     }
 
     fn named_items(
@@ -86,26 +89,33 @@ impl Program {
 
     /// The `impl`s of a trait in the user's crate and in its own.
     pub(super) fn implementations(&mut self, of_trait: ItemId) -> Vec<ItemId> {
+        if let Some(known) = self.implementations.get(&of_trait) {
+            return known.clone();
+        }
         let home = self[self[of_trait].module].krate;
         let all = (0..self.items.len()).map(ItemId).filter(|&id| {
             self[id].kind == ItemKind::Impl
-                && self[id].implemented().0.is_some()
                 && (self.is_own(self[id].module) || self[self[id].module].krate == home)
+                && (self.headers.contains_key(&id) || self[id].implemented().0.is_some())
         });
         let mut all = Vec::from_iter(all);
         all.retain(|&id| matches!(self.header(id).implemented, Implemented::Read(traits) if traits.contains(&of_trait)));
-        all
+        self.implementations.entry(of_trait).or_insert(all).clone()
     }
 
-    /// The user's `impl`s of the traits that are spelt with such a name.
-    fn own_impls(&self, is_it: fn(&str) -> bool) -> Vec<ItemId> {
-        let has_name = |id: ItemId| {
-            self[id].implemented().0.is_some_and(|path| path.iter().any(|token| is_it(token.text)))
-        };
-        let all = (0..self.items.len()).map(ItemId);
-        all.filter(|&id| {
-            self[id].kind == ItemKind::Impl && self.is_own(self[id].module) && has_name(id)
-        })
-        .collect()
+    /// The types to which the user has given `+`, `-` or `*`.
+    fn operator_types(&mut self) -> Vec<ItemId> {
+        if let Some(known) = &self.operator_types {
+            return known.clone();
+        }
+        let is_operator =
+            |path: Tokens| path.iter().any(|own| matches!(own.text, "Add" | "Sub" | "Mul"));
+        let all = Vec::from_iter((0..self.items.len()).map(ItemId).filter(|&id| {
+            self[id].kind == ItemKind::Impl
+                && self.is_own(self[id].module)
+                && self[id].implemented().0.is_some_and(is_operator)
+        }));
+        let owners = all.into_iter().filter_map(|own| self.header(own).owner).collect();
+        self.operator_types.insert(owners).clone()
     }
 }
