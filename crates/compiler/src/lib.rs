@@ -5,6 +5,7 @@
 //! ```
 
 #![forbid(unsafe_code)]
+#![cfg_attr(not(feature = "explain"), allow(unused))]
 
 mod advice;
 mod affine;
@@ -14,8 +15,10 @@ mod checker;
 mod collections;
 mod derive;
 mod emit;
+#[cfg(feature = "explain")]
 mod explain;
 mod exports;
+#[cfg(feature = "explain")]
 mod file;
 mod front;
 mod host;
@@ -32,6 +35,7 @@ mod regions;
 pub mod report;
 mod schedule;
 mod target;
+#[cfg(feature = "explain")]
 pub mod terms;
 #[cfg(test)]
 mod tests;
@@ -39,7 +43,9 @@ mod tests;
 use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
 
+#[cfg(feature = "explain")]
 pub use explain::{Detail, explain};
+#[cfg(feature = "explain")]
 pub use file::expand;
 pub use host::{Host, Package};
 use items::Driver;

@@ -195,6 +195,7 @@ impl Compiler<'_> {
             loops,
             region,
         };
+        #[cfg(feature = "explain")]
         if self.explains {
             let (loops, region) = report::describe(&schedule, span);
             let region =

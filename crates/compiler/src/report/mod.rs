@@ -1,20 +1,31 @@
 //! What the compiler did with a function, and why.
 
+#[cfg(feature = "explain")]
 mod callees;
+#[cfg(feature = "explain")]
 mod describe;
+#[cfg(feature = "explain")]
 mod expected;
+#[cfg(feature = "explain")]
 mod graphs;
+#[cfg(feature = "explain")]
 mod ownership;
+#[cfg(feature = "explain")]
 mod transfers;
+#[cfg(feature = "explain")]
 mod transformations;
+#[cfg(feature = "explain")]
 mod volume;
 
 use std::collections::BTreeMap;
 
 use proc_macro2::Span;
 
+#[cfg(feature = "explain")]
 pub(crate) use callees::callees;
+#[cfg(feature = "explain")]
 pub(crate) use describe::describe;
+#[cfg(feature = "explain")]
 pub(crate) use expected::mark_expected;
 
 pub use crate::advice::Advice;
