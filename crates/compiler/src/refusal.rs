@@ -25,6 +25,8 @@ pub struct Refusal {
     pub(crate) is_in_bounds: bool,
     /// It is the kind of iterator that is not understood.
     pub(crate) is_in_iterator: bool,
+    /// The first label is something that each iteration may change as a whole.
+    pub(crate) changes_whole: bool,
     /// A test at run time might show that there is no such obstacle.
     pub(crate) may_be_guarded: bool,
     /// Keeping the code around it as it is written would not help.

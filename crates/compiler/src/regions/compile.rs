@@ -55,12 +55,12 @@ impl Declined {
     /// Takes the reason why the loop cannot run in batches, if its own is only that its iterator is unknown.
     pub(super) fn prefer(&mut self, refusal: Refusal, code: &syn::Expr) {
         // Batches cannot share an array, but a loop over a range can.
-        let is_indexed = |name: &String| {
-            code.to_token_stream().to_string().replace(' ', "").contains(&format!("{name}["))
+        let text = || code.to_token_stream().to_string().replace(' ', "");
+        let is_indexed = |(span, _): &(Span, String)| {
+            refusal.changes_whole
+                && span.source_text().is_some_and(|name| text().contains(&(name + "[")))
         };
-        if self.summary.is_in_iterator
-            && !matches!(refusal.advice.as_deref(), Some(Advice::OwnPart(name)) if is_indexed(name))
-        {
+        if self.summary.is_in_iterator && !refusal.labels.first().is_some_and(is_indexed) {
             self.summary = refusal;
         }
     }

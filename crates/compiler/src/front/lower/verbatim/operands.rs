@@ -403,10 +403,9 @@ impl Walker<'_, '_> {
             // What is lent to a function may be scratch space. Anything else is likelier a result.
             let is_lent = matches!(context, Context::Value | Context::Exclusive);
             let advice = is_lent.then(|| Advice::OwnPart(name.clone()));
-            return Err(Refusal::new(format!("each iteration may change all of `{name}`"))
-                .advise(advice)
-                .or_at(site.span())
-                .finally());
+            let refusal =
+                Refusal::new(format!("each iteration may change all of `{name}`")).advise(advice);
+            return Err(Refusal { changes_whole: true, ..refusal.or_at(site.span()).finally() });
         } else if let Some(reference) = lvalue.reference {
             if reference.is_mutable {
                 refuse!("all of `{name}` is used through a reference");
