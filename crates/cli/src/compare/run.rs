@@ -92,8 +92,9 @@ impl Runner<'_> {
         let is_searched = |entry: &walkdir::DirEntry| {
             let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
             // cargo's own folders are skipped, but examples often write beside them.
-            let is_cargos = entry.path().join(".fingerprint").exists();
-            entry.depth() == 0 || !is_hidden && !(entry.file_type().is_dir() && is_cargos)
+            let is_cargos =
+                entry.file_type().is_dir() && entry.path().join(".fingerprint").exists();
+            entry.depth() == 0 || !(is_hidden || is_cargos)
         };
         let below = WalkDir::new(".")
             .into_iter()

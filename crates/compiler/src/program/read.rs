@@ -409,7 +409,8 @@ impl Program {
         Call { path, arguments, mut context, is_statement }: Call,
     ) -> Option<()> {
         context.folders.depth += 1;
-        (context.folders.depth < DEEPEST_NESTING).then_some(())?;
+        let budget = self.crates[self[context.module].krate.0].budget;
+        (context.folders.depth < DEEPEST_NESTING && budget > 0).then_some(())?;
         let expansions = match path.last().copied()? {
             "thread_local" | "lazy_static" => {
                 let names = arguments.iter().filter(|token| token.text != "ref");

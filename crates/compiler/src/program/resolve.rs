@@ -30,6 +30,10 @@ pub(super) enum Meaning {
     Unknown(String),
 }
 
+/// What following a glob import is charged to a dependency's budget, in tokens. Expanding macros
+/// among hundreds of globs that lead to each other would otherwise take minutes.
+const GLOB_COST: usize = 16;
+
 pub(super) type Key = (ModuleId, &'static str, Namespace);
 
 type Declarations = Vec<(Meaning, Visibility)>;
@@ -267,7 +271,12 @@ impl Program {
         if is_sure && !self[module].is_block {
             return found;
         }
-        for glob in self[module].imports.get("*").cloned().unwrap_or_default() {
+        let globs = self[module].imports.get("*").cloned().unwrap_or_default();
+        if self.expanding > 0 {
+            let budget = &mut self.crates[self.modules[module.0].krate.0].budget;
+            *budget = budget.saturating_sub(GLOB_COST * globs.len());
+        }
+        for glob in globs {
             for source in self.imported(module, &glob, Namespace::Type) {
                 let meanings = match source {
                     Meaning::Module(source) => self.member(source, name, namespace, module),
