@@ -102,13 +102,13 @@ fn draw(name: &str, legend: [&str; 2], rows: Vec<Row>) -> Result<()> {
         (doublings().fold(-1.0, f64::min).floor(), doublings().fold(1.0, f64::max).ceil());
     let (path, height) =
         (format!("{}/../docs/{name}.svg", env!("CARGO_MANIFEST_DIR")), rows.len() as f64);
-    let page = SVGBackend::new(&path, (820, 90 + 22 * rows.len() as u32)).into_drawing_area();
+    let page = SVGBackend::new(&path, (880, 90 + 22 * rows.len() as u32)).into_drawing_area();
     let text = ("sans-serif", 16).into_font().color(&INK);
     let mut chart = ChartBuilder::on(&page)
         .caption("The peer's time over cenju's", text.clone())
         .margin(16)
         .x_label_area_size(24)
-        .y_label_area_size(300)
+        .y_label_area_size(360)
         .build_cartesian_2d(lowest..highest, height..0.0)?;
 
     for doubling in lowest as i32..=highest as i32 {
