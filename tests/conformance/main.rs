@@ -73,7 +73,7 @@ fn previous(pe: &Pe) -> usize {
 
 /// Data that shows where it came from, and whether any of it has moved.
 fn pattern(seed: usize, length: usize) -> Vec<u64> {
-    let period: Vec<u64> = (0..length.min(1009)).map(|i| (seed << 32 | i) as u64).collect();
+    let period: Vec<u64> = (0..length.min(1009)).map(|i| (seed as u64) << 32 | i as u64).collect();
     let mut data = period.repeat(length.div_ceil(1009));
     data.truncate(length);
     data

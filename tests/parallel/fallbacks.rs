@@ -99,8 +99,10 @@ fn strides_of_zero_and_beyond_reason() {
         "strided: sequential: a subscript of `a` may be out of bounds",
         "strided: sequential: `stride` is too large for a subscript or a loop bound",
     ];
-    with_trace(&expected, || {
-        for (n, stride) in [(20, 3), (20, 0), (1 << 40, 1 << 40), (20, 1 << 63)] {
+    // Guards compute in 64 bits, for which no narrower `usize` is too large.
+    with_trace(&expected[..if usize::BITS == 64 { 4 } else { 3 }], || {
+        let large = 1 << (usize::BITS * 5 / 8);
+        for (n, stride) in [(20, 3), (20, 0), (large, large), (20, 1 << (usize::BITS - 1))] {
             same!(noise(60, 1), |a| strided(n, stride, a));
         }
     });

@@ -1,12 +1,12 @@
 //! What may not run ahead of its turn, or be moved out of its iteration.
 
 use std::fmt::Debug;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use crate::batches::orbit;
 use crate::harness::{in_parallel, noise, traced};
 
-static TICKETS: AtomicU64 = AtomicU64::new(0);
+static TICKETS: AtomicU32 = AtomicU32::new(0);
 
 /// Only inference makes one.
 #[derive(Debug)]
@@ -14,7 +14,7 @@ pub struct Ticket(u64);
 
 impl From<usize> for Ticket {
     fn from(_: usize) -> Self {
-        Self(TICKETS.fetch_add(1, Ordering::Relaxed))
+        Self(TICKETS.fetch_add(1, Ordering::Relaxed).into())
     }
 }
 

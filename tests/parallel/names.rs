@@ -141,12 +141,12 @@ fn as_written() {
 }
 
 mod of_the_standard_library {
-    use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+    use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-    static COUNT: AtomicU64 = AtomicU64::new(0);
+    static COUNT: AtomicU32 = AtomicU32::new(0);
 
     fn next() -> u64 {
-        COUNT.fetch_add(1, Relaxed)
+        COUNT.fetch_add(1, Relaxed).into()
     }
 
     pub struct Counted(u64);

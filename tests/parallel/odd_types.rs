@@ -131,6 +131,7 @@ twins! {
         'rows: for i in 0..a.len() { for j in 0..9 { if !(if j > 3 { continue 'rows } else { j == 1 }) { a[i] += 1; } } }
     }
 
+    #[cfg_attr(target_pointer_width = "32", allow(arithmetic_overflow, reason = "both twins wrap"))]
     pub fn inferred_subscripts(a: &[f64], out: &mut [f64]) {
         for i in 0..out.len() { out[i] = a[if i % 2 == 0 { 0 } else { 1 }] + a[(1 << (40 + i % 2)) >> 40]; }
     }

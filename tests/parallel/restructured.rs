@@ -346,7 +346,7 @@ fn unusual_statements_and_types() {
         ));
         same!(pair(n * n), |(a, b)| statements_in_subscripts(n, &x, a, b));
         same!(Vec::from_iter(x.iter().copied().zip(0..)), |q| shift_pairs(26, q));
-        same!(noise(n * n, 1), |a| until_settled(1 << 40, n, a));
+        same!(noise(n * n, 1), |a| until_settled(1 << (usize::BITS * 5 / 8), n, a));
         same!(noise(n, 1), |a| orbits(a));
     });
 }

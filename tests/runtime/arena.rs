@@ -110,7 +110,7 @@ fn allocations_that_differ_or_are_too_large() {
     let error = failure(&machine, ErrorKind::Mismatch, |pe| _ = pe.alloc::<f64>(10 + pe.id()));
     let expected = "mismatched collectives: PE 0 called `alloc::<f64>` at HERE with length 10, but PE 1 called `alloc::<f64>` at HERE with length 11";
     assert_eq!(text(&error), expected);
-    for length in [1 << 56, usize::MAX] {
+    for length in [usize::try_from(1_u64 << 56).unwrap_or(usize::MAX), usize::MAX] {
         let error = failure(&machine, ErrorKind::Limit, |pe| _ = pe.alloc::<f64>(length));
         assert!(
             text(&error)

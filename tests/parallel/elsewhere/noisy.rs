@@ -1,16 +1,16 @@
 //! Effects, each some way from the function that a loop calls.
 
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
-static TICKETS: AtomicU64 = AtomicU64::new(0);
+static TICKETS: AtomicU32 = AtomicU32::new(0);
 
 pub fn reset() {
     TICKETS.store(0, Relaxed);
 }
 
 pub fn ticket() -> u64 {
-    TICKETS.fetch_add(1, Relaxed)
+    TICKETS.fetch_add(1, Relaxed).into()
 }
 
 pub fn outer(x: f64) -> f64 {
