@@ -6,14 +6,22 @@
 use std::cell::Cell;
 
 use crate::environment::PROFILE_FILE;
-use crate::sync::{CachePadded, Instant, Lazy, ProcessMutex};
+use crate::sync::{CachePadded, Instant, Lazy, PerProcess, ProcessMutex};
 
 const INTERVALS: usize = 512;
 /// No chart has room for more.
 const MOST_PES: usize = 256;
 
-/// When the first region was entered.
-pub(crate) static ORIGIN: Lazy<Instant> = Lazy::new(Instant::now);
+pub(crate) static ORIGIN: PerProcess<Origin> = PerProcess::new();
+
+/// When this process entered its first region.
+pub(crate) struct Origin(Instant);
+
+impl Default for Origin {
+    fn default() -> Self {
+        Self(Instant::now())
+    }
+}
 
 /// Each PE has its own lock, so that recording makes none wait.
 static PES: Lazy<Vec<CachePadded<ProcessMutex<Vec<Activity>>>>> =
@@ -60,13 +68,13 @@ impl Activity {
 }
 
 /// A PE's part in one run of a region. It ends when it is dropped.
-pub(crate) struct Part {
+pub(crate) struct RegionRun {
     pe: usize,
     function: &'static str,
     start: Instant,
 }
 
-impl Part {
+impl RegionRun {
     /// `None` if no profile is to be saved.
     #[cold]
     pub(crate) fn begin(pe: usize, function: &'static str) -> Option<Self> {
@@ -77,7 +85,7 @@ impl Part {
     }
 }
 
-impl Drop for Part {
+impl Drop for RegionRun {
     fn drop(&mut self) {
         CURRENT.set(None);
         record(self.pe, Some(self.function), self.start);
@@ -106,7 +114,7 @@ fn record(pe: usize, function: Option<&str>, start: Instant) {
 }
 
 fn since_origin(time: Instant) -> u64 {
-    time.saturating_duration_since(*ORIGIN).as_nanos() as u64
+    time.saturating_duration_since(ORIGIN.get().0).as_nanos() as u64
 }
 
 /// All have the same intervals, of which the last holds the present.

@@ -1,22 +1,42 @@
-//! Puts files back as they were, unless told to keep the changes.
+//! Writes files so that each can be put back, and none is ever left half written.
 
-use std::io::ErrorKind;
+use std::fs;
+use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use anyhow::Context;
 
-/// Each path has its bytes, or `None` if there was no such file.
-pub struct Backup(Vec<(PathBuf, Option<Vec<u8>>)>);
+/// Restores its files when it is dropped.
+#[derive(Default)]
+pub struct Backup(Vec<Entry>);
+
+struct Entry {
+    path: PathBuf,
+    /// `None` if there was no such file.
+    before: Option<Vec<u8>>,
+    /// What this process has written, unless the file is cargo's to write.
+    written: Option<Vec<u8>>,
+}
 
 impl Backup {
-    pub fn of(paths: impl IntoIterator<Item = PathBuf>) -> anyhow::Result<Self> {
-        let save = |path: PathBuf| {
-            let bytes =
-                contents(&path).with_context(|| format!("cannot read `{}`", path.display()))?;
-            Ok((path, bytes))
-        };
-        paths.into_iter().map(save).collect::<anyhow::Result<_>>().map(Self)
+    /// For a file that cargo may change.
+    pub fn watch(&mut self, path: &Path) -> anyhow::Result<()> {
+        let before = contents(path).with_context(|| format!("cannot read `{}`", path.display()))?;
+        self.0.push(Entry { path: path.to_owned(), before, written: None });
+        Ok(())
+    }
+
+    pub fn write(&mut self, path: &Path, before: &str, after: &str) -> anyhow::Result<()> {
+        let is_unchanged = contents(path)?.as_deref() == Some(before.as_bytes());
+        anyhow::ensure!(is_unchanged, "`{}` has been edited meanwhile", path.display());
+        replace(path, after.as_bytes())
+            .with_context(|| format!("cannot write `{}`", path.display()))?;
+        self.0.push(Entry {
+            path: path.to_owned(),
+            before: Some(before.into()),
+            written: Some(after.into()),
+        });
+        Ok(())
     }
 
     pub fn discard(mut self) {
@@ -26,16 +46,25 @@ impl Backup {
 
 impl Drop for Backup {
     fn drop(&mut self) {
-        for (path, bytes) in &self.0 {
-            let outcome = match bytes {
-                // Writing would make cargo build it again.
-                _ if contents(path).is_ok_and(|now| now == *bytes) => Ok(()),
-                Some(bytes) => fs::write(path, bytes),
-                None => fs::remove_file(path),
-            };
-            if let Err(error) = outcome {
-                eprintln!("error: cannot restore `{}`: {error}", path.display());
+        for entry in &self.0 {
+            if let Err(error) = entry.restore() {
+                eprintln!("error: `{}` has not been put back: {error}", entry.path.display());
             }
+        }
+    }
+}
+
+impl Entry {
+    fn restore(&self) -> io::Result<()> {
+        let now = contents(&self.path)?;
+        match &self.before {
+            // Writing would make cargo build it again.
+            _ if now == self.before => Ok(()),
+            _ if self.written.is_some() && now != self.written => {
+                Err(io::Error::other("it has been edited since, and keeps those edits"))
+            }
+            Some(bytes) => replace(&self.path, bytes),
+            None => fs::remove_file(&self.path),
         }
     }
 }
@@ -45,4 +74,19 @@ fn contents(path: &Path) -> io::Result<Option<Vec<u8>>> {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         read => read.map(Some),
     }
+}
+
+/// A full disk then leaves the old file whole.
+fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let path = path.canonicalize().unwrap_or(path.to_owned());
+    let mut new = tempfile::NamedTempFile::new_in(path.with_file_name(""))?;
+    new.write_all(bytes)?;
+    if let Ok(old) = path.metadata() {
+        if old.permissions().readonly() {
+            return Err(ErrorKind::PermissionDenied.into());
+        }
+        new.as_file().set_permissions(old.permissions())?;
+    }
+    new.persist(path)?;
+    Ok(())
 }

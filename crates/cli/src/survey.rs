@@ -1,6 +1,6 @@
 //! Takes the files of some crates, or some files alone, through the compiler.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use cenju_compiler::{Detail, Host};
@@ -21,29 +21,34 @@ pub struct Surveyed {
     /// `None` if it could not be read.
     pub source: Option<Source>,
     pub findings: File,
-    /// The index of the first crate that has it.
-    pub owner: usize,
+    /// The indices of the crates that have it. The report is for the first.
+    pub owners: Vec<usize>,
 }
 
 /// A file to be read.
 struct Job {
     absolute: PathBuf,
     input: Result<(Source, Host), Problem>,
-    owner: usize,
+    owners: Vec<usize>,
 }
 
 /// Follows `mod` and `include!` from each root.
 pub fn of_crates(crates: &[Crate<'_>], detail: Detail) -> anyhow::Result<Vec<Surveyed>> {
     let here = std::env::current_dir()?.canonicalize()?;
-    let (mut seen, mut jobs) = (BTreeSet::new(), Vec::new());
+    let (mut places, mut jobs) = (BTreeMap::new(), Vec::<Job>::new());
     for (owner, own) in crates.iter().enumerate() {
         let (host, mut paths) = own.read();
         paths.sort();
-        for absolute in paths.into_iter().filter(|path| seen.insert(path.clone())) {
+        for absolute in paths {
+            let place = *places.entry(absolute.clone()).or_insert(jobs.len());
+            if let Some(job) = jobs.get_mut(place) {
+                job.owners.push(owner);
+                continue;
+            }
             let source = Source::read(absolute.strip_prefix(&here).unwrap_or(&absolute));
             // One that the index lacks will not parse either, which says why.
             let input = source.map(|source| (source, host.in_file(&absolute).unwrap_or_default()));
-            jobs.push(Job { absolute, input, owner });
+            jobs.push(Job { absolute, input, owners: vec![owner] });
         }
     }
     run(jobs, detail)
@@ -60,13 +65,13 @@ pub fn of_paths(paths: &[PathBuf], detail: Detail) -> anyhow::Result<Vec<Surveye
             latest = latest.in_file(&path).unwrap_or_else(|| Host::of_file(&path, &source.text));
             Ok((source, latest.clone()))
         });
-        Job { absolute, input, owner: 0 }
+        Job { absolute, input, owners: Vec::new() }
     };
     run(paths.iter().flat_map(|path| sources_in(path)).map(&mut job).collect(), detail)
 }
 
 fn run(jobs: Vec<Job>, detail: Detail) -> anyhow::Result<Vec<Surveyed>> {
-    let survey = |Job { absolute, input, owner }| {
+    let survey = |Job { absolute, input, owners }| {
         let mut calls = Calls::default();
         let (source, findings) = match input {
             Ok((source, host)) => {
@@ -79,7 +84,7 @@ fn run(jobs: Vec<Job>, detail: Detail) -> anyhow::Result<Vec<Surveyed>> {
             Err(problem) => (None, File::new(problem.path.clone(), Err(problem))),
         };
         proc_macro2::extra::invalidate_current_thread_spans();
-        (Surveyed { absolute, source, findings, owner }, calls)
+        (Surveyed { absolute, source, findings, owners }, calls)
     };
     let threads =
         std::thread::available_parallelism()?.get().min(MOST_THREADS).min(jobs.len().max(1));

@@ -18,7 +18,20 @@ pub struct Workspace {
     manifest: PathBuf,
 }
 
-/// A library, a program or an example.
+#[derive(clap::Args)]
+pub struct Features {
+    /// Features to switch on, as for cargo
+    #[arg(short = 'F', long, value_name = "FEATURES")]
+    features: Vec<String>,
+}
+
+impl Features {
+    pub fn options(&self) -> impl Iterator<Item = String> {
+        self.features.iter().map(|own| format!("--features={own}"))
+    }
+}
+
+/// A library, a program, an example or a build script.
 pub struct Crate<'a> {
     workspace: &'a Workspace,
     pub package: &'a Package,
@@ -43,18 +56,21 @@ fn answer(command: &mut Command) -> anyhow::Result<String> {
 
 impl Workspace {
     /// It may download the dependencies, but leaves `Cargo.lock` as it is.
-    pub fn here() -> anyhow::Result<Self> {
+    pub fn here(features: &Features) -> anyhow::Result<Self> {
         let locate = |options: &[&str]| {
             let path =
                 answer(cargo().args(["locate-project", "--message-format=plain"]).args(options));
             path.map(PathBuf::from).context("this folder is in no cargo package that can be read")
         };
         let manifest = locate(&[])?;
-        let _lock = Backup::of([locate(&["--workspace"])?.with_file_name("Cargo.lock")])?;
+        let mut lock = Backup::default();
+        lock.watch(&locate(&["--workspace"])?.with_file_name("Cargo.lock"))?;
         let rustc = std::env::var_os("RUSTC").unwrap_or("rustc".into());
         let platform = answer(Command::new(rustc).arg("--print=host-tuple"))?;
         let metadata = MetadataCommand::new()
-            .other_options([format!("--filter-platform={platform}")])
+            .other_options(Vec::from_iter(
+                features.options().chain([format!("--filter-platform={platform}")]),
+            ))
             .exec()?;
         Ok(Self { metadata, manifest })
     }
@@ -71,7 +87,14 @@ impl Workspace {
         members
     }
 
-    /// Those that the default features allow, with each package's library first.
+    pub fn build_scripts(&self) -> Vec<Crate<'_>> {
+        let all = self.packages().into_iter().flat_map(|package| {
+            package.targets.iter().map(move |target| Crate { workspace: self, package, target })
+        });
+        all.filter(|own| own.target.is_custom_build()).collect()
+    }
+
+    /// Those that the features allow, with each package's library first.
     pub fn crates(&self) -> Vec<Crate<'_>> {
         let mut crates = Vec::new();
         for package in self.packages() {
@@ -159,9 +182,18 @@ impl Crate<'_> {
         all
     }
 
-    /// The name by which it knows cenju, if it depends on that.
-    pub fn runtime_name(&self) -> Option<String> {
-        self.dependencies().into_iter().filter(|own| own.name == "cenju").find_map(|own| own.alias)
+    /// cenju needs the standard library, which some user of a `no_std` crate may lack.
+    pub fn has_std(&self) -> bool {
+        let root = std::fs::read_to_string(&self.target.src_path)
+            .ok()
+            .and_then(|text| syn::parse_file(&text).ok());
+        let lacks_it = |attr: &syn::Attribute| match &attr.meta {
+            syn::Meta::List(list) if list.path.is_ident("cfg_attr") => {
+                list.tokens.to_string().ends_with("no_std")
+            }
+            other => other.path().is_ident("no_std"),
+        };
+        root.is_none_or(|root| !root.attrs.iter().any(lacks_it))
     }
 
     /// The options of `cargo build` that select it.

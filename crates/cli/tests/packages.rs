@@ -149,6 +149,7 @@ fn explain_reads_dependencies_and_keeps_to_the_member_that_it_is_in() {
     let caller = "pub fn f(a: &mut [f64]) { for x in a { *x = maths::square(*x); } }
 pub fn g(a: &mut [f64]) { for x in a { *x = maths::noisy(*x); } }
 pub fn h<T: Copy + std::ops::Neg<Output = T>>(a: &mut [T]) { for x in a { *x = -*x; } }
+pub fn map(a: &mut [f64], with: impl Fn(f64) -> f64) { for x in a { *x = with(*x); } }
 pub fn rows(a: &mut [Vec<f64>]) { for row in a { f(row); } }";
     let maths = format!(
         "pub fn square(x: f64) -> f64 {{ x * x }}\npub fn noisy(x: f64) -> f64 {{ dbg!(x) }}\n{SCALE}"
@@ -167,8 +168,9 @@ pub fn rows(a: &mut [Vec<f64>]) { for row in a { f(row); } }";
         src/lib.rs:1: `f` is called only by parallel loops, and needs nothing
         src/lib.rs:2: `g` is sequential: the loop uses `noisy`, which calls `dbg!`
         src/lib.rs:3: `h` would have 1 parallel loop, if the type of `a`, which cannot be seen here, is suitable
-        src/lib.rs:4: `rows` would have 1 parallel loop
-        4 loops in 1 file: 2 parallel, 1 inside those, 0 over time or around those, 1 sequential
+        src/lib.rs:4: `map` would have 1 parallel loop, if the type of `with`, which cannot be seen here, is suitable
+        src/lib.rs:5: `rows` would have 1 parallel loop
+        5 loops in 1 file: 3 parallel, 1 inside those, 0 over time or around those, 1 sequential
         `cenju apply` adds the attributes
     "#]].assert_eq(&package.run_in("a", &["explain"]).1.replace('\\', "/"));
     assert!(package.run(&["explain"]).1.contains("`scale` would have"));
@@ -183,7 +185,7 @@ fn a_profile_puts_the_longest_first() {
     expect![[r#"
         src/main.rs:14: `long` has 1 parallel loop; 7.00ms in 20 calls, on up to 2 threads; 3 ran as written (the original code has been faster)
         src/main.rs:8: `short` has 1 parallel loop; 500.00ns in 1 call, on 1 thread; 1 ran as written (too little work)
-        src/main.rs:2: `idle` has 1 parallel loop; it did not run
+        src/main.rs:2: `idle` has 1 parallel loop; it did not run, or only as part of a caller's region
         3 loops in 1 file: 3 parallel, 0 inside those, 0 over time or around those, 0 sequential
     "#]].assert_eq(&package.run(&["explain", "--profile", "p"]).1.replace('\\', "/"));
     let (code, _, stderr) = package.run(&["explain", "--profile", "Cargo.toml"]);
@@ -253,7 +255,7 @@ fn apply_puts_everything_back_if_the_build_fails() {
     let package = Package::new(&[("src/lib.rs", &SCALE.replace("scale", "unbuildable"))]);
     let before = package.files();
     let (code, _, stderr) = package.apply(&[]);
-    assert!(code == 1 && stderr.contains("put back as it was"), "{stderr}");
+    assert!(code == 1 && stderr.contains("have been undone"), "{stderr}");
     assert_eq!(package.files(), before);
 }
 
@@ -282,6 +284,78 @@ fn apply_uses_the_name_that_cenju_has_and_spares_no_std_and_rayon() {
     .assert_eq(&diff.replace('\\', "/"));
 }
 
+#[test]
+fn apply_keeps_an_optional_dependency_optional_and_spares_what_it_should() {
+    let manifest = format!(
+        "{MANIFEST}[dependencies]\ncenju = {{ path = \"../cenju\", optional = true }}\n[features]\nfast = [\"dep:cenju\"]\nmore = []\n"
+    );
+    let package = Package::new(&[
+        ("Cargo.toml", &manifest),
+        (".gitignore", "made.rs\n"),
+        ("build.rs", "#[path = \"src/shared.rs\"] mod shared; fn main() {}"),
+        (
+            "src/lib.rs",
+            &format!("{SCALE}pub mod shared;\n#[cfg(feature = \"more\")] pub mod made;\n"),
+        ),
+        ("src/shared.rs", SCALE),
+        ("src/made.rs", SCALE),
+    ]);
+    let (code, _, stderr) = package.apply(&["--features=more"]);
+    assert!(code == 1 && stderr.contains("made.rs` is ignored by git"), "{stderr}");
+    let (code, _, stderr) = package.apply(&[]);
+    assert_eq!(
+        (code, package.read("src/shared.rs"), package.read("Cargo.toml")),
+        (0, SCALE.to_owned(), manifest),
+        "{stderr}"
+    );
+    assert!(
+        package
+            .read("src/lib.rs")
+            .starts_with("#[cfg_attr(feature = \"fast\", cenju::parallel)]\n")
+    );
+    assert_eq!(package.apply(&[]).1, "");
+}
+
+#[test]
+fn apply_changes_no_dependency_and_gives_cenju_to_each_user_of_a_file() {
+    let root = "#[path = \"../../shared.rs\"] pub mod shared;\noutside::constant!(N);\n";
+    let manifest = |name| {
+        MANIFEST.replace("solver", name) + "[dependencies]\noutside.path = \"../../outside\"\n"
+    };
+    let outside = format!(
+        "#[macro_export] macro_rules! constant {{ ($n:ident) => {{ pub const $n: u8 = 1; }} }}\n{SCALE}"
+    );
+    let package = Package::new(&[
+        ("../outside/Cargo.toml", &MANIFEST.replace("solver", "outside")),
+        ("../outside/src/lib.rs", &outside),
+        ("Cargo.toml", "[workspace]\nmembers = [\"a\", \"b\"]\nresolver = \"2\"\n"),
+        ("shared.rs", SCALE),
+        ("a/Cargo.toml", &manifest("a")),
+        ("a/src/lib.rs", root),
+        ("b/Cargo.toml", &manifest("b")),
+        ("b/src/lib.rs", root),
+    ]);
+    let (code, _, stderr) = package.apply(&["--allow-dirty"]);
+    assert_eq!((code, package.read("../outside/src/lib.rs")), (0, outside), "{stderr}");
+    assert!(
+        ["a", "b"]
+            .iter()
+            .all(|own| package.read(&format!("{own}/Cargo.toml")).contains("cenju = "))
+    );
+}
+
+#[test]
+fn an_edit_that_is_made_during_a_failing_build_is_kept() {
+    let script = "fn main() { std::fs::write(\"src/lib.rs\", \"half an edit\").unwrap(); }";
+    let package = Package::new(&[("src/lib.rs", SCALE), ("build.rs", script)]);
+    let (code, _, stderr) = package.apply(&[]);
+    assert!(code == 1 && stderr.contains("keeps those edits"), "{stderr}");
+    assert_eq!(
+        [package.read("src/lib.rs"), package.read("Cargo.toml")],
+        ["half an edit", MANIFEST]
+    );
+}
+
 /// Its argument says how it should misbehave when it is not the original.
 const PROGRAM: &str = r#"fn main() {
     let is_original = std::env::var("CENJU_PES").is_ok_and(|pes| pes == "0");
@@ -289,7 +363,7 @@ const PROGRAM: &str = r#"fn main() {
     println!("took {} s", if is_original { 2 } else { 1 });
     println!("process {} found {}", std::process::id(), fault == "text");
     std::fs::write("image", [0xff, u8::from(fault == "file")]).unwrap();
-    assert!(fault != "panic", "it went wrong");
+    eprintln!("{}", fault == "error"); assert!(fault != "panic", "it went wrong");
     if let Some(path) = std::env::var_os("CENJU_PROFILE_FILE") {
         std::fs::copy("p", path).unwrap();
     }
@@ -311,9 +385,11 @@ fn compare_finds_each_kind_of_difference_but_not_timings() {
         "{texts:?}"
     );
 
-    for (fault, complaint) in
-        [("text", "the standard output differs at line 2"), ("file", "`image` differs")]
-    {
+    for (fault, complaint) in [
+        ("text", "the standard output differs at line 2"),
+        ("file", "`image` differs"),
+        ("error", "the standard error differs"),
+    ] {
         let (code, stdout, _) = compare(fault);
         assert!(
             code == 1 && stdout.starts_with("outputs   DIFFER") && stdout.contains(complaint),

@@ -10,7 +10,7 @@ use syn::{Block, ImplItem, Item, Signature, TraitItem, Visibility};
 
 use crate::Host;
 use crate::advice::Advice;
-use crate::front::{ImplHeader, ModuleItems, quoted};
+use crate::front::{ImplHeader, ModuleItems, names_in, quoted};
 use crate::items::{Driver, has};
 use crate::options::Options;
 use crate::report::{Attribute, Function, Verdict, callees, mark_expected};
@@ -143,8 +143,7 @@ impl Walker {
     fn options(&self, attrs: &[syn::Attribute]) -> syn::Result<Option<Options>> {
         let is_ours = |attr: &&syn::Attribute| {
             let syn::Meta::List(list) = &attr.meta else { return false };
-            let name = format!("{} :: parallel", self.host.runtime_name());
-            list.path.is_ident("cfg_attr") && list.tokens.to_string().contains(&name)
+            list.path.is_ident("cfg_attr") && list.tokens.to_string().contains(":: parallel")
         };
         let conditional =
             attrs.iter().find(is_ours).map(|_| Ok(Options::within(self.host.clone())));
@@ -161,7 +160,7 @@ impl Walker {
 
     fn function(&mut self, code: Code<'_>, around: &Surroundings<'_>) -> syn::Result<()> {
         let Code { attrs, visibility, signature, body } = code;
-        let is_built = || !has(attrs, "test") && self.host.locate(&signature.ident).is_some();
+        let is_built = || !has(attrs, "test") && self.host.builds(&signature.ident);
         if self.host.knows_settings() && !is_built() {
             return Ok(());
         }
@@ -173,11 +172,9 @@ impl Walker {
         };
         if let Some(mut report) = report {
             mark_expected(&mut report.loops, body);
-            self.functions.push(Function {
-                owner: around.owner.map(str::to_owned),
-                callees: callees(&report, body),
-                ..report
-            });
+            report.callees = callees(&report, body);
+            note_function_parameters(&mut report, signature);
+            self.functions.push(Function { owner: around.owner.map(str::to_owned), ..report });
         }
         let mut nested = Nested(Vec::new());
         nested.visit_block(body);
@@ -280,6 +277,22 @@ fn analyse(
         block.map(ImplHeader::of),
     );
     driver.functions.pop()
+}
+
+/// The front end knows nothing of a parameter whose type is an `impl Trait` or a function pointer.
+fn note_function_parameters(report: &mut Function, signature: &Signature) {
+    for input in &signature.inputs {
+        if let syn::FnArg::Typed(syn::PatType { pat, ty, .. }) = input
+            && ty
+                .to_token_stream()
+                .into_iter()
+                .any(|own| matches!(&*own.to_string(), "impl" | "fn"))
+            && let Some(name) = names_in(pat.to_token_stream()).pop().map(|own| own.to_string())
+            && report.callees.get(&name) == Some(&true)
+        {
+            report.regions.iter_mut().for_each(|region| region.unseen_types.push(name.clone()));
+        }
+    }
 }
 
 fn first(parts: &[&dyn ToTokens]) -> Span {

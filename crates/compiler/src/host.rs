@@ -189,6 +189,15 @@ impl Host {
         !self.arguments.is_empty()
     }
 
+    /// Whether the crate has the function with this name in its signature, once or more.
+    pub(crate) fn builds(&self, name: &proc_macro2::Ident) -> bool {
+        let (start, file) = (name.span().start(), self.file.as_deref());
+        let all = self.program().zip(file).and_then(|(mut program, file)| {
+            program.functions_at(&name.to_string(), file, start.line, start.column)
+        });
+        all.is_some_and(|all| !all.is_empty())
+    }
+
     pub(crate) fn planning_exports(&self) -> Self {
         Self { planned_exports: Some(Arc::default()), ..self.clone() }
     }

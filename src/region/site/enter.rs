@@ -10,7 +10,7 @@ use crate::machine::MachineGuard;
 use crate::region::cache::{LINE, prefetch};
 use crate::region::settings::SETTINGS;
 use crate::region::team::{Panics, Worker, hook, threads};
-use crate::timeline::Part;
+use crate::timeline::RegionRun;
 
 /// Gives the original code a stack frame of its own.
 #[inline(never)]
@@ -90,7 +90,7 @@ fn run(
     let record = &panics;
     let outcome = turn.run_on(pes, move |member| {
         captures.prefetch();
-        let _part = PROFILES.then(|| Part::begin(member.rank, function));
+        let _timed = PROFILES.then(|| RegionRun::begin(member.rank, function));
         record.catch(member.waiter, || body(Worker(Some(&member))));
         // A PE that has finished early is otherwise not counted as waiting.
         if *PROFILES {

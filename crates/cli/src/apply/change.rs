@@ -7,7 +7,7 @@ use similar::{ChangeTag, DiffableStr, TextDiff};
 
 pub struct Change {
     pub path: PathBuf,
-    before: String,
+    pub before: String,
     pub after: String,
 }
 
@@ -38,9 +38,12 @@ impl Change {
 
     /// As `git apply` would take it in `root`.
     pub fn diff(&self, root: &Path) -> String {
-        let name = self.path.strip_prefix(root).unwrap_or(&self.path).display();
+        let [old, new] = ["a", "b"].map(|side| match self.path.strip_prefix(root) {
+            Ok(inside) => format!("{side}/{}", inside.display()),
+            Err(_) => self.path.display().to_string(),
+        });
         let diff = TextDiff::from_lines(&self.before, &self.after);
-        diff.unified_diff().header(&format!("a/{name}"), &format!("b/{name}")).to_string()
+        diff.unified_diff().header(&old, &new).to_string()
     }
 }
 

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Context;
-use cargo_metadata::Package;
+use anyhow::{Context, ensure};
+use cargo_metadata::{Dependency, DependencyKind, Package};
 use toml_edit::{Array, DocumentMut, InlineTable, Item, Value};
 
 /// Each is named for the crate whose types it lets a loop use.
@@ -25,6 +25,11 @@ impl Origin {
     pub fn entry(&self, workspace: &str) -> anyhow::Result<InlineTable> {
         let path = |folder: &Path| {
             let folder = std::path::absolute(folder)?;
+            ensure!(
+                folder.join("Cargo.toml").exists(),
+                "`{}` has no `Cargo.toml`, so it is not cenju's folder",
+                folder.display()
+            );
             anyhow::Ok(InlineTable::from_iter([(
                 "path",
                 folder.to_str().context("the library's path is not UTF-8")?,
@@ -64,6 +69,45 @@ fn installed_from_git() -> Option<(String, String)> {
     Some((url.split('?').next()?.to_owned(), commit.to_owned()))
 }
 
+fn known(package: &Package) -> Option<&Dependency> {
+    package
+        .dependencies
+        .iter()
+        .find(|own| own.name == "cenju" && own.kind == DependencyKind::Normal)
+}
+
+/// How a package reaches cenju, or will.
+pub struct Runtime {
+    name: String,
+    /// The one that switches it on, if it is optional.
+    pub feature: Option<String>,
+}
+
+impl Runtime {
+    pub fn of(package: &Package) -> anyhow::Result<Self> {
+        let known = known(package);
+        ensure!(
+            known.is_none_or(|own| own.target.is_none()),
+            "`{}` has cenju only on some targets, so its attributes need `cfg_attr` by hand",
+            package.name
+        );
+        let name = known.and_then(|own| own.rename.as_deref()).unwrap_or("cenju");
+        let enables = |(_, all): &(&String, &Vec<String>)| {
+            all.iter().any(|own| own.strip_prefix("dep:") == Some(name))
+        };
+        let feature = package.features.iter().find(enables).map(|(feature, _)| feature.clone());
+        Ok(Self { name: name.replace('-', "_"), feature })
+    }
+
+    pub fn attribute(&self, options: &str) -> String {
+        let attribute = format!("{}::parallel{options}", self.name);
+        match &self.feature {
+            Some(feature) => format!("#[cfg_attr(feature = {feature:?}, {attribute})]"),
+            None => format!("#[{attribute}]"),
+        }
+    }
+}
+
 /// `libraries` are the names of all that the package depends on. An entry that is there gains only features.
 pub fn with_cenju(
     text: &str,
@@ -72,10 +116,7 @@ pub fn with_cenju(
     entry: &InlineTable,
 ) -> anyhow::Result<String> {
     let mut manifest = text.parse::<DocumentMut>()?;
-    let known = package
-        .dependencies
-        .iter()
-        .find(|own| own.name == "cenju" && own.kind == Default::default());
+    let known = known(package);
     let is_missing = |feature: &&str| {
         libraries.iter().any(|own| own == feature)
             && known.is_none_or(|own| own.features.iter().all(|on| on != feature))

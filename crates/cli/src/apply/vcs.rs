@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 
 /// How many files a refusal names.
 const MOST_LISTED: usize = 10;
@@ -20,10 +20,12 @@ pub struct Permissions {
 
 impl Permissions {
     /// What cargo has made does not count, even if git does not ignore it.
-    pub fn check(&self, root: &Path, target: &Path) -> anyhow::Result<()> {
-        if self.allow_dirty {
-            return Ok(());
-        }
+    pub fn check<'a>(
+        &self,
+        root: &Path,
+        target: &Path,
+        files: impl Iterator<Item = &'a Path>,
+    ) -> anyhow::Result<()> {
         let mut git = Command::new("git");
         git.current_dir(root).args([
             "status",
@@ -48,10 +50,25 @@ impl Permissions {
             ),
             Err(error) => return Err(error),
         };
+        if self.allow_dirty {
+            return Ok(());
+        }
         if !changes.is_empty() {
             let listed = Vec::from_iter(changes.lines().take(MOST_LISTED)).join("\n");
             bail!(
                 "there are uncommitted changes: commit them first, or pass `--allow-dirty`\n{listed}"
+            );
+        }
+        for file in files {
+            let mut git = Command::new("git");
+            git.current_dir(file.with_file_name(""))
+                .args(["--literal-pathspecs", "ls-files", "--error-unmatch", "--"])
+                .args(file.file_name());
+            let is_inside = file.starts_with(root.canonicalize()?);
+            ensure!(
+                is_inside && git.output()?.status.success(),
+                "`{}` is ignored by git or lies outside the workspace: pass `--allow-dirty` to change it anyway",
+                file.display()
             );
         }
         Ok(())

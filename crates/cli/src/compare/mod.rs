@@ -19,11 +19,12 @@ use crate::profile;
 use crate::render::counted;
 use crate::workspace::Workspace;
 use outputs::{Agreement, Content, Samples};
-use run::{Runner, Version};
+use run::{Output, Runner, Version};
 
 /// Without `--runs`, there are as many rounds as fit in this time, within these limits.
 const BUDGET: Duration = Duration::from_secs(15);
 const ROUNDS: [u32; 2] = [3, 15];
+const MOST_LISTED: usize = 8;
 const SHORTEST_RUN: Duration = Duration::from_millis(20);
 
 #[derive(clap::Args)]
@@ -36,6 +37,9 @@ pub struct Options {
     /// A file that the program reads as its standard input
     #[arg(long, value_name = "FILE")]
     stdin: Option<PathBuf>,
+    /// A file or folder that the program writes, outside the current folder and its arguments
+    #[arg(long, value_name = "PATH")]
+    watch: Vec<PathBuf>,
     /// Draw a timeline of each thread's work and waiting in this file
     #[arg(long, value_name = "FILE")]
     svg: Option<PathBuf>,
@@ -49,18 +53,19 @@ pub struct Options {
 struct Rounds {
     /// In seconds, for the original and for the parallel version.
     times: Vec<[f64; 2]>,
-    outputs: BTreeMap<Option<PathBuf>, Samples>,
+    outputs: BTreeMap<Output, Samples>,
 }
 
 /// Says whether the outputs agree, as far as they can be compared.
 pub fn run(options: &Options) -> anyhow::Result<bool> {
     options.svg.as_deref().map(check_chart).transpose()?;
-    let workspace = Workspace::here()?;
+    let workspace = Workspace::here(&options.program.features)?;
     let program = options.program.build(&workspace)?;
     let runner = Runner {
         program: &program,
         arguments: &options.arguments,
         stdin: options.stdin.as_deref(),
+        watched: &options.watch,
     };
     let saved = workspace
         .metadata
@@ -74,12 +79,13 @@ pub fn run(options: &Options) -> anyhow::Result<bool> {
         .with_finish(ProgressFinish::AndClear);
     progress.enable_steady_tick(Duration::from_secs(1));
     let rounds = Rounds::measure(&runner, options.runs, &progress)?;
-    let profile = profiled(&runner, &saved, &progress)?;
+    let profile = profiled(&runner, &saved, &progress);
     progress.finish_and_clear();
 
     let mut report = Vec::new();
     let agrees = rounds.write_outputs(&mut report)?;
     rounds.write_times(&mut report)?;
+    let profile = profile.inspect_err(|_| _ = std::io::stdout().write_all(&report))?;
     match &profile {
         Some(profile) => {
             let here = std::env::current_dir()?;
@@ -178,7 +184,7 @@ impl Rounds {
         Ok(rounds)
     }
 
-    fn add(&mut self, is_original: bool, mut outputs: BTreeMap<Option<PathBuf>, Content>) {
+    fn add(&mut self, is_original: bool, mut outputs: BTreeMap<Output, Content>) {
         for (path, samples) in &mut self.outputs {
             samples.add(is_original, outputs.remove(path).unwrap_or(Content::Missing));
         }
@@ -188,47 +194,57 @@ impl Rounds {
             if !is_first {
                 samples.add(true, Content::Missing);
             }
+            if !self.times.is_empty() {
+                samples.add(false, Content::Missing);
+            }
             samples.add(is_original, content);
         }
     }
 
     fn write_outputs(&self, out: &mut Vec<u8>) -> anyhow::Result<bool> {
-        let (mut same, mut notes, mut differs, mut is_partial) = (0, Vec::new(), false, false);
-        for (path, samples) in &self.outputs {
-            let name = path
-                .as_ref()
-                .map_or("the standard output".to_owned(), |own| format!("`{}`", own.display()));
-            let agreement = samples.agreement();
-            differs |= matches!(agreement, Agreement::Differs(_));
-            is_partial |= agreement == Agreement::Unknown;
-            same += usize::from(agreement == Agreement::Same);
-            notes.extend(match agreement {
-                Agreement::Same => None,
-                Agreement::Except(lines) => Some(format!(
-                    "{name} has timings, or words that vary among the original runs too, on {} from line {}; the rest is the same",
-                    counted(lines.len(), "line"),
-                    lines[0]
-                )),
-                Agreement::Unknown => Some(format!("{name} varies among the original runs, and cannot be compared")),
-                Agreement::Differs(None) => Some(format!("{name} differs")),
-                Agreement::Differs(Some((line, [original, parallel]))) => {
-                    Some(format!("{name} differs at line {line}:\n    original: {original:.200}\n    parallel: {parallel:.200}"))
-                }
-            });
-        }
+        let outputs = self.outputs.iter().filter(|(_, samples)| !samples.is_empty());
+        let mut all =
+            Vec::from_iter(outputs.map(|(output, samples)| (output, samples.agreement())));
+        let has = |test: fn(&Agreement) -> bool| all.iter().any(|(_, own)| test(own));
+        let differs = has(|own| matches!(own, Agreement::Differs(_)));
         let verdict = match () {
+            _ if all.is_empty() => "none found; `--watch` names a file elsewhere",
             _ if differs => "DIFFER",
-            _ if is_partial => "could not all be compared",
-            _ if same == self.outputs.len() => "agree, byte for byte",
-            _ => "agree, apart from what varies from run to run",
+            _ if has(|own| *own == Agreement::Unknown) => "could not all be compared",
+            _ if has(|own| *own != Agreement::Same) => {
+                "agree, apart from what varies from run to run"
+            }
+            _ => "agree, byte for byte",
         };
-        writeln!(
-            out,
-            "outputs   {verdict} (the standard output and {})",
-            counted(self.outputs.len() - 1, "file")
-        )?;
-        notes.sort_by_key(|note| !note.contains(" differs"));
-        notes.iter().take(10).try_for_each(|note| writeln!(out, "  {note}"))?;
+        writeln!(out, "outputs   {verdict}")?;
+        all.sort_by_key(|(_, own)| {
+            (!matches!(own, Agreement::Differs(_)), *own == Agreement::Same)
+        });
+        for (output, agreement) in all.iter().take(MOST_LISTED) {
+            match agreement {
+                Agreement::Same => writeln!(out, "  {output} is the same"),
+                Agreement::Reordered => {
+                    writeln!(out, "  {output} has the same lines, in an order that varies")
+                }
+                Agreement::Except(lines, first) => writeln!(
+                    out,
+                    "  {output} is the same but for timings or other varying words on {}, such as:\n    {first:.200}",
+                    counted(*lines, "line")
+                ),
+                Agreement::Unknown => writeln!(
+                    out,
+                    "  {output} varies among the original runs, and cannot be compared"
+                ),
+                Agreement::Differs(None) => writeln!(out, "  {output} differs"),
+                Agreement::Differs(Some((line, [original, parallel]))) => writeln!(
+                    out,
+                    "  {output} differs at line {line}:\n    original: {original:.200}\n    parallel: {parallel:.200}"
+                ),
+            }?;
+        }
+        if all.len() > MOST_LISTED {
+            writeln!(out, "  and {} more", all.len() - MOST_LISTED)?;
+        }
         Ok(!differs)
     }
 

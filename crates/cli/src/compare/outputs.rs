@@ -1,7 +1,11 @@
 //! Decides whether the parallel runs have put out what the original ones did.
 //!
 //! Programs print their own timings and dates. So a word counts only if all the original runs agree on
-//! it, and if it is not a duration.
+//! it, and if it is not a timing so coarse that they might do so by chance.
+
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
 
 /// What a run has written to one place.
 #[derive(PartialEq)]
@@ -23,15 +27,19 @@ pub struct Samples {
 #[derive(Debug, PartialEq)]
 pub enum Agreement {
     Same,
-    /// But for words on these lines, from 1.
-    Except(Vec<usize>),
+    /// But for the order of the lines, which the original runs vary too.
+    Reordered,
+    /// But for some words. It has how many lines have those, and the first such line.
+    Except(usize, String),
     /// The original runs differ too much among themselves.
     Unknown,
     /// If it is text: the number of the first line that does, and its two forms.
     Differs(Option<(usize, [String; 2])>),
 }
 
-const UNITS: &str = "ns us µs μs ms s sec secs second seconds msec millis milliseconds microseconds nanoseconds min minutes";
+/// A line has one of these if a duration in it is how long the program took.
+const TIMING_WORDS: [&str; 9] =
+    ["time", "timing", "took", "taken", "elapsed", "duration", "wall", "cpu", " in "];
 
 impl Samples {
     pub fn add(&mut self, is_original: bool, content: Content) {
@@ -41,6 +49,13 @@ impl Samples {
         }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.original
+            .iter()
+            .chain(&self.parallel)
+            .all(|own| matches!(own, Content::Text(text) if text.is_empty()))
+    }
+
     pub fn agreement(&self) -> Agreement {
         if self.original.len() == 1 && self.original == self.parallel {
             return Agreement::Same;
@@ -48,9 +63,9 @@ impl Samples {
         let (Some(original), Some(parallel)) = (lines(&self.original), lines(&self.parallel))
         else {
             // A file that only some parallel runs write may have the time in its name.
-            let is_named_anew =
+            let has_varying_name =
                 self.original[0] == Content::Missing && self.parallel.contains(&Content::Missing);
-            return if self.original.len() == 1 && !is_named_anew {
+            return if self.original.len() == 1 && !has_varying_name {
                 Agreement::Differs(None)
             } else {
                 Agreement::Unknown
@@ -58,6 +73,18 @@ impl Samples {
         };
         if original.iter().any(|run| run.len() != original[0].len()) {
             return Agreement::Unknown;
+        }
+        let sorted = |run: &Vec<&str>| {
+            let mut lines = Vec::from_iter(run.iter().map(|own| own.to_string()));
+            lines.sort_unstable();
+            lines
+        };
+        let expected = sorted(&original[0]);
+        if original.len() > 1 && original.iter().all(|run| sorted(run) == expected) {
+            return match parallel.iter().all(|run| sorted(run) == expected) {
+                true => Agreement::Reordered,
+                false => Agreement::Differs(None),
+            };
         }
         let mut excepted = Vec::new();
         for place in 0..original.iter().chain(&parallel).map(Vec::len).max().unwrap_or(0) {
@@ -71,10 +98,18 @@ impl Samples {
                 return Agreement::Differs(Some((place + 1, forms)));
             }
             excepted.extend(
-                original.iter().chain(&parallel).any(|run| at(run) != first).then_some(place + 1),
+                original.iter().chain(&parallel).any(|run| at(run) != first).then_some(place),
             );
         }
-        Agreement::Except(excepted)
+        // Such as when both the order and the timings vary.
+        let is_unlike = |place: &usize| {
+            let own = words(original[0][*place]);
+            original.iter().any(|run| words(run[*place]).first() != own.first())
+        };
+        match excepted.iter().filter(|own| is_unlike(own)).count() * 2 >= original[0].len() {
+            true => Agreement::Unknown,
+            false => Agreement::Except(excepted.len(), original[0][excepted[0]].to_owned()),
+        }
     }
 }
 
@@ -93,32 +128,40 @@ fn lines(runs: &[Content]) -> Option<Vec<Vec<&str>>> {
 fn fits(line: &str, known: &[&str]) -> bool {
     let (own, known) = (words(line), Vec::from_iter(known.iter().map(|line| words(line))));
     let is_fixed = |place: usize| known.iter().all(|words| words[place] == known[0][place]);
-    known.iter().any(|words| words.len() != known[0].len())
-        || own.len() == known[0].len()
-            && (0..own.len()).all(|place| own[place] == known[0][place] || !is_fixed(place))
+    if known.iter().all(|words| words.len() == known[0].len()) {
+        return own.len() == known[0].len()
+            && (0..own.len()).all(|place| own[place] == known[0][place] || !is_fixed(place));
+    }
+    // Only what comes before the words that vary, and after them, can be matched up.
+    let shortest = known.iter().map(Vec::len).min().unwrap_or(0);
+    let start = (0..shortest).take_while(|&place| is_fixed(place)).count();
+    let end = (1..=shortest - start)
+        .take_while(|back| {
+            known.iter().all(|words| words[words.len() - back] == known[0][known[0].len() - back])
+        })
+        .count();
+    own.starts_with(&known[0][..start]) && own.ends_with(&known[0][known[0].len() - end..])
 }
 
-/// Without the durations, which a coarse clock may show alike in all the original runs.
+/// Each bracket and mark counts as a word. The durations that the program seems to have measured are blank.
 fn words(line: &str) -> Vec<&str> {
-    let is_separator = |own: char| own.is_whitespace() || ",;:=()[]{}\"'|".contains(own);
-    let is_unit = |word: &str| UNITS.split(' ').any(|unit| unit == word.trim_end_matches('.'));
-    let is_digit = |own: char| own.is_ascii_digit() || own == '.';
-    let (mut all, mut kept) =
-        (line.split(is_separator).filter(|own| !own.is_empty()).peekable(), Vec::new());
-    while let Some(word) = all.next() {
-        let rest = word.trim_start_matches(is_digit);
-        // In `1.5 s = 2`, the `s` is a name.
-        let is_name = |unit: &str| {
-            line[unit.as_ptr().addr() - line.as_ptr().addr() + unit.len()..]
-                .trim_start()
-                .starts_with(['=', ':'])
-        };
-        let is_duration = rest != word
-            && (is_unit(rest)
-                || rest.is_empty() && all.next_if(|own| is_unit(own) && !is_name(own)).is_some());
-        kept.extend((!is_duration).then_some(word));
+    static WORD: LazyLock<Regex> = LazyLock::new(|| {
+        let duration = r"(\d+(?:\.\d+)?) ?(?:[nuµμm]?s|m?secs?|(?:nano|micro|milli)?seconds?)\b";
+        Regex::new(&format!(r#"{duration}|[^\s,;:=()\[\]{{}}"'|]+|\S"#)).expect("it is valid")
+    });
+    let lower = line.to_lowercase();
+    let is_timed = TIMING_WORDS.iter().any(|own| lower.contains(own));
+    let is_coarse = |number: &str| number.replace('.', "").trim_start_matches('0').len() <= 3;
+    let mut all = Vec::new();
+    for found in WORD.captures_iter(line) {
+        let word = found.get(0).map_or("", |own| own.as_str());
+        all.push(if is_timed && found.get(1).is_some_and(|own| is_coarse(own.as_str())) {
+            ""
+        } else {
+            word
+        });
     }
-    kept
+    all
 }
 
 #[cfg(test)]
@@ -139,9 +182,26 @@ mod tests {
     #[test]
     fn timings_are_left_out_and_the_words_beside_them_are_not() {
         assert_eq!(agreement(&["a\n1"], &["a\n1"]), Agreement::Same);
-        assert_eq!(agreement(&["a\nin 2 s"], &["a\nin 980.5ms"]), Agreement::Except(vec![2]));
+        assert_eq!(
+            agreement(&["a\ntook 2 s"], &["a\ntook 980ms"]),
+            Agreement::Except(1, "took 2 s".to_owned())
+        );
+        for [original, parallel] in [
+            ["took 111.5 s", "took 111.6 s"],
+            ["impact after 0.52 s", "impact after 9.99 s"],
+            ["[[1, 2], [3]]", "[[1], [2, 3]]"],
+        ] {
+            assert_eq!(agreement(&[original], &[parallel]), differs(1, original, parallel));
+        }
+        assert_eq!(
+            agreement(&["e 1 in 1m", "e 1 in 1m 2s"], &["e 2 in 1m"]),
+            differs(1, "e 1 in 1m", "e 2 in 1m")
+        );
         let original = ["e=1.5,rate=70", "e=1.5,rate=71"];
-        assert_eq!(agreement(&original, &["e=1.5,rate=140"]), Agreement::Except(vec![1]));
+        assert_eq!(
+            agreement(&original, &["e=1.5,rate=140"]),
+            Agreement::Except(1, original[0].to_owned())
+        );
         assert_eq!(
             agreement(&original, &["e=1.6,rate=140"]),
             differs(1, original[0], "e=1.6,rate=140")
@@ -158,5 +218,12 @@ mod tests {
         assert_eq!(agreement(&["1\n2"], &["1"]), differs(2, "2", "(no such line)"));
         assert_eq!(agreement(&["1"], &["1\n2"]), differs(2, "(no such line)", "2"));
         assert_eq!(agreement(&["1", "1\n2"], &["3"]), Agreement::Unknown);
+    }
+
+    #[test]
+    fn lines_in_any_order_are_still_compared() {
+        let original = ["a 1\nb 2", "b 2\na 1"];
+        assert_eq!(agreement(&original, &["b 2\na 1"]), Agreement::Reordered);
+        assert_eq!(agreement(&original, &["b 3\na 1"]), Agreement::Differs(None));
     }
 }

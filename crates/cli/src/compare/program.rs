@@ -8,7 +8,7 @@ use anyhow::{Context, bail, ensure};
 use cargo_metadata::{Message, Package, Target};
 
 use crate::render::listed;
-use crate::workspace::{Workspace, cargo};
+use crate::workspace::{Features, Workspace, cargo};
 
 #[derive(clap::Args)]
 pub struct Choice {
@@ -21,9 +21,8 @@ pub struct Choice {
     /// An example to run instead
     #[arg(long, value_name = "NAME")]
     example: Option<String>,
-    /// Features to switch on, as for cargo
-    #[arg(short = 'F', long, value_name = "FEATURES")]
-    features: Vec<String>,
+    #[command(flatten)]
+    pub features: Features,
 }
 
 pub struct Program {
@@ -40,7 +39,7 @@ impl Choice {
         let mut build = cargo();
         build.args(["build", "--release", "--message-format=json-render-diagnostics"]);
         build.args(["--manifest-path", package.manifest_path.as_str(), kind, &target.name]);
-        build.args(self.features.iter().map(|own| format!("--features={own}")));
+        build.args(self.features.options());
         let mut build = build.stdout(Stdio::piped()).spawn().context("cannot run `cargo`")?;
         let (mut executable, mut has_cenju) = (None, false);
         for message in

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::fmt;
 use std::fs::File;
 use std::hash::{DefaultHasher, Hasher};
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
@@ -32,14 +33,32 @@ pub struct Runner<'a> {
     pub program: &'a Program,
     pub arguments: &'a [OsString],
     pub stdin: Option<&'a Path>,
+    /// Further files and folders that it may write.
+    pub watched: &'a [PathBuf],
 }
 
 pub struct Run {
     pub time: Duration,
     pub status: ExitStatus,
     pub errors: String,
-    /// The standard output under `None`, and the files that it has written.
-    pub outputs: BTreeMap<Option<PathBuf>, Content>,
+    pub outputs: BTreeMap<Output, Content>,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub enum Output {
+    Stdout,
+    Stderr,
+    File(PathBuf),
+}
+
+impl fmt::Display for Output {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Stdout => f.write_str("the standard output"),
+            Self::Stderr => f.write_str("the standard error"),
+            Self::File(path) => write!(f, "`{}`", path.display()),
+        }
+    }
 }
 
 impl Runner<'_> {
@@ -73,12 +92,15 @@ impl Runner<'_> {
             command.status().with_context(|| format!("cannot run `{}`", self.program.name))?;
         let time = start.elapsed();
 
-        let mut outputs = BTreeMap::from([(None, content(stdout)?)]);
+        let mut outputs = BTreeMap::from([
+            (Output::Stdout, content(stdout)?),
+            (Output::Stderr, content(stderr.try_clone()?)?),
+        ]);
         for (path, stamp) in self.files() {
             if before.get(&path) != Some(&stamp)
                 && let Ok(file) = File::open(&path)
             {
-                outputs.insert(Some(path), content(file)?);
+                outputs.insert(Output::File(path), content(file)?);
             }
         }
         let mut errors = Vec::new();
@@ -87,7 +109,7 @@ impl Runner<'_> {
         Ok(Run { time, status, errors: String::from_utf8_lossy(&errors).into_owned(), outputs })
     }
 
-    /// Those that the program may write: below the current folder, and named by an argument.
+    /// Those that the program may write: at or below the current folder, an argument or a watched path.
     fn files(&self) -> BTreeMap<PathBuf, (SystemTime, u64)> {
         let is_searched = |entry: &walkdir::DirEntry| {
             let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
@@ -96,21 +118,24 @@ impl Runner<'_> {
                 entry.file_type().is_dir() && entry.path().join(".fingerprint").exists();
             entry.depth() == 0 || !(is_hidden || is_cargos)
         };
-        let below = WalkDir::new(".")
-            .into_iter()
-            .filter_entry(is_searched)
+        let named =
+            self.arguments.iter().filter_map(|own| own.to_str()?.rsplit('=').next().map(Path::new));
+        // An argument such as `/` is likelier an operator than a folder for results.
+        let named = named.filter(|own| own.parent().is_some());
+        let roots = self.watched.iter().map(PathBuf::as_path).chain(named).chain([Path::new(".")]);
+        let below = roots
+            .flat_map(|root| {
+                WalkDir::new(root).follow_links(true).into_iter().filter_entry(is_searched)
+            })
             .flatten()
             .map(|own| own.into_path());
-        let named = self
-            .arguments
-            .iter()
-            .filter_map(|own| own.to_str()?.rsplit('=').next().map(PathBuf::from));
+
         let stamp = |path: PathBuf| {
             let metadata = path.metadata().ok().filter(|own| own.is_file())?;
             let name = path.strip_prefix(".").unwrap_or(&path).to_owned();
             Some((name, (metadata.modified().ok()?, metadata.len())))
         };
-        below.chain(named).filter_map(stamp).collect()
+        below.filter_map(stamp).collect()
     }
 }
 
@@ -120,7 +145,9 @@ fn content(mut file: File) -> io::Result<Content> {
         file.rewind()?;
         file.read_to_end(&mut bytes)?;
         if let Ok(text) = String::from_utf8(bytes) {
-            return Ok(Content::Text(text));
+            // cenju's own remarks, as under `require`, are not the program's.
+            let lines = text.split_inclusive('\n').filter(|line| !line.starts_with("cenju: "));
+            return Ok(Content::Text(lines.collect()));
         }
     }
     file.rewind()?;

@@ -46,12 +46,16 @@ fn verdict(function: &Function) -> String {
             listed(unseen)
         );
     }
+    for exporter in &function.exporters {
+        let file = exporter.file.file_name().unwrap_or_default().display();
+        text += &format!("; the `impl` at {file}:{} needs the attribute too", exporter.line);
+    }
     text
 }
 
 fn run(Run { calls, nanoseconds, most_pes, original }: &Run) -> String {
     if *calls == 0 {
-        return "; it did not run".to_owned();
+        return "; it did not run, or only as part of a caller's region".to_owned();
     }
     let (time, calls) = (Duration::from_nanos(*nanoseconds), counted(*calls as usize, "call"));
     let threads =

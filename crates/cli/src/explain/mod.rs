@@ -6,6 +6,7 @@ mod runs;
 mod verbose;
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::io::Write;
 use std::path::PathBuf;
 
@@ -14,13 +15,15 @@ use cenju_compiler::Detail;
 
 use crate::findings::Findings;
 use crate::survey::{self, Surveyed};
-use crate::workspace::Workspace;
+use crate::workspace::{Crate, Features, Workspace};
 use crate::{profile, render};
 
 #[derive(clap::Args)]
 pub struct Options {
     /// Source files, or folders to search for them. The default is the cargo package or workspace
     paths: Vec<PathBuf>,
+    #[command(flatten)]
+    features: Features,
     /// Show every loop and obstacle, with the plan, the guards and the owners
     #[arg(short, long, conflicts_with = "json")]
     verbose: bool,
@@ -36,15 +39,20 @@ pub struct Options {
 pub fn run(options: &Options) -> anyhow::Result<bool> {
     let profile = options.profile.as_deref().map(profile::read).transpose()?;
     let detail = if options.verbose || options.json { Detail::Plans } else { Detail::Verdicts };
-    let mut files = match options.paths.is_empty() {
-        true => survey::of_crates(&Workspace::here()?.crates(), detail)?,
-        false => survey::of_paths(&options.paths, detail)?,
+    let workspace =
+        options.paths.is_empty().then(|| Workspace::here(&options.features)).transpose()?;
+    let crates = Vec::from_iter(workspace.iter().flat_map(Workspace::crates));
+    let mut files = match workspace {
+        Some(_) => survey::of_crates(&crates, detail)?,
+        None => survey::of_paths(&options.paths, detail)?,
     };
     for Surveyed { findings, source, .. } in &files {
         let problem = findings.error.as_ref().map(|own| render::problem(own, source.as_ref()));
         problem.inspect(|problem| anstream::eprintln!("{problem}"));
     }
-    profile.inspect(|profile| runs::attach(profile, &mut files));
+    if profile.is_some_and(|profile| !runs::attach(&profile, &mut files)) {
+        eprintln!("note: the profile has none of these functions, and may be another program's");
+    }
 
     let mut out = anstream::stdout().lock();
     let findings = Findings { files: files.iter().map(|file| &file.findings).collect() };
@@ -55,8 +63,11 @@ pub fn run(options: &Options) -> anyhow::Result<bool> {
         if findings.files.iter().any(|file| file.error.is_none()) {
             writeln!(out, "{}", brief::summary(&findings.files))?;
         }
-        let mut functions = findings.files.iter().flat_map(|file| &file.functions);
-        if options.paths.is_empty() && functions.any(|function| function.lacks_attribute()) {
+        let wanting = files
+            .iter()
+            .filter(|file| file.findings.functions.iter().any(|own| own.lacks_attribute()));
+        let owners = BTreeSet::from_iter(wanting.flat_map(|file| file.owners.first().copied()));
+        if owners.into_iter().filter_map(|owner| crates.get(owner)).any(Crate::has_std) {
             writeln!(out, "`cenju apply` adds the attributes")?;
         }
     }

@@ -7,7 +7,9 @@ use cenju::__private::{Profile, ProfiledRegion};
 use crate::findings::{Function, OriginalCalls, Run};
 use crate::survey::Surveyed;
 
-pub fn attach(profile: &Profile, files: &mut [Surveyed]) {
+/// Says whether any region was found.
+pub fn attach(profile: &Profile, files: &mut [Surveyed]) -> bool {
+    let mut is_found = false;
     for function in files.iter_mut().flat_map(|file| &mut file.findings.functions) {
         function.run =
             (function.has_attribute() && !function.regions.is_empty()).then(Run::default);
@@ -15,6 +17,7 @@ pub fn attach(profile: &Profile, files: &mut [Surveyed]) {
     for region in &profile.regions {
         let Some(function) = function_of(region, files) else { continue };
         let run = function.run.get_or_insert_default();
+        is_found = true;
         run.calls = run.calls.saturating_add(region.calls);
         run.nanoseconds = run.nanoseconds.saturating_add(region.time);
         run.most_pes = run.most_pes.max(region.most_pes);
@@ -25,6 +28,7 @@ pub fn attach(profile: &Profile, files: &mut [Surveyed]) {
             }
         }
     }
+    is_found
 }
 
 /// The source may have been edited since, so the line only decides among functions of one name.

@@ -281,7 +281,12 @@ fn carried(
         {
             None
         }
-        "flow" => Some(Advice::OldValues(array.clone())),
+        _ if all.iter().filter(|own| own.is_write()).count() > 1 => None,
+        // A relaxation reads old values as well as new ones. A recurrence needs the new ones.
+        "flow" => across
+            .conflicts(all, all)
+            .any(|own| kind(own) == "anti")
+            .then(|| Advice::OldValues(array.clone())),
         "anti" => Some(Advice::SecondArray(array.clone())),
         _ => None,
     };

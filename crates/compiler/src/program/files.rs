@@ -97,11 +97,6 @@ impl Files {
         Some(&line[line.char_indices().nth(column)?.0..])
     }
 
-    /// Each that a crate has named, even if it could not be read.
-    pub(super) fn paths(&self) -> Vec<PathBuf> {
-        self.0.keys().cloned().collect()
-    }
-
     /// Where some tokens begin, unless a macro has put them together.
     pub(super) fn location(&self, tokens: Tokens) -> Option<Location> {
         let mut files = self.0.iter().filter_map(|(path, file)| Some((path, file.as_ref()?)));

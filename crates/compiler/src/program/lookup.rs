@@ -54,6 +54,20 @@ impl Program {
         line: usize,
         column: usize,
     ) -> Option<ItemId> {
+        let mut all = self.functions_at(name, file, line, column)?;
+        if all.len() > 1 {
+            all.retain(|&id| self[id].attributes.is_parallel);
+        }
+        if let [only] = all[..] { Some(only) } else { None }
+    }
+
+    pub(crate) fn functions_at(
+        &mut self,
+        name: &str,
+        file: &Path,
+        line: usize,
+        column: usize,
+    ) -> Option<Vec<ItemId>> {
         let place = self.files.text_at(file, line, column)?.trim_start_matches("r#");
         let all = self
             .functions
@@ -61,13 +75,10 @@ impl Program {
             .or(self.functions.get(name))?
             .iter()
             .copied();
-        let mut all = Vec::from_iter(
-            all.filter(|&id| self[id].name.trim_start_matches("r#").as_ptr() == place.as_ptr()),
-        );
-        if all.len() > 1 {
-            all.retain(|&id| self[id].attributes.is_parallel);
-        }
-        if let [only] = all[..] { Some(only) } else { None }
+        Some(
+            all.filter(|&id| self[id].name.trim_start_matches("r#").as_ptr() == place.as_ptr())
+                .collect(),
+        )
     }
 
     /// Where the names in an item's body are looked up.

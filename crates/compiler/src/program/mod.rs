@@ -54,7 +54,13 @@ pub(crate) struct Program {
     /// See [`Program::impls_of`].
     impls: HashMap<ItemId, Vec<ItemId>>,
 
+    /// Of the user's crate, with links resolved. Some may be missing.
+    own_files: Vec<PathBuf>,
+    /// The capitalised names that the user's code gives to macros in expressions, which are not expanded.
+    macro_arguments: HashSet<&'static str>,
+
     // What is under way.
+    reading: Option<CrateId>,
     calls: Vec<read::Call>,
     expanding: usize,
     pending: resolve::Pending,
@@ -101,9 +107,8 @@ impl Program {
         (root == path || program.files.has_read(path)).then_some(program)
     }
 
-    /// Those of the user's crate, and of the dependencies that have been read.
     pub(crate) fn files(&self) -> Vec<PathBuf> {
-        self.files.paths()
+        self.own_files.clone()
     }
 
     pub(crate) fn has_read(&self, path: &Path) -> bool {

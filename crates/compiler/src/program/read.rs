@@ -8,7 +8,9 @@ use super::items::{
     Crate, CrateId, Folders, Import, Item, ItemId, ItemKind, Module, ModuleId, Visibility,
     visibility,
 };
-use super::lexer::{Kind, Tokens};
+use super::lexer::{Kind, Tokens, is_keyword};
+use super::libraries::is_standard_macro;
+use super::resolve::Namespace;
 use super::{Dependencies, Program};
 
 /// A larger dependency is not read. The user's own crate has no such limit.
@@ -25,12 +27,20 @@ pub(super) struct Context {
     folders: Folders,
 }
 
-/// A macro among items. It is expanded once the rest is read, since its rules may come later.
+/// A macro that may make items. It is expanded once the rest is read, since its rules may come later.
 pub(super) struct Call {
     path: Vec<&'static str>,
     arguments: Tokens,
     context: Context,
-    is_statement: bool,
+    position: Position,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Position {
+    Item,
+    Statement,
+    /// Nothing that it declares can be named, but an `impl` applies wherever it stands.
+    Expression,
 }
 
 impl Program {
@@ -41,8 +51,10 @@ impl Program {
         let (macros, macro_crates, unfiled, gap) = Default::default();
         self.crates.push(Crate { root, macros, macro_crates, unfiled, gap, budget });
         self.roots.insert(root_file.to_owned(), root);
+        let outer = self.reading.replace(krate);
         self.read_file(root_file, true, Context::of(root));
         self.expand_calls();
+        self.reading = outer;
         self.calls = outer_calls;
         root
     }
@@ -89,6 +101,8 @@ impl Program {
 
     fn tokens_of(&mut self, path: &Path, context: &Context) -> Option<Tokens> {
         let krate = self[context.module].krate;
+        self.own_files
+            .extend((krate == CrateId(0)).then(|| path.canonicalize().unwrap_or(path.to_owned())));
         let budget = &mut self.crates[krate.0].budget;
         let tokens = (*budget > 0 && context.folders.depth < DEEPEST_NESTING)
             .then(|| self.files.tokens(path))
@@ -168,7 +182,7 @@ impl Program {
             _ => {
                 let (path, arguments) =
                     (cursor.path(), cursor.eat("!").then(|| cursor.any_group())??);
-                let call = Call { path, arguments, context: inside(), is_statement: false };
+                let call = Call { path, arguments, context: inside(), position: Position::Item };
                 self.calls.extend((!attributes.is_excluded).then_some(call));
                 return Some(());
             }
@@ -225,7 +239,12 @@ impl Program {
         let mut home = Some(item.module);
         match (item.kind, item.parent) {
             (_, Some(parent)) => self.items[parent.0].members.push(id),
-            (ItemKind::Impl, _) => krate.unfiled.push(id),
+            (ItemKind::Impl, _) => {
+                krate.unfiled.push(id);
+                if self.modules[item.module.0].krate == CrateId(0) {
+                    self.implementations.clear();
+                }
+            }
             (ItemKind::Macro, _) => {
                 krate.macros.entry(item.name).or_default().push(id);
                 self.provisional.forget();
@@ -253,7 +272,10 @@ impl Program {
                 && cursor.peek() != "mut"
                 && let Some(name) = cursor.word()
             {
-                self.declare(Item::new(name, ItemKind::Effectful, context.module));
+                self.declare(Item {
+                    tokens: tree,
+                    ..Item::new(name, ItemKind::Effectful, context.module)
+                });
             }
         }
     }
@@ -308,10 +330,16 @@ impl Program {
                 });
                 let (mut cursor, calls) = (start, self.calls.len());
                 if self.read_item(&mut cursor, &context).is_some() {
-                    self.calls[calls..].iter_mut().for_each(|call| call.is_statement |= is_call);
+                    let new = self.calls[calls..]
+                        .iter_mut()
+                        .filter(|call| is_call && call.position == Position::Item);
+                    new.for_each(|call| call.position = Position::Statement);
                     place += cursor.since(start).len();
                     continue;
                 }
+            }
+            if body[place].text == "!" && self.is_own(context.module) {
+                self.calls.extend(call_at(body, place, &context));
             }
             starts_statement = matches!(body[place].text.as_bytes(), [b'{' | b'}' | b';']);
             place += 1;
@@ -404,10 +432,15 @@ impl Program {
         self.expanding -= 1;
     }
 
-    fn expand_call(
-        &mut self,
-        Call { path, arguments, mut context, is_statement }: Call,
-    ) -> Option<()> {
+    fn expand_call(&mut self, Call { path, arguments, mut context, position }: Call) -> Option<()> {
+        if position == Position::Expression && !self.may_implement(path.last()?, &mut Vec::new()) {
+            // A dependency's macro can implement one of the user's traits only if it is given the name.
+            let names = (0..arguments.len())
+                .filter(|&at| at == 0 || arguments[at - 1].text != "dyn")
+                .map(|at| arguments[at].text);
+            self.macro_arguments.extend(names.filter(|name| name.starts_with(char::is_uppercase)));
+            return Some(());
+        }
         context.folders.depth += 1;
         let budget = self.crates[self[context.module].krate.0].budget;
         (context.folders.depth < DEEPEST_NESTING && budget > 0).then_some(())?;
@@ -436,17 +469,34 @@ impl Program {
             _ => match self.expansions(context.module, &path, arguments) {
                 Ok(expansions) => expansions.tokens,
                 // A `cfg` that holds would have brought the macro with it.
-                Err(_) => return context.attributes.is_conditional.then_some(()),
+                Err(_) => {
+                    let is_absent =
+                        self.resolve(context.module, &path, Namespace::Macro).is_empty()
+                            && self.crates[self[context.module].krate.0].budget > 0;
+                    return (context.attributes.is_conditional && is_absent).then_some(());
+                }
             },
         };
         context.attributes.is_conditional |= expansions.len() > 1;
         for tokens in expansions {
-            match is_statement {
-                true => self.merge_block(tokens, context.clone()),
-                false => self.read_items(tokens, context.clone()),
+            match position {
+                Position::Item => self.read_items(tokens, context.clone()),
+                Position::Statement => self.merge_block(tokens, context.clone()),
+                Position::Expression => _ = self.read_block(tokens, "", context.clone()),
             }
         }
         Some(())
+    }
+
+    /// Whether one of the user's macros of this name has an `impl`, or calls one that does.
+    fn may_implement(&self, name: &'static str, seen: &mut Vec<&'static str>) -> bool {
+        let Some(all) = self.crates[0].macros.get(name).filter(|_| !seen.contains(&name)) else {
+            return false;
+        };
+        seen.push(name);
+        all.iter().flat_map(|&id| self[id].body.windows(2)).any(|pair| {
+            pair[0].text == "impl" || pair[1].text == "!" && self.may_implement(pair[0].text, seen)
+        })
     }
 
     /// Adds the items among some statements to the block that they stand in.
@@ -487,6 +537,22 @@ impl Context {
             folders: Folders::default(),
         }
     }
+}
+
+/// The macro whose `!` is at `place`, unless it is a standard one.
+fn call_at(body: Tokens, place: usize, context: &Context) -> Option<Call> {
+    let name = body[..place].last().filter(|own| own.kind == Kind::Word)?.text;
+    (!is_keyword(name) && !is_standard_macro(name)).then_some(())?;
+    let (arguments, mut path) = (Cursor(&body[place + 1..]).any_group()?, vec![name]);
+    let mut before = &body[..place - 1];
+    while let [rest @ .., outer, colons] = before
+        && colons.text == "::"
+        && outer.kind == Kind::Word
+    {
+        path.insert(0, outer.text);
+        before = rest;
+    }
+    Some(Call { path, arguments, context: context.clone(), position: Position::Expression })
 }
 
 fn is_item_keyword(word: &str) -> bool {

@@ -272,8 +272,8 @@ impl Program {
             return found;
         }
         let globs = self[module].imports.get("*").cloned().unwrap_or_default();
-        if self.expanding > 0 {
-            let budget = &mut self.crates[self.modules[module.0].krate.0].budget;
+        if let Some(krate) = self.reading {
+            let budget = &mut self.crates[krate.0].budget;
             *budget = budget.saturating_sub(GLOB_COST * globs.len());
         }
         for glob in globs {

@@ -3,6 +3,7 @@
 use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
 use syn::spanned::Spanned;
+use syn::visit::Visit;
 
 use super::Search;
 use crate::advice::Advice;
@@ -55,15 +56,27 @@ impl Declined {
     /// Takes the reason why the loop cannot run in batches, if its own is only that its iterator is unknown.
     pub(super) fn prefer(&mut self, refusal: Refusal, code: &syn::Expr) {
         // Batches cannot share an array, but a loop over a range can.
-        let text = || code.to_token_stream().to_string().replace(' ', "");
-        let is_indexed = |(span, _): &(Span, String)| {
-            refusal.changes_whole
-                && span.source_text().is_some_and(|name| text().contains(&(name + "[")))
-        };
+        let is_indexed =
+            |(span, _): &(Span, String)| refusal.changes_whole && is_indexed_at(*span, code);
         if self.summary.is_in_iterator && !refusal.labels.first().is_some_and(is_indexed) {
             self.summary = refusal;
         }
     }
+}
+
+fn is_indexed_at(place: Span, code: &syn::Expr) -> bool {
+    struct Search(Span, bool);
+
+    impl Visit<'_> for Search {
+        fn visit_expr_index(&mut self, index: &syn::ExprIndex) {
+            self.1 |= index.expr.span().start() == self.0.start();
+            syn::visit::visit_expr_index(self, index);
+        }
+    }
+
+    let mut search = Search(place, false);
+    search.visit_expr(code);
+    search.1
 }
 
 impl From<Refusal> for Box<Declined> {
@@ -161,7 +174,7 @@ impl Compiler<'_> {
         is_last_resort: bool,
     ) -> Result<Compiled, Refusal> {
         let is_brief = self.options.is_brief && !self.options.distributed;
-        let schedule = if is_brief { search.place() } else { search.optimise() }?;
+        let schedule = if is_brief { search.partition() } else { search.optimise() }?;
         let undivided = &schedule.context.boundary.undivided;
         if let Some((_, reason)) =
             undivided.iter().find(|(array, _)| lowered.region[**array].is_divided)

@@ -17,7 +17,7 @@ const MOST_OBSTACLES: usize = 8;
 impl Compiler<'_> {
     /// Also says whether the rest of the loop has any work worth dividing.
     pub(super) fn further_obstacles(&self, stmt: &Stmt, first: &Refusal) -> (Vec<Refusal>, bool) {
-        let (mut rest, mut found, mut blamed) = (stmt.clone(), Vec::new(), first.statement);
+        let (mut rest, mut found, mut blamed) = (stmt.clone(), Vec::new(), Some(blame(first)));
         while let Some(span) = blamed.filter(|_| found.len() < MOST_OBSTACLES) {
             let mut pruner = Pruner { blamed: span, lost: Vec::new(), has_pruned: false };
             pruner.visit_stmt_mut(&mut rest);
@@ -27,8 +27,9 @@ impl Compiler<'_> {
             let Err(declined) = self.region(Code::Stmts(std::slice::from_ref(&rest))) else {
                 return (found, true);
             };
+            let is_of_front_end = declined.own.is_none() && !declined.summary.labels.is_empty();
             let mut next = declined.own.unwrap_or(declined.summary);
-            blamed = next.statement;
+            blamed = is_of_front_end.then(|| blame(&next));
             // Any other reason, such as that no array is written, may come from the pruning.
             if blamed.is_some() || next.dependence.is_some() {
                 let others = std::mem::take(&mut next.others);
@@ -37,6 +38,10 @@ impl Compiler<'_> {
         }
         (found, false)
     }
+}
+
+fn blame(refusal: &Refusal) -> Span {
+    refusal.statement.unwrap_or_else(|| refusal.span())
 }
 
 struct Pruner {
@@ -49,11 +54,12 @@ struct Pruner {
 impl Pruner {
     fn keeps(&mut self, stmt: &mut Stmt) -> bool {
         let span = stmt.span();
-        let mut is_gone = (span.start(), span.end()) == (self.blamed.start(), self.blamed.end());
-        if !is_gone {
-            self.visit_stmt_mut(stmt);
-            is_gone = self.lost.iter().any(|name| is_mentioned(name, stmt.to_token_stream()));
-        }
+        self.visit_stmt_mut(stmt);
+        let is_blamed = !self.has_pruned
+            && span.start() <= self.blamed.start()
+            && self.blamed.end() <= span.end();
+        let is_gone =
+            is_blamed || self.lost.iter().any(|name| is_mentioned(name, stmt.to_token_stream()));
         match stmt {
             Stmt::Local(local) if is_gone => self.lost.extend(
                 names_in(local.pat.to_token_stream()).into_iter().filter(|name| name != "mut"),

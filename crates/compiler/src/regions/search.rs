@@ -40,10 +40,9 @@ impl<'r> Search<'r> {
     }
 
     /// Runs those of them that can change a loop's verdict in shared memory.
-    pub(crate) fn place(self) -> Result<Schedule<'r>, Refusal> {
+    pub(crate) fn partition(self) -> Result<Schedule<'r>, Refusal> {
         let (mut schedule, passes) = (self.schedule, crate::passes::OPTIMISE);
-        let end =
-            passes.iter().position(|(name, _)| *name == "synchronise").unwrap_or(passes.len());
+        let end = passes.iter().position(|(name, _)| *name == "synchronise").expect("it is a pass");
         self.failure.map_or_else(|| schedule.run(&passes[..end]), Err)?;
         Ok(schedule)
     }

@@ -2,7 +2,9 @@
 //!
 //! It goes by the look of the source, and decides only which obstacles `explain` puts forward.
 
-use proc_macro2::{Ident, LineColumn, TokenStream};
+use std::collections::HashSet;
+
+use proc_macro2::{Ident, LineColumn};
 use quote::ToTokens;
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
@@ -10,7 +12,7 @@ use syn::visit::{self, Visit};
 use syn::{Block, Expr, Stmt};
 
 use super::{Loop, Verdict};
-use crate::front::{is_mentioned, names_in, unbracketed};
+use crate::front::{names_in, unbracketed};
 
 pub(crate) fn mark_expected(loops: &mut [Loop], body: &Block) {
     let parallel =
@@ -64,7 +66,11 @@ fn is_range(iterator: &Expr) -> bool {
 /// Each iteration does a whole step again: it lends something mutably to a call that is not told the
 /// counter, or it has loops and selects nothing by the counter.
 fn is_over_time(body: &Block, counters: Vec<Ident>) -> bool {
-    let mut uses = Uses { counters, selects: false, has_loop: false };
+    let mut uses = Uses {
+        counters: counters.iter().map(Ident::to_string).collect(),
+        selects: false,
+        has_loop: false,
+    };
     uses.visit_block(body);
     let is_lent =
         |argument: &Expr| matches!(argument, Expr::Reference(own) if own.mutability.is_some());
@@ -86,7 +92,7 @@ fn is_over_time(body: &Block, counters: Vec<Ident>) -> bool {
 /// What a loop's body does with its counter.
 struct Uses {
     /// The counter, and the names that are made from it.
-    counters: Vec<Ident>,
+    counters: HashSet<String>,
     /// Whether one of those is in a subscript or an argument.
     selects: bool,
     has_loop: bool,
@@ -95,11 +101,11 @@ struct Uses {
 impl Uses {
     /// A float, such as `t as f64 * dt`, selects no element.
     fn has_counter(&self, code: &impl ToTokens) -> bool {
-        let tokens: TokenStream = code.to_token_stream();
-        let text = tokens.to_string();
-        self.counters.iter().any(|name| {
-            is_mentioned(name, tokens.clone()) && !text.contains(&format!("{name} as f"))
-        })
+        let names = Vec::from_iter(names_in(code.to_token_stream()).iter().map(Ident::to_string));
+        (0..names.len()).any(|place| {
+   let is_float = matches!(&names[place + 1..], [cast, ty, ..] if cast == "as" && ty.starts_with('f'));
+   self.counters.contains(&names[place]) && !is_float
+ })
     }
 }
 
@@ -111,7 +117,8 @@ impl Visit<'_> for Uses {
     fn visit_local(&mut self, local: &syn::Local) {
         visit::visit_local(self, local);
         if local.init.as_ref().is_some_and(|init| self.has_counter(&init.expr)) {
-            self.counters.extend(names_in(local.pat.to_token_stream()));
+            self.counters
+                .extend(names_in(local.pat.to_token_stream()).iter().map(Ident::to_string));
         }
     }
 

@@ -20,7 +20,7 @@ const CASES: &[(&str, &str)] = &[
       «#[cenju::parallel]→» fn g(n: usize, g: &mut G, at: &[usize]) { ^for i in 0..n { g.set(i, 1.0, at[at[i]]); } } }"),
     ("Export", "mod m { pub struct G { v: Vec<f64> } «→#[cenju::parallel]» impl G { pub fn set(&mut self, i: usize, x: f64) { self.v[i] = x; } } }
       #[cenju::parallel] fn g(n: usize, g: &mut m::G) { ^for i in 0..n { g.set(i, 1.0); } }"),
-    ("OldValues", "fn f { «→let old = a.to_vec();» ^for i in 1..n { a[i] = 0.5 * «a→old»[i - 1].sqrt(); } }"),
+    ("OldValues", "fn f { «→let old = a.to_vec();» ^for i in 1..n { a[i] = «a→old»[i - 1].sqrt() + «a→old»[i + 1]; } }"),
     ("OldValues", "fn f { «→let old = a.to_vec();» ^for i in 0..n { a[i] = «a→old»[at[i]]; } }"),
     ("SecondArray", "fn f { ^for i in 0..n { «a→b»[i] = a[2 * i]; } «→a.swap_with_slice(b);» }"),
     ("OnlyUpdate", "fn g(n: usize, h: &mut [u32], at: &[usize], most: &mut [u32]) { ^for i in 0..n { h[at[i]] += 1; «most[i] = h[at[i]];→» } «→for i in 0..n { most[i] = h[at[i]]; }» }"),
@@ -124,6 +124,17 @@ fn every_obstacle_is_listed_with_the_hardest_first() {
     let blamed = ["`println!`", "`other::g`", "`x`", "`a`", "`sum`"];
     assert_eq!(all.len(), blamed.len(), "{all:#?}");
     assert!(all.iter().zip(blamed).all(|(reason, name)| reason.contains(name)), "{all:#?}");
+}
+
+#[test]
+fn what_a_recurrence_needs_is_not_advised_away() {
+    let euler =
+        obstacles(marked("fn f { ^for i in 0..n { a[i + 1] = a[i] + a[i].sin(); } }", false));
+    assert!(matches!(&euler[..], [only] if only.advice.is_none()));
+    let all = reasons(
+        "fn g(n: usize, s: &mut u64, a: &mut [f64]) { ^for i in 1..n { *s = s.wrapping_mul(5); a[i] = a[i - 1] + *s as f64; println!(\"{i}\"); } }",
+    );
+    assert!(all[0].contains("println") && all[1].contains("`s`"), "{all:#?}");
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod decomposition;
 mod editors;
 #[expect(dead_code, reason = "`tests/compiled` uses the rest")]
 mod generator;
+mod hidden_items;
 mod nests;
 mod random;
 mod schedules;

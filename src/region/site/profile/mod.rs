@@ -4,6 +4,7 @@ mod report;
 
 use std::cell::Cell;
 use std::ffi::c_int;
+use std::path::Path;
 
 use std::time::Duration;
 
@@ -35,7 +36,7 @@ static REPORTS_AT_EXIT: Lazy<()> = Lazy::new(|| {
         let mut text =
             if *PRINTS_PROFILE { format!("cenju: profile\n{profile}") } else { String::new() };
         if let Some(path) = &*PROFILE_FILE
-            && let Err(error) = std::fs::write(path, profile.saved())
+            && let Err(error) = save(&profile, path)
         {
             text += &format!("cenju: cannot save the profile in `{}`: {error}\n", path.display());
         }
@@ -92,7 +93,7 @@ impl Call {
     /// `None` if there is to be no profile.
     pub(crate) fn begin(site: &'static Site, work: Option<&Work>) -> Option<Self> {
         PROFILES.then(|| {
-            let ((), _, _) = (*REPORTS_AT_EXIT, START.get(), *timeline::ORIGIN);
+            let ((), _, _) = (*REPORTS_AT_EXIT, START.get(), timeline::ORIGIN.get());
             let mut row = site.row.lock();
             row.calls += 1;
             let is_first = row.calls == 1;
@@ -170,6 +171,19 @@ impl Drop for Undivided {
         }
         self.0.into_iter().for_each(count);
     }
+}
+
+/// Ranks and child processes may save at once. Each renames a whole file into place, and the last stays.
+fn save(profile: &Profile, path: &Path) -> std::io::Result<()> {
+    // A device such as `/dev/stdout` must not be replaced.
+    if path.symlink_metadata().is_ok_and(|own| !own.is_file()) {
+        return std::fs::write(path, profile.saved());
+    }
+    let mut partial = path.as_os_str().to_owned();
+    partial.push(format!(".{}", std::process::id()));
+    let saved =
+        std::fs::write(&partial, profile.saved()).and_then(|()| std::fs::rename(&partial, path));
+    saved.inspect_err(|_| _ = std::fs::remove_file(&partial))
 }
 
 fn profile() -> Profile {

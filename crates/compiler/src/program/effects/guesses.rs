@@ -52,11 +52,12 @@ impl Program {
         // A parameter whose bounds are all a library's is most likely a type with operators.
         let is_generic = |id: ItemId| self[id].generic_names().next().is_some();
         if is_generic(function) || self[function].parent.is_some_and(is_generic) {
-            found.extend(
-                self.operator_types()
-                    .into_iter()
-                    .filter(|own| !seen.contains(own) && (true, seen.push(*own)).0),
-            );
+            for id in self.operator_types() {
+                if !seen.contains(&id) {
+                    seen.push(id);
+                    found.push(id);
+                }
+            }
         }
         found.truncate(MOST_GUESSES);
         self.likely_types.entry(function).or_insert(found).clone()

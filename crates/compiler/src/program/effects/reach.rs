@@ -252,6 +252,9 @@ impl<'a> Analysis<'a> {
         if !self.program.is_own(item.module) {
             return Err(self.unread(Some(of_trait), "may be implemented by any dependency".into()));
         }
+        if self.program.macro_arguments.contains(item.name) {
+            return Err(self.unread(Some(of_trait), "may be implemented by a macro".into()));
+        }
         for id in self.program.implementations(of_trait) {
             if self.program[id].generic_names().next().is_some() {
                 return Err(self.unread(Some(of_trait), "has a generic `impl`".into()));
@@ -603,8 +606,7 @@ impl<'a> Analysis<'a> {
         let (cause, item) = (site.cause, &self.program[id]);
         let mut owners = vec![None];
         match item.kind {
-            // A foreign function, by its name, and not a static.
-            ItemKind::Effectful if item.name.starts_with(char::is_lowercase) => {
+            ItemKind::Effectful if item.tokens.first().is_some_and(|own| own.text == "fn") => {
                 return Err(self.unread(
                     cause,
                     format!("calls `{}`, which is not written in Rust", item.name),

@@ -196,7 +196,7 @@ impl Lowerer<'_> {
         Err(Refusal::new(reason)
             .label(written.path.tokens.span(), "changed")
             .label(other.path.tokens.span(), "also used")
-            .advise(Advice::PassParts))
+            .advise((name != whole).then_some(Advice::PassParts)))
     }
 
     /// rustc lets `a[i].f(a[i].x)` read an element that is about to be borrowed mutably. Through
