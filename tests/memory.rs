@@ -14,6 +14,7 @@ use stats_alloc::{INSTRUMENTED_SYSTEM, Region, StatsAlloc};
 static HEAP: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;
 
 #[test]
+#[cfg_attr(target_pointer_width = "32", ignore = "its sizes are for 64-bit words")]
 fn memory_follows_use() {
     small_calls_and_messages_allocate_nothing();
     runs_leave_nothing_behind();

@@ -51,8 +51,10 @@ fn a_save_has_numpys_bytes_and_loads_again() {
     let path = folder.with(b"an earlier file");
     let a = DistArray::from_fn([5, 3, 2], |[i, j, k]| (100 * i + 10 * j + k) as i16);
     a.save(&path).unwrap();
-    let elements = Vec::from_iter(a.gather().iter().flat_map(|own| own.to_le_bytes()));
-    let expected = npy("{'descr': '<i2', 'fortran_order': False, 'shape': (5, 3, 2), }", &elements);
+    let elements = Vec::from_iter(a.gather().iter().flat_map(|own| own.to_ne_bytes()));
+    let order = if cfg!(target_endian = "little") { '<' } else { '>' };
+    let header = format!("{{'descr': '{order}i2', 'fortran_order': False, 'shape': (5, 3, 2), }}");
+    let expected = npy(&header, &elements);
     assert_eq!(std::fs::read(&path).unwrap(), expected);
     assert_eq!(DistArray::<i16, 3>::load(&path).unwrap().gather(), a.gather());
 
@@ -104,9 +106,9 @@ fn every_rank_is_told_what_is_wrong_with_a_file() {
             "its header does not describe an array of numbers",
         ),
         (
-            npy(&header("'<f8'", "(4294967296, 4294967296)"), &[]),
+            npy(&header("'<f8'", "(4294967295, 4294967295)"), &[]),
             ErrorKind::InvalidData,
-            "its shape [4294967296, 4294967296] is too large",
+            "its shape [4294967295, 4294967295] is too large",
         ),
     ] {
         let path = folder.with(&bytes);

@@ -360,6 +360,7 @@ fn a_later_loop_that_would_never_end_is_stopped() {
 }
 
 #[test]
+#[cfg_attr(target_pointer_width = "32", ignore = "a later PE can exhaust the address space first")]
 fn a_later_allocation_that_would_abort_is_stopped() {
     in_parallel(|| {
         let mut counts = [1_000_000 * (isize::MAX as usize / 4_000_000); 30];

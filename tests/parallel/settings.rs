@@ -62,6 +62,7 @@ fn pes(line: &str) -> usize {
 
 #[test]
 #[cfg(target_os = "linux")]
+#[cfg_attr(not(target_has_atomic = "64"), ignore = "cenju counts one core here")]
 fn a_pinned_first_caller_does_not_pin_the_others() {
     let cores = core_affinity::get_core_ids().unwrap();
     let body = || {
@@ -76,6 +77,7 @@ fn a_pinned_first_caller_does_not_pin_the_others() {
 }
 
 #[test]
+#[cfg_attr(not(target_has_atomic = "64"), ignore = "cenju counts one core here")]
 fn ranks_on_one_node_share_its_cores() {
     let cores = std::thread::available_parallelism().unwrap().get();
     for (name, value, ranks) in [

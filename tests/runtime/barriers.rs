@@ -102,6 +102,7 @@ fn barriers_go_on_when_cores_are_scarce() {
 }
 
 #[test]
+#[cfg_attr(target_pointer_width = "32", ignore = "their stacks do not fit")]
 fn a_thousand_pes() {
     let sums = Machine::new(1024).unwrap().run(|pe| {
         pe.barrier();

@@ -14,6 +14,9 @@ mod stress;
 
 use cenju::{BarrierKind, Machine};
 
+/// A queued message is made of words, so a limit in bytes admits more where they are shorter.
+const BACKLOG_SCALE: usize = 8 / size_of::<usize>();
+
 const KINDS: [BarrierKind; 4] =
     [BarrierKind::Auto, BarrierKind::MasterSlave, BarrierKind::Tree, BarrierKind::Dissemination];
 

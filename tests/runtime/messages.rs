@@ -159,7 +159,7 @@ fn a_million_sends_wait_for_a_busy_receiver() {
                 pe.send_async(1, &[number]);
                 sent.store(number, SeqCst);
             } else {
-                assert!(sent.load(SeqCst) <= number + 1024);
+                assert!(sent.load(SeqCst) <= number + 1024 * crate::BACKLOG_SCALE);
                 assert_eq!(take(pe, 0), number);
             }
         }

@@ -230,7 +230,7 @@ fn a_million_posts_to_a_busy_pe_and_floods_both_ways() {
         for _ in 0..[1_000_000, 100_000][pe.id()] {
             let held = token.clone();
             count.post(1 - pe.id(), move |count| {
-                *count += usize::from(Arc::strong_count(&held) < 2100)
+                *count += usize::from(Arc::strong_count(&held) < 2100 * crate::BACKLOG_SCALE)
             });
         }
         pe.barrier();

@@ -87,6 +87,7 @@ fn a_large_grid_is_cut_along_a_plane() {
 }
 
 #[test]
+#[cfg_attr(not(target_has_atomic = "64"), ignore = "cenju counts one core here")]
 fn one_pe_is_used_where_more_would_be_slower() {
     let machine = Machine::new(2).unwrap();
     let chain: Vec<_> = (0..100_usize).map(|task| Vec::from_iter(task.checked_sub(1))).collect();
