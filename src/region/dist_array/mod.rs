@@ -27,10 +27,10 @@ use crate::Pe;
 ///
 /// Without a launcher it is one ordinary array.
 ///
-#[doc = include_str!("../../../docs/dist_array.md")]
-///
-// This takes the place of the page's link to another's file.
+// This takes the place of the page's link to another's file, since the first definition wins.
 /// [distributed]: macro@crate::parallel#owners-and-messages
+///
+#[doc = include_str!("../../../docs/dist_array.md")]
 pub struct DistArray<T, const D: usize> {
     shape: [usize; D],
     /// The first element, unless the array is divided. The store of a whole array never moves.

@@ -3,8 +3,8 @@
 use std::mem::take;
 
 use super::{
-    ArrayRef, Guard, Hazard, Model, Pairing, Private, Role, Roles, RowStarts, Saved, references,
-    renaming, scalars,
+    ArrayRef, Fold, Guard, Hazard, Model, Pairing, Private, Role, Roles, RowStarts, Saved,
+    references, renaming, scalars,
 };
 use crate::advice::Advice;
 use crate::analysis::dependence::{Conflict, Distance, kind};
@@ -81,7 +81,7 @@ pub(crate) fn check(
                 references,
                 Refusal {
                     may_be_guarded: apart.is_some(),
-                    ..carried(telling, references, inner.counter, region, model)
+                    ..carried(telling, references, inner, region, model)
                 },
             )),
         }
@@ -101,7 +101,7 @@ pub(crate) fn check(
     let is_sum =
         |role: &Role| matches!(role, Role::Regrouped { .. } | Role::IntegerSum | Role::InTurn);
     if let Some((conflict, references)) = first_saved.filter(|_| scalars.values().any(is_sum)) {
-        return Err(carried(conflict, references, inner.counter, region, model));
+        return Err(carried(conflict, references, inner, region, model));
     }
     let is_result = |reference: &&ArrayRef| {
         reference.is_write()
@@ -110,9 +110,7 @@ pub(crate) fn check(
     if !all.iter().any(is_result) && !scalars.values().any(|role| role.is_combined()) {
         // Arrays that are all that a loop leaves behind are likelier its state than its scratch.
         return Err(match first_guess {
-            Some((conflict, references)) => {
-                carried(conflict, references, inner.counter, region, model)
-            }
+            Some((conflict, references)) => carried(conflict, references, inner, region, model),
             None => Refusal::new(format!("the loop over `{name}` writes no array")),
         });
     }
@@ -242,13 +240,29 @@ fn offset_guard(
     })
 }
 
+/// Whether the loop uses the array in no other way than `a[j] += x` does.
+fn is_only_summed_into(array: ArrayId, inner: &Loop) -> bool {
+    let in_sums = Stmt::descendants(&inner.body).into_iter().map(|node| match node {
+        Node::Stmt(stmt @ Stmt::Assign { place, value, .. })
+            if place.element().is_some_and(|own| own.array == array && own.field.is_none())
+                && scalars::fold(stmt) == Some(Fold::Sum) =>
+        {
+            1 + scalars::uses(value, place)
+        }
+        _ => 0,
+    });
+    let all = inner.nodes().flat_map(Node::elements).filter(|own| own.array == array);
+    in_sums.sum::<usize>() == all.count()
+}
+
 fn carried(
     conflict @ [first, second]: Conflict<'_>,
     all: &[&ArrayRef],
-    counter: VariableId,
+    inner: &Loop,
     region: &Region,
     model: &Model,
 ) -> Refusal {
+    let counter = inner.counter;
     let (name, array) = (&region[counter].name, &region[first.array].name);
     let across = Pairing::across(counter, model);
     let shared = first
@@ -271,7 +285,7 @@ fn carried(
     let is_affine = subscripts.clone().all(Option::is_some);
     let is_fixed = subscripts.all(|own| own.as_ref().is_some_and(|own| !own.has_counter(counter)));
     let uses = |usage| all.iter().any(|own| own.usage == usage);
-    let is_only_updated = !uses(Usage::Read) && !uses(Usage::Write);
+    let is_only_updated = is_only_summed_into(first.array, inner);
     let advice = match kind(conflict) {
         _ if is_only_updated => (!region.may_reassociate).then_some(Advice::Reassociate),
         _ if is_fixed => Some(Advice::OwnPart(array.clone())),
