@@ -7,7 +7,6 @@ use syn::visit::{self, Visit};
 use syn::{Block, Expr, ExprIndex, Ident};
 
 use super::RegionFinder;
-use crate::advice::Advice;
 use crate::collections::Set;
 use crate::front::{Scope, assignment_symbol, is_attribute, names_in, quoted, unbracketed};
 use crate::names::code;
@@ -41,10 +40,9 @@ impl RegionFinder<'_> {
             let reason = format!(
                 "`{array}` is a `DistArray`, but this loop over it cannot be distributed: {cause}"
             );
-            let advice = obstacle.advice.as_deref().cloned().unwrap_or(Advice::WriteAtCounter);
-            self.report.error.get_or_insert(
-                Refusal { reason, ..obstacle.clone() }.advise(advice).or_at(element.span()),
-            );
+            self.report
+                .error
+                .get_or_insert(Refusal { reason, ..obstacle.clone() }.or_at(element.span()));
         }
     }
 }
