@@ -53,6 +53,7 @@ fn run(name: &str, settings: &str, members: &[(&str, &str, &str)]) -> String {
 }
 
 #[test]
+#[ignore = "it builds cenju again, so `.ci/run` runs it"]
 fn any_name_any_edition_and_a_librarys_own_overflow_checks() {
     let users = ["renamed", "indirect", "oldest", "older", "unchecked"];
     let dependencies =
@@ -89,6 +90,7 @@ fn any_name_any_edition_and_a_librarys_own_overflow_checks() {
 }
 
 #[test]
+#[ignore = "it builds cenju again, so `.ci/run` runs it"]
 fn warnings_are_shown_and_break_no_build() {
     let manifest = "package.edition = '2024'\ndependencies.cenju.path = CENJU";
     let many = |call: &regex_lite::Captures<'_>| format!("{};", &call[1]).repeat(2001);
@@ -99,6 +101,7 @@ fn warnings_are_shown_and_break_no_build() {
 }
 
 #[test]
+#[ignore = "it builds cenju again, so `.ci/run` runs it"]
 fn a_panic_that_aborts_is_the_earliest() {
     let manifest = "package.edition = '2024'\ndependencies.cenju.path = CENJU";
     let source = "#[cenju::parallel(distributed)]
@@ -157,6 +160,7 @@ fn outcomes(name: &str, edition: u32, source: &str, library: &str) -> Vec<String
 }
 
 #[test]
+#[ignore = "it builds cenju again, so `.ci/run` runs it"]
 fn helpers_are_found_as_rustc_finds_them() {
     let source = include_str!("builds/modules.in");
     let library = "pub fn drag(x: f64) -> f64 { x.exp() }";
@@ -183,6 +187,7 @@ fn helpers_are_found_as_rustc_finds_them() {
 }
 
 #[test]
+#[ignore = "it builds cenju again, so `.ci/run` runs it"]
 fn the_oldest_edition_imports_from_the_root() {
     let source = "extern crate cenju; mod log; mod solver;
         fn main() { solver::run(&mut [1.0; 30]) }
