@@ -1,6 +1,7 @@
 //! Updates a tile of accumulators that stay in vector registers.
 
 use std::marker::PhantomData;
+use std::sync::atomic::{Ordering, compiler_fence};
 
 use crate::region::vector::rows::{Byte, Values};
 use crate::simd::{OnRegisters, Registers};
@@ -68,12 +69,20 @@ macro_rules! unrolled {
 impl<A: Values, L: Values, R: Values, F: Fn(A, L, R) -> A> OnRegisters<&mut [Byte]>
     for Microkernel<'_, A, L, R, F>
 {
-    /// The loop over the lanes is too large to unroll, so the optimiser makes it one iteration on vectors.
-    /// Since nothing else reaches `tile`, that then stays in registers.
+    /// The optimiser makes a loop over many lanes one iteration on vectors. It unrolls a loop over few, as for
+    /// `f64` with AVX2 or NEON, and then forms vectors again only if the sums are in a local.
     #[inline(always)]
     fn run<const BYTES: usize, const COUNT: usize>(&self, tile: &mut [Byte]) {
         let shape = const { Shape::of::<A, L, R>(Registers::of::<BYTES, COUNT>()) };
-        let (tile, width) = (tile.as_mut_ptr(), shape.columns());
+        let width = shape.columns();
+        let tile = &mut tile[..shape.rows * width * A::BYTES];
+        let mut registers = [[Byte::uninit(); BYTES]; COUNT];
+        // Even one row may be too large for them, if each element has many sums.
+        let mut local = registers.as_flattened_mut().get_mut(..tile.len());
+        if let Some(local) = &mut local {
+            local.copy_from_slice(tile);
+        }
+        let all_sums = local.as_deref_mut().unwrap_or(tile).as_mut_ptr();
         let ([mut left, mut right], mut steps) = (self.strips.map(<[_]>::as_ptr), self.depth);
         loop {
             let mut lane = 0;
@@ -83,7 +92,7 @@ impl<A: Values, L: Values, R: Values, F: Fn(A, L, R) -> A> OnRegisters<&mut [Byt
                         let column = vector * shape.lanes + lane;
                         // SAFETY: the maker of `self` has promised full rows of these widths.
                         unsafe {
-                            let sums = tile.add(row * width * A::BYTES);
+                            let sums = all_sums.add(row * width * A::BYTES);
                             let operands = (L::read(left, shape.rows, row), R::read(right, width, column));
                             (self.update)(A::read(sums, width, column), operands.0, operands.1)
                                 .write(sums, width, column);
@@ -92,13 +101,18 @@ impl<A: Values, L: Values, R: Values, F: Fn(A, L, R) -> A> OnRegisters<&mut [Byt
                 });
                 lane += 1;
             }
+            // This emits no instruction. It stops the optimiser from vectorising integer sums along the depth instead.
+            compiler_fence(Ordering::Acquire);
             steps -= 1;
             if steps == 0 {
-                return;
+                break;
             }
             // SAFETY: each strip has another row.
             (left, right) =
                 unsafe { (left.add(shape.rows * L::BYTES), right.add(width * R::BYTES)) };
+        }
+        if let Some(local) = local {
+            tile.copy_from_slice(local);
         }
     }
 }
@@ -139,6 +153,8 @@ mod tests {
         check::<32, 16>();
         check::<16, 32>();
         check::<16, 16>();
+        // This tile does not fit the registers.
+        check::<16, 1>();
     }
 
     #[test]
