@@ -146,7 +146,10 @@ fn fits(line: &str, known: &[&str]) -> bool {
 /// Each bracket and mark counts as a word. The durations that the program seems to have measured are blank.
 fn words(line: &str) -> Vec<&str> {
     static WORD: LazyLock<Regex> = LazyLock::new(|| {
-        let duration = r"(\d+(?:\.\d+)?) ?(?:[nuµμm]?s|m?secs?|(?:nano|micro|milli)?seconds?)\b";
+        let number = r"(\d+(?:\.\d+)?)";
+        let unit = "(?:[nuµμm]?s|m?secs?|(?:nano|micro|milli)?seconds?)";
+        // As in `1.5 s`, `(s): 1.5` and `in seconds = 1.5`.
+        let duration = format!(r"(?:{number} ?{unit}|(?:[(\[]|in ){unit}[)\]]?[ :=]+{number})\b");
         Regex::new(&format!(r#"{duration}|[^\s,;:=()\[\]{{}}"'|]+|\S"#)).expect("it is valid")
     });
     let lower = line.to_lowercase();
@@ -155,11 +158,14 @@ fn words(line: &str) -> Vec<&str> {
     let mut all = Vec::new();
     for found in WORD.captures_iter(line) {
         let word = found.get(0).map_or("", |own| own.as_str());
-        all.push(if is_timed && found.get(1).is_some_and(|own| is_coarse(own.as_str())) {
-            ""
-        } else {
-            word
-        });
+        all.push(
+            if is_timed && found.get(1).or(found.get(2)).is_some_and(|own| is_coarse(own.as_str()))
+            {
+                ""
+            } else {
+                word
+            },
+        );
     }
     all
 }
@@ -187,7 +193,16 @@ mod tests {
             Agreement::Except(1, "took 2 s".to_owned())
         );
         for [original, parallel] in [
+            ["mean time (s):   0.028", "mean time (s): 0.003"],
+            ["Time in seconds = 12.5", "Time in seconds =  6.1"],
+        ] {
+            let [first, second] = [original, parallel].map(|line| format!("a\n{line}"));
+            assert_eq!(agreement(&[&first], &[&second]), Agreement::Except(1, original.to_owned()));
+        }
+        for [original, parallel] in [
             ["took 111.5 s", "took 111.6 s"],
+            ["time (s): 111.5", "time (s): 111.6"],
+            ["time (s): 1.5e-3", "time (s): 1.5e-4"],
             ["impact after 0.52 s", "impact after 9.99 s"],
             ["[[1, 2], [3]]", "[[1], [2, 3]]"],
         ] {
