@@ -37,6 +37,9 @@ pub struct Function {
     pub item: Place,
     #[serde(skip)]
     pub exporters: Vec<Location>,
+    /// Its parallel loops are all in callees that gain by themselves.
+    #[serde(skip)]
+    pub delegates: bool,
 }
 
 /// What a profile has for all the regions of a function.
@@ -63,6 +66,9 @@ pub struct Loop {
     pub other_obstacles: Vec<Obstacle>,
     /// It is over time, or around parallel loops.
     pub expected: bool,
+    /// The function whose loops it stands for, if it is a call.
+    #[serde(skip)]
+    pub callee: Option<String>,
 }
 
 /// The best comes first.
@@ -193,7 +199,10 @@ impl Function {
 
     /// Whether the attribute could make it faster.
     pub fn gains(&self) -> bool {
-        !self.nested && self.parallel_loops() > 0 && self.regions.iter().any(|region| !region.small)
+        !self.nested
+            && !self.delegates
+            && self.parallel_loops() > 0
+            && self.regions.iter().any(|region| !region.small)
     }
 
     /// Whether `apply` would add one for its sake.
@@ -241,6 +250,7 @@ impl Source {
             loops,
             regions,
             nested: false,
+            delegates: false,
             run: None,
             item: self.place(item)?,
             exporters,
@@ -265,6 +275,7 @@ impl Source {
             notes,
             other_obstacles,
             expected: is_expected,
+            callee: None,
             obstacle: refusal.map(|refusal| self.obstacle(refusal)),
         })
     }

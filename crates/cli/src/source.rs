@@ -4,9 +4,11 @@ use std::fmt::Display;
 use std::io::Read;
 use std::ops::Range;
 use std::path::Path;
+use std::sync::OnceLock;
 
 use proc_macro2::{Delimiter, LineColumn, Span, TokenStream, TokenTree};
 use serde::Serialize;
+use syn::spanned::Spanned;
 
 /// Parsing recurses, and [`Source`] admits no file that could use all of this.
 pub const STACK_SIZE: usize = 1 << 30;
@@ -18,6 +20,8 @@ pub struct Source {
     pub path: String,
     pub text: String,
     line_starts: Vec<usize>,
+    /// What the spans of its syntax tree give as their file.
+    parsed_as: OnceLock<String>,
 }
 
 /// Lines and columns count from 1, columns in characters. The end is not included.
@@ -78,13 +82,16 @@ impl Source {
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
         let line_starts =
             [0].into_iter().chain(text.match_indices('\n').map(|(offset, _)| offset + 1)).collect();
-        Ok(Self { path: path.display().to_string(), text, line_starts })
+        Ok(Self { path: path.display().to_string(), text, line_starts, parsed_as: OnceLock::new() })
     }
 
-    /// Parses the file, and gives it to the compiler.
+    /// Parses the file, and gives it to the compiler. Call it once.
     pub fn apply<T>(&self, pass: impl FnOnce(syn::File) -> syn::Result<T>) -> Result<T, Problem> {
         let shallow = self.text.parse().map_or(Ok(()), |tokens| check_depth(tokens, 0));
-
+        let pass = |file: syn::File| {
+            file.items.first().inspect(|item| _ = self.parsed_as.set(item.span().file()));
+            pass(file)
+        };
         shallow.and_then(|()| syn::parse_file(&self.text)).and_then(pass).map_err(|error| {
             let message = match error.to_string() {
                 lexing if lexing.starts_with("cannot parse string") => {
@@ -104,9 +111,14 @@ impl Source {
         })
     }
 
-    /// `None` for a span that the compiler has made up.
+    /// `None` for a span that the compiler has made up, or has from another text.
     pub fn place(&self, span: Span) -> Option<Place> {
-        (span.file() != Span::call_site().file()).then(|| self.between(span.start(), span.end()))
+        let file = span.file();
+        let is_here = self
+            .parsed_as
+            .get()
+            .map_or_else(|| file != Span::call_site().file(), |own| *own == file);
+        is_here.then(|| self.between(span.start(), span.end()))
     }
 
     fn between(&self, start: LineColumn, end: LineColumn) -> Place {

@@ -1,13 +1,13 @@
 //! Takes the files of some crates, or some files alone, through the compiler.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use cenju_compiler::{Detail, Host};
 use rayon::prelude::*;
 use walkdir::WalkDir;
 
-use crate::findings::{self, File};
+use crate::findings::{self, File, Loop, Verdict};
 use crate::nesting::Calls;
 use crate::source::{Problem, STACK_SIZE, Source};
 use crate::workspace::Crate;
@@ -98,7 +98,33 @@ fn run(jobs: Vec<Job>, detail: Detail) -> anyhow::Result<Vec<Surveyed>> {
     for function in files.iter_mut().flat_map(|file| &mut file.findings.functions) {
         function.nested = inside.contains(&*function.name);
     }
+    mark_inlined_calls(&mut files);
     Ok(files)
+}
+
+/// A callee that is inlined from its file has its loops at its name in the call. A caller that has no loop
+/// of its own around them would only have them compiled twice.
+fn mark_inlined_calls(files: &mut [Surveyed]) {
+    let functions = || files.iter().flat_map(|file| &file.findings.functions);
+    let known = BTreeSet::from_iter(functions().map(|own| own.name.clone()));
+    let gaining =
+        BTreeSet::from_iter(functions().filter(|own| own.gains()).map(|own| own.name.clone()));
+    for Surveyed { source, findings, .. } in files {
+        let Some(source) = source else { continue };
+        for function in &mut findings.functions {
+            for inner in &mut function.loops {
+                let word = &source.text[inner.span.range()];
+                inner.callee = known.get(word).filter(|own| **own != function.name).cloned();
+            }
+            let is_covered = |inner: &Loop| {
+                matches!(inner.verdict, Verdict::Inside | Verdict::Sequential)
+                    || inner.callee.as_ref().is_some_and(|own| gaining.contains(own))
+            };
+            function.delegates = !function.has_attribute()
+                && function.parallel_loops() > 0
+                && function.loops.iter().all(is_covered);
+        }
+    }
 }
 
 /// A file itself, or the `.rs` files in a folder, less those that are hidden or are cargo's output.

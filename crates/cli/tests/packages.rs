@@ -412,3 +412,36 @@ fn compare_says_what_it_lacks() {
     assert!(package.run(&["compare", "--bin=a"]).2.contains("run `cenju apply` first"));
     assert!(package.run_in("..", &["compare"]).2.contains("in no cargo package"));
 }
+
+#[test]
+fn a_caller_gets_the_attribute_only_for_a_loop_of_its_own() {
+    let main = "fn smooth(n: usize, a: &[f64], b: &mut [f64]) {
+    for i in 1..n - 1 {
+        b[i] = a[i - 1] + a[i + 1];
+    }
+}
+fn once(n: usize, a: &mut [f64], b: &mut [f64]) {
+    smooth(n, a, b);
+    smooth(n, b, a);
+}
+fn often(n: usize, a: &mut [f64], b: &mut [f64]) {
+    for _ in 0..n {
+        smooth(n, a, b);
+        smooth(n, b, a);
+    }
+}
+fn main() {}
+";
+    let package = Package::new(&[("src/main.rs", main)]);
+    expect![[r#"
+        src/main.rs:1: `smooth` would have 1 parallel loop
+        src/main.rs:6: `once` needs no attribute, since its parallel loops are in `smooth`
+        src/main.rs:10: `often` would have 2 parallel loops
+        2 loops in 1 file: 1 parallel, 0 inside those, 1 over time or around those, 0 sequential
+        `cenju apply` adds the attributes
+    "#]]
+    .assert_eq(&package.run(&["explain"]).1);
+    assert_eq!(package.apply(&[]).0, 0);
+    let attributed = |text: &str, name| text.replace(name, &format!("#[cenju::parallel]\n{name}"));
+    assert_eq!(package.read("src/main.rs"), attributed(&attributed(main, "fn smooth"), "fn often"));
+}

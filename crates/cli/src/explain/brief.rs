@@ -22,6 +22,11 @@ fn verdict(function: &Function) -> String {
     if function.nested && !function.has_attribute() {
         return "is called only by parallel loops, and needs nothing".to_owned();
     }
+    if function.delegates {
+        let parallel = function.loops.iter().filter(|own| own.verdict <= Verdict::Task);
+        let callees = BTreeSet::from_iter(parallel.flat_map(|own| &own.callee));
+        return format!("needs no attribute, since its parallel loops are in {}", listed(callees));
+    }
     if function.parallel_loops() == 0 {
         let is_fault = |inner: &&Loop| !inner.expected;
         let Some(inner) = function.loops.iter().find(is_fault) else {
@@ -73,6 +78,7 @@ pub fn summary(files: &[&File]) -> String {
                 function
                     .loops
                     .iter()
+                    .filter(|own| own.callee.is_none())
                     .filter(move |own| if function.nested { counts_nested } else { test(own) })
             });
             BTreeSet::from_iter(loops.map(|inner| &inner.span)).len()

@@ -3,13 +3,13 @@
 //! Any other call can stay as it is written. For these, only the callee's body shows which elements it uses.
 //! That is read from the callee's file, if the caller can name all that it names.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use syn::{ExprCall, ExprMethodCall, Item, Path};
 
 use crate::collections::Set;
 use crate::front::lower::Lowerer;
 use crate::front::resolve::{Function, ImplHeader, Instance};
-use crate::front::syntax::{parse_item, quoted};
+use crate::front::syntax::{parse_item, quoted, respanned};
 use crate::ir::{Expr, Reread, RereadId};
 use crate::names::code;
 use crate::refusal::Result;
@@ -19,10 +19,11 @@ impl Lowerer<'_> {
     pub(super) fn call_elsewhere(&mut self, call: &ExprCall, path: &Path) -> Option<Result<Expr>> {
         self.guesses.verbatim.then_some(())?;
         let instance = self.sight().value(path, &Instance::within(self.own_type()))?;
+        let site = path.segments.last()?.ident.span();
         if self.feedback.inlines_readers
             && call.args.iter().any(|own| self.is_written_array(own))
             && let Some(function) =
-                self.reread_function(&instance).filter(|own| self.can_inline(own).is_ok())
+                self.reread_function(&instance, site).filter(|own| self.can_inline(own).is_ok())
         {
             let arguments = call.args.iter().flat_map(|own| self.approx(own).items(true)).collect();
             let effects = self.check_effects(&TokenStream::new(), arguments);
@@ -32,7 +33,7 @@ impl Lowerer<'_> {
         }
         let takes_array = call.args.iter().any(|own| self.is_given_whole(own));
         (takes_array || self.reread.is_some()).then_some(())?;
-        let function = self.reread_function(&instance);
+        let function = self.reread_function(&instance, site);
         let arguments: Set<_> =
             call.args.iter().flat_map(|own| self.approx(own).items(true)).collect();
         // Lowering its body may show that the effect is in an arm which is not taken.
@@ -61,14 +62,16 @@ impl Lowerer<'_> {
                 .ask(|program| program.changes_receiver(instance.item?).then_some(()))?
                 .is_some();
         (is_needed || call.args.iter().any(|own| self.is_given_whole(own))).then_some(())?;
-        let function =
-            self.reread_function(&instance).filter(|own| own.signature.receiver().is_some())?;
+        let function = self
+            .reread_function(&instance, call.method.span())
+            .filter(|own| own.signature.receiver().is_some())?;
         Some(self.check_method_lookup(call, &function).and_then(|()| {
             self.inline(&function, Some(&call.receiver), &Vec::from_iter(&call.args))
         }))
     }
 
-    fn reread_function(&self, instance: &Instance) -> Option<Function> {
+    /// Its text has no place in this file, so what is said about it points to `site`, the name in the call.
+    fn reread_function(&self, instance: &Instance, site: Span) -> Option<Function> {
         let (sight, id) = (self.sight(), instance.item?);
         let (parent, text) = sight.ask_here(|program, here| {
             (program.is_function(id) && program.is_certain(id)).then_some(())?;
@@ -81,16 +84,13 @@ impl Lowerer<'_> {
                 _ => return None,
             },
         };
-        let Item::Fn(function) = parse_item(text.parse().ok()?).ok()? else { return None };
+        let tokens = respanned(text.parse().ok()?, Span::call_site().located_at(site));
+        let Item::Fn(function) = parse_item(tokens).ok()? else { return None };
         Some(Function::reread(&function, owner))
     }
 
     /// Starts the record of a function that is inlined from its file.
-    pub(super) fn note_reread(
-        &mut self,
-        function: &Function,
-        site: proc_macro2::Span,
-    ) -> Option<RereadId> {
+    pub(super) fn note_reread(&mut self, function: &Function, site: Span) -> Option<RereadId> {
         let name = quoted(&function.signature.ident);
         self.region.rereads.extend(function.is_reread.then(|| Reread {
             key: String::new(),
