@@ -139,7 +139,9 @@ pub fn with_cenju(
     }
     let all = all.as_table_like_mut().context("`dependencies` is not a table")?;
     let name = known.and_then(|own| own.rename.as_deref()).unwrap_or("cenju");
-    let own = all.entry(name).or_insert(toml_edit::value(entry.clone()));
+    // A version stands alone, as `cargo add` writes it.
+    let entry = entry.get("version").cloned().unwrap_or_else(|| entry.clone().into());
+    let own = all.entry(name).or_insert(Item::Value(entry));
     if !features.is_empty() {
         if let Item::Value(version @ Value::String(_)) = own {
             let mut table = Value::from(InlineTable::from_iter([(
