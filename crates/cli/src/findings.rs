@@ -257,7 +257,10 @@ impl Source {
         })
     }
 
-    fn any_loop(&self, report::Loop { span, verdict, is_expected }: report::Loop) -> Option<Loop> {
+    fn any_loop(
+        &self,
+        report::Loop { span, verdict, is_expected, callee }: report::Loop,
+    ) -> Option<Loop> {
         let (verdict, notes, mut refusal) = match verdict {
             report::Verdict::Parallel(notes) => (Verdict::Parallel, notes, None),
             report::Verdict::Task(refusal) => (Verdict::Task, Vec::new(), Some(refusal)),
@@ -275,7 +278,7 @@ impl Source {
             notes,
             other_obstacles,
             expected: is_expected,
-            callee: None,
+            callee,
             obstacle: refusal.map(|refusal| self.obstacle(refusal)),
         })
     }

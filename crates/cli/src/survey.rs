@@ -98,32 +98,23 @@ fn run(jobs: Vec<Job>, detail: Detail) -> anyhow::Result<Vec<Surveyed>> {
     for function in files.iter_mut().flat_map(|file| &mut file.findings.functions) {
         function.nested = inside.contains(&*function.name);
     }
-    mark_inlined_calls(&mut files);
+    mark_delegating(&mut files);
     Ok(files)
 }
 
-/// A callee that is inlined from its file has its loops at its name in the call. A caller that has no loop
-/// of its own around them would only have them compiled twice.
-fn mark_inlined_calls(files: &mut [Surveyed]) {
-    let functions = || files.iter().flat_map(|file| &file.findings.functions);
-    let known = BTreeSet::from_iter(functions().map(|own| own.name.clone()));
+/// A caller that has no loop of its own around its callees' loops would only have those compiled twice.
+fn mark_delegating(files: &mut [Surveyed]) {
+    let functions = files.iter().flat_map(|file| &file.findings.functions);
     let gaining =
-        BTreeSet::from_iter(functions().filter(|own| own.gains()).map(|own| own.name.clone()));
-    for Surveyed { source, findings, .. } in files {
-        let Some(source) = source else { continue };
-        for function in &mut findings.functions {
-            for inner in &mut function.loops {
-                let word = &source.text[inner.span.range()];
-                inner.callee = known.get(word).filter(|own| **own != function.name).cloned();
-            }
-            let is_covered = |inner: &Loop| {
-                matches!(inner.verdict, Verdict::Inside | Verdict::Sequential)
-                    || inner.callee.as_ref().is_some_and(|own| gaining.contains(own))
-            };
-            function.delegates = !function.has_attribute()
-                && function.parallel_loops() > 0
-                && function.loops.iter().all(is_covered);
-        }
+        BTreeSet::from_iter(functions.filter(|own| own.gains()).map(|own| own.name.clone()));
+    let is_covered = |inner: &Loop| {
+        matches!(inner.verdict, Verdict::Inside | Verdict::Sequential)
+            || inner.callee.as_ref().is_some_and(|own| gaining.contains(own))
+    };
+    for function in files.iter_mut().flat_map(|file| &mut file.findings.functions) {
+        function.delegates = !function.has_attribute()
+            && function.parallel_loops() > 0
+            && function.loops.iter().all(is_covered);
     }
 }
 

@@ -445,3 +445,11 @@ fn main() {}
     let attributed = |text: &str, name| text.replace(name, &format!("#[cenju::parallel]\n{name}"));
     assert_eq!(package.read("src/main.rs"), attributed(&attributed(main, "fn smooth"), "fn often"));
 }
+
+#[test]
+fn a_standard_method_is_not_taken_for_a_function_of_its_name() {
+    let main =
+        SCALE.replace("scale", "fill") + "fn clear(a: &mut [f64]) { a.fill(0.0); }\nfn main() {}\n";
+    let (_, shown, _) = Package::new(&[("src/main.rs", &main)]).run(&["explain"]);
+    assert!(shown.contains("`clear` would have 1 parallel loop\n2 loops in 1 file"), "{shown}");
+}

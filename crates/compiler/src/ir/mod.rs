@@ -98,6 +98,8 @@ pub(crate) struct Reread {
     pub(crate) key: String,
     pub(crate) name: String,
     pub(crate) span: Span,
+    /// Where its loops are placed. `None` for an accessor, which has none.
+    pub(crate) loops: Option<Span>,
     /// It changes something, so that calling it would keep its loop sequential.
     pub(crate) is_required: bool,
 }

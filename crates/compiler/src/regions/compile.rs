@@ -314,7 +314,7 @@ impl Compiler<'_> {
             let (model, before) =
                 (model.map_err(|refusal| (refusal, has_untaken_arms))?, called.len());
             for (id, panics) in Panics::of_rereads(&lowered.region, &model) {
-                let Reread { key, name, span, is_required } = &lowered.region.rereads[id.0];
+                let Reread { key, name, span, is_required, .. } = &lowered.region.rereads[id.0];
                 if *is_required && panics.is_possible {
                     let refusal = Refusal::new(format!(
                         "`{name}` may panic in a way that no guard can foresee, and is not under the same attribute"

@@ -66,10 +66,12 @@ pub(crate) fn describe(
             })),
         }
     };
-    let loops = region
-        .nodes()
-        .flat_map(Node::loops)
-        .map(|inner| Loop::new(region[inner.counter].span, verdict(inner.counter)));
+    let loops = region.nodes().flat_map(Node::loops).map(|inner| {
+        let span = region[inner.counter].span;
+        let is_here = |own: &&ir::Reread| own.loops.is_some_and(|own| own.start() == span.start());
+        let callee = region.rereads.iter().find(is_here).map(|own| own.name.clone());
+        Loop { callee, ..Loop::new(span, verdict(inner.counter)) }
+    });
     let is_constant = |inner: &ir::Loop| model.trips(inner.counter).is_some();
     let report = super::Region {
         span,

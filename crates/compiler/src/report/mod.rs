@@ -81,11 +81,13 @@ pub struct Loop {
     pub verdict: Verdict,
     /// It is a loop over time, or holds parallel loops, so that it is no fault if it runs in order.
     pub is_expected: bool,
+    /// The function that has it, if that was inlined from its file. `span` is then of the name in the call.
+    pub callee: Option<String>,
 }
 
 impl Loop {
     pub(crate) fn new(span: Span, verdict: Verdict) -> Self {
-        Self { span, verdict, is_expected: false }
+        Self { span, verdict, is_expected: false, callee: None }
     }
 }
 

@@ -47,6 +47,7 @@ impl Lowerer<'_> {
             _ => code!(if true { let _ = #expr; }),
         });
         self.region.rereads.push(Reread {
+            loops: None,
             key,
             name: quoted(expr),
             span: syn::spanned::Spanned::span(expr),

@@ -96,6 +96,7 @@ impl Lowerer<'_> {
             key: String::new(),
             name,
             span: site,
+            loops: Some(function.signature.ident.span()),
             is_required: true,
         }));
         function.is_reread.then(|| RereadId(self.region.rereads.len() - 1))
