@@ -90,7 +90,8 @@ impl<A: Values, L: Values, R: Values, F: Fn(A, L, R) -> A> OnRegisters<&mut [Byt
                 unrolled!(for row in [0 1 2 3 4 5 6 7] < (Shape::of::<A, L, R>(Registers::of::<BYTES, COUNT>()).rows) {
                     unrolled!(for vector in [0 1 2] < (Shape::of::<A, L, R>(Registers::of::<BYTES, COUNT>()).vectors) {
                         let column = vector * shape.lanes + lane;
-                        // SAFETY: the maker of `self` has promised full rows of these widths.
+                        // SAFETY: the maker of `self` has promised full rows of these widths. `all_sums` is the
+                        // tile or a whole copy of it, and nothing else uses either during the loop.
                         unsafe {
                             let sums = all_sums.add(row * width * A::BYTES);
                             let operands = (L::read(left, shape.rows, row), R::read(right, width, column));
